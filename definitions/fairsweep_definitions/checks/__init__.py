@@ -1,0 +1,1 @@
+"""Checks: each reads an answer and gives a result."""

@@ -1,0 +1,28 @@
+"""JSON that survives any text, and the digests that identify things."""
+
+import hashlib
+import json
+from typing import Any
+
+import orjson
+
+
+def dumps(value: object) -> bytes:
+    try:
+        return orjson.dumps(value)
+    except TypeError:
+        # orjson refuses lone surrogates and integers past 64 bits; answers can hold both.
+        return json.dumps(value, separators=(",", ":")).encode()
+
+
+def loads(text: bytes | str) -> Any:
+    try:
+        return orjson.loads(text)
+    except ValueError:
+        return json.loads(text)
+
+
+def digest(*parts: object) -> str:
+    """A short hash of JSON data that ignores the order of keys. Stored runs depend on it."""
+    text = json.dumps(parts, sort_keys=True, separators=(",", ":"))
+    return hashlib.sha256(text.encode()).hexdigest()[:20]

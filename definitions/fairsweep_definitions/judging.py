@@ -1,0 +1,39 @@
+"""The seam between a check and the judge: a question goes in and a ruling comes back."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Literal
+
+RulingFault = Literal["judge_junk", "judge_cut_off", "judge_filtered", "judge_provider"]
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    """Equal questions within one task are bought once; `vote` tells repeated ones apart."""
+
+    system: str
+    user: str
+    judge: str | None = None
+    vote: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Ruling:
+    """A score from 0 to 1, or None with the `fault`, its `explanation` and the `raw` reply."""
+
+    score: float | None
+    explanation: str
+    model: str | None = None
+    fault: RulingFault | None = None
+    raw: str | None = None
+
+
+Judge = Callable[[Question], Awaitable[Ruling]]
+
+
+class Interrupted(BaseException):
+    """The gateway refused a call, so the task stays pending. No check may turn it into a result."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(cause)
+        self.cause = cause

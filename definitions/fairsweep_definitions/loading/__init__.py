@@ -1,0 +1,1 @@
+"""Reading definitions and the files that they name."""

@@ -1,0 +1,106 @@
+"""The plan: a definition frozen at launch. Workers and the reducer need nothing else."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+from fairsweep_definitions.definition import Arm, ArmKind, Collapse, Definition, Gate
+from fairsweep_definitions.floors import Floor
+
+
+class Rates(BaseModel):
+    """US dollars for a million tokens, in calls with more than `above` input tokens."""
+
+    above: int = 0
+    input: float
+    output: float
+    cached_input: float
+
+
+class PlannedModel(BaseModel):
+    """A model with its provider and prices settled. It names the key's variable, never the key."""
+
+    provider: str
+    model: str
+    sent_as: str
+    base_url: str
+    key_env: str | None = None
+    key_header: Literal["authorization", "api-key"] = "authorization"
+    rates: list[Rates] = Field(default_factory=list, description="Empty when unpriced.")
+    priced_as: str | None = None
+    max_output_tokens: int | None = None
+    context_window: int | None = None
+    rpm: int | None = None
+    tpm: int | None = None
+    timeout_s: float | None = None
+    options: dict[str, Any] = Field(default_factory=dict)
+    identity: str = Field(description="A digest of the settings that shape its replies.")
+
+
+class PlannedArm(BaseModel):
+    """An arm after `matrix` is expanded, with `system` and `prompt` as text."""
+
+    settings: Arm
+    reps: int
+    checks: list[str] = Field(description="The top-level checks that score it.")
+    sample: frozenset[str] | None = Field(default=None, description="Case ids; None is all.")
+    code: dict[str, str] = Field(default_factory=dict, description="A digest for each file.")
+
+    @property
+    def kind(self) -> ArmKind:
+        return self.settings.kind
+
+    @property
+    def live(self) -> bool:
+        return self.settings.control is None
+
+    @property
+    def paid(self) -> bool:
+        """Whether its answers can cost money, and so are never made twice."""
+        return self.kind in ("model", "python", "http", "command")
+
+
+class PlannedCheck(BaseModel):
+    """A top-level check, or a part of one (`name/leaf`), as the reducer and reports see it."""
+
+    name: str
+    parent: str | None = None
+    type: str
+    version: str = "1"
+    composite: bool = False
+    threshold: float
+    identity: str = Field(description="A digest of its settings and code, less the judge.")
+    floor: Floor | None = None
+    gates: list[Gate] = Field(default_factory=list)
+    must_pass: bool = Field(default=False, description="A preset's default gate applies.")
+    tags: list[str] | None = None
+    sample: frozenset[str] | None = Field(default=None, description="Case ids; None is all.")
+    collapse: Collapse = "mean"
+    judges: list[str | None] = Field(
+        default_factory=list, description="The models that it may ask; None is the run's judge."
+    )
+    votes: int = 1
+    rubric: str | None = None
+    rubric_hash: str | None = None
+    weight: float | None = None
+    effect: Literal["F", "W", "G"] | None = None
+    recommendation: str = ""
+    notes: list[str] = Field(default_factory=list, description="Skipped and dropped parts.")
+    code: dict[str, str] = Field(default_factory=dict, description="A digest for each file.")
+
+    @property
+    def root(self) -> str:
+        return self.name.partition("/")[0]
+
+
+class Plan(BaseModel):
+    """`definition` is self-contained: arms expanded, files inlined, `cases` emptied."""
+
+    fairsweep_version: str
+    definition: Definition
+    arms: dict[str, PlannedArm]
+    checks: dict[str, PlannedCheck] = Field(description="Each composite comes before its parts.")
+    reference: str | None
+    models: dict[str, PlannedModel] = Field(default_factory=dict)
+    judge: str | None = Field(default=None, description="The key in `models` of the run's judge.")
+    warnings: list[str] = Field(default_factory=list)

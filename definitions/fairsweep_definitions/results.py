@@ -1,0 +1,48 @@
+"""A result: what one check found on one answer. Only a measured result has a score."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+State = Literal["measured", "not_applicable", "not_measured"]
+Status = Literal["PASS", "WARN", "FAIL", "SKIPPED", "ERROR"]
+
+
+@dataclass(slots=True)
+class Result:
+    """`details` is JSON data, such as `cause`, `severity`, `assertions`, `rubric` and `raw`."""
+
+    state: State
+    status: Status
+    score: float | None = None
+    reason: str = ""
+    details: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def passed(self) -> bool | None:
+        return self.status == "PASS" if self.state == "measured" else None
+
+    def stored(self) -> dict[str, Any]:
+        """The form that the ledger keeps; `Result(**stored)` reads it back."""
+        stored: dict[str, Any] = {"state": self.state, "status": self.status}
+        if self.score is not None:
+            stored["score"] = self.score
+        if self.reason:
+            stored["reason"] = self.reason
+        if self.details:
+            stored["details"] = self.details
+        return stored
+
+
+def not_applicable(reason: str) -> Result:
+    """The case cannot test this."""
+    return Result("not_applicable", "SKIPPED", reason=reason)
+
+
+def not_measured(reason: str) -> Result:
+    """The instrument lacked an input, or never ran."""
+    return Result("not_measured", "SKIPPED", reason=reason)
+
+
+def errored(reason: str, cause: str, **details: Any) -> Result:
+    """The instrument broke. `--retry-errors` tries these again."""
+    return Result("not_measured", "ERROR", reason=reason, details={"cause": cause, **details})

@@ -1,0 +1,1 @@
+"""fairsweep: a distributed benchmark runner for AI agents."""

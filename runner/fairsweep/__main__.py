@@ -1,0 +1,5 @@
+"""`python -m fairsweep`."""
+
+from fairsweep.cli.app import main
+
+main()

@@ -1,0 +1,30 @@
+"""The `fairsweep` command."""
+
+import importlib
+import pkgutil
+import sys
+
+import typer
+
+from fairsweep.cli import commands
+from fairsweep.cli.output import notice
+from fairsweep_definitions.errors import FairsweepError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+
+@app.callback()
+def fairsweep() -> None:
+    """Run benchmarks of AI agents, in one process or on Celery workers."""
+
+
+for module in pkgutil.iter_modules(commands.__path__):
+    importlib.import_module(f"{commands.__name__}.{module.name}").register(app)
+
+
+def main() -> None:
+    try:
+        app(prog_name="fairsweep")
+    except FairsweepError as error:
+        notice(f"error: {error}")
+        sys.exit(error.exit_code)

@@ -1,0 +1,1 @@
+"""The run's SQLite file, which is the truth about it."""

@@ -1,0 +1,199 @@
+"""Reading a ledger, whether or not a scheduler is writing it."""
+
+import sqlite3
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from fairsweep.ledger.database import LEDGER_FILE, find_run, open_for_reading
+from fairsweep.ledger.lock import has_scheduler
+from fairsweep.ledger.records import NANO, CaseRecord, Progress, RunState, Scenario, Spend
+from fairsweep_definitions.encoding import loads
+from fairsweep_definitions.errors import InputError
+
+if TYPE_CHECKING:
+    from fairsweep_definitions.cases import Case
+    from fairsweep_definitions.outcomes import Outcome
+    from fairsweep_definitions.plan import Plan
+
+
+class Ledger:
+    """The current plan's part of a ledger. Use one from one thread at a time."""
+
+    def __init__(self, connection: sqlite3.Connection, folder: Path) -> None:
+        self.connection = connection
+        self.folder = folder
+
+    @classmethod
+    def open(cls, run: str | Path) -> Self:
+        folder = find_run(run)
+        ledger = cls(open_for_reading(folder / LEDGER_FILE), folder)
+        if ledger.meta("state") is None:
+            ledger.close()
+            raise InputError("this run never started", file=folder, fix="Run it again.")
+        return ledger
+
+    def close(self) -> None:
+        self.connection.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @contextmanager
+    def snapshot(self) -> Iterator[None]:
+        """Within this, every read sees the ledger at one moment."""
+        self.connection.execute("SAVEPOINT snapshot")
+        try:
+            yield
+        finally:
+            self.connection.execute("RELEASE snapshot")
+
+    def meta(self, key: str) -> Any:
+        row = self.connection.execute("SELECT body FROM meta WHERE key = ?", (key,)).fetchone()
+        return loads(row[0]) if row else None
+
+    @cached_property
+    def plan(self) -> "Plan":
+        from fairsweep_definitions.plan import Plan
+
+        return Plan.model_validate(self.meta("plan"))
+
+    @cached_property
+    def arm_numbers(self) -> dict[str, int]:
+        return dict(self.connection.execute("SELECT name, number FROM arms WHERE planned >= 0"))
+
+    def state(self) -> RunState:
+        alive = has_scheduler(self.folder)
+        state = RunState(**self.meta("state"))
+        if state.status == "running" and not alive:
+            state.status, state.stop_cause = "stopped", "scheduler_gone"
+        return state
+
+    def progress(self) -> dict[str, Progress]:
+        """The count of tasks for each arm."""
+        rows = self.connection.execute(
+            "SELECT name, planned, done, errored FROM arms WHERE planned >= 0 ORDER BY number"
+        )
+        return {name: Progress(*counts) for name, *counts in rows}
+
+    def tasks(self) -> dict[str, int]:
+        """The result document's `tasks`."""
+        arms = self.progress().values()
+        names = ("planned", "done", "errored", "pending")
+        return {name: sum(getattr(arm, name) for arm in arms) for name in names}
+
+    def spend(self) -> list[Spend]:
+        """All that the run has bought, for arms that have since changed or left too."""
+        rows = self.connection.execute(
+            "SELECT name, purpose, model, answered_by, status, sends, cost, unconfirmed, unpriced,"
+            " wasted FROM spend JOIN arms ON number = arm_number WHERE sends > 0"
+        )
+        return [Spend(*row) for row in rows]
+
+    def cost(self) -> dict[str, Any]:
+        """The result document's `cost`."""
+        spend = self.spend()
+        # An allowance that no scheduler is watching may have been spent without a receipt.
+        unwatched = "('lost')" if has_scheduler(self.folder) else "('lost', 'open')"
+        (unaccounted,) = self.connection.execute(
+            "SELECT coalesce(sum(max(granted - charged, 0)), 0) FROM epochs"
+            f" WHERE state IN {unwatched}"
+        ).fetchone()
+        return {
+            "total_usd": sum(row.cost for row in spend) / NANO,
+            "agent_usd": sum(row.cost for row in spend if row.purpose == "agent") / NANO,
+            "judge_usd": sum(row.cost for row in spend if row.purpose == "judge") / NANO,
+            "wasted_usd": sum(row.wasted for row in spend) / NANO,
+            "unconfirmed_usd": (sum(row.unconfirmed for row in spend) + unaccounted) / NANO,
+            "unpriced_calls": sum(row.unpriced for row in spend),
+        }
+
+    def case_count(self) -> int:
+        (last,) = self.connection.execute("SELECT max(position) FROM cases").fetchone()
+        return 0 if last is None else int(last) + 1
+
+    def records(self, start: int = 0, arms: Collection[str] | None = None) -> Iterator[CaseRecord]:
+        """Stream the cases from position `start`, with the scenarios of `arms` (default: all)."""
+        rows = self.connection.execute(
+            "SELECT number, position, content, body FROM cases WHERE position >= ?"
+            " ORDER BY position",
+            (start,),
+        )
+        for number, position, content, body in rows:
+            yield self._record(number, position, content, body, arms)
+
+    def record(self, case_id: str) -> CaseRecord | None:
+        row = self.connection.execute(
+            "SELECT number, position, content, body FROM cases WHERE id = ? AND position >= 0",
+            (case_id,),
+        ).fetchone()
+        return self._record(row[0], row[1], row[2], row[3], None) if row else None
+
+    def outcomes(self, case_id: str) -> dict[tuple[str, int], "Outcome"]:
+        """A case's stored outcomes by (arm, rep), those of tasks that are still pending too."""
+        from fairsweep_definitions.outcomes import Outcome
+
+        return {
+            (arm, rep): Outcome.model_validate(loads(body))
+            for arm, rep, body in self._rows_of_case(case_id, "answers", "item.body")
+        }
+
+    def receipts(self, case_id: str) -> list[dict[str, Any]]:
+        """A case's receipts, oldest first.
+
+        Each has arm, rep, purpose, model, status, cost_usd, unconfirmed_usd and wasted, and where
+        known answered_by, sent_at, latency_ms, http_status, usage and error.
+        """
+        columns = "purpose, model, status, cost, unconfirmed, unpriced, wasted, item.body"
+        return [
+            loads(body)
+            | {"arm": arm, "rep": rep, "purpose": purpose, "model": model, "status": status}
+            | {"cost_usd": None if unpriced else cost / NANO, "wasted": bool(wasted)}
+            | {"unconfirmed_usd": unconfirmed / NANO}
+            for arm, rep, purpose, model, status, cost, unconfirmed, unpriced, wasted, body in (
+                self._rows_of_case(case_id, "receipts", columns)
+            )
+        ]
+
+    def _rows_of_case(self, case_id: str, table: str, columns: str) -> sqlite3.Cursor:
+        return self.connection.execute(
+            f"SELECT arms.name, rep, {columns} FROM cases"
+            f" CROSS JOIN {table} AS item ON case_number = cases.number"
+            " CROSS JOIN arms ON arms.number = arm_number"
+            " WHERE cases.id = ? AND +position >= 0 AND planned >= 0 ORDER BY item.rowid",
+            (case_id,),
+        )
+
+    def _record(
+        self, number: int, position: int, content: str, body: bytes, arms: Collection[str] | None
+    ) -> CaseRecord:
+        case: Case = self._case_model.model_validate(loads(body))
+        wanted = {
+            self.arm_numbers[name]: (name, arm.reps)
+            for name, arm in self.plan.arms.items()
+            if (arms is None or name in arms) and (arm.sample is None or case.id in arm.sample)
+        }
+        scenarios: dict[str, dict[int, Scenario]] = {name: {} for name, _ in wanted.values()}
+        rows = self.connection.execute(
+            "SELECT arm_number, rep, error, failure, cut_off, output_digest, latency_ms, cost_usd,"
+            " results FROM scenarios WHERE case_number = ?",
+            (number,),
+        )
+        for arm_number, rep, error, failure, cut_off, output, latency, cost, results in rows:
+            name, reps = wanted.get(arm_number, ("", 0))
+            if rep <= reps:
+                scenarios[name][rep] = Scenario(
+                    error, failure, bool(cut_off), output, latency, cost, loads(results)
+                )
+        return CaseRecord(position, content, case, scenarios)
+
+    @cached_property
+    def _case_model(self) -> type["Case"]:
+        from fairsweep_definitions.cases import Case
+
+        return Case

@@ -1,0 +1,91 @@
+"""The values that are read from a ledger. Importing them is quick, for `status`."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+if TYPE_CHECKING:
+    from fairsweep_definitions.cases import Case
+
+NANO = 1_000_000_000
+
+RunStatus = Literal["running", "stopped", "finished"]
+
+
+@dataclass
+class RunState:
+    """Where a run stands. Times are seconds since 1970.
+
+    `stop_cause` is one of: budget, no_credit, bad_key, bad_model, unpriced, error_rate, paused,
+    cancelled, interrupted, disk, void, no_key, scheduler_gone.
+    """
+
+    id: str
+    name: str
+    created_at: float
+    updated_at: float
+    status: RunStatus = "running"
+    stop_cause: str | None = None
+    stop_detail: str = ""
+    budget_usd: float | None = None
+    broker: str | None = None  # without its password
+    workers: int | None = None
+    app_dir: str = "."
+    keep_going: bool = False
+    mock: bool = False
+    notes: list[str] = field(default_factory=list)
+
+
+class Progress(NamedTuple):
+    planned: int
+    done: int
+    errored: int
+
+    @property
+    def pending(self) -> int:
+        return self.planned - self.done - self.errored
+
+
+class Spend(NamedTuple):
+    """Totals, in nano-dollars, of the receipts that share the first five fields.
+
+    `status` is `ok`, `reported` (an arm's own `cost_usd`), or why the send failed.
+    """
+
+    arm: str
+    purpose: Literal["agent", "judge"]
+    model: str
+    answered_by: str
+    status: str
+    sends: int
+    cost: int
+    unconfirmed: int
+    unpriced: int
+    wasted: int
+
+
+class Scenario(NamedTuple):
+    """One finished task. `results` maps a check's name to `Result.stored()`.
+
+    `error` is the cause when the task errored, and `failure` the kind of its outcome's failure.
+    `cut_off` says that a reply ended at the output cap. Equal answers have equal digests.
+    """
+
+    error: str | None
+    failure: str | None
+    cut_off: bool
+    output_digest: int | None
+    latency_ms: float | None
+    cost_usd: float | None
+    results: dict[str, dict[str, Any]]
+
+
+class CaseRecord(NamedTuple):
+    """A case with its finished tasks, by arm and then by rep. Any other planned task is pending.
+
+    `position` is its place in the case file, from 0; `content` is a digest of all of it.
+    """
+
+    position: int
+    content: str
+    case: "Case"
+    scenarios: dict[str, dict[int, Scenario]]

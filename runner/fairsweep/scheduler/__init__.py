@@ -1,0 +1,1 @@
+"""Expanding a plan into tasks and seeing each one through."""

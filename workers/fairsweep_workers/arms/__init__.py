@@ -1,0 +1,1 @@
+"""The kinds of arm, each a way to get an answer."""
