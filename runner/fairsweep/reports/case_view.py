@@ -1,0 +1,109 @@
+"""One case with every arm's answers, results and receipts, as JSON data."""
+
+import difflib
+from collections import defaultdict
+from typing import Any
+
+from fairsweep.ledger.reader import Ledger
+from fairsweep.ledger.records import CaseRecord, Scenario
+from fairsweep_definitions.errors import InputError
+from fairsweep_definitions.outcomes import Outcome
+from fairsweep_definitions.plan import Plan
+from fairsweep_definitions.results import Result
+
+CaseView = dict[str, Any]
+
+# Spelling suggestions compare every id, which is too slow on the largest runs.
+_IDS_TO_SUGGEST_FROM = 5_000
+
+
+def case_view(ledger: Ledger, case_id: str) -> CaseView:
+    """The view of a case. Raises InputError when the run has no such case."""
+    with ledger.snapshot():
+        record = _find(ledger, case_id)
+        outcomes = ledger.outcomes(case_id)
+        receipts = defaultdict(list)
+        for receipt in ledger.receipts(case_id):
+            receipts[receipt["arm"], receipt["rep"]].append(receipt)
+
+    plan = ledger.plan
+    arms = []
+    for name, scenarios in record.scenarios.items():
+        arm = plan.arms[name]
+        results = _results_by_rep(plan, name, scenarios)
+        reps = [
+            {"rep": rep}
+            | _progress(scenarios.get(rep))
+            | _outcome(outcomes.get((name, rep)))
+            | {"results": results.get(rep, []), "receipts": receipts[name, rep]}
+            for rep in range(1, arm.reps + 1)
+        ]
+        control = arm.settings.control
+        arms.append(
+            {
+                "name": name,
+                "reference": name == plan.reference,
+                "control": control.must if control else None,
+                "reps": reps,
+            }
+        )
+    order = list(plan.arms)
+    arms.sort(key=lambda arm: (arm["control"] is not None, order.index(arm["name"])))
+    return {"run": ledger.state().id, "case": record.case.model_dump(), "arms": arms}
+
+
+def _find(ledger: Ledger, case_id: str) -> CaseRecord:
+    try:
+        record = ledger.record(case_id)
+    except UnicodeEncodeError:
+        record = None
+    if record is not None:
+        return record
+    rows = ledger.connection.execute(
+        "SELECT id FROM cases WHERE position >= 0 ORDER BY position LIMIT ?",
+        (_IDS_TO_SUGGEST_FROM,),
+    )
+    ids = [row[0] for row in rows]
+    nearest = difflib.get_close_matches(case_id, ids, n=3) or ids[:3]
+    raise InputError(
+        f"this run has no case {case_id!r}",
+        file=ledger.folder,
+        fix=f"Name a case by its id, such as {', '.join(map(repr, nearest))}.",
+    )
+
+
+def _progress(scenario: Scenario | None) -> dict[str, Any]:
+    if scenario is None:
+        return {"status": "pending", "error": None, "cut_off": False}
+    status = "errored" if scenario.error else "done"
+    return {"status": status, "error": scenario.error, "cut_off": scenario.cut_off}
+
+
+def _outcome(outcome: Outcome | None) -> dict[str, Any]:
+    return (outcome or Outcome()).model_dump(exclude={"trace"})
+
+
+def _results_by_rep(
+    plan: Plan, arm: str, scenarios: dict[int, Scenario]
+) -> dict[int, list[dict[str, Any]]]:
+    """Each rep's results in the plan's order, which puts a composite before its parts."""
+    stored = {rep: scenario.results for rep, scenario in scenarios.items()}
+    return {
+        rep: [_result(plan, check, results[check]) for check in plan.checks if check in results]
+        for rep, results in stored.items()
+    }
+
+
+def _result(plan: Plan, check: str, stored: dict[str, Any]) -> dict[str, Any]:
+    result = Result(**stored)
+    return {
+        "check": check,
+        "parent": plan.checks[check].parent,
+        "threshold": plan.checks[check].threshold,
+        "state": result.state,
+        "status": result.status,
+        "score": result.score,
+        "passed": result.passed,
+        "reason": result.reason,
+        "details": result.details,
+    }
