@@ -1,0 +1,165 @@
+"""Reading a judge's reply: its own score from 0 to 1, or a fault. Never a guess."""
+
+import json
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+from fairsweep_definitions.judging import Question, Ruling
+
+MAX_REPLY_CHARACTERS = 1_000_000
+MAX_OBJECTS = 200
+MAX_KEPT_CHARACTERS = 20_000
+
+_EXPLANATION_KEYS = ("explanation", "reason", "reasoning", "rationale")
+_NUMBER = r"-?(?:[0-9]++(?:\.[0-9]++)?|\.[0-9]++)(?:[eE][-+]?[0-9]++)?"
+_THOUGHT = r"(?:think|thinking|thought)[>\]]"
+_THOUGHT_END = re.compile(rf"[<\[]/{_THOUGHT}", re.IGNORECASE)
+_LANDMARK = re.compile(
+    rf'(?P<object>\{{\s*+")|(?P<start>[<\[]{_THOUGHT})|(?P<end>{_THOUGHT_END.pattern})',
+    re.IGNORECASE,
+)
+# A value that opens with "<" is the reply format repeated, as in {"score": <number>}.
+_LOOSE_SCORE = re.compile(r"""["']score["']\s*+:\s*+["']?+(?!<)([^\s,"'}]*)""", re.IGNORECASE)
+# Tool calls reach the judge as JSON, so the quotes around an agent's score may be escaped.
+_SHOWN_SCORE = re.compile(rf"""score[\\"'\s]*+[:=][\\"'\s]*+({_NUMBER})""", re.IGNORECASE)
+_FENCE = re.compile(r"`{3,}+[a-z]*+", re.IGNORECASE)
+_SPELLING = re.compile(r"\\u[0-9a-f]{4}|\\[nrt]|[^a-z0-9]")
+
+
+class _Unreadable(Exception):
+    """Why a reply has no usable score."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Verdict:
+    """A JSON object with a score. `score` is None unless `written` is a number."""
+
+    score: float | None
+    written: str
+    explanation: str
+
+
+@dataclass(slots=True)
+class _Reply:
+    """What the judge said once it had finished thinking."""
+
+    verdicts: list[_Verdict] = field(default_factory=list)
+    prose: list[str] = field(default_factory=list)
+
+
+def read_reply(text: str, question: Question) -> Ruling:
+    """The judge's ruling, or the fault `judge_junk` with the reason and the raw reply."""
+    try:
+        verdict = _own_verdict(_split(text), question.user)
+        if verdict.score is None or not 0 <= verdict.score <= 1:
+            raise _Unreadable(f"gives the score {verdict.written}, not a number from 0 to 1")
+    except _Unreadable as problem:
+        return Ruling(None, f"The judge's reply {problem}.", fault="judge_junk", raw=_kept(text))
+    # abs turns -0.0 into 0.0.
+    return Ruling(abs(verdict.score), _kept(verdict.explanation))
+
+
+def _split(text: str) -> _Reply:
+    """One pass over the reply. Tags inside a JSON string are text, so objects are taken whole."""
+    if len(text) > MAX_REPLY_CHARACTERS:
+        raise _Unreadable(f"is longer than {MAX_REPLY_CHARACTERS:,} characters")
+    reply = _Reply()
+    position = objects = 0
+    while landmark := _LANDMARK.search(text, position):
+        reply.prose.append(text[position : landmark.start()])
+        if landmark["object"]:
+            objects += 1
+            if objects > MAX_OBJECTS:
+                raise _Unreadable(f"holds more than {MAX_OBJECTS} JSON objects")
+            position = _take_object(text, landmark.start(), reply)
+        elif landmark["start"]:
+            end = _THOUGHT_END.search(text, landmark.end())
+            if end is None:
+                raise _Unreadable("stops before its thinking ends")
+            position = end.end()
+        else:
+            # Some chat templates open the thinking themselves, so only its end is in the reply.
+            reply, position = _Reply(), landmark.end()
+    reply.prose.append(text[position:])
+    return reply
+
+
+def _take_object(text: str, start: int, reply: _Reply) -> int:
+    """Add the object at `start` to the reply, and return where reading goes on."""
+    decoder = json.JSONDecoder(object_pairs_hook=_members, parse_int=float, strict=False)
+    try:
+        members, end = decoder.raw_decode(text, start)
+        if "score" in members:
+            reply.verdicts.append(_verdict(members))
+    except json.JSONDecodeError as error:
+        # Skipping what did parse keeps the pass linear, and no inner object passes for the whole.
+        end = max(error.pos, start + 1)
+        reply.prose.append(text[start:end])
+    except RecursionError:
+        raise _Unreadable("is nested too deeply") from None
+    return end
+
+
+def _members(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    members: dict[str, Any] = {}
+    for written_key, value in pairs:
+        key = written_key.strip().lower()
+        if key == "score" and key in members and members[key] != value:
+            # A list is no number, so two scores in one object come out as a fault.
+            members[key] = [members[key], value]
+        else:
+            members[key] = value
+    return members
+
+
+def _verdict(members: dict[str, Any]) -> _Verdict:
+    explanation = next((members[key] for key in _EXPLANATION_KEYS if members.get(key)), "")
+    if not isinstance(explanation, str):
+        explanation = json.dumps(explanation, ensure_ascii=False)
+    score = members["score"]
+    return _Verdict(_number(score), json.dumps(score)[:40], explanation.strip())
+
+
+def _number(value: object) -> float | None:
+    if isinstance(value, float):
+        return value
+    if isinstance(value, str) and re.fullmatch(_NUMBER, value.strip()):
+        return float(value.strip())
+    return None
+
+
+def _own_verdict(reply: _Reply, shown: str) -> _Verdict:
+    """The one verdict that the judge did not copy from what it was `shown`."""
+    if not reply.verdicts:
+        raise _Unreadable("holds no JSON object with a score")
+    prose = "".join(reply.prose)
+    if len(reply.verdicts) == 1 and not _FENCE.sub("", prose).strip():
+        # A quotation needs something around it; a verdict alone is the judge's answer.
+        return reply.verdicts[0]
+
+    shown_scores = {float(score) for score in _SHOWN_SCORE.findall(shown)}
+    shown_letters = _letters(shown) if shown_scores else ""
+    own = [
+        verdict
+        for verdict in reply.verdicts
+        if verdict.score not in shown_scores or _letters(verdict.explanation) not in shown_letters
+    ]
+    if not own:
+        raise _Unreadable("only quotes a score from the text that it was judging")
+    in_broken_json = {_number(score) for score in _LOOSE_SCORE.findall(prose)} - shown_scores
+    if len({verdict.score for verdict in own} | in_broken_json) > 1:
+        raise _Unreadable("gives several scores, and it is unclear which is meant")
+    return own[-1]
+
+
+def _letters(text: str) -> str:
+    """What is left of a text however it was spaced, quoted or escaped."""
+    return _SPELLING.sub("", text.lower())
+
+
+def _kept(text: str) -> str:
+    if len(text) <= MAX_KEPT_CHARACTERS:
+        return text
+    half = MAX_KEPT_CHARACTERS // 2
+    return f"{text[:half]}\n[{len(text) - 2 * half:,} characters cut]\n{text[-half:]}"
