@@ -38,6 +38,7 @@ class _Verdict:
     score: float | None
     written: str
     explanation: str
+    source: str
 
 
 @dataclass(slots=True)
@@ -46,6 +47,7 @@ class _Reply:
 
     verdicts: list[_Verdict] = field(default_factory=list)
     prose: list[str] = field(default_factory=list)
+    follows_thinking: bool = False
 
 
 def read_reply(text: str, question: Question) -> Ruling:
@@ -77,10 +79,10 @@ def _split(text: str) -> _Reply:
             end = _THOUGHT_END.search(text, landmark.end())
             if end is None:
                 raise _Unreadable("stops before its thinking ends")
-            position = end.end()
+            reply.follows_thinking, position = True, end.end()
         else:
             # Some chat templates open the thinking themselves, so only its end is in the reply.
-            reply, position = _Reply(), landmark.end()
+            reply, position = _Reply(follows_thinking=True), landmark.end()
     reply.prose.append(text[position:])
     return reply
 
@@ -91,7 +93,7 @@ def _take_object(text: str, start: int, reply: _Reply) -> int:
     try:
         members, end = decoder.raw_decode(text, start)
         if "score" in members:
-            reply.verdicts.append(_verdict(members))
+            reply.verdicts.append(_verdict(members, text[start:end]))
     except json.JSONDecodeError as error:
         # Skipping what did parse keeps the pass linear, and no inner object passes for the whole.
         end = max(error.pos, start + 1)
@@ -113,12 +115,12 @@ def _members(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return members
 
 
-def _verdict(members: dict[str, Any]) -> _Verdict:
+def _verdict(members: dict[str, Any], source: str) -> _Verdict:
     explanation = next((members[key] for key in _EXPLANATION_KEYS if members.get(key)), "")
     if not isinstance(explanation, str):
         explanation = json.dumps(explanation, ensure_ascii=False)
     score = members["score"]
-    return _Verdict(_number(score), json.dumps(score)[:40], explanation.strip())
+    return _Verdict(_number(score), json.dumps(score)[:40], explanation.strip(), source)
 
 
 def _number(value: object) -> float | None:
@@ -134,17 +136,20 @@ def _own_verdict(reply: _Reply, shown: str) -> _Verdict:
     if not reply.verdicts:
         raise _Unreadable("holds no JSON object with a score")
     prose = "".join(reply.prose)
-    if len(reply.verdicts) == 1 and not _FENCE.sub("", prose).strip():
+    alone = len(reply.verdicts) == 1 and not _FENCE.sub("", prose).strip()
+    # An answer that holds a closing tag can make the words around its quotation look like thinking.
+    if alone and not (reply.follows_thinking and _THOUGHT_END.search(shown)):
         # A quotation needs something around it; a verdict alone is the judge's answer.
         return reply.verdicts[0]
 
     shown_scores = {float(score) for score in _SHOWN_SCORE.findall(shown)}
     shown_letters = _letters(shown) if shown_scores else ""
-    own = [
-        verdict
-        for verdict in reply.verdicts
-        if verdict.score not in shown_scores or _letters(verdict.explanation) not in shown_letters
-    ]
+
+    def quoted(verdict: _Verdict) -> bool:
+        respelled = verdict.score in shown_scores and _letters(verdict.explanation) in shown_letters
+        return respelled or verdict.source in shown
+
+    own = [verdict for verdict in reply.verdicts if not quoted(verdict)]
     if not own:
         raise _Unreadable("only quotes a score from the text that it was judging")
     in_broken_json = {_number(score) for score in _LOOSE_SCORE.findall(prose)} - shown_scores
