@@ -1,0 +1,55 @@
+"""Asking a scheduler to stop, and starting one in the background."""
+
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal
+
+from fairsweep.ledger.database import find_run
+from fairsweep.ledger.lock import has_scheduler
+from fairsweep.watching.status import read_status
+from fairsweep_definitions.errors import InputError
+from fairsweep_workers.fleet.broker import Broker, run_key
+
+LOG_FILE = "scheduler.log"
+_REQUEST_FILE = "stop-request"
+
+StopRequest = Literal["paused", "cancelled"]
+
+
+def request_stop(run: str | Path, cause: StopRequest, broker: str | None = None) -> bool:
+    """Ask the run's scheduler to drain and stop. Returns False if none is running."""
+    status = read_status(run, broker)
+    if status["status"] != "running":
+        return False
+    try:
+        (find_run(run) / _REQUEST_FILE).write_text(cause, encoding="utf-8")
+    except InputError:
+        with Broker(str(broker)).session() as client:
+            client.hset(run_key(status["run"], "state"), "request", cause)
+    return True
+
+
+def take_stop_request(folder: Path) -> str | None:
+    file = folder / _REQUEST_FILE
+    try:
+        cause = file.read_text(encoding="utf-8")
+    except FileNotFoundError:
+        return None
+    if cause:
+        file.unlink()
+    return cause or None
+
+
+def resume_detached(folder: Path, options: Sequence[str] = ()) -> "subprocess.Popen[bytes]":
+    """Start `fairsweep resume` so that it outlives this process. It logs to the run's folder."""
+    if has_scheduler(folder):
+        raise InputError("this run is already running", file=folder)
+    folder = folder.resolve()
+    # -P keeps modules in the working folder from shadowing the ones that fairsweep imports.
+    command = [sys.executable, "-P", "-m", "fairsweep", "resume", str(folder), *options]
+    with (folder / LOG_FILE).open("ab") as log:
+        return subprocess.Popen(
+            command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True
+        )

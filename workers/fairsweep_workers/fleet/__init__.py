@@ -1,0 +1,1 @@
+"""Serving runs from a broker: the Celery app and the worker processes."""

@@ -1,0 +1,106 @@
+"""Reaching a Redis broker, and the names of what fairsweep keeps there."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+from urllib.parse import quote, unquote, urlsplit, urlunsplit
+
+from fairsweep_definitions.errors import InputError, SetupError
+
+if TYPE_CHECKING:
+    import redis
+    import redis.asyncio
+
+BROKER_VARIABLE = "FAIRSWEEP_BROKER"
+PASSWORD_VARIABLE = "FAIRSWEEP_BROKER_PASSWORD"
+
+RUNS_KEY = "fairsweep:runs"
+WORKERS_KEY = "fairsweep:workers"
+
+
+def run_key(run_id: str, name: str = "") -> str:
+    return f"fairsweep:run:{run_id}:{name}"
+
+
+class Broker:
+    """A broker's URL. Its text form leaves the password out, so it is safe to store and log."""
+
+    def __init__(self, url: str) -> None:
+        try:
+            parts = urlsplit(url)
+            valid = parts.scheme in ("redis", "rediss") and parts.hostname and parts.port != 0
+        except ValueError:
+            valid = False
+        if not valid or not (parts.path.lstrip("/") or "0").isdigit():
+            raise InputError(
+                "this is not a Redis URL",
+                place="--broker",
+                fix="Write redis://HOST:PORT/DATABASE, or rediss:// for TLS.",
+            )
+        address, user = parts.netloc.rpartition("@")[2], parts.username or ""
+        password = unquote(parts.password or "") or os.environ.get(PASSWORD_VARIABLE, "")
+        self._shown = urlunsplit(parts._replace(netloc=f"{user}@{address}" if user else address))
+        secret = parts._replace(netloc=f"{user}:{quote(password, safe='')}@{address}")
+        self.secret_url = urlunsplit(secret) if password else self._shown
+        self.uses_tls = parts.scheme == "rediss"
+
+    def __str__(self) -> str:
+        return self._shown
+
+    def client(self) -> "redis.Redis":
+        import redis
+
+        pool = redis.BlockingConnectionPool.from_url(self.secret_url, **_options())
+        return redis.Redis.from_pool(pool)
+
+    def async_client(self) -> "redis.asyncio.Redis":
+        import redis.asyncio
+
+        pool = redis.asyncio.BlockingConnectionPool.from_url(self.secret_url, **_options())
+        return redis.asyncio.Redis.from_pool(pool)
+
+    @contextmanager
+    def session(self) -> Iterator["redis.Redis"]:
+        """A client for a short job, in which any Redis failure is a set-up error."""
+        import redis
+
+        try:
+            with self.client() as client:
+                yield client
+        except redis.AuthenticationError:
+            fix = f"Put its password in the URL or in {PASSWORD_VARIABLE}."
+            raise SetupError(f"the broker at {self} refused the password", fix=fix) from None
+        except redis.RedisError as error:
+            fix = "Start Redis there, or correct --broker."
+            raise SetupError(f"the broker at {self} cannot be used: {error}", fix=fix) from None
+
+    def inspect(self) -> list[str]:
+        """Refuse a server that would drop a run's state, and return warnings about a weak one."""
+        with self.session() as client:
+            facts: Any = client.info()
+        if int(str(facts["redis_version"]).partition(".")[0]) < 7:
+            problem = f"the broker at {self} is Redis {facts['redis_version']}"
+            raise SetupError(problem, fix="Use Redis 7 or later.")
+        policy = facts.get("maxmemory_policy", "noeviction")
+        if policy != "noeviction":
+            raise SetupError(
+                f"the broker at {self} evicts keys (maxmemory-policy {policy}), which loses tasks",
+                fix="Set maxmemory-policy to noeviction.",
+            )
+        if facts.get("aof_enabled"):
+            return []
+        return [
+            f"The broker at {self} has no AOF (appendonly no). If it and a worker die together,"
+            " answers not yet in the ledger are bought again."
+        ]
+
+
+def _options() -> dict[str, Any]:
+    return {
+        "max_connections": 16,
+        "timeout": None,
+        "socket_connect_timeout": 3,
+        "socket_timeout": 5,
+        "socket_keepalive": True,
+    }
