@@ -1,0 +1,299 @@
+"""The result document: all that a run found. What was not measured is None, never 0 or NaN."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from fairsweep_definitions.encoding import dumps, loads
+
+Verdict = Literal["PASS", "MEASURED", "WARN", "FAIL", "INDETERMINATE", "VOID"]
+PairOutcome = Literal["better", "worse", "underpowered", "inconclusive"]
+GateStatus = Literal["passed", "warned", "failed", "undecided", "void"]
+Severity = Literal["critical", "high", "medium", "low"]
+Interval = tuple[float, float]
+
+
+class Row(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False, json_schema_serialization_defaults_required=True)
+
+
+class CaseList(Row):
+    """How many cases there are, and the ids of the first few."""
+
+    count: int = 0
+    ids: list[str] = Field(default_factory=list)
+
+
+class Counted(Row):
+    text: str
+    count: int
+
+
+class Tasks(Row):
+    planned: int
+    done: int
+    errored: int
+    pending: int
+
+
+class Cost(Row):
+    total_usd: float
+    agent_usd: float
+    judge_usd: float
+    wasted_usd: float
+    unconfirmed_usd: float
+    unpriced_calls: int
+
+
+class FloorTest(Row):
+    """The exact test of the first reps against chance."""
+
+    value: float | None
+    p: float | None
+    above: bool | None
+    derivation: str
+
+
+class Statuses(Row):
+    """A count of results, one for each rep of each case."""
+
+    passed: int
+    warned: int
+    failed: int
+    skipped: int
+    errored: int
+    pending: int
+
+
+class Twins(Row):
+    """Cases joined by `paired_with`, and the share of the measured pairs in which both passed."""
+
+    pairs: int
+    measured: int
+    both_passed: float | None
+
+
+class ScoreRow(Row):
+    """One arm on one check. The ranges let each unmeasured rep go either way."""
+
+    arm: str
+    check: str
+    cases: int
+    measured: int
+    not_applicable: int
+    not_measured: int
+    mean: float | None
+    pass_rate: float | None
+    interval: Interval | None
+    pass_at_k: dict[str, float] | None
+    pass_hat_k: dict[str, float] | None
+    floor: FloorTest | None
+    live: bool
+    mean_range: Interval | None
+    pass_rate_range: Interval | None
+    statuses: Statuses
+    parent: str | None = Field(description="The composite that this check is a part of.")
+    weight: float | None
+    effect: Literal["F", "W", "G"] | None
+    flaky: CaseList = Field(description="Cases that passed on some reps and not on others.")
+    twins: Twins | None
+    cost_per_pass_usd: float | None = Field(description="An answer's mean cost over pass_rate.")
+    unmeasured_reasons: list[Counted] = Field(default_factory=list)
+    qualified_by: list[str] = Field(
+        default_factory=list, description="What the check's advisory controls found."
+    )
+
+
+class PairRow(Row):
+    """An arm against a reference, on the cases that both measured."""
+
+    arm: str
+    reference: str
+    check: str
+    wins: int
+    losses: int
+    ties: int
+    excluded: int
+    delta: float | None
+    interval: Interval | None
+    p: float
+    p_adjusted: float
+    outcome: PairOutcome
+    adjusted: bool = Field(description="False for leaves, slices and controls: p_adjusted is p.")
+    live: bool = Field(description="Neither arm is a control.")
+    tests_disagree: bool = Field(description="The sign test and the interval disagree.")
+    exclusions_matter: bool = Field(description="The unmeasured cases could change the outcome.")
+
+
+class ControlRow(Row):
+    """One line of the control ledger. A finished gating control that did not trip voids the run."""
+
+    arm: str
+    check: str
+    pass_rate: float | None
+    valid: bool
+    tripped: bool
+    must: Literal["fail", "lose", "pass"]
+    rate: float | None = Field(description="The bar for its pass rate; None for `lose`.")
+    gating: bool
+    finished: bool
+    applicable: int
+    measured: int
+    crashed: int
+    leaks: CaseList = Field(description="The cases on which it did not behave as claimed.")
+    why: str
+    summary: str
+
+    @property
+    def voids(self) -> bool:
+        return self.gating and self.finished and not self.tripped
+
+
+class GateRow(Row):
+    """One rule of a gate, on one arm. `range` lets each unmeasured rep go either way."""
+
+    arm: str
+    check: str
+    rule: str
+    scope: str | None = Field(description="The tags or category; None for all cases.")
+    required: float | None
+    value: float | None
+    range: Interval | None
+    status: GateStatus
+    summary: str
+
+
+class Slice(Row):
+    """The live arms' figures on the cases of one category or tag."""
+
+    by: Literal["category", "tag"]
+    name: str
+    cases: int
+    scores: list[ScoreRow]
+    pairs: list[PairRow]
+
+
+class Latency(Row):
+    answers: int
+    mean_ms: float
+    p50_ms: float
+    p95_ms: float
+
+
+class ArmRow(Row):
+    """What an arm cost and how it ran. `agent_usd` and `judge_usd` are its part of the bill."""
+
+    arm: str
+    kind: str
+    live: bool
+    model: str | None
+    reps: int
+    tasks: Tasks
+    agent_usd: float
+    judge_usd: float
+    cost_per_answer_usd: float | None
+    costed_answers: int
+    latency: Latency | None
+    failures: list[Counted] = Field(description="Tasks with no answer, by the kind of failure.")
+    cut_off: int
+    twins: Twins | None = Field(description="A case passes when all its applicable checks do.")
+
+
+class Finding(Row):
+    severity: Severity
+    arm: str | None
+    check: str | None
+    summary: str
+    recommendation: str
+    example: str | None = None
+    cases: CaseList = Field(default_factory=CaseList)
+
+
+class ModelRecord(Row):
+    name: str
+    provider: str
+    model: str
+    answered_by: list[str]
+    priced_as: str | None
+
+
+class ArmRecord(Row):
+    name: str
+    version: str | None
+    settings_digest: str
+    code: dict[str, str]
+
+
+class CheckRecord(Row):
+    name: str
+    parent: str | None
+    type: str
+    version: str
+    composite: bool
+    threshold: float
+    collapse: str
+    identity: str
+    rubric: str | None
+    rubric_hash: str | None
+    judges: list[str] = Field(description="The names of the models that it may ask.")
+    votes: int
+    notes: list[str]
+
+
+class Provenance(Row):
+    """Times are seconds since 1970."""
+
+    fairsweep_version: str
+    definition_version: str
+    created_at: float
+    updated_at: float
+    seed: int
+    cases: int
+    cases_digest: str
+    models: list[ModelRecord]
+    arms: list[ArmRecord]
+    checks: list[CheckRecord]
+
+
+class ResultDocument(Row):
+    """What a fairsweep run found. What was not measured is null."""
+
+    schema_version: Literal[1] = 1
+    run: str
+    name: str
+    description: str
+    status: Literal["running", "stopped", "finished"]
+    stop_cause: str | None
+    stop_detail: str
+    mock: bool
+    verdict: Verdict
+    reasons: list[str]
+    conclusions: list[str]
+    warnings: list[str]
+    reference: str | None
+    tasks: Tasks
+    cost: Cost
+    budget_usd: float | None
+    scores: list[ScoreRow]
+    pairs: list[PairRow]
+    controls: list[ControlRow]
+    gates: list[GateRow]
+    arms: list[ArmRow]
+    findings: list[Finding]
+    slices: list[Slice]
+    provenance: Provenance
+
+
+def result_schema() -> dict[str, Any]:
+    schema = ResultDocument.model_json_schema(mode="serialization")
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}
+
+
+def to_json(document: ResultDocument) -> dict[str, Any]:
+    """The document as JSON data, checked against the published schema."""
+    from jsonschema import Draft202012Validator
+
+    # pydantic's own JSON refuses lone surrogates, which users' text can hold.
+    data: dict[str, Any] = loads(dumps(document.model_dump()))
+    Draft202012Validator(result_schema()).validate(data)
+    return data
