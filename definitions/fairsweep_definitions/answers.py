@@ -1,8 +1,25 @@
 """An answer: what an arm returns for one case."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+
+from fairsweep_definitions import transcripts
+from fairsweep_definitions.encoding import dumps
+from fairsweep_definitions.limits import MAX_ANSWER_BYTES, megabytes
+from fairsweep_definitions.mistakes import explain
+from fairsweep_definitions.values import Data, Record, Text, as_text
+
+Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+
+
+def _text_or_nothing(value: Any) -> Any:
+    return "" if value is None else as_text(value)
+
+
+def _passages(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
 
 
 class ToolCall(BaseModel):
@@ -10,12 +27,19 @@ class ToolCall(BaseModel):
 
     model_config = ConfigDict(extra="forbid")
 
-    name: str
-    arguments: JsonValue = Field(default_factory=dict)
-    result: JsonValue = None
+    name: Text
+    arguments: Data = Field(default_factory=dict)
+    result: Data = None
     error: str | None = None
     executed: bool | None = None
-    duration_ms: float | None = Field(default=None, ge=0, allow_inf_nan=False)
+    duration_ms: Amount | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_any_shape(cls, value: Any) -> Any:
+        if isinstance(value, str):
+            return {"name": value}
+        return transcripts.flatten_call(value) if isinstance(value, dict) else value
 
 
 class Answer(BaseModel):
@@ -23,21 +47,47 @@ class Answer(BaseModel):
 
     model_config = ConfigDict(extra="forbid")
 
-    output: str = ""
+    output: Annotated[str, BeforeValidator(_text_or_nothing)] = ""
     tool_calls: list[ToolCall] | None = None
-    messages: list[dict[str, JsonValue]] | None = None
-    context: list[str] | None = None
-    tools: list[dict[str, JsonValue]] | None = None
-    plan: str | None = None
-    reasoning: str | None = None
-    metadata: dict[str, JsonValue] = Field(default_factory=dict)
-    usage: dict[str, JsonValue] | None = None
-    cost_usd: float | None = Field(default=None, ge=0, allow_inf_nan=False)
-    latency_ms: float | None = Field(default=None, ge=0, allow_inf_nan=False)
+    messages: list[Record] | None = None
+    context: Annotated[list[Text] | None, BeforeValidator(_passages)] = None
+    tools: list[Record] | None = None
+    plan: Text | None = None
+    reasoning: Text | None = None
+    metadata: Record = Field(default_factory=dict)
+    usage: Record | None = None
+    cost_usd: Amount | None = None
+    latency_ms: Amount | None = None
+
+    @model_validator(mode="after")
+    def _fill_from_messages(self) -> Self:
+        if self.messages:
+            if not self.output:
+                self.output = transcripts.last_reply(self.messages)
+            if self.tool_calls is None:
+                calls = transcripts.calls_in(self.messages)
+                self.tool_calls = [ToolCall.model_validate(call) for call in calls]
+        return self
 
 
 def to_answer(value: Any) -> Answer:
     """Read what an arm returned: text, an `Answer` or a mapping. Raises ValueError otherwise."""
     if isinstance(value, str):
+        refuse_oversized(len(value.encode(errors="replace")))
         return Answer(output=value)
-    return Answer.model_validate(value)
+    if isinstance(value, Answer):
+        # Its fields can have been changed since it was made, so they are validated again.
+        value = value.model_dump(exclude_defaults=True, warnings=False)
+    if not isinstance(value, Mapping):
+        raise ValueError(f"an arm must return text or an answer, not {type(value).__name__}")
+    try:
+        answer = Answer.model_validate(value)
+    except ValidationError as error:
+        raise explain(error, Answer, value) from None
+    refuse_oversized(len(dumps(answer.model_dump(exclude_defaults=True))))
+    return answer
+
+
+def refuse_oversized(size: int) -> None:
+    if size > MAX_ANSWER_BYTES:
+        raise ValueError(f"the answer is larger than the limit of {megabytes(MAX_ANSWER_BYTES)}")
