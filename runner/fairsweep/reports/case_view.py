@@ -2,6 +2,7 @@
 
 import difflib
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import Any
 
 from fairsweep.ledger.reader import Ledger
@@ -52,6 +53,22 @@ def case_view(ledger: Ledger, case_id: str) -> CaseView:
     return {"run": ledger.state().id, "case": record.case.model_dump(), "arms": arms}
 
 
+def narrowed(view: CaseView, arms: Sequence[str], rep: int | None) -> CaseView:
+    """The view with only these arms (default: all) and this rep (default: all)."""
+    known = [arm["name"] for arm in view["arms"]]
+    for name in arms:
+        if name not in known:
+            fix = f"Choose from {', '.join(known)}."
+            raise InputError(f"no arm {name!r} answers this case", place="--arm", fix=fix)
+    kept = [arm for arm in view["arms"] if not arms or arm["name"] in arms]
+    if rep is not None:
+        most = max((len(arm["reps"]) for arm in kept), default=0)
+        if rep > most:
+            raise InputError(f"there is no rep {rep}", place="--rep", fix=f"Choose 1 to {most}.")
+        kept = [arm | {"reps": [arm["reps"][rep - 1]]} for arm in kept if rep <= len(arm["reps"])]
+    return view | {"arms": kept}
+
+
 def _find(ledger: Ledger, case_id: str) -> CaseRecord:
     try:
         record = ledger.record(case_id)
@@ -99,6 +116,7 @@ def _result(plan: Plan, check: str, stored: dict[str, Any]) -> dict[str, Any]:
     return {
         "check": check,
         "parent": plan.checks[check].parent,
+        "depth": check.count("/"),
         "threshold": plan.checks[check].threshold,
         "state": result.state,
         "status": result.status,

@@ -1,0 +1,179 @@
+"""The view model: what a report says, in blocks that every format knows how to draw.
+
+Every string here is plain text that may be a user's. Each format escapes all of it.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+Tone = Literal["good", "warn", "bad", "plain"]
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    """A `legend` explains a chart, so formats that cannot draw leave it out."""
+
+    text: str
+    tone: Tone = "plain"
+    aside: bool = False
+    legend: bool = False
+
+
+@dataclass(frozen=True)
+class Points:
+    items: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Facts:
+    """Labelled values. `prominent` ones are the few figures under the verdict."""
+
+    items: Sequence[tuple[str, str]]
+    prominent: bool = False
+
+
+@dataclass(frozen=True)
+class Quote:
+    """Text shown as it was written, line breaks included."""
+
+    label: str
+    text: str
+
+
+@dataclass(frozen=True)
+class CaseList:
+    """The first few of `total` cases, by id."""
+
+    label: str
+    ids: Sequence[str]
+    total: int
+
+    @property
+    def rest(self) -> str:
+        unlisted = self.total - len(self.ids)
+        return f" and {unlisted:,} more" if unlisted > 0 else ""
+
+    @property
+    def text(self) -> str:
+        return f"{self.label}: {', '.join(self.ids)}{self.rest}"
+
+
+@dataclass(frozen=True)
+class Axis:
+    """`ticks` are (position, label) and `origin` is a position. Positions run from 0 to 1."""
+
+    ticks: Sequence[tuple[float, str]]
+    title: str = ""
+    origin: float | None = None
+
+
+@dataclass(frozen=True)
+class Span:
+    """An estimate, its interval and a bar to beat, as positions on a table's axis."""
+
+    value: float
+    low: float
+    high: float
+    bar: float | None = None
+    tone: Tone = "plain"
+
+
+@dataclass(frozen=True)
+class Column:
+    title: str
+    numeric: bool = False
+
+
+@dataclass(frozen=True)
+class Cell:
+    """A cell with a `tone` is a status."""
+
+    text: str
+    tone: Tone | None = None
+
+
+@dataclass(frozen=True)
+class Row:
+    """`depth` indents the first cell, for trees. `remarks` qualify the row and stay beside it."""
+
+    cells: Sequence[Cell]
+    depth: int = 0
+    span: Span | None = None
+    remarks: Sequence[Paragraph] = ()
+
+
+@dataclass(frozen=True)
+class Table:
+    """With an `axis`, formats that can draw plot each row's span after its first cell."""
+
+    columns: Sequence[Column]
+    rows: Sequence[Row]
+    axis: Axis | None = None
+
+
+@dataclass(frozen=True)
+class Mark:
+    """A point of a scatter plot, with its vertical interval and the height of its label."""
+
+    label: str
+    x: float
+    y: float
+    low: float
+    high: float
+    label_y: float
+
+
+@dataclass(frozen=True)
+class Scatter:
+    """A plot of figures that a table also gives, so formats that cannot draw leave it out."""
+
+    across: Axis
+    up: Axis
+    marks: Sequence[Mark]
+
+
+@dataclass(frozen=True)
+class Notice:
+    """Something that must be read before the figures."""
+
+    tone: Tone
+    title: str
+    blocks: Sequence["Block"] = ()
+
+
+@dataclass(frozen=True)
+class Group:
+    """Blocks under a title. A `folded` group is detail, closed at first where it can be."""
+
+    title: str
+    blocks: Sequence["Block"]
+    note: str = ""
+    status: Cell | None = None
+    folded: bool = False
+
+
+@dataclass(frozen=True)
+class SideBySide:
+    groups: Sequence[Group]
+
+
+Block = (
+    Paragraph | Points | Facts | Quote | CaseList | Table | Scatter | Notice | Group | SideBySide
+)
+
+
+@dataclass(frozen=True)
+class Report:
+    """`verdict` stands first, then `alerts`, and only then any score."""
+
+    title: str
+    subtitle: str
+    verdict: Notice
+    alerts: Sequence[Notice]
+    sections: Sequence[Group]
+    closing: str
+
+
+def row(*cells: str | Cell) -> list[Cell]:
+    return [Cell(cell) if isinstance(cell, str) else cell for cell in cells]

@@ -1,0 +1,82 @@
+"""What each arm cost and how long it took, beside its quality."""
+
+from collections.abc import Iterator, Sequence
+
+from fairsweep.reducer.document import ArmRow, ResultDocument, ScoreRow
+from fairsweep.reports import formats
+from fairsweep.reports.axes import money_scale, rate_scale, spread
+from fairsweep.reports.blocks import Block, Column, Group, Mark, Paragraph, Row, Scatter, Table, row
+from fairsweep.reports.scores import by_check
+
+_LABEL_GAP = 0.07
+_LONGEST_LABEL = 24
+
+
+def bill(document: ResultDocument) -> str:
+    cost = document.cost
+    text = f"Cost {formats.money(cost.total_usd)}"
+    if document.budget_usd is not None:
+        text += f" of a {formats.money(document.budget_usd)} budget"
+    parts = {"agent": cost.agent_usd, "judge": cost.judge_usd, "wasted": cost.wasted_usd}
+    if cost.judge_usd or cost.wasted_usd:
+        shares = [f"{name} {formats.money(usd)}" for name, usd in parts.items() if usd]
+        text += f" ({', '.join(shares)})"
+    if cost.unconfirmed_usd:
+        text += f", and up to {formats.money(cost.unconfirmed_usd)} unconfirmed"
+    if cost.unpriced_calls:
+        text += f", not counting {formats.count(cost.unpriced_calls, 'unpriced call')}"
+    return f"{text}."
+
+
+def arm_table(document: ResultDocument) -> Iterator[Table]:
+    """Cost and latency for each live arm. A column that no arm has a figure for is left out."""
+    arms = [arm for arm in document.arms if arm.live]
+    costed = any(arm.cost_per_answer_usd for arm in arms)
+    timed = any(arm.latency for arm in arms)
+    columns: dict[str, list[str]] = {}
+    if costed:
+        columns["Cost an answer"] = [formats.money(arm.cost_per_answer_usd) for arm in arms]
+        for check, scores in list(by_check(document.scores).items())[:1]:
+            costs = {score.arm: score.cost_per_pass_usd for score in scores}
+            columns[f"Cost a pass ({check})"] = [formats.money(costs.get(arm.arm)) for arm in arms]
+    if timed:
+        latencies = [arm.latency for arm in arms]
+        columns["Median time"] = [formats.latency(one and one.p50_ms) for one in latencies]
+        columns["p95"] = [formats.latency(one and one.p95_ms) for one in latencies]
+    if columns:
+        rows = [
+            Row(row(arm.arm, *cells)) for arm, *cells in zip(arms, *columns.values(), strict=True)
+        ]
+        yield Table([Column("Arm"), *(Column(title, numeric=True) for title in columns)], rows)
+
+
+def cost_section(document: ResultDocument) -> Group:
+    blocks: list[Block] = [Paragraph(bill(document)), *arm_table(document)]
+    for check, scores in by_check(document.scores).items():
+        blocks += _cost_against_quality(check, scores, document.arms)
+    return Group("Cost and latency", blocks)
+
+
+def _cost_against_quality(
+    check: str, scores: Sequence[ScoreRow], arms: Sequence[ArmRow]
+) -> Iterator[Scatter]:
+    costs = {arm.arm: arm.cost_per_answer_usd for arm in arms}
+    points = [
+        (score.arm, cost, score.pass_rate, score.interval)
+        for score in scores
+        if (cost := costs[score.arm]) is not None and score.pass_rate is not None and score.interval
+    ]
+    if len(points) < 2 or not any(cost for _, cost, _, _ in points):
+        return
+    across = money_scale((cost for _, cost, _, _ in points), "Cost of an answer")
+    heights = spread([rate for _, _, rate, _ in points], _LABEL_GAP)
+    marks = [
+        Mark(_label(arm), across.position(cost), rate, *interval, label_y=height)
+        for (arm, cost, rate, interval), height in zip(points, heights, strict=True)
+    ]
+    yield Scatter(across.axis, rate_scale(f"Pass rate on {check}").axis, marks)
+
+
+def _label(arm: str) -> str:
+    # The arms of a matrix share their start and differ at the end.
+    return arm if len(arm) <= _LONGEST_LABEL else f"...{arm[-_LONGEST_LABEL:]}"

@@ -1,0 +1,88 @@
+"""What stands above every score: the verdict, and whatever limits trust in the figures."""
+
+from fairsweep.reducer.document import ControlRow, ResultDocument
+from fairsweep.reports import formats
+from fairsweep.reports.blocks import Block, CaseList, Facts, Notice, Paragraph, Tone
+
+_VERDICT_TONES: dict[str, Tone] = {
+    "PASS": "good",
+    "MEASURED": "plain",
+    "WARN": "warn",
+    "INDETERMINATE": "warn",
+    "FAIL": "bad",
+    "VOID": "bad",
+}
+_STOP_CAUSES = {
+    "budget": "the budget ran out",
+    "no_credit": "the provider has no credit left",
+    "bad_key": "the provider refused the key",
+    "no_key": "a provider's key is missing",
+    "bad_model": "the provider does not know the model",
+    "unpriced": "a call had no price, so the budget could not be kept",
+    "error_rate": "too many tasks errored",
+    "paused": "it was paused",
+    "cancelled": "it was cancelled",
+    "interrupted": "it was interrupted",
+    "disk": "the disk could not be written",
+    "void": "a gating control did not trip",
+    "scheduler_gone": "its scheduler is gone",
+}
+_MOST_REASONS = 8
+
+
+def verdict_notice(document: ResultDocument) -> Notice:
+    """The verdict and its reasons. The faults that `alerts` spell out are not said twice."""
+    faults = [control.summary for control in document.controls if control.voids]
+    reasons = [
+        reason for reason in document.reasons if not any(fault in reason for fault in faults)
+    ]
+    if document.verdict == "VOID":
+        reasons.insert(0, "The instrument is broken, so no agent was judged.")
+    blocks = [Paragraph(reason) for reason in formats.first_few(reasons, _MOST_REASONS)]
+    return Notice(_VERDICT_TONES[document.verdict], document.verdict, blocks)
+
+
+def alerts(document: ResultDocument) -> list[Notice]:
+    notices = [_fault(control) for control in document.controls if control.voids]
+    if document.mock:
+        detail = Paragraph("Stand-ins gave the answers and rulings. No figure here is evidence.")
+        notices.append(Notice("warn", "MOCK: this was a dry run", [detail]))
+    if document.status != "finished":
+        notices.append(_unfinished(document))
+    return notices
+
+
+def key_figures(document: ResultDocument) -> Facts:
+    tasks = document.tasks
+    figures = [
+        ("Cases", formats.count(document.provenance.cases)),
+        ("Live arms", formats.count(sum(arm.live for arm in document.arms))),
+        ("Tasks done", f"{tasks.done:,} of {tasks.planned:,}"),
+    ]
+    if tasks.errored:
+        figures.append(("Errored", formats.count(tasks.errored)))
+    figures.append(("Cost", formats.money(document.cost.total_usd)))
+    if document.cost.unpriced_calls:
+        figures.append(("Unpriced calls", formats.count(document.cost.unpriced_calls)))
+    return Facts(figures, prominent=True)
+
+
+def _fault(control: ControlRow) -> Notice:
+    blocks: list[Block] = [Paragraph(control.summary)]
+    if control.why:
+        blocks.append(Paragraph(f"Why it is there: {control.why}"))
+    if control.leaks.count:
+        blocks.append(CaseList("Leaking cases", control.leaks.ids, control.leaks.count))
+    return Notice("bad", f"Control {control.arm} did not trip on {control.check}", blocks)
+
+
+def _unfinished(document: ResultDocument) -> Notice:
+    tasks = document.tasks
+    pending = f"{tasks.pending:,} of {formats.count(tasks.planned, 'task')}"
+    blocks = [Paragraph(f"With {pending} pending, the figures are interim.")]
+    if document.status == "running":
+        return Notice("warn", "Interim: the run is still going", blocks)
+    if document.stop_detail:
+        blocks.insert(0, Paragraph(document.stop_detail))
+    cause = document.stop_cause or "the cause was not recorded"
+    return Notice("warn", f"Stopped: {_STOP_CAUSES.get(cause, cause)}", blocks)

@@ -1,0 +1,69 @@
+"""The order of a report's sections."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from fairsweep.reducer.document import ResultDocument
+from fairsweep.reports import formats
+from fairsweep.reports.blocks import Block, Group, Paragraph, Points, Report
+from fairsweep.reports.costs import cost_section
+from fairsweep.reports.headline import alerts, key_figures, verdict_notice
+from fairsweep.reports.judgements import controls_section, findings_section, gates_section
+from fairsweep.reports.pairs import pairs_section
+from fairsweep.reports.provenance import LIMITS, method_section, provenance_section
+from fairsweep.reports.scores import scores_section, slices_section
+
+_MOST_SENTENCES = 30
+
+
+def lay_out(
+    document: ResultDocument, folder: Path, *, slices: bool = True, extra: Sequence[Group] = ()
+) -> Report:
+    """The whole report. `folder` is the run's, near which calibrations are looked for."""
+    verdict = verdict_notice(document)
+    provenance = document.provenance
+    sections = [
+        *result_sections(document, slices=slices),
+        *extra,
+        method_section(),
+        provenance_section(document, folder),
+    ]
+    return Report(
+        title=document.name,
+        subtitle=(
+            f"Run {document.run}, {formats.moment(provenance.updated_at)}, "
+            f"fairsweep {provenance.fairsweep_version}"
+        ),
+        verdict=replace(verdict, blocks=[*verdict.blocks, key_figures(document)]),
+        alerts=alerts(document),
+        sections=sections,
+        closing=LIMITS,
+    )
+
+
+def result_sections(document: ResultDocument, *, slices: bool = True) -> list[Group]:
+    sections = [
+        _conclusions(document),
+        Group("Warnings", _points(document.warnings)),
+        scores_section(document),
+        pairs_section(document),
+        gates_section(document),
+        controls_section(document),
+        cost_section(document),
+        findings_section(document),
+    ]
+    if slices:
+        sections.append(slices_section(document))
+    return [section for section in sections if section.blocks]
+
+
+def _conclusions(document: ResultDocument) -> Group:
+    blocks = _points(document.conclusions)
+    if blocks and document.description:
+        blocks.insert(0, Paragraph(document.description, aside=True))
+    return Group("Conclusions", blocks)
+
+
+def _points(sentences: Sequence[str]) -> list[Block]:
+    return [Points(formats.first_few(sentences, _MOST_SENTENCES))] if sentences else []

@@ -1,0 +1,86 @@
+"""A report as GitHub-flavoured Markdown, for a pull request."""
+
+from collections.abc import Iterator, Sequence
+
+from fairsweep.reports.blocks import (
+    Block,
+    CaseList,
+    Cell,
+    Facts,
+    Group,
+    Notice,
+    Paragraph,
+    Points,
+    Report,
+    Row,
+    Table,
+)
+from fairsweep.reports.escaping import markdown as escape
+
+
+def render_markdown(report: Report) -> str:
+    parts = [
+        f"## {escape(report.title)}: {escape(report.verdict.title)}",
+        *_blocks([*report.verdict.blocks, *report.alerts, *report.sections], level=3),
+        "---",
+        escape(report.subtitle),
+        escape(report.closing),
+    ]
+    return "\n\n".join(parts) + "\n"
+
+
+def _blocks(blocks: Sequence[Block], level: int) -> Iterator[str]:
+    for block in blocks:
+        match block:
+            case Paragraph(legend=False) | CaseList():
+                yield escape(block.text)
+            case Points(items):
+                yield "\n".join(f"- {escape(item)}" for item in items)
+            case Facts(items):
+                yield "\n".join(f"- {escape(label)}: {escape(value)}" for label, value in items)
+            case Table():
+                yield _table(block)
+            case Notice(_, title, inner):
+                text = "\n\n".join([f"**{escape(title)}**", *_blocks(inner, level)])
+                yield "\n".join(f"> {line}".rstrip() for line in text.split("\n"))
+            case Group():
+                yield from _group(block, level)
+
+
+def _group(group: Group, level: int) -> Iterator[str]:
+    heading = escape(f"{group.title} ({group.note})" if group.note else group.title)
+    if group.status:
+        heading += f": {_cell(group.status)}"
+    if group.folded:
+        # The blank lines make the title Markdown, which is what it was escaped for.
+        yield from ("<details><summary>", heading, "</summary>")
+        yield from _blocks(group.blocks, level + 1)
+        yield "</details>"
+    else:
+        yield f"{'#' * min(level, 6)} {heading}"
+        yield from _blocks(group.blocks, level + 1)
+
+
+def _table(table: Table) -> str:
+    lines = [
+        [escape(column.title) for column in table.columns],
+        ["--:" if column.numeric else "---" for column in table.columns],
+    ]
+    has_remarks = any(row.remarks for row in table.rows)
+    if has_remarks:
+        lines[0].append("Note")
+        lines[1].append("---")
+    lines += [_row(row, has_remarks) for row in table.rows]
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+
+
+def _row(row: Row, has_remarks: bool) -> list[str]:
+    cells = [_cell(cell) for cell in row.cells]
+    cells[0] = "&emsp;" * row.depth + cells[0]
+    if has_remarks:
+        cells.append(" ".join(escape(remark.text) for remark in row.remarks))
+    return cells
+
+
+def _cell(cell: Cell) -> str:
+    return f"**{escape(cell.text)}**" if cell.tone == "bad" else escape(cell.text)

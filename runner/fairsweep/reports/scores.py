@@ -1,0 +1,204 @@
+"""The tables of scores: against their floors, across reps, by part and by slice."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+from fairsweep.reducer.document import CheckRecord, ResultDocument, ScoreRow
+from fairsweep.reports import formats
+from fairsweep.reports.axes import rate_scale
+from fairsweep.reports.blocks import (
+    Block,
+    CaseList,
+    Cell,
+    Column,
+    Group,
+    Paragraph,
+    Row,
+    Span,
+    Table,
+    row,
+)
+
+_RATES = rate_scale()
+_FIGURES = [
+    Column("Pass rate", numeric=True),
+    Column("95% interval", numeric=True),
+    Column("Mean", numeric=True),
+    Column("Measured", numeric=True),
+]
+_MOST_REP_COLUMNS = 6
+_MOST_SLICES = 60
+_EFFECTS = (
+    "Effect: an F part that fails makes the composite fail, a G part does so even by warning, "
+    "and a W part can only make it warn."
+)
+
+
+def by_check(scores: Iterable[ScoreRow]) -> dict[str, list[ScoreRow]]:
+    """The live arms' scores for each top-level check."""
+    groups = defaultdict(list)
+    for score in scores:
+        if score.live and score.parent is None:
+            groups[score.check].append(score)
+    return groups
+
+
+def score_table(title: str, scores: Sequence[ScoreRow]) -> list[Block]:
+    """The arms of one check, followed by what its advisory controls found."""
+    return [_table(title, [(score.arm, 0, score) for score in scores]), *_qualifiers(scores)]
+
+
+def scores_section(document: ResultDocument) -> Group:
+    checks = {check.name: check for check in document.provenance.checks}
+    legend = "The dot is the pass rate and the line its 95% interval. Shading is the chance floor."
+    blocks: list[Block] = [Paragraph(legend, aside=True, legend=True)]
+    for name, scores in by_check(document.scores).items():
+        check = checks[name]
+        details = [
+            *score_table("Arm", scores),
+            *_floor_notes(scores),
+            *_across_reps(scores),
+            *_parts(document, checks, name),
+        ]
+        blocks.append(Group(name, details, note=f"{check.type}, passes at {check.threshold:g}"))
+    return Group("Scores", blocks)
+
+
+def slices_section(document: ResultDocument) -> Group:
+    rows = defaultdict(list)
+    for part in document.slices[:_MOST_SLICES]:
+        for check, scores in by_check(part.scores).items():
+            rows[part.by, check] += [(f"{part.name}: {score.arm}", 0, score) for score in scores]
+    blocks: list[Block] = [
+        Group(
+            f"{check} by {by}",
+            [
+                _table(f"{by.capitalize()}: arm", labelled),
+                *_qualifiers(by_check(document.scores)[check]),
+            ],
+            folded=True,
+        )
+        for (by, check), labelled in rows.items()
+    ]
+    if (rest := len(document.slices) - _MOST_SLICES) > 0:
+        blocks.append(Paragraph(f"{rest:,} more slices are in result.json.", aside=True))
+    return Group("Slices", blocks)
+
+
+def census(score: ScoreRow) -> str:
+    measured = f"{score.measured:,}/{score.cases:,}"
+    return f"{measured}, {score.not_applicable:,} n/a" if score.not_applicable else measured
+
+
+def _table(title: str, labelled: Sequence[tuple[str, int, ScoreRow]]) -> Table:
+    has_floor = any(score.floor and score.floor.value is not None for *_, score in labelled)
+    rows = []
+    for label, depth, score in labelled:
+        cells = row(
+            label,
+            formats.percent(score.pass_rate),
+            formats.percent_range(score.interval),
+            formats.score(score.mean),
+            census(score),
+        )
+        if has_floor:
+            cells.append(_against_floor(score))
+        rows.append(Row(cells, depth, _span(score), list(_remarks(score))))
+    columns = [Column(title), *_FIGURES, *([Column("Floor")] if has_floor else [])]
+    return Table(columns, rows, _RATES.axis)
+
+
+def _span(score: ScoreRow) -> Span | None:
+    if score.pass_rate is None or score.interval is None:
+        return None
+    return Span(score.pass_rate, *score.interval, bar=score.floor.value if score.floor else None)
+
+
+def _against_floor(score: ScoreRow) -> Cell:
+    if score.floor is None or score.floor.value is None:
+        return Cell(formats.ABSENT)
+    floor = formats.percent(score.floor.value)
+    if score.floor.above is None:
+        return Cell(f"{floor}, untested", "plain")
+    if score.floor.above:
+        return Cell(f"above {floor}", "good")
+    return Cell(f"not above {floor}", "warn")
+
+
+def _remarks(score: ScoreRow) -> Iterator[Paragraph]:
+    if score.not_measured:
+        text = f"{formats.count(score.not_measured, 'case')} not measured"
+        if score.measured and score.pass_rate_range and score.mean_range:
+            rates = " to ".join(map(formats.percent, score.pass_rate_range))
+            means = " to ".join(map(formats.score, score.mean_range))
+            text += f": the rate could be {rates}, the mean {means}"
+        yield Paragraph(f"{text}.", "warn")
+    if score.twins and score.twins.both_passed is not None:
+        share = formats.percent(score.twins.both_passed)
+        pairs = f"{score.twins.measured:,} measured of {formats.count(score.twins.pairs, 'pair')}"
+        yield Paragraph(f"Both paired cases passed in {share} ({pairs}).", aside=True)
+
+
+def _qualifiers(scores: Sequence[ScoreRow]) -> list[Paragraph]:
+    sentences = dict.fromkeys(text for score in scores for text in score.qualified_by)
+    return [Paragraph(sentence, "warn") for sentence in sentences]
+
+
+def _floor_notes(scores: Sequence[ScoreRow]) -> Iterator[Paragraph]:
+    floors = {score.arm: score.floor for score in scores if score.floor}
+    if not floors:
+        return
+    text = f"Floor: {next(iter(floors.values())).derivation.rstrip('.')}."
+    tests = [
+        f"{arm} {formats.probability(floor.p)}"
+        for arm, floor in floors.items()
+        if floor.p is not None
+    ]
+    if tests:
+        text += f" Exact p against it: {', '.join(tests)}."
+    yield Paragraph(text, aside=True)
+
+
+def _across_reps(scores: Sequence[ScoreRow]) -> Iterator[Group]:
+    tries = list(max((score.pass_at_k or {} for score in scores), key=len))
+    if len(tries) < 2:
+        return
+    if len(tries) > _MOST_REP_COLUMNS:
+        tries = [*tries[: _MOST_REP_COLUMNS - 1], tries[-1]]
+    rows = [
+        Row(row(f"{score.arm}: {label}", *(formats.percent(rates.get(k)) for k in tries)))
+        for score in scores
+        for label, rates in (("pass@k", score.pass_at_k), ("pass^k", score.pass_hat_k))
+        if rates
+    ]
+    blocks: list[Block] = [
+        Paragraph("pass@k: at least one of k tries passes. pass^k: all k pass.", aside=True),
+        Table([Column("Arm"), *(Column(f"k = {k}", numeric=True) for k in tries)], rows),
+    ]
+    blocks += [
+        CaseList(f"Flaky for {score.arm}", score.flaky.ids, score.flaky.count)
+        for score in scores
+        if score.flaky.count
+    ]
+    yield Group("Across reps", blocks, folded=True)
+
+
+def _parts(document: ResultDocument, checks: dict[str, CheckRecord], root: str) -> Iterator[Block]:
+    """The composite's tree for each live arm."""
+    trees = defaultdict(list)
+    for score in document.scores:
+        if score.live and score.check.startswith(f"{root}/"):
+            trees[score.arm].append(score)
+    for arm, scores in trees.items():
+        tree = [(_part_label(score), score.check.count("/") - 1, score) for score in scores]
+        table = _table("Part (weight, effect)", tree)
+        yield Group(f"Parts for {arm}", [table], folded=len(trees) > 2)
+    if trees:
+        yield Paragraph(_EFFECTS, aside=True)
+    for name, check in checks.items():
+        if name.partition("/")[0] == root:
+            yield from (Paragraph(note, "warn") for note in check.notes)
+
+
+def _part_label(score: ScoreRow) -> str:
+    return f"{score.check.rpartition('/')[2]} ({score.weight or 0:.2f} {score.effect})"
