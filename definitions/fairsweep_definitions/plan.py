@@ -84,6 +84,10 @@ class PlannedCheck(BaseModel):
     rubric_hash: str | None = None
     weight: float | None = None
     effect: Literal["F", "W", "G"] | None = None
+    optional: bool = Field(default=False, description="Its composite can pass without it.")
+    caps: bool = Field(default=False, description="A severe failure of a part caps its score.")
+    dropped: list[str] = Field(default_factory=list, description="F and G parts above the tier.")
+    of: str | None = Field(default=None, description="The check whose results it reads.")
     recommendation: str = ""
     notes: list[str] = Field(default_factory=list, description="Skipped and dropped parts.")
     code: dict[str, str] = Field(default_factory=dict, description="A digest for each file.")

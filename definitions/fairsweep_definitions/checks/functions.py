@@ -1,0 +1,37 @@
+"""Calling users' functions from a check: off the event loop, and not for ever."""
+
+import asyncio
+import inspect
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from fairsweep_definitions.threads import in_thread
+from fairsweep_definitions.user_code import load_function
+
+
+class Functions:
+    """Calls a function, or the `module:name` of one in a folder, sync or async."""
+
+    def __init__(self, folder: Path, timeout_s: float) -> None:
+        self._folder = folder
+        self._timeout_s = timeout_s
+        self._loaded: dict[str, Callable[..., Any]] = {}
+
+    async def __call__(
+        self, function: str | Callable[..., Any], /, *arguments: Any, **options: Any
+    ) -> Any:
+        if isinstance(function, str):
+            if function not in self._loaded:
+                self._loaded[function] = load_function(function, self._folder)
+            function = self._loaded[function]
+        call = partial(function, *arguments, **options)
+        try:
+            async with asyncio.timeout(self._timeout_s) as deadline:
+                returned = call() if inspect.iscoroutinefunction(call) else await in_thread(call)
+                return await returned if inspect.isawaitable(returned) else returned
+        except TimeoutError:
+            if not deadline.expired():
+                raise
+            raise TimeoutError(f"it passed limits.timeout_s, {self._timeout_s:g} s") from None

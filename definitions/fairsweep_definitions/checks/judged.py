@@ -1,0 +1,99 @@
+"""The checks that ask the judge, and its votes."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import Field
+
+from fairsweep_definitions.cases import Case
+from fairsweep_definitions.checks.bands import reaches
+from fairsweep_definitions.checks.check import Check, Reading, Setup
+from fairsweep_definitions.checks.prompt import rubric_hash, system_prompt, user_message
+from fairsweep_definitions.checks.subject import Subject
+from fairsweep_definitions.checks.text import Extracting
+from fairsweep_definitions.checks.together import together
+from fairsweep_definitions.checks.wording import clipped
+from fairsweep_definitions.definition import Rate
+from fairsweep_definitions.judging import Question, Ruling
+from fairsweep_definitions.results import Result, errored
+
+
+def _majority(rulings: list[Ruling], threshold: float) -> Ruling:
+    """The middle ruling, or a faulty one when the unreadable votes could have decided it."""
+    readable = [ruling for ruling in rulings if ruling.score is not None]
+    readable.sort(key=lambda ruling: ruling.score or 0)
+    passes = sum(reaches(ruling.score or 0, threshold) for ruling in readable)
+    unreadable = len(rulings) - len(readable)
+    if passes <= len(rulings) / 2 < passes + unreadable:
+        return next(ruling for ruling in rulings if ruling.score is None)
+    return readable[(len(readable) - 1) // 2]
+
+
+class Judged(Check):
+    """The judge scores the card's inputs under the card's rubric. The band decides."""
+
+    asks_judge = "always"
+
+    review: Rate | None = Field(default=None, description="From here to the threshold is WARN.")
+    vote_margin: Rate = Field(
+        default=0.15, description="Further votes are bought this near the threshold."
+    )
+
+    async def measure(self, subject: Subject, setup: Setup) -> Reading | Result:
+        return await self.ask(subject, setup)
+
+    async def ask(
+        self, subject: Subject, setup: Setup, given: Mapping[str, str] | None = None
+    ) -> Result:
+        system = system_prompt(setup.card, self.criteria_for(subject.case))
+        user = user_message(setup.card, subject, given or {})
+        votes = range(setup.first_vote, setup.first_vote + setup.votes)
+        first, *others = (Question(system, user, setup.judge, vote) for vote in votes)
+        ruling = await subject.judge(first)
+        details: dict[str, Any] = {"rubric": setup.card.key, "rubric_hash": self.hash(setup)}
+        if others and self._is_close(ruling.score, setup.threshold):
+            rulings = [ruling, *await together([subject.judge(other) for other in others])]
+            details["votes"] = [vote.score for vote in rulings]
+            ruling = _majority(rulings, setup.threshold)
+        if ruling.model:
+            details["model"] = ruling.model
+        if ruling.score is None:
+            if ruling.raw is not None:
+                details["raw"] = clipped(ruling.raw)
+            return errored(clipped(ruling.explanation), ruling.fault or "judge_junk", **details)
+        reading = Reading(ruling.score, clipped(ruling.explanation), details=details)
+        return setup.result(reading, setup.card.review if self.review is None else self.review)
+
+    def criteria_for(self, case: Case) -> str | None:
+        return None
+
+    def hash(self, setup: Setup) -> str:
+        return rubric_hash(setup.card)
+
+    def _is_close(self, score: float | None, threshold: float) -> bool:
+        # A judge that gives 0 or 1 is not in doubt, however near the threshold lies.
+        if score is None or score in (0, 1):
+            return False
+        return reaches(self.vote_margin, abs(score - threshold))
+
+
+class JudgedCalls(Judged):
+    """A rubric on how the calls went."""
+
+    examines_calls = True
+
+
+class Rubric(Judged, Extracting):
+    reads_gold = ("criteria",)
+
+    criteria: str | None = Field(default=None, description="The case's own are added to these.")
+
+    def criteria_for(self, case: Case) -> str | None:
+        stated = [text.strip() for text in (self.criteria, case.criteria) if text]
+        return "\n".join(filter(None, dict.fromkeys(stated))) or None
+
+    def inapplicable(self, case: Case) -> str | None:
+        return None if self.criteria_for(case) else "The case has no criteria."
+
+    def hash(self, setup: Setup) -> str:
+        return rubric_hash(setup.card, self.criteria)

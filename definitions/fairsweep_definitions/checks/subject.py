@@ -1,0 +1,156 @@
+"""The subject of a check: one answer to one case, and every input that can be read from them."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from pydantic import ValidationError
+
+from fairsweep_definitions.answers import Answer, ToolCall
+from fairsweep_definitions.cases import Case
+from fairsweep_definitions.judging import Judge
+from fairsweep_definitions.outcomes import Outcome, Trace
+from fairsweep_definitions.results import Result
+
+Turn = tuple[str, str]
+
+# Scores a subject again under a top-level check, with this judge and from this vote number.
+Rescore = Callable[["Subject", str, str | None, int], Awaitable[Result]]
+
+MISSING = {
+    "context": "Neither the case nor the answer has a context.",
+    "expected": "The case has no reference answer (`expected`).",
+    "criteria": "The case has no criteria.",
+    "tool_calls": "The answer's tool calls are unknown.",
+    "tool_definitions": "Neither the case nor the answer has tool definitions (`tools`).",
+    "expected_tools": "The case has no expected tools.",
+    "history": "There is no conversation history.",
+    "plan": "The answer has no plan.",
+    "reasoning": "The answer has no reasoning.",
+    "system_prompt": "The system prompt is unknown.",
+    "trace": "No model call was traced.",
+}
+
+
+@dataclass(slots=True)
+class Subject:
+    """Each input is None when it is unknown. `results` holds the checks scored so far."""
+
+    case: Case
+    answer: Answer
+    outcome: Outcome
+    system: str | None
+    judge: Judge
+    has_default_judge: bool
+    call: Callable[..., Awaitable[Any]]
+    rescore: Rescore | None = None
+    results: dict[str, Result] = field(default_factory=dict)
+
+    def lacks(self, inputs: tuple[str, ...]) -> str | None:
+        """What is wrong with the first of these inputs that is missing."""
+        for name in inputs:
+            if name in MISSING and getattr(self, name) is None:
+                return MISSING[name]
+        return None
+
+    @property
+    def input(self) -> str:
+        return self.case.input
+
+    @property
+    def output(self) -> str:
+        return self.answer.output
+
+    @property
+    def expected(self) -> str | None:
+        return _unless_blank(self.case.expected)
+
+    @property
+    def criteria(self) -> str | None:
+        return _unless_blank(self.case.criteria)
+
+    @property
+    def plan(self) -> str | None:
+        return _unless_blank(self.answer.plan)
+
+    @property
+    def reasoning(self) -> str | None:
+        return _unless_blank(self.answer.reasoning)
+
+    @property
+    def context(self) -> list[str] | None:
+        """What the arm was given and what it retrieved. An empty retrieval is a known context."""
+        passages = list(dict.fromkeys([*self.case.context, *(self.answer.context or ())]))
+        return passages if passages or self.answer.context is not None else None
+
+    @property
+    def tool_calls(self) -> list[ToolCall] | None:
+        return self.answer.tool_calls
+
+    @property
+    def tool_definitions(self) -> list[dict[str, Any]] | None:
+        return self.answer.tools or self.case.tools or None
+
+    @property
+    def expected_tools(self) -> list[dict[str, Any]] | None:
+        if self.case.expected_tools is None:
+            return None
+        return [tool.model_dump(exclude_none=True) for tool in self.case.expected_tools]
+
+    @property
+    def history(self) -> list[Turn] | None:
+        """The case's history, then the answer's own dialogue up to its last exchange."""
+        given = _turns(self.case.history)
+        own = _turns(self.answer.messages or [])
+        if own[: len(given)] == given:
+            own = own[len(given) :]
+        for last in (("assistant", self.output), ("user", self.input)):
+            if own and own[-1] == last:
+                own.pop()
+        return given + own or None
+
+    @property
+    def system_prompt(self) -> str | None:
+        if self.system:
+            return self.system
+        if (trace := self.trace) and trace.systems:
+            return "\n\n".join(trace.systems)
+        turns = _turns([*self.case.history, *(self.answer.messages or [])], ("system", "developer"))
+        return "\n\n".join(dict.fromkeys(text for _, text in turns)) or None
+
+    @property
+    def trace(self) -> Trace | None:
+        """The gateway's record of the agent's calls, or else the answer's `metadata.trace`."""
+        trace = self.outcome.trace
+        if not (trace and trace.calls) and "trace" in self.answer.metadata:
+            try:
+                trace = Trace.model_validate(self.answer.metadata["trace"])
+            except ValidationError:
+                return None  # Agents keep traces of their own shape under this name too.
+        return trace if trace and trace.calls else None
+
+    @property
+    def cost_usd(self) -> float | None:
+        for total in (self.outcome.cost_usd, self.answer.cost_usd):
+            if total is not None:
+                return total
+        calls = [call for call in self.trace.calls if call.ok] if self.trace else []
+        costs = [call.cost_usd for call in calls if call.cost_usd is not None]
+        return sum(costs) if calls and len(costs) == len(calls) else None
+
+
+def _unless_blank(text: str | None) -> str | None:
+    return text if text and not text.isspace() else None
+
+
+def _turns(
+    messages: list[dict[str, Any]], roles: tuple[str, ...] = ("user", "assistant")
+) -> list[Turn]:
+    turns = []
+    for message in messages:
+        content = message.get("content")
+        if isinstance(content, list):
+            content = "".join(str(part.get("text", "")) for part in content if type(part) is dict)
+        if content and message.get("role") in roles:
+            turns.append((message["role"], str(content)))
+    return turns
