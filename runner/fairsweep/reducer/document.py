@@ -123,6 +123,8 @@ class PairRow(Row):
     live: bool = Field(description="Neither arm is a control.")
     tests_disagree: bool = Field(description="The sign test and the interval disagree.")
     exclusions_matter: bool = Field(description="The unmeasured cases could change the outcome.")
+    won: CaseList = Field(default_factory=CaseList, description="The widest wins come first.")
+    lost: CaseList = Field(default_factory=CaseList, description="The widest losses come first.")
 
 
 class ControlRow(Row):

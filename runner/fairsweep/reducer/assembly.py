@@ -1,0 +1,71 @@
+"""Putting the parts of the result document together."""
+
+from fairsweep.ledger.reader import Ledger
+from fairsweep.reducer.arms import arm_row
+from fairsweep.reducer.cautions import cautions
+from fairsweep.reducer.conclusions import conclusions
+from fairsweep.reducer.controls import control_rows
+from fairsweep.reducer.document import ControlRow, Cost, ResultDocument, ScoreRow, Tasks
+from fairsweep.reducer.findings import findings
+from fairsweep.reducer.gates import gate_rows, unexcused_cases
+from fairsweep.reducer.pairs import pair_controls, pair_live_arms
+from fairsweep.reducer.provenance import provenance
+from fairsweep.reducer.scores import score_row
+from fairsweep.reducer.slices import slices
+from fairsweep.reducer.tally import Tally
+from fairsweep.reducer.verdict import decide
+
+
+def assemble(ledger: Ledger, tally: Tally) -> ResultDocument:
+    plan, state = tally.plan, ledger.state()
+    tasks, progress, spend = Tasks(**ledger.tasks()), ledger.progress(), ledger.spend()
+    controls = control_rows(tally, plan.arms)
+    scores = [_qualified(score_row(tally, *key), controls) for key in tally.columns]
+    gates = gate_rows(tally)
+    unexcused = {
+        (arm, check): unexcused_cases(tally, arm, check)
+        for arm in tally.live_arms()
+        for check in plan.arms[arm].checks
+    }
+    verdict, reasons = decide(state, tasks, scores, controls, gates, unexcused)
+    warnings = [*plan.warnings, *state.notes, *([] if state.mock else cautions(tally, scores))]
+    document = ResultDocument(
+        run=state.id,
+        name=state.name,
+        description=plan.definition.description,
+        status=state.status,
+        stop_cause=state.stop_cause,
+        stop_detail=state.stop_detail,
+        mock=state.mock,
+        verdict=verdict,
+        reasons=reasons,
+        conclusions=[],
+        warnings=list(dict.fromkeys(warnings)),
+        reference=plan.reference,
+        tasks=tasks,
+        cost=Cost(**ledger.cost()),
+        budget_usd=state.budget_usd,
+        scores=scores,
+        pairs=[
+            pairing.row(tally)
+            for pair_up in (pair_live_arms, pair_controls)
+            for check in plan.checks
+            for pairing in pair_up(tally, check)
+        ],
+        controls=controls,
+        gates=gates,
+        arms=[arm_row(tally, arm, progress[arm], spend) for arm in plan.arms],
+        findings=[],
+        slices=slices(tally),
+        provenance=provenance(tally, state, spend),
+    )
+    document.conclusions = conclusions(document)
+    document.findings = findings(tally, document)
+    return document
+
+
+def _qualified(row: ScoreRow, controls: list[ControlRow]) -> ScoreRow:
+    if row.live:
+        advisory = (control for control in controls if not control.gating)
+        row.qualified_by = [control.summary for control in advisory if control.check == row.check]
+    return row

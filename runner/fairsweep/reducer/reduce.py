@@ -1,0 +1,45 @@
+"""Reducing a ledger to its result document. It can run at any moment, on what is there."""
+
+from collections.abc import Collection
+
+from fairsweep.ledger.reader import Ledger
+from fairsweep.reducer.document import ControlRow, ResultDocument
+from fairsweep_definitions.encoding import loads
+
+RESULT_FILE = "result.json"
+
+
+def reduce(ledger: Ledger) -> ResultDocument:
+    # Imported here, so that reading a stored result loads neither numpy nor scipy.
+    from fairsweep.reducer.assembly import assemble
+    from fairsweep.reducer.tally import Tally
+
+    with ledger.snapshot():
+        return assemble(ledger, Tally(ledger.plan, ledger.records()))
+
+
+def reduce_controls(ledger: Ledger, arms: Collection[str]) -> list[ControlRow]:
+    """The control ledger of these arms, from no more results than it needs."""
+    from fairsweep.reducer.controls import arms_behind, control_rows
+    from fairsweep.reducer.tally import Tally
+
+    needed = arms_behind(ledger.plan, arms)
+    with ledger.snapshot():
+        return control_rows(Tally(ledger.plan, ledger.records(arms=needed), needed), arms)
+
+
+def result_of(ledger: Ledger) -> ResultDocument:
+    """The stored result when it is current, else a fresh one."""
+    state = ledger.state()
+    stored = None if state.status == "running" else _stored_result(ledger)
+    if stored is None or stored.provenance.updated_at != state.updated_at:
+        return reduce(ledger)
+    same_stage = (stored.status, stored.stop_cause) == (state.status, state.stop_cause)
+    return stored if same_stage and stored.run == state.id else reduce(ledger)
+
+
+def _stored_result(ledger: Ledger) -> ResultDocument | None:
+    try:
+        return ResultDocument.model_validate(loads((ledger.folder / RESULT_FILE).read_bytes()))
+    except (OSError, ValueError):
+        return None
