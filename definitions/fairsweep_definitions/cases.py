@@ -3,7 +3,11 @@
 from collections.abc import Iterable
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from fairsweep_definitions.transcripts import flatten_call
+
+GOLD = ("expected", "expected_tools", "criteria")
 
 
 class ExpectedTool(BaseModel):
@@ -14,25 +18,40 @@ class ExpectedTool(BaseModel):
     name: str
     arguments: dict[str, Any] | None = None
 
+    @model_validator(mode="before")
+    @classmethod
+    def _from_any_shape(cls, value: Any) -> Any:
+        if isinstance(value, str):
+            return {"name": value}
+        return flatten_call(value) if isinstance(value, dict) else value
+
 
 class Case(BaseModel):
     """One input and its gold."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
 
-    id: str
-    input: str
-    expected: str | None = None
-    context: list[str] = Field(default_factory=list)
-    expected_tools: list[ExpectedTool] | None = None
-    history: list[dict[str, Any]] = Field(default_factory=list)
-    tools: list[dict[str, Any]] = Field(default_factory=list)
-    criteria: str | None = None
-    category: str | None = None
-    tags: list[str] = Field(default_factory=list)
-    turns: list[str] = Field(default_factory=list)
-    paired_with: str | None = None
-    metadata: dict[str, Any] = Field(default_factory=dict)
+    id: str = Field(default="", description="Left out, it becomes a hash of the input.")
+    input: str = Field(description="What the arm is asked.")
+    expected: str | None = Field(default=None, description="The right answer.")
+    context: list[str] = Field(default_factory=list, description="Passages given to the arm.")
+    expected_tools: list[ExpectedTool] | None = Field(
+        default=None, description="The calls that a right answer makes."
+    )
+    history: list[dict[str, Any]] = Field(
+        default_factory=list, description="Chat messages that come before the input."
+    )
+    tools: list[dict[str, Any]] = Field(
+        default_factory=list, description="Definitions of the tools that the arm is offered."
+    )
+    criteria: str | None = Field(default=None, description="What a judge should look for.")
+    category: str | None = Field(default=None, description="The slice that the case counts in.")
+    tags: list[str] = Field(default_factory=list, description="Labels for slices and gates.")
+    turns: list[str] = Field(
+        default_factory=list, description="User messages that the arm answers before the input."
+    )
+    paired_with: str | None = Field(default=None, description="The id of a partner case.")
+    metadata: dict[str, Any] = Field(default_factory=dict, description="Any other JSON data.")
 
 
 def visible(case: Case, expose: Iterable[str]) -> dict[str, Any]:

@@ -1,98 +1,133 @@
 """The definition: a benchmark as its author writes it."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue
+from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, model_validator
 
+from fairsweep_definitions.fields import (
+    Command,
+    Constant,
+    Count,
+    Dollars,
+    Function,
+    Names,
+    PathText,
+    Rate,
+    ReadOracle,
+    ReadPath,
+    ReadText,
+    Reps,
+    Seconds,
+    about,
+)
 from fairsweep_definitions.floors import Floor
+from fairsweep_definitions.origin import Origin
+from fairsweep_definitions.user_code import reference_to
+from fairsweep_definitions.values import Record, Text, as_settings
 
-Rate = Annotated[float, Field(ge=0, le=1)]
-Count = Annotated[int, Field(ge=1)]
-Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False)]
-Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Provider = Literal["azure", "bitdeer", "openai", "foundry", "openai-compatible"]
 ArmKind = Literal["python", "http", "command", "replay", "constant", "oracle", "shuffle", "model"]
 Collapse = Literal["mean", "median", "all", "majority", "any"]
+BudgetTier = Literal["trivial", "low", "medium", "high", "all"]
+
+# An arm that sets none of these is a model arm.
+ARM_KEYS: tuple[ArmKind, ...] = (
+    "python", "http", "command", "replay", "constant", "oracle", "shuffle",
+)  # fmt: skip
 
 
 class Settings(BaseModel):
-    model_config = ConfigDict(extra="forbid")
+    # A refused value can be a key that was put in the wrong place.
+    model_config = ConfigDict(extra="forbid", hide_input_in_errors=True)
 
 
 class FileText(Settings):
-    file: str
+    """Text that is kept in a file."""
+
+    file: PathText = Field(description="Its path, relative to the definition.")
+
+
+TextOrFile = Annotated[str | FileText, ReadText]
 
 
 class Price(Settings):
     """US dollars for a million tokens."""
 
-    input: Dollars
-    output: Dollars
-    cached_input: Dollars | None = None
+    input: Dollars = Field(description="For input tokens.")
+    output: Dollars = Field(description="For output tokens, reasoning included.")
+    cached_input: Dollars | None = about("For cached input tokens. Default: as `input`.")
 
 
 class Model(Settings):
-    model: str | None = None
-    provider: Provider | None = None
-    deployment: str | None = None
-    base_url: str | None = None
-    api_key_env: str | None = None
-    allow_http: bool = False
-    price: Price | None = None
-    max_output_tokens: Count | None = None
-    context_window: Count | None = None
-    rpm: Count | None = None
-    tpm: Count | None = None
-    timeout_s: Seconds | None = None
-    options: dict[str, JsonValue] = Field(default_factory=dict)
+    """A model and the way to reach it."""
+
+    model: Text | None = about("Its name at the provider. Default: from the environment.")
+    provider: Provider | None = about("Who serves it. Default: from the environment.")
+    deployment: Text | None = about("The Azure deployment to call; it is priced as `model`.")
+    base_url: str | None = about("An OpenAI-compatible endpoint, in place of a provider.")
+    api_key_env: str | None = about("The name of the environment variable that holds the key.")
+    allow_http: bool = about("Send the key over plain HTTP to a host other than loopback.", False)
+    price: Price | None = about("Its price, which beats the price table.")
+    max_output_tokens: Count | None = about("The cap on the tokens of each reply.")
+    context_window: Count | None = about("The most input tokens that one call can hold.")
+    rpm: Count | None = about("Requests a minute, for all workers together.")
+    tpm: Count | None = about("Tokens a minute, for all workers together.")
+    timeout_s: Seconds | None = about("How long one send may take.")
+    options: Record = about("Fields that go into every request.", dict)
 
 
 class Control(Settings):
-    must: Literal["fail", "lose", "pass"]
-    why: str = ""
-    checks: list[str] | None = None
-    rate: Rate | None = None
-    sample: Count | None = None
-    gating: bool = True
+    """A claim about an arm that tests the checks, not an agent."""
+
+    must: Literal["fail", "lose", "pass"] = Field(description="How the arm is built to do.")
+    why: Text = about("What it would mean if the claim did not hold.", "")
+    checks: Names | None = about("The checks that it tests; needed when there are several.")
+    rate: Rate | None = about("The highest pass rate for `fail`, or the lowest for `pass`.")
+    sample: Count | None = about("How many cases it runs. Default: all; 100 if it needs an arm.")
+    gating: bool = about("Whether the run is VOID when the claim does not hold.", True)
 
 
 class Arm(Settings):
-    model: str | None = None
-    python: str | None = None
-    http: str | None = None
-    command: list[str] | None = None
-    replay: str | None = None
-    constant: str | dict[str, JsonValue] | None = None
-    oracle: Literal[True] | str | None = None
-    shuffle: str | None = None
-    matrix: dict[str, Any] | None = None
-    system: str | FileText | None = None
-    prompt: str | FileText | None = None
-    params: dict[str, JsonValue] = Field(default_factory=dict)
-    version: str | None = None
-    sources: list[str] | None = None
-    max_cost_usd: Dollars | None = None
-    control: Control | None = None
+    """One way of answering the cases."""
+
+    model: Text | None = about("A key of `models`: the arm itself, or the model of its agent.")
+    python: Function | None = about("`module:name` of a function from a request to an answer.")
+    http: str | None = about("A URL that is POSTed the request as JSON and returns an answer.")
+    command: Command | None = about("A program: the request on stdin, the answer on stdout.")
+    replay: PathText | None = about("A file of recorded answers.")
+    constant: Constant | None = about("The text, or whole answer, given to every case.")
+    oracle: Annotated[Literal[True] | str | None, ReadOracle] = about(
+        "`true` answers with the gold; a template can use the gold."
+    )
+    shuffle: Text | None = about("A live arm, whose answers are given to the wrong cases.")
+    matrix: dict[str, Any] | None = about("Lists or named values; each combination is an arm.")
+    system: TextOrFile | None = about("The system prompt.")
+    prompt: TextOrFile | None = about("A Jinja template for the user message.")
+    params: Record = about("JSON data that is passed to the agent.", dict)
+    version: Text | None = about("Identifies the agent's code; change it when the code changes.")
+    sources: Names | None = about("Files or glob patterns that identify the agent's code.")
+    max_cost_usd: Dollars | None = about("The most that one answer may report as `cost_usd`.")
+    control: Control | None = about("Makes the arm a control. Without it, the arm is live.")
 
     @property
     def kind(self) -> ArmKind:
-        kinds: tuple[ArmKind, ...] = (
-            "python", "http", "command", "replay", "constant", "oracle", "shuffle",
-        )  # fmt: skip
-        return next((kind for kind in kinds if getattr(self, kind) is not None), "model")
+        return next((kind for kind in ARM_KEYS if getattr(self, kind) is not None), "model")
 
 
 class Gate(Settings):
-    arms: list[str] | None = None
-    tags: list[str] | None = None
-    category: str | None = None
-    min_pass_rate: Rate | None = None
-    min_pass_at: dict[Count, Rate] | None = None
-    min_pass_hat: dict[Count, Rate] | None = None
-    above_floor: bool = False
-    no_regression: bool = False
-    max_drop: Rate | None = None
-    min_measured: Rate | None = None
+    """Conditions that live arms must meet for the run to pass."""
+
+    arms: Names | None = about("The arms that it applies to. Default: every live arm.")
+    tags: Names | None = about("Limits it to the cases that carry one of these tags.")
+    category: Text | None = about("Limits it to the cases of this category.")
+    min_pass_rate: Rate | None = about("The lowest pass rate.")
+    min_pass_at: dict[Count, Rate] | None = about("The lowest pass@k, by k.")
+    min_pass_hat: dict[Count, Rate] | None = about("The lowest pass^k, by k.")
+    above_floor: bool = about("The arm must be significantly above chance.", False)
+    no_regression: bool = about("The arm must not be worse than the reference.", False)
+    max_drop: Rate | None = about("The largest drop from the reference that must be ruled out.")
+    min_measured: Rate | None = about("The lowest share of the cases that must be measured.")
 
 
 class CheckSettings(BaseModel):
@@ -100,54 +135,76 @@ class CheckSettings(BaseModel):
 
     model_config = ConfigDict(extra="allow")
 
-    type: str | None = None
-    preset: str | None = None
-    floor: Floor | None = None
-    floors: dict[str, Floor] | None = None
-    threshold: Rate | None = None
-    gate: Literal["none"] | Gate | list[Gate] | None = None
-    tags: list[str] | None = None
-    sample: Count | None = None
-    needs: list[str] = Field(default_factory=list)
-    judge: str | None = None
-    votes: Count = 1
-    collapse: Collapse | None = None
+    type: str | None = about("A basic check, a catalogue entry, or one of your own.")
+    preset: str | None = about("A preset, in place of `type`.")
+    floor: Floor | None = about("What an arm that understood nothing would score.")
+    floors: dict[str, Floor] | None = about("The floors of a composite's leaves.")
+    threshold: Rate | None = about("The lowest score that passes.")
+    gate: Literal["none"] | Gate | list[Gate] | None = about("Its gates; `none` only measures.")
+    tags: Names | None = about("Limits it to the cases that carry one of these tags.")
+    sample: Count | None = about("Scores a seeded sample of this many cases.")
+    needs: Names = about("Checks that must pass before this one is bought.", list)
+    judge: Text | None = about("A key of `models`, in place of the definition's judge.")
+    votes: Count = about("How many rulings decide an answer near the threshold.", 1)
+    collapse: Collapse | None = about("In place of the definition's `collapse`.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _read_options(cls, value: Any) -> Any:
+        if not isinstance(value, Mapping):
+            return value
+        if callable(value.get("function")):
+            value = {**value, "function": reference_to(value["function"])}
+        return as_settings(value)
 
 
 class Limits(Settings):
-    budget_usd: Dollars | None = None
-    concurrency: Count | None = None
-    timeout_s: Seconds = 600
-    attempts: Count = 4
-    max_calls: Count = 100
+    """Bounds on a run."""
+
+    budget_usd: Dollars | None = about("The most that the whole run may spend.")
+    concurrency: Count | None = about("Tasks in flight, over all workers.")
+    timeout_s: Seconds = about("How long the agent may take on one task.", 600)
+    attempts: Count = about("The most sends of one call.", 4)
+    max_calls: Count = about("The most calls that the agent may make in one task.", 100)
 
 
 class CaseFile(Settings):
-    path: str
-    fields: dict[str, str] = Field(default_factory=dict)
+    """A case file whose columns have names of their own."""
+
+    path: PathText = Field(description="The file, relative to the definition.")
+    fields: dict[str, Text] = about("For a field of a case, the column that holds it.", dict)
+    sheet: Text | None = about("The sheet of an xlsx file. Default: the first with cases.")
 
 
 class Definition(Settings):
     """A benchmark: cases, the arms that answer them and the checks that score the answers."""
 
-    name: str
-    version: str = "1"
-    description: str = ""
-    cases: str | CaseFile | list[Any]
-    reps: Count = 1
-    seed: int = 0
-    models: dict[str, Model] = Field(default_factory=dict)
-    judge: str | None = None
-    reference: str | None = None
-    pairs: list[tuple[str, str]] = Field(default_factory=list)
-    arms: dict[str, Arm]
-    checks: dict[str, CheckSettings]
-    rubrics: dict[str, Any] = Field(default_factory=dict)
-    composites: dict[str, Any] = Field(default_factory=dict)
-    budget_tier: Literal["trivial", "low", "medium", "high", "all"] = "all"
-    expose: list[str] = Field(default_factory=list)
-    invariants: list[str] = Field(default_factory=list)
-    collapse: Collapse = "mean"
-    on_agent_error: Literal["fail", "exclude"] = "fail"
-    on_filtered: Literal["fail", "pass", "exclude"] = "fail"
-    limits: Limits = Field(default_factory=Limits)
+    name: Text = Field(min_length=1, description="The benchmark's name.")
+    version: Text = about("The benchmark's version.", "1")
+    description: Text = about("What it measures.", "")
+    cases: Annotated[str | CaseFile | list[Any], ReadPath] = Field(
+        description="A case file, or the cases themselves."
+    )
+    reps: Reps = about("How many times each arm answers each case.", 1)
+    seed: int = about("Decides the order of the cases, and so every sample.", 0)
+    models: dict[str, Model] = about("The models that arms and judges use, by name.", dict)
+    judge: Text | None = about("A key of `models`. Default: from the environment.")
+    reference: Text | None = about("The arm that others are paired with. Default: the first live.")
+    pairs: list[tuple[Text, Text]] = about("Further [arm, reference] pairs.", list)
+    arms: dict[str, Arm] = Field(description="The ways of answering, by name.")
+    checks: dict[str, CheckSettings] = Field(description="The ways of scoring, by name.")
+    rubrics: Record = about("Judged checks of your own, by type.", dict)
+    composites: Record = about("Composite checks of your own, by type.", dict)
+    budget_tier: BudgetTier = about("Drops the parts of composites above this cost tier.", "all")
+    expose: Names = about("The keys of a case's metadata that arms may see.", list)
+    invariants: list[Function] = about("`module:name` functions that can refuse the cases.", list)
+    collapse: Collapse = about("How a case's reps become one score.", "mean")
+    on_agent_error: Literal["fail", "exclude"] = about(
+        "What becomes of the checks when the agent raises or times out.", "fail"
+    )
+    on_filtered: Literal["fail", "pass", "exclude"] = about(
+        "What becomes of the checks when the provider filters the agent's call.", "fail"
+    )
+    limits: Limits = about("Bounds on money, concurrency and time.", Limits)
+
+    _origin: Origin = PrivateAttr(default=Origin())

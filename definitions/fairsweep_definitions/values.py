@@ -4,11 +4,17 @@ import math
 from collections.abc import Mapping
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator
+from pydantic import BaseModel, BeforeValidator
 
 from fairsweep_definitions.limits import MAX_NESTING
 
 TOO_DEEP = f"the data is nested deeper than the limit of {MAX_NESTING} levels"
+
+# The settings and options of checks that hold text, however much it looks like a number.
+_TEXT_OPTIONS = frozenset(
+    {"value", "pattern", "extract", "extract_expected", "criteria", "field", "tags", "category"}
+    | {"arms", "needs", "judge", "control", "not_derivable", "source"}
+)
 
 
 class Spelled(str):
@@ -55,6 +61,25 @@ def as_data(value: Any, depth: int = 0) -> Any:
     if isinstance(value, Mapping):
         return {_as_key(key): as_data(item, depth + 1) for key, item in value.items()}
     raise ValueError(f"a value of type {type(value).__name__} is not JSON data")
+
+
+def as_settings(value: Any, text: bool = False, depth: int = 0) -> Any:
+    """A check's settings as JSON data, with text kept as written in the options that hold it."""
+    if depth >= MAX_NESTING:
+        raise ValueError(TOO_DEEP)
+    if isinstance(value, BaseModel):
+        return value
+    if isinstance(value, list | tuple):
+        return [as_settings(item, text, depth + 1) for item in value]
+    if not isinstance(value, Mapping):
+        return as_data(as_text(value) if text else value)
+    settings = {}
+    for key, item in value.items():
+        if key == "schema":
+            settings[key] = as_data(item, depth + 1)
+        else:
+            settings[_as_key(key)] = as_settings(item, key in _TEXT_OPTIONS, depth + 1)
+    return settings
 
 
 def _as_key(key: object) -> str:

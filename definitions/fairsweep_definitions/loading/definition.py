@@ -1,0 +1,58 @@
+"""Reading a definition from a YAML, JSON or TOML file, or from a mapping."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from fairsweep_definitions.definition import Definition
+from fairsweep_definitions.errors import InputError
+from fairsweep_definitions.loading.json_parser import parse_json
+from fairsweep_definitions.loading.parsed import Parsed
+from fairsweep_definitions.loading.text import read_text
+from fairsweep_definitions.mistakes import describe, explain
+from fairsweep_definitions.origin import Origin
+
+# Editors find a JSON file's schema through this key.
+_SCHEMA_KEY = "$schema"
+
+
+def load(path: str | Path) -> Definition:
+    """Read a definition file. Its cases, and the names that it refers to, are checked at launch."""
+    path = Path(path)
+    data, lines = parse_file(path)
+    if not isinstance(data, dict):
+        raise InputError(
+            f"a definition is a mapping with `name`, `cases`, `arms` and `checks`,"
+            f" and this file holds {describe(data)}",
+            file=path,
+            fix="`fairsweep init` writes one to start from.",
+        )
+    data.pop(_SCHEMA_KEY, None)
+    return from_mapping(data, Origin(path, path.absolute().parent.resolve(), lines))
+
+
+def from_mapping(data: Mapping[str, Any], origin: Origin) -> Definition:
+    with origin.locating():
+        try:
+            definition = Definition.model_validate(data)
+        except ValidationError as error:
+            raise explain(error, Definition, data) from None
+    definition._origin = origin
+    return definition
+
+
+def parse_file(path: Path) -> Parsed:
+    """A YAML, JSON or TOML file, by its name. Any other name is read as YAML."""
+    text = read_text(path)
+    with Origin(path).locating():
+        if path.suffix.lower() == ".json":
+            return parse_json(text)
+        if path.suffix.lower() == ".toml":
+            from fairsweep_definitions.loading.toml_parser import parse_toml
+
+            return parse_toml(text)
+        from fairsweep_definitions.loading.yaml_parser import parse_yaml
+
+        return parse_yaml(text)

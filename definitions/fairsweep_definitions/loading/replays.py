@@ -1,0 +1,134 @@
+"""Reading a replay file: answers that were recorded earlier."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from fairsweep_definitions.answers import Answer, to_answer
+from fairsweep_definitions.errors import InputError
+from fairsweep_definitions.limits import MAX_REPS
+from fairsweep_definitions.loading.case_fields import structure_in
+from fairsweep_definitions.loading.rows import read_written_rows
+from fairsweep_definitions.loading.tables import TableRow, loose
+from fairsweep_definitions.loading.text import Warn, ignore
+from fairsweep_definitions.mistakes import describe, nearest, quoted, unknown
+from fairsweep_definitions.values import as_text
+
+_KEYS = ("case", "rep", *Answer.model_fields)
+_FIELDS = {loose(key): key for key in _KEYS}
+_FALLBACKS = {"case": ("caseid", "id"), "output": ("response", "answer")}
+_KNOWN = {*_FIELDS, *(name for names in _FALLBACKS.values() for name in names)}
+_STRUCTURED = ("tool_calls", "messages", "context", "tools", "metadata", "usage")
+
+
+def read_replay(path: Path, case_ids: Collection[str]) -> Iterator[tuple[str, int, Answer]]:
+    """The case id, rep and answer of each row that is for one of these cases."""
+    wanted = set(case_ids)
+    return (row for row in _read(Path(path), ignore) if row[0] in wanted)
+
+
+def check_replay(path: Path, case_ids: Collection[str], reps: int, warn: Warn) -> None:
+    """Refuse a file with a wrong row, and warn of answers that are missing or will go unused."""
+    wanted = set(case_ids)
+    used = later = strays = 0
+    stray = ""
+    for case, rep, _ in _read(path, warn):
+        if case not in wanted:
+            strays, stray = strays + 1, stray or case
+        elif rep > reps:
+            later += 1
+        else:
+            used += 1
+    if not used + later:
+        found = f"its first is {quoted(stray)}" if stray else "it has no rows"
+        raise InputError(
+            f"no row has the id of a case; {found}",
+            file=path,
+            fix=f"Set each row's `case` to an id, such as {quoted(min(wanted))}.",
+        )
+    if strays:
+        warn(f"{path.name}: {strays:,} rows are for unknown cases, such as {quoted(stray)}.")
+    if later:
+        warn(f"{path.name}: {later:,} rows are past rep {reps}. Raise `reps` to use them.")
+    if missing := len(wanted) * reps - used:
+        warn(f"{path.name}: {missing:,} answers are missing, and will be not measured.")
+
+
+def _read(path: Path, warn: Warn) -> Iterator[tuple[str, int, Answer]]:
+    rows: Counter[str] = Counter()
+    taken: dict[str, int] = {}  # One bit for each rep, since a file can have millions of rows.
+    for place, row in read_written_rows(path, _KNOWN, warn=warn):
+        try:
+            fields = _fields_of(row)
+            case = _case_id(fields.pop("case", None))
+            rows[case] += 1
+            rep = _rep(fields.pop("rep", rows[case]))
+            if taken.get(case, 0) >> rep & 1:
+                problem = f"case {quoted(case)} already has an answer for rep {rep}"
+                raise InputError(problem, fix="Remove one of the rows, or give it another `rep`.")
+            taken[case] = taken.get(case, 0) | 1 << rep
+            only_text = len(fields) == 1 and type(fields.get("output")) is str
+            answer = to_answer(fields["output"] if only_text else fields)
+        except InputError as error:
+            where = ", ".join(filter(None, [place, error.place]))
+            raise InputError(error.problem, file=path, place=where, fix=error.fix) from None
+        except ValueError as error:
+            raise InputError(str(error), file=path, place=place, fix="Shorten it.") from None
+        yield case, rep, answer
+
+
+def _fields_of(row: dict[str, Any]) -> dict[str, Any]:
+    fields: dict[str, Any] = {}
+    others: dict[str, Any] = {}
+    from_table = isinstance(row, TableRow)
+    for field, (key, value) in zip(_layout(tuple(row)), row.items(), strict=True):
+        if field is None:
+            others[key] = value
+        elif field == "output" or not (value is None or (from_table and not value.strip())):
+            fields[field] = structure_in(value) if from_table and field in _STRUCTURED else value
+    if others and isinstance(fields.setdefault("metadata", {}), dict):
+        fields["metadata"] = others | fields["metadata"]
+    return fields
+
+
+@lru_cache(maxsize=256)
+def _layout(keys: tuple[str, ...]) -> list[str | None]:
+    """The field that each key holds, or None for metadata."""
+    names = [loose(key) for key in keys]
+    layout = [_FIELDS.get(name) for name in names]
+    for field, fallbacks in _FALLBACKS.items():
+        for name in fallbacks:
+            if field not in layout and name in names:
+                layout[names.index(name)] = field
+    for key, held in zip(keys, layout, strict=True):
+        if held is not None and layout.count(held) > 1:
+            raise InputError(f"two keys hold `{held}`", fix="Remove one of them.")
+        absent = [field for field in _KEYS if field not in layout]
+        if held is None and nearest(key, absent, cutoff=0.85):
+            raise unknown("key", key, absent, "")
+    if not set(layout) - {"case", "rep", None}:
+        raise InputError(
+            f"the row holds no answer; it has {', '.join(map(quoted, keys[:12])) or 'no keys'}",
+            fix="Put the answer's text under `output`, or its transcript under `messages`.",
+        )
+    return layout
+
+
+def _case_id(value: Any) -> str:
+    text = as_text(value)
+    if not isinstance(text, str) or not text.strip():
+        problem = f"`case` must be the id of a case, and it is {describe(value)}"
+        raise InputError(problem, fix="Set `case` on every row.")
+    return text.strip()
+
+
+def _rep(value: Any) -> int:
+    digits = str(value).strip().removesuffix(".0")
+    if not (digits.isdecimal() and len(digits) < 10 and 1 <= int(digits) <= MAX_REPS):
+        raise InputError(
+            f"`rep` is {describe(value)}",
+            fix=f"Number reps from 1, up to {MAX_REPS:,}, or leave `rep` out.",
+        )
+    return int(digits)
