@@ -42,6 +42,7 @@ class CaseSheet:
 
     most_characters: int | None = None
     most_items: int | None = None
+    most_reps: int | None = None
 
     def blocks(self, view: CaseView) -> list[Block]:
         arms = SideBySide([self._arm(arm) for arm in view["arms"]])
@@ -79,8 +80,9 @@ class CaseSheet:
                     status=_status([rep]),
                     folded=rep is not reps[0],
                 )
-                for rep in reps
+                for rep in reps[: self.most_reps]
             ]
+            blocks += _left_out(len(reps) - len(blocks))
         note = "reference" if arm["reference"] else ""
         if arm["control"]:
             note = f"control, must {arm['control']}"
@@ -169,8 +171,7 @@ class CaseSheet:
 
     def _fold(self, title: str, quotes: Sequence[Quote]) -> Iterator[Group]:
         shown: list[Block] = list(quotes[: self.most_items])
-        if len(shown) < len(quotes):
-            shown.append(Paragraph(f"{len(quotes) - len(shown):,} more are not shown.", aside=True))
+        shown += _left_out(len(quotes) - len(shown))
         if shown:
             yield Group(title, shown, note=formats.count(len(quotes)), folded=True)
 
@@ -186,6 +187,10 @@ class CaseSheet:
     def _short(self, value: object) -> str:
         text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
         return formats.shortened(text, self.most_characters)
+
+
+def _left_out(number: int) -> list[Block]:
+    return [Paragraph(f"{number:,} more not shown.", aside=True)] if number else []
 
 
 def _status(reps: Sequence[Data]) -> Cell:

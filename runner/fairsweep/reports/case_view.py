@@ -29,8 +29,9 @@ def case_view(ledger: Ledger, case_id: str) -> CaseView:
 
     plan = ledger.plan
     arms = []
-    for name, scenarios in record.scenarios.items():
-        arm = plan.arms[name]
+    for name, arm in sorted(plan.arms.items(), key=lambda named: not named[1].live):
+        if (scenarios := record.scenarios.get(name)) is None:
+            continue
         results = _results_by_rep(plan, name, scenarios)
         reps = [
             {"rep": rep}
@@ -48,8 +49,6 @@ def case_view(ledger: Ledger, case_id: str) -> CaseView:
                 "reps": reps,
             }
         )
-    order = list(plan.arms)
-    arms.sort(key=lambda arm: (arm["control"] is not None, order.index(arm["name"])))
     return {"run": ledger.state().id, "case": record.case.model_dump(), "arms": arms}
 
 

@@ -41,8 +41,8 @@ def arm_table(document: ResultDocument) -> Iterator[Table]:
             columns[f"Cost a pass ({check})"] = [formats.money(costs.get(arm.arm)) for arm in arms]
     if timed:
         latencies = [arm.latency for arm in arms]
-        columns["Median time"] = [formats.latency(one and one.p50_ms) for one in latencies]
-        columns["p95"] = [formats.latency(one and one.p95_ms) for one in latencies]
+        columns["Median time"] = [formats.latency(one.p50_ms if one else None) for one in latencies]
+        columns["p95"] = [formats.latency(one.p95_ms if one else None) for one in latencies]
     if columns:
         rows = [
             Row(row(arm.arm, *cells)) for arm, *cells in zip(arms, *columns.values(), strict=True)

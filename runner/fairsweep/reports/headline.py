@@ -36,8 +36,8 @@ def verdict_notice(document: ResultDocument) -> Notice:
     reasons = [
         reason for reason in document.reasons if not any(fault in reason for fault in faults)
     ]
-    if document.verdict == "VOID":
-        reasons.insert(0, "The instrument is broken, so no agent was judged.")
+    if faults:
+        reasons.insert(0, "A gating control failed, so no score of this run can be trusted.")
     blocks = [Paragraph(reason) for reason in formats.first_few(reasons, _MOST_REASONS)]
     return Notice(_VERDICT_TONES[document.verdict], document.verdict, blocks)
 
@@ -45,8 +45,7 @@ def verdict_notice(document: ResultDocument) -> Notice:
 def alerts(document: ResultDocument) -> list[Notice]:
     notices = [_fault(control) for control in document.controls if control.voids]
     if document.mock:
-        detail = Paragraph("Stand-ins gave the answers and rulings. No figure here is evidence.")
-        notices.append(Notice("warn", "MOCK: this was a dry run", [detail]))
+        notices.append(Notice("warn", "MOCK: no figure of a dry run is evidence."))
     if document.status != "finished":
         notices.append(_unfinished(document))
     return notices
@@ -77,12 +76,7 @@ def _fault(control: ControlRow) -> Notice:
 
 
 def _unfinished(document: ResultDocument) -> Notice:
-    tasks = document.tasks
-    pending = f"{tasks.pending:,} of {formats.count(tasks.planned, 'task')}"
-    blocks = [Paragraph(f"With {pending} pending, the figures are interim.")]
     if document.status == "running":
-        return Notice("warn", "Interim: the run is still going", blocks)
-    if document.stop_detail:
-        blocks.insert(0, Paragraph(document.stop_detail))
+        return Notice("warn", "Interim: the run is still going, so every figure may change.")
     cause = document.stop_cause or "the cause was not recorded"
-    return Notice("warn", f"Stopped: {_STOP_CAUSES.get(cause, cause)}", blocks)
+    return Notice("warn", f"Stopped: {_STOP_CAUSES.get(cause, cause)}. Figures are interim.")

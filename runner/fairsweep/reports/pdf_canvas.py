@@ -1,8 +1,10 @@
 """An A4 page that accepts any text: fonts, colours, wrapping and page breaks."""
 
 from pathlib import Path
+from typing import cast
 
 from fpdf import FPDF
+from fpdf.fonts import TTFFont
 
 from fairsweep.reports.escaping import one_line
 
@@ -49,7 +51,8 @@ class Canvas(FPDF):
             self._family = "text"
             self.add_font(self._family, "", files[0])
             self.add_font(self._family, "B", files[1])
-            self._glyphs = set.intersection(*(set(font.cmap) for font in self.fonts.values()))
+            regular, bold = cast(list[TTFFont], list(self.fonts.values()))
+            self._glyphs = set(regular.cmap) & set(bold.cmap)
         self.set_margins(_MARGIN, _MARGIN)
         self.set_auto_page_break(False)
         # Otherwise fpdf2 replaces `{nb}` in users' text with the number of pages.
@@ -98,7 +101,7 @@ class Canvas(FPDF):
         lines = self.multi_cell(
             width + 2 * self.c_margin, text=self._legible(text), dry_run=True, output="LINES"
         )
-        return list(lines) or [""]
+        return cast(list[str], lines) or [""]
 
     def _legible(self, text: str) -> str:
         """The text with each character that the font lacks spelled out as an escape."""

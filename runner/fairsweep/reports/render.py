@@ -13,7 +13,7 @@ from fairsweep.reducer.document import ResultDocument, to_json
 from fairsweep.reducer.reduce import result_of
 from fairsweep.reports.blocks import Report
 from fairsweep.reports.destinations import write_file
-from fairsweep.reports.differing import cases_sections
+from fairsweep.reports.examples import example_sections
 from fairsweep.reports.html import render_html
 from fairsweep.reports.junit import render_junit
 from fairsweep.reports.layout import lay_out
@@ -44,7 +44,7 @@ def render(ledger: Ledger, document: ResultDocument, format_name: str) -> bytes:
         case "json":
             text = json.dumps(to_json(document), indent=2, allow_nan=False) + "\n"
         case "html":
-            text = render_html(lay_out(document, folder, extra=cases_sections(ledger, document)))
+            text = render_html(lay_out(document, folder, extra=example_sections(ledger, document)))
         case "md":
             text = render_markdown(lay_out(document, folder, slices=False))
         case "junit":

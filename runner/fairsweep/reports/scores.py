@@ -19,6 +19,9 @@ from fairsweep.reports.blocks import (
     row,
 )
 
+# A row's label, its depth in a tree, and its score.
+_Labelled = tuple[str, int, ScoreRow]
+
 _RATES = rate_scale()
 _FIGURES = [
     Column("Pass rate", numeric=True),
@@ -65,7 +68,7 @@ def scores_section(document: ResultDocument) -> Group:
 
 
 def slices_section(document: ResultDocument) -> Group:
-    rows = defaultdict(list)
+    rows: dict[tuple[str, str], list[_Labelled]] = defaultdict(list)
     for part in document.slices[:_MOST_SLICES]:
         for check, scores in by_check(part.scores).items():
             rows[part.by, check] += [(f"{part.name}: {score.arm}", 0, score) for score in scores]
@@ -90,7 +93,7 @@ def census(score: ScoreRow) -> str:
     return f"{measured}, {score.not_applicable:,} n/a" if score.not_applicable else measured
 
 
-def _table(title: str, labelled: Sequence[tuple[str, int, ScoreRow]]) -> Table:
+def _table(title: str, labelled: Sequence[_Labelled]) -> Table:
     has_floor = any(score.floor and score.floor.value is not None for *_, score in labelled)
     rows = []
     for label, depth, score in labelled:
@@ -160,7 +163,7 @@ def _floor_notes(scores: Sequence[ScoreRow]) -> Iterator[Paragraph]:
 
 
 def _across_reps(scores: Sequence[ScoreRow]) -> Iterator[Group]:
-    tries = list(max((score.pass_at_k or {} for score in scores), key=len))
+    tries = sorted({k for score in scores for k in score.pass_at_k or {}}, key=int)
     if len(tries) < 2:
         return
     if len(tries) > _MOST_REP_COLUMNS:

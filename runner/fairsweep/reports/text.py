@@ -29,12 +29,7 @@ def print_summary(document: ResultDocument, console: Console, folder: Path | Non
     paragraphs: list[Sequence[Block]] = [
         [replace(verdict, title=f"{document.name}: {verdict.title}")],
         *([alert] for alert in alerts(document)),
-        *(
-            [*score_table(check, scores), *_across_reps(scores)]
-            for check, scores in by_check(document.scores).items()
-            if any(score.statuses.pending < score.cases for score in scores)
-            or any(score.measured for score in scores)
-        ),
+        *_score_tables(document),
         list(arm_table(document)),
         [Points(formats.first_few(document.conclusions, _MOST_CONCLUSIONS))],
         [
@@ -60,6 +55,13 @@ def print_report(report: Report, console: Console) -> None:
 def print_case(view: CaseView, console: Console) -> None:
     heading = Notice("plain", f"Case {view['case']['id']}")
     TerminalWriter(console).write([heading, *CaseSheet().blocks(view)])
+
+
+def _score_tables(document: ResultDocument) -> Iterator[list[Block]]:
+    """A table for each check, unless no live task has run, as after a failed control."""
+    if any(arm.tasks.pending < arm.tasks.planned for arm in document.arms if arm.live):
+        for check, scores in by_check(document.scores).items():
+            yield [*score_table(check, scores), *_across_reps(scores)]
 
 
 def _across_reps(scores: Sequence[ScoreRow]) -> Iterator[Paragraph]:
