@@ -1,12 +1,13 @@
 """Completing a case's stored results, so that every planned one is there to count."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
+from fairsweep.ledger.reader import Ledger
 from fairsweep.ledger.records import CaseRecord, Scenario
 from fairsweep_definitions.cases import Case
 from fairsweep_definitions.checks.across import AcrossReps
-from fairsweep_definitions.plan import Plan, PlannedCheck
+from fairsweep_definitions.plan import PlannedCheck
 from fairsweep_definitions.results import not_applicable, not_measured
 
 StoredResult = dict[str, Any]
@@ -27,9 +28,13 @@ class Reps(NamedTuple):
 class Completer:
     """Adds the checks over several reps, and a result for each one that never came."""
 
-    def __init__(self, plan: Plan) -> None:
-        self._plan = plan
+    def __init__(self, ledger: Ledger, arms: Collection[str] | None = None) -> None:
+        self._plan = plan = ledger.plan
         self._across = AcrossReps(plan)
+        # A check over all of an arm's answers must see them before any case can be completed.
+        for record in ledger.records(arms=arms) if self._across.pooled else ():
+            for name, finished in record.scenarios.items():
+                self._across.observe(name, _results_by_rep(finished))
         self.checks = {
             name: [check for check in plan.checks.values() if check.root in arm.checks]
             for name, arm in plan.arms.items()
@@ -38,7 +43,7 @@ class Completer:
     def complete(self, record: CaseRecord) -> Iterator[Reps]:
         for arm, finished in record.scenarios.items():
             if finished and self._across.needed:
-                self._across.complete(arm, {rep: task.results for rep, task in finished.items()})
+                self._across.complete(arm, _results_by_rep(finished))
             scenarios = [finished.get(rep) for rep in range(1, self._plan.arms[arm].reps + 1)]
             results = {
                 check.name: self._results(check, record.case, scenarios)
@@ -61,3 +66,7 @@ class Completer:
         if check.sample is not None and case.id not in check.sample:
             return False
         return check.parent is None or self._covers(self._plan.checks[check.parent], case)
+
+
+def _results_by_rep(finished: dict[int, Scenario]) -> dict[int, dict[str, StoredResult]]:
+    return {rep: scenario.results for rep, scenario in finished.items()}

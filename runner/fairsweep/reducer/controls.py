@@ -105,7 +105,8 @@ def _luckiest_rate(tally: Tally, arm: str, check: str) -> float:
     floors = floors_for(tally, arm, check)
     chance = 0.0 if floors is None else mean_floor(floors[positions]) or 0.0
     if tally.plan.arms[arm].kind == "shuffle":
-        chance = max(chance, commonest_share([tally.golds[position] for position in positions]))
+        golds = [tally.golds[check][position] for position in positions]
+        chance = max(chance, commonest_share(golds))
     return luckiest_rate(len(positions), chance)
 
 

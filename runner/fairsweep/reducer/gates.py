@@ -13,6 +13,7 @@ from fairsweep.reducer.pairs import Pairing, pair_live_arms
 from fairsweep.reducer.statistics import Integers, pass_at_k, pass_hat_k
 from fairsweep.reducer.tally import Tally
 from fairsweep.reducer.wording import counted
+from fairsweep_definitions.checks.catalogue import Catalogue
 from fairsweep_definitions.definition import Gate
 from fairsweep_definitions.plan import Plan, PlannedCheck
 
@@ -96,26 +97,35 @@ def _overrides(
     tally: Tally, arm: str, check: PlannedCheck, cases: Integers | None
 ) -> Iterator[tuple[str, Decision]]:
     """What no gate passes over, however lenient its rates."""
-    is_preset = tally.plan.definition.checks[check.root].preset is not None
-    if is_preset and not check.must_pass:
-        warned = int(tally.columns[arm, check.name].within(cases).reps_marked(WARNED).sum())
-        if warned:
-            yield "no_warnings", Decision("warned", f"{counted(warned, 'scenario')} warned")
+    plan = tally.plan
+
+    def count(name: str, mark: int) -> int:
+        return int(tally.columns[arm, name].within(cases).reps_marked(mark).sum())
+
+    warned = 0 if check.must_pass else count(check.name, WARNED)
+    if warned and _is_preset(plan, check):
+        yield "no_warnings", Decision("warned", f"{counted(warned, 'scenario')} warned")
+    leaves = (part for part in plan.checks.values() if part.root == check.name and part.rubric)
     filtered = sum(
-        int(tally.columns[arm, leaf].within(cases).reps_marked(JUDGE_FILTERED).sum())
-        for leaf in _safety_leaves(tally.plan, check)
+        results
+        for leaf in leaves
+        if (results := count(leaf.name, JUDGE_FILTERED)) and _guards_safety(plan, leaf)
     )
     if filtered:
         account = f"the provider filtered the judge on {counted(filtered, 'result')}"
         yield "no_filtered_judge", Decision("undecided", account)
 
 
-def _safety_leaves(plan: Plan, check: PlannedCheck) -> list[str]:
-    return [
-        name
-        for name, part in plan.checks.items()
-        if f"{name}/".startswith(f"{check.name}/") and not part.composite and part.effect == "G"
-    ]
+def _is_preset(plan: Plan, check: PlannedCheck) -> bool:
+    if plan.definition.checks[check.name].preset is not None:
+        return True
+    return check.composite and Catalogue(plan.definition).card(check.type).kind == "preset"
+
+
+def _guards_safety(plan: Plan, leaf: PlannedCheck) -> bool:
+    if leaf.effect == "G":
+        return True
+    return Catalogue(plan.definition).card(leaf.type).category in ("safety", "adversarial")
 
 
 def _paired_rules(

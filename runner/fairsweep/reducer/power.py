@@ -24,7 +24,7 @@ def smallest_difference(differences: Floats, cases: int, family: int = 1) -> flo
 def detectable_difference(ledger: Ledger, cases: int) -> dict[str, float | None]:
     """For each top-level check, on its noisiest live pair; None when the pilot paired nothing."""
     with ledger.snapshot():
-        tally = Tally(ledger.plan, ledger.records())
+        tally = Tally(ledger)
     return {
         name: _for_check(tally, name, cases)
         for name, check in tally.plan.checks.items()

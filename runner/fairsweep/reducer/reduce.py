@@ -15,7 +15,7 @@ def reduce(ledger: Ledger) -> ResultDocument:
     from fairsweep.reducer.tally import Tally
 
     with ledger.snapshot():
-        return assemble(ledger, Tally(ledger.plan, ledger.records()))
+        return assemble(ledger, Tally(ledger))
 
 
 def reduce_controls(ledger: Ledger, arms: Collection[str]) -> list[ControlRow]:
@@ -25,7 +25,7 @@ def reduce_controls(ledger: Ledger, arms: Collection[str]) -> list[ControlRow]:
 
     needed = arms_behind(ledger.plan, arms)
     with ledger.snapshot():
-        return control_rows(Tally(ledger.plan, ledger.records(arms=needed), needed), arms)
+        return control_rows(Tally(ledger, needed), arms)
 
 
 def result_of(ledger: Ledger) -> ResultDocument:

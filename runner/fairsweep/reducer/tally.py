@@ -4,18 +4,26 @@ import hashlib
 import math
 from array import array
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
+from contextlib import suppress
 
 import numpy as np
 
+from fairsweep.ledger.reader import Ledger
 from fairsweep.ledger.records import CaseRecord
 from fairsweep.reducer.collectors import ResultCollector, TaskCollector
 from fairsweep.reducer.completion import Completer
 from fairsweep.reducer.document import CaseList
 from fairsweep.reducer.statistics import Floats, Integers
 from fairsweep_definitions.cases import Case
+from fairsweep_definitions.checks.patterns import (
+    PatternTooSlow,
+    compiled,
+    last_capture,
+    search_here,
+)
+from fairsweep_definitions.definition import CheckSettings
 from fairsweep_definitions.floors import Floor, gold_of
-from fairsweep_definitions.plan import Plan
 
 LISTED_CASES = 20
 
@@ -23,13 +31,13 @@ LISTED_CASES = 20
 class Tally:
     """Lists and arrays about cases are indexed by position. Keys are (arm, check)."""
 
-    def __init__(
-        self, plan: Plan, records: Iterable[CaseRecord], arms: Collection[str] | None = None
-    ) -> None:
-        self.plan = plan
+    def __init__(self, ledger: Ledger, arms: Collection[str] | None = None) -> None:
+        self.plan = plan = ledger.plan
         self.ids: list[str] = []
         self.contents: list[str] = []
-        self.golds: list[str | None] = []
+        self.golds: dict[str, list[str | None]] = {
+            check: [] for arm in plan.arms.values() if arm.kind == "shuffle" for check in arm.checks
+        }
         self.categories: dict[str, list[int]] = defaultdict(list)
         self.tags: dict[str, list[int]] = defaultdict(list)
         self._partners: dict[int, str] = {}
@@ -38,9 +46,8 @@ class Tally:
             for name, check in plan.checks.items()
             if check.floor and check.floor.derived
         }
-        self._has_shuffle = any(arm.kind == "shuffle" for arm in plan.arms.values())
 
-        completer = Completer(plan)
+        completer = Completer(ledger, arms)
         self.tasks = {
             name: TaskCollector(arm.reps)
             for name, arm in plan.arms.items()
@@ -51,7 +58,7 @@ class Tally:
             for arm in self.tasks
             for check in completer.checks[arm]
         }
-        for position, record in enumerate(records):
+        for position, record in enumerate(ledger.records(arms=arms)):
             self._add_case(position, record)
             for arm, scenarios, results in completer.complete(record):
                 self.tasks[arm].add(position, scenarios)
@@ -67,8 +74,8 @@ class Tally:
         case = record.case
         self.ids.append(case.id)
         self.contents.append(record.content)
-        if self._has_shuffle:
-            self.golds.append(_short(gold_of(case)))
+        for check, golds in self.golds.items():
+            golds.append(_gold_digest(case, self.plan.definition.checks[check]))
         if case.category is not None:
             self.categories[case.category].append(position)
         for tag in set(case.tags):
@@ -118,7 +125,13 @@ def _chance(floor: Floor, case: Case) -> float:
     return math.nan if chance is None else chance
 
 
-def _short(gold: str | None) -> str | None:
+def _gold_digest(case: Case, check: CheckSettings) -> str | None:
+    """Equal for cases whose gold is the same as this check reads it."""
+    gold = gold_of(case)
+    if case.expected and (pattern := (check.model_extra or {}).get("extract_expected")):
+        # A pattern that times out, or comes from the case, leaves the whole text as the gold.
+        with suppress(PatternTooSlow, ValueError):
+            gold = search_here(last_capture, compiled(pattern), case.expected) or gold
     if gold is None:
         return None
     return hashlib.blake2b(gold.encode(errors="surrogatepass"), digest_size=8).hexdigest()

@@ -1,0 +1,190 @@
+"""Comparing two runs: a pure function that refuses when they did not measure the same thing."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from fairsweep.comparison.baseline import Baseline
+from fairsweep.comparison.document import Comparison, Drift, RunPair, Side
+from fairsweep.comparison.drift import ArmPairs, blind_spots, find_drift, remarks
+from fairsweep.reducer.contrast import contrast
+from fairsweep.reducer.statistics import TIE, Floats
+from fairsweep.reducer.verdict import EXIT_CODES
+from fairsweep.reducer.wording import counted
+from fairsweep_definitions.errors import InputError
+
+EXIT_INCOMPARABLE = 13
+
+
+def compare_runs(
+    before: Baseline,
+    after: Baseline,
+    *,
+    arms: Sequence[str] = (),
+    strict: bool = False,
+    shared_cases: bool = False,
+    allow_incomparable: bool = False,
+) -> Comparison:
+    """Each of `arms` reads `A:B`: an arm of the first run, and its partner in the second."""
+    arm_pairs = _arm_pairs(before, after, arms)
+    drift = find_drift(before, after)
+    unseen = list(blind_spots(before, after, arm_pairs))
+    faults = _void_faults(before, after) + _drift_faults(drift, shared_cases)
+    if strict:
+        faults.extend(f"{spot} --strict refuses that." for spot in unseen)
+    reasons = faults + [f"The check {row.check}: {row.change}." for row in drift.judges]
+    asserted = bool(reasons) and allow_incomparable
+
+    checks = [check for check in after.checks if check in before.checks]
+    if not asserted:
+        checks = [] if faults else [check for check in checks if not _rejudged(check, drift)]
+    degraded = bool(reasons and checks) and not asserted
+    if checks and not arm_pairs:
+        raise InputError("the runs have no live arm in common", fix=_arm_fix(before, after))
+    pairer = _Pairer(before, after, _unchanged_cases(before, after), degraded, asserted)
+    return Comparison(
+        before=_side(before),
+        after=_side(after),
+        comparable=not reasons,
+        degraded=degraded,
+        asserted=asserted,
+        reasons=reasons,
+        drift=drift,
+        blind_spots=unseen,
+        notes=list(remarks(before, after, arm_pairs)),
+        pairs=[pair for check in checks for pair in pairer.family(arm_pairs, check)],
+    )
+
+
+def exit_code(comparison: Comparison, *, fail_on_regression: bool) -> int:
+    if not comparison.comparable and not comparison.asserted:
+        return EXIT_INCOMPARABLE
+    if not fail_on_regression:
+        return 0
+    top_level = [pair for pair in comparison.pairs if pair.adjusted]
+    if any(pair.outcome == "worse" for pair in top_level):
+        return EXIT_CODES["FAIL"]
+    # A regression could hide in what was not measured.
+    finished = comparison.before.finished and comparison.after.finished
+    measured = top_level and all(pair.delta is not None for pair in top_level)
+    return 0 if finished and measured else EXIT_CODES["INDETERMINATE"]
+
+
+def _side(run: Baseline) -> Side:
+    return Side(run=run.run, name=run.name, finished=run.finished, verdict=run.verdict)
+
+
+def _arm_pairs(before: Baseline, after: Baseline, named: Sequence[str]) -> list[tuple[str, str]]:
+    if not named:
+        return [(arm, arm) for arm in after.arms if arm in before.arms]
+    # Matched whole, since an arm's name can hold a colon.
+    possible = {f"{old}:{new}": (old, new) for old in before.arms for new in after.arms}
+    for text in named:
+        if text not in possible:
+            problem = f"--arm {text} does not name a live arm of each run"
+            raise InputError(problem, fix=_arm_fix(before, after))
+    return [possible[text] for text in dict.fromkeys(named)]
+
+
+def _arm_fix(before: Baseline, after: Baseline) -> str:
+    return (
+        f"Give --arm A:B, with A from the first run ({', '.join(before.arms)})"
+        f" and B from the second ({', '.join(after.arms)})."
+    )
+
+
+def _void_faults(before: Baseline, after: Baseline) -> list[str]:
+    return [
+        f"The {which} run is VOID. {' '.join(run.reasons)}"
+        for which, run in (("first", before), ("second", after))
+        if run.verdict == "VOID"
+    ]
+
+
+def _drift_faults(drift: Drift, shared_cases: bool) -> list[str]:
+    faults = []
+    if drift.added and not shared_cases:
+        added = counted(len(drift.added), "case")
+        faults.append(f"The second run added {added}; --shared-cases accepts that.")
+    if drift.removed:
+        faults.append(f"The second run removed {counted(len(drift.removed), 'case')}.")
+    if drift.redrawn:
+        faults.append(f"The content of {counted(len(drift.redrawn), 'case')} changed.")
+    faults.extend(f"The check {row.check}: {row.change}." for row in drift.checks)
+    faults.extend(f"The setting {change}." for change in drift.policies)
+    return faults
+
+
+def _rejudged(check: str, drift: Drift) -> bool:
+    """Whether the judge of this check, or of any part of it, changed."""
+    return any(f"{row.check}/".startswith(f"{check}/") for row in drift.judges)
+
+
+def _unchanged_cases(before: Baseline, after: Baseline) -> list[str]:
+    return [case for case, content in after.cases.items() if before.cases.get(case) == content]
+
+
+@dataclass
+class _Pairer:
+    before: Baseline
+    after: Baseline
+    cases: list[str]
+    degraded: bool
+    asserted: bool
+
+    def family(self, arms: ArmPairs, check: str) -> list[RunPair]:
+        """One check's pairs. Those of a top-level check are adjusted together."""
+        scores = [
+            (self._scores(self.before, old, check), self._scores(self.after, new, check))
+            for old, new in arms
+        ]
+        p_values = [contrast(_known(new - old)).p for old, new in scores]
+        pairs = []
+        for index, names in enumerate(arms):
+            rivals = None if "/" in check else p_values[:index] + p_values[index + 1 :]
+            pairs.append(self._pair(names, check, *scores[index], rivals))
+        return pairs
+
+    def _scores(self, run: Baseline, arm: str, check: str) -> Floats:
+        by_case = dict(zip(run.cases, run.arms[arm].scores.get(check, ()), strict=False))
+        return np.array([by_case.get(case) for case in self.cases], dtype=np.float64)
+
+    def _pair(
+        self,
+        names: tuple[str, str],
+        check: str,
+        old: Floats,
+        new: Floats,
+        rivals: list[float] | None,
+    ) -> RunPair:
+        differences = new - old
+        paired = ~np.isnan(differences)
+        found = contrast(differences[paired])
+        return RunPair(
+            reference=names[0],
+            arm=names[1],
+            check=check,
+            wins=found.wins,
+            losses=found.losses,
+            ties=found.ties,
+            excluded=len(self.before.cases | self.after.cases) - found.paired,
+            delta=found.delta,
+            interval=found.interval,
+            p=found.p,
+            p_adjusted=found.p_adjusted(rivals or ()),
+            outcome=found.outcome(rivals or ()),
+            adjusted=rivals is not None,
+            tests_disagree=found.tests_disagree(rivals or ()),
+            mean_before=math.fsum(old[paired]) / found.paired if found.paired else None,
+            mean_after=math.fsum(new[paired]) / found.paired if found.paired else None,
+            regressed=[self.cases[index] for index in np.flatnonzero(differences < -TIE)],
+            recovered=[self.cases[index] for index in np.flatnonzero(differences > TIE)],
+            degraded=self.degraded,
+            asserted=self.asserted,
+        )
+
+
+def _known(values: Floats) -> Floats:
+    return values[~np.isnan(values)]

@@ -1,0 +1,71 @@
+"""The comparison document: what drifted between two runs and, if they are comparable, the pairs."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from fairsweep.reducer.document import Interval, PairOutcome, Row, Verdict
+
+
+class Side(Row):
+    run: str
+    name: str
+    finished: bool
+    verdict: Verdict
+
+
+class Change(Row):
+    check: str
+    change: str
+
+
+class Drift(Row):
+    """What differs in the measuring. A redrawn case has the same id and new content."""
+
+    added: list[str]
+    removed: list[str]
+    redrawn: list[str]
+    checks: list[Change]
+    judges: list[Change]
+    policies: list[str]
+
+
+class RunPair(Row):
+    """`arm` of the second run against `reference` of the first, on one check."""
+
+    arm: str
+    reference: str
+    check: str
+    wins: int
+    losses: int
+    ties: int
+    excluded: int
+    delta: float | None
+    interval: Interval | None
+    p: float
+    p_adjusted: float
+    outcome: PairOutcome
+    adjusted: bool = Field(description="False for leaves: p_adjusted is p.")
+    tests_disagree: bool
+    mean_before: float | None
+    mean_after: float | None
+    regressed: list[str]
+    recovered: list[str]
+    degraded: bool = Field(description="The judge changed, and this check does not use it.")
+    asserted: bool = Field(description="Only the operator asserts that the runs are comparable.")
+
+
+class Comparison(Row):
+    """`reasons` say why the runs are not comparable."""
+
+    schema_version: Literal[1] = 1
+    before: Side
+    after: Side
+    comparable: bool
+    degraded: bool
+    asserted: bool
+    reasons: list[str]
+    drift: Drift
+    blind_spots: list[str]
+    notes: list[str]
+    pairs: list[RunPair]

@@ -1,0 +1,125 @@
+"""Finding what changed between two runs, and what neither recorded."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from fairsweep.comparison.baseline import ArmPrint, Baseline, CheckPrint
+from fairsweep.comparison.document import Change, Drift
+
+ArmPairs = Sequence[tuple[str, str]]
+
+_NAMED_FIELDS = ("type", "version", "threshold", "collapse", "rubric_hash")
+
+
+def find_drift(before: Baseline, after: Baseline) -> Drift:
+    return Drift(
+        added=[case for case in after.cases if case not in before.cases],
+        removed=[case for case in before.cases if case not in after.cases],
+        redrawn=[case for case, old in before.cases.items() if after.cases.get(case, old) != old],
+        checks=[
+            Change(check=name, change=change)
+            for name in before.checks | after.checks
+            for change in _check_changes(before.checks.get(name), after.checks.get(name))
+        ],
+        judges=[
+            Change(check=name, change=change)
+            for name, old, new in _shared_checks(before, after)
+            if (change := _judge_change(old, new))
+        ],
+        policies=[
+            _changed(key, before.policies.get(key), after.policies.get(key))
+            for key in _differing(before.policies, after.policies)
+        ],
+    )
+
+
+def blind_spots(before: Baseline, after: Baseline, arms: ArmPairs) -> Iterator[str]:
+    for name, old, new in _shared_checks(before, after):
+        if None in old.answered_by and None in new.answered_by:
+            yield f"Neither run recorded which model answered as the judge of {name}."
+        if old.type == "python" and not old.code and not new.code:
+            yield f"Neither run recorded the code of the check {name}."
+    for old_name, name in arms:
+        if _unidentified(before.arms[old_name]) and _unidentified(after.arms[name]):
+            yield f"Neither run recorded a version or sources for the arm {name}."
+
+
+def remarks(before: Baseline, after: Baseline, arms: ArmPairs) -> Iterator[str]:
+    """What is worth knowing about the two runs, and refuses nothing."""
+    for which, run in (("first", before), ("second", after)):
+        if not run.finished:
+            yield f"The {which} run is unfinished: its pending cases are excluded."
+        for name, arm in run.arms.items():
+            if arm.self_judged:
+                yield f"In the {which} run, {arm.model} is both the judge and the model of {name}."
+    for name, old, new in _shared_checks(before, after):
+        if old.floor != new.floor:
+            yield f"The floor of {name} was {old.floor or 'none'}, and is {new.floor or 'none'}."
+    for old_name, name in arms:
+        if changes := list(_arm_changes(before.arms[old_name], after.arms[name])):
+            yield f"The arm {name}: {'; '.join(changes)}."
+    paired_before, paired_after = {old for old, _ in arms}, {new for _, new in arms}
+    unpaired = (before.arms.keys() - paired_before) | (after.arms.keys() - paired_after)
+    if unpaired:
+        yield f"Arms with no partner in the other run: {', '.join(sorted(unpaired))}."
+    if before.fairsweep_version != after.fairsweep_version:
+        yield _changed("fairsweep", before.fairsweep_version, after.fairsweep_version) + "."
+
+
+def _shared_checks(
+    before: Baseline, after: Baseline
+) -> Iterator[tuple[str, CheckPrint, CheckPrint]]:
+    for name, old in before.checks.items():
+        if name in after.checks:
+            yield name, old, after.checks[name]
+
+
+def _check_changes(old: CheckPrint | None, new: CheckPrint | None) -> list[str]:
+    if old is None or new is None:
+        return [f"only the {'second' if old is None else 'first'} run has it"]
+    changes = [
+        _changed(f"its {field.replace('_', ' ')}", getattr(old, field), getattr(new, field))
+        for field in _NAMED_FIELDS
+        if getattr(old, field) != getattr(new, field)
+    ]
+    if old.identity == new.identity:
+        return changes
+    settings = [key for key in _differing(old.settings, new.settings) if key not in _NAMED_FIELDS]
+    changes.extend(f"its setting {key} changed" for key in settings)
+    changes.extend(f"its code in {file} changed" for file in _differing(old.code, new.code))
+    return changes or ["its settings or parts changed"]
+
+
+def _judge_change(old: CheckPrint, new: CheckPrint) -> str | None:
+    old_models, new_models = ([judge.model for judge in side.judges] for side in (old, new))
+    if old_models != new_models:
+        return _changed("the judge's model", ", ".join(old_models), ", ".join(new_models))
+    if old.judges != new.judges:
+        return "the judge's options changed"
+    # A run that never needed its judge has no name to record.
+    if old.answered_by and new.answered_by and old.answered_by != new.answered_by:
+        old_names, new_names = (
+            ", ".join(name or "unrecorded" for name in side.answered_by) for side in (old, new)
+        )
+        return _changed("the model that answered as the judge", old_names, new_names)
+    return None
+
+
+def _arm_changes(old: ArmPrint, new: ArmPrint) -> Iterator[str]:
+    for field in ("kind", "model", "reps"):
+        if getattr(old, field) != getattr(new, field):
+            yield _changed(f"its {field}", getattr(old, field), getattr(new, field))
+    if parts := _differing(old.settings, new.settings) + _differing(old.code, new.code):
+        yield f"{', '.join(parts)} changed"
+
+
+def _unidentified(arm: ArmPrint) -> bool:
+    return arm.kind in ("http", "command") and "version" not in arm.settings and not arm.code
+
+
+def _differing(old: Mapping[str, str], new: Mapping[str, str]) -> list[str]:
+    return sorted(key for key in {*old, *new} if old.get(key) != new.get(key))
+
+
+def _changed(what: str, old: object, new: object) -> str:
+    old, new = ("none" if value in (None, "") else value for value in (old, new))
+    return f"{what} changed from {old} to {new}"

@@ -1,0 +1,127 @@
+"""A comparison as a report, for the terminal or a pull request."""
+
+from collections.abc import Iterator, Sequence
+
+from fairsweep.comparison.document import Comparison, Drift, RunPair
+from fairsweep.reducer import wording
+from fairsweep.reports import formats
+from fairsweep.reports.blocks import (
+    Block,
+    CaseList,
+    Cell,
+    Column,
+    Group,
+    Notice,
+    Paragraph,
+    Points,
+    Report,
+    Row,
+    Table,
+    Tone,
+    row,
+)
+
+_LISTED_CASES = 200
+_TONES: dict[str, Tone] = {"better": "good", "worse": "bad"}
+_ASSERTED = "asserted by the operator"
+_FIGURES = ("Before", "After", "Wins", "Losses", "Ties", "Excluded", "Points", "95%", "p")
+
+
+def lay_out(comparison: Comparison) -> Report:
+    sections = [
+        Group("Drift", list(_drift(comparison.drift))),
+        Group("Pairs", list(_pairs(comparison.pairs))),
+        Group("Cases that moved", list(_moved(comparison.pairs))),
+        Group("Blind spots", _points(comparison.blind_spots)),
+        Group("Notes", _points(comparison.notes)),
+    ]
+    before, after = comparison.before, comparison.after
+    return Report(
+        title=after.name,
+        subtitle=f"Run {after.run} against run {before.run}.",
+        verdict=_headline(comparison),
+        alerts=[],
+        sections=[section for section in sections if section.blocks],
+        closing=f"The verdict was {before.verdict} before, and is {after.verdict} after.",
+    )
+
+
+def _headline(comparison: Comparison) -> Notice:
+    reasons = _points(comparison.reasons)
+    if comparison.asserted:
+        note = Paragraph("Only the unchanged cases are paired.")
+        return Notice("warn", f"INCOMPARABLE, and compared as {_ASSERTED}", [*reasons, note])
+    if comparison.degraded:
+        note = Paragraph("Only the checks that do not use the changed judge are paired.")
+        return Notice("bad", "INCOMPARABLE (degraded)", [*reasons, note])
+    if not comparison.comparable:
+        return Notice("bad", "INCOMPARABLE", reasons)
+    if any(pair.adjusted and pair.outcome == "worse" for pair in comparison.pairs):
+        return Notice("bad", "REGRESSED")
+    return Notice("plain", "no regression shown")
+
+
+def _points(sentences: Sequence[str]) -> list[Block]:
+    return [Points(sentences)] if sentences else []
+
+
+def _drift(drift: Drift) -> Iterator[CaseList]:
+    yield from _cases("Added", drift.added)
+    yield from _cases("Removed", drift.removed)
+    yield from _cases("Redrawn (same id, new content)", drift.redrawn)
+
+
+def _pairs(pairs: Sequence[RunPair]) -> Iterator[Block]:
+    if not pairs:
+        return
+    yield Points([_sentence(pair) for pair in pairs if pair.adjusted])
+    figures = (Column(title, numeric=True) for title in _FIGURES)
+    columns = [Column("Check"), Column("Arm"), *figures, Column("Outcome")]
+    yield Table(columns, [_row(pair) for pair in pairs])
+
+
+def _sentence(pair: RunPair) -> str:
+    claim = wording.claim(
+        f"{pair.arm} (after)", f"{pair.reference} (before)", pair.check, pair.outcome
+    )
+    record = wording.record(pair.wins, pair.losses, pair.delta, pair.interval)
+    disagreement = " The sign test and the interval disagree." if pair.tests_disagree else ""
+    return f"{claim}: {record}{_stamp(pair)}.{disagreement}"
+
+
+def _row(pair: RunPair) -> Row:
+    unadjusted = "" if pair.adjusted else " (unadjusted)"
+    cells = row(
+        pair.check,
+        _arms(pair),
+        formats.score(pair.mean_before),
+        formats.score(pair.mean_after),
+        *map(formats.count, (pair.wins, pair.losses, pair.ties, pair.excluded)),
+        formats.points(pair.delta),
+        formats.points_range(pair.interval),
+        formats.probability(pair.p_adjusted),
+        Cell(pair.outcome + unadjusted + _stamp(pair), _TONES.get(pair.outcome, "plain")),
+    )
+    return Row(cells)
+
+
+def _moved(pairs: Sequence[RunPair]) -> Iterator[CaseList]:
+    for pair in pairs:
+        if pair.adjusted:
+            yield from _cases(f"Regressed, {_arms(pair)} on {pair.check}", pair.regressed)
+            yield from _cases(f"Recovered, {_arms(pair)} on {pair.check}", pair.recovered)
+
+
+def _cases(label: str, ids: Sequence[str]) -> Iterator[CaseList]:
+    if ids:
+        yield CaseList(label, ids[:_LISTED_CASES], len(ids))
+
+
+def _arms(pair: RunPair) -> str:
+    return pair.arm if pair.arm == pair.reference else f"{pair.reference} to {pair.arm}"
+
+
+def _stamp(pair: RunPair) -> str:
+    if pair.asserted:
+        return f" ({_ASSERTED})"
+    return " (degraded)" if pair.degraded else ""

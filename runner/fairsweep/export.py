@@ -1,0 +1,107 @@
+"""Exporting a run: a row for each result, or its cases as a case file. Both stream."""
+
+import csv
+import json
+from collections.abc import Iterator
+from typing import Any, TextIO
+
+from fairsweep.ledger.reader import Ledger
+from fairsweep.ledger.records import CaseRecord
+from fairsweep.reducer.completion import Completer, StoredResult
+from fairsweep.terminal import printable
+from fairsweep_definitions.plan import Plan
+
+COLUMNS = ("arm", "rep", "case", "check", "state", "score", "passed", "reason", "input", "output")
+
+_FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+def write_export(ledger: Ledger, stream: TextIO, *, form: str, failed: bool) -> None:
+    """`failed` keeps the measured results of live arms that did not pass, or their cases."""
+    with ledger.snapshot():
+        if form == "csv":
+            _write_csv(result_rows(ledger, failed=failed), stream)
+            return
+        rows = case_rows if form == "cases" else result_rows
+        for row in rows(ledger, failed=failed):
+            # ASCII escapes keep lone surrogates, and U+2028 from splitting a line.
+            stream.write(json.dumps(row) + "\n")
+
+
+def result_rows(ledger: Ledger, *, failed: bool = False) -> Iterator[dict[str, Any]]:
+    """A row for each planned (arm, rep, case, check), whether or not it has run."""
+    completer = Completer(ledger)
+    for record in ledger.records():
+        kept = [
+            (arm, rep, check, result)
+            for arm, rep, check, result in _results(completer, record)
+            if not failed or _is_failure(ledger.plan, arm, result)
+        ]
+        outcomes = ledger.outcomes(record.case.id) if kept else {}
+        for arm, rep, check, result in kept:
+            outcome = outcomes.get((arm, rep))
+            yield {
+                "arm": arm,
+                "rep": rep,
+                "case": record.case.id,
+                "check": check,
+                "state": result["state"],
+                "score": result.get("score"),
+                "passed": result["status"] == "PASS" if result["state"] == "measured" else None,
+                "reason": result.get("reason", ""),
+                "input": record.case.input,
+                "output": outcome.answer.output if outcome and outcome.answer else None,
+            }
+
+
+def case_rows(ledger: Ledger, *, failed: bool = False) -> Iterator[dict[str, Any]]:
+    completer = Completer(ledger)
+
+    def is_kept(record: CaseRecord | None) -> bool:
+        return record is not None and (not failed or _has_failure(ledger.plan, completer, record))
+
+    for record in filter(is_kept, ledger.records()):
+        row = record.case.model_dump(exclude_defaults=True)
+        # A case file that names a missing partner would be refused.
+        if "paired_with" in row and not is_kept(ledger.record(row["paired_with"])):
+            del row["paired_with"]
+        yield row
+
+
+def _results(
+    completer: Completer, record: CaseRecord
+) -> Iterator[tuple[str, int, str, StoredResult]]:
+    for arm, scenarios, results in completer.complete(record):
+        for index in range(len(scenarios)):
+            for check, reps in results.items():
+                yield arm, index + 1, check, reps[index]
+
+
+def _is_failure(plan: Plan, arm: str, result: StoredResult) -> bool:
+    return plan.arms[arm].live and result["status"] in ("FAIL", "WARN")
+
+
+def _has_failure(plan: Plan, completer: Completer, record: CaseRecord) -> bool:
+    return any(
+        _is_failure(plan, arm, result) and plan.checks[check].parent is None
+        for arm, _, check, result in _results(completer, record)
+    )
+
+
+def _write_csv(rows: Iterator[dict[str, Any]], stream: TextIO) -> None:
+    on_terminal = stream.isatty()
+    writer = csv.writer(stream)
+    writer.writerow(COLUMNS)
+    for row in rows:
+        writer.writerow(_cell(row[column], on_terminal) for column in COLUMNS)
+
+
+def _cell(value: object, on_terminal: bool) -> object:
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if not isinstance(value, str):
+        return value
+    if value.startswith(("\t", "\r")) or value.lstrip().startswith(_FORMULA_STARTS):
+        # A spreadsheet would run it; after an apostrophe it is text.
+        value = f"'{value}"
+    return printable(value) if on_terminal else value
