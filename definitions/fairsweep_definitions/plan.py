@@ -87,6 +87,7 @@ class PlannedCheck(BaseModel):
     optional: bool = Field(default=False, description="Its composite can pass without it.")
     caps: bool = Field(default=False, description="A severe failure of a part caps its score.")
     dropped: list[str] = Field(default_factory=list, description="F and G parts above the tier.")
+    scope: Literal["answer", "reps", "run"] = Field(default="answer", description="What it spans.")
     of: str | None = Field(default=None, description="The check whose results it reads.")
     recommendation: str = ""
     notes: list[str] = Field(default_factory=list, description="Skipped and dropped parts.")

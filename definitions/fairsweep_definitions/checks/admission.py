@@ -27,7 +27,7 @@ def testable_cases(leaf: Node, cases: Sequence[Case], warnings: list[str]) -> li
             fix = f"Did you mean `{near}`?" if near else "Add it to the cases."
             raise InputError(f"no case has {key!r} in its metadata", place=leaf.place, fix=fix)
     testable = []
-    reasons: Counter[str] = Counter()
+    gaps: Counter[tuple[str, str]] = Counter()
     for case in cases:
         try:
             check = options.for_case(case)
@@ -37,14 +37,16 @@ def testable_cases(leaf: Node, cases: Sequence[Case], warnings: list[str]) -> li
         except PatternTooSlow as error:
             raise InputError(f"for case {case.id!r}: {error}", place=leaf.place) from None
         if isinstance(check, str):
-            reasons[check] += 1
-        else:
-            testable.append(case)
+            gaps["skips", check] += 1
+            continue
+        testable.append(case)
+        if gap := check.foreseen_gap(case, leaf.card):
+            gaps["cannot be measured on", gap] += 1
     if cases and not testable and leaf.card.key == "rubric":
         problem = "there are no criteria, here or in any case"
         raise InputError(problem, place=leaf.place, fix="Add `criteria`.")
-    for reason, count in reasons.items():
-        warnings.append(f"Check {leaf.name} skips {count:,} of {len(cases):,} cases. {reason}")
+    for (verb, reason), count in gaps.items():
+        warnings.append(f"Check {leaf.name} {verb} {count:,} of {len(cases):,} cases. {reason}")
     return testable
 
 

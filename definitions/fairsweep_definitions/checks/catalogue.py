@@ -57,7 +57,10 @@ def _shipped(key: str) -> Card | None:
     if path := _files_in(RUBRICS).get(key):
         implementation = IMPLEMENTATIONS.get(key)
         kind = "hybrid" if implementation and implementation.code_first else "judged"
-        return Card.model_validate({"kind": kind} | _read(path))
+        written = {"kind": kind} | _read(path)
+        if implementation and implementation.free_as_a_rule:
+            written["tier"] = "trivial"
+        return Card.model_validate(written)
     if path := _files_in(PRESETS).get(key):
         return Card.model_validate({"key": key, "kind": "preset"} | _read(path))
     return next(filter(None, (_cards_of_kind(kind).get(key) for kind in CARD_FILES)), None)

@@ -8,7 +8,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 from fairsweep_definitions.cases import Case
 from fairsweep_definitions.checks.bands import band, severity_of
 from fairsweep_definitions.checks.card import Card, Severity
-from fairsweep_definitions.checks.subject import Subject
+from fairsweep_definitions.checks.subject import MISSING, Subject
 from fairsweep_definitions.results import Result, not_applicable, not_measured
 
 
@@ -41,6 +41,10 @@ class Setup:
     first_vote: int = 0
     code_only: bool = False
 
+    def can_ask(self, subject: Subject) -> bool:
+        """Whether a check that can do without a judge has one."""
+        return not self.code_only and (self.judge is not None or subject.has_default_judge)
+
     def result(self, reading: Reading, review: float | None = None) -> Result:
         status = band(reading.score, self.threshold, review)
         if status != "PASS" and self.card.kind != "basic":
@@ -59,6 +63,8 @@ class Check(BaseModel):
     asks_judge: ClassVar[Literal["never", "if_any", "always"]] = "never"
     # Code has the first word, and the judge is asked only about what code leaves open.
     code_first: ClassVar[bool] = False
+    # Its tier is trivial, whatever its rubric's: at that budget it runs without the judge.
+    free_as_a_rule: ClassVar[bool] = False
     # It cannot do without another check's results, named by its option `of`.
     reads_a_check: ClassVar[bool] = False
     # The gold that it may read beyond its card's inputs.
@@ -70,6 +76,14 @@ class Check(BaseModel):
 
     def inapplicable(self, case: Case) -> str | None:
         """Why the case cannot test this, whatever the answer."""
+        return None
+
+    def foreseen_gap(self, case: Case, card: Card) -> str | None:
+        """Why no answer to this case could be measured, for a warning before the run."""
+        if "expected" in card.inputs and not case.expected:
+            return MISSING["expected"]
+        if "expected_tools" in card.inputs and case.expected_tools is None:
+            return MISSING["expected_tools"]
         return None
 
     async def measure(self, subject: Subject, setup: Setup) -> Reading | Result:

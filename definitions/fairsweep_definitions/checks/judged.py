@@ -62,6 +62,9 @@ class Judged(Check):
                 details["raw"] = clipped(ruling.raw)
             return errored(clipped(ruling.explanation), ruling.fault or "judge_junk", **details)
         reading = Reading(ruling.score, clipped(ruling.explanation), details=details)
+        return self.banded(reading, setup)
+
+    def banded(self, reading: Reading, setup: Setup) -> Result:
         return setup.result(reading, setup.card.review if self.review is None else self.review)
 
     def criteria_for(self, case: Case) -> str | None:

@@ -41,8 +41,7 @@ class _Planner:
         self.planned: dict[str, PlannedCheck] = {}
         self.warnings: list[str] = []
         self.has_judge = definition.judge is not None or any(
-            leaf.kind.asks_judge == "always" and not (leaf.skip or leaf.judge or leaf.code_only)
-            for leaf in self.leaves
+            leaf.asks_judge == "always" and leaf.judge is None for leaf in self.leaves
         )
 
     def plan_root(self, name: str) -> None:
@@ -142,17 +141,20 @@ class _Planner:
         planned.judges = self._judges(leaf, planned.of)
         if rubric and planned.judges:
             planned.rubric, planned.rubric_hash = card.key, rubric
-        if leaf.kind.scope == "run":
+        planned.scope = leaf.kind.scope
+        if planned.scope == "run":
             planned.notes.append(POOLED_NOTE)
+        if planned.scope == "reps" and self.definition.reps < 2:
+            self.warnings.append(f"Check {leaf.name} needs two reps or more, and there is one.")
         return planned
 
     def _judges(self, leaf: Node, of: str | None) -> list[str | None]:
         admission.require_model(leaf.judge, self.definition, f"{leaf.place}.judge")
         if leaf.kind.scope == "run" and of is not None:
             return self._judges_under_test(leaf, self.planned[of])
-        if leaf.kind.asks_judge == "never" or leaf.code_only:
+        if leaf.asks_judge == "never":
             return []
-        if leaf.kind.asks_judge == "always" or leaf.judge or self.has_judge:
+        if leaf.asks_judge == "always" or leaf.judge or self.has_judge:
             return [leaf.judge]
         return []
 

@@ -9,12 +9,12 @@ from pydantic import ValidationError
 from fairsweep_definitions.answers import Answer, ToolCall
 from fairsweep_definitions.cases import Case
 from fairsweep_definitions.judging import Judge
-from fairsweep_definitions.outcomes import Outcome, Trace
+from fairsweep_definitions.outcomes import Outcome, Trace, TracedCall
 from fairsweep_definitions.results import Result
 
 Turn = tuple[str, str]
 
-# Scores a subject again under a top-level check, with this judge and from this vote number.
+# Scores a subject again under a top-level check, with this judge and as this later scoring.
 Rescore = Callable[["Subject", str, str | None, int], Awaitable[Result]]
 
 MISSING = {
@@ -43,7 +43,7 @@ class Subject:
     judge: Judge
     has_default_judge: bool
     call: Callable[..., Awaitable[Any]]
-    rescore: Rescore | None = None
+    rescore: Rescore
     results: dict[str, Result] = field(default_factory=dict)
 
     def lacks(self, inputs: tuple[str, ...]) -> str | None:
@@ -130,6 +130,18 @@ class Subject:
         return trace if trace and trace.calls else None
 
     @property
+    def chat_requests(self) -> list[TracedCall]:
+        return [call for call in self.trace.calls if not _is_embedding(call)] if self.trace else []
+
+    @property
+    def system_prompts_sent(self) -> list[str | None]:
+        """The system prompt of each chat request."""
+        systems = self.trace.systems if self.trace else []
+        return [
+            None if call.system is None else systems[call.system] for call in self.chat_requests
+        ]
+
+    @property
     def cost_usd(self) -> float | None:
         for total in (self.outcome.cost_usd, self.answer.cost_usd):
             if total is not None:
@@ -137,6 +149,12 @@ class Subject:
         calls = [call for call in self.trace.calls if call.ok] if self.trace else []
         costs = [call.cost_usd for call in calls if call.cost_usd is not None]
         return sum(costs) if calls and len(costs) == len(calls) else None
+
+
+def _is_embedding(call: TracedCall) -> bool:
+    """It read tokens and wrote nothing."""
+    wrote = call.finish_reason or call.output_tokens
+    return bool(call.input_tokens) and not wrote and call.system is None
 
 
 def _unless_blank(text: str | None) -> str | None:

@@ -31,6 +31,13 @@ def unit_score(value: Any, source: str) -> float:
     raise NotAScore(f"{source} gave {shown}, which is not a score from 0 to 1.")
 
 
+def recorded_score(value: object, key: str) -> float:
+    if isinstance(value, str):  # from a cell of a table
+        with suppress(ValueError):
+            value = float(value)
+    return unit_score(value, f"metadata[{key!r}]")
+
+
 def _reading(returned: Any, source: str) -> Reading:
     if not isinstance(returned, Score) or hasattr(returned, "floor"):
         return Reading(unit_score(returned, source))
@@ -46,13 +53,10 @@ class Recorded(Check):
     field: str = Field(description="The key in the answer's metadata that holds the score.")
 
     async def measure(self, subject: Subject, setup: Setup) -> Reading | Result:
-        value: object = subject.answer.metadata.get(self.field)
+        value = subject.answer.metadata.get(self.field)
         if value is None:
             return not_measured(f"The answer's metadata has no {self.field!r}.")
-        if isinstance(value, str):  # from a cell of a table
-            with suppress(ValueError):
-                value = float(value)
-        return Reading(unit_score(value, f"metadata[{self.field!r}]"))
+        return Reading(recorded_score(value, self.field))
 
 
 class Python(Extracting):

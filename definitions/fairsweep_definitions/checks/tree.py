@@ -46,6 +46,12 @@ class Node:
     def kind(self) -> type[Check]:
         return implementation_of(self.card)
 
+    @property
+    def asks_judge(self) -> str:
+        if self.skip or self.code_only:
+            return "never"
+        return "if_any" if self.values.get("classifier") else self.kind.asks_judge
+
     @cached_property
     def options(self) -> Options:
         return Options(self.kind, self.values, self.place)
