@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from fairsweep_definitions.cases import Case
 from fairsweep_definitions.plan import Plan
@@ -26,3 +27,20 @@ class Benchmark:
     cases: list[Case]
     folder: Path
     source: Path | None = None
+
+    def outline(self) -> dict[str, Any]:
+        """What a run of it would hold, as JSON data."""
+        plan, count = self.plan, len(self.cases)
+        tasks = (
+            arm.reps * (count if arm.sample is None else len(arm.sample))
+            for arm in plan.arms.values()
+        )
+        return {
+            "name": plan.definition.name,
+            "cases": count,
+            "reps": plan.definition.reps,
+            "arms": list(plan.arms),
+            "checks": list(plan.definition.checks),
+            "tasks": sum(tasks),
+            "warnings": plan.warnings,
+        }

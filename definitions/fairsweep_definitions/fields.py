@@ -67,7 +67,10 @@ Command = Annotated[
     Field(min_length=1),
     BeforeValidator(_command, json_schema_input_type=str | list[str]),
 ]
-Constant = Annotated[str | dict[str, Any], BeforeValidator(_constant)]
+Constant = Annotated[
+    str | dict[str, Any],
+    BeforeValidator(_constant, json_schema_input_type=str | float | dict[str, Any]),
+]
 ReadPath = BeforeValidator(_path)
 ReadText = BeforeValidator(as_text)
 ReadOracle = BeforeValidator(_oracle)

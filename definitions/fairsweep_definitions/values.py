@@ -89,6 +89,6 @@ def _as_key(key: object) -> str:
     return text
 
 
-Text = Annotated[str, BeforeValidator(as_text)]
+Text = Annotated[str, BeforeValidator(as_text, json_schema_input_type=str | float)]
 Data = Annotated[Any, BeforeValidator(as_data)]
 Record = Annotated[dict[str, Any], BeforeValidator(as_data)]

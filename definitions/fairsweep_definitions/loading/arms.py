@@ -117,7 +117,7 @@ def _check_arm(arm: Arm, definition: Definition, cases: list[Case], folder: Path
         elif arm.constant is not None:
             to_answer(arm.constant)
         elif isinstance(arm.oracle, str):
-            check_oracle(arm.oracle, arm, cases, definition.expose)
+            check_oracle(arm.oracle, cases)
 
 
 def _check_agent(reference: str, folder: Path) -> None:

@@ -1,8 +1,10 @@
 """Reading a definition's cases, from a file or from the definition itself."""
 
+import gc
 import hashlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -55,6 +57,19 @@ def _inline_rows(rows: list[Any], origin: Origin) -> Iterator[Row]:
         yield origin.place(f"cases.{index}"), dict(row)
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Cases hold no cycles, yet looking for them takes a third of the time on a large file."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
+
+
+@_collector_paused()
 def _collect(rows: Iterator[Row], columns: Columns, file: Path | None) -> list[Case]:
     cases: list[Case] = []
     places: dict[str, str] = {}

@@ -10,7 +10,8 @@ from fairsweep_definitions.mistakes import quoted, unknown
 from fairsweep_definitions.templates import names_in, render
 
 _GIVEN = (
-    "id", "input", "context", "history", "tools", "rep", "session", "system", "params", "metadata",
+    "id", "input", "context", "history", "tools", "metadata",
+    "rep", "session", "system", "params", "model",
 )  # fmt: skip
 _MOST_TRIALS = 200
 
@@ -23,34 +24,25 @@ def check_prompt(template: str, arm: Arm, cases: Sequence[Case], expose: Sequenc
             fix="Remove it. Only an `oracle` arm sees the gold.",
         )
     _refuse_unknown(names, _GIVEN)
+    settings = {"system": arm.system, "params": arm.params, "model": arm.model}
     for case in _one_of_each_shape(cases):
-        _try(template, case, _values(arm, case, expose))
+        _try(template, case, visible(case, expose) | settings | {"rep": 1, "session": case.id})
 
 
-def check_oracle(template: str, arm: Arm, cases: Sequence[Case], expose: Sequence[str]) -> None:
-    names = names_in(template)
-    if not names:
+def check_oracle(template: str, cases: Sequence[Case]) -> None:
+    if template.lower() in ("yes", "no", "on", "off"):
         raise InputError(
-            "this oracle uses nothing from the case",
+            f"{quoted(template)} would be the answer to every case",
             fix='Write `oracle: true`, or a template such as "The answer is {{ expected }}".',
         )
-    _refuse_unknown(names, (*_GIVEN, *GOLD))
+    _refuse_unknown(names_in(template), list(Case.model_fields))
     for case in _one_of_each_shape(cases):
-        _try(
-            template,
-            case,
-            _values(arm, case, expose) | case.model_dump(include={*GOLD, "metadata"}),
-        )
+        _try(template, case, case.model_dump() | {"expected": case.expected or ""})
 
 
 def _refuse_unknown(names: set[str], given: Sequence[str]) -> None:
     if strangers := sorted(names.difference(given)):
         raise unknown("template variable", strangers[0], given, "")
-
-
-def _values(arm: Arm, case: Case, expose: Sequence[str]) -> dict[str, Any]:
-    task = {"rep": 1, "session": case.id, "system": arm.system, "params": arm.params}
-    return visible(case, expose) | task
 
 
 def _try(template: str, case: Case, values: dict[str, Any]) -> None:

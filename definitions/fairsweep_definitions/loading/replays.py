@@ -1,6 +1,5 @@
 """Reading a replay file: answers that were recorded earlier."""
 
-from collections import Counter
 from collections.abc import Collection, Iterator
 from functools import lru_cache
 from pathlib import Path
@@ -8,7 +7,7 @@ from typing import Any
 
 from fairsweep_definitions.answers import Answer, to_answer
 from fairsweep_definitions.errors import InputError
-from fairsweep_definitions.limits import MAX_REPS
+from fairsweep_definitions.limits import MAX_REPS, MEGABYTE
 from fairsweep_definitions.loading.case_fields import structure_in
 from fairsweep_definitions.loading.rows import read_written_rows
 from fairsweep_definitions.loading.tables import TableRow, loose
@@ -26,7 +25,9 @@ _STRUCTURED = ("tool_calls", "messages", "context", "tools", "metadata", "usage"
 def read_replay(path: Path, case_ids: Collection[str]) -> Iterator[tuple[str, int, Answer]]:
     """The case id, rep and answer of each row that is for one of these cases."""
     wanted = set(case_ids)
-    return (row for row in _read(Path(path), ignore) if row[0] in wanted)
+    for case, rep, answer in _read(Path(path), ignore):
+        if case in wanted:
+            yield case, rep, Answer(output=answer) if isinstance(answer, str) else answer
 
 
 def check_replay(path: Path, case_ids: Collection[str], reps: int, warn: Warn) -> None:
@@ -56,21 +57,24 @@ def check_replay(path: Path, case_ids: Collection[str], reps: int, warn: Warn) -
         warn(f"{path.name}: {missing:,} answers are missing, and will be not measured.")
 
 
-def _read(path: Path, warn: Warn) -> Iterator[tuple[str, int, Answer]]:
-    rows: Counter[str] = Counter()
+def _read(path: Path, warn: Warn) -> Iterator[tuple[str, int, str | Answer]]:
+    """An answer that is only text stays text, which makes checking a large file much quicker."""
+    rows: dict[str, int] = {}
     taken: dict[str, int] = {}  # One bit for each rep, since a file can have millions of rows.
     for place, row in read_written_rows(path, _KNOWN, warn=warn):
         try:
             fields = _fields_of(row)
             case = _case_id(fields.pop("case", None))
-            rows[case] += 1
-            rep = _rep(fields.pop("rep", rows[case]))
-            if taken.get(case, 0) >> rep & 1:
+            count = rows[case] = rows.get(case, 0) + 1
+            rep = _rep(fields.pop("rep", count))
+            reps = taken.get(case, 0)
+            if reps >> rep & 1:
                 problem = f"case {quoted(case)} already has an answer for rep {rep}"
                 raise InputError(problem, fix="Remove one of the rows, or give it another `rep`.")
-            taken[case] = taken.get(case, 0) | 1 << rep
-            only_text = len(fields) == 1 and type(fields.get("output")) is str
-            answer = to_answer(fields["output"] if only_text else fields)
+            taken[case] = reps | 1 << rep
+            answer = fields.get("output")
+            if len(fields) > 1 or type(answer) is not str or len(answer) > MEGABYTE:
+                answer = to_answer(fields)
         except InputError as error:
             where = ", ".join(filter(None, [place, error.place]))
             raise InputError(error.problem, file=path, place=where, fix=error.fix) from None
@@ -117,7 +121,7 @@ def _layout(keys: tuple[str, ...]) -> list[str | None]:
 
 
 def _case_id(value: Any) -> str:
-    text = as_text(value)
+    text = value if type(value) is str else as_text(value)
     if not isinstance(text, str) or not text.strip():
         problem = f"`case` must be the id of a case, and it is {describe(value)}"
         raise InputError(problem, fix="Set `case` on every row.")
@@ -125,6 +129,8 @@ def _case_id(value: Any) -> str:
 
 
 def _rep(value: Any) -> int:
+    if type(value) is int and 1 <= value <= MAX_REPS:
+        return value
     digits = str(value).strip().removesuffix(".0")
     if not (digits.isdecimal() and len(digits) < 10 and 1 <= int(digits) <= MAX_REPS):
         raise InputError(
