@@ -1,0 +1,107 @@
+"""Putting labelled examples to a real judge, through the same checks that a run uses."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import replace
+
+from fairsweep.calibration.agreement import Judgement, Sitting
+from fairsweep.calibration.examples import Example, located
+from fairsweep.judging import standalone_judge
+from fairsweep_definitions.checks.catalogue import Catalogue
+from fairsweep_definitions.definition import Definition
+from fairsweep_definitions.errors import InputError
+from fairsweep_definitions.judging import Interrupted, Judge, Question, Ruling
+from fairsweep_definitions.mistakes import quoted
+
+EXAMPLES_IN_FLIGHT = 16
+
+
+async def rehearse(examples: Sequence[Example]) -> None:
+    """Refuse, before anything is spent, an example that no judge could give a verdict on."""
+    judged: set[str | None] = set()
+    for example in examples:
+        if await _reaches_the_judge(example):
+            judged.add(example.row.check)
+    for example in examples:
+        if example.row.check not in judged:
+            problem = f"{quoted(example.row.check)} decides all its rows without a judge"
+            raise example.row.error(problem, "Calibrate a check that has a rubric.")
+
+
+async def _reaches_the_judge(example: Example) -> bool:
+    questions = []
+
+    async def approve(question: Question) -> Ruling:
+        questions.append(question)
+        return Ruling(1.0, "")
+
+    try:
+        result = await example.score(approve)
+    except InputError as error:
+        raise (error if error.file else located(error, example.row)) from None
+    if result.state != "measured":
+        problem = f"{quoted(example.row.check)} cannot score this row. {result.reason}"
+        raise example.row.error(problem, "Add what the check needs, or remove the row.")
+    return bool(questions)
+
+
+async def ask(
+    examples: Sequence[Example],
+    name: str | None,
+    definition: Definition | None,
+    base_url: str | None,
+    budget_usd: float | None,
+) -> Sitting:
+    """`name` is one of the definition's models, or else a model of the provider."""
+    defined = definition is not None and name in definition.models
+    async with standalone_judge(
+        model=None if defined else name,
+        judge=name if defined else None,
+        definition=definition,
+        base_url=base_url,
+        budget_usd=budget_usd,
+    ) as session:
+        hearing = _Hearing(session.judge, Catalogue(definition))
+        judgements = await asyncio.gather(*map(hearing.judgement, examples))
+    return Sitting(
+        judge=name or session.model,
+        judgements=judgements,
+        provider=session.provider,
+        model=session.model,
+        cost_usd=session.cost_usd,
+        stopped=hearing.stopped,
+    )
+
+
+class _Hearing:
+    """Once the gateway refuses a call, the examples that have not started stay pending."""
+
+    def __init__(self, judge: Judge, catalogue: Catalogue) -> None:
+        self._judge, self._catalogue = judge, catalogue
+        self._slots = asyncio.Semaphore(EXAMPLES_IN_FLIGHT)
+        self.stopped: str | None = None
+
+    async def judgement(self, example: Example) -> Judgement:
+        category = example.row.text("category") or self._catalogue.card(example.key).category
+        pending = Judgement(example.row, None, category, pending=True)
+        async with self._slots:
+            if self.stopped:
+                return pending
+            try:
+                result = await example.score(self._ask)
+            except Interrupted as interruption:
+                self.stopped = interruption.cause
+                return pending
+        return Judgement(
+            example.row,
+            result.status.lower() if result.state == "measured" else None,
+            category,
+            score=result.score,
+            reason=result.reason,
+            cause=result.details.get("cause"),
+            rubric_hash=result.details.get("rubric_hash"),
+        )
+
+    async def _ask(self, question: Question) -> Ruling:
+        # A part of a composite can name its own judge, but this one is under test.
+        return await self._judge(replace(question, judge=None))

@@ -1,0 +1,141 @@
+"""A calibration from end to end: read the labels, gather the verdicts, compare and record."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from itertools import combinations
+from pathlib import Path
+
+from fairsweep.calibration import labels, records, selection
+from fairsweep.calibration.agreement import Judgement, Sitting, judge_figures, pair_figures
+from fairsweep.calibration.document import Calibration
+from fairsweep.calibration.examples import folder_of, to_example
+from fairsweep.calibration.labels import Labelled
+from fairsweep_definitions.checks.files import inline_files
+from fairsweep_definitions.definition import Definition
+from fairsweep_definitions.errors import SetupError
+from fairsweep_definitions.loading.definition import load
+
+
+@dataclass(frozen=True)
+class Choices:
+    """What to calibrate. With no `file`, the shipped set; with no judge, the usual one."""
+
+    file: Path | None = None
+    label_column: str | None = None
+    verdict_columns: Sequence[str] = ()
+    checks: Sequence[str] = ()
+    definition: Path | None = None
+    judges: Sequence[str] = ()
+    base_url: str | None = None
+    budget_usd: float | None = None
+
+
+def calibrate(choices: Choices) -> tuple[Calibration, list[Sitting]]:
+    """The document, and the judgements behind it."""
+    definition = _definition(choices.definition)
+    rows = _rows(choices, definition)
+    labels.refuse_one_class(rows)
+    names_a_judge = bool(choices.judges or choices.base_url)
+    columns = choices.verdict_columns or ([] if names_a_judge else labels.verdict_columns(rows))
+    sittings = [_recorded(rows, column) for column in dict.fromkeys(columns)]
+    if names_a_judge or not sittings:
+        sittings += asyncio.run(_live(rows, choices, definition))
+
+    judges = [judge_figures(sitting) for sitting in sittings]
+    costs = [sitting.cost_usd for sitting in sittings if sitting.model]
+    by_model = any(row.word("labelled_by") == "model" for row in rows)
+    calibration = Calibration(
+        passed=all(judge.passed for judge in judges),
+        stopped=next((sitting.stopped for sitting in sittings if sitting.stopped), None),
+        file=None if choices.file is None else str(choices.file),
+        labelled_by="model" if by_model else "user",
+        labels=dict(sorted(Counter(row.label for row in rows).items())),
+        cost_usd=None if None in costs else sum(filter(None, costs)),
+        judges=judges,
+        pairs=[pair_figures(*pair) for pair in combinations(sittings, 2)],
+    )
+    return calibration, sittings
+
+
+def keep(calibration: Calibration, sittings: Sequence[Sitting], project: Path) -> None:
+    """Store a record for each judge and rubric that had a full hearing."""
+    shared = {
+        "labelled_by": calibration.labelled_by,
+        "at": datetime.now(UTC).isoformat(timespec="seconds"),
+    }
+    for judge, sitting in zip(calibration.judges, sittings, strict=True):
+        # An outage says nothing about the judge, so it must not replace an earlier record.
+        unheard = {
+            each.row.check
+            for each in sitting.judgements
+            if each.pending or each.cause == "judge_provider"
+        }
+        for check in judge.checks:
+            if check.rubric_hash is None or check.check in unheard:
+                continue
+            record = dict(check) | shared | {"provider": judge.provider, "model": judge.model}
+            try:
+                records.store(record, project)
+            except OSError as error:
+                problem = f"the calibration cannot be stored in {records.FOLDER}: {error.strerror}"
+                raise SetupError(problem, fix="Run it in a folder that you can write to.") from None
+
+
+def _definition(path: Path | None) -> Definition | None:
+    if path is None:
+        return None
+    definition = load(path)
+    with definition._origin.locating():
+        inline_files(definition, folder_of(definition))
+    return definition
+
+
+def _rows(choices: Choices, definition: Definition | None) -> list[Labelled]:
+    if choices.file is None:
+        return selection.shipped_rows(choices.checks, definition)
+    rows = labels.read_labels(choices.file, choices.label_column)
+    checks = choices.checks
+    if not checks and definition and len(definition.checks) == 1 and rows[0].check is None:
+        checks = list(definition.checks)
+    return selection.chosen_rows(rows, checks)
+
+
+def _recorded(rows: Sequence[Labelled], column: str) -> Sitting:
+    judgements = []
+    for row, verdict in zip(rows, labels.recorded_verdicts(rows, column), strict=True):
+        reason = "" if verdict else f"{row.text(column) or ''!r:.80} is not a verdict."
+        judgements.append(Judgement(row, verdict, row.text("category"), reason=reason))
+    return Sitting(column, judgements)
+
+
+async def _live(
+    rows: Sequence[Labelled], choices: Choices, definition: Definition | None
+) -> list[Sitting]:
+    # Recorded verdicts need no gateway, and so need not wait for its imports.
+    from fairsweep.calibration.asking import ask, rehearse
+
+    # The shipped labels hold for the cards' own settings, whatever a definition changes.
+    examples = [to_example(row, definition if choices.file else None) for row in rows]
+    await rehearse(examples)
+    sittings = []
+    budget_usd = choices.budget_usd
+    for name in dict.fromkeys(choices.judges or _usual_judges(rows, choices, definition)):
+        sitting = await ask(examples, name, definition, choices.base_url, budget_usd)
+        sittings.append(sitting)
+        if budget_usd is not None:
+            budget_usd = max(budget_usd - (sitting.cost_usd or 0), 0)
+    return sittings
+
+
+def _usual_judges(
+    rows: Sequence[Labelled], choices: Choices, definition: Definition | None
+) -> list[str | None]:
+    """The judges that a run of these checks would ask. None leaves it to the environment."""
+    if definition is None:
+        return [None]
+    names = {*choices.checks, *(row.check for row in rows)}
+    checks = [check for name, check in definition.checks.items() if name in names]
+    return [check.judge or definition.judge for check in checks] or [definition.judge]

@@ -1,0 +1,160 @@
+"""Reading a label file: each row's label, and any verdicts that were recorded beside it."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from fairsweep_definitions.errors import InputError
+from fairsweep_definitions.loading.rows import read_written_rows
+from fairsweep_definitions.loading.tables import TableRow, loose
+from fairsweep_definitions.mistakes import describe, quoted, suggest
+from fairsweep_definitions.values import as_text
+
+PASS, FAIL, WARN = "pass", "fail", "warn"
+
+_MEANINGS = {
+    **dict.fromkeys(("pass", "passed", "true", "yes", "y", "1"), PASS),
+    **dict.fromkeys(("fail", "failed", "false", "no", "n", "0"), FAIL),
+}
+_LABEL_COLUMNS = ("label", "human_label", "gold_label", "human", "gold")
+_HEADER_WORDS = ("id", "check", "input", "output", "judge", "verdict")
+_VERDICT_COLUMN = re.compile("judge|verdict")
+_REMARK_COLUMN = re.compile("note|comment|explanation|reason|rationale|model|name|score")
+_ZERO_DECIMALS = re.compile(r"(?<=[0-9])[.,]0+$")
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """A row with a label. `cells` holds its other values, by the names that the file gives them."""
+
+    file: Path
+    place: str
+    label: str
+    cells: dict[str, Any]
+    check: str | None = None
+
+    @property
+    def id(self) -> str:
+        return self.text("id") or self.place
+
+    def value(self, column: str) -> Any:
+        return next((self.cells[name] for name in self.cells if loose(name) == loose(column)), None)
+
+    def text(self, column: str) -> str | None:
+        value = as_text(self.value(column))
+        if value is not None and not isinstance(value, str):
+            raise self.error(f"{quoted(column)} is {describe(value)}", "Write one text there.")
+        return (value or "").strip() or None
+
+    def word(self, column: str) -> str:
+        """A label or verdict, however its case or a spreadsheet's decimals spell it."""
+        return _ZERO_DECIMALS.sub("", self.text(column) or "").casefold()
+
+    def says_yes(self, column: str) -> bool:
+        return _MEANINGS.get(self.word(column)) == PASS
+
+    def error(self, problem: str, fix: str) -> InputError:
+        return InputError(problem, file=self.file, place=self.place, fix=fix)
+
+
+def read_labels(path: Path, label_column: str | None = None) -> list[Labelled]:
+    """Labels that all mean pass or fail become those words. Any others are classes as written."""
+    columns = (label_column,) if label_column else _LABEL_COLUMNS
+    known = {loose(name) for name in (*columns, *_HEADER_WORDS)}
+    rows = [
+        _labelled(Labelled(path, place, "", _cells(row)), columns)
+        for place, row in read_written_rows(path, known)
+    ]
+    if not rows:
+        raise InputError("there are no labelled rows", file=path, fix="Add rows with a `label`.")
+    _refuse_repeats(rows)
+    stray = next((row for row in rows if row.label not in _MEANINGS), None)
+    if stray is None:
+        return [replace(row, label=_MEANINGS[row.label]) for row in rows]
+    if any(row.label in (PASS, FAIL) for row in rows):
+        problem = f"the label {quoted(stray.label)} is neither pass nor fail"
+        raise stray.error(problem, "Write `pass` or `fail`, or remove the row.")
+    return rows
+
+
+def _cells(row: dict[str, Any]) -> dict[str, Any]:
+    if isinstance(row, TableRow):
+        return {name: cell if cell.strip() else None for name, cell in row.items()}
+    return {str(name): value for name, value in row.items()}
+
+
+def _labelled(row: Labelled, columns: Sequence[str]) -> Labelled:
+    names: dict[str, str] = {}
+    for name in row.cells:
+        if names.setdefault(loose(name), name) != name:
+            problem = f"{quoted(names[loose(name)])} and {quoted(name)} are one column twice"
+            raise row.error(problem, "Rename or remove one of them.")
+    found = [names[loose(column)] for column in columns if loose(column) in names]
+    if not found:
+        listed = ", ".join(map(quoted, list(row.cells)[:12])) or "no keys"
+        problem = f"the row has no {quoted(columns[0])}; it has {listed}"
+        raise row.error(problem, "Add one, or name the column of labels with --label.")
+    if len(found) > 1:
+        problem = f"both {quoted(found[0])} and {quoted(found[1])} could hold the label"
+        raise row.error(problem, "Choose one with --label.")
+    label = row.word(found[0])
+    if not label:
+        raise row.error("the label is empty", "Label the row, or remove it.")
+    cells = {name: value for name, value in row.cells.items() if name != found[0]}
+    return replace(row, label=label, cells=cells, check=row.text("check"))
+
+
+def _refuse_repeats(rows: Sequence[Labelled]) -> None:
+    first: dict[tuple[str | None, str], Labelled] = {}
+    for row in rows:
+        earlier = first.setdefault((row.check, row.id), row)
+        if earlier is not row:
+            problem = f"the id {quoted(row.id)} is repeated; it is first at {earlier.place}"
+            raise row.error(problem, "Give each answer one row, and each judge a column.")
+
+
+def refuse_one_class(rows: Sequence[Labelled]) -> None:
+    """Against a single class, a judge that always says the same would look perfect."""
+    classes: dict[str | None, set[str]] = {}
+    for row in rows:
+        classes.setdefault(row.check, set()).add(row.label)
+    for check, labels in classes.items():
+        if len(labels) == 1:
+            whose = f" for {quoted(check)}" if check else ""
+            raise InputError(
+                f"the labels{whose} have one class only: every one is {quoted(labels.pop())}",
+                file=rows[0].file,
+                fix="Label some answers that should pass and some that should fail.",
+            )
+
+
+def verdict_columns(rows: Sequence[Labelled]) -> list[str]:
+    """The columns whose names say that they hold a judge's verdicts."""
+    names = {loose(name): name for row in rows for name in row.cells}
+    return [
+        name
+        for plain, name in names.items()
+        if _VERDICT_COLUMN.search(plain) and not _REMARK_COLUMN.search(plain)
+    ]
+
+
+def recorded_verdicts(rows: Sequence[Labelled], column: str) -> list[str | None]:
+    """Each row's verdict in the labels' own words, or None where the cell holds no verdict."""
+    names = {name for row in rows for name in row.cells}
+    if loose(column) not in map(loose, names):
+        problem = f"there is no column {quoted(column)}"
+        raise InputError(problem, file=rows[0].file, fix=suggest(column, sorted(names)))
+    labels = {row.label for row in rows}
+    meanings = _MEANINGS if labels == {PASS, FAIL} else {label: label for label in labels}
+    meanings = meanings | {WARN: WARN}
+    verdicts = [meanings.get(row.word(column)) for row in rows]
+    if not any(verdicts):
+        classes = ", ".join(map(quoted, sorted(labels)[:12]))
+        raise InputError(
+            f"the column {quoted(column)} holds none of the labels' classes ({classes})",
+            file=rows[0].file,
+            fix="Name the columns of verdicts with --verdicts, or a judge to ask with --judge.",
+        )
+    return verdicts
