@@ -1,1 +1,1 @@
-"""The web page that shows runs."""
+"""Live views of runs: the web dashboard, its metrics, and the status screen in a terminal."""

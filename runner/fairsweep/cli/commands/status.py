@@ -1,0 +1,63 @@
+"""`fairsweep status` and `fairsweep runs`."""
+
+from functools import partial
+from typing import Annotated, Any
+
+import typer
+
+from fairsweep.cli.output import notice, print_json
+from fairsweep_workers.fleet.broker import BROKER_VARIABLE
+
+BrokerOption = Annotated[
+    str | None,
+    typer.Option(
+        "--broker", metavar="URL", envvar=BROKER_VARIABLE, help="Also look on this Redis broker."
+    ),
+]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
+
+
+def status(
+    run: Annotated[str, typer.Argument(help="The run's folder or id.")],
+    watch: Annotated[bool, typer.Option("--watch", help="Follow it until it stops.")] = False,
+    as_json: JsonOption = False,
+    broker: BrokerOption = None,
+) -> None:
+    """Show how far a run is, what it will cost and what it is waiting on."""
+    from rich.console import Console
+
+    from fairsweep.dashboard import screen
+    from fairsweep.watching.status import read_status
+
+    read = partial(read_status, run, broker)
+    document = screen.watch(read, Console(stderr=as_json)) if watch else read()
+    if as_json:
+        print_json(_published(document))
+    else:
+        Console(highlight=False).print(screen.status_screen(document))
+
+
+def runs(as_json: JsonOption = False, broker: BrokerOption = None) -> None:
+    """List the runs under .fairsweep/runs and on the broker, newest first."""
+    from rich.console import Console
+
+    from fairsweep.dashboard.runs import Runs
+    from fairsweep.dashboard.screen import runs_table
+
+    found = Runs(broker).all()
+    if as_json:
+        print_json({"runs": [_published(run.status) for run in found]})
+    elif found:
+        Console(highlight=False).print(runs_table(found))
+    else:
+        notice("There are no runs here. Start one with `fairsweep run DEFINITION`.")
+
+
+def _published(status: dict[str, Any]) -> dict[str, Any]:
+    """The history feeds the dashboard's charts, and its shape is no promise."""
+    return {name: value for name, value in status.items() if name != "history"}
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(runs)
+    app.command()(status)

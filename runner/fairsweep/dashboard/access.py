@@ -1,0 +1,91 @@
+"""Who may use the dashboard: the Host header, the token and the origin of an action."""
+
+import hashlib
+import hmac
+import ipaddress
+from dataclasses import dataclass
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+HEALTH_PATH = "/healthz"
+
+_RESPONSE_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self';"
+        " connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "Cache-Control": "no-store",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+@dataclass(frozen=True)
+class Access:
+    """`names` are the lower-case host names that it answers to, beside addresses."""
+
+    loopback: bool
+    names: frozenset[str]
+    token: str | None
+
+    @web.middleware
+    async def guard(self, request: web.Request, handler: Handler) -> web.StreamResponse:
+        if not self._answers_to(request):
+            raise web.HTTPForbidden(
+                text="The dashboard does not answer to this host name. Add it with --allow-host.\n"
+            )
+        if request.method not in ("GET", "HEAD") and _is_cross_site(request):
+            raise web.HTTPForbidden(text="The dashboard takes actions from its own pages only.\n")
+        if self.token is None or request.path == HEALTH_PATH:
+            return await handler(request)
+        return await _with_token(self.token, request, handler)
+
+    def _answers_to(self, request: web.Request) -> bool:
+        """A foreign site can point its own name at this server, but cannot borrow an address."""
+        try:
+            host = request.url.host or ""
+        except ValueError:
+            return False
+        try:
+            address = ipaddress.ip_address(host)
+        except ValueError:
+            return host in self.names
+        return address.is_loopback or not self.loopback
+
+
+async def add_safety_headers(_: web.Request, response: web.StreamResponse) -> None:
+    response.headers.update(_RESPONSE_HEADERS)
+
+
+def _is_cross_site(request: web.Request) -> bool:
+    """Browsers say where a request comes from. A client that says nothing is not a browser."""
+    if request.headers.get("Sec-Fetch-Site", "same-origin") != "same-origin":
+        return True
+    origin = request.headers.get("Origin")
+    return origin is not None and origin.partition("://")[2] != request.host
+
+
+async def _with_token(token: str, request: web.Request, handler: Handler) -> web.StreamResponse:
+    expected = _digest(token)
+    # Cookies are shared between ports, so each dashboard on a machine needs its own.
+    cookie = f"fairsweep-{request.url.port}"
+    offered = (
+        _digest(request.headers.get("Authorization", "").removeprefix("Bearer ")),
+        _digest(request.query.get("token", "")),
+        request.cookies.get(cookie, ""),
+    )
+    if not any(each.isascii() and hmac.compare_digest(each, expected) for each in offered):
+        raise web.HTTPUnauthorized(
+            text="The dashboard needs its token. Add ?token=TOKEN to the address.\n",
+            headers={"WWW-Authenticate": "Bearer"},
+        )
+    response = await handler(request)
+    if "token" in request.query:
+        response.set_cookie(cookie, expected, httponly=True, samesite="Lax")
+    return response
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()

@@ -1,0 +1,33 @@
+"""Rendering the dashboard's templates."""
+
+from http import HTTPStatus
+
+import jinja2
+from aiohttp import web
+
+from fairsweep.dashboard import figures, links
+from fairsweep.reports import formats
+from fairsweep.terminal import printable
+
+
+def _as_text(value: object) -> object:
+    """Spell out control characters, except in what is already HTML."""
+    return value if hasattr(value, "__html__") else printable(value)
+
+
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader("fairsweep.dashboard"),
+    autoescape=True,
+    finalize=_as_text,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.globals.update(
+    figures=figures, formats=formats, run_link=links.run_link, case_link=links.case_link
+)
+
+
+def page(template: str, code: int = HTTPStatus.OK, /, **values: object) -> web.Response:
+    html = _TEMPLATES.get_template(template).render(values)
+    return web.Response(text=html, status=code, content_type="text/html")

@@ -1,0 +1,96 @@
+"""Each run's results as HTML, kept current in the background so that no page waits for them."""
+
+import asyncio
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from fairsweep.dashboard.runs import Run
+
+# A page waits this long for a run's first results, which is enough when they are stored.
+_PATIENCE_SECONDS = 0.6
+
+# After a reduction, rest for this many times its length: the scheduler needs the machine more.
+_REST_RATIO = 3
+
+_REDUCTIONS_AT_ONCE = 2
+
+
+@dataclass(frozen=True)
+class Results:
+    """What a reduction made of the run as it stood `at` that time: `html`, or else a `problem`."""
+
+    html: str
+    problem: str
+    at: float
+    stamp: tuple[object, ...]
+    rest_until: float
+
+
+class ResultCache:
+    def __init__(self) -> None:
+        self._latest: dict[Path, Results] = {}
+        self._reducing: dict[Path, asyncio.Task[None]] = {}
+        self._slots = asyncio.Semaphore(_REDUCTIONS_AT_ONCE)
+
+    async def latest(self, run: Run) -> Results | None:
+        """The newest results at hand, if any. Asking for old ones has them renewed."""
+        folder = run.folder
+        if folder is None:
+            return None
+        if folder not in self._reducing and _is_due(self._latest.get(folder), run):
+            reduction = asyncio.create_task(self._reduce(run, folder))
+            reduction.add_done_callback(lambda _: self._reducing.pop(folder))
+            self._reducing[folder] = reduction
+            if folder not in self._latest:
+                await asyncio.wait([reduction], timeout=_PATIENCE_SECONDS)
+        return self._latest.get(folder)
+
+    async def close(self) -> None:
+        reductions = list(self._reducing.values())
+        for reduction in reductions:
+            reduction.cancel()
+        await asyncio.gather(*reductions, return_exceptions=True)
+
+    async def _reduce(self, run: Run, folder: Path) -> None:
+        async with self._slots:
+            at, began = time.time(), time.monotonic()
+            html, problem = await _in_child_process(folder, run.id)
+        rest = (time.monotonic() - began) * _REST_RATIO
+        self._latest[folder] = Results(html, problem, at, stamp(run), time.monotonic() + rest)
+
+
+def stamp(run: Run) -> tuple[object, ...]:
+    """A value that changes whenever the run's results may have."""
+    status = run.status
+    if status["status"] == "running":
+        return ("running", *status["tasks"].values())
+    return (status["status"], status["updated_at"])
+
+
+def _is_due(results: Results | None, run: Run) -> bool:
+    if results is None:
+        return True
+    rested = time.monotonic() >= results.rest_until
+    if results.stamp == stamp(run):
+        return rested and bool(results.problem)
+    return rested or run.status["status"] != "running"
+
+
+async def _in_child_process(folder: Path, run_id: str) -> tuple[str, str]:
+    """In a thread, a long reduction would hold the GIL against every request."""
+    # -P keeps modules in the working folder from shadowing the ones that fairsweep imports.
+    command = [sys.executable, "-P", "-m", "fairsweep.dashboard.reduction", str(folder), run_id]
+    pipe = asyncio.subprocess.PIPE
+    child = await asyncio.create_subprocess_exec(*command, stdout=pipe, stderr=pipe)
+    try:
+        html, errors = await child.communicate()
+    except asyncio.CancelledError:
+        child.kill()
+        await child.wait()
+        raise
+    if child.returncode == 0:
+        return html.decode(), ""
+    last_line = errors.decode(errors="replace").strip().rpartition("\n")[2]
+    return "", last_line or f"The reducer ended with status {child.returncode}."

@@ -1,0 +1,128 @@
+"""The status screen and the list of runs, for a terminal."""
+
+import time
+from collections.abc import Callable, Sequence
+
+from rich.console import Console, Group, RenderableType
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.table import Column, Table
+from rich.text import Text
+
+from fairsweep.dashboard import figures
+from fairsweep.dashboard.runs import Run, Status
+from fairsweep.reports.formats import count, moment, money, percent
+from fairsweep.terminal import printable
+
+_REFRESH_SECONDS = 1
+_COLOURS = {"good": "green", "warn": "yellow", "bad": "red", "plain": "default"}
+
+
+def status_screen(status: Status) -> RenderableType:
+    standing = figures.standing(status)
+    parts: list[RenderableType] = [
+        Text("  ").join([_text(status["name"], "bold"), _text(status["run"]), _toned(standing)])
+    ]
+    if status["waiting_detail"]:
+        parts.append(Text(printable(status["waiting_detail"]), _COLOURS[standing.tone]))
+    parts += ["", _progress(status), "", _figures(status), "", _arms(status)]
+    if status["workers"]:
+        parts += ["", _workers(status)]
+    return Group(*parts)
+
+
+def runs_table(runs: Sequence[Run]) -> RenderableType:
+    table = _table(["Run", "Benchmark", "Status", "Started"], ["Tasks", "Finished", "Spent"])
+    # An id is for copying, so it is the last thing to be wrapped.
+    table.columns[0].no_wrap = True
+    for run in runs:
+        status = run.status
+        table.add_row(
+            _text(run.id),
+            _text(status["name"]),
+            _toned(figures.standing(status)),
+            moment(status["created_at"]),
+            count(status["tasks"]["planned"]),
+            percent(figures.finished_share(status["tasks"])),
+            money(status["cost"]["total_usd"]),
+        )
+    return table
+
+
+def watch(read: Callable[[], Status], console: Console) -> Status:
+    """Show a run for as long as it is running, and return the status that it ends with."""
+    logged = ""
+    with Live(console=console, auto_refresh=False, transient=True) as live:
+        while (status := read())["status"] == "running":
+            if console.is_interactive:
+                live.update(status_screen(status), refresh=True)
+            elif (line := _log_line(status)) != logged:
+                console.print(_text(line), soft_wrap=True)
+                logged = line
+            time.sleep(_REFRESH_SECONDS)
+    return status
+
+
+def _log_line(status: Status) -> str:
+    spent = money(status["cost"]["total_usd"])
+    return f"{figures.standing(status).text}, {_tasks_so_far(status)}, {spent} spent"
+
+
+def _tasks_so_far(status: Status) -> str:
+    tasks = status["tasks"]
+    return f"{count(figures.finished_tasks(tasks))} of {count(tasks['planned'], 'task')}"
+
+
+def _progress(status: Status) -> RenderableType:
+    share = figures.finished_share(status["tasks"])
+    row = Table.grid(padding=(0, 2))
+    row.add_row(
+        ProgressBar(total=1, completed=share, width=32, complete_style="blue"),
+        f"{percent(share)}  {_tasks_so_far(status)}",
+    )
+    return row
+
+
+def _figures(status: Status) -> RenderableType:
+    grid = Table.grid(Column(), Column(style="bold"), Column(style="dim"), padding=(0, 2))
+    for figure in figures.figures(status):
+        grid.add_row(*map(_text, figure))
+    return grid
+
+
+def _arms(status: Status) -> RenderableType:
+    table = _table(["Arm"], ["Planned", "Done", "Errored", "Pending", "Spent"])
+    for arm in status["arms"]:
+        counts = [count(arm[name]) for name in ("planned", "done", "errored", "pending")]
+        table.add_row(_text(arm["arm"]), *counts, money(arm["cost_usd"]))
+    return table
+
+
+def _workers(status: Status) -> RenderableType:
+    table = _table(["Worker", "State"], ["Running", "Heartbeat"])
+    for worker in status["workers"]:
+        state = _toned(figures.worker_standing(worker))
+        if worker["refusal"]:
+            state.append(f": {printable(worker['refusal'])}")
+        table.add_row(
+            _text(worker["name"]),
+            state,
+            f"{count(worker['running'])} of {count(worker['concurrency'])}",
+            figures.ago(worker["heartbeat_at"]),
+        )
+    return table
+
+
+def _table(words: Sequence[str], numbers: Sequence[str]) -> Table:
+    columns = [Column(heading, overflow="fold") for heading in words]
+    columns += [Column(heading, justify="right", no_wrap=True) for heading in numbers]
+    return Table(*columns, box=None, pad_edge=False)
+
+
+def _toned(standing: figures.Standing) -> Text:
+    return _text(standing.text, _COLOURS[standing.tone])
+
+
+def _text(value: str, style: str = "") -> Text:
+    """One line that rich will not read as markup."""
+    return Text(printable(value).replace("\n", "\\n"), style)
