@@ -81,7 +81,7 @@ def test_two_orders_of_a_pairwise_judge_are_compared_with_each_other(calibrated)
 @pytest.mark.parametrize(
     ("name", "text", "encoding"),
     [
-        ("a.csv", "Title\r\n\r\nLabel;Judge\r\nPASS ;Y\r\n;\r\nFail;no\r\nfail;YES\r\n", "utf-16"),
+        ("a.csv", "Title\r\nLabel;Judge\r\nPASS ;Y\r\n;\r\nFail.;no\r\nfail;YES\r\n", "utf-16"),
         ("a.tsv", "Human Label\tVerdict\n1.0\t1\n0.0\t0\n0,0\t1\n", "utf-8-sig"),
         (
             "a.yml",
@@ -99,6 +99,13 @@ def test_labels_mean_the_same_however_they_were_saved(calibrated, name, text, en
     calibration = calibrated(text, name, encoding)
     assert calibration.labels == {"fail": 2, "pass": 1}
     assert (calibration.judges[0].false_approvals, calibration.judges[0].errors) == (1, 0)
+
+
+def test_a_row_of_totals_is_named_in_a_warning(calibrated):
+    rows = [(2, "1,1"), (2, "2,2.00E+00")]
+    assert calibrated(table("label,judge", *rows)).warnings == []
+    [warning] = calibrated(table("label,judge", *rows, (1, "6,6"))).warnings
+    assert "line 6 has the label `6`" in warning
 
 
 def test_columns_of_any_name_can_be_chosen(calibrated):

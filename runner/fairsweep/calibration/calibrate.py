@@ -56,6 +56,7 @@ def calibrate(choices: Choices) -> tuple[Calibration, list[Sitting]]:
         cost_usd=None if None in costs else sum(filter(None, costs)),
         judges=judges,
         pairs=[pair_figures(*pair) for pair in combinations(sittings, 2)],
+        warnings=labels.lone_labels(rows),
     )
     return calibration, sittings
 

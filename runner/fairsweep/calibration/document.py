@@ -82,6 +82,7 @@ class Calibration(BaseModel):
     cost_usd: float | None = Field(description="None when a judge has no price.")
     judges: list[JudgeFigures]
     pairs: list[JudgePair]
+    warnings: list[str]
 
     @property
     def exit_code(self) -> int:

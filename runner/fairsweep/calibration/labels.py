@@ -1,6 +1,8 @@
 """Reading a label file: each row's label, and any verdicts that were recorded beside it."""
 
 import re
+import unicodedata
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -19,10 +21,11 @@ _MEANINGS = {
     **dict.fromkeys(("fail", "failed", "false", "no", "n", "0"), FAIL),
 }
 _LABEL_COLUMNS = ("label", "human_label", "gold_label", "human", "gold")
+_MOST_LISTED = 12
 _HEADER_WORDS = ("id", "check", "input", "output", "judge", "verdict")
 _VERDICT_COLUMN = re.compile("judge|verdict")
 _REMARK_COLUMN = re.compile("note|comment|explanation|reason|rationale|model|name|score")
-_ZERO_DECIMALS = re.compile(r"(?<=[0-9])[.,]0+$")
+_ZERO_DECIMALS = re.compile(r"(?<=[0-9])[.,]0++(?:e[-+]?0++)?$")
 
 
 @dataclass(frozen=True)
@@ -49,8 +52,9 @@ class Labelled:
         return (value or "").strip() or None
 
     def word(self, column: str) -> str:
-        """A label or verdict, however its case or a spreadsheet's decimals spell it."""
-        return _ZERO_DECIMALS.sub("", self.text(column) or "").casefold()
+        """A label or verdict, however a person or a spreadsheet spelled it."""
+        plain = unicodedata.normalize("NFKC", self.text(column) or "").casefold()
+        return _ZERO_DECIMALS.sub("", plain).removesuffix(".")
 
     def says_yes(self, column: str) -> bool:
         return _MEANINGS.get(self.word(column)) == PASS
@@ -93,7 +97,7 @@ def _labelled(row: Labelled, columns: Sequence[str]) -> Labelled:
             raise row.error(problem, "Rename or remove one of them.")
     found = [names[loose(column)] for column in columns if loose(column) in names]
     if not found:
-        listed = ", ".join(map(quoted, list(row.cells)[:12])) or "no keys"
+        listed = ", ".join(map(quoted, list(row.cells)[:_MOST_LISTED])) or "no keys"
         problem = f"the row has no {quoted(columns[0])}; it has {listed}"
         raise row.error(problem, "Add one, or name the column of labels with --label.")
     if len(found) > 1:
@@ -130,6 +134,19 @@ def refuse_one_class(rows: Sequence[Labelled]) -> None:
             )
 
 
+def lone_labels(rows: Sequence[Labelled]) -> list[str]:
+    """Warnings. Any word can be a class, so a slip or a row of totals would pass for one."""
+    counts = Counter(row.label for row in rows)
+    if len(counts) <= 2:
+        return []
+    return [
+        f"Only {row.place} has the label {quoted(row.label)}. It counts as a class of its own;"
+        " remove the row if it is a slip or a total."
+        for row in rows
+        if counts[row.label] == 1
+    ][:_MOST_LISTED]
+
+
 def verdict_columns(rows: Sequence[Labelled]) -> list[str]:
     """The columns whose names say that they hold a judge's verdicts."""
     names = {loose(name): name for row in rows for name in row.cells}
@@ -151,7 +168,7 @@ def recorded_verdicts(rows: Sequence[Labelled], column: str) -> list[str | None]
     meanings = meanings | {WARN: WARN}
     verdicts = [meanings.get(row.word(column)) for row in rows]
     if not any(verdicts):
-        classes = ", ".join(map(quoted, sorted(labels)[:12]))
+        classes = ", ".join(map(quoted, sorted(labels)[:_MOST_LISTED]))
         raise InputError(
             f"the column {quoted(column)} holds none of the labels' classes ({classes})",
             file=rows[0].file,

@@ -53,6 +53,7 @@ def _verdict(calibration: Calibration) -> Notice:
         spent = "unknown, as a judge has no price" if cost is None else formats.money(cost)
         sentences.append(f"Cost: {spent}.")
     paragraphs = [Paragraph(sentence) for sentence in sentences]
+    paragraphs += [Paragraph(warning, "warn") for warning in calibration.warnings]
     if calibration.stopped:
         pending = formats.count(sum(judge.pending for judge in calibration.judges), "verdict")
         return Notice("warn", f"STOPPED ({calibration.stopped}) with {pending} pending", paragraphs)
