@@ -47,6 +47,7 @@ class ArmPrint(BaseModel):
     settings: dict[str, str]
     code: dict[str, str]
     self_judged: bool
+    graded: list[str] = Field(description="The checks on which a rep scored between 0 and 1.")
     scores: dict[str, list[CaseScore | None]]
 
 

@@ -74,6 +74,7 @@ def _arm_print(tally: Tally, name: str) -> ArmPrint:
     settings = arm.settings.model_dump(exclude={"model"}, exclude_defaults=True)
     if model and model.options:
         settings["model options"] = model.options
+    columns = {check: column for (of, check), column in tally.columns.items() if of == name}
     return ArmPrint(
         kind=arm.kind,
         model=model.model if model else None,
@@ -81,11 +82,8 @@ def _arm_print(tally: Tally, name: str) -> ArmPrint:
         settings=_digests(settings),
         code=arm.code,
         self_judged=name in self_judged_arms(tally.plan),
-        scores={
-            check: _case_scores(column, len(tally.ids))
-            for (scored, check), column in tally.columns.items()
-            if scored == name
-        },
+        graded=[check for check, column in columns.items() if column.graded],
+        scores={check: _case_scores(column, len(tally.ids)) for check, column in columns.items()},
     )
 
 

@@ -1,16 +1,11 @@
 """Comparing two runs: a pure function that refuses when they did not measure the same thing."""
 
-import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-
-import numpy as np
 
 from fairsweep.comparison.baseline import Baseline
-from fairsweep.comparison.document import Comparison, Drift, RunPair, Side
-from fairsweep.comparison.drift import ArmPairs, blind_spots, find_drift, remarks
-from fairsweep.reducer.contrast import contrast
-from fairsweep.reducer.statistics import TIE, Floats
+from fairsweep.comparison.document import Comparison, Drift, Side
+from fairsweep.comparison.drift import blind_spots, find_drift, remarks
+from fairsweep.comparison.pairing import Pairer
 from fairsweep.reducer.verdict import EXIT_CODES
 from fairsweep.reducer.wording import counted
 from fairsweep_definitions.errors import InputError
@@ -43,7 +38,7 @@ def compare_runs(
     degraded = bool(reasons and checks) and not asserted
     if checks and not arm_pairs:
         raise InputError("the runs have no live arm in common", fix=_arm_fix(before, after))
-    pairer = _Pairer(before, after, _unchanged_cases(before, after), degraded, asserted)
+    pairer = Pairer(before, after, _unchanged_cases(before, after), degraded, asserted)
     return Comparison(
         before=_side(before),
         after=_side(after),
@@ -124,67 +119,3 @@ def _rejudged(check: str, drift: Drift) -> bool:
 
 def _unchanged_cases(before: Baseline, after: Baseline) -> list[str]:
     return [case for case, content in after.cases.items() if before.cases.get(case) == content]
-
-
-@dataclass
-class _Pairer:
-    before: Baseline
-    after: Baseline
-    cases: list[str]
-    degraded: bool
-    asserted: bool
-
-    def family(self, arms: ArmPairs, check: str) -> list[RunPair]:
-        """One check's pairs. Those of a top-level check are adjusted together."""
-        scores = [
-            (self._scores(self.before, old, check), self._scores(self.after, new, check))
-            for old, new in arms
-        ]
-        p_values = [contrast(_known(new - old)).p for old, new in scores]
-        pairs = []
-        for index, names in enumerate(arms):
-            rivals = None if "/" in check else p_values[:index] + p_values[index + 1 :]
-            pairs.append(self._pair(names, check, *scores[index], rivals))
-        return pairs
-
-    def _scores(self, run: Baseline, arm: str, check: str) -> Floats:
-        by_case = dict(zip(run.cases, run.arms[arm].scores.get(check, ()), strict=False))
-        return np.array([by_case.get(case) for case in self.cases], dtype=np.float64)
-
-    def _pair(
-        self,
-        names: tuple[str, str],
-        check: str,
-        old: Floats,
-        new: Floats,
-        rivals: list[float] | None,
-    ) -> RunPair:
-        differences = new - old
-        paired = ~np.isnan(differences)
-        found = contrast(differences[paired])
-        return RunPair(
-            reference=names[0],
-            arm=names[1],
-            check=check,
-            wins=found.wins,
-            losses=found.losses,
-            ties=found.ties,
-            excluded=len(self.before.cases | self.after.cases) - found.paired,
-            delta=found.delta,
-            interval=found.interval,
-            p=found.p,
-            p_adjusted=found.p_adjusted(rivals or ()),
-            outcome=found.outcome(rivals or ()),
-            adjusted=rivals is not None,
-            tests_disagree=found.tests_disagree(rivals or ()),
-            mean_before=math.fsum(old[paired]) / found.paired if found.paired else None,
-            mean_after=math.fsum(new[paired]) / found.paired if found.paired else None,
-            regressed=[self.cases[index] for index in np.flatnonzero(differences < -TIE)],
-            recovered=[self.cases[index] for index in np.flatnonzero(differences > TIE)],
-            degraded=self.degraded,
-            asserted=self.asserted,
-        )
-
-
-def _known(values: Floats) -> Floats:
-    return values[~np.isnan(values)]

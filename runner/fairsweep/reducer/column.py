@@ -1,5 +1,6 @@
 """A column: one arm's results on one check, as a row of reps for each case."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,12 +13,14 @@ from fairsweep_definitions.definition import Collapse
 # The mark of one result. The order matters: measured, not applicable, then not measured.
 PASSED, WARNED, FAILED, NOT_APPLICABLE, SKIPPED, ERRORED, JUDGE_FILTERED, PENDING = range(8)
 
+_AVERAGES: dict[Collapse, Callable[..., Floats]] = {"mean": np.mean, "median": np.median}
+
 
 @dataclass(frozen=True)
 class Column:
     """`positions` are the cases' places in the run, ascending. An unmeasured score is NaN.
 
-    Every property has one value for each case.
+    Every array that it gives has one value for each case.
     """
 
     positions: Integers
@@ -31,6 +34,12 @@ class Column:
     @property
     def reps(self) -> int:
         return int(self.marks.shape[1])
+
+    @property
+    def graded(self) -> bool:
+        """Whether a score that counts lies between 0 and 1."""
+        partial = (self.scores > 0) & (self.scores < 1)
+        return self.collapse in _AVERAGES and bool(partial.any())
 
     def within(self, positions: Integers | None) -> "Column":
         """Its rows for these cases; None is all of them."""
@@ -71,10 +80,9 @@ class Column:
 
     def case_scores(self, *, unmeasured_pass: bool = False) -> Floats:
         """The reps collapsed. For a measured case, `unmeasured_pass` makes no difference."""
-        if self.collapse in ("mean", "median"):
+        if average := _AVERAGES.get(self.collapse):
             scores = np.where(np.isnan(self.scores), float(unmeasured_pass), self.scores)
-            average = np.mean if self.collapse == "mean" else np.median
-            return np.asarray(average(scores, axis=1), dtype=np.float64)
+            return average(scores, axis=1)
         passes = self.most_passes if unmeasured_pass else self.passes
         needed = {"all": self.reps, "majority": self.reps // 2 + 1, "any": 1}[self.collapse]
         return (passes >= needed).astype(np.float64)

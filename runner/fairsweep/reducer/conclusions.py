@@ -13,13 +13,13 @@ def conclusions(document: ResultDocument) -> list[str]:
     interim = ["The run is unfinished, so these figures are interim."]
     return [
         *(interim if document.status != "finished" else []),
-        *(_about_pair(row) for row in document.pairs if row.adjusted),
+        *(row.summary for row in document.pairs if row.adjusted),
         *(_about_score(row) for row in document.scores if row.live and row.parent is None),
         *(sentence for row in document.arms if row.live and (sentence := _about_twins(row))),
     ]
 
 
-def _about_pair(row: PairRow) -> str:
+def pair_summary(row: PairRow) -> str:
     claim = wording.claim(row.arm, row.reference, row.check, row.outcome)
     sentence = f"{claim}: {wording.record(row.wins, row.losses, row.delta, row.interval)}."
     if row.tests_disagree:

@@ -48,7 +48,7 @@ class Contrast:
         return (low > 0) - (high < 0)
 
 
-def contrast(differences: Floats) -> Contrast:
+def contrast(differences: Floats, *, graded: bool) -> Contrast:
     """Test an arm's case scores less its reference's."""
     count = len(differences)
     wins = int((differences > TIE).sum())
@@ -58,6 +58,6 @@ def contrast(differences: Floats) -> Contrast:
         losses=losses,
         ties=count - wins - losses,
         delta=math.fsum(differences) / count if count else None,
-        interval=paired_interval(differences) if count else None,
+        interval=paired_interval(differences, graded=graded) if count else None,
         p=sign_test(wins, losses),
     )

@@ -125,6 +125,7 @@ class PairRow(Row):
     exclusions_matter: bool = Field(description="The unmeasured cases could change the outcome.")
     won: CaseList = Field(default_factory=CaseList, description="The widest wins come first.")
     lost: CaseList = Field(default_factory=CaseList, description="The widest losses come first.")
+    summary: str = Field(default="", description="Its conclusion, for an adjusted pair.")
 
 
 class ControlRow(Row):

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from fairsweep.reducer import wording
 from fairsweep.reducer.collectors import SEVERITIES
 from fairsweep.reducer.column import FAILED, PENDING, WARNED
 from fairsweep.reducer.document import ControlRow, Finding, ResultDocument, ScoreRow, Severity
@@ -69,13 +68,11 @@ def _about_gates(document: ResultDocument) -> Iterator[Finding]:
 def _about_pairs(document: ResultDocument) -> Iterator[Finding]:
     for row in document.pairs:
         if row.adjusted and row.outcome == "worse":
-            claim = wording.claim(row.arm, row.reference, row.check, row.outcome)
-            record = wording.record(row.wins, row.losses, row.delta, row.interval)
             yield Finding(
                 severity="medium",
                 arm=row.arm,
                 check=row.check,
-                summary=f"{claim}: {record}.",
+                summary=row.summary,
                 recommendation=_READ_THE_CASES,
                 cases=row.lost,
             )

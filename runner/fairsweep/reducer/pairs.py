@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from fairsweep.reducer.column import Column
+from fairsweep.reducer.conclusions import pair_summary
 from fairsweep.reducer.contrast import Contrast, contrast
 from fairsweep.reducer.document import PairOutcome, PairRow
 from fairsweep.reducer.statistics import TIE, Floats, Integers
@@ -42,7 +43,7 @@ class Pairing:
         outcomes = {self.outcome(each) for each in (measured, self.worst, self.best)}
         losses_first = self.positions[np.argsort(self.differences, kind="stable")]
         wins_first = self.positions[np.argsort(-self.differences, kind="stable")]
-        return PairRow(
+        row = PairRow(
             arm=self.arm,
             reference=self.reference,
             check=self.check,
@@ -62,6 +63,9 @@ class Pairing:
             won=tally.case_list(wins_first[: measured.wins]),
             lost=tally.case_list(losses_first[: measured.losses]),
         )
+        if row.adjusted:
+            row.summary = pair_summary(row)
+        return row
 
     def not_lost(self) -> Integers:
         return self.positions[self.differences >= -TIE]
@@ -107,10 +111,11 @@ def pair_arms(
     both = ours.measured & theirs.measured
     possible = ours.applicable & theirs.applicable
     differences = _differences(ours, theirs, favour_ours=False)
-    measured = worst = best = contrast(differences[both])
+    graded = ours.graded or theirs.graded
+    measured = worst = best = contrast(differences[both], graded=graded)
     if (possible != both).any():
-        worst = contrast(differences[possible])
-        best = contrast(_differences(ours, theirs, favour_ours=True)[possible])
+        worst = contrast(differences[possible], graded=graded)
+        best = contrast(_differences(ours, theirs, favour_ours=True)[possible], graded=graded)
     return Pairing(
         arm=arm,
         reference=reference,

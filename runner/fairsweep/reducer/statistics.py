@@ -101,14 +101,19 @@ def _trimmed(least: int, masses: Floats) -> tuple[int, Floats]:
     return least + int(kept[0]), masses[kept[0] : kept[-1] + 1]
 
 
-def paired_interval(differences: Floats) -> Interval:
-    """The 95% t interval of a mean difference, widened when few cases vary. Never zero width."""
+def paired_interval(differences: Floats, *, graded: bool) -> Interval:
+    """The 95% t interval of a mean difference, widened when few cases vary. Never zero width.
+
+    `graded` says that reps score between 0 and 1, and not only at those ends.
+    """
     intervals = [_t_interval(differences)] if len(differences) > 1 else []
     _, repeats = np.unique(np.round(differences, 9), return_counts=True)
     if len(differences) - repeats.max() < _ENOUGH_VARIED:
-        # One imagined win and one imagined loss stand for the differences not yet seen.
+        # One imagined win and one imagined loss stand for the differences not yet seen. Where
+        # reps only pass or fail, those can be whole, however small the ones seen so far.
         untied = differences[np.abs(differences) > TIE]
-        size = math.sqrt(np.mean(untied**2)) if len(untied) >= _ENOUGH_UNTIED else 1.0
+        size_is_known = graded and len(untied) >= _ENOUGH_UNTIED
+        size = math.sqrt(np.mean(untied**2)) if size_is_known else 1.0
         intervals.append(_t_interval(np.append(differences, [size, -size])))
     lows, highs = zip(*intervals, strict=True)
     return max(min(lows), -1.0), min(max(highs), 1.0)
