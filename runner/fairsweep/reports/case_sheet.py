@@ -105,6 +105,7 @@ class CaseSheet:
             columns = [Column("Check"), Column("Result"), Column("Score", numeric=True)]
             yield Table(columns, [self._result(result) for result in rep["results"]])
         yield from _measurements(rep)
+        yield from self._fold("Earlier turns", self._messages(rep["dialogue"]))
         if answer:
             yield from self._workings(answer)
         if receipts := rep["receipts"]:

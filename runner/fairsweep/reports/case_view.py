@@ -7,6 +7,7 @@ from typing import Any
 
 from fairsweep.ledger.reader import Ledger
 from fairsweep.ledger.records import CaseRecord, Scenario
+from fairsweep.reducer.completion import Completer, Reps
 from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.outcomes import Outcome
 from fairsweep_definitions.plan import Plan
@@ -18,10 +19,14 @@ CaseView = dict[str, Any]
 _IDS_TO_SUGGEST_FROM = 5_000
 
 
-def case_view(ledger: Ledger, case_id: str) -> CaseView:
-    """The view of a case. Raises InputError when the run has no such case."""
+def case_view(ledger: Ledger, case_id: str, completer: Completer | None = None) -> CaseView:
+    """The view of a case. Raises InputError when the run has no such case.
+
+    Making a `completer` can read the whole ledger, so pass one when viewing several cases.
+    """
     with ledger.snapshot():
         record = _find(ledger, case_id)
+        completed = list((completer or Completer(ledger)).complete(record))
         outcomes = ledger.outcomes(case_id)
         receipts = defaultdict(list)
         for receipt in ledger.receipts(case_id):
@@ -29,18 +34,15 @@ def case_view(ledger: Ledger, case_id: str) -> CaseView:
 
     plan = ledger.plan
     arms = []
-    for name, arm in sorted(plan.arms.items(), key=lambda named: not named[1].live):
-        if (scenarios := record.scenarios.get(name)) is None:
-            continue
-        results = _results_by_rep(plan, name, scenarios)
+    for found in sorted(completed, key=lambda found: not plan.arms[found.arm].live):
+        name, control = found.arm, plan.arms[found.arm].settings.control
         reps = [
             {"rep": rep}
-            | _progress(scenarios.get(rep))
-            | _outcome(outcomes.get((name, rep)))
-            | {"results": results.get(rep, []), "receipts": receipts[name, rep]}
-            for rep in range(1, arm.reps + 1)
+            | _progress(scenario)
+            | outcomes.get((name, rep), Outcome()).model_dump(exclude={"trace"})
+            | {"results": _results(plan, found, rep), "receipts": receipts[name, rep]}
+            for rep, scenario in enumerate(found.scenarios, start=1)
         ]
-        control = arm.settings.control
         arms.append(
             {
                 "name": name,
@@ -95,19 +97,11 @@ def _progress(scenario: Scenario | None) -> dict[str, Any]:
     return {"status": status, "error": scenario.error, "cut_off": scenario.cut_off}
 
 
-def _outcome(outcome: Outcome | None) -> dict[str, Any]:
-    return (outcome or Outcome()).model_dump(exclude={"trace"})
-
-
-def _results_by_rep(
-    plan: Plan, arm: str, scenarios: dict[int, Scenario]
-) -> dict[int, list[dict[str, Any]]]:
-    """Each rep's results in the plan's order, which puts a composite before its parts."""
-    stored = {rep: scenario.results for rep, scenario in scenarios.items()}
-    return {
-        rep: [_result(plan, check, results[check]) for check in plan.checks if check in results]
-        for rep, results in stored.items()
-    }
+def _results(plan: Plan, completed: Reps, rep: int) -> list[dict[str, Any]]:
+    """A finished rep's results, each composite before its parts."""
+    if completed.scenarios[rep - 1] is None:
+        return []
+    return [_result(plan, check, stored[rep - 1]) for check, stored in completed.results.items()]
 
 
 def _result(plan: Plan, check: str, stored: dict[str, Any]) -> dict[str, Any]:

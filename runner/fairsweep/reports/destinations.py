@@ -38,17 +38,6 @@ def destinations(formats: str | None, output: Path | None) -> dict[str, Path | N
     return {name: output.with_name(stem + _SUFFIXES[name]) for name in names}
 
 
-def write_file(file: Path, content: bytes) -> None:
-    try:
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_bytes(content)
-    except OSError as error:
-        raise SetupError(
-            f"{file}: the report cannot be written: {error.strerror}",
-            fix="Give `--output` a place that you can write to.",
-        ) from None
-
-
 def _names(formats: str | None, output: Path | None) -> list[str]:
     if formats is None:
         by_suffix = {suffix: name for name, suffix in _SUFFIXES.items()}

@@ -5,10 +5,11 @@ from itertools import chain, zip_longest
 from typing import NamedTuple
 
 from fairsweep.ledger.reader import Ledger
+from fairsweep.reducer.completion import Completer
 from fairsweep.reducer.document import ResultDocument
 from fairsweep.reports.blocks import Group, Paragraph
 from fairsweep.reports.case_sheet import CaseSheet
-from fairsweep.reports.case_view import case_view
+from fairsweep.reports.case_view import CaseView, case_view
 
 MOST_CASES = 12
 _MOST_ARMS = 4
@@ -32,7 +33,11 @@ def example_sections(ledger: Ledger, document: ResultDocument) -> list[Group]:
         f"Up to {MOST_CASES} chosen examples, not a sample, with up to {_MOST_ARMS} arms each. "
         '"fairsweep show RUN CASE" prints any case in full.'
     )
-    cases = [_case(ledger, example, folded=example is not examples[0]) for example in examples]
+    completer = Completer(ledger)
+    cases = [
+        _case(case_view(ledger, example.case_id, completer), example, folded=number > 0)
+        for number, example in enumerate(examples)
+    ]
     return [Group(title, [Paragraph(scope, aside=True), *cases])]
 
 
@@ -58,8 +63,7 @@ def _in_turn(lists: Sequence[Sequence[_Example]]) -> list[_Example]:
     return list(chosen.values())[:MOST_CASES]
 
 
-def _case(ledger: Ledger, example: _Example, folded: bool) -> Group:
-    view = case_view(ledger, example.case_id)
+def _case(view: CaseView, example: _Example, folded: bool) -> Group:
     arms = [arm for arm in view["arms"] if arm["name"] in example.arms or not arm["control"]]
     arms.sort(key=lambda arm: arm["name"] not in example.arms)
     blocks = _SHEET.blocks(view | {"arms": arms[:_MOST_ARMS]})

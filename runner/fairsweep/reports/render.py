@@ -2,17 +2,16 @@
 
 import io
 import json
-import sys
 from collections.abc import Mapping
 from pathlib import Path
 
 from rich.console import Console
 
 from fairsweep.ledger.reader import Ledger
+from fairsweep.output_file import writing
 from fairsweep.reducer.document import ResultDocument, to_json
 from fairsweep.reducer.reduce import result_of
 from fairsweep.reports.blocks import Report
-from fairsweep.reports.destinations import write_file
 from fairsweep.reports.examples import example_sections
 from fairsweep.reports.html import render_html
 from fairsweep.reports.junit import render_junit
@@ -26,12 +25,12 @@ def write_reports(run: str, destinations: Mapping[str, Path | None]) -> None:
     with Ledger.open(run) as ledger:
         document = result_of(ledger)
         for format_name, file in destinations.items():
-            if file is not None:
-                write_file(file, render(ledger, document, format_name))
-            elif format_name == "text":
+            if format_name == "text" and file is None:
                 print_report(lay_out(document, ledger.folder), Console())
-            else:
-                sys.stdout.buffer.write(render(ledger, document, format_name))
+                continue
+            content = render(ledger, document, format_name)
+            with writing(file) as stream:
+                stream.buffer.write(content)
 
 
 def render(ledger: Ledger, document: ResultDocument, format_name: str) -> bytes:

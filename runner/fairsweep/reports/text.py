@@ -31,7 +31,7 @@ def print_summary(document: ResultDocument, console: Console, folder: Path | Non
         *([alert] for alert in alerts(document)),
         *_score_tables(document),
         list(arm_table(document)),
-        [Points(formats.first_few(document.conclusions, _MOST_CONCLUSIONS))],
+        [Points(formats.first_few(_conclusions(document), _MOST_CONCLUSIONS))],
         [
             Paragraph(f"Warning: {warning}", "warn")
             for warning in formats.first_few(document.warnings, _MOST_WARNINGS)
@@ -74,6 +74,13 @@ def _across_reps(scores: Sequence[ScoreRow]) -> Iterator[Paragraph]:
                 f"{formats.count(score.flaky.count, 'flaky case')}",
                 aside=True,
             )
+
+
+def _conclusions(document: ResultDocument) -> list[str]:
+    """Where arms are compared, only the comparisons: the tables have given the rest."""
+    comparisons = [pair.summary for pair in document.pairs if pair.adjusted]
+    trusted = document.verdict != "VOID" and not document.mock
+    return comparisons if comparisons and trusted else document.conclusions
 
 
 def _tallies(document: ResultDocument) -> Iterator[Paragraph]:
