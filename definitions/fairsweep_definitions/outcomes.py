@@ -42,6 +42,9 @@ class Outcome(BaseModel):
     answer: Answer | None = None
     failure: Failure | None = None
     trace: Trace | None = None
+    dialogue: list[dict[str, str]] = Field(
+        default_factory=list, description="The case's `turns` and the arm's replies to them."
+    )
     latency_ms: float | None = None
     cost_usd: float | None = None
 

@@ -1,16 +1,17 @@
 """Asking a scheduler to stop, and starting one in the background."""
 
+import os
 import subprocess
 import sys
-from collections.abc import Sequence
+import time
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from fairsweep.ledger.database import find_run
 from fairsweep.ledger.lock import has_scheduler
 from fairsweep.watching.status import read_status
-from fairsweep_definitions.errors import InputError
-from fairsweep_workers.fleet.broker import Broker, run_key
+from fairsweep_definitions.errors import InputError, SetupError
+from fairsweep_workers.fleet.broker import BROKER_VARIABLE, Broker, run_key
 
 LOG_FILE = "scheduler.log"
 _REQUEST_FILE = "stop-request"
@@ -42,14 +43,33 @@ def take_stop_request(folder: Path) -> str | None:
     return cause or None
 
 
-def resume_detached(folder: Path, options: Sequence[str] = ()) -> "subprocess.Popen[bytes]":
+def resume_detached(folder: Path, broker: str | None = None) -> "subprocess.Popen[bytes]":
     """Start `fairsweep resume` so that it outlives this process. It logs to the run's folder."""
     if has_scheduler(folder):
         raise InputError("this run is already running", file=folder)
     folder = folder.resolve()
     # -P keeps modules in the working folder from shadowing the ones that fairsweep imports.
-    command = [sys.executable, "-P", "-m", "fairsweep", "resume", str(folder), *options]
+    command = [sys.executable, "-P", "-m", "fairsweep", "resume", str(folder)]
     with (folder / LOG_FILE).open("ab") as log:
         return subprocess.Popen(
-            command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True
+            command,
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            env=os.environ | ({BROKER_VARIABLE: broker} if broker else {}),
+            start_new_session=True,
         )
+
+
+def resume_in_background(folder: Path, broker: str | None) -> dict[str, Any]:
+    """Start a detached scheduler, and return the run's status once it has taken over."""
+    stored_at = read_status(folder)["updated_at"]
+    scheduler = resume_detached(folder, broker)
+    while True:
+        code, status = scheduler.poll(), read_status(folder)
+        if status["updated_at"] > stored_at or status["status"] == "finished":
+            return status
+        if code is not None:
+            problem = f"the background scheduler exited with {code}"
+            raise SetupError(problem, fix=f"See {folder / LOG_FILE}.")
+        time.sleep(0.05)

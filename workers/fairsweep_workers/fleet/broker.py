@@ -39,7 +39,7 @@ class Broker:
                 fix="Write redis://HOST:PORT/DATABASE, or rediss:// for TLS.",
             )
         address, user = parts.netloc.rpartition("@")[2], parts.username or ""
-        password = unquote(parts.password or "") or os.environ.get(PASSWORD_VARIABLE, "")
+        password = unquote(parts.password or "") or _password_for(address)
         self._shown = urlunsplit(parts._replace(netloc=f"{user}@{address}" if user else address))
         secret = parts._replace(netloc=f"{user}:{quote(password, safe='')}@{address}")
         self.secret_url = urlunsplit(secret) if password else self._shown
@@ -94,6 +94,13 @@ class Broker:
             f"The broker at {self} has no AOF (appendonly no). If it and a worker die together,"
             " answers not yet in the ledger are bought again."
         ]
+
+
+def _password_for(address: str) -> str:
+    """A run stores its broker without the password, so that comes from the environment."""
+    credentials, _, rest = os.environ.get(BROKER_VARIABLE, "").partition("//")[2].rpartition("@")
+    in_url = credentials.partition(":")[2] if rest.partition("/")[0] == address else ""
+    return unquote(in_url) or os.environ.get(PASSWORD_VARIABLE, "")
 
 
 def _options() -> dict[str, Any]:

@@ -1,0 +1,117 @@
+"""Running a benchmark from Python."""
+
+import asyncio
+import contextlib
+from collections.abc import Coroutine, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, TypedDict, TypeVar, Unpack
+
+import structlog
+
+from fairsweep.scheduler.interrupts import Interrupts
+from fairsweep.scheduler.launch import Options, launch, on_change
+from fairsweep.scheduler.session import Audience
+from fairsweep.stored_run import Run, open_run
+from fairsweep_definitions.benchmark import Cut
+from fairsweep_definitions.definition import Definition
+from fairsweep_definitions.loading.prepare import prepare
+from fairsweep_workers.logs import configure_logs
+
+T = TypeVar("T")
+Source = Definition | Mapping[str, Any] | str | Path
+
+
+class RunOptions(TypedDict, total=False):
+    """Each is the flag of `fairsweep run` with the same name; `budget_usd` is `--budget`."""
+
+    out: str | Path | None
+    broker: str | None
+    workers: int | None
+    budget_usd: float | None
+    only: str | Sequence[str]
+    tags: str | Sequence[str]
+    limit: int | None
+    reps: int | None
+    redo_changed: bool
+    keep_answers: bool
+    retry_errors: bool
+    keep_going: bool
+
+
+def run(definition: Source, **options: Unpack[RunOptions]) -> Run:
+    """Run a benchmark, or continue the run in `out`, and return it whatever its verdict.
+
+    Raises InputError or SetupError before anything is spent. Ctrl-C waits for the calls in flight,
+    stores them, and then raises KeyboardInterrupt.
+    """
+    audience = Audience()
+    folder = run_to_end(_launch(definition, options, audience), audience.interrupts)
+    if audience.interrupts.count:
+        raise KeyboardInterrupt
+    return open_run(folder)
+
+
+async def arun(definition: Source, **options: Unpack[RunOptions]) -> Run:
+    """`run`, on the caller's event loop. Cancelling it waits for the calls in flight."""
+    audience = Audience()
+    running = asyncio.ensure_future(_launch(definition, options, audience))
+    try:
+        return open_run(await asyncio.shield(running))
+    except asyncio.CancelledError:
+        while not running.done():
+            audience.interrupts.count += 1
+            with contextlib.suppress(asyncio.CancelledError):
+                await asyncio.wait([running])
+        raise
+
+
+def run_to_end(work: Coroutine[Any, Any, T], interrupts: Interrupts) -> T:
+    """Run it on a new event loop, with Ctrl-C and SIGTERM counted in `interrupts`."""
+    with interrupts.on_signals():
+        try:
+            asyncio.get_running_loop()
+        except RuntimeError:
+            pass
+        else:
+            # A notebook's thread already has a loop running.
+            with ThreadPoolExecutor(1) as executor:
+                return executor.submit(_on_new_loop, work).result()
+        return _on_new_loop(work)
+
+
+def _on_new_loop(work: Coroutine[Any, Any, T]) -> T:
+    """Unlike `asyncio.run`, this does not wait for ever on an agent that ignores cancellation."""
+    loop = asyncio.new_event_loop()
+    try:
+        return loop.run_until_complete(work)
+    finally:
+        if leftovers := asyncio.all_tasks(loop):
+            for task in leftovers:
+                task.cancel()
+            loop.run_until_complete(asyncio.wait(leftovers, timeout=1))
+        loop.close()
+
+
+async def _launch(definition: Source, options: RunOptions, audience: Audience) -> Path:
+    if unknown := options.keys() - RunOptions.__annotations__.keys():
+        known = ", ".join(RunOptions.__annotations__)
+        raise TypeError(f"there is no option {min(unknown)!r}; there are: {known}")
+    if not structlog.is_configured():
+        configure_logs()
+    only, tags = (_names(options.get(name, ())) for name in ("only", "tags"))
+    benchmark = prepare(definition, Cut(only, tags, options.get("limit"), options.get("reps")))
+    chosen = Options(
+        broker=options.get("broker"),
+        workers=options.get("workers"),
+        budget_usd=options.get("budget_usd"),
+        on_change=on_change(options.get("redo_changed", False), options.get("keep_answers", False)),
+        retry_errors=options.get("retry_errors", False),
+        keep_going=options.get("keep_going", False),
+    )
+    out = options.get("out")
+    return await launch(benchmark, Path(out) if out else None, chosen, audience)
+
+
+def _names(given: Any) -> tuple[str, ...]:
+    return (given,) if isinstance(given, str) else tuple(given or ())

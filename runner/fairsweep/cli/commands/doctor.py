@@ -1,0 +1,36 @@
+"""`fairsweep doctor`."""
+
+from typing import Annotated
+
+import typer
+
+from fairsweep.cli import flags
+from fairsweep.cli.output import print_json
+from fairsweep.terminal import printable
+from fairsweep_definitions.errors import SetupError
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(doctor)
+
+
+def doctor(
+    target: Annotated[
+        str | None, typer.Argument(help="A definition, or a run's folder or id.")
+    ] = None,
+    broker: flags.BrokerUrl = None,
+    as_json: flags.AsJson = False,
+) -> None:
+    """Check providers, the broker, workers and a run's folder. It costs nothing."""
+    import asyncio
+
+    from fairsweep.doctor import examine
+
+    findings = asyncio.run(examine(target, broker))
+    if as_json:
+        print_json({"findings": [finding._asdict() for finding in findings]})
+    else:
+        for finding in findings:
+            print(printable(f"{finding.state:8}{finding.subject}: {finding.detail}"))
+    if any(finding.state == "problem" for finding in findings):
+        raise typer.Exit(SetupError.exit_code)

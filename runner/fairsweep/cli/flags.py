@@ -1,0 +1,42 @@
+"""The arguments and flags that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fairsweep_workers.fleet.broker import BROKER_VARIABLE
+
+DefinitionFile = Annotated[Path, typer.Argument(help="A definition, in YAML, JSON or TOML.")]
+RunName = Annotated[str, typer.Argument(help="A run's folder or id.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Put one JSON document on stdout.")]
+LogJson = Annotated[
+    bool, typer.Option("--log-json", envvar="FAIRSWEEP_LOG_JSON", help="Log JSON lines to stderr.")
+]
+BrokerUrl = Annotated[
+    str | None,
+    typer.Option(envvar=BROKER_VARIABLE, metavar="URL", help="The Redis that the workers serve."),
+]
+Budget = Annotated[
+    float | None, typer.Option(min=0, metavar="USD", help="The most that the whole run may spend.")
+]
+Workers = Annotated[
+    int | None,
+    typer.Option(min=1, help="Start this many local workers, and a private Redis if need be."),
+]
+RetryErrors = Annotated[
+    bool,
+    typer.Option("--retry-errors", help="Try errored tasks again, from the stage that failed."),
+]
+KeepGoing = Annotated[
+    bool, typer.Option("--keep-going", help="Send live tasks even if a control does not trip.")
+]
+Detach = Annotated[bool, typer.Option("--detach", help="Go on in the background, and return.")]
+Only = Annotated[list[str] | None, typer.Option(metavar="ARM", help="Run only these arms.")]
+Tags = Annotated[list[str] | None, typer.Option(help="Run only the cases with one of these tags.")]
+Limit = Annotated[int | None, typer.Option(help="Run only a seeded sample of this many cases.")]
+Reps = Annotated[int | None, typer.Option(help="Use this many reps.")]
+BudgetTier = Annotated[
+    str | None,
+    typer.Option(help="Drop presets' parts above this tier: trivial, low, medium, high or all."),
+]

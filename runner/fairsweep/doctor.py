@@ -1,0 +1,133 @@
+"""Checking the parts that a run depends on, without spending anything."""
+
+import sqlite3
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import aiohttp
+
+from fairsweep.ledger.adoption import count_rows
+from fairsweep.ledger.reader import Ledger
+from fairsweep.scheduler import preflight
+from fairsweep.scheduler.roster import capacity_of, read_workers
+from fairsweep_definitions import __version__
+from fairsweep_definitions.definition import Model
+from fairsweep_definitions.errors import FairsweepError, SetupError
+from fairsweep_definitions.loading.prepare import prepare
+from fairsweep_definitions.plan import PlannedModel
+from fairsweep_workers.fleet.broker import Broker
+from fairsweep_workers.gateway import providers
+from fairsweep_workers.gateway.wire import key_headers, new_session, proxy_for
+
+
+class Finding(NamedTuple):
+    subject: str
+    state: Literal["ok", "warning", "problem"]
+    detail: str
+
+
+async def examine(target: Path | str | None, broker: str | None) -> list[Finding]:
+    """`target` is a definition, a run, or None for the environment's provider."""
+    findings: list[Finding] = []
+    models: dict[str, PlannedModel] = {}
+    try:
+        if target is None:
+            models = {"environment": providers.settle_model("the environment", Model(model="any"))}
+        elif Path(target).is_file():
+            plan = prepare(target).plan
+            findings.append(Finding("definition", "ok", f"{target} is valid."))
+            providers.settle_models(plan)
+            models = providers.models_in_use(plan)
+        else:
+            with Ledger.open(target) as ledger:
+                findings += _run_folder(ledger)
+                broker = broker or ledger.state().broker
+                models = providers.models_in_use(ledger.plan)
+    except SetupError as error:
+        is_needed = target is not None or providers.is_provider_chosen()
+        findings.append(Finding("provider", "problem" if is_needed else "warning", str(error)))
+    except sqlite3.DatabaseError as error:
+        findings.append(Finding("ledger", "problem", f"It is damaged: {error}."))
+    findings += [await _provider(name, model, named=bool(target)) for name, model in models.items()]
+    return findings + (list(_broker(Broker(broker))) if broker else [])
+
+
+async def _provider(name: str, model: PlannedModel, *, named: bool) -> Finding:
+    """Listing the models is free, and shows whether the key is accepted."""
+    subject, url = f"provider of {name}", model.base_url
+    if missing := providers.unset_keys({name: model}):
+        return Finding(subject, "problem", f"{missing[0]} is not set.")
+    try:
+        async with (
+            new_session() as session,
+            session.get(
+                f"{url}/models",
+                headers=key_headers(model),
+                proxy=proxy_for(url),
+                timeout=aiohttp.ClientTimeout(total=8),
+                allow_redirects=False,
+            ) as response,
+        ):
+            status = response.status
+    except (aiohttp.ClientError, TimeoutError, ValueError) as error:
+        return Finding(subject, "problem", f"{url} cannot be reached ({type(error).__name__}).")
+    if status == 401:
+        return Finding(subject, "problem", f"{url} refuses the key in {model.key_env}.")
+    answers = f"{model.provider} at {url} answers"
+    if named and not model.rates:
+        return Finding(subject, "warning", f"{answers}, but {model.model} has no known price.")
+    return Finding(subject, "ok", answers + ("." if status == 200 else "; the key is untested."))
+
+
+def _broker(broker: Broker) -> Iterator[Finding]:
+    try:
+        warnings = broker.inspect()
+        with broker.session() as client:
+            workers = [worker for worker in read_workers(client) if worker["alive"]]
+    except FairsweepError as error:
+        yield Finding("broker", "problem", str(error))
+        return
+    yield Finding("broker", "ok", f"{broker} answers, and evicts nothing.")
+    yield from (Finding("broker", "warning", warning) for warning in warnings)
+    if workers:
+        detail = f"{len(workers)} running, with room for {capacity_of(workers)} tasks."
+        yield Finding("workers", "ok", detail)
+    else:
+        yield Finding("workers", "warning", "None is running. Start `fairsweep worker`.")
+    for worker in workers:
+        if worker["version"] != __version__:
+            detail = f"{worker['name']} runs fairsweep {worker['version']}, not {__version__}."
+            yield Finding("workers", "problem", detail)
+
+
+def _run_folder(ledger: Ledger) -> Iterator[Finding]:
+    with ledger.snapshot():
+        faults = [row[0] for row in ledger.connection.execute("PRAGMA integrity_check(3)")]
+        faults = list(_disagreements(ledger)) if faults == ["ok"] else faults
+    if faults:
+        yield Finding("ledger", "problem", f"It is damaged: {'; '.join(faults)}.")
+    else:
+        yield Finding("ledger", "ok", "It is sound, and its totals agree with its rows.")
+    if ledger.state().stop_cause == "scheduler_gone":
+        yield Finding("run", "warning", "Its scheduler died. `fairsweep resume` goes on.")
+    try:
+        preflight.check_disk(ledger.folder)
+    except SetupError as error:
+        yield Finding("disk", "problem", str(error))
+
+
+def _disagreements(ledger: Ledger) -> Iterator[str]:
+    (billed,) = ledger.connection.execute("SELECT coalesce(sum(cost), 0) FROM receipts").fetchone()
+    if billed != sum(row.cost for row in ledger.spend()):
+        yield "the bill is not the sum of the receipts"
+    scenarios = count_rows(ledger, "scenarios", "NULL")
+    for arm, counts in ledger.progress().items():
+        if counts.done + counts.errored != scenarios[arm].total():
+            yield f"the count of {arm}'s finished tasks is wrong"
+    (orphans,) = ledger.connection.execute(
+        "SELECT count(*) FROM scenarios LEFT JOIN answers USING (case_number, arm_number, rep)"
+        " WHERE offer IS NULL AND error IS NULL"
+    ).fetchone()
+    if orphans:
+        yield f"{orphans:,} scored tasks have no stored answer"

@@ -1,0 +1,188 @@
+"""Writing events into the ledger. Only the scheduler does, under its lock."""
+
+import dataclasses
+import time
+from collections import Counter
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+from fairsweep.ledger.database import LEDGER_FILE, open_for_writing
+from fairsweep.ledger.reader import Ledger
+from fairsweep.ledger.records import RunState
+from fairsweep_definitions.encoding import dumps
+from fairsweep_definitions.outcomes import INSTRUMENT_FAILURES
+from fairsweep_workers.events import LOST, Answered, Finished, Receipt, Ruled
+
+TASK = "case_number = ? AND arm_number = ? AND rep = ?"
+BROKEN = "({})".format(", ".join(f"'{kind}'" for kind in sorted(INSTRUMENT_FAILURES)))
+
+
+class TaskKey(NamedTuple):
+    case: int
+    arm: int
+    rep: int
+
+    def __str__(self) -> str:
+        return f"{self.case}:{self.arm}:{self.rep}"
+
+    @classmethod
+    def parse(cls, task: str) -> Self:
+        return cls(*map(int, task.split(":")))
+
+
+class Epoch(NamedTuple):
+    number: int
+    server: str
+    granted: int
+
+
+class LedgerWriter(Ledger):
+    """Nothing is durable until `commit`. The counts of tasks are kept in the same transaction."""
+
+    @classmethod
+    def at(cls, folder: Path) -> Self:
+        return cls(open_for_writing(folder / LEDGER_FILE), folder)
+
+    def commit(self) -> None:
+        self.connection.commit()
+
+    def set_meta(self, key: str, value: object) -> None:
+        self.connection.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", (key, dumps(value)))
+
+    def set_state(self, state: RunState) -> None:
+        state.updated_at = time.time()
+        self.set_meta("state", dataclasses.asdict(state))
+
+    def add_receipt(self, receipt: Receipt) -> None:
+        if receipt["status"] != LOST:
+            self.connection.execute(
+                "DELETE FROM receipts WHERE id = ? AND status = ?", (receipt["id"], LOST)
+            )
+        self.connection.execute(
+            "INSERT INTO receipts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0, ?)"
+            " ON CONFLICT (id) DO NOTHING",
+            (
+                receipt["id"],
+                *TaskKey.parse(receipt["task"]),
+                receipt["offer"],
+                receipt["epoch"],
+                receipt["purpose"],
+                _storable(receipt["model"]),
+                _storable(receipt["body"].get("answered_by", "")),
+                receipt["status"],
+                receipt["cost"],
+                receipt["unconfirmed"],
+                receipt["unpriced"],
+                dumps(receipt["body"]),
+            ),
+        )
+
+    def add_answer(self, event: Answered, *, current: bool) -> None:
+        """A task's current offer decides its answer. One from a lost lease only fills a gap."""
+        on_conflict = "REPLACE" if current else "IGNORE"
+        self.connection.execute(
+            f"INSERT OR {on_conflict} INTO answers VALUES (?, ?, ?, ?, ?, ?)",
+            (
+                *TaskKey.parse(event["task"]),
+                event["offer"],
+                event["failure"],
+                dumps(event["outcome"]),
+            ),
+        )
+
+    def add_ruling(self, event: Ruled) -> None:
+        ruling = event["ruling"]
+        self.connection.execute(
+            "INSERT OR IGNORE INTO rulings VALUES (?, ?, ?, ?, ?, ?)",
+            (*TaskKey.parse(event["task"]), event["key"], ruling["fault"], dumps(ruling)),
+        )
+
+    def add_scenarios(self, events: list[Finished]) -> None:
+        counts: Counter[tuple[int, bool]] = Counter()
+        errors: Counter[str] = Counter()
+        for event in events:
+            task = TaskKey.parse(event["task"])
+            added = self.connection.execute(
+                "INSERT OR IGNORE INTO scenarios VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                (
+                    *(*task, event["error"], event["failure"], event["cut_off"]),
+                    *(event["output_digest"], event["latency_ms"], event["cost_usd"]),
+                    dumps(event["results"]),
+                ),
+            ).rowcount
+            counts[task.arm, event["error"] is not None] += added
+            if event["error"]:
+                errors[event["error"]] += added
+        for (arm, is_errored), count in counts.items():
+            column = "errored" if is_errored else "done"
+            self.connection.execute(
+                f"UPDATE arms SET {column} = {column} + ? WHERE number = ?", (count, arm)
+            )
+        if errors:
+            self.set_meta("errors", dict(errors + Counter(self.meta("errors"))))
+
+    def mark_wasted(self, receipts: list[str]) -> None:
+        self.connection.executemany(
+            "UPDATE receipts SET wasted = 1 WHERE id = ?", [(receipt,) for receipt in receipts]
+        )
+
+    def review_waste(self, task: str, *, spare: str = "") -> None:
+        """Of a task's agent calls, those not behind its stored answer were wasted.
+
+        `spare` is an offer that is still under way.
+        """
+        key = TaskKey.parse(task)
+        self.connection.execute(
+            f"UPDATE receipts SET wasted = 1 WHERE {TASK} AND purpose = 'agent' AND NOT wasted"
+            " AND offer != ? AND offer IS NOT (SELECT offer FROM answers WHERE "
+            f"{TASK} AND coalesce(failure, '') NOT IN {BROKEN})",
+            (*key, spare, *key),
+        )
+
+    def redeem(self, event: Answered) -> None:
+        """An answer from a lost lease was stored after all, so its calls were not wasted."""
+        key = TaskKey.parse(event["task"])
+        self.connection.execute(
+            f"UPDATE receipts SET wasted = 0 WHERE {TASK} AND purpose = 'agent'"
+            f" AND offer = ? AND offer = (SELECT offer FROM answers WHERE {TASK})",
+            (*key, event["offer"], *key),
+        )
+
+    def add_mishap(self, task: TaskKey, *, died: bool) -> None:
+        self.connection.execute(
+            "INSERT INTO mishaps VALUES (?, ?, ?, ?, ?) ON CONFLICT (case_number, arm_number, rep)"
+            " DO UPDATE SET lost = lost + excluded.lost, deaths = deaths + excluded.deaths",
+            (*task, not died, died),
+        )
+
+    def open_epoch(self) -> Epoch | None:
+        row = self.connection.execute(
+            "SELECT number, server, granted FROM epochs WHERE state = 'open'"
+        ).fetchone()
+        return Epoch(*row) if row else None
+
+    def begin_epoch(self, server: str) -> Epoch:
+        """Start an allowance. What an earlier one cannot account for becomes unconfirmed."""
+        self.connection.execute("UPDATE epochs SET state = 'lost' WHERE state = 'open'")
+        cursor = self.connection.execute(
+            "INSERT INTO epochs (server, state) VALUES (?, 'open')", (server,)
+        )
+        return Epoch(cursor.lastrowid or 0, server, 0)
+
+    def update_epoch(self, number: int, granted: int, state: str = "open") -> None:
+        self.connection.execute(
+            "UPDATE epochs SET granted = ?, state = ? WHERE number = ?", (granted, state, number)
+        )
+
+    def exposure_before(self, epoch: int) -> int:
+        """The most that the other epochs can have spent."""
+        (exposure,) = self.connection.execute(
+            "SELECT coalesce(sum(iif(state = 'settled', charged, max(granted, charged))), 0)"
+            " FROM epochs WHERE number != ?",
+            (epoch,),
+        ).fetchone()
+        return int(exposure)
+
+
+def _storable(name: Any) -> str:
+    return str(name)[:200].encode(errors="replace").decode()

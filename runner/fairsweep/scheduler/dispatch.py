@@ -1,0 +1,69 @@
+"""The scheduler's side of a coordinator: where it sends tasks and hears what came of them."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Protocol
+
+from fairsweep.ledger.writer import Epoch
+from fairsweep_workers.events import Assignment, Event
+
+LOCAL_SERVER = "local"
+
+
+class TakeOver(NamedTuple):
+    """`running` is None when the ledger's open epoch does not live on in this coordinator."""
+
+    server: str
+    running: list[Assignment] | None = None
+
+
+@dataclass
+class Gauges:
+    """Money is in nano-dollars. `used` is the epoch's spend plus what is `held` for sends."""
+
+    used: int = 0
+    held: int = 0
+    wanted: int = 0
+    window: int = 0  # how many tasks may be offered and unfinished at once
+    queued: int = 0
+    in_flight: int = 0
+    halt: str | None = None
+    request: str | None = None  # a pause or a cancel that came through the broker
+    throttled: tuple[float, str] = (0.0, "")  # until when, and which model
+    workers: list[dict[str, Any]] | None = None
+    stall: tuple[str, str] | None = None  # why no task can be offered now
+
+
+@dataclass
+class News:
+    events: list[Event] = field(default_factory=list)
+    gauges: Gauges = field(default_factory=Gauges)
+    urgent: bool = False  # someone is waiting for the commit
+    caught_up: bool = True  # every event from before the take-over has been heard
+    epoch_lost: bool = False
+
+
+class Dispatcher(Protocol):
+    async def take_over(self, epoch: Epoch | None) -> TakeOver: ...
+
+    async def begin(self, epoch: Epoch) -> None:
+        """Start an epoch that the ledger has committed."""
+
+    async def listen(self) -> News:
+        """Wait a moment for events."""
+
+    def confirm(self, granted: int, final: bool) -> None:
+        """The ledger has committed all events so far, and this allowance, `final` if it is all."""
+
+    async def offer(self, assignments: list[Assignment]) -> None: ...
+
+    def halt(self, cause: str, drain_s: float) -> None:
+        """Refuse all further calls, except for `drain_s` those of answers that have begun."""
+
+    async def withdraw(self, offers: list[str]) -> list[str]:
+        """Take back those of these offers that have not started."""
+
+    async def publish(self, status: dict[str, Any]) -> None:
+        """Show the run's status to those who do not have its folder."""
+
+    async def close(self, *, settled: bool) -> None:
+        """`settled` says that no task is under way and that every event is committed."""

@@ -1,0 +1,109 @@
+"""Running tasks on the scheduler's own event loop, with no server."""
+
+import asyncio
+import contextlib
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from fairsweep.ledger.writer import Epoch, TaskKey
+from fairsweep.scheduler.dispatch import LOCAL_SERVER, Gauges, News, TakeOver
+from fairsweep_workers.coordinator.local import LocalCoordinator
+from fairsweep_workers.coordinator.protocol import Coordinator
+from fairsweep_workers.events import Assignment, released
+from fairsweep_workers.task import TaskRunner
+
+DEFAULT_CONCURRENCY = 32
+_LISTEN_S = 0.1
+_IN_FLIGHT_FILE = "in-flight"
+
+
+def take_suspects(folder: Path) -> list[TaskKey]:
+    """The tasks that were running users' code in a scheduler that died."""
+    file = folder / _IN_FLIGHT_FILE
+    try:
+        return [TaskKey.parse(task) for task in file.read_text("utf-8").partition("\n")[0].split()]
+    except (OSError, ValueError, TypeError):
+        return []
+    finally:
+        file.unlink(missing_ok=True)
+
+
+class InProcess:
+    def __init__(self, make_runner: Callable[[Coordinator], TaskRunner], folder: Path) -> None:
+        self.coordinator = LocalCoordinator()
+        self._runner = make_runner(self.coordinator)
+        plan = self._runner.plan
+        self._window = plan.definition.limits.concurrency or DEFAULT_CONCURRENCY
+        self._tasks: dict[asyncio.Task[None], Assignment] = {}
+        self._file = folder / _IN_FLIGHT_FILE
+        runs_users_code = self._runner.kit.functions or any(c.code for c in plan.checks.values())
+        self._journal = (
+            os.open(self._file, os.O_WRONLY | os.O_CREAT, 0o644) if runs_users_code else None
+        )
+
+    async def take_over(self, epoch: Epoch | None) -> TakeOver:
+        return TakeOver(LOCAL_SERVER)
+
+    async def begin(self, epoch: Epoch) -> None:
+        """A local coordinator lives for one epoch, and starts empty."""
+
+    async def listen(self) -> News:
+        coordinator = self.coordinator
+        await asyncio.sleep(0)
+        if not coordinator.news.is_set():
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(_LISTEN_S):
+                    await coordinator.news.wait()
+        gauges = Gauges(
+            used=coordinator.used,
+            held=coordinator.held,
+            wanted=coordinator.wanted,
+            window=self._window,
+            in_flight=len(self._tasks),
+            halt=coordinator.halt_cause,
+            throttled=coordinator.throttled,
+        )
+        coordinator.wanted = 0
+        urgent = coordinator.is_awaited
+        events = coordinator.take_events()
+        return News(events, gauges, urgent or any(event["kind"] == "receipt" for event in events))
+
+    def confirm(self, granted: int, final: bool) -> None:
+        self.coordinator.granted, self.coordinator.final = granted, final
+        self.coordinator.mark_committed()
+
+    async def offer(self, assignments: list[Assignment]) -> None:
+        for assignment in assignments:
+            task = asyncio.create_task(self._runner.run(assignment))
+            self._tasks[task] = assignment
+            task.add_done_callback(self._forget)
+        if assignments and self._journal is not None:
+            # The page cache outlives the process, which is the only death that matters here.
+            running = " ".join(assignment["task"] for assignment in self._tasks.values())
+            os.pwrite(self._journal, f"{running}\n".encode(), 0)
+
+    def _forget(self, task: asyncio.Task[None]) -> None:
+        assignment = self._tasks.pop(task)
+        if task.cancelled() or task.exception():
+            self.coordinator.record(released(assignment, "died"))
+
+    def halt(self, cause: str, drain_s: float) -> None:
+        if self.coordinator.halt_cause is None:
+            self.coordinator.halt(cause, drain_s)
+
+    async def withdraw(self, offers: list[str]) -> list[str]:
+        return []
+
+    async def publish(self, status: dict[str, Any]) -> None:
+        """The ledger is the only place to look."""
+
+    async def close(self, *, settled: bool) -> None:
+        self.coordinator.halt("closed", drain_s=0)
+        for task in self._tasks:
+            task.cancel()
+        if self._journal is not None:
+            os.close(self._journal)
+            self._file.unlink(missing_ok=True)
+        await self._runner.close()

@@ -1,0 +1,94 @@
+"""Starting the workers, and perhaps the private Redis, of `run --workers`."""
+
+import asyncio
+import dataclasses
+import secrets
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from fairsweep_definitions.encoding import dumps
+from fairsweep_definitions.errors import SetupError
+from fairsweep_workers.fleet.broker import Broker
+from fairsweep_workers.fleet.supervisor import WorkerSettings
+
+REDIS_FOLDER = "broker"
+_START_S = 900  # an earlier fleet may be waiting out a slow call
+_LEAVE_S = 2
+
+
+def redis_program() -> str:
+    # `make demo` and `make test` may have put one beside the interpreter.
+    folders = (None, str(Path(sys.executable).parent))
+    for name in ("redis-server", "valkey-server"):
+        if found := next(filter(None, (shutil.which(name, path=path) for path in folders)), None):
+            return found
+    raise SetupError(
+        "--workers without --broker needs redis-server, and it is not on the PATH",
+        fix="Install Redis, or name a running one with --broker, or leave out --workers.",
+    )
+
+
+@asynccontextmanager
+async def local_fleet(
+    folder: Path, broker: Broker | None, processes: int, settings: WorkerSettings
+) -> AsyncIterator[Broker]:
+    """Yields the broker that the workers serve. They drain and end when this process lets go."""
+    program = None if broker else redis_program()
+    broker = broker or Broker(f"redis://:{secrets.token_hex(16)}@127.0.0.1:{_free_port()}/0")
+    order = {
+        "settings": dataclasses.asdict(settings) | {"broker": broker.secret_url},
+        "processes": processes,
+        "lock": str(folder.resolve() / "fleet.lock"),
+        "redis": program,
+        "redis_folder": str(folder.resolve() / REDIS_FOLDER),
+    }
+    # Its own session keeps Ctrl-C from Redis, which must outlive the drain.
+    keeper = subprocess.Popen(
+        [sys.executable, "-P", "-m", "fairsweep_workers.fleet.private"],
+        stdin=subprocess.PIPE,
+        stdout=sys.__stderr__,
+        bufsize=0,
+        start_new_session=True,
+    )
+    assert keeper.stdin
+    try:
+        keeper.stdin.write(dumps(order) + b"\n")
+        await _until_reachable(broker, keeper, folder)
+        yield broker
+    finally:
+        keeper.stdin.close()
+        await _briefly_wait_for(keeper)
+
+
+def _free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port: int = probe.getsockname()[1]
+        return port
+
+
+async def _until_reachable(broker: Broker, keeper: "subprocess.Popen[bytes]", folder: Path) -> None:
+    deadline = time.monotonic() + _START_S
+    while keeper.poll() is None and time.monotonic() < deadline:
+        try:
+            with broker.session() as client:
+                client.ping()
+        except SetupError:
+            await asyncio.sleep(0.05)
+        else:
+            return
+    log_file = folder / REDIS_FOLDER / "redis.log"
+    raise SetupError("the private Redis did not start", fix=f"See {log_file}.")
+
+
+async def _briefly_wait_for(keeper: "subprocess.Popen[bytes]") -> None:
+    """Idle workers end at once. Busy ones, left by a second Ctrl-C, drain on their own."""
+    deadline = time.monotonic() + _LEAVE_S
+    while keeper.poll() is None and time.monotonic() < deadline:
+        await asyncio.sleep(0.02)

@@ -1,0 +1,210 @@
+"""The tasks that are under way, and what each event means for them and for the ledger."""
+
+import itertools
+import secrets
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import structlog
+
+from fairsweep.ledger.writer import TASK, LedgerWriter, TaskKey
+from fairsweep.scheduler.backlog import Backlog, Phase
+from fairsweep.scheduler.treasurer import Treasurer
+from fairsweep_definitions.outcomes import failed
+from fairsweep_definitions.results import errored
+from fairsweep_workers.events import Answered, Assignment, Event, Finished, Receipt, Released
+from fairsweep_workers.task import finished
+
+log = structlog.get_logger()
+
+_DEATHS_BEFORE_GIVING_UP = 2
+# An arm with this many errors among its last tasks stops the run.
+_RECENT_TASKS, _TOO_MANY_ERRORS = 100, 50
+_NOT_AN_OUTAGE = ("missing", "judge_filtered")
+
+
+@dataclass(slots=True)
+class _Offer:
+    task: TaskKey
+    name: str
+    arm: str
+    buys_answer: bool
+    cost: int = 0
+
+
+class Offers:
+    """`trouble` is set, to a cause and its detail, when the run must start nothing more."""
+
+    def __init__(self, ledger: LedgerWriter, treasurer: Treasurer) -> None:
+        self._ledger, self._plan, self.treasurer = ledger, ledger.plan, treasurer
+        self._backlog = Backlog(ledger)
+        self.open: dict[str, _Offer] = {}
+        self.trouble: tuple[str, str] | None = None
+        self.halt_detail = ""
+        self._current: dict[str, str] = {}
+        self._by_arm: Counter[str] = Counter()
+        self._again: deque[TaskKey] = deque()
+        self._cases: Iterator[list[TaskKey]] = iter(())
+        self._next_case: list[TaskKey] | None = None
+        self._gating: list[str] = []
+        self._suspects = self._backlog.suspects()
+        self._recent: defaultdict[str, deque[bool]] = defaultdict(
+            lambda: deque(maxlen=_RECENT_TASKS)
+        )
+        prefix = secrets.token_hex(5)
+        self._names = (f"{prefix}-{number}" for number in itertools.count())
+
+    def start(self, phase: Phase) -> None:
+        self._cases, self._gating = self._backlog.pending(phase), phase.gating
+        self._next_case = next(self._cases, None)
+
+    @property
+    def all_offered(self) -> bool:
+        return not (self._again or self._next_case)
+
+    def adopt(self, assignments: list[Assignment]) -> None:
+        """Track the tasks that an earlier scheduler left running."""
+        for assignment in assignments:
+            self._track(assignment, buys_answer=False)
+
+    def take_back(self, offers: list[str]) -> None:
+        for name in offers:
+            if name in self.open:
+                self._again.append(self._close(name).task)
+
+    def draw(self, window: int) -> list[Assignment]:
+        """The next tasks to offer. Those of a case that has started come before any new case."""
+        assignments: list[Assignment] = []
+        while len(self.open) < window and not self.trouble and (self._again or self._start_case()):
+            task = self._again.popleft()
+            if str(task) in self._current or self._is_finished(task):
+                continue
+            assignment = self._backlog.assignment(task, next(self._names), self.treasurer.epoch)
+            if self._suspects.get(task, 0) >= _DEATHS_BEFORE_GIVING_UP:
+                self._give_up(assignment)
+                continue
+            buys_answer = "stored" not in assignment
+            if buys_answer and self.treasurer.has_nothing_for(assignment["arm"]):
+                self._again.appendleft(task)
+                self._out_of_budget()
+                break
+            if task in self._suspects:
+                assignment["alone"] = True
+            self._track(assignment, buys_answer)
+            assignments.append(assignment)
+        return assignments
+
+    def _start_case(self) -> bool:
+        if self._next_case is None:
+            return False
+        names = self._backlog.arm_names
+        wanted = self._by_arm + Counter(names[task.arm] for task in self._next_case)
+        # With nothing under way a case starts whatever is left: only a refusal stops the run.
+        if self.open and not self.treasurer.can_finish(wanted):
+            return False
+        self._again += self._next_case
+        self._next_case = next(self._cases, None)
+        return True
+
+    def _is_finished(self, task: TaskKey) -> bool:
+        query = f"SELECT 1 FROM scenarios WHERE {TASK}"
+        return self._ledger.connection.execute(query, task).fetchone() is not None
+
+    def _track(self, assignment: Assignment, buys_answer: bool) -> None:
+        name, arm = assignment["task"], assignment["arm"]
+        self.open[assignment["offer"]] = _Offer(TaskKey.parse(name), name, arm, buys_answer)
+        self._current[name] = assignment["offer"]
+        self._by_arm[arm] += 1
+
+    def _close(self, name: str) -> _Offer:
+        offer = self.open.pop(name)
+        del self._current[offer.name]
+        self._by_arm[offer.arm] -= 1
+        return offer
+
+    def apply(self, events: list[Event]) -> None:
+        """Whatever was paid for is stored. Only a task's current offer can finish it."""
+        scenarios = []
+        for event in events:
+            if event["kind"] == "receipt":
+                self._on_receipt(event)
+            elif event["kind"] == "answered":
+                self._on_answer(event)
+            elif event["kind"] == "ruled":
+                self._ledger.add_ruling(event)
+            elif event["kind"] == "wasted":
+                self._ledger.mark_wasted(event["receipts"])
+            elif event["kind"] == "halted":
+                self.halt_detail = event["detail"]
+            elif event["kind"] == "released":
+                self._on_release(event)
+            elif event["kind"] == "finished" and event["offer"] in self.open:
+                self._on_finish(event)
+                scenarios.append(event)
+        self._ledger.add_scenarios(scenarios)
+
+    def _on_receipt(self, receipt: Receipt) -> None:
+        self._ledger.add_receipt(receipt)
+        if offer := self.open.get(receipt["offer"]):
+            offer.cost += receipt["cost"] + receipt["unconfirmed"]
+            if receipt.get("unreserved"):
+                self.treasurer.note_reported_spend(offer.arm)
+        else:
+            self._review_waste(receipt["task"])
+
+    def _on_answer(self, event: Answered) -> None:
+        offer = self.open.get(event["offer"])
+        self._ledger.add_answer(event, current=offer is not None)
+        if offer is None:
+            self._ledger.redeem(event)
+        if offer is None or self._plan.arms[offer.arm].paid:
+            self._review_waste(event["task"])
+
+    def _review_waste(self, task: str) -> None:
+        self._ledger.review_waste(task, spare=self._current.get(task, ""))
+
+    def _on_release(self, event: Released) -> None:
+        if event["offer"] not in self.open:
+            return
+        offer, cause = self._close(event["offer"]), event["cause"]
+        self._review_waste(offer.name)
+        self._again.append(offer.task)
+        if cause in ("lost", "died"):
+            log.info("task_lost", arm=offer.arm, task=offer.name, cause=cause)
+            self._ledger.add_mishap(offer.task, died=cause == "died")
+            self._suspects = self._backlog.suspects()
+        elif cause == "budget":
+            self._out_of_budget()
+
+    def _on_finish(self, event: Finished) -> None:
+        offer = self._close(event["offer"])
+        if offer.buys_answer:
+            self.treasurer.note_task(offer.arm, offer.cost)
+        # A gating control has its own guard: too many errors make it invalid, and the run VOID.
+        if offer.arm in self._gating or not (self._plan.models or self._plan.arms[offer.arm].paid):
+            return
+        recent = self._recent[offer.arm]
+        recent.append(event["error"] is not None and event["error"] not in _NOT_AN_OUTAGE)
+        if recent[-1] and sum(recent) >= _TOO_MANY_ERRORS and not self.trouble:
+            reasons = (
+                row.get("reason") for row in event["results"].values() if row["status"] == "ERROR"
+            )
+            detail = f"{sum(recent)} of the last {len(recent)} tasks of {offer.arm} errored."
+            self.trouble = ("error_rate", f"{detail} The latest: {next(reasons, event['error'])}")
+
+    def _out_of_budget(self) -> None:
+        budget = self._plan.definition.limits.budget_usd
+        detail = f"What is left of the ${budget:g} budget cannot cover the next call's worst case."
+        self.trouble = self.trouble or ("budget", detail)
+
+    def _give_up(self, assignment: Assignment) -> None:
+        message = "this task killed its process, even when run alone, and was given up"
+        log.warning("task_given_up", arm=assignment["arm"], case=assignment["case"]["id"])
+        outcome = failed("crashed", message)
+        result, roots = (
+            errored(message, "crashed").stored(),
+            self._plan.arms[assignment["arm"]].checks,
+        )
+        results = {name: result for name, check in self._plan.checks.items() if check.root in roots}
+        self._ledger.add_scenarios([finished(assignment, outcome, results)])

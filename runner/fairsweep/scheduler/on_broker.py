@@ -1,0 +1,231 @@
+"""Running tasks on Celery workers: offers go out through Redis, and events return on a stream."""
+
+import asyncio
+import contextlib
+import dataclasses
+import socket
+import time
+import uuid
+from pathlib import Path
+from typing import Any
+
+import redis
+import structlog
+
+from fairsweep.ledger.writer import Epoch
+from fairsweep.scheduler.dispatch import Gauges, News, TakeOver
+from fairsweep.scheduler.publisher import Publisher
+from fairsweep.scheduler.roster import capacity_of, read_workers, window_for
+from fairsweep_definitions.encoding import digest, dumps, loads
+from fairsweep_definitions.errors import InputError
+from fairsweep_definitions.plan import Plan
+from fairsweep_workers.coordinator.scripts import KEEP_S, LEASE_S, SCHEDULER_LEASE_S, script
+from fairsweep_workers.events import Assignment
+from fairsweep_workers.fleet.broker import RUNS_KEY, Broker, run_key
+
+log = structlog.get_logger()
+
+_AWAY = (redis.RedisError, OSError)
+_LISTEN_MS = 40
+_SHORTEST_ROUND_S = 0.02
+_ENTRIES = 2000
+_ROSTER_S = 0.25
+# After Redis restarts, workers get this long to hand in the answers that they were waiting for.
+_CATCH_UP_S = 120
+_SETTLED_KEEP_S = 24 * 3600
+_WORKING_KEYS = ("plan", "offers", "leases", "expiry", "holds", "stand_ins", "orphans", "queue")
+
+
+class OnBroker:
+    """Its Redis calls block, so each runs on a thread, one at a time."""
+
+    def __init__(
+        self, broker: Broker, run_id: str, plan: Plan, folder: Path, known_workers: list[str]
+    ) -> None:
+        self._broker, self._run_id, self._folder = broker, run_id, folder
+        self._plan = dumps(plan.model_dump(mode="json", exclude_defaults=True))
+        self._concurrency = plan.definition.limits.concurrency
+        self._client = broker.client()
+        self._publisher = Publisher(broker, run_id)
+        self._scripts = {
+            name: self._client.register_script(script(name))
+            for name in ("take_over", "begin_epoch", "tend", "withdraw")
+        }
+        self._place = digest(socket.gethostname(), str(folder.resolve()))
+        self._launch = uuid.uuid4().hex
+        self._epoch, self._granted, self._final = "", 0, False
+        self._halt: tuple[str, float] = ("", 0)
+        self._heard = self._committed = "0-0"
+        self._unstored: list[Assignment] = []
+        self._gauges = Gauges(workers=[])
+        self._known_workers = set(known_workers)
+        self._catching_up_since: float | None = None
+        self._round_at = self._roster_at = 0.0
+
+    def _key(self, name: str) -> str:
+        return run_key(self._run_id, name)
+
+    def _run(self, name: str, *arguments: Any) -> Any:
+        return self._scripts[name]([self._key("")], arguments)
+
+    async def take_over(self, epoch: Epoch | None) -> TakeOver:
+        number = str(epoch.number) if epoch else "none"
+        deadline = time.monotonic() + SCHEDULER_LEASE_S + 1
+        while (found := await asyncio.to_thread(self._try_to_take_over, number)) is None:
+            if time.monotonic() > deadline:
+                raise self._taken()
+            await asyncio.sleep(0.25)
+        if epoch and found.running is not None:
+            self._epoch, self._granted = number, epoch.granted
+        return found
+
+    def _try_to_take_over(self, number: str) -> TakeOver | None:
+        verdict, *found = self._run("take_over", self._place, self._launch, number, self._launch)
+        if verdict == b"taken":
+            return None
+        pipeline = self._client.pipeline().set(self._key("plan"), self._plan)
+        pipeline.hset(self._key("state"), "plan", self._launch).sadd(
+            RUNS_KEY, self._run_id
+        ).execute()
+        running = [loads(body) for body in found[1:]] if verdict == b"adopted" else None
+        return TakeOver(found[0].decode(), running)
+
+    def _taken(self) -> InputError:
+        problem = f"another scheduler is running this run on {self._broker}"
+        return InputError(problem, file=self._folder, fix="Stop it with `fairsweep pause` first.")
+
+    async def begin(self, epoch: Epoch) -> None:
+        self._epoch, self._granted, self._final = str(epoch.number), 0, False
+        self._heard = self._committed = "0-0"
+        self._unstored, self._catching_up_since = [], time.monotonic()
+        holder = self._place + self._launch
+        await asyncio.to_thread(self._run, "begin_epoch", holder, self._epoch, self._launch)
+
+    async def listen(self) -> News:
+        await asyncio.sleep(self._round_at + _SHORTEST_ROUND_S - time.monotonic())
+        self._round_at = time.monotonic()
+        try:
+            return await asyncio.to_thread(self._listen)
+        except _AWAY as error:
+            if self._gauges.stall is None or self._gauges.stall[0] != "broker":
+                log.warning("broker_unreachable", broker=str(self._broker), error=str(error))
+            self._gauges.stall = ("broker", f"The broker at {self._broker} does not answer.")
+            await asyncio.sleep(0.2)
+            return News(gauges=self._gauges, caught_up=False)
+
+    def _listen(self) -> News:
+        holder = self._place + self._launch
+        verdict, *readings = self._run(
+            "tend",
+            holder,
+            self._epoch,
+            self._granted,
+            int(self._final),
+            self._committed,
+            *self._halt,
+        )
+        if verdict == b"taken":
+            raise self._taken()
+        if verdict == b"new_epoch":
+            return News(gauges=self._gauges, caught_up=False, epoch_lost=True)
+        self._read_gauges(readings)
+        self._store_offers()
+        if not self._gauges.halt:
+            self._publisher.sweep(self._client)
+        workers_are_in = self._have_workers_caught_up()
+        block = None if self._gauges.wanted and not self._final else _LISTEN_MS
+        entries = self._read_stream(block)
+        events = [event for _, fields in entries for event in loads(fields[b"events"])]
+        self._heard = entries[-1][0].decode() if entries else self._heard
+        caught_up = workers_are_in and len(entries) < _ENTRIES
+        return News(events, dataclasses.replace(self._gauges), caught_up=caught_up)
+
+    def _read_stream(self, block: int | None) -> list[Any]:
+        found: Any = self._client.xread({self._key("events"): self._heard}, _ENTRIES, block)
+        return list(found[0][1]) if found else []
+
+    def _read_gauges(self, readings: list[Any]) -> None:
+        gauges = self._gauges
+        now, gauges.queued, gauges.in_flight, used, held, wanted, *texts = readings
+        gauges.used, gauges.held, gauges.wanted = int(used), int(held), int(wanted)
+        gauges.halt, gauges.request, until, model = (text and text.decode() for text in texts)
+        gauges.throttled = (time.time() + float(until or 0) - float(now), model or "")
+        gauges.stall = None
+        if time.monotonic() - self._roster_at > _ROSTER_S:
+            gauges.workers = read_workers(self._client, self._run_id)
+            window = window_for(self._client, self._run_id, capacity_of(gauges.workers))
+            gauges.window = min(window, self._concurrency or window)
+            self._roster_at = time.monotonic()
+
+    def _have_workers_caught_up(self) -> bool:
+        """Whether those who knew an earlier epoch have sent again what they did in it."""
+        workers = {row["name"]: row for row in self._gauges.workers or ()}
+        if self._catching_up_since is None:
+            self._known_workers = {name for name, row in workers.items() if row["alive"]}
+            return True
+        waited = time.monotonic() - self._catching_up_since
+        for name in self._known_workers:
+            row = workers.get(name)
+            patience = _CATCH_UP_S if row and row["alive"] else LEASE_S
+            if waited < patience and not (row and row["caught_up"] in (True, self._epoch)):
+                self._gauges.stall = ("broker", "It restarted; workers are handing in their work.")
+                return False
+        self._catching_up_since = None
+        return True
+
+    def confirm(self, granted: int, final: bool) -> None:
+        self._granted, self._final, self._committed = granted, final, self._heard
+
+    async def offer(self, assignments: list[Assignment]) -> None:
+        self._unstored += assignments
+        if assignments:
+            with contextlib.suppress(*_AWAY):
+                await asyncio.to_thread(self._store_offers)
+
+    def _store_offers(self) -> None:
+        """A message goes only after its offer is stored, so storing one twice is harmless."""
+        if not self._unstored:
+            return
+        bodies: Any = {assignment["offer"]: dumps(assignment) for assignment in self._unstored}
+        self._client.hset(self._key("offers"), mapping=bodies)
+        stored, self._unstored = self._unstored, []
+        self._publisher.send({assignment["offer"]: assignment["task"] for assignment in stored})
+
+    def halt(self, cause: str, drain_s: float) -> None:
+        self._halt = (cause, drain_s)
+
+    async def withdraw(self, offers: list[str]) -> list[str]:
+        unsent = [assignment["offer"] for assignment in self._unstored]
+        self._unstored = []
+        try:
+            taken_back = await asyncio.to_thread(self._run, "withdraw", *offers)
+        except _AWAY:
+            return unsent
+        return list({*unsent, *(offer.decode() for offer in taken_back)})
+
+    async def publish(self, status: dict[str, Any]) -> None:
+        keep_s = KEEP_S if status["status"] == "running" else _SETTLED_KEEP_S
+        with contextlib.suppress(*_AWAY):
+            await asyncio.to_thread(self._client.set, self._key("status"), dumps(status), ex=keep_s)
+
+    async def close(self, *, settled: bool) -> None:
+        with contextlib.suppress(*_AWAY):
+            await asyncio.to_thread(self._leave, settled)
+        self._publisher.close()
+        self._client.close()
+
+    def _leave(self, settled: bool) -> None:
+        holder = self._client.hget(self._key("state"), "holder")
+        if holder != (self._place + self._launch).encode():
+            return
+        pipeline = self._client.pipeline().delete(self._key("scheduler"))
+        if settled:
+            pipeline.delete(*map(self._key, _WORKING_KEYS))
+            pipeline.hset(self._key("state"), "committed", self._committed)
+            pipeline.xdel(self._key("events"), self._committed)
+            pipeline.xtrim(self._key("events"), minid=self._committed, approximate=False)
+        elif self._halt[0]:
+            pipeline.hset(self._key("state"), mapping={"halt": self._halt[0], "drain_until": 0})
+        for name in ("state", "events"):
+            pipeline.expire(self._key(name), _SETTLED_KEEP_S if settled else KEEP_S)
+        pipeline.execute()

@@ -1,0 +1,79 @@
+"""Publishing one Celery message for each offer, and again for any that goes missing."""
+
+import contextlib
+import time
+from collections.abc import Iterable
+from typing import Any
+
+import redis
+from kombu.exceptions import KombuError
+
+from fairsweep_workers.fleet.broker import Broker, run_key
+from fairsweep_workers.fleet.celery_app import TASK_NAME, make_app, queue_of
+
+_SWEEP_S = 1.0
+
+
+class Publisher:
+    def __init__(self, broker: Broker, run_id: str) -> None:
+        self._app, self._run_id = make_app(broker), run_id
+        self._producer: Any = None
+        self._sent: dict[str, str] = {}  # offer -> task, oldest message first
+        self._missing: set[str] = set()
+        self._swept_at = 0.0
+
+    def send(self, offers: dict[str, str]) -> None:
+        """A failure is no error: the sweep finds what did not arrive."""
+        for offer, task in offers.items():
+            self._sent.pop(offer, None)
+            self._sent[offer] = task
+        try:
+            self._publish(offers)
+        except (KombuError, redis.RedisError, OSError):
+            self.close()
+
+    def _publish(self, offers: dict[str, str]) -> None:
+        amqp, queue = self._app.amqp, queue_of(self._run_id).name
+        if self._producer is None:
+            self._producer = amqp.Producer(self._app.connection_for_write(), auto_declare=False)
+        with self._producer.batch():
+            for offer, task in offers.items():
+                ids = (self._run_id, task, offer)
+                message = amqp.as_task_v2(
+                    offer, TASK_NAME, ids, argsrepr=task, kwargsrepr="{}", ignore_result=True
+                )
+                self._producer.publish(
+                    message.body,
+                    exchange="",
+                    routing_key=queue,
+                    serializer="json",
+                    headers=message.headers,
+                    **message.properties,
+                )
+
+    def sweep(self, client: redis.Redis) -> None:
+        """Send again each offer that has had no lease and no place in the queue, twice running."""
+        if time.monotonic() - self._swept_at < _SWEEP_S:
+            return
+        self._swept_at = time.monotonic()
+        pipeline = client.pipeline()
+        pipeline.hkeys(run_key(self._run_id, "offers")).hkeys(run_key(self._run_id, "leases"))
+        offered, leased, queued = pipeline.llen(run_key(self._run_id, "queue")).execute()
+        unclaimed = _names(offered) - _names(leased)
+        self._sent = {offer: task for offer, task in self._sent.items() if offer in unclaimed}
+        # The queue is first in, first out, so what it holds are the newest messages.
+        missing = set(list(self._sent)[: max(0, len(self._sent) - queued)])
+        lost = missing & self._missing
+        self._missing = missing - lost
+        if lost:
+            self.send({offer: task for offer, task in self._sent.items() if offer in lost})
+
+    def close(self) -> None:
+        producer, self._producer = self._producer, None
+        if producer is not None:
+            with contextlib.suppress(KombuError, redis.RedisError, OSError):
+                producer.connection.collect()
+
+
+def _names(found: Iterable[bytes]) -> set[str]:
+    return {name.decode() for name in found}

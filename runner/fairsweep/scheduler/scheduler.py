@@ -1,0 +1,199 @@
+"""The scheduler's loop: hear events, offer tasks, commit, and stop cleanly when it must."""
+
+import asyncio
+import shutil
+import time
+from collections.abc import Callable
+from typing import Any
+
+import redis
+import structlog
+
+from fairsweep.ledger.reader import Ledger
+from fairsweep.ledger.records import RunState
+from fairsweep.ledger.writer import LedgerWriter
+from fairsweep.reducer.reduce import reduce_controls
+from fairsweep.scheduler.backlog import Phase
+from fairsweep.scheduler.dispatch import Dispatcher, Gauges, News
+from fairsweep.scheduler.interrupts import Interrupts
+from fairsweep.scheduler.monitor import Monitor
+from fairsweep.scheduler.offers import Offers
+from fairsweep.scheduler.treasurer import Treasurer
+from fairsweep.watching.control import take_stop_request
+from fairsweep_definitions.limits import MEGABYTE
+from fairsweep_workers.coordinator.protocol import DRAIN_SECONDS
+from fairsweep_workers.fleet.served import NO_KEY
+
+log = structlog.get_logger()
+
+# The run stops while the ledger still has room for the answers that are in flight.
+LEAST_FREE_DISK = 64 * MEGABYTE
+_REPORT_S = 0.5
+_LOOK_AROUND_S = 0.1
+_WAIT_FOR_BROKER_S = 15
+# For these causes, how long answers that have begun may go on. For others, tasks run to their end.
+_DRAIN_S = {"paused": DRAIN_SECONDS, "interrupted": DRAIN_SECONDS, "cancelled": 0, "disk": 0}
+
+
+class Scheduler:
+    def __init__(
+        self,
+        ledger: LedgerWriter,
+        state: RunState,
+        dispatcher: Dispatcher,
+        interrupts: Interrupts,
+        show: Callable[[dict[str, Any]], None],
+    ) -> None:
+        self._ledger, self._state, self._dispatcher = ledger, state, dispatcher
+        self._interrupts, self._show = interrupts, show
+        self._monitor = Monitor(ledger)
+        self._gauges = Gauges()
+        self._stopping: tuple[str, str] | None = None
+        self._stopping_since = 0.0
+        self._caught_up = False
+        self._reported_at = self._looked_at = 0.0
+
+    async def run(self, phases: list[Phase]) -> None:
+        """Work through the phases, and leave the run's state finished or stopped."""
+        settled = False
+        try:
+            await self._take_over()
+            await self._until(lambda: self._caught_up)
+            for phase in phases:
+                if not self._stopping:
+                    await self._work(phase)
+            await self._until(lambda: not self._offers.open)
+            settled = not self._offers.open and self._caught_up
+            await self._conclude(settled)
+        except BaseException:
+            settled = False
+            self._dispatcher.halt("scheduler_gone", drain_s=0)
+            raise
+        finally:
+            await self._dispatcher.close(settled=settled)
+
+    async def _take_over(self) -> None:
+        epoch = self._ledger.open_epoch()
+        found = await self._dispatcher.take_over(epoch)
+        if epoch is None or found.running is None:
+            self._offers = Offers(self._ledger, await self._begin_epoch(found.server))
+        else:
+            self._offers = Offers(self._ledger, Treasurer(self._ledger, epoch))
+            self._offers.adopt(found.running)
+
+    async def _begin_epoch(self, server: str) -> Treasurer:
+        epoch = self._ledger.begin_epoch(server)
+        await asyncio.to_thread(self._ledger.commit)
+        await self._dispatcher.begin(epoch)
+        return Treasurer(self._ledger, epoch)
+
+    async def _work(self, phase: Phase) -> None:
+        offers = self._offers
+        offers.start(phase)
+        await self._until(lambda: not offers.open and (offers.all_offered or bool(self._stopping)))
+        if not phase.gating or self._stopping or self._state.keep_going:
+            return
+        await self._commit()
+        judging = asyncio.ensure_future(asyncio.to_thread(self._faults_of, phase.gating))
+        await self._until(judging.done)
+        if faults := await judging:
+            self._stop("void", " ".join(faults))
+
+    def _faults_of(self, controls: list[str]) -> list[str]:
+        with Ledger.open(self._ledger.folder) as reader:
+            return [row.summary for row in reduce_controls(reader, controls) if row.voids]
+
+    async def _until(self, condition: Callable[[], bool]) -> None:
+        await self._offer()
+        while not condition() and not self._must_leave():
+            await self._step()
+
+    def _must_leave(self) -> bool:
+        waited = time.monotonic() - self._stopping_since if self._stopping else 0
+        return self._interrupts.count > 1 or (waited > _WAIT_FOR_BROKER_S and not self._caught_up)
+
+    async def _step(self) -> None:
+        news = await self._dispatcher.listen()
+        self._gauges, self._caught_up = news.gauges, news.caught_up
+        self._offers.apply(news.events)
+        if news.epoch_lost:
+            await self._start_afresh()
+            return
+        new_grant = self._offers.treasurer.top_up(news.gauges)
+        self._look_around(news)
+        await self._offer()
+        if time.monotonic() - self._reported_at > _REPORT_S:
+            await self._report()
+        elif new_grant or news.urgent:
+            await self._commit()
+
+    async def _offer(self) -> None:
+        offers = self._offers
+        if not self._stopping:
+            if self._caught_up:
+                await self._dispatcher.offer(offers.draw(self._gauges.window))
+        elif offers.open:
+            offers.take_back(await self._dispatcher.withdraw(list(offers.open)))
+        if offers.trouble:
+            self._stop(*offers.trouble)
+
+    async def _start_afresh(self) -> None:
+        """Redis has restarted: its leases and allowance are void."""
+        log.warning("broker_restarted")
+        self._offers.take_back(list(self._offers.open))
+        try:
+            found = await self._dispatcher.take_over(None)
+            self._offers.treasurer = await self._begin_epoch(found.server)
+        except (redis.RedisError, OSError):
+            await asyncio.sleep(_LOOK_AROUND_S)
+
+    def _look_around(self, news: News) -> None:
+        if self._interrupts.count:
+            self._stop("interrupted", "")
+        if news.gauges.halt and not self._stopping and self._offers.halt_detail:
+            self._stop(news.gauges.halt, self._offers.halt_detail)
+        if time.monotonic() - self._looked_at < _LOOK_AROUND_S:
+            return
+        self._looked_at = time.monotonic()
+        if request := take_stop_request(self._ledger.folder) or news.gauges.request:
+            self._stop("cancelled" if request == "cancelled" else "paused", "")
+        if shutil.disk_usage(self._ledger.folder).free < LEAST_FREE_DISK:
+            self._stop("disk", f"The disk of {self._ledger.folder} is nearly full.")
+        refusals = [row["refusal"] or "" for row in news.gauges.workers or () if row["alive"]]
+        if refusals and all(refusal.startswith(NO_KEY) for refusal in refusals):
+            self._stop("no_key", f"Every worker refuses the run: {refusals[0]}.")
+
+    def _stop(self, cause: str, detail: str) -> None:
+        if cause in _DRAIN_S:
+            self._dispatcher.halt(cause, _DRAIN_S[cause])
+        if self._stopping is None:
+            log.info("run_stopping", run=self._state.id, cause=cause)
+            self._stopping, self._stopping_since = (cause, detail), time.monotonic()
+
+    async def _commit(self) -> None:
+        await asyncio.to_thread(self._ledger.commit)
+        treasurer = self._offers.treasurer
+        self._dispatcher.confirm(treasurer.granted, treasurer.final)
+
+    async def _report(self) -> None:
+        self._reported_at = time.monotonic()
+        status = self._monitor.report(self._gauges, self._stopping, is_idle=not self._offers.open)
+        await self._commit()
+        await self._dispatcher.publish(status)
+        self._show(status)
+
+    async def _conclude(self, settled: bool) -> None:
+        treasurer, state = self._offers.treasurer, self._state
+        if settled:
+            self._ledger.update_epoch(treasurer.epoch, treasurer.granted, "settled")
+        elif self._gauges.workers is None:
+            # In process, the sends that are cut off are known, and so is the most they can cost.
+            self._ledger.update_epoch(treasurer.epoch, self._gauges.used, "lost")
+        if self._ledger.tasks()["pending"]:
+            state.status = "stopped"
+            state.stop_cause, state.stop_detail = self._stopping or ("interrupted", "")
+        else:
+            state.status = "finished"
+        self._ledger.set_state(state)
+        self._gauges, self._stopping = Gauges(workers=self._gauges.workers), None
+        await self._report()

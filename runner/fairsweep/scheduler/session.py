@@ -1,0 +1,133 @@
+"""One scheduler's life on a run: the lock, the ledger, the way to run, and the result."""
+
+import asyncio
+import contextlib
+import json
+import math
+import shutil
+import sqlite3
+from collections.abc import AsyncIterator, Callable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import redis
+
+from fairsweep.ledger.lock import scheduler_lock
+from fairsweep.ledger.reader import Ledger
+from fairsweep.ledger.records import RunState
+from fairsweep.ledger.writer import LedgerWriter
+from fairsweep.reducer.document import to_json
+from fairsweep.reducer.reduce import RESULT_FILE, reduce
+from fairsweep.scheduler.backlog import Phase
+from fairsweep.scheduler.dispatch import LOCAL_SERVER, Dispatcher
+from fairsweep.scheduler.in_process import InProcess, take_suspects
+from fairsweep.scheduler.interrupts import Interrupts
+from fairsweep.scheduler.local_fleet import REDIS_FOLDER, local_fleet
+from fairsweep.scheduler.scheduler import Scheduler
+from fairsweep.watching.control import take_stop_request
+from fairsweep_definitions.errors import SetupError
+from fairsweep_workers.coordinator.protocol import Coordinator
+from fairsweep_workers.fleet.broker import Broker
+from fairsweep_workers.fleet.supervisor import DEFAULT_CONCURRENCY, WorkerSettings
+from fairsweep_workers.task import Kit, TaskRunner
+
+
+@dataclass
+class Audience:
+    """Who hears of a run as it goes, and who can stop it."""
+
+    tell: Callable[[str], None] = lambda _: None
+    show: Callable[[dict[str, Any]], None] = lambda _: None
+    interrupts: Interrupts = field(default_factory=Interrupts)
+    log_json: bool = False
+
+
+@contextlib.contextmanager
+def writing(folder: Path) -> Iterator[LedgerWriter]:
+    """The run's ledger, under its lock. A failing disk or broker becomes a set-up error."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with scheduler_lock(folder), LedgerWriter.at(folder) as ledger:
+            yield ledger
+    except redis.RedisError as error:
+        fix = "Mend the broker, then `fairsweep resume` the run."
+        raise SetupError(f"the broker failed: {error}", fix=fix) from None
+    except (sqlite3.OperationalError, OSError) as error:
+        raise SetupError(
+            f"the run in {folder} cannot be written, so nothing more is spent: {error}",
+            fix="Free some space or mend the disk, then `fairsweep resume` the run.",
+        ) from None
+
+
+async def schedule(
+    ledger: LedgerWriter,
+    state: RunState,
+    broker: Broker | None,
+    work: list[Phase],
+    audience: Audience,
+    runner: Callable[[Kit, Coordinator], TaskRunner] = TaskRunner,
+) -> None:
+    """Run these phases the way that `state` says. With none, collect what is under way."""
+    take_stop_request(ledger.folder)
+    for task in take_suspects(ledger.folder):
+        ledger.add_mishap(task, died=False)
+    async with _dispatcher(ledger, state, broker, audience, runner) as dispatcher:
+        state.status, state.stop_cause, state.stop_detail = "running", None, ""
+        ledger.set_state(state)
+        audience.interrupts.is_running = True
+        try:
+            await Scheduler(ledger, state, dispatcher, audience.interrupts, audience.show).run(work)
+        finally:
+            audience.interrupts.is_running = False
+    if ledger.open_epoch() is None:
+        shutil.rmtree(ledger.folder / REDIS_FOLDER, ignore_errors=True)
+
+
+def has_work_on_broker(ledger: LedgerWriter) -> bool:
+    """Whether a scheduler died and left tasks or events on a broker."""
+    epoch = ledger.open_epoch()
+    return epoch is not None and epoch.server != LOCAL_SERVER
+
+
+@contextlib.asynccontextmanager
+async def _dispatcher(
+    ledger: LedgerWriter,
+    state: RunState,
+    broker: Broker | None,
+    audience: Audience,
+    runner: Callable[[Kit, Coordinator], TaskRunner],
+) -> AsyncIterator[Dispatcher]:
+    plan = ledger.plan
+    if broker is None and state.workers is None:
+        yield InProcess(partial(runner, Kit(plan, Path(state.app_dir))), ledger.folder)
+        return
+    # Importing Celery takes a while, and a run in process has no use for it.
+    from fairsweep.scheduler.on_broker import OnBroker
+
+    known = []
+    if broker and has_work_on_broker(ledger) and not state.workers:
+        known = [
+            row["name"] for row in (ledger.meta("live") or {}).get("workers", ()) if row["alive"]
+        ]
+    async with contextlib.AsyncExitStack() as stack:
+        if state.workers is not None:
+            total = plan.definition.limits.concurrency
+            each = math.ceil(total / max(state.workers, 1)) if total else DEFAULT_CONCURRENCY
+            settings = WorkerSettings("", each, state.app_dir, audience.log_json, verbose=False)
+            fleet = local_fleet(ledger.folder, broker, state.workers, settings)
+            broker = await stack.enter_async_context(fleet)
+        assert broker
+        yield OnBroker(broker, state.id, plan, ledger.folder, known)
+
+
+async def store_result(folder: Path) -> None:
+    def reduce_and_write() -> None:
+        with Ledger.open(folder) as ledger:
+            text = json.dumps(to_json(reduce(ledger)), indent=2, allow_nan=False)
+        draft = folder / f"{RESULT_FILE}.draft"
+        draft.write_text(text + "\n", encoding="utf-8")
+        draft.replace(folder / RESULT_FILE)
+
+    await asyncio.to_thread(reduce_and_write)

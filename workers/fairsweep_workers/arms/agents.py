@@ -1,0 +1,71 @@
+"""Turning each paid arm's settings into an agent that answers a request."""
+
+import importlib
+import inspect
+import os
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from fairsweep_definitions.answers import Answer, to_answer
+from fairsweep_definitions.definition import Arm
+from fairsweep_definitions.plan import Plan
+from fairsweep_definitions.threads import in_thread
+from fairsweep_definitions.user_code import load_function
+from fairsweep_workers.arms.conversation import Agent
+from fairsweep_workers.arms.external import ask_command, ask_service
+from fairsweep_workers.arms.model import ask_model, chat_request
+from fairsweep_workers.gateway.line import Line
+from fairsweep_workers.gateway.loopback import Loopback
+from fairsweep_workers.request import Request, connect
+
+
+def load_agents(plan: Plan, folder: Path) -> dict[str, Callable[..., Any]]:
+    """Import the Python agents, and all that is slow to import, before any agent's clock runs."""
+    specs = {arm.settings.python for arm in plan.arms.values() if arm.settings.python}
+    if specs and plan.models:
+        importlib.import_module("fairsweep_workers.gateway.clients")
+        importlib.import_module("openai.resources.chat")
+    return {spec: load_function(spec, folder) for spec in specs}
+
+
+class Agents:
+    def __init__(self, functions: dict[str, Callable[..., Any]], folder: Path) -> None:
+        self._functions, self._folder = functions, folder
+        self._loopback = Loopback()
+
+    def on(self, line: Line, arm: Arm) -> Agent:
+        if arm.python:
+            return partial(self._python, line, arm, self._functions[arm.python])
+        if arm.command:
+            return partial(self._command, line, arm, arm.command)
+        if arm.http:
+            return partial(ask_service, line, arm.http)
+        return lambda request: ask_model(
+            line, str(arm.model), chat_request(request, arm.prompt is not None)
+        )
+
+    async def close(self) -> None:
+        await self._loopback.close()
+
+    async def _python(
+        self, line: Line, arm: Arm, function: Callable[..., Any], request: Request
+    ) -> Answer:
+        connect(request, line, arm.model)
+        if inspect.iscoroutinefunction(function):
+            returned = function(request)
+        else:
+            returned = await in_thread(function, request)
+        return to_answer(await returned if inspect.isawaitable(returned) else returned)
+
+    async def _command(self, line: Line, arm: Arm, command: list[str], request: Request) -> Answer:
+        if arm.model is None:
+            return await ask_command(line, command, self._folder, dict(os.environ), request)
+        # Without the real keys, the command cannot spend behind the gateway's back.
+        hidden = line.gateway.secrets.variables
+        environment = {name: value for name, value in os.environ.items() if name not in hidden}
+        for name in ("no_proxy", "NO_PROXY"):
+            environment[name] = ",".join(filter(None, [environment.get(name), "127.0.0.1"]))
+        async with self._loopback.environment(line, arm.model) as metered:
+            return await ask_command(line, command, self._folder, environment | metered, request)

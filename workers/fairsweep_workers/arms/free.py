@@ -1,0 +1,37 @@
+"""The arms whose answers cost nothing: replay, shuffle, constant and oracle."""
+
+from fairsweep_definitions.answers import Answer, ToolCall, to_answer
+from fairsweep_definitions.cases import Case
+from fairsweep_definitions.definition import Arm
+from fairsweep_definitions.outcomes import Outcome, failed
+from fairsweep_definitions.templates import render
+from fairsweep_workers.events import Assignment
+
+
+def free_outcome(arm: Arm, case: Case, assignment: Assignment) -> Outcome:
+    if isinstance(arm.constant, str):
+        return Outcome(answer=Answer(output=arm.constant, tool_calls=[]))
+    if arm.constant is not None:
+        return Outcome(answer=to_answer(arm.constant))
+    if arm.oracle is not None:
+        return _oracle(arm, case)
+    if "given" not in assignment:
+        if arm.replay is not None:
+            return failed("missing", f"{arm.replay} has no row for this case and rep")
+        return failed("missing", f"{arm.shuffle} has no answer to another case to lend")
+    answer = to_answer(assignment["given"])
+    return Outcome(answer=answer, latency_ms=answer.latency_ms, cost_usd=answer.cost_usd)
+
+
+def _oracle(arm: Arm, case: Case) -> Outcome:
+    calls = [
+        ToolCall(name=tool.name, arguments=tool.arguments or {})
+        for tool in case.expected_tools or ()
+    ]
+    output = case.expected or ""
+    if isinstance(arm.oracle, str):
+        try:
+            output = render(arm.oracle, case.model_dump() | {"expected": output})
+        except ValueError as error:
+            return failed("crashed", f"the oracle's template failed: {error}")
+    return Outcome(answer=Answer(output=output, tool_calls=calls))

@@ -1,0 +1,61 @@
+"""A model arm: one chat completion. The tool calls that it asks for are recorded, not run."""
+
+from typing import Any
+
+from fairsweep_definitions.answers import Answer, ToolCall
+from fairsweep_definitions.encoding import loads
+from fairsweep_workers.gateway.calls import Call
+from fairsweep_workers.gateway.line import Line, LineClosed
+from fairsweep_workers.gateway.replies import text_of
+from fairsweep_workers.request import Request
+
+
+def chat_request(request: Request, has_prompt: bool) -> dict[str, Any]:
+    """An arm with its own `prompt` places the context itself."""
+    content = request.input
+    if request.context and not has_prompt:
+        content = "\n\n".join(["Context:", *request.context, content])
+    system = [{"role": "system", "content": request.system}] if request.system else []
+    chat: dict[str, Any] = {
+        "messages": [*system, *request.history, {"role": "user", "content": content}]
+    }
+    if request.tools:
+        chat["tools"] = [_chat_tool(tool) for tool in request.tools]
+    return chat
+
+
+def _chat_tool(tool: dict[str, Any]) -> dict[str, Any]:
+    if "function" in tool or "name" not in tool:
+        return {"type": "function", **tool}
+    function = {key: tool[key] for key in ("name", "description", "strict") if key in tool}
+    if parameters := tool.get("parameters") or tool.get("input_schema"):
+        function["parameters"] = parameters
+    return {"type": "function", "function": function}
+
+
+async def ask_model(line: Line, alias: str, chat: dict[str, Any]) -> Answer:
+    reply = await line.call(Call(alias, line.gateway.models[alias], "agent", chat))
+    if reply.finish_reason == "content_filter":
+        line.fail("filtered", f"the provider filtered it. {reply.message}".strip())
+        raise LineClosed
+    if reply.status != "ok":
+        line.fail("provider", f"{alias}: {reply.message}")
+        raise LineClosed
+    message = reply.choice["message"]
+    calls = message.get("tool_calls")
+    return Answer(
+        output=reply.text,
+        tool_calls=[_tool_call(call) for call in calls] if isinstance(calls, list) else [],
+        reasoning=text_of(message.get("reasoning_content") or message.get("reasoning")) or None,
+    )
+
+
+def _tool_call(call: dict[str, Any]) -> ToolCall:
+    function = call.get("function") or call.get("custom") or {}
+    arguments = function.get("arguments", function.get("input")) or {}
+    try:
+        arguments = loads(arguments) if isinstance(arguments, str) else arguments
+    except (ValueError, RecursionError):
+        # Arguments that are not JSON stay as text, for the checks to fail.
+        arguments = str(arguments)
+    return ToolCall(name=str(function.get("name")), arguments=arguments)

@@ -1,0 +1,147 @@
+"""Buying one answer: the agent's deadline, its own retries, the spend it reports, and blame."""
+
+import asyncio
+from collections.abc import Awaitable
+
+import tenacity
+
+from fairsweep_definitions.answers import Answer
+from fairsweep_definitions.cases import Case
+from fairsweep_definitions.judging import Interrupted
+from fairsweep_definitions.outcomes import INSTRUMENT_FAILURES, Failure, Outcome
+from fairsweep_definitions.plan import Plan
+from fairsweep_workers.arms.agents import Agents
+from fairsweep_workers.arms.conversation import BadTemplate, Talk, converse
+from fairsweep_workers.arms.external import RetryLater
+from fairsweep_workers.coordinator.protocol import Ask
+from fairsweep_workers.events import Receipt, Wasted
+from fairsweep_workers.gateway.admission import Caller
+from fairsweep_workers.gateway.gateway import BACK_OFF, Gateway
+from fairsweep_workers.gateway.line import Line, LineClosed
+from fairsweep_workers.gateway.prices import to_nano
+from fairsweep_workers.request import Retry
+
+_REPORTED = "reported"
+_MESSAGE_LENGTH = 2000
+_LOOK_AGAIN_S = 0.05
+_LONGEST_SERVICE_WAIT_S = 60.0
+
+
+class Purchase:
+    """One task's try at getting an answer from a paid arm."""
+
+    def __init__(self, plan: Plan, gateway: Gateway, agents: Agents, caller: Caller) -> None:
+        self._plan, self._gateway, self._agents, self._caller = plan, gateway, agents, caller
+        self._arm = plan.arms[caller.assignment["arm"]].settings
+        self._retry: Retry | None = None
+        self._tries = 0
+
+    async def outcome(self, case: Case) -> Outcome:
+        """Raises Interrupted if the gateway refused a call, whatever the agent made of that."""
+        if self._arm.kind == "model":
+            return await self._try(case)
+        retrying = tenacity.AsyncRetrying(
+            retry=lambda _: self._retry is not None,
+            stop=tenacity.stop_after_attempt(self._gateway.limits.attempts),
+            wait=self._back_off,
+            retry_error_callback=lambda state: state.outcome and state.outcome.result(),
+        )
+        outcome: Outcome = await retrying(self._try, case)
+        return outcome
+
+    def _back_off(self, state: tenacity.RetryCallState) -> float:
+        asked = self._retry.seconds if isinstance(self._retry, RetryLater) else 0
+        return max(min(asked, _LONGEST_SERVICE_WAIT_S), BACK_OFF(state))
+
+    async def _try(self, case: Case) -> Outcome:
+        self._retry, self._tries = None, self._tries + 1
+        self._caller.continuing = self._caller.abandoned = False
+        pledge = await self._pledge()
+        line, assignment = Line(self._gateway, self._caller), self._caller.assignment
+        agent = self._agents.on(line, self._arm)
+        session = f"{assignment['offer']}-{self._tries}"
+        talking = converse(agent, self._plan, assignment["arm"], case, assignment["rep"], session)
+        guarded = self._guarded(talking, line)
+        talk = await (guarded if self._arm.kind == "model" else _supervised(guarded, line))
+        seconds = line.clock.seconds
+        await line.hang_up()
+        self._settle(pledge, line, talk.answer if talk else None)
+        self._caller.continuing = self._caller.abandoned = self._caller.pledged = False
+        if line.refusal or (line.failure and line.failure.kind in INSTRUMENT_FAILURES):
+            self._gateway.coordinator.record(Wasted(kind="wasted", receipts=line.receipts))
+        if line.refusal:
+            raise Interrupted(line.refusal)
+        return _outcome(line, None if line.failure else talk, seconds)
+
+    async def _guarded(self, talking: Awaitable[Talk], line: Line) -> Talk | None:
+        """The boundary at which an agent's exception becomes data."""
+        try:
+            return await talking
+        except LineClosed:
+            pass
+        except Retry as retry:
+            if not line.closed.done():
+                self._retry = retry
+            line.fail("provider", f"the agent's infrastructure failed: {retry}"[:_MESSAGE_LENGTH])
+        except BadTemplate as error:
+            line.fail("crashed", str(error))
+        except (Exception, SystemExit) as error:
+            message = f"{type(error).__name__}: {error}"[:_MESSAGE_LENGTH]
+            line.fail("filtered" if line.was_filtered else "agent_error", message)
+        return None
+
+    async def _pledge(self) -> Receipt | None:
+        if self._arm.max_cost_usd is None:
+            return None
+        pledge = self._caller.stand_in("agent", _REPORTED, to_nano(self._arm.max_cost_usd))
+        await self._gateway.admission.wait(self._caller, Ask(pledge))
+        self._caller.pledged = True
+        return pledge
+
+    def _settle(self, pledge: Receipt | None, line: Line, answer: Answer | None) -> None:
+        """Record what the arm says that it spent. If it does not say, its pledge is unconfirmed."""
+        reported = answer.cost_usd if answer else None
+        if pledge is None and not reported:
+            return
+        receipt = pledge.copy() if pledge else self._caller.stand_in("agent", _REPORTED, 0)
+        receipt["status"], receipt["unreserved"] = _REPORTED, pledge is None
+        if reported is not None or self._retry:
+            receipt["cost"], receipt["unconfirmed"] = to_nano(reported or 0), 0
+        line.receipts.append(receipt["id"])
+        self._gateway.coordinator.record(receipt)
+
+
+async def _supervised(guarded: Awaitable[Talk | None], line: Line) -> Talk | None:
+    """Wait for the agent until its time is up or its line closes, and not for it to notice."""
+    task = asyncio.ensure_future(guarded)
+    try:
+        while not (task.done() or line.closed.done()):
+            # A send in flight decides the matter: if it fails, its time is not the agent's.
+            if line.seconds_left <= 0 and not line.clock.calls_inside:
+                line.time_out()
+            patience = max(line.seconds_left, _LOOK_AGAIN_S)
+            await asyncio.wait([task, line.closed], timeout=patience, return_when="FIRST_COMPLETED")
+    finally:
+        finished = task.done()
+        task.cancel()
+    if finished and task.cancelled():
+        line.fail("agent_error", "the agent raised CancelledError")
+    return task.result() if finished and not task.cancelled() else None
+
+
+def _outcome(line: Line, talk: Talk | None, seconds: float) -> Outcome:
+    answer = talk.answer if talk else None
+    costs = [call.cost_usd for call in line.trace.calls]
+    if answer and answer.cost_usd is not None:
+        costs.append(answer.cost_usd)
+    known = [cost for cost in costs if cost is not None]
+    reported_ms = answer.latency_ms if answer else None
+    failure = line.failure or Failure(kind="agent_error", message="the agent gave no answer")
+    return Outcome(
+        answer=answer,
+        failure=None if answer else failure,
+        trace=line.trace if line.trace.calls else None,
+        dialogue=talk.dialogue if talk else [],
+        latency_ms=round(seconds * 1000, 1) if reported_ms is None else reported_ms,
+        cost_usd=sum(known) if costs and len(known) == len(costs) else None,
+    )

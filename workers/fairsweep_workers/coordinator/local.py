@@ -1,0 +1,109 @@
+"""The coordinator of a run in one process."""
+
+import asyncio
+import time
+from collections import defaultdict
+
+from fairsweep_workers.coordinator.pacing import Lane
+from fairsweep_workers.coordinator.protocol import Ask, Decision
+from fairsweep_workers.events import Event, Receipt
+
+_GO = Decision("go")
+_MONEY_POLL_S = 0.01
+
+
+class LocalCoordinator:
+    """Its owner sets `granted` and `final`, takes the events, and says when they are committed."""
+
+    def __init__(self) -> None:
+        self.granted = 0
+        self.final = False
+        self.used = 0
+        self.wanted = 0
+        self.halt_cause: str | None = None
+        self.throttled: tuple[float, str] = (0.0, "")
+        self.news = asyncio.Event()
+        self._drain_until = 0.0
+        self._holds: dict[str, int] = {}
+        self._pledges: set[str] = set()
+        self._lanes: defaultdict[str, Lane] = defaultdict(Lane)
+        self._events: list[Event] = []
+        self._flushes: list[asyncio.Future[None]] = []
+        self._taken_flushes: list[asyncio.Future[None]] = []
+
+    async def admit(self, ask: Ask) -> Decision:
+        now = time.monotonic()
+        if self.halt_cause and not (ask.continuing and now < self._drain_until):
+            return Decision("refuse", self.halt_cause)
+        if ask.lane and (wait := self._lanes[ask.lane].wait(now)) > 0:
+            self.throttled = (time.time() + wait, ask.stand_in["model"])
+            return Decision("wait", "throttled", wait)
+        amount = ask.stand_in["unconfirmed"]
+        if amount and self.used + amount > self.granted:
+            return self._short_of_money(ask, amount)
+        if ask.lane:
+            self._lanes[ask.lane].take(now, ask.request_s, ask.token_s)
+        else:
+            self._pledges.add(ask.stand_in["id"])
+        self._holds[ask.stand_in["id"]] = amount
+        self.used += amount
+        return _GO
+
+    def _short_of_money(self, ask: Ask, amount: int) -> Decision:
+        # Two tasks with pledges must not wait for each other's.
+        can_settle = len(self._holds) - (len(self._pledges) if ask.pledged else 0)
+        if self.final and not can_settle:
+            return Decision("refuse", "budget")
+        self.wanted = max(self.wanted, amount * (1 + ask.behind))
+        if not self.final:
+            self.news.set()
+        return Decision("wait", "budget", _MONEY_POLL_S)
+
+    def record(self, event: Event) -> None:
+        if event["kind"] == "paced":
+            self._lanes[event["lane"]].hear(time.monotonic(), event)
+            return
+        if event["kind"] == "receipt":
+            self._settle(event)
+        elif event["kind"] == "halted":
+            self.halt(event["cause"], drain_s=0)
+        self._events.append(event)
+        self.news.set()
+
+    def _settle(self, receipt: Receipt) -> None:
+        self._pledges.discard(receipt["id"])
+        held = self._holds.pop(receipt["id"], None)
+        if held is not None or receipt.get("unreserved"):
+            self.used += receipt["cost"] + receipt["unconfirmed"] - (held or 0)
+
+    async def flush(self) -> None:
+        flushed = asyncio.get_running_loop().create_future()
+        self._flushes.append(flushed)
+        self.news.set()
+        await flushed
+
+    def halt(self, cause: str, drain_s: float) -> None:
+        self.halt_cause = cause
+        self._drain_until = time.monotonic() + drain_s
+
+    @property
+    def held(self) -> int:
+        return sum(self._holds.values())
+
+    @property
+    def is_awaited(self) -> bool:
+        return bool(self._flushes)
+
+    def take_events(self) -> list[Event]:
+        self.news.clear()
+        events, self._events = self._events, []
+        self._taken_flushes += self._flushes
+        self._flushes = []
+        return events
+
+    def mark_committed(self) -> None:
+        """Wake those who flushed before the last `take_events`."""
+        for flushed in self._taken_flushes:
+            if not flushed.done():
+                flushed.set_result(None)
+        self._taken_flushes = []

@@ -1,0 +1,35 @@
+-- Append a batch of events to the stream, and do what they imply. ARGV[2] lists those effects.
+
+local current = epoch()
+local effects = {}
+
+function effects.settle(id, charge, of_epoch, unreserved)
+  if tostring(of_epoch) ~= current then return end
+  local held = drop_hold(id) or redis.call('HGET', key('orphans'), id)
+  redis.call('HDEL', key('orphans'), id)
+  if held then
+    add('used', charge - held)
+  elseif unreserved and redis.call('SET', key('settled:' .. id), 1, 'NX', 'EX', 600) then
+    add('used', charge)
+  end
+end
+
+function effects.halt(cause, of_epoch)
+  if tostring(of_epoch) == current then
+    redis.call('HSET', key('state'), 'halt', cause, 'drain_until', 0)
+  end
+end
+
+function effects.pace(lane, block_s, slow, refund_s)
+  lane_hear(read_lane(lane), block_s, slow, refund_s)
+end
+
+effects.finish = end_lease
+
+for _, effect in ipairs(cjson.decode(ARGV[2])) do effects[effect[1]](unpack(effect, 2)) end
+
+local entry = redis.call('XADD', key('events'), '*', 'events', ARGV[1])
+if redis.call('EXISTS', key('scheduler')) == 0 then
+  redis.call('EXPIRE', key('events'), KEEP_S)
+end
+return {server() .. ':' .. (current or ''), entry}

@@ -1,0 +1,40 @@
+-- The scheduler's heartbeat: publish what it has committed, void expired leases, read the gauges.
+
+local holder, number, granted, final, committed, halt, drain_s = unpack(ARGV)
+
+if epoch() ~= number then return {'new_epoch'} end
+if redis.call('HGET', key('state'), 'holder') ~= holder then return {'taken'} end
+redis.call('SET', key('scheduler'), holder, 'EX', SCHEDULER_LEASE_S)
+redis.call('HSET', key('state'), 'granted', granted, 'final', final, 'committed', committed)
+redis.call('XTRIM', key('events'), 'MINID', committed)
+if halt ~= '' and redis.call('HEXISTS', key('state'), 'halt') == 0 then
+  redis.call('HSET', key('state'), 'halt', halt, 'drain_until', now + drain_s)
+end
+
+local expired, events = {}, {}
+for _, offer in ipairs(redis.call('ZRANGE', key('expiry'), '-inf', now, 'BYSCORE')) do
+  expired[offer] = string.match(redis.call('HGET', key('leases'), offer), '^[^|]*')
+end
+if next(expired) then
+  for _, id in ipairs(redis.call('HKEYS', key('holds'))) do
+    if expired[string.match(id, '^[^.]*')] then
+      table.insert(events, redis.call('HGET', key('stand_ins'), id))
+      redis.call('HSET', key('orphans'), id, drop_hold(id))
+    end
+  end
+  for offer, task in pairs(expired) do
+    table.insert(events, cjson.encode({kind = 'released', task = task, offer = offer, cause = 'lost'}))
+    end_lease(offer)
+  end
+  redis.call('XADD', key('events'), '*', 'events', '[' .. table.concat(events, ',') .. ']')
+end
+
+local state = redis.call(
+  'HMGET', key('state'),
+  'used', 'held', 'wanted', 'halt', 'request', 'throttled_until', 'throttled_model'
+)
+redis.call('HSET', key('state'), 'wanted', 0)
+return {
+  'ok', tostring(now), redis.call('LLEN', key('queue')), redis.call('HLEN', key('leases')),
+  unpack(state),
+}

@@ -1,0 +1,60 @@
+"""The process behind `run --workers`: local workers, and a private Redis if there is no broker.
+
+It outlives a killed scheduler just long enough to drain. Redis keeps its append-only file in the
+run's folder, so the next scheduler finds the answers that arrived meanwhile.
+"""
+
+import fcntl
+import os
+import sys
+import threading
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from fairsweep_definitions.encoding import loads
+from fairsweep_workers.fleet.supervisor import Kept, Supervisor, WorkerSettings
+from fairsweep_workers.logs import configure_logs
+
+
+def _start_redis(program: str, url: str, folder: Path) -> Kept:
+    parts = urlsplit(url)
+    folder.mkdir(exist_ok=True)
+    (folder / "redis.log").write_bytes(b"")
+    options = {
+        "bind": "127.0.0.1",
+        "port": str(parts.port),
+        "dir": str(folder),
+        "logfile": "redis.log",
+        "appendonly": "yes",
+        "save": "",
+    }
+    arguments = [word for name, value in options.items() for word in (f"--{name}", value)]
+    password = f"requirepass {parts.password}\n".encode()
+    return Kept("redis", [program, "-", *arguments], password, is_server=True)
+
+
+def main() -> None:
+    order = loads(sys.stdin.readline())
+    settings = WorkerSettings(**order["settings"])
+    configure_logs(as_json=settings.log_json)
+    with Path(order["lock"]).open("a") as lock:
+        # An earlier fleet of this run may still be draining into the same files.
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        server = None
+        if order["redis"]:
+            server = _start_redis(order["redis"], settings.broker, Path(order["redis_folder"]))
+        supervisor = Supervisor(settings, order["processes"])
+
+        def stop_with_parent() -> None:
+            os.read(sys.stdin.fileno(), 1)
+            supervisor.request_stop()
+
+        threading.Thread(target=stop_with_parent, daemon=True).start()
+        supervisor.run(server.revive if server else lambda: None)
+        if server:
+            server.process.terminate()
+            server.process.wait()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,47 @@
+"""The entry point of a worker process. Its settings come on stdin, which its parent holds open."""
+
+import asyncio
+import logging
+import os
+import signal
+import sys
+import threading
+from pathlib import Path
+from typing import Any
+
+from fairsweep_definitions.encoding import loads
+from fairsweep_workers.fleet.broker import Broker
+from fairsweep_workers.fleet.worker import Worker
+from fairsweep_workers.logs import configure_logs
+
+
+def _die_with_parent(lifeline: int) -> None:
+    os.read(lifeline, 1)
+    os._exit(os.EX_SOFTWARE)
+
+
+async def _serve(settings: dict[str, Any]) -> None:
+    worker = Worker(Broker(settings["broker"]), settings["concurrency"], Path(settings["app_dir"]))
+    for number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(number, worker.leave)
+    await worker.serve()
+    sys.stdout.flush()
+    # Celery's thread and any stuck agent's would hold up an orderly exit.
+    os._exit(0)
+
+
+def main() -> None:
+    # Until the worker can drain there is nothing to drain, and Ctrl-C should show no traceback.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    settings = loads(sys.stdin.readline())
+    threading.Thread(target=_die_with_parent, args=[os.dup(0)], daemon=True).start()
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    configure_logs(as_json=settings["log_json"], verbose=settings["verbose"])
+    # The worker reports a lost broker itself, in one line.
+    for name in ("celery", "kombu"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)
+    asyncio.run(_serve(settings))
+
+
+if __name__ == "__main__":
+    main()

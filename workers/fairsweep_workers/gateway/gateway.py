@@ -1,0 +1,195 @@
+"""Making a call: wait for the rate, reserve the worst case, send, record a receipt, retry."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import tenacity
+
+from fairsweep_definitions.definition import Limits
+from fairsweep_definitions.encoding import digest
+from fairsweep_definitions.judging import Interrupted
+from fairsweep_definitions.plan import PlannedModel
+from fairsweep_workers.coordinator.protocol import Ask, Coordinator
+from fairsweep_workers.events import Halted, Paced, Receipt
+from fairsweep_workers.gateway.admission import Admission, Caller
+from fairsweep_workers.gateway.calls import Call, Habits, Payload, learn_from_refusal
+from fairsweep_workers.gateway.prices import cost_of, most_cost_of, to_nano
+from fairsweep_workers.gateway.replies import STOPS_THE_RUN, WORTH_RETRYING, Reply
+from fairsweep_workers.gateway.wire import Wire, new_session
+from fairsweep_workers.secrets import Secrets
+
+BACK_OFF = tenacity.wait_exponential(multiplier=0.25, max=8) + tenacity.wait_random(0, 0.25)
+_BYTES_IN_A_TOKEN = 4
+_LONGEST_GUESSED_BLOCK_S = 30.0
+_SHORTEST_BLOCK_S = 0.05
+
+
+@dataclass
+class _Lane:
+    name: str
+    wire: Wire
+    habits: Habits
+
+
+@dataclass
+class _Tally:
+    """What has happened to one call so far."""
+
+    failures: int = 0
+    throttles: int = 0
+    adjusted: bool = False
+    cost: int | None = 0
+    receipts: list[str] = field(default_factory=list)
+    caps_tried: set[str] = field(default_factory=set)
+
+
+class Gateway:
+    """One for each run in each process. Use it on one event loop, and close it."""
+
+    def __init__(
+        self,
+        models: dict[str, PlannedModel],
+        limits: Limits,
+        coordinator: Coordinator,
+        is_contended: Callable[[], bool] = lambda: False,
+    ) -> None:
+        self.models, self.limits, self.coordinator = models, limits, coordinator
+        self.admission = Admission(coordinator, is_contended)
+        self.secrets = Secrets(models.values())
+        self.session = new_session()
+        self._lanes: dict[tuple[str, str], _Lane] = {}
+
+    async def close(self) -> None:
+        await self.session.close()
+
+    async def call(self, caller: Caller, call: Call) -> Reply:
+        """The call's last reply, good or not. Raises Interrupted if the task must stay pending."""
+        unpriced = call.hosted_tool() if call.model.rates else call.model.model
+        if unpriced and self.limits.budget_usd is not None:
+            detail = f"{unpriced} has no known price, so the budget could not hold."
+            raise self._halt(caller, "unpriced", detail)
+        lane, tally = self._lane(call), _Tally()
+
+        def wants_another(reply: Reply) -> bool:
+            return tally.adjusted or reply.status == "throttled" or reply.status in WORTH_RETRYING
+
+        def back_off(state: tenacity.RetryCallState) -> float:
+            # A throttled lane is blocked for the whole fleet, so admission does that waiting.
+            return 0 if tally.adjusted or tally.throttles else BACK_OFF(state)
+
+        retrying = tenacity.AsyncRetrying(
+            retry=tenacity.retry_if_result(wants_another),
+            stop=lambda _: tally.failures >= self.limits.attempts,
+            wait=back_off,
+            retry_error_callback=lambda state: state.outcome and state.outcome.result(),
+        )
+        reply: Reply = await retrying(self._attempt, caller, call, lane, tally, bool(unpriced))
+        reply.receipts, reply.cost = tally.receipts, tally.cost
+        return reply
+
+    def _lane(self, call: Call) -> _Lane:
+        model = call.model
+        if (call.alias, model.sent_as) not in self._lanes:
+            timeout_s = model.timeout_s or self.limits.timeout_s
+            self._lanes[call.alias, model.sent_as] = _Lane(
+                digest(model.base_url, model.sent_as, model.key_env),
+                Wire(self.session, model, timeout_s, self.secrets),
+                Habits.of(model),
+            )
+        return self._lanes[call.alias, model.sent_as]
+
+    async def _attempt(
+        self, caller: Caller, call: Call, lane: _Lane, tally: _Tally, unpriced: bool
+    ) -> Reply:
+        payload = call.payload(lane.habits)
+        ask = self._ask(caller, call, lane, payload)
+        await self.admission.wait(caller, ask)
+        sent_at, started = time.time(), time.monotonic()
+        reply = await lane.wire.post(call.path, payload.body)
+        reply.latency_s = time.monotonic() - started
+        receipt = _receipt(ask.stand_in, call.model, reply, sent_at, unpriced)
+        self.coordinator.record(receipt)
+        tally.receipts.append(receipt["id"])
+        if tally.cost is not None:
+            tally.cost = None if receipt["unpriced"] else tally.cost + receipt["cost"]
+        if reply.status in STOPS_THE_RUN:
+            raise self._halt(caller, reply.status, f"{call.alias}: {reply.message}")
+        tally.failures += reply.status in WORTH_RETRYING
+        tally.throttles = tally.throttles + 1 if reply.status == "throttled" else 0
+        tally.adjusted = reply.status == "rejected" and learn_from_refusal(
+            lane.habits, payload, reply.message, tally.caps_tried
+        )
+        await self._share_pace(ask, call.model, reply, tally.throttles)
+        return reply
+
+    def _ask(self, caller: Caller, call: Call, lane: _Lane, payload: Payload) -> Ask:
+        model = call.model
+        most = most_cost_of(model.rates, payload.most_input, payload.most_output)
+        tokens = len(payload.body) // _BYTES_IN_A_TOKEN + payload.most_output
+        return Ask(
+            caller.stand_in(call.purpose, call.alias, most),
+            lane.name,
+            request_s=60 / model.rpm if model.rpm else 0,
+            token_s=60 * min(tokens / model.tpm, 1) if model.tpm else 0,
+            continuing=caller.continuing,
+            pledged=caller.pledged,
+        )
+
+    async def _share_pace(
+        self, ask: Ask, model: PlannedModel, reply: Reply, throttles: int
+    ) -> None:
+        block_s = reply.retry_after_s if reply.status in WORTH_RETRYING or throttles else None
+        if throttles:
+            guess = min(2.0 ** min(throttles - 1, 8), _LONGEST_GUESSED_BLOCK_S)
+            block_s = guess if block_s is None else max(block_s, _SHORTEST_BLOCK_S)
+        refund_s = 0.0
+        if model.tpm and (reply.usage or not reply.maybe_billed):
+            used = reply.usage.input + reply.usage.output if reply.usage else 0
+            refund_s = ask.token_s - 60 * used / model.tpm
+        if block_s or refund_s:
+            self.coordinator.record(
+                Paced(
+                    kind="paced",
+                    lane=ask.lane,
+                    block_s=block_s or 0,
+                    slow=throttles > 0,
+                    refund_s=refund_s,
+                )
+            )
+        if block_s:
+            await self.coordinator.flush()
+
+    def _halt(self, caller: Caller, cause: str, detail: str) -> Interrupted:
+        epoch = caller.assignment["epoch"]
+        self.coordinator.record(Halted(kind="halted", epoch=epoch, cause=cause, detail=detail))
+        return Interrupted(cause)
+
+
+def _receipt(
+    stand_in: Receipt, model: PlannedModel, reply: Reply, sent_at: float, unpriced: bool
+) -> Receipt:
+    receipt = stand_in.copy()
+    receipt["status"] = reply.status
+    usage = reply.usage
+    if usage and usage.reported_usd is not None:
+        receipt["cost"] = to_nano(usage.reported_usd)
+    elif usage:
+        if model.rates:
+            receipt["cost"] = cost_of(model.rates, usage.input, usage.output, usage.cached)
+        receipt["unpriced"] = unpriced
+    else:
+        receipt["unpriced"] = reply.status == "ok"
+    if usage or not reply.maybe_billed:
+        receipt["unconfirmed"] = 0
+    facts = {
+        "asked_for": model.sent_as,
+        "answered_by": reply.document.get("model"),
+        "sent_at": round(sent_at, 3),
+        "latency_ms": round(reply.latency_s * 1000, 1),
+        "http_status": reply.http_status,
+        "usage": reply.document.get("usage"),
+        "error": reply.message or None,
+    }
+    receipt["body"] = {name: value for name, value in facts.items() if value is not None}
+    return receipt

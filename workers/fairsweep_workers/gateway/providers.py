@@ -1,0 +1,220 @@
+"""Settling each model's provider, address and price at launch."""
+
+import ipaddress
+import os
+from typing import NamedTuple
+from urllib.parse import urlsplit
+
+from fairsweep_definitions.definition import Model
+from fairsweep_definitions.encoding import digest
+from fairsweep_definitions.errors import SetupError
+from fairsweep_definitions.plan import Plan, PlannedModel
+from fairsweep_workers.gateway.prices import declared_rates, listed_price
+
+ENVIRONMENT_JUDGE = "(environment)"
+_CHOICE_VARIABLE = "AI_INFERENCE_PROVIDER"
+
+
+class _Variables(NamedTuple):
+    """Where a provider's settings are in the environment."""
+
+    key: str
+    endpoint: str
+    model: str
+    default_endpoint: str | None = None
+    key_is_optional: bool = False
+    speaks_azure: bool = False
+
+
+_PROVIDERS = {
+    "azure": _Variables(
+        "AZURE_OPENAI_API_KEY",
+        "AZURE_OPENAI_ENDPOINT",
+        "AZURE_OPENAI_DEPLOYMENT",
+        speaks_azure=True,
+    ),
+    "bitdeer": _Variables(
+        "BITDEER_API_KEY",
+        "BITDEER_ENDPOINT",
+        "BITDEER_MODEL",
+        "https://api-inference.bitdeer.ai/v1",
+    ),
+    "openai": _Variables(
+        "OPENAI_API_KEY", "OPENAI_BASE_URL", "OPENAI_MODEL", "https://api.openai.com/v1"
+    ),
+    "foundry": _Variables(
+        "FOUNDRY_API_KEY", "FOUNDRY_ENDPOINT", "FOUNDRY_MODEL", speaks_azure=True
+    ),
+    "openai-compatible": _Variables(
+        "OPENAI_COMPATIBLE_API_KEY",
+        "OPENAI_COMPATIBLE_ENDPOINT",
+        "OPENAI_COMPATIBLE_MODEL",
+        key_is_optional=True,
+    ),
+}
+_AZURE_JUDGE = _Variables(
+    "AZURE_OPENAI_JUDGE_API_KEY",
+    "AZURE_OPENAI_JUDGE_ENDPOINT",
+    "AZURE_OPENAI_JUDGE_DEPLOYMENT",
+    speaks_azure=True,
+)
+KEY_VARIABLES = frozenset(variables.key for variables in (*_PROVIDERS.values(), _AZURE_JUDGE))
+
+
+def settle_models(plan: Plan) -> None:
+    """Fill in `plan.models` and `plan.judge`, for the models that the run can call."""
+    definition = plan.definition
+    judges = {judge for check in plan.checks.values() for judge in check.judges}
+    needed = {arm.settings.model for arm in plan.arms.values() if arm.paid} | judges
+    if None in judges:
+        needed.add(definition.judge)
+    has_agents = any(arm.kind in ("python", "command") for arm in plan.arms.values())
+    plan.models = {}
+    for name, model in definition.models.items():
+        try:
+            if name in needed or has_agents or name == definition.judge:
+                plan.models[name] = settle_model(name, model)
+        except SetupError:
+            # Nothing is known to call it, so it need not hold up the run.
+            if name in needed:
+                raise
+    plan.judge = definition.judge if definition.judge in plan.models else None
+    if None in judges and definition.judge is None:
+        plan.models[ENVIRONMENT_JUDGE] = environment_judge()
+        plan.judge = ENVIRONMENT_JUDGE
+
+
+def models_in_use(plan: Plan) -> dict[str, PlannedModel]:
+    """The models that an arm or a check names. An agent may ask for the others too."""
+    names = {arm.settings.model for arm in plan.arms.values() if arm.paid}
+    names |= {judge or plan.judge for check in plan.checks.values() for judge in check.judges}
+    return {name: model for name, model in plan.models.items() if name in names}
+
+
+def missing_keys(plan: Plan) -> list[str]:
+    """The variables that should hold the run's keys in this process, and do not."""
+    return unset_keys(models_in_use(plan))
+
+
+def unset_keys(models: dict[str, PlannedModel]) -> list[str]:
+    wanted = {model.key_env for model in models.values() if model.key_env}
+    return sorted(name for name in wanted if not _variable(name))
+
+
+def environment_judge() -> PlannedModel:
+    """The judge for a definition that names none."""
+    names = (_AZURE_JUDGE.endpoint, _AZURE_JUDGE.key, _AZURE_JUDGE.model)
+    missing = [name for name in names if not _variable(name)]
+    if len(missing) == len(names):
+        return settle_model("the judge", Model())
+    if missing:
+        raise SetupError(
+            f"the judge's Azure settings are incomplete: {', '.join(missing)} not set",
+            fix="Set all three AZURE_OPENAI_JUDGE_ variables, or none of them.",
+        )
+    return _from_variables("the judge", Model(), "azure", _AZURE_JUDGE)
+
+
+def settle_model(name: str, model: Model) -> PlannedModel:
+    if model.base_url:
+        provider = model.provider or "openai-compatible"
+    else:
+        provider = model.provider or _provider_of_environment(name, model)
+    return _from_variables(name, model, provider, _PROVIDERS[provider])
+
+
+def is_provider_chosen() -> bool:
+    return bool(_variable(_CHOICE_VARIABLE))
+
+
+def _variable(name: str) -> str:
+    return os.environ.get(name, "").strip()
+
+
+def _provider_of_environment(name: str, model: Model) -> str:
+    if chosen := _variable(_CHOICE_VARIABLE).lower():
+        if chosen not in _PROVIDERS:
+            problem = f"{_CHOICE_VARIABLE} is {chosen!r}, which is no provider"
+            raise SetupError(problem, fix=f"Set it to one of: {', '.join(_PROVIDERS)}.")
+        return chosen
+    for provider, variables in _PROVIDERS.items():
+        needs = [] if variables.key_is_optional else [model.api_key_env or variables.key]
+        if variables.default_endpoint is None:
+            needs += [variables.endpoint] + ([] if model.deployment else [variables.model])
+        if all(map(_variable, needs)):
+            return provider
+    raise SetupError(
+        f"no provider is set up for {name}",
+        fix="Set OPENAI_API_KEY (and OPENAI_MODEL for a judge that the definition does not name);"
+        " or AZURE_OPENAI_ENDPOINT, AZURE_OPENAI_API_KEY and AZURE_OPENAI_DEPLOYMENT;"
+        " or OPENAI_COMPATIBLE_ENDPOINT and OPENAI_COMPATIBLE_MODEL; or give the model a base_url.",
+    )
+
+
+def _from_variables(name: str, model: Model, provider: str, variables: _Variables) -> PlannedModel:
+    endpoint = model.base_url or _variable(variables.endpoint) or variables.default_endpoint
+    default_name = "" if model.base_url else _variable(variables.model)
+    sent_as = model.deployment or model.model or default_name
+    key_env = model.api_key_env
+    if not (key_env or model.base_url) and (
+        _variable(variables.key) or not variables.key_is_optional
+    ):
+        key_env = variables.key
+    if not endpoint or not sent_as:
+        found = {variables.endpoint: endpoint, variables.model: sent_as}
+        found |= {key_env: _variable(key_env)} if key_env else {}
+        missing = ", ".join(variable for variable, value in found.items() if not value)
+        raise SetupError(
+            f"the provider {provider} is not fully set up for {name}: {missing} not set",
+            fix="Set them, or give the model its `model` and `base_url` in the definition.",
+        )
+    base_url = _base_url(name, endpoint, variables.speaks_azure)
+    if key_env and not (model.allow_http or _is_private(base_url)):
+        raise SetupError(
+            f"the key in {key_env} would go to {name} over plain HTTP",
+            fix="Use https, or set `allow_http: true` on the model if you trust the network.",
+        )
+    planned = PlannedModel(
+        provider=provider,
+        model=model.model or sent_as,
+        sent_as=sent_as,
+        base_url=base_url,
+        key_env=key_env,
+        key_header="api-key" if variables.speaks_azure else "authorization",
+        identity=digest(model.model or sent_as, sent_as, model.options),
+        **model.model_dump(
+            include={"max_output_tokens", "context_window", "rpm", "tpm", "timeout_s", "options"}
+        ),
+    )
+    if model.price:
+        return planned.model_copy(update={"rates": declared_rates(model.price)})
+    return listed_price(planned)
+
+
+def _base_url(name: str, endpoint: str, speaks_azure: bool) -> str:
+    try:
+        parts = urlsplit(endpoint)
+        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        valid = False
+    if not valid or parts.username or parts.password or parts.query:
+        raise SetupError(
+            f"the endpoint of {name} is not a plain http(s) URL",
+            fix="Write it as https://HOST/PATH, with no credentials or query.",
+        )
+    base_url = endpoint.rstrip("/")
+    if speaks_azure and not base_url.endswith("/v1"):
+        return base_url.removesuffix("/openai") + "/openai/v1"
+    return base_url
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def _is_private(url: str) -> bool:
+    parts = urlsplit(url)
+    return parts.scheme == "https" or is_loopback(parts.hostname or "")

@@ -1,0 +1,83 @@
+"""What an agent is given, and the exception with which it reports a fault that is not its own."""
+
+from dataclasses import dataclass, field, fields
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import openai
+
+    from fairsweep_workers.gateway.line import Line
+
+
+class Retry(Exception):
+    """Raise this when the infrastructure failed and the agent did not.
+
+    The answer starts again, up to `limits.attempts` times, and is then not measured.
+    """
+
+
+@dataclass(kw_only=True)
+class Request:
+    """One turn of one case, without its gold. `model` is the name of the arm's model."""
+
+    id: str
+    input: str
+    context: list[str] = field(default_factory=list)
+    history: list[dict[str, Any]] = field(default_factory=list)
+    tools: list[dict[str, Any]] = field(default_factory=list)
+    rep: int = 1
+    session: str = ""
+    system: str | None = None
+    params: dict[str, Any] = field(default_factory=dict)
+    metadata: dict[str, Any] = field(default_factory=dict)
+    model: str | None = None
+
+    def __post_init__(self) -> None:
+        self._line: Line | None = None
+        self._alias: str | None = None
+
+    @cached_property
+    def openai(self) -> "openai.AsyncOpenAI":
+        """A metered async client for the arm's model."""
+        from fairsweep_workers.gateway.clients import async_client
+
+        return async_client(*self._reach(self._alias))
+
+    @cached_property
+    def openai_sync(self) -> "openai.OpenAI":
+        """A metered blocking client for the arm's model."""
+        from fairsweep_workers.gateway.clients import sync_client
+
+        return sync_client(*self._reach(self._alias))
+
+    def client(self, name: str, *, sync: bool | None = None) -> Any:
+        """A metered client for another model of the definition; pass `name` as the `model`.
+
+        It is async when asked for from async code and blocking otherwise, unless `sync` says.
+        """
+        import asyncio
+
+        from fairsweep_workers.gateway.clients import async_client, sync_client
+
+        if sync is None:
+            sync = asyncio._get_running_loop() is None
+        return (sync_client if sync else async_client)(*self._reach(name))
+
+    def _reach(self, alias: str | None) -> tuple["Line", str]:
+        if self._line is None or alias is None:
+            raise LookupError("this arm has no model: give it `model: NAME` in the definition")
+        if alias not in self._line.gateway.models:
+            known = ", ".join(self._line.gateway.models)
+            raise LookupError(f"no provider is set up for a model {alias!r}; there are: {known}")
+        return self._line, alias
+
+
+def connect(request: Request, line: "Line", alias: str | None) -> Request:
+    request._line, request._alias = line, alias
+    return request
+
+
+def as_data(request: Request) -> dict[str, Any]:
+    """The request as templates, `http` arms and `command` arms get it."""
+    return {item.name: getattr(request, item.name) for item in fields(request)}
