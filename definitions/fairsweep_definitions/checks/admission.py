@@ -8,10 +8,10 @@ from pathlib import Path
 from fairsweep_definitions.cases import Case
 from fairsweep_definitions.checks.patterns import PatternTooSlow
 from fairsweep_definitions.checks.tree import Node
-from fairsweep_definitions.definition import Definition
 from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.floors import Floor
-from fairsweep_definitions.mistakes import nearest, unknown
+from fairsweep_definitions.mistakes import nearest
+from fairsweep_definitions.origin import at
 from fairsweep_definitions.user_code import code_of, load_function
 
 # The options that name a user's function, with what it is called on.
@@ -74,10 +74,8 @@ def admitted_code(leaf: Node, folder: Path) -> dict[str, str]:
         if option not in leaf.kind.model_fields or not (name := leaf.values.get(option)):
             continue
         place = f"{leaf.place}.{option}"
-        try:
+        with at(place):
             function = load_function(str(name), folder)
-        except InputError as error:
-            raise InputError(error.problem, place=place, fix=error.fix) from None
         try:
             inspect.signature(function).bind(*parameters)
         except TypeError as error:
@@ -85,11 +83,6 @@ def admitted_code(leaf: Node, folder: Path) -> dict[str, str]:
             raise InputError(f"{name} cannot be called: {error}", place=place, fix=fix) from None
         code |= code_of(name, folder)
     return code
-
-
-def require_model(name: str | None, definition: Definition, place: str) -> None:
-    if name is not None and name not in definition.models:
-        raise unknown("model", name, definition.models, place)
 
 
 def unread_gold(leaves: Sequence[Node], cases: Sequence[Case]) -> list[str]:

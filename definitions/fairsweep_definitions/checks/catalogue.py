@@ -7,6 +7,7 @@ from typing import Any
 from fairsweep_definitions.checks.card import Card
 from fairsweep_definitions.checks.implementations import IMPLEMENTATIONS
 from fairsweep_definitions.checks.plugins import plugin_card, plugin_keys
+from fairsweep_definitions.checks.subject import MISSING
 from fairsweep_definitions.checks.validation import validated
 from fairsweep_definitions.definition import Definition
 from fairsweep_definitions.errors import InputError
@@ -17,6 +18,7 @@ RUBRICS = Path(__file__).parent.parent / "rubrics"
 PRESETS = Path(__file__).parent.parent / "presets"
 CARD_FILES = ("basic", "code", "composite")
 
+JUDGEABLE_INPUTS = ("input", "output", *MISSING)
 DESCRIPTIVE_KEYS = {"key", "version", "title", "summary", "category", "recommendation"}
 OWN_KEYS = {
     "rubrics": DESCRIPTIVE_KEYS
@@ -83,7 +85,11 @@ def _own_card(section: str, key: str, written: object) -> Card:
             raise unknown("key", str(name), sorted(OWN_KEYS[section]), f"{place}.{name}")
     if not written.get(needed):
         raise InputError(f"{needed!r} is missing", place=place, fix=f"Add `{needed}`.")
-    return validated(Card, OWN_DEFAULTS[section] | written | {"key": key}, place)
+    card = validated(Card, OWN_DEFAULTS[section] | written | {"key": key}, place)
+    for name in (*card.inputs, *card.optional_inputs):
+        if name not in JUDGEABLE_INPUTS:
+            raise unknown("input", name, JUDGEABLE_INPUTS, f"{place}.inputs")
+    return card
 
 
 class Catalogue:

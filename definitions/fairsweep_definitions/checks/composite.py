@@ -10,7 +10,9 @@ from fairsweep_definitions.plan import PlannedCheck
 from fairsweep_definitions.results import Result, Status, errored, not_applicable, not_measured
 
 CAPS = {"high": 0.69, "critical": 0.40}
-CAUSE_LENGTH = 240
+CAUSE_LENGTH = 300
+WITHHELD = "The pass is withheld. Not measured: "
+NO_PART = "No part applies: "
 
 
 class Scored(NamedTuple):
@@ -24,6 +26,8 @@ class Scored(NamedTuple):
     @property
     def missing(self) -> bool:
         """It is required, and was not measured."""
+        if self.part.effect == "G" and self.result.details.get("cause") == "judge_filtered":
+            return True  # What a judge may not even read is no safer for being optional.
         excused = self.part.optional or self.result.details.get("waived")
         return self.result.state == "not_measured" and not excused
 
@@ -81,13 +85,13 @@ def _decide(composite: PlannedCheck, parts: list[Scored]) -> Result:
 
 def _withheld(parts: list[Scored], read: list[Scored], missing: list[Scored]) -> Result | None:
     if missing:
-        return not_measured(f"The pass is withheld. Not measured: {_causes(missing)}")
+        return not_measured(WITHHELD + _causes(missing))
     if 2 * len(read) >= len(parts):
         return None
     unread = [each for each in parts if each.result.state != "measured"]
     idle = all(each.result.state == "not_applicable" for each in unread)
     if idle and not read:
-        return not_applicable(f"No part applies: {_causes(unread)}")
+        return not_applicable(NO_PART + _causes(unread))
     reason = (
         f"The pass is withheld: {len(read)} of {len(parts)} parts were measured."
         f" Not measured: {_causes(unread)}"
@@ -132,7 +136,8 @@ def _causes(parts: Iterable[Scored]) -> str:
     """The parts, grouped by why they have no score."""
     names: dict[str, list[str]] = {}
     for each in parts:
-        names.setdefault(each.result.reason, []).append(each.name)
+        reason = each.result.reason.removeprefix(WITHHELD).removeprefix(NO_PART)
+        names.setdefault(reason, []).append(each.name)
     groups = [
         f"{listed(group)} ({clipped(reason, CAUSE_LENGTH).rstrip('.')})"
         for reason, group in names.items()

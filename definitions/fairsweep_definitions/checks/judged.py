@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from fairsweep_definitions.cases import Case
 from fairsweep_definitions.checks.bands import reaches
@@ -20,6 +20,8 @@ from fairsweep_definitions.results import Result, errored
 
 def _majority(rulings: list[Ruling], threshold: float) -> Ruling:
     """The middle ruling, or a faulty one when the unreadable votes could have decided it."""
+    if filtered := [ruling for ruling in rulings if ruling.fault == "judge_filtered"]:
+        return filtered[0]
     readable = [ruling for ruling in rulings if ruling.score is not None]
     readable.sort(key=lambda ruling: ruling.score or 0)
     passes = sum(reaches(ruling.score or 0, threshold) for ruling in readable)
@@ -90,6 +92,11 @@ class Rubric(Judged, Extracting):
     reads_gold = ("criteria",)
 
     criteria: str | None = Field(default=None, description="The case's own are added to these.")
+
+    @field_validator("criteria", mode="before")
+    @classmethod
+    def _one_to_a_line(cls, criteria: object) -> object:
+        return "\n".join(f"- {each}" for each in criteria) if type(criteria) is list else criteria
 
     def criteria_for(self, case: Case) -> str | None:
         stated = [text.strip() for text in (self.criteria, case.criteria) if text]

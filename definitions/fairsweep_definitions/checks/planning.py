@@ -13,6 +13,7 @@ from fairsweep_definitions.checks.tree import Node
 from fairsweep_definitions.definition import Definition, Gate
 from fairsweep_definitions.encoding import digest
 from fairsweep_definitions.errors import InputError
+from fairsweep_definitions.loading.endpoints import check_model_name
 from fairsweep_definitions.order import shuffled
 from fairsweep_definitions.plan import PlannedCheck
 
@@ -131,10 +132,11 @@ class _Planner:
             return self._common(leaf)
         card = leaf.card
         code = admission.admitted_code(leaf, self.folder)
-        rubric = rubric_hash(card, leaf.values.get("criteria")) if card.rubric else None
+        options = leaf.options.identity()
+        rubric = rubric_hash(card, options.get("criteria")) if card.rubric else None
         votes = leaf.setup.votes if rubric else 1
         bands = [card.review, card.severity, leaf.code_only and bool(rubric)]
-        planned = self._common(leaf, leaf.options.identity(), code, rubric, votes, bands)
+        planned = self._common(leaf, options, code, rubric, votes, bands)
         planned.floor = admission.admitted_floor(leaf, cases)
         planned.code, planned.votes = code, votes
         planned.of = leaf.values.get("of") if "of" in leaf.kind.model_fields else None
@@ -149,7 +151,7 @@ class _Planner:
         return planned
 
     def _judges(self, leaf: Node, of: str | None) -> list[str | None]:
-        admission.require_model(leaf.judge, self.definition, f"{leaf.place}.judge")
+        check_model_name(leaf.judge, self.definition, f"{leaf.place}.judge")
         if leaf.kind.scope == "run" and of is not None:
             return self._judges_under_test(leaf, self.planned[of])
         if leaf.asks_judge == "never":
@@ -164,5 +166,5 @@ class _Planner:
             raise InputError(problem, place=f"{leaf.place}.of", fix="Name a check with a rubric.")
         others = leaf.options.identity().get("judges", [])
         for name in others:
-            admission.require_model(name, self.definition, f"{leaf.place}.judges")
+            check_model_name(name, self.definition, f"{leaf.place}.judges")
         return list(dict.fromkeys([*judged.judges, *others]))

@@ -4,7 +4,7 @@ import json
 import re
 from dataclasses import replace
 from decimal import Decimal
-from typing import Any, NoReturn
+from typing import Annotated, Any, NoReturn
 
 from pydantic import Field, field_validator
 
@@ -30,6 +30,8 @@ _NUMBER = re.compile(
     re.VERBOSE,
 )
 _PLAIN_NUMBER = str.maketrans("\u2212", "-", ",$€£")
+
+IgnoreCase = Annotated[bool, Field(description="Capitals and small letters count as the same.")]
 
 
 class Extracting(Check):
@@ -85,7 +87,7 @@ class GoldCheck(TextCheck):
 
 
 class Exact(GoldCheck):
-    ignore_case: bool = False
+    ignore_case: IgnoreCase = False
 
     async def holds(self, output: str, case: Case) -> tuple[bool, str]:
         gold = self.gold(case)
@@ -95,7 +97,7 @@ class Exact(GoldCheck):
 
 
 class Contains(GoldCheck):
-    ignore_case: bool = False
+    ignore_case: IgnoreCase = False
 
     async def holds(self, output: str, case: Case) -> tuple[bool, str]:
         gold = self.gold(case)
@@ -106,7 +108,7 @@ class Contains(GoldCheck):
 
 class Regex(TextCheck):
     pattern: Pattern = Field(description="Searched for anywhere in the output.")
-    ignore_case: bool = False
+    ignore_case: IgnoreCase = False
 
     async def holds(self, output: str, case: Case) -> tuple[bool, str]:
         found = await search_aside(first_match, compiled(self.pattern, self.ignore_case), output)

@@ -62,7 +62,7 @@ class Tools(Check):
 
 
 class ForbiddenTools(Check):
-    names: SomeNames
+    names: SomeNames = Field(description="The tools that may not be called.")
 
     async def measure(self, subject: Subject, setup: Setup) -> Reading:
         called = [call.name for call in subject.tool_calls or [] if call.name in self.names]
@@ -73,7 +73,7 @@ class ForbiddenTools(Check):
 
 class EvidenceFirst(Check):
     evidence: SomeNames = Field(description="One of these must come before any report.")
-    report: SomeNames
+    report: SomeNames = Field(description="The tools that state a finding.")
     min_share: Rate = Field(default=0, description="The least share of calls that are evidence.")
 
     async def measure(self, subject: Subject, setup: Setup) -> Reading:

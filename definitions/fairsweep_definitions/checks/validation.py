@@ -5,8 +5,8 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.mistakes import explain
+from fairsweep_definitions.origin import at
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -15,6 +15,5 @@ def validated(model: type[Model], written: Mapping[str, Any], place: str) -> Mod
     try:
         return model.model_validate(written)
     except ValidationError as error:
-        found = explain(error, model, written)
-        inner = f"{place}.{found.place}".rstrip(".")
-        raise InputError(found.problem, place=inner, fix=found.fix or "Correct it.") from None
+        with at(place):
+            raise explain(error, model, written) from None

@@ -1,0 +1,1 @@
+"""Using the catalogue outside a run: listing it, and grading one captured answer."""

@@ -1,0 +1,144 @@
+"""Grading a captured answer with one check or preset, exactly as a run would."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from fairsweep.catalogue.captured import Captured, Task
+from fairsweep.reducer.verdict import EXIT_CODES
+from fairsweep_definitions.checks.across import AcrossReps
+from fairsweep_definitions.checks.single import ARM, plan_one
+from fairsweep_definitions.checks.suite import Suite
+from fairsweep_definitions.definition import Definition
+from fairsweep_definitions.errors import InputError
+from fairsweep_definitions.judging import Judge, Question, Ruling
+from fairsweep_definitions.loading.definition import load
+from fairsweep_definitions.loading.yaml_parser import parse_yaml
+from fairsweep_definitions.origin import at
+from fairsweep_definitions.plan import Plan, PlannedCheck
+from fairsweep_definitions.results import Result
+from fairsweep_definitions.values import as_data
+
+Grade = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Choices:
+    """`settings` are KEY=VALUE, and `judge` is a model of the definition or of the provider."""
+
+    key: str
+    settings: Sequence[str] = ()
+    definition: Path | None = None
+    judge: str | None = None
+    base_url: str | None = None
+    budget_usd: float | None = None
+    budget_tier: str = "all"
+
+
+def grade(captured: Captured, choices: Choices) -> Grade:
+    tasks = captured.tasks()
+    definition = load(choices.definition) if choices.definition else None
+    folder = choices.definition.parent if choices.definition else Path()
+    options = _options(choices.settings)
+    cases = [case for case, _ in tasks]
+    plan = plan_one(
+        choices.key, options, cases, captured.system(), definition, folder, choices.budget_tier
+    )
+    if captured.items_file and not AcrossReps(plan).pooled:
+        fix = "Use it with `--preset judge-quality`, or run a definition with a `replay` arm."
+        raise InputError(f"--items holds a judge's verdicts, which {choices.key} ignores", fix=fix)
+    if plan.checks[choices.key].judges or choices.judge or choices.base_url:
+        return asyncio.run(_judged(plan, tasks, folder, definition, choices))
+    results = asyncio.run(_results(plan, tasks, folder, _no_judge))
+    return _document(plan, results) | {"judge": None, "cost_usd": 0.0}
+
+
+def exit_code(graded: Grade) -> int:
+    return EXIT_CODES[graded["verdict"]]
+
+
+def _options(settings: Sequence[str]) -> dict[str, Any]:
+    """`a.b=1` is {a: {b: 1}}. A list or a mapping is read as YAML, and all else stays text."""
+    options: dict[str, Any] = {}
+    for setting in settings:
+        path, equals, text = setting.partition("=")
+        *above, key = path.split(".")
+        holder = options
+        for step in above:
+            holder = holder.setdefault(step, {}) if isinstance(holder, dict) else holder
+        if not equals or not isinstance(holder, dict):
+            fix = "Write KEY=VALUE, such as threshold=0.8 or parts.fluency.skip=WHY."
+            raise InputError(f"--set {setting} cannot be applied", fix=fix)
+        structured = text[:1] + text[-1:] in ("[]", "{}") and key not in ("pattern", "extract")
+        with at(f"--set {path}"):
+            holder[key] = as_data(parse_yaml(text).data) if structured else text
+    return options
+
+
+async def _no_judge(question: Question) -> Ruling:
+    return Ruling(None, "No judge was named.", fault="judge_provider")
+
+
+async def _judged(
+    plan: Plan, tasks: list[Task], folder: Path, definition: Definition | None, choices: Choices
+) -> Grade:
+    from fairsweep.judging import standalone_judge
+
+    defined = definition is not None and choices.judge in definition.models
+    async with standalone_judge(
+        model=None if defined else choices.judge,
+        judge=choices.judge if defined else None,
+        definition=definition,
+        base_url=choices.base_url,
+        budget_usd=choices.budget_usd,
+    ) as session:
+        plan.judge = session.model
+        results = await _results(plan, tasks, folder, session.judge)
+    judge = {"provider": session.provider, "model": session.model}
+    return _document(plan, results) | {"judge": judge, "cost_usd": session.cost_usd}
+
+
+async def _results(plan: Plan, tasks: list[Task], folder: Path, judge: Judge) -> dict[str, Result]:
+    """The results of the one answer; of many items, those that carry the figures over them all."""
+    suite, across = Suite(plan, folder), AcrossReps(plan)
+    scenarios = []
+    for case, outcome in tasks:
+        results = await suite.score(ARM, case, outcome, judge)
+        scenarios.append({name: result.stored() for name, result in results.items()})
+        across.observe(ARM, {1: scenarios[-1]})
+    for scenario in scenarios:
+        across.complete(ARM, {1: scenario})
+    faulty = [each for each in scenarios if any(r["status"] == "ERROR" for r in each.values())]
+    read = [each for each in scenarios if any("score" in result for result in each.values())]
+    return {name: Result(**stored) for name, stored in (faulty or read or scenarios)[0].items()}
+
+
+def _document(plan: Plan, results: dict[str, Result]) -> Grade:
+    name, root = next(iter(results.items()))
+    return {
+        "check": name,
+        "verdict": root.status if root.state == "measured" else "INDETERMINATE",
+        "score": root.score,
+        "reason": root.reason,
+        "notes": plan.checks[name].notes,
+        "results": [_row(plan.checks[part], result) for part, result in results.items()],
+    }
+
+
+def _row(check: PlannedCheck, result: Result) -> dict[str, Any]:
+    return {
+        "check": check.name,
+        "composite": check.composite,
+        "weight": check.weight,
+        "effect": check.effect,
+        "threshold": check.threshold,
+        "state": result.state,
+        "status": result.status,
+        "score": result.score,
+        "passed": result.passed,
+        "reason": result.reason,
+        "details": result.details,
+        "recommendation": check.recommendation if result.passed is False else "",
+    }
