@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    import openai
+    from openai import AsyncOpenAI, OpenAI
 
     from fairsweep_workers.gateway.line import Line
 
@@ -38,14 +38,14 @@ class Request:
         self._alias: str | None = None
 
     @cached_property
-    def openai(self) -> "openai.AsyncOpenAI":
+    def openai(self) -> "AsyncOpenAI":
         """A metered async client for the arm's model."""
         from fairsweep_workers.gateway.clients import async_client
 
         return async_client(*self._reach(self._alias))
 
     @cached_property
-    def openai_sync(self) -> "openai.OpenAI":
+    def openai_sync(self) -> "OpenAI":
         """A metered blocking client for the arm's model."""
         from fairsweep_workers.gateway.clients import sync_client
 

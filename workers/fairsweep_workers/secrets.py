@@ -33,4 +33,4 @@ class Secrets:
             return data
         content = dumps(data)
         hidden = self.hide(content)
-        return data if hidden == content else loads(hidden)  # type: ignore[no-any-return]
+        return data if hidden == content else loads(hidden)

@@ -73,7 +73,7 @@ async def launch(
                 preflight.check_budget(plan, benchmark.source)
         state.notes += Adoption(ledger, benchmark, options.on_change).apply()
         benchmark.cases.clear()  # the ledger has them now, and a run can last for days
-        state.broker, state.workers = broker and str(broker), options.workers
+        state.broker, state.workers = str(broker) if broker else None, options.workers
         state.keep_going = options.keep_going
         notices += [f"Warning: {warning}" for warning in plan.warnings]
         await _go(ledger, state, broker, options, audience, notices, continuing=continuing)

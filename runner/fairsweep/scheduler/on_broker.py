@@ -80,13 +80,12 @@ class OnBroker:
         return found
 
     def _try_to_take_over(self, number: str) -> TakeOver | None:
-        verdict, *found = self._run("take_over", self._place, self._launch, number, self._launch)
+        verdict, *found = self._run("take_over", self._place, self._launch, number)
         if verdict == b"taken":
             return None
-        pipeline = self._client.pipeline().set(self._key("plan"), self._plan)
-        pipeline.hset(self._key("state"), "plan", self._launch).sadd(
-            RUNS_KEY, self._run_id
-        ).execute()
+        self._client.set(self._key("plan"), self._plan)
+        self._client.hset(self._key("state"), "plan", self._launch)
+        self._client.sadd(RUNS_KEY, self._run_id)
         running = [loads(body) for body in found[1:]] if verdict == b"adopted" else None
         return TakeOver(found[0].decode(), running)
 
@@ -218,7 +217,8 @@ class OnBroker:
         holder = self._client.hget(self._key("state"), "holder")
         if holder != (self._place + self._launch).encode():
             return
-        pipeline = self._client.pipeline().delete(self._key("scheduler"))
+        pipeline = self._client.pipeline()
+        pipeline.delete(self._key("scheduler"))
         if settled:
             pipeline.delete(*map(self._key, _WORKING_KEYS))
             pipeline.hset(self._key("state"), "committed", self._committed)

@@ -57,8 +57,10 @@ class Publisher:
             return
         self._swept_at = time.monotonic()
         pipeline = client.pipeline()
-        pipeline.hkeys(run_key(self._run_id, "offers")).hkeys(run_key(self._run_id, "leases"))
-        offered, leased, queued = pipeline.llen(run_key(self._run_id, "queue")).execute()
+        pipeline.hkeys(run_key(self._run_id, "offers"))
+        pipeline.hkeys(run_key(self._run_id, "leases"))
+        pipeline.llen(run_key(self._run_id, "queue"))
+        offered, leased, queued = pipeline.execute()
         unclaimed = _names(offered) - _names(leased)
         self._sent = {offer: task for offer, task in self._sent.items() if offer in unclaimed}
         # The queue is first in, first out, so what it holds are the newest messages.

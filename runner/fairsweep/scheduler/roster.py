@@ -16,7 +16,10 @@ _LEAST_SPARE = 100
 
 def read_workers(client: redis.Redis, run_id: str = "") -> list[dict[str, Any]]:
     """A row for each worker heard from lately. `heartbeat_at` is on this machine's clock."""
-    records, clock = client.pipeline().hgetall(WORKERS_KEY).time().execute()
+    pipeline = client.pipeline()
+    pipeline.hgetall(WORKERS_KEY)
+    pipeline.time()
+    records, clock = pipeline.execute()
     workers = []
     for name, body in sorted(records.items()):
         record = loads(body)

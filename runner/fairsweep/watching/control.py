@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import time
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
 
@@ -43,13 +44,15 @@ def take_stop_request(folder: Path) -> str | None:
     return cause or None
 
 
-def resume_detached(folder: Path, broker: str | None = None) -> "subprocess.Popen[bytes]":
+def resume_detached(
+    folder: Path, options: Sequence[str] = (), broker: str | None = None
+) -> "subprocess.Popen[bytes]":
     """Start `fairsweep resume` so that it outlives this process. It logs to the run's folder."""
     if has_scheduler(folder):
         raise InputError("this run is already running", file=folder)
     folder = folder.resolve()
     # -P keeps modules in the working folder from shadowing the ones that fairsweep imports.
-    command = [sys.executable, "-P", "-m", "fairsweep", "resume", str(folder)]
+    command = [sys.executable, "-P", "-m", "fairsweep", "resume", str(folder), *options]
     with (folder / LOG_FILE).open("ab") as log:
         return subprocess.Popen(
             command,
@@ -64,7 +67,7 @@ def resume_detached(folder: Path, broker: str | None = None) -> "subprocess.Pope
 def resume_in_background(folder: Path, broker: str | None) -> dict[str, Any]:
     """Start a detached scheduler, and return the run's status once it has taken over."""
     stored_at = read_status(folder)["updated_at"]
-    scheduler = resume_detached(folder, broker)
+    scheduler = resume_detached(folder, broker=broker)
     while True:
         code, status = scheduler.poll(), read_status(folder)
         if status["updated_at"] > stored_at or status["status"] == "finished":

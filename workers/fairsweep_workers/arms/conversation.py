@@ -31,7 +31,7 @@ async def converse(agent: Agent, plan: Plan, arm: str, case: Case, rep: int, ses
     dialogue: list[dict[str, str]] = []
     answers: list[Answer] = []
     for said in (*turns, case.input):
-        values = given | {"input": said, "history": case.history + dialogue}
+        values: dict[str, Any] = given | {"input": said, "history": case.history + dialogue}
         # Only a Python agent could change what the next task is given.
         request = Request(
             **(copy.deepcopy(values) if settings.python else values),

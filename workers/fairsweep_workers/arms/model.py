@@ -27,7 +27,9 @@ def chat_request(request: Request, has_prompt: bool) -> dict[str, Any]:
 def _chat_tool(tool: dict[str, Any]) -> dict[str, Any]:
     if "function" in tool or "name" not in tool:
         return {"type": "function", **tool}
-    function = {key: tool[key] for key in ("name", "description", "strict") if key in tool}
+    function: dict[str, Any] = {
+        key: tool[key] for key in ("name", "description", "strict") if key in tool
+    }
     if parameters := tool.get("parameters") or tool.get("input_schema"):
         function["parameters"] = parameters
     return {"type": "function", "function": function}

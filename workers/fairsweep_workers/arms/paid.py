@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable
+from typing import Any
 
 import tenacity
 
@@ -114,13 +115,14 @@ class Purchase:
 async def _supervised(guarded: Awaitable[Talk | None], line: Line) -> Talk | None:
     """Wait for the agent until its time is up or its line closes, and not for it to notice."""
     task = asyncio.ensure_future(guarded)
+    endings: list[asyncio.Future[Any]] = [task, line.closed]
     try:
         while not (task.done() or line.closed.done()):
             # A send in flight decides the matter: if it fails, its time is not the agent's.
             if line.seconds_left <= 0 and not line.clock.calls_inside:
                 line.time_out()
             patience = max(line.seconds_left, _LOOK_AGAIN_S)
-            await asyncio.wait([task, line.closed], timeout=patience, return_when="FIRST_COMPLETED")
+            await asyncio.wait(endings, timeout=patience, return_when="FIRST_COMPLETED")
     finally:
         finished = task.done()
         task.cancel()

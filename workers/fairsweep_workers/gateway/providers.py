@@ -116,10 +116,8 @@ def environment_judge() -> PlannedModel:
 
 
 def settle_model(name: str, model: Model) -> PlannedModel:
-    if model.base_url:
-        provider = model.provider or "openai-compatible"
-    else:
-        provider = model.provider or _provider_of_environment(name, model)
+    provider: str | None = model.provider or ("openai-compatible" if model.base_url else None)
+    provider = provider or _provider_of_environment(name, model)
     return _from_variables(name, model, provider, _PROVIDERS[provider])
 
 

@@ -63,7 +63,7 @@ async def _model_for(
             alias, model = name, models[name]
             break
     else:
-        blank = {"options": {}, "context_window": None, "rpm": None, "tpm": None}
+        blank: dict[str, Any] = {"options": {}, "context_window": None, "rpm": None, "tpm": None}
         model = models[alias].model_copy(update={"model": asked, "sent_as": asked, **blank})
         return asked, await _priced(model, request.get("service_tier"))
     if model.priced_as and request.get("service_tier"):
