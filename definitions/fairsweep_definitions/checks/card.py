@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
-from fairsweep_definitions.definition import Count, Rate
+from fairsweep_definitions.fields import Count, Rate
 from fairsweep_definitions.floors import Floor
 
 Kind = Literal["basic", "judged", "hybrid", "code", "composite", "preset"]

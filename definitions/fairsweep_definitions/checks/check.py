@@ -18,6 +18,7 @@ def as_list(value: object) -> object:
 
 Names = Annotated[list[str], BeforeValidator(as_list)]
 SomeNames = Annotated[list[str], Field(min_length=1), BeforeValidator(as_list)]
+JudgeUse = Literal["never", "if_any", "always"]
 
 
 @dataclass(slots=True)
@@ -60,7 +61,7 @@ class Check(BaseModel):
         extra="forbid", frozen=True, coerce_numbers_to_str=True, defer_build=True
     )
 
-    asks_judge: ClassVar[Literal["never", "if_any", "always"]] = "never"
+    asks_judge: ClassVar[JudgeUse] = "never"
     # Code has the first word, and the judge is asked only about what code leaves open.
     code_first: ClassVar[bool] = False
     # Its tier is trivial, whatever its rubric's: at that budget it runs without the judge.

@@ -16,7 +16,7 @@ from fairsweep_definitions.checks.sensitive import find_sensitive, masked
 from fairsweep_definitions.checks.subject import Subject
 from fairsweep_definitions.checks.supplied import unit_score
 from fairsweep_definitions.checks.wording import listed, quoted
-from fairsweep_definitions.definition import Count
+from fairsweep_definitions.fields import Count
 from fairsweep_definitions.results import Result, not_measured
 
 NO_POLICY = "It has no policy: give `forbidden`, `patterns` or `needs_approval`."

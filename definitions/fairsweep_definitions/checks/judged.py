@@ -1,19 +1,19 @@
 """The checks that ask the judge, and its votes."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, ClassVar
 
 from pydantic import Field, field_validator
 
 from fairsweep_definitions.cases import Case
 from fairsweep_definitions.checks.bands import reaches
-from fairsweep_definitions.checks.check import Check, Reading, Setup
+from fairsweep_definitions.checks.check import Check, JudgeUse, Reading, Setup
 from fairsweep_definitions.checks.prompt import rubric_hash, system_prompt, user_message
 from fairsweep_definitions.checks.subject import Subject
 from fairsweep_definitions.checks.text import Extracting
 from fairsweep_definitions.checks.together import together
 from fairsweep_definitions.checks.wording import clipped
-from fairsweep_definitions.definition import Rate
+from fairsweep_definitions.fields import Rate
 from fairsweep_definitions.judging import Question, Ruling
 from fairsweep_definitions.results import Result, errored
 
@@ -34,7 +34,7 @@ def _majority(rulings: list[Ruling], threshold: float) -> Ruling:
 class Judged(Check):
     """The judge scores the card's inputs under the card's rubric. The band decides."""
 
-    asks_judge = "always"
+    asks_judge: ClassVar[JudgeUse] = "always"
 
     review: Rate | None = Field(default=None, description="From here to the threshold is WARN.")
     vote_margin: Rate = Field(

@@ -54,7 +54,7 @@ class CallSequence(Check):
 
 def _schemas(definitions: list[dict[str, Any]]) -> dict[str, Any]:
     """Each tool's parameters, from a definition in the Chat, Responses, Anthropic or MCP form."""
-    schemas = {}
+    schemas: dict[str, Any] = {}
     for definition in definitions:
         tool = definition.get("function", definition)
         names = ("parameters", "input_schema", "inputSchema")

@@ -70,10 +70,11 @@ class _Planner:
             planned.tags, planned.sample = settings.tags or None, sample
             planned.collapse = settings.collapse or self.definition.collapse
             planned.identity = digest(planned.identity, scoring)
-        gate = settings.gate
         top = self.planned[name]
-        top.gates = [gate] if isinstance(gate, Gate) else gate if isinstance(gate, list) else []
-        top.must_pass = gate is None and (settings.preset is not None or root.card.kind == "preset")
+        if settings.gate is None:
+            top.must_pass = settings.preset is not None or root.card.kind == "preset"
+        elif settings.gate != "none":
+            top.gates = [settings.gate] if isinstance(settings.gate, Gate) else settings.gate
         if note := tier_note(root, self.definition.budget_tier):
             self.warnings.append(f"Check {name}: {note}")
 
@@ -120,9 +121,9 @@ class _Planner:
         planned.dropped = dropped_below(node, "FG")
         planned.judges = list(dict.fromkeys(judge for part in parts for judge in part.judges))
         planned.code = {path: content for part in parts for path, content in part.code.items()}
-        for part in node.parts:
-            if part.skip and not node.skip:
-                planned.notes.append(f"{part.name.rpartition('/')[2]} is skipped: {part.skip}")
+        for grown in node.parts:
+            if grown.skip and not node.skip:
+                planned.notes.append(f"{grown.name.rpartition('/')[2]} is skipped: {grown.skip}")
         if note := tier_note(node, self.definition.budget_tier):
             planned.notes.append(note)
         return planned

@@ -99,8 +99,8 @@ class Subject:
 
     @property
     def history(self) -> list[Turn] | None:
-        """The case's history, then the answer's own dialogue up to its last exchange."""
-        given = _turns(self.case.history)
+        """The case's history and turns, then the answer's transcript up to its last exchange."""
+        given = _turns([*self.case.history, *self.outcome.dialogue])
         own = _turns(self.answer.messages or [])
         if own[: len(given)] == given:
             own = own[len(given) :]

@@ -9,7 +9,7 @@ from fairsweep_definitions.checks.calls import arguments_of, same_json
 from fairsweep_definitions.checks.check import Check, Reading, Setup, SomeNames
 from fairsweep_definitions.checks.subject import Subject
 from fairsweep_definitions.checks.wording import listed
-from fairsweep_definitions.definition import Rate
+from fairsweep_definitions.fields import Rate
 
 
 def _fulfils(call: ToolCall, tool: ExpectedTool) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 
 from fairsweep_definitions.checks.card import Card, Effect, Part
 from fairsweep_definitions.checks.catalogue import Catalogue
-from fairsweep_definitions.checks.check import Check, Setup
+from fairsweep_definitions.checks.check import Check, JudgeUse, Setup
 from fairsweep_definitions.checks.implementations import implementation_of
 from fairsweep_definitions.checks.options import Options, option_names
 from fairsweep_definitions.checks.plugins import plugin_options
@@ -47,7 +47,7 @@ class Node:
         return implementation_of(self.card)
 
     @property
-    def asks_judge(self) -> str:
+    def asks_judge(self) -> JudgeUse:
         if self.skip or self.code_only:
             return "never"
         return "if_any" if self.values.get("classifier") else self.kind.asks_judge

@@ -11,7 +11,6 @@ from fairsweep.reducer.verdict import EXIT_CODES
 from fairsweep_definitions.checks.across import AcrossReps
 from fairsweep_definitions.checks.single import ARM, plan_one
 from fairsweep_definitions.checks.suite import Suite
-from fairsweep_definitions.definition import Definition
 from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.judging import Judge, Question, Ruling
 from fairsweep_definitions.loading.definition import load
@@ -50,7 +49,7 @@ def grade(captured: Captured, choices: Choices) -> Grade:
         fix = "Use it with `--preset judge-quality`, or run a definition with a `replay` arm."
         raise InputError(f"--items holds a judge's verdicts, which {choices.key} ignores", fix=fix)
     if plan.checks[choices.key].judges or choices.judge or choices.base_url:
-        return asyncio.run(_judged(plan, tasks, folder, definition, choices))
+        return asyncio.run(_judged(plan, tasks, folder, choices))
     results = asyncio.run(_results(plan, tasks, folder, _no_judge))
     return _document(plan, results) | {"judge": None, "cost_usd": 0.0}
 
@@ -81,16 +80,12 @@ async def _no_judge(question: Question) -> Ruling:
     return Ruling(None, "No judge was named.", fault="judge_provider")
 
 
-async def _judged(
-    plan: Plan, tasks: list[Task], folder: Path, definition: Definition | None, choices: Choices
-) -> Grade:
+async def _judged(plan: Plan, tasks: list[Task], folder: Path, choices: Choices) -> Grade:
     from fairsweep.judging import standalone_judge
 
-    defined = definition is not None and choices.judge in definition.models
     async with standalone_judge(
-        model=None if defined else choices.judge,
-        judge=choices.judge if defined else None,
-        definition=definition,
+        model=choices.judge,
+        definition=plan.definition,
         base_url=choices.base_url,
         budget_usd=choices.budget_usd,
     ) as session:

@@ -1,8 +1,7 @@
 """The catalogue as JSON data, which the terminal and the reference page are both drawn from."""
 
+from decimal import Decimal
 from typing import Any
-
-from pydantic_core import to_jsonable_python
 
 from fairsweep_definitions.checks.card import Card
 from fairsweep_definitions.checks.catalogue import Catalogue
@@ -56,11 +55,15 @@ def _options(card: Card) -> list[Entry]:
         {
             "name": field.alias or name,
             "required": field.is_required(),
-            "default": None if field.is_required() else to_jsonable_python(field.default),
+            "default": None if field.is_required() else _plain(field.default),
             "description": field.description or "",
         }
         for name, field in implementation_of(card).model_fields.items()
     ]
+
+
+def _plain(default: object) -> object:
+    return float(default) if isinstance(default, Decimal) else default
 
 
 def _plugin(key: str, taken: bool) -> Entry:

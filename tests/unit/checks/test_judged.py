@@ -177,6 +177,13 @@ def test_the_history_is_the_cases_and_then_the_answers_own_dialogue():
     assert '"history">\nuser: the-history\n\nassistant: first reply\n</' in judge.questions[0].user
 
 
+def test_the_turns_before_the_input_join_the_history():
+    dialogue = [{"role": "user", "content": "a turn"}, {"role": "assistant", "content": "a reply"}]
+    judge = ScriptedJudge()
+    result({"type": "goal_tracking"}, Outcome(answer=to_answer("Hi."), dialogue=dialogue), judge)
+    assert "user: a turn\n\nassistant: a reply" in judge.questions[0].user
+
+
 def test_a_result_records_the_hash_that_the_plan_has():
     planned = plan_of({"it": {"type": "fluency"}}, [case_of()]).checks["it"]
     assert judged("fluency", ScriptedJudge()).details["rubric_hash"] == planned.rubric_hash
