@@ -25,7 +25,6 @@ _STOP_CAUSES = {
     "interrupted": "it was interrupted",
     "disk": "the disk could not be written",
     "void": "a gating control did not trip",
-    "pilot": "only the pilot's cases have run",
     "scheduler_gone": "its scheduler is gone",
 }
 _MOST_REASONS = 8
