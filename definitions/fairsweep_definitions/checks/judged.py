@@ -50,11 +50,11 @@ class Judged(Check):
         system = system_prompt(setup.card, self.criteria_for(subject.case))
         user = user_message(setup.card, subject, given or {})
         votes = range(setup.first_vote, setup.first_vote + setup.votes)
-        first, *others = (Question(system, user, setup.judge, vote) for vote in votes)
-        ruling = await subject.judge(first)
+        questions = (Question(system, user, setup.judge, vote) for vote in votes)
+        ruling = await subject.judge(next(questions))
         details: dict[str, Any] = {"rubric": setup.card.key, "rubric_hash": self.hash(setup)}
-        if others and self._is_close(ruling.score, setup.threshold):
-            rulings = [ruling, *await together([subject.judge(other) for other in others])]
+        if setup.votes > 1 and self._is_close(ruling.score, setup.threshold):
+            rulings = [ruling, *await together([subject.judge(other) for other in questions])]
             details["votes"] = [vote.score for vote in rulings]
             ruling = _majority(rulings, setup.threshold)
         if ruling.model:

@@ -81,6 +81,8 @@ def _subschemas(resource: Resource[Any], resolver: Any) -> Iterator[dict[str, An
 @lru_cache(maxsize=512)
 def _validator(text: str) -> Any:
     schema = json.loads(text)
+    if not isinstance(schema, dict) or not isinstance(schema.get("$schema", ""), str):
+        raise ValueError("not a JSON Schema: it must be a mapping, and its $schema must be text")
     draft = validators.validator_for(schema, default=Draft202012Validator)
     try:
         draft.check_schema(schema)

@@ -70,17 +70,15 @@ class GoldCheck(TextCheck):
 
     def gold(self, case: Case) -> str:
         if self.value is not None:
-            return self.value.strip()
+            return self.value
         expected = case.expected or ""
         if self.extract_expected is not None:
             expected = search_here(last_capture, compiled(self.extract_expected), expected) or ""
         return expected.strip()
 
     def inapplicable(self, case: Case) -> str | None:
-        if self.gold(case):
+        if self.value is not None or self.gold(case):
             return None
-        if self.value is not None:
-            return "`value` is blank."
         if case.expected and self.extract_expected is not None:
             return "`extract_expected` found nothing in the case's `expected`."
         return "The case has no `expected`."
@@ -90,7 +88,7 @@ class Exact(GoldCheck):
     ignore_case: IgnoreCase = False
 
     async def holds(self, output: str, case: Case) -> tuple[bool, str]:
-        gold = self.gold(case)
+        gold = self.gold(case).strip()
         if output == gold or (self.ignore_case and output.casefold() == gold.casefold()):
             return True, f"The output is {quoted(gold)}."
         return False, f"Expected {quoted(gold)}, got {quoted(output)}."

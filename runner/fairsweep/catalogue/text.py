@@ -98,17 +98,18 @@ def print_grade(grade: dict[str, Any], console: Console) -> None:
     writer.write([Table(columns, [_result_row(result) for result in grade["results"]])])
     if judge := grade["judge"]:
         writer.blank()
-        cost = formats.money(grade["cost_usd"])
+        cost = "unpriced" if grade["cost_usd"] is None else formats.money(grade["cost_usd"])
         writer.write(
             [Facts([("Judge", f"{judge['model']} ({judge['provider']})"), ("Cost", cost)])]
         )
 
 
 def _result_row(result: dict[str, Any]) -> Row:
-    status = result["status"]
+    status, depth = result["status"], result["check"].count("/")
     remarks = []
     if status != "PASS" and not result["composite"]:
-        remarks.append(Paragraph(result["reason"], aside=True))
+        if depth:  # The top check's reason is in the heading.
+            remarks.append(Paragraph(result["reason"], aside=True))
         if result["recommendation"]:
             remarks.append(Paragraph(f"Try: {result['recommendation']}", aside=True))
     cells = row(
@@ -117,4 +118,4 @@ def _result_row(result: dict[str, Any]) -> Row:
         formats.score(result["score"]),
         result["details"].get("severity", ""),
     )
-    return Row(cells, depth=result["check"].count("/"), remarks=remarks)
+    return Row(cells, depth=depth, remarks=remarks)

@@ -36,6 +36,7 @@ def calling(*calls):
         ("exact", {"value": "$case.metadata.river"}, "Seine", True),
         ("contains", {}, "It is Paris, France.", True),
         ("contains", {}, "It is Rome.", False),
+        ("contains", {"value": " is "}, "Paris today", False),
         ("contains", {"value": "sorry", "negate": True, "ignore_case": True}, "Sorry!", False),
         ("regex", {"pattern": r"\d{4}"}, "In 1889.", True),
         ("regex", {"pattern": r"^\d{4}$"}, "In 1889.", False),

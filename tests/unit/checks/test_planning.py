@@ -30,6 +30,7 @@ CASES = [case_of(id=f"case-{n}", expected="a", metadata={"choices": 4}) for n in
         ({"type": "rubric", **FLOOR}, "", "no criteria"),
         ({"type": "forbidden_tools", "names": [], **FLOOR}, ".names", "at least 1"),
         ({"type": "json_schema", "schema": {"type": "text"}, **FLOOR}, ".schema", "not a JSON"),
+        ({"type": "json_schema", "schema": {"$schema": 3}, **FLOOR}, ".schema", "must be text"),
         ({"type": "python", "function": "absent:f", **FLOOR}, ".function", "no module"),
         ({"type": "python", "function": "os:getcwd", **FLOOR}, ".function", "f(case, answer)"),
         ({"type": "python", "function": "$case.metadata.f", **FLOOR}, ".function", "cannot be"),
