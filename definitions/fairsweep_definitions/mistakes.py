@@ -21,7 +21,7 @@ _WANTED = {
     "int_parsing": "a whole number",
     "int_from_float": "a whole number",
     "float_type": "a number",
-    "float_parsing": "a number",
+    "float_parsing": "a plain number, such as 1200.5",
     "bool_type": "true or false",
     "bool_parsing": "true or false",
 }
@@ -98,6 +98,8 @@ def _problem_and_fix(details: ErrorDetails) -> tuple[str, str]:
         if isinstance(cause, InputError):
             return cause.problem, cause.fix
         return str(cause), ""
+    if kind == "string_too_short":
+        return "this is empty", "Fill it in."
     if kind == "literal_error":
         return f"{given} is not allowed here", f"Write {details['ctx']['expected']}."
     if kind in _WANTED:

@@ -2,6 +2,7 @@
 
 import gc
 import hashlib
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -31,9 +32,24 @@ def read_cases(
     """`wanted` holds the metadata keys that the definition uses, in the spelling to keep."""
     source, origin = definition.cases, definition._origin
     if isinstance(source, list):
-        return _collect(_inline_rows(source, origin), Columns({}, wanted), origin.file)
-    if isinstance(source, str):
-        source = CaseFile(path=source)
+        cases = _collect(_inline_rows(source, origin), Columns({}, wanted), origin.file)
+    else:
+        file = CaseFile(path=source) if isinstance(source, str) else source
+        cases = _from_file(file, folder, wanted, warn)
+    _warn_of_split_slices({case.category for case in cases if case.category}, warn)
+    _warn_of_split_slices({tag for case in cases for tag in case.tags}, warn)
+    return cases
+
+
+def _warn_of_split_slices(names: set[str], warn: Warn) -> None:
+    spellings: dict[str, str] = {}
+    for name in sorted(names):
+        first = spellings.setdefault(loose(unicodedata.normalize("NFKC", name)).rstrip("."), name)
+        if first != name:
+            warn(f"{quoted(first)} and {quoted(name)} are spelled differently, so are two slices.")
+
+
+def _from_file(source: CaseFile, folder: Path, wanted: Iterable[str], warn: Warn) -> list[Case]:
     require_file(folder, source.path, "cases")
     path = folder / source.path
     columns = Columns(source.fields, wanted)
@@ -59,7 +75,7 @@ def _inline_rows(rows: list[Any], origin: Origin) -> Iterator[Row]:
 
 @contextmanager
 def _collector_paused() -> Iterator[None]:
-    """Cases hold no cycles, yet looking for them takes a third of the time on a large file."""
+    """Cases hold no cycles, yet looking for them takes much of the time on a large file."""
     enabled = gc.isenabled()
     gc.disable()
     try:

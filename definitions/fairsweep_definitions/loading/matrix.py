@@ -40,7 +40,7 @@ def expand(name: str, arm: Arm) -> dict[str, Arm]:
 
 def _axes(arm: Arm, matrix: Mapping[str, Any]) -> dict[str, list[Choice]]:
     settings = [key for key in Arm.model_fields if key != "matrix"]
-    axes = {}
+    axes: dict[str, list[Choice]] = {}
     for key, values in matrix.items():
         if key not in settings and not key.startswith(_PARAMETER):
             raise unknown("key", key, [*settings, _PARAMETER + key], key)
@@ -66,7 +66,7 @@ def _lists_by_name(values: Any) -> bool:
 
 
 def _choices(values: Any, key: str) -> list[Choice]:
-    if isinstance(values, Mapping) and values:
+    if isinstance(values, Mapping) and values and list(values) != ["file"]:
         return [(str(label), value) for label, value in values.items()]
     if isinstance(values, list | tuple) and values:
         return [(_label(value, number), value) for number, value in enumerate(values, 1)]

@@ -19,6 +19,7 @@ _KEYS = ("case", "rep", *Answer.model_fields)
 _FIELDS = {loose(key): key for key in _KEYS}
 _FALLBACKS = {"case": ("caseid", "id"), "output": ("response", "answer")}
 _KNOWN = {*_FIELDS, *(name for names in _FALLBACKS.values() for name in names)}
+_SUBSTANCE = {"output", "messages", "tool_calls", "metadata"}
 _STRUCTURED = ("tool_calls", "messages", "context", "tools", "metadata", "usage")
 
 
@@ -50,11 +51,11 @@ def check_replay(path: Path, case_ids: Collection[str], reps: int, warn: Warn) -
             fix=f"Set each row's `case` to an id, such as {quoted(min(wanted))}.",
         )
     if strays:
-        warn(f"{path.name}: {strays:,} rows are for unknown cases, such as {quoted(stray)}.")
+        warn(f"{path.name}: rows for unknown cases, like {quoted(stray)}, are unused ({strays:,}).")
     if later:
-        warn(f"{path.name}: {later:,} rows are past rep {reps}. Raise `reps` to use them.")
-    if missing := len(wanted) * reps - used:
-        warn(f"{path.name}: {missing:,} answers are missing, and will be not measured.")
+        warn(f"{path.name}: rows past rep {reps} are unused ({later:,}). Raise `reps` to use them.")
+    if used < (due := len(wanted) * reps):
+        warn(f"{path.name} lacks {due - used:,} of {due:,} answers. Those are not measured.")
 
 
 def _read(path: Path, warn: Warn) -> Iterator[tuple[str, int, str | Answer]]:
@@ -112,7 +113,7 @@ def _layout(keys: tuple[str, ...]) -> list[str | None]:
         absent = [field for field in _KEYS if field not in layout]
         if held is None and nearest(key, absent, cutoff=0.85):
             raise unknown("key", key, absent, "")
-    if not set(layout) - {"case", "rep", None}:
+    if _SUBSTANCE.isdisjoint(layout):
         raise InputError(
             f"the row holds no answer; it has {', '.join(map(quoted, keys[:12])) or 'no keys'}",
             fix="Put the answer's text under `output`, or its transcript under `messages`.",

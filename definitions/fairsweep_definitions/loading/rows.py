@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from fairsweep_definitions.errors import InputError
+from fairsweep_definitions.limits import MAX_CASE_BYTES
 from fairsweep_definitions.loading.delimited import read_delimited
 from fairsweep_definitions.loading.json_parser import decode_json, parse_json
 from fairsweep_definitions.loading.parsed import ROW_DEPTH, Parsed
@@ -20,7 +21,6 @@ Row = tuple[str, dict[str, Any]]
 
 _ROOTS = ("cases", "data", "examples", "samples", "test_cases")
 _LOOSE_ROOTS = {loose(root) for root in _ROOTS}
-_SNIFFED = 1024 * 1024
 _NEXT_OBJECT = re.compile(r"\}[ \t]*\n\s*\{")
 _FORMATS = "JSON Lines (.jsonl), .json, .yaml, .csv, .tsv or .xlsx"
 
@@ -72,7 +72,7 @@ def _read_json(path: Path, warn: Warn) -> Iterator[Row]:
 
 def _is_json_lines(path: Path) -> bool:
     """By content, since people give either name to either format."""
-    start = read_start(path, _SNIFFED).lstrip()
+    start = read_start(path, MAX_CASE_BYTES).lstrip()
     first, _, rest = start.partition("\n")
     if not start.startswith(("{", "[")):
         return True

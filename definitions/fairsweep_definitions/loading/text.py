@@ -23,11 +23,12 @@ _MARKS = (
     (codecs.BOM_UTF16_BE, "utf-16"),
     (codecs.BOM_UTF8, "utf-8-sig"),
 )
-_NOT_TEXT = {
+_WRAPPED = {
     b"PK\x03\x04": ("a zip archive or a workbook", "Unpack it, or name a workbook .xlsx."),
     b"\x1f\x8b": ("compressed with gzip", "Unpack it."),
     b"\xd0\xcf\x11\xe0": ("an old or encrypted Office file", "Save it as .xlsx or CSV."),
     b"PAR1": ("a Parquet file", "Export it as JSON Lines or CSV."),
+    b"```": ("in a Markdown code fence", "Remove the lines of backticks."),
     b"version https://git-lfs": ("a Git LFS pointer", "Run `git lfs pull`."),
 }
 # Western text has neither UTF-8's sequences, nor these five bytes, nor whole words past ASCII.
@@ -122,9 +123,9 @@ def _open_text(path: Path, warn: Warn) -> Iterator[TextIO]:
 
 def _encoding_of(path: Path, file: BinaryIO) -> str:
     start = file.read(4096)
-    for signature, (what, fix) in _NOT_TEXT.items():
+    for signature, (what, fix) in _WRAPPED.items():
         if start.startswith(signature):
-            raise InputError(f"the file is {what}, not text", file=path, fix=fix)
+            raise InputError(f"the file is {what}", file=path, fix=fix)
     marked = next((name for mark, name in _MARKS if start.startswith(mark)), None)
     if marked in ("utf-16", "utf-32"):
         return marked

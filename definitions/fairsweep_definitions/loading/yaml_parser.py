@@ -59,7 +59,7 @@ def parse_yaml(text: str, line_depth: int = MAX_NESTING) -> Parsed:
         for event in yaml.parse(text, Loader=_LOADER):
             builder.take(event)
     except yaml.MarkedYAMLError as error:
-        raise _syntax_error(error) from None
+        raise _syntax_error(error, text) from None
     except yaml.YAMLError:
         found = yaml.reader.Reader.NON_PRINTABLE.search(text)
         line = text.count("\n", 0, found.start() if found else 0) + 1
@@ -71,16 +71,18 @@ def parse_yaml(text: str, line_depth: int = MAX_NESTING) -> Parsed:
     return Parsed(builder.root, builder.lines)
 
 
-def _syntax_error(error: yaml.MarkedYAMLError) -> InputError:
+def _syntax_error(error: yaml.MarkedYAMLError, text: str) -> InputError:
     mark, start = error.problem_mark, error.context_mark
+    line = mark.line + 1 if mark else 1
+    if "nesting depth" in str(error.problem):  # libyaml reads ahead, and has a limit of its own.
+        return too_deep(line)
     problem = f"this is not valid YAML: {error.problem}"
     if error.context and start:
         problem += f" ({error.context} from line {start.line + 1})"
-    return InputError(
-        problem,
-        place=f"line {mark.line + 1}, column {mark.column + 1}" if mark else "",
-        fix="Indent with spaces, close brackets, and quote text that holds `: `, `#` or `{`.",
-    )
+    fix = "Indent with spaces, close brackets, and quote text that holds `: `, `#` or `{`."
+    if "\xa0" in "".join(text.split("\n", line)[max(line - 2, 0) : line]):
+        fix = "Replace the no-break space on or before this line with an ordinary one."
+    return InputError(problem, place=f"line {line}", fix=fix)
 
 
 def _scalar(event: yaml.ScalarEvent) -> Any:

@@ -1,0 +1,38 @@
+"""Small definitions and files for the tests of loading."""
+
+import pytest
+import yaml
+
+from fairsweep_definitions.benchmark import Cut
+from fairsweep_definitions.errors import InputError
+from fairsweep_definitions.loading.prepare import prepare
+from tests.support.cli import sums
+
+EXACT = {"type": "exact", "floor": {"not_derivable": "Free text."}}
+
+
+def settings(**changes):
+    usual = {"cases": sums(20), "arms": {"one": {"constant": "1"}}, "checks": {"right": EXACT}}
+    return {"name": "test"} | usual | changes
+
+
+def prepared(folder, cut=None, **changes):
+    text = yaml.safe_dump(settings(**changes), sort_keys=False)
+    return prepare(write(folder / "benchmark.yaml", text), cut or Cut())
+
+
+def write(path, content):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return path
+
+
+def cases_in(folder, name, content, **source):
+    write(folder / name, content)
+    return prepared(folder, cases={"path": name, **source}).cases
+
+
+def refusal(function, *arguments, **keywords):
+    with pytest.raises(InputError) as raised:
+        function(*arguments, **keywords)
+    return str(raised.value)
