@@ -6,6 +6,7 @@ import fairsweep
 from fairsweep.ledger.reader import Ledger
 from fairsweep.reducer.reduce import result_of
 from fairsweep.reports.render import render
+from fairsweep_definitions.checks.catalogue import Catalogue
 from tests.support.cli import sums, write_definition
 from tests.support.provider import last_user_text
 
@@ -87,6 +88,14 @@ def void(folder):
 
 
 def preset(folder, provider):
+    """The judge approves of everything but the fluency."""
+
+    def script(body):
+        if Catalogue().card("fluency").rubric.strip() in body["messages"][0]["content"]:
+            return '{"explanation": "A bare number is not a sentence.", "score": 0.3}'
+        return None
+
+    provider.script = script
     cases = [case | {"context": [f"The sum is {case['expected']}."]} for case in sums(3)]
     return run(
         folder,

@@ -109,7 +109,9 @@ class CaseSheet:
         if answer:
             yield from self._workings(answer)
         if receipts := rep["receipts"]:
-            yield Group("Receipts", [self._receipts(receipts)], str(len(receipts)), folded=True)
+            table = self._receipts(receipts)
+            blocks = [table, *_left_out(len(receipts) - len(table.rows))]
+            yield Group("Receipts", blocks, note=formats.count(len(receipts)), folded=True)
 
     def _result(self, result: Data) -> Row:
         details = result["details"]

@@ -17,10 +17,10 @@ def bill(document: ResultDocument) -> str:
     text = f"Cost {formats.money(cost.total_usd)}"
     if document.budget_usd is not None:
         text += f" of a {formats.money(document.budget_usd)} budget"
-    parts = {"agent": cost.agent_usd, "judge": cost.judge_usd, "wasted": cost.wasted_usd}
-    if cost.judge_usd or cost.wasted_usd:
-        shares = [f"{name} {formats.money(usd)}" for name, usd in parts.items() if usd]
-        text += f" ({', '.join(shares)})"
+    if cost.judge_usd:
+        text += f" (agent {formats.money(cost.agent_usd)}, judge {formats.money(cost.judge_usd)})"
+    if cost.wasted_usd:
+        text += f", with {formats.money(cost.wasted_usd)} of it wasted"
     if cost.unconfirmed_usd:
         text += f", and up to {formats.money(cost.unconfirmed_usd)} unconfirmed"
     if cost.unpriced_calls:
@@ -35,10 +35,12 @@ def arm_table(document: ResultDocument) -> Iterator[Table]:
     timed = any(arm.latency for arm in arms)
     columns: dict[str, list[str]] = {}
     if costed:
-        columns["Cost an answer"] = [formats.money(arm.cost_per_answer_usd) for arm in arms]
+        columns["Cost per answer"] = [formats.money(arm.cost_per_answer_usd) for arm in arms]
         for check, scores in list(by_check(document.scores).items())[:1]:
             costs = {score.arm: score.cost_per_pass_usd for score in scores}
-            columns[f"Cost a pass ({check})"] = [formats.money(costs.get(arm.arm)) for arm in arms]
+            columns[f"Cost per pass ({check})"] = [
+                formats.money(costs.get(arm.arm)) for arm in arms
+            ]
     if timed:
         latencies = [arm.latency for arm in arms]
         columns["Median time"] = [formats.latency(one.p50_ms if one else None) for one in latencies]
@@ -68,7 +70,7 @@ def _cost_against_quality(
     ]
     if len(points) < 2 or not any(cost for _, cost, _, _ in points):
         return
-    across = money_scale((cost for _, cost, _, _ in points), "Cost of an answer")
+    across = money_scale((cost for _, cost, _, _ in points), "Cost per answer")
     heights = spread([rate for _, _, rate, _ in points], _LABEL_GAP)
     marks = [
         Mark(_label(arm), across.position(cost), rate, *interval, label_y=height)

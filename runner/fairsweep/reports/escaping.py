@@ -13,13 +13,13 @@ _MARKDOWN_SYNTAX = re.compile(
     | (?<![^\W_])_ | _(?![^\W_])    # an underscore inside a word is inert
     | \$(?!\d)                      # mathematics; a price cannot close it
     | :(?=//) | (?<=www)\.          # addresses that would become links
-    | ^[-+#=] | \#$                 # lists, rules and headings
+    | ^[-+](?!\d) | ^[#=] | \#$     # lists, rules and headings
     """,
     re.VERBOSE | re.IGNORECASE,
 )
 _LIST_NUMBER = re.compile(r"^(\d+)([.)])(?= |$)")
-# A zero-width space keeps `@name` and `#12` from notifying a person or linking an issue.
-_REFERENCE = re.compile(r"(@(?=\w)|#(?=\d))")
+# A zero-width space keeps `@name`, `a@b.org` and `#12` from notifying or linking anything.
+_REFERENCE = re.compile(r"((?<!\w)@(?=\w)|@(?=[\w-]+\.\w)|#(?=\d))", re.ASCII)
 
 
 def many_lines(text: object) -> str:

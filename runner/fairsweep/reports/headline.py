@@ -67,12 +67,12 @@ def key_figures(document: ResultDocument) -> Facts:
 
 
 def _fault(control: ControlRow) -> Notice:
-    blocks: list[Block] = [Paragraph(control.summary)]
+    blocks: list[Block] = []
     if control.why:
         blocks.append(Paragraph(f"Why it is there: {control.why}"))
     if control.leaks.count:
         blocks.append(CaseList("Leaking cases", control.leaks.ids, control.leaks.count))
-    return Notice("bad", f"Control {control.arm} did not trip on {control.check}", blocks)
+    return Notice("bad", control.summary, blocks)
 
 
 def _unfinished(document: ResultDocument) -> Notice:

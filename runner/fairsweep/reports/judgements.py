@@ -10,6 +10,7 @@ from fairsweep.reports.blocks import (
     Group,
     Paragraph,
     Row,
+    SideBySide,
     Table,
     Tone,
     row,
@@ -20,6 +21,7 @@ _SEVERITY_TONES: dict[str, Tone] = {"critical": "bad", "high": "bad", "medium": 
 _OPEN_FINDINGS = 6
 _MOST_FINDINGS = 40
 _LONGEST_EXAMPLE = 300
+_LISTED_CASES = 6
 
 
 def gates_section(document: ResultDocument) -> Group:
@@ -84,12 +86,14 @@ def control_status(control: ControlRow) -> Cell:
 
 def findings_section(document: ResultDocument) -> Group:
     findings = [_finding(finding) for finding in document.findings[:_MOST_FINDINGS]]
-    blocks: list[Block] = list(findings[:_OPEN_FINDINGS])
+    if not findings:
+        return Group("Findings", [Paragraph("There are none.", aside=True)])
+    blocks: list[Block] = [SideBySide(findings[:_OPEN_FINDINGS])]
     if rest := findings[_OPEN_FINDINGS:]:
-        blocks.append(Group("More findings", rest, note=formats.count(len(rest)), folded=True))
+        blocks.append(Group("More findings", [SideBySide(rest)], str(len(rest)), folded=True))
     if (unlisted := len(document.findings) - _MOST_FINDINGS) > 0:
         blocks.append(Paragraph(f"{unlisted:,} more findings are in result.json.", aside=True))
-    return Group("Findings", blocks or [Paragraph("There are none.", aside=True)])
+    return Group("Findings", blocks)
 
 
 def _claim(control: ControlRow) -> str:
@@ -107,7 +111,7 @@ def _finding(finding: Finding) -> Group:
         example = formats.shortened(finding.example, _LONGEST_EXAMPLE)
         blocks.append(Paragraph(f"For example: {example}", aside=True))
     if finding.cases.count:
-        blocks.append(CaseList("Cases", finding.cases.ids, finding.cases.count))
+        blocks.append(CaseList("Cases", finding.cases.ids[:_LISTED_CASES], finding.cases.count))
     subject = ": ".join(name for name in (finding.check, finding.arm) if name) or "The run"
     severity = Cell(finding.severity, _SEVERITY_TONES.get(finding.severity, "plain"))
     return Group(subject, blocks, status=severity)

@@ -12,7 +12,8 @@ from fairsweep.reports.headline import alerts, key_figures, verdict_notice
 from fairsweep.reports.judgements import controls_section, findings_section, gates_section
 from fairsweep.reports.pairs import pairs_section
 from fairsweep.reports.provenance import LIMITS, method_section, provenance_section
-from fairsweep.reports.scores import scores_section, slices_section
+from fairsweep.reports.scores import scores_section
+from fairsweep.reports.slices import slices_section
 
 _MOST_SENTENCES = 30
 

@@ -13,6 +13,7 @@ from fairsweep.reports.blocks import (
     Points,
     Report,
     Row,
+    SideBySide,
     Table,
 )
 from fairsweep.reports.escaping import markdown as escape
@@ -45,12 +46,14 @@ def _blocks(blocks: Sequence[Block], level: int) -> Iterator[str]:
                 yield "\n".join(f"> {line}".rstrip() for line in text.split("\n"))
             case Group():
                 yield from _group(block, level)
+            case SideBySide(groups):
+                yield from _blocks(groups, level)
 
 
 def _group(group: Group, level: int) -> Iterator[str]:
     heading = escape(f"{group.title} ({group.note})" if group.note else group.title)
     if group.status:
-        heading += f": {_cell(group.status)}"
+        heading += f" ({_cell(group.status)})"
     if group.folded:
         # The blank lines make the title Markdown, which is what it was escaped for.
         yield from ("<details><summary>", heading, "</summary>")

@@ -49,13 +49,13 @@ def pairs_section(document: ResultDocument) -> Group:
             parts[root, pair.arm, pair.reference].append((path[-1], len(path) - 1, pair))
     blocks: list[Block] = [
         Paragraph(_LEGEND, aside=True, legend=True),
-        _forest("Check: arm vs reference", roots),
+        forest("Check: arm vs reference", roots),
         Paragraph(_ADJUSTMENT, aside=True),
     ]
     blocks += [
         Group(
             f"Parts of {root}: {arm} vs {reference}",
-            [_forest("Part", rows)],
+            [forest("Part", rows)],
             "p is unadjusted",
             folded=True,
         )
@@ -64,7 +64,7 @@ def pairs_section(document: ResultDocument) -> Group:
     return Group(title, blocks)
 
 
-def _forest(title: str, labelled: Sequence[tuple[str, int, PairRow]]) -> Table:
+def forest(title: str, labelled: Sequence[tuple[str, int, PairRow]]) -> Table:
     scale = difference_scale(end for *_, pair in labelled for end in pair.interval or ())
     rows = [
         Row(

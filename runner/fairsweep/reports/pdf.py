@@ -15,6 +15,7 @@ from fairsweep.reports.blocks import (
     Report,
     Row,
     Scatter,
+    SideBySide,
     Table,
 )
 from fairsweep.reports.escaping import one_line
@@ -25,6 +26,8 @@ _BODY_SIZE = 9.5
 _TABLE_SIZE = 8
 _HEADING_SIZES = (13, 10.5, 9.5)
 _PLOT_WIDTH = 42
+_WIDEST_COLUMN = 45
+_NARROWEST_NAMES = 32
 _GAP = 3.5
 _INDENT = 3
 _LONGEST_CELL = 200
@@ -54,8 +57,7 @@ class _Writer:
                 case Paragraph():
                     self._paragraph(block, 8.5 if block.aside else _BODY_SIZE)
                 case Points(items):
-                    for item in items:
-                        self.prose(item, indent=4, label="-")
+                    self._points(items)
                 case Facts(items, prominent=True):
                     self.prose("; ".join(f"{label}: {value}" for label, value in items), 9, MUTED)
                 case Facts(items):
@@ -70,6 +72,8 @@ class _Writer:
                     self.notice(block, title_size=10.5)
                 case Group():
                     self._group(block, level)
+                case SideBySide(groups):
+                    self.write(groups, level)
 
     def prose(
         self,
@@ -115,9 +119,13 @@ class _Writer:
         self._canvas.make_room(24 if level else 36)
         title = f"{group.title} ({group.note})" if group.note else group.title
         if group.status:
-            title += f": {group.status.text}"
+            title += f" ({group.status.text})"
         self.prose(title, _HEADING_SIZES[min(level, 2)], bold=True)
         self.write(group.blocks, level + 1)
+
+    def _points(self, items: Sequence[str]) -> None:
+        for item in items:
+            self.prose(item, indent=4, label="-")
 
     def _facts(self, facts: Sequence[tuple[str, str]]) -> None:
         label_width = 40
@@ -141,19 +149,16 @@ class _Writer:
         canvas.y += 2
 
     def _widths(self, table: Table) -> list[float]:
-        """Each column as wide as its text, within reason. The first takes what is left."""
+        """Figures get the width that they need, names what is left, and all share any slack."""
         canvas = self._canvas
-        canvas.style(_TABLE_SIZE, bold=True)
-        widths = [
-            min(max(map(canvas.measure, [column.title, *(cell.text for cell in cells)])), 45) + _GAP
-            for column, *cells in zip(
-                table.columns, *(row.cells for row in table.rows), strict=True
-            )
-        ][1:]
+        canvas.style(_TABLE_SIZE)
+        texts = [[column.title for column in table.columns]]
+        texts += [[cell.text for cell in row.cells] for row in table.rows]
+        names, *figures = (max(map(canvas.measure, column)) for column in zip(*texts, strict=True))
+        widths = [min(width, _WIDEST_COLUMN) + _GAP for width in figures]
         room = canvas.epw - (_PLOT_WIDTH if table.axis else 0)
-        squeeze = min((room - 30) / sum(widths), 1)
-        widths = [width * squeeze for width in widths]
-        return [room - sum(widths), *widths]
+        widths.insert(0, max(min(names + 4 * _INDENT, room - sum(widths)), _NARROWEST_NAMES))
+        return [width * room / sum(widths) for width in widths]
 
     def _lines(self, row: Row, widths: Sequence[float]) -> list[list[str]]:
         self._canvas.style(_TABLE_SIZE)

@@ -63,8 +63,8 @@ def provenance_facts(document: ResultDocument) -> list[tuple[str, str]]:
     for record in provenance.arms:
         arm = arms[record.name]
         parts = [
-            arm.kind if arm.live else f"{arm.kind} control",
-            arm.model and f"model {arm.model}",
+            f"{arm.kind} {'arm' if arm.live else 'control'}",
+            arm.model and f"uses {arm.model}",
             formats.count(arm.reps, "rep"),
             record.version and f"version {record.version}",
             f"settings {record.settings_digest}",
@@ -83,7 +83,7 @@ def provenance_section(document: ResultDocument, folder: Path) -> Group:
     if rows := list(_rubric_rows(document.provenance, folder)):
         columns = [Column("Check"), Column("Rubric hash"), Column("Judge"), Column("Calibration")]
         caution = (
-            "Until `fairsweep calibrate` has compared a judge and a rubric with labelled answers, "
+            "Until a calibration has compared a judge and a rubric with labelled answers, "
             "nothing shows that their scores agree with yours."
         )
         blocks.append(Group("Rubrics", [Paragraph(caution, aside=True), Table(columns, rows)]))

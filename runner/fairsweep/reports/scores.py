@@ -1,4 +1,4 @@
-"""The tables of scores: against their floors, across reps, by part and by slice."""
+"""The tables of scores: against their floors, across reps and by part."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -30,10 +30,10 @@ _FIGURES = [
     Column("Measured", numeric=True),
 ]
 _MOST_REP_COLUMNS = 6
-_MOST_SLICES = 60
+_LONGEST_REASON = 200
 _EFFECTS = (
     "Effect: an F part that fails makes the composite fail, a G part does so even by warning, "
-    "and a W part can only make it warn."
+    "and a W part makes it warn."
 )
 
 
@@ -48,12 +48,14 @@ def by_check(scores: Iterable[ScoreRow]) -> dict[str, list[ScoreRow]]:
 
 def score_table(title: str, scores: Sequence[ScoreRow]) -> list[Block]:
     """The arms of one check, followed by what its advisory controls found."""
-    return [_table(title, [(score.arm, 0, score) for score in scores]), *_qualifiers(scores)]
+    return [rate_table(title, [(score.arm, 0, score) for score in scores]), *qualifiers(scores)]
 
 
 def scores_section(document: ResultDocument) -> Group:
     checks = {check.name: check for check in document.provenance.checks}
-    legend = "The dot is the pass rate and the line its 95% interval. Shading is the chance floor."
+    legend = "The dot is the pass rate and the line its 95% interval."
+    if any(score.floor and score.floor.value for score in document.scores):
+        legend += " Shading is the chance floor."
     blocks: list[Block] = [Paragraph(legend, aside=True, legend=True)]
     for name, scores in by_check(document.scores).items():
         check = checks[name]
@@ -67,33 +69,12 @@ def scores_section(document: ResultDocument) -> Group:
     return Group("Scores", blocks)
 
 
-def slices_section(document: ResultDocument) -> Group:
-    rows: dict[tuple[str, str], list[_Labelled]] = defaultdict(list)
-    for part in document.slices[:_MOST_SLICES]:
-        for check, scores in by_check(part.scores).items():
-            rows[part.by, check] += [(f"{part.name}: {score.arm}", 0, score) for score in scores]
-    blocks: list[Block] = [
-        Group(
-            f"{check} by {by}",
-            [
-                _table(f"{by.capitalize()}: arm", labelled),
-                *_qualifiers(by_check(document.scores)[check]),
-            ],
-            folded=True,
-        )
-        for (by, check), labelled in rows.items()
-    ]
-    if (rest := len(document.slices) - _MOST_SLICES) > 0:
-        blocks.append(Paragraph(f"{rest:,} more slices are in result.json.", aside=True))
-    return Group("Slices", blocks)
-
-
 def census(score: ScoreRow) -> str:
     measured = f"{score.measured:,}/{score.cases:,}"
     return f"{measured}, {score.not_applicable:,} n/a" if score.not_applicable else measured
 
 
-def _table(title: str, labelled: Sequence[_Labelled]) -> Table:
+def rate_table(title: str, labelled: Sequence[_Labelled]) -> Table:
     has_floor = any(score.floor and score.floor.value is not None for *_, score in labelled)
     rows = []
     for label, depth, score in labelled:
@@ -134,7 +115,10 @@ def _remarks(score: ScoreRow) -> Iterator[Paragraph]:
         if score.measured and score.pass_rate_range and score.mean_range:
             rates = " to ".join(map(formats.percent, score.pass_rate_range))
             means = " to ".join(map(formats.score, score.mean_range))
-            text += f": the rate could be {rates}, the mean {means}"
+            text += f": rate could be {rates}, mean {means}"
+        elif score.unmeasured_reasons:
+            reason = formats.shortened(score.unmeasured_reasons[0].text, _LONGEST_REASON)
+            text += f". Most often: {reason.rstrip('.')}"
         yield Paragraph(f"{text}.", "warn")
     if score.twins and score.twins.both_passed is not None:
         share = formats.percent(score.twins.both_passed)
@@ -142,7 +126,7 @@ def _remarks(score: ScoreRow) -> Iterator[Paragraph]:
         yield Paragraph(f"Both paired cases passed in {share} ({pairs}).", aside=True)
 
 
-def _qualifiers(scores: Sequence[ScoreRow]) -> list[Paragraph]:
+def qualifiers(scores: Sequence[ScoreRow]) -> list[Paragraph]:
     sentences = dict.fromkeys(text for score in scores for text in score.qualified_by)
     return [Paragraph(sentence, "warn") for sentence in sentences]
 
@@ -151,7 +135,8 @@ def _floor_notes(scores: Sequence[ScoreRow]) -> Iterator[Paragraph]:
     floors = {score.arm: score.floor for score in scores if score.floor}
     if not floors:
         return
-    text = f"Floor: {next(iter(floors.values())).derivation.rstrip('.')}."
+    derivation = next(iter(floors.values())).derivation.rstrip(".")
+    text = f"Floor: {derivation}."
     tests = [
         f"{arm} {formats.probability(floor.p)}"
         for arm, floor in floors.items()
@@ -194,7 +179,7 @@ def _parts(document: ResultDocument, checks: dict[str, CheckRecord], root: str) 
             trees[score.arm].append(score)
     for arm, scores in trees.items():
         tree = [(_part_label(score), score.check.count("/") - 1, score) for score in scores]
-        table = _table("Part (weight, effect)", tree)
+        table = rate_table("Part (weight, effect)", tree)
         yield Group(f"Parts for {arm}", [table], folded=len(trees) > 2)
     if trees:
         yield Paragraph(_EFFECTS, aside=True)

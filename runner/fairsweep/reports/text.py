@@ -1,7 +1,7 @@
 """What the terminal shows: the summary that ends a run, a whole report, and a case."""
 
 import shlex
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -25,9 +25,8 @@ _MOST_WARNINGS = 5
 
 def print_summary(document: ResultDocument, console: Console, folder: Path | None = None) -> None:
     """One screen on what a run found. With its `folder`, the commands that come next too."""
-    verdict = verdict_notice(document)
     paragraphs: list[Sequence[Block]] = [
-        [replace(verdict, title=f"{document.name}: {verdict.title}")],
+        [_verdict(document)],
         *([alert] for alert in alerts(document)),
         *_score_tables(document),
         list(arm_table(document)),
@@ -57,23 +56,48 @@ def print_case(view: CaseView, console: Console) -> None:
     TerminalWriter(console).write([heading, *CaseSheet().blocks(view)])
 
 
+def _verdict(document: ResultDocument) -> Notice:
+    verdict = replace(verdict_notice(document), title=f"{document.name}: {document.verdict}")
+    if document.verdict == "PASS":
+        return replace(verdict, blocks=[Paragraph("Every gate passed.")])
+    return verdict
+
+
 def _score_tables(document: ResultDocument) -> Iterator[list[Block]]:
     """A table for each check, unless no live task has run, as after a failed control."""
     if any(arm.tasks.pending < arm.tasks.planned for arm in document.arms if arm.live):
         for check, scores in by_check(document.scores).items():
-            yield [*score_table(check, scores), *_across_reps(scores)]
+            yield [*score_table(check, scores), *_flakiness(scores), *_weak_parts(document, check)]
 
 
-def _across_reps(scores: Sequence[ScoreRow]) -> Iterator[Paragraph]:
+def _flakiness(scores: Sequence[ScoreRow]) -> Iterator[Paragraph]:
+    """With no flaky case, pass@k and pass^k only repeat the pass rate."""
     for score in scores:
-        if score.pass_at_k and score.pass_hat_k and len(score.pass_at_k) > 1:
-            k = list(score.pass_at_k)[-1]
+        if score.flaky.count and score.pass_at_k and score.pass_hat_k:
+            k = max(score.pass_at_k, key=int)
             yield Paragraph(
                 f"{score.arm}: pass@{k} {formats.percent(score.pass_at_k[k])}, "
                 f"pass^{k} {formats.percent(score.pass_hat_k[k])}, "
                 f"{formats.count(score.flaky.count, 'flaky case')}",
                 aside=True,
             )
+
+
+def _weak_parts(document: ResultDocument, root: str) -> Iterator[Paragraph]:
+    """The leaves of a composite that did not always pass, and the parts that were left out."""
+    checks = [check for check in document.provenance.checks if check.name.split("/")[0] == root]
+    leaves = {check.name for check in checks if check.parent and not check.composite}
+    weak = defaultdict(list)
+    for score in document.scores:
+        if (
+            score.live
+            and score.check in leaves
+            and (score.statuses.failed or score.statuses.warned)
+        ):
+            weak[score.arm].append(score.check.rpartition("/")[2])
+    for arm, names in weak.items():
+        yield Paragraph(f"{arm} fell short on {', '.join(dict.fromkeys(names))}.")
+    yield from (Paragraph(note, "warn") for check in checks for note in check.notes)
 
 
 def _conclusions(document: ResultDocument) -> list[str]:
@@ -97,8 +121,8 @@ def _tallies(document: ResultDocument) -> Iterator[Paragraph]:
         yield Paragraph(" ".join(sentences))
     tasks = document.tasks
     errored = f", {tasks.errored:,} errored" if tasks.errored else ""
-    done = f"{tasks.done:,} of {formats.count(tasks.planned, 'task')} done{errored}."
-    yield Paragraph(f"{done} {bill(document)}")
+    yield Paragraph(f"{tasks.done:,} of {formats.count(tasks.planned, 'task')} done{errored}.")
+    yield Paragraph(bill(document))
 
 
 def _next_steps(document: ResultDocument, folder: Path | None) -> Iterator[Paragraph]:

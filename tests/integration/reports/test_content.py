@@ -72,7 +72,7 @@ def test_a_mean_has_its_census_and_its_advisory_control_beside_it(judged_run, fo
     ]
     beside = beside[: beside.index("Paired differences")]
     assert "19/20" in beside
-    assert "1 case not measured: the rate could be 95.0% to 100.0%" in beside
+    assert "1 case not measured: rate could be 95.0% to 100.0%" in beside
     assert score.qualified_by[0] in beside
 
 
@@ -120,7 +120,7 @@ def test_the_page_shows_a_bounded_number_of_the_cases_where_arms_differ(judged_r
     ("run", "failures", "errors"),
     [("judged_run", ["verdict", "correct: old min_pass_rate"], []),
      ("void_run", [], ["verdict", "lenient: noise must fail"]),
-     ("preset_run", [], [])],
+     ("preset_run", ["verdict", "rag: agent every_scenario"], [])],
 )  # fmt: skip
 def test_junit_fails_for_the_agent_and_errs_for_the_instrument(request, run, failures, errors):
     root = ElementTree.fromstring(rendered(request.getfixturevalue(run), "junit"))

@@ -86,9 +86,9 @@ def test_in_the_pdf_with_and_without_an_installed_font(hostile_run, monkeypatch,
 
 def test_in_the_page(hostile_run, page):
     page.set_content(rendered(hostile_run, "html").decode())
-    assert page.locator("script, img, a, [onerror]").count() == 0
+    assert page.locator("script, img, a:not(nav a), [onerror]").count() == 0
     assert_is_text(page.locator("h1").inner_text(), spelled=[r"\x1b[2J"])
-    assert_is_text(page.locator(".side-by-side").first.text_content())
+    assert_is_text(page.locator(".side-by-side").last.text_content())
 
 
 def test_in_show(hostile_run):

@@ -16,7 +16,7 @@ def test_the_page_loads_nothing_and_suits_any_screen(judged_run, page, tmp_path)
     page.goto(file.as_uri())
     assert (requested, complaints) == ([file.as_uri()], [])
 
-    old, new = (page.locator(".side-by-side > section").nth(arm) for arm in (0, 1))
+    old, new = (page.locator(".side-by-side:has(.quote) > section").nth(arm) for arm in (0, 1))
     assert old.bounding_box()["y"] == new.bounding_box()["y"]
     page.set_viewport_size({"width": 375, "height": 700})
     page.evaluate(OPEN_EVERYTHING)

@@ -42,9 +42,15 @@ def test_an_advisory_control_stands_under_the_score_that_it_qualifies(judged_run
 
 def test_a_void_run_gives_the_fault_and_the_leaks_and_no_empty_table(void_run):
     text = summary(result(void_run))
-    assert "Control noise did not trip on lenient" in text
+    assert "The control noise must fail on lenient and did not trip" in text
     assert "Leaking cases: sum-" in text
     assert "Pass rate" not in text
+
+
+def test_it_names_the_part_of_a_composite_that_fell_short(preset_run):
+    text = summary(result(preset_run), terminal=False)
+    assert text.startswith("test: WARN")
+    assert "agent fell short on fluency." in text
 
 
 def test_a_run_that_the_budget_stopped_says_how_to_go_on(judged_run):

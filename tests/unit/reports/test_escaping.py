@@ -32,6 +32,7 @@ def test_markdown_shows_any_text_as_itself_wherever_it_is_put(frame, text):
     ("text", "escaped"),
     [
         ("@everyone", "@&#8203;everyone"),
+        ("a@b.org", "a@&#8203;b.org"),
         ("fixes #12", "fixes #&#8203;12"),
         ("https://example.com", r"https\://example.com"),
         ("www.example.com", r"www\.example.com"),
@@ -43,7 +44,7 @@ def test_markdown_triggers_none_of_githubs_extensions(text, escaped):
 
 
 def test_ordinary_names_and_prices_are_left_readable_in_markdown():
-    text = "grid-small_v2 beats base: +23.6 points (17.2 to 30.0) for $1.20"
+    text = "+23.6 points (17.2 to 30.0) of pass@4 for grid-small_v2, at $1.20"
     assert markdown(text) == text
 
 
