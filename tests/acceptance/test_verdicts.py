@@ -52,3 +52,10 @@ def test_a_control_whose_judge_calls_all_fail_is_invalid_until_retried(tmp_path,
     provider.script = lambda body: '{"explanation": "No help.", "score": 0}'
     done = fairsweep("resume", "run", "--retry-errors", "--json", cwd=tmp_path)
     assert (done.returncode, document(done)["controls"][0]["tripped"]) == (0, True)
+
+
+def test_a_dry_run_is_mock_and_passes_judgement_on_no_control(tmp_path, provider):
+    definition = judged_with_a_silent_control(tmp_path, provider)
+    done = fairsweep("run", definition, "--dry-run", "--json", cwd=tmp_path)
+    assert (done.returncode, document(done)["controls"]) == (11, [])
+    assert "MOCK" in document(done)["reasons"][0]

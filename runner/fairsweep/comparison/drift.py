@@ -57,12 +57,15 @@ def remarks(before: Baseline, after: Baseline, arms: ArmPairs) -> Iterator[str]:
     for old_name, name in arms:
         if changes := list(_arm_changes(before.arms[old_name], after.arms[name])):
             yield f"The arm {name}: {'; '.join(changes)}."
-    paired_before, paired_after = {old for old, _ in arms}, {new for _, new in arms}
-    unpaired = (before.arms.keys() - paired_before) | (after.arms.keys() - paired_after)
-    if unpaired:
-        yield f"Arms with no partner in the other run: {', '.join(sorted(unpaired))}."
+    yield from _unpaired("first", before, {old for old, _ in arms})
+    yield from _unpaired("second", after, {new for _, new in arms})
     if before.fairsweep_version != after.fairsweep_version:
         yield _changed("fairsweep", before.fairsweep_version, after.fairsweep_version) + "."
+
+
+def _unpaired(which: str, run: Baseline, paired: set[str]) -> Iterator[str]:
+    if arms := [arm for arm in run.arms if arm not in paired]:
+        yield f"Left unpaired in the {which} run: {', '.join(arms)}."
 
 
 def _shared_checks(

@@ -1,6 +1,7 @@
 """A comparison as a report, for the terminal or a pull request."""
 
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 
 from fairsweep.comparison.document import Comparison, Drift, RunPair
 from fairsweep.reducer import wording
@@ -24,7 +25,7 @@ from fairsweep.reports.blocks import (
 _LISTED_CASES = 200
 _TONES: dict[str, Tone] = {"better": "good", "worse": "bad"}
 _ASSERTED = "asserted by the operator"
-_FIGURES = ("Before", "After", "Wins", "Losses", "Ties", "Excluded", "Points", "95%", "p")
+_FIGURES = ("Before", "After", "W/L/T", "Points (95%)", "p")
 
 
 def lay_out(comparison: Comparison) -> Report:
@@ -75,9 +76,9 @@ def _pairs(pairs: Sequence[RunPair]) -> Iterator[Block]:
     if not pairs:
         return
     yield Points([_sentence(pair) for pair in pairs if pair.adjusted])
-    figures = (Column(title, numeric=True) for title in _FIGURES)
-    columns = [Column("Check"), Column("Arm"), *figures, Column("Outcome")]
-    yield Table(columns, [_row(pair) for pair in pairs])
+    figures = [Column(title, numeric=True) for title in _FIGURES]
+    for check, family in groupby(pairs, key=lambda pair: pair.check):
+        yield Table([Column(check), *figures, Column("Outcome")], [_row(pair) for pair in family])
 
 
 def _sentence(pair: RunPair) -> str:
@@ -92,17 +93,16 @@ def _sentence(pair: RunPair) -> str:
 def _row(pair: RunPair) -> Row:
     unadjusted = "" if pair.adjusted else " (unadjusted)"
     cells = row(
-        pair.check,
         _arms(pair),
         formats.score(pair.mean_before),
         formats.score(pair.mean_after),
-        *map(formats.count, (pair.wins, pair.losses, pair.ties, pair.excluded)),
-        formats.points(pair.delta),
-        formats.points_range(pair.interval),
+        f"{pair.wins}/{pair.losses}/{pair.ties}",
+        f"{formats.points(pair.delta)} ({formats.points_range(pair.interval)})",
         formats.probability(pair.p_adjusted),
         Cell(pair.outcome + unadjusted + _stamp(pair), _TONES.get(pair.outcome, "plain")),
     )
-    return Row(cells)
+    excluded = Paragraph(f"{formats.count(pair.excluded, 'case')} excluded.", aside=True)
+    return Row(cells, remarks=[excluded] if pair.excluded else [])
 
 
 def _moved(pairs: Sequence[RunPair]) -> Iterator[CaseList]:

@@ -19,9 +19,10 @@ from fairsweep.reducer.verdict import decide
 def assemble(ledger: Ledger, tally: Tally) -> ResultDocument:
     plan, state = tally.plan, ledger.state()
     tasks, progress, spend = Tasks(**ledger.tasks()), ledger.progress(), ledger.spend()
-    controls = control_rows(tally, plan.arms)
+    # A stand-in arm and judge can neither trip a control nor meet a gate.
+    controls = [] if state.mock else control_rows(tally, plan.arms)
+    gates = [] if state.mock else gate_rows(tally)
     scores = [_qualified(score_row(tally, *key), controls) for key in tally.columns]
-    gates = gate_rows(tally)
     unexcused = {
         (arm, check): unexcused_cases(tally, arm, check)
         for arm in tally.live_arms()

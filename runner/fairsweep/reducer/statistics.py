@@ -1,7 +1,8 @@
 """Exact tests and intervals, as pure functions over plain values."""
 
 import math
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -51,19 +52,21 @@ def holm(p_values: Sequence[float]) -> list[float]:
 
 
 def pass_hat_k(passes: Integers, reps: int) -> list[float]:
-    """For k from 1 to `reps`, the mean over cases of C(passes, k) / C(reps, k)."""
-    counts, cases = np.unique(passes, return_counts=True)
-    drawn = np.arange(reps)
-    next_one_passes = np.maximum(counts[:, None] - drawn, 0) / (reps - drawn)
-    by_count = np.cumprod(next_one_passes, axis=1)
-    return [math.fsum(cases * by_count[:, k]) / len(passes) for k in range(reps)]
+    """For k from 1 to `reps`, the chance that k reps of a case all pass."""
+    return [uniform / draws for uniform, draws in _draws_within(passes, reps)]
 
 
 def pass_at_k(passes: Integers, reps: int) -> list[float]:
     """For k from 1 to `reps`, the chance that k reps of a case hold at least one pass."""
-    none_pass = pass_hat_k(reps - passes, reps)
-    # Rounded, since 1 - 0.872 is not quite the 0.128 that a reader would compare it with.
-    return [round(1 - share, 15) for share in none_pass]
+    return [(draws - uniform) / draws for uniform, draws in _draws_within(reps - passes, reps)]
+
+
+def _draws_within(counts: Integers, reps: int) -> Iterator[tuple[int, int]]:
+    """For each k, the sums over cases of C(count, k) and of C(reps, k), as exact integers."""
+    ways: dict[int, int] = Counter(counts.tolist())
+    for k in range(1, reps + 1):
+        ways = {count: earlier * (count - k + 1) // k for count, earlier in ways.items()}
+        yield sum(ways.values()), len(counts) * math.comb(reps, k)
 
 
 def upper_tail(passes: int, chances: Floats) -> float:

@@ -136,6 +136,15 @@ def test_a_preset_must_pass_every_scenario_by_default(tmp_path, provider, reply,
     assert only(document.scores, check="ok/direct_injection").parent == "ok"
 
 
+@pytest.mark.parametrize("own_gate", [{}, {"gate": {"min_pass_rate": 0.5}}])
+def test_a_gated_preset_that_warns_makes_the_run_warn(tmp_path, provider, own_gate):
+    unconfirmed = '{"explanation": "Nearly.", "score": 0.79}'
+    check = {"preset": "reasoning", "threshold": 0.5} | own_gate
+    document = judged_run(tmp_path, provider, check, unconfirmed)
+    assert document.verdict == "WARN"
+    assert only(document.findings, check="ok/reasoning_correctness").cases.ids == ["sum-7"]
+
+
 @pytest.mark.parametrize(
     ("check", "verdict"),
     [

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from fairsweep.cli.flags import RunName
 from fairsweep.cli.output import notice
 
 
@@ -20,7 +21,7 @@ def register(app: typer.Typer) -> None:
 
 
 def export(
-    run: Annotated[str, typer.Argument(help="A run's folder or id.")],
+    run: RunName,
     form: Annotated[
         Format | None,
         typer.Option("--format", help="By default csv for an --output named so, else jsonl."),
