@@ -1,6 +1,7 @@
 """Putting labelled examples to a real judge, through the same checks that a run uses."""
 
 import asyncio
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -12,6 +13,7 @@ from fairsweep_definitions.definition import Definition
 from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.judging import Interrupted, Judge, Question, Ruling
 from fairsweep_definitions.mistakes import quoted
+from fairsweep_definitions.results import Result
 
 EXAMPLES_IN_FLIGHT = 16
 
@@ -47,30 +49,43 @@ async def _reaches_the_judge(example: Example) -> bool:
 
 async def ask(
     examples: Sequence[Example],
-    name: str | None,
+    names: Sequence[str | None],
     definition: Definition | None,
     base_url: str | None,
     budget_usd: float | None,
-) -> Sitting:
-    """`name` is one of the definition's models, or else a model of the provider."""
-    defined = definition is not None and name in definition.models
-    async with standalone_judge(
-        model=None if defined else name,
-        judge=name if defined else None,
-        definition=definition,
-        base_url=base_url,
-        budget_usd=budget_usd,
-    ) as session:
-        hearing = _Hearing(session.judge, Catalogue(definition))
-        judgements = await asyncio.gather(*map(hearing.judgement, examples))
-    return Sitting(
-        judge=name or session.model,
-        judgements=judgements,
-        provider=session.provider,
-        model=session.model,
-        cost_usd=session.cost_usd,
-        stopped=hearing.stopped,
-    )
+) -> list[Sitting]:
+    """Each judge in turn. Equal shares keep one from using up the others' budget."""
+    share = None if budget_usd is None else budget_usd / len(names)
+    for name in names[1:]:
+        # Opening a session checks the judge, so a wrong one is refused before the first is paid.
+        async with standalone_judge(name, base_url, definition, budget_usd=share):
+            pass
+    sittings: list[Sitting] = []
+    for name in names:
+        async with standalone_judge(name, base_url, definition, budget_usd=share) as session:
+            hearing = _Hearing(session.judge, Catalogue(definition))
+            judgements = await asyncio.gather(*map(hearing.judgement, examples))
+            if hearing.stopped and not sittings and all(each.pending for each in judgements):
+                # There is nothing to report, and the session can say what is wrong.
+                raise Interrupted(hearing.stopped)
+        sitting = Sitting(
+            judge=name or session.model,
+            judgements=judgements,
+            provider=session.provider,
+            model=session.model,
+            cost_usd=session.cost_usd,
+            stopped=hearing.stopped,
+        )
+        sittings.append(sitting)
+    return sittings
+
+
+def _reason(result: Result) -> str:
+    """A provider's or a socket's own words can name the endpoint, which the report must not."""
+    if result.details.get("cause") != "judge_provider":
+        return result.reason
+    status = re.search(r"HTTP \d{3}", result.reason)
+    return f"The judge's call failed: {status[0] if status else 'no usable reply'}."
 
 
 class _Hearing:
@@ -97,7 +112,7 @@ class _Hearing:
             result.status.lower() if result.state == "measured" else None,
             category,
             score=result.score,
-            reason=result.reason,
+            reason=_reason(result),
             cause=result.details.get("cause"),
             rubric_hash=result.details.get("rubric_hash"),
         )

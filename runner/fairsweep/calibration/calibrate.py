@@ -1,6 +1,7 @@
 """A calibration from end to end: read the labels, gather the verdicts, compare and record."""
 
 import asyncio
+import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,7 +16,7 @@ from fairsweep.calibration.examples import folder_of, to_example
 from fairsweep.calibration.labels import Labelled
 from fairsweep_definitions.checks.files import inline_files
 from fairsweep_definitions.definition import Definition
-from fairsweep_definitions.errors import SetupError
+from fairsweep_definitions.errors import InputError, SetupError
 from fairsweep_definitions.loading.definition import load
 
 
@@ -35,6 +36,8 @@ class Choices:
 
 def calibrate(choices: Choices) -> tuple[Calibration, list[Sitting]]:
     """The document, and the judgements behind it."""
+    if choices.budget_usd is not None and not math.isfinite(choices.budget_usd):
+        raise InputError("this is no amount", place="--budget", fix="Give one, or leave it out.")
     definition = _definition(choices.definition)
     rows = _rows(choices, definition)
     labels.refuse_one_class(rows)
@@ -96,6 +99,9 @@ def _definition(path: Path | None) -> Definition | None:
 
 def _rows(choices: Choices, definition: Definition | None) -> list[Labelled]:
     if choices.file is None:
+        if choices.verdict_columns or choices.label_column:
+            problem = "--verdicts and --label name the columns of a file, and none is given"
+            raise InputError(problem, fix="Give it: `fairsweep calibrate FILE`.")
         return selection.shipped_rows(choices.checks, definition)
     rows = labels.read_labels(choices.file, choices.label_column)
     checks = choices.checks
@@ -121,14 +127,8 @@ async def _live(
     # The shipped labels hold for the cards' own settings, whatever a definition changes.
     examples = [to_example(row, definition if choices.file else None) for row in rows]
     await rehearse(examples)
-    sittings = []
-    budget_usd = choices.budget_usd
-    for name in dict.fromkeys(choices.judges or _usual_judges(rows, choices, definition)):
-        sitting = await ask(examples, name, definition, choices.base_url, budget_usd)
-        sittings.append(sitting)
-        if budget_usd is not None:
-            budget_usd = max(budget_usd - (sitting.cost_usd or 0), 0)
-    return sittings
+    names = list(dict.fromkeys(choices.judges or _usual_judges(rows, choices, definition)))
+    return await ask(examples, names, definition, choices.base_url, choices.budget_usd)
 
 
 def _usual_judges(
