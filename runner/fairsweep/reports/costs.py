@@ -9,7 +9,7 @@ from fairsweep.reports.blocks import Block, Column, Group, Mark, Paragraph, Row,
 from fairsweep.reports.scores import by_check
 
 _LABEL_GAP = 0.07
-_LONGEST_LABEL = 24
+_LONGEST_LABEL = 26
 
 
 def bill(document: ResultDocument) -> str:
@@ -29,8 +29,8 @@ def bill(document: ResultDocument) -> str:
 
 
 def arm_table(document: ResultDocument) -> Iterator[Table]:
-    """Cost and latency for each live arm. A column that no arm has a figure for is left out."""
-    arms = [arm for arm in document.arms if arm.live]
+    """Cost and latency for each live arm. A row or column with no figure is left out."""
+    arms = [arm for arm in document.arms if arm.live and (arm.costed_answers or arm.latency)]
     costed = any(arm.cost_per_answer_usd for arm in arms)
     timed = any(arm.latency for arm in arms)
     columns: dict[str, list[str]] = {}
@@ -72,13 +72,23 @@ def _cost_against_quality(
         return
     across = money_scale((cost for _, cost, _, _ in points), "Cost per answer")
     heights = spread([rate for _, _, rate, _ in points], _LABEL_GAP)
+    labels = _labels([arm for arm, *_ in points])
     marks = [
-        Mark(_label(arm), across.position(cost), rate, *interval, label_y=height)
+        Mark(labels[arm], across.position(cost), rate, *interval, label_y=height)
         for (arm, cost, rate, interval), height in zip(points, heights, strict=True)
     ]
     yield Scatter(across.axis, rate_scale(f"Pass rate on {check}").axis, marks)
 
 
-def _label(arm: str) -> str:
-    # The arms of a matrix share their start and differ at the end.
-    return arm if len(arm) <= _LONGEST_LABEL else f"...{arm[-_LONGEST_LABEL:]}"
+def _labels(arms: Sequence[str]) -> dict[str, str]:
+    """Short names. The arms of a matrix share their first words, which tell none apart."""
+    if max(map(len, arms)) <= _LONGEST_LABEL:
+        return {arm: arm for arm in arms}
+    words = [arm.split("-") for arm in arms]
+    while all(len(own) > 1 and own[0] == words[0][0] for own in words):
+        words = [own[1:] for own in words]
+    names = ("-".join(own) for own in words)
+    return {
+        arm: name if len(name) <= _LONGEST_LABEL else f"...{name[-_LONGEST_LABEL:]}"
+        for arm, name in zip(arms, names, strict=True)
+    }

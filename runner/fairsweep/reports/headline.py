@@ -51,6 +51,15 @@ def alerts(document: ResultDocument) -> list[Notice]:
     return notices
 
 
+def main_conclusions(document: ResultDocument) -> list[str]:
+    """Where arms are compared, only the comparisons, the decided ones first."""
+    pairs = [pair for pair in document.pairs if pair.adjusted]
+    if not pairs or document.mock or document.verdict == "VOID":
+        return document.conclusions
+    pairs.sort(key=lambda pair: pair.outcome not in ("better", "worse"))
+    return [pair.summary for pair in pairs if pair.delta is not None]
+
+
 def key_figures(document: ResultDocument) -> Facts:
     tasks = document.tasks
     figures = [

@@ -8,7 +8,7 @@ from fairsweep.reducer.document import ResultDocument
 from fairsweep.reports import formats
 from fairsweep.reports.blocks import Block, Group, Paragraph, Points, Report
 from fairsweep.reports.costs import cost_section
-from fairsweep.reports.headline import alerts, key_figures, verdict_notice
+from fairsweep.reports.headline import alerts, key_figures, main_conclusions, verdict_notice
 from fairsweep.reports.judgements import controls_section, findings_section, gates_section
 from fairsweep.reports.pairs import pairs_section
 from fairsweep.reports.provenance import LIMITS, method_section, provenance_section
@@ -60,7 +60,10 @@ def result_sections(document: ResultDocument, *, slices: bool = True) -> list[Gr
 
 
 def _conclusions(document: ResultDocument) -> Group:
-    blocks = _points(document.conclusions)
+    main = main_conclusions(document)
+    blocks = _points(main)
+    if rest := [sentence for sentence in document.conclusions if sentence not in main]:
+        blocks.append(Group("Each score in words", _points(rest), folded=True))
     if blocks and document.description:
         blocks.insert(0, Paragraph(document.description, aside=True))
     return Group("Conclusions", blocks)

@@ -1,6 +1,7 @@
 """A report as GitHub-flavoured Markdown, for a pull request."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from fairsweep.reports.blocks import (
     Block,
@@ -18,8 +19,29 @@ from fairsweep.reports.blocks import (
 )
 from fairsweep.reports.escaping import markdown as escape
 
+# GitHub refuses a comment of more than 65,536 characters.
+_LONGEST = 65_000
+
 
 def render_markdown(report: Report) -> str:
+    text = _document(report)
+    if len(text) <= _LONGEST:
+        return text
+    sections = [_without_detail(section) for section in report.sections]
+    closing = f"Folded detail was left out for length; the HTML report has it. {report.closing}"
+    return _document(replace(report, sections=sections, closing=closing))
+
+
+def _without_detail(group: Group) -> Group:
+    blocks = [
+        _without_detail(block) if isinstance(block, Group) else block
+        for block in group.blocks
+        if not (isinstance(block, Group) and block.folded)
+    ]
+    return replace(group, blocks=blocks)
+
+
+def _document(report: Report) -> str:
     parts = [
         f"## {escape(report.title)}: {escape(report.verdict.title)}",
         *_blocks([*report.verdict.blocks, *report.alerts, *report.sections], level=3),

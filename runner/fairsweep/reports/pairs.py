@@ -1,7 +1,7 @@
 """The forest plot: each arm against its reference."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from fairsweep.reducer.document import PairRow, ResultDocument
 from fairsweep.reports import formats
@@ -19,6 +19,9 @@ from fairsweep.reports.blocks import (
     row,
 )
 
+# A row's label, its depth in a tree, and its pair.
+_Labelled = tuple[str, int, PairRow]
+
 _TONES: dict[str, Tone] = {"better": "good", "worse": "bad"}
 _FIGURES = [
     Column("Points", numeric=True),
@@ -29,7 +32,7 @@ _FIGURES = [
 ]
 _LEGEND = (
     "The dot is the mean difference on the same cases, in points of score, and the line its 95% "
-    "interval. Right of the centre line, the first arm did better."
+    "interval. Right of the centre line, the arm did better than its reference."
 )
 _ADJUSTMENT = "p is the exact sign test, with Holm's correction over the pairs of each check."
 
@@ -39,40 +42,38 @@ def pairs_section(document: ResultDocument) -> Group:
     live = [pair for pair in document.pairs if pair.live]
     if not any(pair.delta is not None for pair in live):
         return Group(title, [])
-    top_level = {check.name for check in document.provenance.checks if check.parent is None}
-    roots, parts = [], defaultdict(list)
+    scale = _scale_for(pair for pair in live if pair.adjusted)
+    roots: dict[str, list[_Labelled]] = defaultdict(list)
+    parts: dict[str, list[_Labelled]] = defaultdict(list)
     for pair in live:
-        if pair.check in top_level:
-            roots.append((f"{pair.check}: {pair.arm} vs {pair.reference}", 0, pair))
+        root, *path = pair.check.split("/")
+        if path:
+            heading = f"Parts of {root}: {pair.arm} against {pair.reference}"
+            parts[heading].append((path[-1], len(path) - 1, pair))
         else:
-            root, *path = pair.check.split("/")
-            parts[root, pair.arm, pair.reference].append((path[-1], len(path) - 1, pair))
+            roots[f"{root}, against {pair.reference}"].append((pair.arm, 0, pair))
     blocks: list[Block] = [
         Paragraph(_LEGEND, aside=True, legend=True),
-        forest("Check: arm vs reference", roots),
         Paragraph(_ADJUSTMENT, aside=True),
-    ]
-    blocks += [
-        Group(
-            f"Parts of {root}: {arm} vs {reference}",
-            [forest("Part", rows)],
-            "p is unadjusted",
-            folded=True,
-        )
-        for (root, arm, reference), rows in parts.items()
+        *(Group(heading, [forest("Arm", rows, scale)]) for heading, rows in roots.items()),
+        *(
+            Group(heading, [forest("Part", rows)], note="p is unadjusted", folded=True)
+            for heading, rows in parts.items()
+        ),
     ]
     return Group(title, blocks)
 
 
-def forest(title: str, labelled: Sequence[tuple[str, int, PairRow]]) -> Table:
-    scale = difference_scale(end for *_, pair in labelled for end in pair.interval or ())
+def forest(title: str, labelled: Sequence[_Labelled], scale: Scale | None = None) -> Table:
+    """Tables that are given one `scale` can be compared by eye."""
+    scale = scale or _scale_for(pair for *_, pair in labelled)
     rows = [
         Row(
             row(
                 label,
                 formats.points(pair.delta),
                 formats.points_range(pair.interval),
-                f"{pair.wins:,}-{pair.losses:,}-{pair.ties:,}",
+                _record(pair),
                 formats.probability(None if pair.delta is None else pair.p_adjusted),
                 Cell(pair.outcome, _TONES.get(pair.outcome, "plain")),
             ),
@@ -85,6 +86,15 @@ def forest(title: str, labelled: Sequence[tuple[str, int, PairRow]]) -> Table:
     return Table([Column(title), *_FIGURES], rows, scale.axis)
 
 
+def _scale_for(pairs: Iterable[PairRow]) -> Scale:
+    return difference_scale(end for pair in pairs for end in pair.interval or ())
+
+
+def _record(pair: PairRow) -> str:
+    record = f"{pair.wins:,}-{pair.losses:,}-{pair.ties:,}"
+    return f"{record}, {pair.excluded:,} excluded" if pair.excluded else record
+
+
 def _span(pair: PairRow, scale: Scale) -> Span | None:
     if pair.delta is None or pair.interval is None:
         return None
@@ -93,10 +103,7 @@ def _span(pair: PairRow, scale: Scale) -> Span | None:
 
 
 def _remarks(pair: PairRow) -> Iterator[Paragraph]:
-    excluded = f"{formats.count(pair.excluded, 'case')} excluded"
     if pair.exclusions_matter:
-        yield Paragraph(f"{excluded}, which could change the outcome.", "warn")
-    elif pair.excluded:
-        yield Paragraph(f"{excluded}.", aside=True)
+        yield Paragraph("The excluded cases could change the outcome.", "warn")
     if pair.tests_disagree:
         yield Paragraph("The sign test and the interval disagree.", "warn")

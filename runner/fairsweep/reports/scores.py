@@ -30,7 +30,7 @@ _FIGURES = [
     Column("Measured", numeric=True),
 ]
 _MOST_REP_COLUMNS = 6
-_LONGEST_REASON = 200
+_LONGEST_REASON = 300
 _EFFECTS = (
     "Effect: an F part that fails makes the composite fail, a G part does so even by warning, "
     "and a W part makes it warn."
@@ -109,17 +109,20 @@ def _against_floor(score: ScoreRow) -> Cell:
     return Cell(f"not above {floor}", "warn")
 
 
+def unmeasured(score: ScoreRow, with_range: bool = True) -> str:
+    """What the unmeasured cases could do to the figures or, with no figures, why there are none."""
+    cases = f"{formats.count(score.not_measured, 'case')} not measured"
+    if with_range and score.measured and score.pass_rate_range and score.mean_range:
+        rates = " to ".join(map(formats.percent, score.pass_rate_range))
+        means = " to ".join(map(formats.score, score.mean_range))
+        return f"{cases}: rate could be {rates}, mean {means}."
+    reasons = [reason.text for reason in score.unmeasured_reasons[:1]]
+    return formats.shortened(" ".join([f"{cases}.", *reasons]), _LONGEST_REASON)
+
+
 def _remarks(score: ScoreRow) -> Iterator[Paragraph]:
     if score.not_measured:
-        text = f"{formats.count(score.not_measured, 'case')} not measured"
-        if score.measured and score.pass_rate_range and score.mean_range:
-            rates = " to ".join(map(formats.percent, score.pass_rate_range))
-            means = " to ".join(map(formats.score, score.mean_range))
-            text += f": rate could be {rates}, mean {means}"
-        elif score.unmeasured_reasons:
-            reason = formats.shortened(score.unmeasured_reasons[0].text, _LONGEST_REASON)
-            text += f". Most often: {reason.rstrip('.')}"
-        yield Paragraph(f"{text}.", "warn")
+        yield Paragraph(unmeasured(score), "warn")
     if score.twins and score.twins.both_passed is not None:
         share = formats.percent(score.twins.both_passed)
         pairs = f"{score.twins.measured:,} measured of {formats.count(score.twins.pairs, 'pair')}"

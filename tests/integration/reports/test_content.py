@@ -112,6 +112,21 @@ def test_a_composite_is_a_tree_with_weights_and_effects(preset_run):
     assert len(child) - len(child.lstrip()) > len(parent) - len(parent.lstrip())
 
 
+def test_markdown_too_long_for_a_comment_drops_its_folded_detail(judged_run):
+    assert "Across reps" in report_of(judged_run, "md")
+    report = report_of(judged_run, "md", description="long " * 12_000)
+    assert "Across reps" not in report
+    assert "left out for length" in report
+    assert "Control ledger" in report
+
+
+def test_slices_have_their_scores_and_unadjusted_pairs(judged_run):
+    report = report_of(judged_run, "text")
+    assert "sums: new 100.0%" in report
+    assert "sums: new vs old" in report
+    assert "unadjusted" in report
+
+
 def test_the_page_shows_a_bounded_number_of_the_cases_where_arms_differ(judged_run):
     assert report_of(judged_run, "html").count("new beats old on correct Category") == MOST_CASES
 

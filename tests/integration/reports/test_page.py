@@ -39,7 +39,7 @@ def test_the_charts_draw_the_documents_figures(judged_run, page):
     assert position(row.locator(".floor"), "x1") == pytest.approx(score.floor.value)
     assert position(row.locator(".estimate line"), "x1") == pytest.approx(score.interval[0], 1e-3)
 
-    pair = page.locator("tr", has_text="correct: new vs old")
+    pair = page.locator("tr", has_text="20-0-0").first
     assert position(pair.locator("circle"), "cx") > position(pair.locator(".origin"), "x1")
 
     cheap, dear = page.locator(".scatter").first.locator("circle").all()

@@ -53,6 +53,13 @@ def test_it_names_the_part_of_a_composite_that_fell_short(preset_run):
     assert "agent fell short on fluency." in text
 
 
+def test_a_dry_run_gives_what_could_not_be_measured_and_no_score(judged_run):
+    text = summary(result(judged_run).model_copy(update={"mock": True}), terminal=False)
+    assert "MOCK" in text
+    assert "helpful: 1 case not measured. The judge's reply" in text
+    assert "Pass rate" not in text
+
+
 def test_a_run_that_the_budget_stopped_says_how_to_go_on(judged_run):
     stopped = result(judged_run).model_copy(update={"status": "stopped", "stop_cause": "budget"})
     assert "fairsweep resume 'my run' --budget" in summary(stopped, folder=Path("my run"))
