@@ -99,7 +99,7 @@ class Ledger:
         """The result document's `cost`."""
         spend = self.spend()
         # An allowance that no scheduler is watching may have been spent without a receipt.
-        unwatched = "('lost')" if has_scheduler(self.folder) else "('lost', 'open')"
+        unwatched = "('lost')" if self.state().status == "running" else "('lost', 'open')"
         (unaccounted,) = self.connection.execute(
             "SELECT coalesce(sum(max(granted - charged, 0)), 0) FROM epochs"
             f" WHERE state IN {unwatched}"

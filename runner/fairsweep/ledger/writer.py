@@ -174,14 +174,15 @@ class LedgerWriter(Ledger):
             "UPDATE epochs SET granted = ?, state = ? WHERE number = ?", (granted, state, number)
         )
 
-    def exposure_before(self, epoch: int) -> int:
-        """The most that the other epochs can have spent."""
-        (exposure,) = self.connection.execute(
-            "SELECT coalesce(sum(iif(state = 'settled', charged, max(granted, charged))), 0)"
-            " FROM epochs WHERE number != ?",
-            (epoch,),
+    def exposure(self, epoch: int) -> tuple[int, int]:
+        """The most that the other epochs can have spent, and what this one's receipts add up to."""
+        others, own = self.connection.execute(
+            "SELECT total(iif(state = 'settled', charged, max(granted, charged)))"
+            " FILTER (WHERE number != :epoch), total(charged) FILTER (WHERE number = :epoch)"
+            " FROM epochs",
+            {"epoch": epoch},
         ).fetchone()
-        return int(exposure)
+        return int(others), int(own)
 
 
 def _storable(name: Any) -> str:

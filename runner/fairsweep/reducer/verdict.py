@@ -13,6 +13,7 @@ from fairsweep.reducer.document import (
     Verdict,
 )
 from fairsweep.reducer.wording import counted
+from fairsweep_definitions.errors import SetupError
 
 EXIT_CODES: dict[Verdict, int] = {
     "PASS": 0,
@@ -74,6 +75,8 @@ def exit_code(document: ResultDocument) -> int:
         return EXIT_CODES[document.verdict]
     if document.stop_cause == "interrupted":
         return EXIT_INTERRUPTED
+    if document.stop_cause in ("disk", "no_key"):
+        return SetupError.exit_code
     return EXIT_CODES[document.verdict] if document.mock else EXIT_STOPPED
 
 

@@ -173,7 +173,7 @@ class Scheduler:
     async def _commit(self) -> None:
         await asyncio.to_thread(self._ledger.commit)
         treasurer = self._offers.treasurer
-        self._dispatcher.confirm(treasurer.granted, treasurer.final)
+        self._dispatcher.confirm(treasurer.allowance, treasurer.final)
 
     async def _report(self) -> None:
         self._reported_at = time.monotonic()

@@ -25,7 +25,7 @@ class Treasurer:
         budget_usd = self._plan.definition.limits.budget_usd
         self._budget = None if budget_usd is None else to_nano(budget_usd)
         self.granted, self.final = epoch.granted, False
-        self._left = math.inf
+        self._ceiling = self._left = math.inf
         self._rate = 0.0
         self._sample: tuple[float, int | None] = (time.monotonic(), None)
         self._guesses = {name: _guess(self._plan, name) for name in self._plan.arms}
@@ -36,19 +36,25 @@ class Treasurer:
     def top_up(self, gauges: Gauges) -> bool:
         """Write a new grant to the ledger if one is due. It may be used once that is committed."""
         spent = gauges.used - gauges.held
-        ceiling: float = math.inf
         if self._budget is not None:
-            ceiling = self._budget - self._ledger.exposure_before(self.epoch)
-        self._left = ceiling - spent
+            earlier, charged = self._ledger.exposure(self.epoch)
+            self._ceiling = self._budget - earlier
+            # The gauges can be older than the events that have just ended some tasks.
+            self._left = self._ceiling - max(spent, charged)
         cushion = max(gauges.held // 4, int(self._spending_rate(spent) * _GRANT_AHEAD_S))
         before = (self.granted, self.final)
         if gauges.wanted or self.granted - gauges.used < cushion // 2:
-            due = min(gauges.used + gauges.wanted + cushion, ceiling)
+            due = min(gauges.used + gauges.wanted + cushion, self._ceiling)
             self.granted = max(self.granted, int(due))
-        self.final = self.granted >= ceiling
+        self.final = self.granted >= self._ceiling
         if self.granted != before[0]:
             self._ledger.update_epoch(self.epoch, self.granted)
         return (self.granted, self.final) != before
+
+    @property
+    def allowance(self) -> int:
+        """The grant, unless a resume has since lowered the budget below it."""
+        return int(min(self.granted, self._ceiling))
 
     def _spending_rate(self, spent: int) -> float:
         now, (then, earlier) = time.monotonic(), self._sample

@@ -1,0 +1,68 @@
+"""The manual's examples run, and its links lead somewhere.
+
+A fenced block that opens with `# file: NAME` is written to a scratch folder. Each `$ ` line of a
+`console` block is then run there, and must exit 0 unless it ends with `# exit N`.
+"""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support.cli import environment
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+
+
+def name_of(page):
+    return page.name
+
+
+def run_command(line, folder, variables):
+    expected = re.search(r"# exit (\d+)$", line)
+    finished = subprocess.run(
+        ["bash", "-c", line], cwd=folder, env=variables, capture_output=True, text=True
+    )
+    said = f"{line}\n{finished.stdout}\n{finished.stderr}"
+    assert finished.returncode == (int(expected[1]) if expected else 0), said
+    assert "Traceback" not in finished.stderr, said
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if "\n$ " in p.read_text()], ids=name_of)
+def test_the_examples_run(page, tmp_path, provider):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    variables = environment(PATH=path, OPENAI_MODEL="judge", **provider.environment)
+    commands = 0
+    for language, text in BLOCK.findall(page.read_text()):
+        if named := re.match(r"(?:#|//) file: (\S+)\n", text):
+            (tmp_path / named[1]).parent.mkdir(exist_ok=True)
+            (tmp_path / named[1]).write_text(text[named.end() :])
+        elif language == "console":
+            for line in re.findall(r"^\$ (.*)", text.replace("\\\n", ""), re.MULTILINE):
+                run_command(line, tmp_path, variables)
+                commands += 1
+    assert commands
+
+
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", BLOCK.sub("", page.read_text()), re.MULTILINE)
+    return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
+def test_the_links_lead_somewhere(page):
+    for link in re.findall(r"\]\((?!https?:)([^)\s]+)\)", BLOCK.sub("", page.read_text())):
+        file, _, anchor = link.partition("#")
+        target = page.parent / file if file else page
+        assert target.exists(), link
+        assert not anchor or anchor in anchors_of(target), link
+
+
+def test_the_readme_lists_every_page():
+    readme = PAGES[0].read_text()
+    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []

@@ -1,0 +1,120 @@
+"""fairsweep beside pydantic-evals and Inspect AI, on one stand-in provider.
+
+A task is one agent call, one exact check and one judge call. Time runs from the provider's first
+call to its last reply. fairsweep's ledger and budget are on, and Redis has its append-only file.
+"""
+
+import json
+import statistics
+import subprocess
+import sys
+from pathlib import Path
+
+from tests.benchmarks.rig import RUN, Rig, Targets, parser_for, timed
+from tests.support.cli import environment
+from tests.support.sweeps import all_done, write_sweep
+
+TASKS = 2000
+TOOLS = Path(__file__).parents[2] / ".tools"
+PEERS = {
+    "pydantic-evals": ("with_pydantic_evals.py", ["pydantic-evals", "openai"]),
+    "inspect": ("with_inspect.py", ["inspect-ai", "openai"]),
+}
+
+
+def peer_python(name):
+    """The peer's own interpreter, installed on first use."""
+    python, ready = TOOLS / name / "bin" / "python", TOOLS / name / "ready"
+    if not ready.exists():
+        subprocess.run([sys.executable, "-m", "venv", TOOLS / name], check=True)
+        subprocess.run([python, "-m", "pip", "install", "-q", *PEERS[name][1]], check=True)
+        ready.touch()
+    return python
+
+
+class Race:
+    def __init__(self, options):
+        self.options, self.targets, self.versions = options, Targets(), {}
+
+    def seconds(self, tool, latency, in_flight):
+        """The median over the repeats. `tool` is a peer, or a number of workers (0: in process)."""
+        repeats = 1 if tool == "inspect" else self.options.repeats
+        return statistics.median(self._once(tool, latency, in_flight) for _ in range(repeats))
+
+    def _once(self, tool, latency, in_flight):
+        with Rig() as rig:
+            provider = rig.provider(self.options.provider_command, latency=latency)
+            if tool in PEERS:
+                self._run_peer(rig, tool, provider, in_flight)
+            else:
+                limits = {"concurrency": in_flight, "budget_usd": 100}
+                write_sweep(rig.folder, provider, TASKS, judged=True, **limits)
+                result = rig.spawn(
+                    *RUN, *(rig.fleet(tool, in_flight // tool) if tool else ())
+                ).result()
+                assert result["tasks"] == all_done(TASKS)
+                assert [score["pass_rate"] for score in result["scores"]] == [1, 1]
+            stats = provider.stats()
+        assert stats["billed"] == 2 * TASKS, stats
+        assert stats["peak_in_flight"] <= in_flight, stats
+        return stats["busy_seconds"]
+
+    def _run_peer(self, rig, name, provider, in_flight):
+        script = Path(__file__).with_name("peers") / PEERS[name][0]
+        command = [peer_python(name), script, provider.url, str(TASKS), str(in_flight)]
+        printed = subprocess.check_output(command, cwd=rig.folder, env=environment(), timeout=900)
+        report = json.loads(printed.splitlines()[-1])
+        assert report["passed"] == TASKS, report
+        self.versions[name] = f"{name} {report['version']}"
+
+    def instant(self):
+        rates = {peer: TASKS / self.seconds(peer, 0, 64) for peer in self.options.peers}
+        for peer, rate in rates.items():
+            self.targets.note(f"instant, {self.versions[peer]}", f"{rate:.0f} tasks/s")
+        for workers, way, least in ((0, "in process", 3), (1, "one Celery worker", 1)):
+            rate = TASKS / self.seconds(workers, 0, 64)
+            ratios = "".join(f", {rate / rates[peer]:.1f} x {peer}" for peer in rates)
+            what, figure = f"instant, {way}", f"{rate:.0f} tasks/s{ratios}"
+            if "pydantic-evals" in rates:
+                met = rate >= least * rates["pydantic-evals"]
+                self.targets.check(f"{what}, at least {least} x pydantic-evals", figure, met=met)
+            else:
+                self.targets.note(what, figure)
+
+    def slow(self):
+        ideal = TASKS * 2 / 500
+        for peer in self.options.peers:
+            share = ideal / self.seconds(peer, 1, 500)
+            self.targets.note(f"1 s, {self.versions[peer]}", f"{share:.0%} of ideal")
+        for workers, way, least in ((0, "in process", 0.85), (1, "one Celery worker", 0.6)):
+            share = ideal / self.seconds(workers, 1, 500)
+            what = f"1 s, {way}, at least {least:.0%}"
+            self.targets.check(what, f"{share:.0%} of ideal", met=share >= least)
+
+    def fleet(self):
+        one, four = (self._once(workers, 1, 50 * workers) for workers in (1, 4))
+        figure = f"{one / four:.2f} x ({one:.1f} s, {four:.1f} s)"
+        self.targets.check("four workers, at least 3.5 x one", figure, met=one / four >= 3.5)
+
+    def commands(self):
+        with Rig() as rig:
+            write_sweep(rig.folder, rig.provider(self.options.provider_command), 100)
+            rig.spawn(*RUN).result()
+            for arguments in (["--help"], ["status", "out"]):
+                seconds = statistics.median(timed(rig.folder, *arguments) for _ in range(7))
+                what = f"{arguments[0]} within 0.5 s"
+                self.targets.check(what, f"{seconds:.2f} s", met=seconds < 0.5)
+
+
+def main():
+    parser = parser_for(__doc__, ["instant", "slow", "fleet", "commands"])
+    parser.add_argument("--peers", nargs="*", choices=list(PEERS), default=list(PEERS))
+    parser.add_argument("--repeats", type=int, default=3)
+    race = Race(parser.parse_args())
+    for part in race.options.only:
+        getattr(race, part)()
+    race.targets.exit()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,50 @@
+"""Paid sweeps against the test provider, in process or on a fleet."""
+
+from fairsweep.watching.status import read_status
+from fairsweep_definitions.errors import InputError
+from fairsweep_workers.fleet.broker import WORKERS_KEY
+from tests.support.cli import sums, wait_until, write_definition
+
+NO_FLOOR = {"not_derivable": "Any number could be the answer."}
+EXACT = {"type": "exact", "floor": NO_FLOOR}
+RUBRIC = {"type": "rubric", "criteria": "The sum is right.", "floor": NO_FLOOR}
+
+
+def write_sweep(folder, provider, cases, *, judged=False, agent=None, model=None, **limits):
+    """One arm, which is a model unless `agent` holds the source of a Python agent."""
+    arm = {"model": "adder"}
+    if agent:
+        (folder / "agent.py").write_text(agent)
+        arm["python"] = "agent:answer"
+    return write_definition(
+        folder,
+        cases=sums(cases),
+        models={"adder": provider.model(**(model or {})), "judge": provider.model("judge")},
+        judge="judge",
+        arms={"solver": arm},
+        checks={"correct": EXACT} | ({"sound": RUBRIC} if judged else {}),
+        limits=limits,
+    )
+
+
+def start_workers(spawn, server, count, *options, **settings):
+    before = server.client.hlen(WORKERS_KEY)
+    workers = [spawn("worker", "--broker", server.url, *options, **settings) for _ in range(count)]
+    wait_until(lambda: server.client.hlen(WORKERS_KEY) >= before + count, "the workers are up")
+    return workers
+
+
+def status(folder):
+    """The run's status, or an empty one until it has started."""
+    try:
+        return read_status(folder)
+    except InputError:
+        return {}
+
+
+def done(folder):
+    return status(folder).get("tasks", {}).get("done", 0)
+
+
+def all_done(count):
+    return {"planned": count, "done": count, "errored": 0, "pending": 0}
