@@ -15,6 +15,7 @@ class Rates(BaseModel):
     input: float
     output: float
     cached_input: float
+    cache_write: float | None = Field(default=None, description="None is as `input`.")
 
 
 class PlannedModel(BaseModel):
@@ -34,7 +35,7 @@ class PlannedModel(BaseModel):
     tpm: int | None = None
     timeout_s: float | None = None
     options: dict[str, Any] = Field(default_factory=dict)
-    identity: str = Field(description="A digest of the settings that shape its replies.")
+    identity: str = Field(description="A digest of its names and options.")
 
 
 class PlannedArm(BaseModel):

@@ -4,19 +4,18 @@ import asyncio
 import dataclasses
 from typing import Any
 
-import tenacity
-
 from fairsweep_definitions.checks.reply import read_reply
 from fairsweep_definitions.encoding import digest
 from fairsweep_definitions.judging import Question, Ruling
 from fairsweep_workers.events import Ruled, Wasted
 from fairsweep_workers.gateway.admission import Caller
-from fairsweep_workers.gateway.calls import Call, output_cap
+from fairsweep_workers.gateway.calls import Call, cap_setting
 from fairsweep_workers.gateway.gateway import Gateway
 from fairsweep_workers.gateway.replies import Reply
 
 _JUNK_TRIES = 3
 _RAW_LENGTH = 4000
+_RULING_FIELDS = [field.name for field in dataclasses.fields(Ruling)]
 _REMINDER = (
     "\n\nYour last reply could not be read. Reply with one JSON object and nothing else:"
     " an explanation as text, and a score as a number from 0 to 1."
@@ -52,17 +51,12 @@ class TaskJudge:
         return await self._buying[key]
 
     async def _buy(self, key: str, alias: str, question: Question) -> Ruling:
-        tries = min(_JUNK_TRIES, self._gateway.limits.attempts)
-        retrying = tenacity.AsyncRetrying(
-            retry=tenacity.retry_if_result(lambda ruling: ruling.fault == "judge_junk"),
-            stop=tenacity.stop_after_attempt(tries - 1),
-            retry_error_callback=lambda state: state.outcome and state.outcome.result(),
-        )
-        ruling = await self._ask(alias, question, reminded=False)
-        if ruling.fault == "judge_junk" and tries > 1:
-            ruling = await retrying(self._ask, alias, question, reminded=True)
+        for earlier_tries in range(min(_JUNK_TRIES, self._gateway.limits.attempts)):
+            ruling = await self._ask(alias, question, reminded=earlier_tries > 0)
+            if ruling.fault != "judge_junk":
+                break
         task = self._caller.assignment["task"]
-        stored = dataclasses.asdict(ruling)
+        stored = {name: getattr(ruling, name) for name in _RULING_FIELDS}
         self._gateway.coordinator.record(Ruled(kind="ruled", task=task, key=key, ruling=stored))
         return ruling
 
@@ -71,10 +65,9 @@ class TaskJudge:
         call = Call(alias, model, "judge", judge_request(question, reminded))
         reply = await self._gateway.call(self._caller, call)
         ruling = _ruling(reply, question, call)
-        useless = reply.receipts if ruling.fault else reply.receipts[:-1]
-        if useless:
-            self._gateway.coordinator.record(Wasted(kind="wasted", receipts=useless))
-        return dataclasses.replace(ruling, model=str(reply.document.get("model") or model.model))
+        if ruling.fault:
+            self._gateway.coordinator.record(Wasted(kind="wasted", receipts=reply.receipts))
+        return dataclasses.replace(ruling, model=reply.answered_by or model.model)
 
 
 def _ruling(reply: Reply, question: Question, call: Call) -> Ruling:
@@ -85,8 +78,8 @@ def _ruling(reply: Reply, question: Question, call: Call) -> Ruling:
         return Ruling(None, f"the judge's call failed: {reply.message}", fault="judge_provider")
     if reply.finish_reason == "length":
         explanation = (
-            f"the judge's reply was cut off at {output_cap(call.model)} tokens:"
-            f" raise max_output_tokens of the model {call.alias}"
+            "the judge's reply was cut off at its output cap:"
+            f" raise {cap_setting(call.model)} of the model {call.alias}"
         )
         return Ruling(None, explanation, fault="judge_cut_off", raw=reply.text[:_RAW_LENGTH])
     return read_reply(reply.text, question)

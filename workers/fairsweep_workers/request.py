@@ -1,5 +1,6 @@
 """What an agent is given, and the exception with which it reports a fault that is not its own."""
 
+import asyncio
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -15,6 +16,10 @@ class Retry(Exception):
 
     The answer starts again, up to `limits.attempts` times, and is then not measured.
     """
+
+
+class NoModel(LookupError):
+    """The definition does not give the agent the model that it asks for."""
 
 
 @dataclass(kw_only=True)
@@ -56,26 +61,34 @@ class Request:
 
         It is async when asked for from async code and blocking otherwise, unless `sync` says.
         """
-        import asyncio
-
         from fairsweep_workers.gateway.clients import async_client, sync_client
 
         if sync is None:
-            sync = asyncio._get_running_loop() is None
+            sync = not _is_async_code()
         return (sync_client if sync else async_client)(*self._reach(name))
 
     def _reach(self, alias: str | None) -> tuple["Line", str]:
         if self._line is None or alias is None:
-            raise LookupError("this arm has no model: give it `model: NAME` in the definition")
+            raise NoModel("this arm has no model: give it `model: NAME` in the definition")
         if alias not in self._line.gateway.models:
-            known = ", ".join(self._line.gateway.models)
-            raise LookupError(f"no provider is set up for a model {alias!r}; there are: {known}")
+            known = ", ".join(self._line.gateway.models) or "none"
+            raise NoModel(
+                f"the model {alias!r} is not in the definition, or its provider is not set up."
+                f" Models that are: {known}"
+            )
         return self._line, alias
 
 
-def connect(request: Request, line: "Line", alias: str | None) -> Request:
+def _is_async_code() -> bool:
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        return False
+    return True
+
+
+def connect(request: Request, line: "Line", alias: str | None) -> None:
     request._line, request._alias = line, alias
-    return request
 
 
 def as_data(request: Request) -> dict[str, Any]:

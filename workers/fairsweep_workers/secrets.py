@@ -11,26 +11,50 @@ from fairsweep_workers.gateway.providers import KEY_VARIABLES
 
 T = TypeVar("T")
 
-# Anything shorter is a placeholder such as "none", and hiding it would garble answers.
-_SHORTEST_KEY = 10
+BROKER_VARIABLES = frozenset({BROKER_VARIABLE, PASSWORD_VARIABLE})
+
+# A shorter one is a placeholder such as "none" or "anything", and hiding it would garble answers.
+_SHORTEST_KEY = 8
+_SHORTEST_PLAIN_KEY = 16
 _MASK = b"[key hidden]"
 
 
 class Secrets:
+    """`variables` are the names of all the variables that may hold a key."""
+
     def __init__(self, models: Iterable[PlannedModel]) -> None:
-        named = {model.key_env for model in models if model.key_env}
-        self.variables = named | KEY_VARIABLES | {BROKER_VARIABLE, PASSWORD_VARIABLE}
-        values = {os.environ.get(name, "").strip() for name in self.variables}
-        self._keys = [os.fsencode(value) for value in values if len(value) >= _SHORTEST_KEY]
+        self.variables: set[str] = set()
+        self._spellings: list[bytes] = []
+        self.add(model.key_env for model in models)
+        self.add(KEY_VARIABLES | BROKER_VARIABLES)
+
+    def add(self, variables: Iterable[str | None]) -> None:
+        self.variables.update(filter(None, variables))
+        keys = filter(_is_key, (os.environ.get(name, "").strip() for name in self.variables))
+        spellings = {spelling for key in keys for spelling in _spellings(key)}
+        # The longest goes first, since one key may hold another.
+        self._spellings = sorted(spellings, key=len, reverse=True)
 
     def hide(self, content: bytes) -> bytes:
-        for key in self._keys:
-            content = content.replace(key, _MASK)
+        for spelling in self._spellings:
+            content = content.replace(spelling, _MASK)
         return content
 
     def hide_in_data(self, data: T) -> T:
-        if not self._keys:
+        """The same object if it holds no key. Do this before cutting a text short."""
+        if not self._spellings:
             return data
         content = dumps(data)
         hidden = self.hide(content)
         return data if hidden == content else loads(hidden)
+
+
+def _is_key(value: str) -> bool:
+    is_plain = value.isalpha() or value.isdigit()
+    return len(value) >= (_SHORTEST_PLAIN_KEY if is_plain else _SHORTEST_KEY)
+
+
+def _spellings(key: str) -> set[bytes]:
+    """As it is, and as JSON encoders write it."""
+    escaped = dumps(key)[1:-1]
+    return {os.fsencode(key), escaped, escaped.replace(b"/", b"\\/")}

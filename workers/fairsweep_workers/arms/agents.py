@@ -13,12 +13,14 @@ from fairsweep_definitions.definition import Arm
 from fairsweep_definitions.plan import Plan
 from fairsweep_definitions.threads import in_thread
 from fairsweep_definitions.user_code import load_function
+from fairsweep_workers.arms.command import ask_command
 from fairsweep_workers.arms.conversation import Agent
-from fairsweep_workers.arms.external import ask_command, ask_service
 from fairsweep_workers.arms.model import ask_model, chat_request
+from fairsweep_workers.arms.service import ask_service
 from fairsweep_workers.gateway.line import Line
 from fairsweep_workers.gateway.loopback import Loopback
 from fairsweep_workers.request import Request, connect
+from fairsweep_workers.secrets import BROKER_VARIABLES
 
 
 def load_agents(plan: Plan, folder: Path) -> dict[str, Callable[..., Any]]:
@@ -32,7 +34,7 @@ def load_agents(plan: Plan, folder: Path) -> dict[str, Callable[..., Any]]:
 
 class Agents:
     def __init__(self, functions: dict[str, Callable[..., Any]], folder: Path) -> None:
-        self._functions, self._folder = functions, folder
+        self._functions, self.folder = functions, folder
         self._loopback = Loopback()
 
     def on(self, line: Line, arm: Arm) -> Agent:
@@ -41,7 +43,7 @@ class Agents:
         if arm.command:
             return partial(self._command, line, arm, arm.command)
         if arm.http:
-            return partial(ask_service, line, arm.http)
+            return partial(ask_service, line, arm)
         return lambda request: ask_model(
             line, str(arm.model), chat_request(request, arm.prompt is not None)
         )
@@ -60,12 +62,14 @@ class Agents:
         return to_answer(await returned if inspect.isawaitable(returned) else returned)
 
     async def _command(self, line: Line, arm: Arm, command: list[str], request: Request) -> Answer:
-        if arm.model is None:
-            return await ask_command(line, command, self._folder, dict(os.environ), request)
-        # Without the real keys, the command cannot spend behind the gateway's back.
-        hidden = line.gateway.secrets.variables
+        secrets = line.gateway.secrets
+        # Without the real keys, a metered command cannot spend behind the gateway's back.
+        hidden = secrets.variables if arm.model else BROKER_VARIABLES
         environment = {name: value for name, value in os.environ.items() if name not in hidden}
-        for name in ("no_proxy", "NO_PROXY"):
-            environment[name] = ",".join(filter(None, [environment.get(name), "127.0.0.1"]))
+        if arm.model is None:
+            return await ask_command(command, self.folder, environment, secrets, request)
+        bypassed = environment.get("no_proxy") or environment.get("NO_PROXY")
+        no_proxy = f"{bypassed},127.0.0.1" if bypassed and bypassed != "*" else bypassed
+        environment |= dict.fromkeys(("no_proxy", "NO_PROXY"), no_proxy or "127.0.0.1")
         async with self._loopback.environment(line, arm.model) as metered:
-            return await ask_command(line, command, self._folder, environment | metered, request)
+            return await ask_command(command, self.folder, environment | metered, secrets, request)

@@ -7,6 +7,7 @@ from fairsweep_definitions.encoding import loads
 from fairsweep_workers.gateway.calls import Call
 from fairsweep_workers.gateway.line import Line, LineClosed
 from fairsweep_workers.gateway.replies import text_of
+from fairsweep_workers.gateway.usage import as_mapping
 from fairsweep_workers.request import Request
 
 
@@ -44,20 +45,22 @@ async def ask_model(line: Line, alias: str, chat: dict[str, Any]) -> Answer:
         line.fail("provider", f"{alias}: {reply.message}")
         raise LineClosed
     message = reply.choice["message"]
-    calls = message.get("tool_calls")
+    asked = message.get("tool_calls")
+    calls = asked if isinstance(asked, list) else []
     return Answer(
         output=reply.text,
-        tool_calls=[_tool_call(call) for call in calls] if isinstance(calls, list) else [],
+        tool_calls=[_tool_call(as_mapping(call)) for call in calls],
         reasoning=text_of(message.get("reasoning_content") or message.get("reasoning")) or None,
     )
 
 
 def _tool_call(call: dict[str, Any]) -> ToolCall:
-    function = call.get("function") or call.get("custom") or {}
+    function = as_mapping(call.get("function") or call.get("custom"))
     arguments = function.get("arguments", function.get("input")) or {}
+    name = str(function.get("name"))
     try:
-        arguments = loads(arguments) if isinstance(arguments, str) else arguments
+        parsed = loads(arguments) if isinstance(arguments, str) else arguments
+        return ToolCall(name=name, arguments=parsed)
     except (ValueError, RecursionError):
         # Arguments that are not JSON stay as text, for the checks to fail.
-        arguments = str(arguments)
-    return ToolCall(name=str(function.get("name")), arguments=arguments)
+        return ToolCall(name=name, arguments=str(arguments))

@@ -1,7 +1,9 @@
 """Buying one answer: the agent's deadline, its own retries, the spend it reports, and blame."""
 
 import asyncio
+import secrets
 from collections.abc import Awaitable
+from functools import partial
 from typing import Any
 
 import tenacity
@@ -12,15 +14,17 @@ from fairsweep_definitions.judging import Interrupted
 from fairsweep_definitions.outcomes import INSTRUMENT_FAILURES, Failure, Outcome
 from fairsweep_definitions.plan import Plan
 from fairsweep_workers.arms.agents import Agents
-from fairsweep_workers.arms.conversation import BadTemplate, Talk, converse
-from fairsweep_workers.arms.external import RetryLater
+from fairsweep_workers.arms.blame import blame, retry_behind
+from fairsweep_workers.arms.conversation import Agent, Talk, converse
+from fairsweep_workers.arms.service import RetryLater
 from fairsweep_workers.coordinator.protocol import Ask
 from fairsweep_workers.events import Receipt, Wasted
 from fairsweep_workers.gateway.admission import Caller
 from fairsweep_workers.gateway.gateway import BACK_OFF, Gateway
 from fairsweep_workers.gateway.line import Line, LineClosed
 from fairsweep_workers.gateway.prices import to_nano
-from fairsweep_workers.request import Retry
+from fairsweep_workers.gateway.usage import MOST_DOLLARS
+from fairsweep_workers.request import Request, Retry
 
 _REPORTED = "reported"
 _MESSAGE_LENGTH = 2000
@@ -35,7 +39,7 @@ class Purchase:
         self._plan, self._gateway, self._agents, self._caller = plan, gateway, agents, caller
         self._arm = plan.arms[caller.assignment["arm"]].settings
         self._retry: Retry | None = None
-        self._tries = 0
+        self._reported: list[float] = []
 
     async def outcome(self, case: Case) -> Outcome:
         """Raises Interrupted if the gateway refused a call, whatever the agent made of that."""
@@ -55,24 +59,37 @@ class Purchase:
         return max(min(asked, _LONGEST_SERVICE_WAIT_S), BACK_OFF(state))
 
     async def _try(self, case: Case) -> Outcome:
-        self._retry, self._tries = None, self._tries + 1
+        self._retry, self._reported = None, []
         self._caller.continuing = self._caller.abandoned = False
         pledge = await self._pledge()
         line, assignment = Line(self._gateway, self._caller), self._caller.assignment
-        agent = self._agents.on(line, self._arm)
-        session = f"{assignment['offer']}-{self._tries}"
+        agent = partial(self._turn, self._agents.on(line, self._arm), line)
+        # A service may keep state by session, so no other try, or other run, has the same one.
+        session = secrets.token_hex(12)
         talking = converse(agent, self._plan, assignment["arm"], case, assignment["rep"], session)
         guarded = self._guarded(talking, line)
         talk = await (guarded if self._arm.kind == "model" else _supervised(guarded, line))
         seconds = line.clock.seconds
         await line.hang_up()
-        self._settle(pledge, line, talk.answer if talk else None)
+        self._settle(pledge, line, is_complete=talk is not None)
         self._caller.continuing = self._caller.abandoned = self._caller.pledged = False
         if line.refusal or (line.failure and line.failure.kind in INSTRUMENT_FAILURES):
             self._gateway.coordinator.record(Wasted(kind="wasted", receipts=line.receipts))
         if line.refusal:
             raise Interrupted(line.refusal)
-        return _outcome(line, None if line.failure else talk, seconds)
+        return _outcome(line, None if line.failure else talk, self._reported, seconds)
+
+    async def _turn(self, agent: Agent, line: Line, request: Request) -> Answer:
+        """What one turn reports that it spent counts, even if a later turn fails."""
+        answer = await agent(request)
+        if answer.cost_usd is not None:
+            if answer.cost_usd >= MOST_DOLLARS:
+                raise ValueError(f"a cost_usd of {answer.cost_usd:g} cannot be in dollars")
+            self._reported.append(answer.cost_usd)
+        if not (answer.output or answer.tool_calls) and line.was_filtered:
+            line.fail("filtered", "the provider filtered it")
+            raise LineClosed
+        return answer
 
     async def _guarded(self, talking: Awaitable[Talk], line: Line) -> Talk | None:
         """The boundary at which an agent's exception becomes data."""
@@ -80,15 +97,13 @@ class Purchase:
             return await talking
         except LineClosed:
             pass
-        except Retry as retry:
+        except (asyncio.CancelledError, GeneratorExit, KeyboardInterrupt):
+            raise
+        except BaseException as error:
             if not line.closed.done():
-                self._retry = retry
-            line.fail("provider", f"the agent's infrastructure failed: {retry}"[:_MESSAGE_LENGTH])
-        except BadTemplate as error:
-            line.fail("crashed", str(error))
-        except (Exception, SystemExit) as error:
-            message = f"{type(error).__name__}: {error}"[:_MESSAGE_LENGTH]
-            line.fail("filtered" if line.was_filtered else "agent_error", message)
+                self._retry = retry_behind(error)
+            kind, message = blame(error, self._agents.folder, was_filtered=line.was_filtered)
+            line.fail(kind, self._gateway.secrets.hide_in_data(message)[:_MESSAGE_LENGTH])
         return None
 
     async def _pledge(self) -> Receipt | None:
@@ -99,15 +114,16 @@ class Purchase:
         self._caller.pledged = True
         return pledge
 
-    def _settle(self, pledge: Receipt | None, line: Line, answer: Answer | None) -> None:
+    def _settle(self, pledge: Receipt | None, line: Line, *, is_complete: bool) -> None:
         """Record what the arm says that it spent. If it does not say, its pledge is unconfirmed."""
-        reported = answer.cost_usd if answer else None
+        reported = to_nano(sum(self._reported))
         if pledge is None and not reported:
             return
         receipt = pledge.copy() if pledge else self._caller.stand_in("agent", _REPORTED, 0)
         receipt["status"], receipt["unreserved"] = _REPORTED, pledge is None
-        if reported is not None or self._retry:
-            receipt["cost"], receipt["unconfirmed"] = to_nano(reported or 0), 0
+        is_known = (is_complete and self._reported) or self._retry
+        receipt["cost"] = reported
+        receipt["unconfirmed"] = 0 if is_known else max(receipt["unconfirmed"] - reported, 0)
         line.receipts.append(receipt["id"])
         self._gateway.coordinator.record(receipt)
 
@@ -131,11 +147,9 @@ async def _supervised(guarded: Awaitable[Talk | None], line: Line) -> Talk | Non
     return task.result() if finished and not task.cancelled() else None
 
 
-def _outcome(line: Line, talk: Talk | None, seconds: float) -> Outcome:
+def _outcome(line: Line, talk: Talk | None, reported: list[float], seconds: float) -> Outcome:
     answer = talk.answer if talk else None
-    costs = [call.cost_usd for call in line.trace.calls]
-    if answer and answer.cost_usd is not None:
-        costs.append(answer.cost_usd)
+    costs = [*(call.cost_usd for call in line.trace.calls), *reported]
     known = [cost for cost in costs if cost is not None]
     reported_ms = answer.latency_ms if answer else None
     failure = line.failure or Failure(kind="agent_error", message="the agent gave no answer")

@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 from fairsweep_definitions.encoding import dumps
 from fairsweep_definitions.plan import PlannedModel
+from fairsweep_workers.gateway.usage import as_mapping
 
 Path = Literal["chat/completions", "responses", "embeddings"]
 PATHS: tuple[Path, ...] = ("chat/completions", "responses", "embeddings")
@@ -15,7 +16,14 @@ _REASONING_MODEL = re.compile(r"(^|/)(o\d|gpt-[5-9])")
 _DEFAULT_CAP = 4_096
 _DEFAULT_REASONING_CAP = 16_384
 _UNKNOWN_CONTEXT_WINDOW = 1_048_576
-_OWN_TOOLS = ("function", "custom", "namespace", "local_shell", "apply_patch")
+# No model writes more, and "no limit" is often spelled as the largest integer.
+_LARGEST_COUNT = 2**21
+_OWN_TOOLS = ("function", "custom", "namespace", "local_shell", "apply_patch", "computer")
+_NAME_REFUSED = re.compile(
+    r"unsupported|unknown|unrecogni|unexpected|extra|instead"
+    r"|not (support|allow|permit|recogni|a valid)",
+    re.IGNORECASE,
+)
 _STORED_INPUT = ("previous_response_id", "conversation", "prompt")
 _LINKED_INPUT = re.compile(
     rb'"type":"(image_url|input_image|input_audio|input_file|file|item_reference)"'
@@ -57,13 +65,13 @@ class Call:
 
     def payload(self, habits: Habits) -> Payload:
         is_chat = self.path == "chat/completions"
-        options = self.model.options if is_chat else {}
-        request = {**options, **self.request, "model": self.model.sent_as}
-        has_temperature = self.purpose == "judge" and "temperature" not in request
-        if has_temperature := has_temperature and habits.takes_temperature:
+        request = {**self._options(), **self.request, "model": self.model.sent_as}
+        wants_temperature = self.purpose == "judge" and "temperature" not in request
+        has_temperature = wants_temperature and habits.takes_temperature
+        if has_temperature:
             request["temperature"] = 0
         if is_chat and request.get("stream"):
-            asked = request.get("stream_options") or {}
+            asked = as_mapping(request.get("stream_options"))
             request["stream_options"] = {**asked, "include_usage": True}
         most_output, cap_name = self._cap(request, habits)
         body = dumps(request)
@@ -72,6 +80,14 @@ class Call:
             most_input = self.model.context_window or _UNKNOWN_CONTEXT_WINDOW
         most_output *= _count(request.get("n")) or 1
         return Payload(body, most_input, most_output, cap_name, has_temperature)
+
+    def _options(self) -> dict[str, Any]:
+        """Options are spelled for Chat. Responses shares the tier, which the price depends on."""
+        options = self.model.options
+        if self.path == "chat/completions":
+            return options
+        shared = ("service_tier",) if self.path == "responses" else ()
+        return {name: options[name] for name in shared if name in options}
 
     def _cap(self, request: dict[str, Any], habits: Habits) -> tuple[int, str | None]:
         if self.path == "embeddings":
@@ -89,7 +105,7 @@ class Call:
 
     def hosted_tool(self) -> str | None:
         """A tool that the provider runs and bills apart from tokens, if the request has one."""
-        request = {**self.model.options, **self.request}
+        request = {**self._options(), **self.request}
         if request.get("web_search_options") is not None:
             return "web_search"
         tools = request.get("tools")
@@ -105,6 +121,12 @@ def output_cap(model: PlannedModel) -> int:
     return _DEFAULT_REASONING_CAP if _REASONING_MODEL.search(model.model) else _DEFAULT_CAP
 
 
+def cap_setting(model: PlannedModel) -> str:
+    """The setting of the definition that caps the model's replies."""
+    in_options = (f"options.{name}" for name in _CHAT_CAPS if model.options.get(name))
+    return next(in_options, "max_output_tokens")
+
+
 def learn_from_refusal(habits: Habits, payload: Payload, message: str, tried: set[str]) -> bool:
     """Change a setting of the gateway's that the provider named. True if it is worth a resend."""
     if payload.has_temperature and "temperature" in message:
@@ -114,11 +136,11 @@ def learn_from_refusal(habits: Habits, payload: Payload, message: str, tried: se
         tried.add(payload.cap_name)
         untried = [name for name in _CHAT_CAPS if name not in tried]
         # "Too large" is about the value, and the other name might be ignored.
-        if untried and re.search("support|unknown|unrecognized|unexpected|extra", message, re.I):
+        if untried and _NAME_REFUSED.search(message):
             habits.cap_name = untried[0]
             return True
     return False
 
 
 def _count(value: object) -> int:
-    return int(value) if isinstance(value, int | float) and value > 0 else 0
+    return int(min(value, _LARGEST_COUNT)) if isinstance(value, int | float) and value > 0 else 0

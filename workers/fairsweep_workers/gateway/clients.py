@@ -45,6 +45,9 @@ class _Transport(httpx2.BaseTransport, httpx2.AsyncBaseTransport):
                 "crashed", "an async agent used request.openai_sync: await request.openai instead"
             )
             raise RuntimeError("a blocking call would stop the event loop")
+        if self._line.closed.done():
+            # A thread cannot be cancelled, and one that retries on any Exception would never end.
+            raise asyncio.CancelledError
         relaying = self._relay(request, request.read())
         return _response(asyncio.run_coroutine_threadsafe(relaying, self._line.loop).result())
 

@@ -1,8 +1,9 @@
 """Making a call: wait for the rate, reserve the worst case, send, record a receipt, retry."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
+from functools import partial
 
 import tenacity
 
@@ -11,11 +12,12 @@ from fairsweep_definitions.encoding import digest
 from fairsweep_definitions.judging import Interrupted
 from fairsweep_definitions.plan import PlannedModel
 from fairsweep_workers.coordinator.protocol import Ask, Coordinator
-from fairsweep_workers.events import Halted, Paced, Receipt
+from fairsweep_workers.events import Halted, Paced, Receipt, Wasted
 from fairsweep_workers.gateway.admission import Admission, Caller
 from fairsweep_workers.gateway.calls import Call, Habits, Payload, learn_from_refusal
+from fairsweep_workers.gateway.faults import STOPS_THE_RUN, WORTH_RETRYING
 from fairsweep_workers.gateway.prices import cost_of, most_cost_of, to_nano
-from fairsweep_workers.gateway.replies import STOPS_THE_RUN, WORTH_RETRYING, Reply
+from fairsweep_workers.gateway.replies import Reply
 from fairsweep_workers.gateway.wire import Wire, new_session
 from fairsweep_workers.secrets import Secrets
 
@@ -43,6 +45,13 @@ class _Tally:
     receipts: list[str] = field(default_factory=list)
     caps_tried: set[str] = field(default_factory=set)
 
+    def wants_another(self, reply: Reply) -> bool:
+        return self.adjusted or reply.status == "throttled" or reply.status in WORTH_RETRYING
+
+    def back_off(self, state: tenacity.RetryCallState) -> float:
+        # A throttled lane is blocked for the whole fleet, so admission does that waiting.
+        return 0 if self.adjusted or self.throttles else BACK_OFF(state)
+
 
 class Gateway:
     """One for each run in each process. Use it on one event loop, and close it."""
@@ -69,23 +78,27 @@ class Gateway:
         if unpriced and self.limits.budget_usd is not None:
             detail = f"{unpriced} has no known price, so the budget could not hold."
             raise self._halt(caller, "unpriced", detail)
-        lane, tally = self._lane(call), _Tally()
-
-        def wants_another(reply: Reply) -> bool:
-            return tally.adjusted or reply.status == "throttled" or reply.status in WORTH_RETRYING
-
-        def back_off(state: tenacity.RetryCallState) -> float:
-            # A throttled lane is blocked for the whole fleet, so admission does that waiting.
-            return 0 if tally.adjusted or tally.throttles else BACK_OFF(state)
-
-        retrying = tenacity.AsyncRetrying(
-            retry=tenacity.retry_if_result(wants_another),
-            stop=lambda _: tally.failures >= self.limits.attempts,
-            wait=back_off,
-            retry_error_callback=lambda state: state.outcome and state.outcome.result(),
-        )
-        reply: Reply = await retrying(self._attempt, caller, call, lane, tally, bool(unpriced))
+        tally = _Tally()
+        send = partial(self._send, caller, call, self._lane(call), tally, bool(unpriced))
+        reply = await send()
+        if tally.wants_another(reply):
+            reply = await self._retry(send, reply, tally)
         reply.receipts, reply.cost = tally.receipts, tally.cost
+        return reply
+
+    async def _retry(
+        self, send: Callable[[], Awaitable[Reply]], reply: Reply, tally: _Tally
+    ) -> Reply:
+        """Setting tenacity up is a large part of a call's cost, so it starts from a failed send."""
+        async for attempt in tenacity.AsyncRetrying(
+            retry=tenacity.retry_if_result(tally.wants_another),
+            stop=lambda _: tally.failures >= self.limits.attempts,
+            wait=tally.back_off,
+            retry_error_callback=lambda _: None,
+        ):
+            if attempt.retry_state.attempt_number > 1:
+                reply = await send()
+            attempt.retry_state.set_result(reply)
         return reply
 
     def _lane(self, call: Call) -> _Lane:
@@ -99,7 +112,7 @@ class Gateway:
             )
         return self._lanes[call.alias, model.sent_as]
 
-    async def _attempt(
+    async def _send(
         self, caller: Caller, call: Call, lane: _Lane, tally: _Tally, unpriced: bool
     ) -> Reply:
         payload = call.payload(lane.habits)
@@ -110,6 +123,8 @@ class Gateway:
         reply.latency_s = time.monotonic() - started
         receipt = _receipt(ask.stand_in, call.model, reply, sent_at, unpriced)
         self.coordinator.record(receipt)
+        if reply.status != "ok" and receipt["cost"]:
+            self.coordinator.record(Wasted(kind="wasted", receipts=[receipt["id"]]))
         tally.receipts.append(receipt["id"])
         if tally.cost is not None:
             tally.cost = None if receipt["unpriced"] else tally.cost + receipt["cost"]
@@ -176,7 +191,9 @@ def _receipt(
         receipt["cost"] = to_nano(usage.reported_usd)
     elif usage:
         if model.rates:
-            receipt["cost"] = cost_of(model.rates, usage.input, usage.output, usage.cached)
+            receipt["cost"] = cost_of(
+                model.rates, usage.input, usage.output, usage.cached, usage.cache_written
+            )
         receipt["unpriced"] = unpriced
     else:
         receipt["unpriced"] = reply.status == "ok"
@@ -184,7 +201,7 @@ def _receipt(
         receipt["unconfirmed"] = 0
     facts = {
         "asked_for": model.sent_as,
-        "answered_by": reply.document.get("model"),
+        "answered_by": reply.answered_by,
         "sent_at": round(sent_at, 3),
         "latency_ms": round(reply.latency_s * 1000, 1),
         "http_status": reply.http_status,

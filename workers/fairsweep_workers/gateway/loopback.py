@@ -56,4 +56,6 @@ class Loopback:
             content = await read_bounded(request.content)
         except TooLarge:
             return refusal(413, "the request is too large")
+        except ConnectionError:
+            return refusal(400, "the request broke off")
         return await relay(*found, request.method, request.path, content)

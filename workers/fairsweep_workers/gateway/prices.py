@@ -10,6 +10,8 @@ from fairsweep_definitions.plan import PlannedModel, Rates
 NANO = 1_000_000_000
 _NANO_FOR_A_TOKEN_AT_ONE_DOLLAR = NANO // 1_000_000
 _TABLE_PROVIDERS = {"openai": "openai", "azure": "azure", "foundry": "azure"}
+# A model that charges for one of these on an ordinary call cannot be priced by its tokens.
+_OTHER_CHARGES = ("requests_kcount", "output_reasoning_mtok", "output_audio_mtok")
 
 
 def to_nano(dollars: float) -> int:
@@ -54,7 +56,7 @@ def listed_price(model: PlannedModel) -> PlannedModel:
 
 
 def _rates(prices: Any) -> list[Rates]:
-    if prices.input_mtok is None:
+    if prices.input_mtok is None or any(getattr(prices, name) for name in _OTHER_CHARGES):
         return []
     cached = prices.input_mtok if prices.cache_read_mtok is None else prices.cache_read_mtok
     columns = {
@@ -62,6 +64,8 @@ def _rates(prices: Any) -> list[Rates]:
         "output": prices.output_mtok or 0,
         "cached_input": cached,
     }
+    if prices.cache_write_mtok is not None:
+        columns["cache_write"] = prices.cache_write_mtok
     starts = {tier.start for price in columns.values() for tier in getattr(price, "tiers", ())}
     return [
         Rates(above=start, **{name: _rate_from(price, start) for name, price in columns.items()})
@@ -74,13 +78,17 @@ def _rate_from(price: Any, start: int) -> float:
     return float(reached[-1] if reached else getattr(price, "base", price))
 
 
-def cost_of(rates: list[Rates], input_tokens: int, output_tokens: int, cached: int = 0) -> int:
-    """Nano-dollars. Cached tokens are a part of the input, as reasoning is of the output."""
+def cost_of(
+    rates: list[Rates], input_tokens: int, output_tokens: int, cached: int = 0, written: int = 0
+) -> int:
+    """Nano-dollars. Tokens read from the cache or `written` to it are parts of the input."""
     tier = next((tier for tier in reversed(rates) if input_tokens > tier.above), rates[0])
     cached = min(cached, input_tokens)
+    written = 0 if tier.cache_write is None else min(written, input_tokens - cached)
     dollars = (
-        (input_tokens - cached) * tier.input
+        (input_tokens - cached - written) * tier.input
         + cached * tier.cached_input
+        + written * (tier.cache_write or 0)
         + output_tokens * tier.output
     )
     return round(dollars * _NANO_FOR_A_TOKEN_AT_ONE_DOLLAR)
@@ -89,7 +97,8 @@ def cost_of(rates: list[Rates], input_tokens: int, output_tokens: int, cached: i
 def most_cost_of(rates: list[Rates], input_tokens: int, output_tokens: int) -> int:
     """The most that a call within these bounds can cost. It is 0 for an unpriced model."""
     costs = [
-        input_tokens * max(tier.input, tier.cached_input) + output_tokens * tier.output
+        input_tokens * max(tier.input, tier.cached_input, tier.cache_write or 0)
+        + output_tokens * tier.output
         for tier in rates
         if tier.above <= input_tokens
     ]

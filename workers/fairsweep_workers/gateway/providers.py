@@ -135,14 +135,18 @@ def _provider_of_environment(name: str, model: Model) -> str:
             problem = f"{_CHOICE_VARIABLE} is {chosen!r}, which is no provider"
             raise SetupError(problem, fix=f"Set it to one of: {', '.join(_PROVIDERS)}.")
         return chosen
+    begun = []
     for provider, variables in _PROVIDERS.items():
         needs = [] if variables.key_is_optional else [model.api_key_env or variables.key]
         if variables.default_endpoint is None:
             needs += [variables.endpoint] + ([] if model.deployment else [variables.model])
-        if all(map(_variable, needs)):
+        missing = [variable for variable in needs if not _variable(variable)]
+        if not missing:
             return provider
+        if any(map(_variable, (variables.key, variables.endpoint, variables.model))):
+            begun.append(f"{provider} lacks {', '.join(missing)}")
     raise SetupError(
-        f"no provider is set up for {name}",
+        "; ".join([f"no provider is set up for {name}", *begun]),
         fix="Set OPENAI_API_KEY (and OPENAI_MODEL for a judge that the definition does not name);"
         " or AZURE_OPENAI_ENDPOINT, AZURE_OPENAI_API_KEY and AZURE_OPENAI_DEPLOYMENT;"
         " or OPENAI_COMPATIBLE_ENDPOINT and OPENAI_COMPATIBLE_MODEL; or give the model a base_url.",
@@ -167,11 +171,8 @@ def _from_variables(name: str, model: Model, provider: str, variables: _Variable
             fix="Set them, or give the model its `model` and `base_url` in the definition.",
         )
     base_url = _base_url(name, endpoint, variables.speaks_azure)
-    if key_env and not (model.allow_http or _is_private(base_url)):
-        raise SetupError(
-            f"the key in {key_env} would go to {name} over plain HTTP",
-            fix="Use https, or set `allow_http: true` on the model if you trust the network.",
-        )
+    if key_env and not model.allow_http:
+        _refuse_plain_http(name, base_url, key_env)
     planned = PlannedModel(
         provider=provider,
         model=model.model or sent_as,
@@ -200,9 +201,10 @@ def _base_url(name: str, endpoint: str, speaks_azure: bool) -> str:
             f"the endpoint of {name} is not a plain http(s) URL",
             fix="Write it as https://HOST/PATH, with no credentials or query.",
         )
-    base_url = endpoint.rstrip("/")
+    # Providers' consoles show the address of the call, or of an older API on the same host.
+    base_url = endpoint.rstrip("/").removesuffix("/chat/completions")
     if speaks_azure and not base_url.endswith("/v1"):
-        return base_url.removesuffix("/openai") + "/openai/v1"
+        return base_url.removesuffix("/openai").removesuffix("/models") + "/openai/v1"
     return base_url
 
 
@@ -213,6 +215,10 @@ def is_loopback(host: str) -> bool:
         return host == "localhost"
 
 
-def _is_private(url: str) -> bool:
+def _refuse_plain_http(name: str, url: str, key_env: str) -> None:
     parts = urlsplit(url)
-    return parts.scheme == "https" or is_loopback(parts.hostname or "")
+    if parts.scheme != "https" and not is_loopback(parts.hostname or ""):
+        raise SetupError(
+            f"the key in {key_env} would go to {name} over plain HTTP",
+            fix="Use https, or give it `allow_http: true` if you trust the network.",
+        )

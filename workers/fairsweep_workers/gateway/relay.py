@@ -9,6 +9,7 @@ from fairsweep_workers.gateway.calls import PATHS, Call
 from fairsweep_workers.gateway.line import Line, LineClosed
 from fairsweep_workers.gateway.prices import listed_price
 from fairsweep_workers.gateway.streams import is_stream, without_usage_chunk
+from fairsweep_workers.gateway.usage import as_mapping
 
 _looked_up: dict[str, PlannedModel] = {}
 
@@ -39,6 +40,8 @@ async def relay(line: Line, alias: str, method: str, url_path: str, content: byt
         request = None
     if not isinstance(request, dict) or request.get("background"):
         return refusal(400, "the request must be a JSON object, without `background`")
+    if not str(request.get("model")).isprintable():
+        return refusal(400, "`model` must be a model's name")
     alias, model = await _model_for(line.gateway.models, alias, request)
     try:
         reply = await line.call_detached(Call(alias, model, "agent", request, path, own=True))
@@ -46,7 +49,7 @@ async def relay(line: Line, alias: str, method: str, url_path: str, content: byt
         why = line.failure.message if line.failure else line.refusal or "the task is over"
         return refusal(403, f"the call was refused: {why}")
     body = reply.body
-    wants_usage = (request.get("stream_options") or {}).get("include_usage")
+    wants_usage = as_mapping(request.get("stream_options")).get("include_usage")
     if path == "chat/completions" and is_stream(reply.content_type) and not wants_usage:
         body = without_usage_chunk(body)
     status = reply.http_status or 502

@@ -17,7 +17,12 @@ from fairsweep_workers.secrets import Secrets
 CONNECT_SECONDS = 10
 
 # The request never left, so nothing can have been billed.
-NEVER_SENT = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.InvalidURL)
+_NEVER_SENT = (
+    aiohttp.ClientConnectorError,
+    aiohttp.ClientHttpProxyError,
+    aiohttp.ConnectionTimeoutError,
+    aiohttp.InvalidURL,
+)
 
 
 class TooLarge(Exception):
@@ -83,7 +88,7 @@ class Wire:
                 allow_redirects=False,  # a redirect would carry the key elsewhere
             ) as response:
                 content = await read_bounded(response.content)
-        except NEVER_SENT as error:
+        except _NEVER_SENT as error:
             return Reply("network", f"cannot connect: {error}")
         except TimeoutError:
             return Reply("timeout", f"no reply in {self._timeout.total:g} s", maybe_billed=True)

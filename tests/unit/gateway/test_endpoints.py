@@ -1,0 +1,48 @@
+"""Where a model's calls would go. Settling a model opens no connection."""
+
+import pytest
+
+from fairsweep_definitions.definition import Model
+from fairsweep_definitions.errors import SetupError
+from fairsweep_workers.gateway.providers import settle_model
+
+
+def address(**settings):
+    return settle_model("mine", Model(model="m", **settings)).base_url
+
+
+def test_a_key_goes_over_plain_http_only_to_loopback_unless_the_model_opts_in():
+    remote = "http://models.invalid/v1"
+    with pytest.raises(SetupError, match="MY_KEY would go to mine over plain HTTP"):
+        address(base_url=remote, api_key_env="MY_KEY")
+    assert address(base_url=remote, api_key_env="MY_KEY", allow_http=True) == remote
+    assert address(base_url=remote) == remote
+    for host in ("localhost", "127.0.0.1", "[::1]"):
+        assert address(base_url=f"http://{host}:1/v1", api_key_env="MY_KEY")
+
+
+@pytest.mark.parametrize(
+    ("endpoint", "problem"),
+    [
+        ("http://127.0.0.1.invalid/v1", "plain HTTP"),
+        ("models.invalid/v1", "not a plain http"),
+        ("https://me:hunter2@models.invalid/v1", "not a plain http"),
+    ],
+)
+def test_an_endpoint_from_the_environment_is_held_to_the_same_rules(monkeypatch, endpoint, problem):
+    monkeypatch.setenv("OPENAI_API_KEY", "test-key-not-real")
+    monkeypatch.setenv("OPENAI_BASE_URL", endpoint)
+    with pytest.raises(SetupError, match=problem) as refused:
+        address()
+    assert "hunter2" not in str(refused.value)
+
+
+@pytest.mark.parametrize("path", ["", "/", "/openai", "/openai/v1/", "/models/chat/completions"])
+def test_any_spelling_of_an_azure_endpoint_reaches_its_v1_api(monkeypatch, path):
+    monkeypatch.setenv("AZURE_OPENAI_ENDPOINT", f"https://mine.invalid{path}")
+    assert address(provider="azure") == "https://mine.invalid/openai/v1"
+
+
+def test_bitdeer_and_openai_have_default_endpoints():
+    assert address(provider="bitdeer") == "https://api-inference.bitdeer.ai/v1"
+    assert address(provider="openai") == "https://api.openai.com/v1"

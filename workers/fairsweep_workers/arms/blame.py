@@ -1,0 +1,45 @@
+"""Whose fault it was when an agent raised, and how to say what happened."""
+
+import traceback
+from pathlib import Path
+
+from fairsweep_definitions.outcomes import FailureKind
+from fairsweep_workers.arms.conversation import BadTemplate
+from fairsweep_workers.request import NoModel, Retry
+
+_MOST_CAUSES = 100
+
+
+def blame(error: BaseException, folder: Path, *, was_filtered: bool) -> tuple[FailureKind, str]:
+    if retry := retry_behind(error):
+        return "provider", f"the agent's infrastructure failed: {retry}"
+    if isinstance(error, BadTemplate | NoModel):
+        return "crashed", str(error)
+    message = f"{type(error).__name__}{_place(error, folder)}: {error}"
+    return "filtered" if was_filtered else "agent_error", message
+
+
+def retry_behind(error: BaseException) -> Retry | None:
+    """Frameworks wrap what a tool raises in an error of their own, and task groups in a group."""
+    causes = [error]
+    for _ in range(_MOST_CAUSES):
+        if not causes:
+            break
+        cause = causes.pop()
+        if isinstance(cause, Retry):
+            return cause
+        if isinstance(cause, BaseExceptionGroup):
+            causes += cause.exceptions
+        elif cause.__cause__:
+            causes.append(cause.__cause__)
+    return None
+
+
+def _place(error: BaseException, folder: Path) -> str:
+    """The last line of the user's own code that the error passed through."""
+    for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
+        file = Path(frame.f_code.co_filename)
+        is_ours = frame.f_globals.get("__name__", "").startswith("fairsweep_")
+        if file.is_relative_to(folder.resolve()) and not (is_ours or "site-packages" in file.parts):
+            return f" at {file.relative_to(folder.resolve())}:{line}"
+    return ""

@@ -1,0 +1,84 @@
+"""A `command` arm: a process for each turn, with the request on stdin and the answer on stdout."""
+
+import asyncio
+import contextlib
+import os
+import signal
+from pathlib import Path
+
+from fairsweep_definitions.answers import Answer
+from fairsweep_definitions.encoding import dumps
+from fairsweep_definitions.limits import MAX_REPLY_BYTES
+from fairsweep_workers.arms.external import read_answer
+from fairsweep_workers.gateway.wire import TooLarge
+from fairsweep_workers.request import Request, Retry, as_data
+from fairsweep_workers.secrets import Secrets
+
+_STDOUT = 1
+_KEPT_STDERR = 2**16
+_SHOWN_STDERR = 1000
+
+
+class _Process(asyncio.SubprocessProtocol):
+    """Collects the output. The command's children end with it, or they would hold its pipes."""
+
+    def __init__(self) -> None:
+        self.stdout, self.stderr = bytearray(), b""
+        self.ended = asyncio.Event()
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        assert isinstance(transport, asyncio.SubprocessTransport)
+        self._group: int | None = transport.get_pid()
+
+    def pipe_data_received(self, descriptor: int, data: bytes) -> None:
+        if descriptor != _STDOUT:
+            self.stderr = (self.stderr + data)[-_KEPT_STDERR:]
+        elif len(self.stdout) <= MAX_REPLY_BYTES:
+            self.stdout += data
+        else:
+            self.kill()
+
+    def process_exited(self) -> None:
+        self.kill()
+
+    def connection_lost(self, error: Exception | None) -> None:
+        self.ended.set()
+
+    def kill(self) -> None:
+        # Only once: later, the number may be another process's.
+        group, self._group = self._group, None
+        if group is not None:
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(group, signal.SIGKILL)
+
+
+async def ask_command(
+    command: list[str],
+    folder: Path,
+    environment: dict[str, str],
+    secrets: Secrets,
+    request: Request,
+) -> Answer:
+    try:
+        # Its own session keeps Ctrl-C from it, and lets a time-out end its children too.
+        transport, process = await asyncio.get_running_loop().subprocess_exec(
+            _Process, *command, cwd=folder, env=environment, start_new_session=True
+        )
+    except OSError as error:
+        raise Retry(f"the command cannot be started: {error}") from None
+    try:
+        stdin = transport.get_pipe_transport(0)
+        assert isinstance(stdin, asyncio.WriteTransport)
+        stdin.write(dumps(as_data(request)) + b"\n")
+        stdin.close()
+        await process.ended.wait()
+    finally:
+        process.kill()
+        transport.close()
+    if len(process.stdout) > MAX_REPLY_BYTES:
+        raise TooLarge
+    if code := transport.get_returncode():
+        complaint = secrets.hide(process.stderr)[-_SHOWN_STDERR:].decode(errors="replace").strip()
+        message = f"the command exited with {code}: {complaint}"
+        raise Retry(message) if code == os.EX_TEMPFAIL else ChildProcessError(message)
+    return read_answer(bytes(process.stdout).removesuffix(b"\n"))

@@ -1,0 +1,48 @@
+"""An `http` arm: the request is POSTed as JSON, and the reply is the answer."""
+
+import aiohttp
+
+from fairsweep_definitions.answers import Answer
+from fairsweep_definitions.definition import Arm
+from fairsweep_definitions.encoding import dumps
+from fairsweep_workers.arms.external import read_answer
+from fairsweep_workers.gateway.faults import excerpt, retry_after
+from fairsweep_workers.gateway.line import Line, LineClosed
+from fairsweep_workers.gateway.wire import CONNECT_SECONDS, proxy_for, read_bounded
+from fairsweep_workers.request import Request, Retry, as_data
+
+# A 500 is not here: it is how a service says that its agent raised.
+_PASSING_FAULTS = (408, 429, 502, 503, 504)
+_WRONG_ADDRESS = (401, 403, 404, 405, 407)
+# The agent's own clock bounds the rest.
+_TIMEOUT = aiohttp.ClientTimeout(total=None, connect=CONNECT_SECONDS)
+
+
+class RetryLater(Retry):
+    def __init__(self, message: str, seconds: float) -> None:
+        super().__init__(message)
+        self.seconds = seconds
+
+
+async def ask_service(line: Line, arm: Arm, request: Request) -> Answer:
+    url = str(arm.http)
+    try:
+        async with line.gateway.session.post(
+            url,
+            data=dumps(as_data(request)),
+            headers={"content-type": "application/json"},
+            timeout=_TIMEOUT,
+            proxy=proxy_for(url),
+            allow_redirects=False,
+        ) as response:
+            body = await read_bounded(response.content)
+    except (aiohttp.ClientError, OSError) as error:
+        raise Retry(f"the service cannot be reached: {type(error).__name__}: {error}") from None
+    if response.status < 300:
+        return read_answer(body)
+    message = f"HTTP {response.status}: {excerpt(line.gateway.secrets.hide(body))}"
+    if response.status in _PASSING_FAULTS:
+        raise RetryLater(message, retry_after(response.headers) or 0)
+    misaddressed = response.status < 400 or response.status in _WRONG_ADDRESS
+    line.fail("provider" if misaddressed else "agent_error", message)
+    raise LineClosed
