@@ -11,7 +11,7 @@ from rich.text import Text
 
 from fairsweep.dashboard import figures
 from fairsweep.dashboard.runs import Run, Status
-from fairsweep.reports.formats import count, moment, money, percent
+from fairsweep.reports.formats import count, money, percent
 from fairsweep.terminal import printable
 
 _REFRESH_SECONDS = 1
@@ -32,7 +32,7 @@ def status_screen(status: Status) -> RenderableType:
 
 
 def runs_table(runs: Sequence[Run]) -> RenderableType:
-    table = _table(["Run", "Benchmark", "Status", "Started"], ["Tasks", "Finished", "Spent"])
+    table = _table(["Run", "Benchmark", "Status"], ["Tasks", "Finished", "Spent"])
     # An id is for copying, so it is the last thing to be wrapped.
     table.columns[0].no_wrap = True
     for run in runs:
@@ -41,7 +41,6 @@ def runs_table(runs: Sequence[Run]) -> RenderableType:
             _text(run.id),
             _text(status["name"]),
             _toned(figures.standing(status)),
-            moment(status["created_at"]),
             count(status["tasks"]["planned"]),
             percent(figures.finished_share(status["tasks"])),
             money(status["cost"]["total_usd"]),

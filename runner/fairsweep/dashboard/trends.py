@@ -3,14 +3,14 @@
 import math
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
-from itertools import pairwise
 from typing import NamedTuple
 
 from fairsweep.dashboard.runs import Status
 from fairsweep.reports.formats import money
 
-# Samples are thinned to about this many, which also steadies the throughput.
-_POINTS = 60
+# Tasks finish in bursts, so the throughput is taken over this many samples.
+_SMOOTHING = 10
+_FEWEST_SAMPLES = 5
 
 Series = list[tuple[float, float]]
 
@@ -40,10 +40,9 @@ class Trend(NamedTuple):
 
 
 def trends(status: Status) -> list[Trend]:
-    """No charts until there are enough samples to draw a throughput."""
-    history = [Sample(*row) for row in status["history"]]
-    samples = history[:: -math.ceil(len(history) / _POINTS) or None][::-1]
-    if len(samples) < 3 or samples[0].at >= samples[-1].at:
+    """A run that took only a moment has no charts."""
+    samples = [Sample(*row) for row in status["history"]]
+    if len(samples) < _FEWEST_SAMPLES or samples[0].at >= samples[-1].at:
         return []
 
     def series(field: str) -> Series:
@@ -58,12 +57,12 @@ def trends(status: Status) -> list[Trend]:
 
 
 def _throughput(samples: Sequence[Sample]) -> Series:
-    rates = [
-        (later.at, max(later.finished - earlier.finished, 0) / (later.at - earlier.at))
-        for earlier, later in pairwise(samples)
-        if later.at > earlier.at
-    ]
-    return [(samples[0].at, rates[0][1]), *rates]
+    rates = []
+    for index, sample in enumerate(samples):
+        earlier = samples[max(index - _SMOOTHING, 0)]
+        seconds, finished = sample.at - earlier.at, max(sample.finished - earlier.finished, 0)
+        rates.append((sample.at, finished / seconds if seconds > 0 else 0))
+    return rates
 
 
 def _trend(title: str, named: dict[str, Series], write: Callable[[float], str]) -> Trend:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from fairsweep.cli.commands.status import BrokerOption
+from fairsweep.cli.flags import BrokerUrl
 
 
 def dashboard(
@@ -20,7 +20,7 @@ def dashboard(
         list[str] | None,
         typer.Option(metavar="NAME", help="A host name to answer to, such as a proxy's."),
     ] = None,
-    broker: BrokerOption = None,
+    broker: BrokerUrl = None,
 ) -> None:
     """Serve live figures, results and cases on a web page, and /metrics for Prometheus."""
     from fairsweep.dashboard.runs import Runs

@@ -5,23 +5,15 @@ from typing import Annotated, Any
 
 import typer
 
+from fairsweep.cli.flags import AsJson, BrokerUrl, RunName
 from fairsweep.cli.output import notice, print_json
-from fairsweep_workers.fleet.broker import BROKER_VARIABLE
-
-BrokerOption = Annotated[
-    str | None,
-    typer.Option(
-        "--broker", metavar="URL", envvar=BROKER_VARIABLE, help="Also look on this Redis broker."
-    ),
-]
-JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 
 
 def status(
-    run: Annotated[str, typer.Argument(help="The run's folder or id.")],
+    run: RunName,
     watch: Annotated[bool, typer.Option("--watch", help="Follow it until it stops.")] = False,
-    as_json: JsonOption = False,
-    broker: BrokerOption = None,
+    as_json: AsJson = False,
+    broker: BrokerUrl = None,
 ) -> None:
     """Show how far a run is, what it will cost and what it is waiting on."""
     from rich.console import Console
@@ -37,7 +29,7 @@ def status(
         Console(highlight=False).print(screen.status_screen(document))
 
 
-def runs(as_json: JsonOption = False, broker: BrokerOption = None) -> None:
+def runs(as_json: AsJson = False, broker: BrokerUrl = None) -> None:
     """List the runs under .fairsweep/runs and on the broker, newest first."""
     from rich.console import Console
 

@@ -1,0 +1,88 @@
+import html
+import re
+
+import pytest
+
+from fairsweep.dashboard.explorer import Search, find_cases
+from fairsweep.ledger.reader import Ledger
+from fairsweep.terminal import printable
+from tests.support.cli import wait_until
+from tests.support.reported_runs import HOSTILE_NAME
+
+OLD_IS_WRONG = list(range(1, 31))
+
+
+def pages_of(site, path):
+    while path:
+        text = site.request(path).text
+        yield [int(number) for number in re.findall(r'case\?id=sum-(\d+)"', text)]
+        link = re.search(r'(?:rel="next"|id="search-further") href="([^"]+)"', text)
+        path = link and html.unescape(link[1])
+
+
+@pytest.mark.parametrize(
+    ("name", "cases"),
+    [
+        ("all", list(range(60))),
+        ("disagree", [*OLD_IS_WRONG, 40, 41]),
+        ("regressed", [40, 41]),
+        ("flaky", [41]),
+        ("failed", [*OLD_IS_WRONG, 40, 41]),
+        ("errored", [42]),
+    ],
+)
+def test_a_filter_pages_through_exactly_its_cases(site, name, cases):
+    pages = list(pages_of(site, f"/runs/mixed/cases?filter={name}&check=correct"))
+
+    assert [number for page in pages for number in page] == cases
+    assert max(map(len, pages)) <= 25
+
+
+def test_a_search_out_of_time_says_where_to_go_on(project):
+    with Ledger.open(project / ".fairsweep/runs/mixed") as ledger:
+        early = find_cases(ledger, Search("flaky", None, start=40, limit=25), seconds=0)
+        further = find_cases(ledger, Search("flaky", None, early.next_start, 25), seconds=0)
+
+    assert (early.matches, early.next_start) == ([], 41)
+    assert [match.case.id for match in further.matches] == ["sum-41"]
+
+
+@pytest.mark.parametrize(
+    "query", ["filter=odd", "check=odd", "start=-1", "start=x", f"start={10**30}", "limit=%C2%B2"]
+)
+def test_a_wrong_query_is_explained(site, query):
+    reply = site.request(f"/runs/mixed/cases?{query}")
+
+    assert reply.status == 400
+    assert "notice bad" in reply.text
+
+
+def test_a_budget_that_is_no_amount_is_refused(site):
+    form = {"Content_Type": "application/x-www-form-urlencoded"}
+    for budget in ("nan", "-1", "--retry-errors"):
+        reply = site.request("/runs/mixed/resume", "POST", f"budget={budget}", **form)
+        assert reply.status == 400
+
+
+def test_a_finished_run_shows_its_results_and_is_not_interim(site):
+    def with_results():
+        text = site.request("/runs/mixed").text
+        return "Working out" not in text and text
+
+    text = wait_until(with_results, "the scores are worked out")
+
+    assert "Silence is no answer." in text
+    assert 'href="/runs/mixed/case?id=sum-40"' in text
+    assert "interim" not in text.lower()
+
+
+def test_metrics_count_each_arms_tasks(site):
+    def tasks(run, arm, state):
+        return site.metric("fairsweep_tasks", run=run, arm=arm, state=state)
+
+    assert tasks("mixed", "new", "done") == 118
+    assert tasks("mixed", "new", "errored") == 2
+    assert tasks("hostile", printable(HOSTILE_NAME), "done") == 2
+    assert site.metric("fairsweep_run_status", run="mixed", status="finished") == 1
+    assert site.metric("fairsweep_budget_usd", run="mixed") is None
+    assert site.metric("fairsweep_backlog_tasks") == 0
