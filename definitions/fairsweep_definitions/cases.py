@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from fairsweep_definitions.transcripts import flatten_call
+from fairsweep_definitions.values import Record
 
 GOLD = ("expected", "expected_tools", "criteria")
 
@@ -16,7 +17,7 @@ class ExpectedTool(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     name: str
-    arguments: dict[str, Any] | None = None
+    arguments: Record | None = None
 
     @model_validator(mode="before")
     @classmethod

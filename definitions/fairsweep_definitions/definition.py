@@ -94,6 +94,8 @@ class Arm(Settings):
     model: Text | None = about("A key of `models`: the arm itself, or the model of its agent.")
     python: Function | None = about("`module:name` of a function from a request to an answer.")
     http: str | None = about("A URL that is POSTed the request as JSON and returns an answer.")
+    api_key_env: str | None = about("For `http`: the variable that holds a bearer token.")
+    allow_http: bool = about("Send that token over plain HTTP beyond loopback.", False)
     command: Command | None = about("A program: the request on stdin, the answer on stdout.")
     replay: PathText | None = about("A file of recorded answers.")
     constant: Constant | None = about("The text, or whole answer, given to every case.")

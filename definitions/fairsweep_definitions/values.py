@@ -86,7 +86,8 @@ def _as_key(key: object) -> str:
     text = as_text(key)
     if not isinstance(text, str):
         raise ValueError(f"a key of type {type(key).__name__} is not JSON data")
-    return text
+    # pydantic keeps half of a surrogate pair in a value, and cannot write one in a key.
+    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
 
 
 Text = Annotated[str, BeforeValidator(as_text, json_schema_input_type=str | float)]

@@ -5,14 +5,15 @@ import inspect
 import os
 import shutil
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 
 from fairsweep_definitions.answers import to_answer
 from fairsweep_definitions.cases import Case
 from fairsweep_definitions.definition import ARM_KEYS, Arm, Definition, FileText
 from fairsweep_definitions.errors import InputError
-from fairsweep_definitions.limits import MAX_ARMS
-from fairsweep_definitions.loading.endpoints import check_model_name, check_url
+from fairsweep_definitions.limits import MAX_ARMS, MAX_SOURCE_FILES
+from fairsweep_definitions.loading.endpoints import check_key_variable, check_model_name, check_url
 from fairsweep_definitions.loading.matrix import expand
 from fairsweep_definitions.loading.prompts import check_oracle, check_prompt
 from fairsweep_definitions.loading.text import read_text, require_file
@@ -58,6 +59,7 @@ def plan_arms(definition: Definition, cases: list[Case], folder: Path) -> Arms:
             for name, arm in expand(written, settings).items():
                 _check_name(name, arms)
                 arm = _with_files_inlined(arm, folder)
+                _check_kind(arm)
                 _check_arm(arm, definition, cases, folder)
                 arms.written_as[name] = written
                 arms.planned[name] = PlannedArm(
@@ -93,7 +95,7 @@ def _with_files_inlined(arm: Arm, folder: Path) -> Arm:
     return arm.model_copy(update=texts)
 
 
-def _check_arm(arm: Arm, definition: Definition, cases: list[Case], folder: Path) -> None:
+def _check_kind(arm: Arm) -> None:
     kinds = [key for key in ARM_KEYS if getattr(arm, key) is not None]
     if len(kinds) > 1:
         problem = f"an arm has one kind, and this has both `{kinds[0]}` and `{kinds[1]}`"
@@ -101,6 +103,16 @@ def _check_arm(arm: Arm, definition: Definition, cases: list[Case], folder: Path
     if not kinds and arm.model is None:
         fix = f"Give it one of: model, {', '.join(ARM_KEYS)}."
         raise InputError("the arm does not say what answers the cases", fix=fix)
+    if arm.http is None and (arm.api_key_env is not None or arm.allow_http):
+        raise InputError(
+            "only an `http` arm sends a key of its own",
+            place="allow_http" if arm.allow_http else "api_key_env",
+            fix="Remove it, or move it to the model under `models`.",
+        )
+
+
+def _check_arm(arm: Arm, definition: Definition, cases: list[Case], folder: Path) -> None:
+    check_key_variable(arm.api_key_env)
     check_model_name(arm.model, definition, "model")
     if isinstance(arm.prompt, str):
         with at("prompt"):
@@ -159,26 +171,37 @@ def _check_shuffle(name: str, arms: Arms, case_count: int) -> None:
 def _code(arm: Arm, folder: Path) -> dict[str, str]:
     if arm.sources is None:
         return code_of(arm.python, folder) if arm.python else {}
-    code = {}
+    code: dict[str, str] = {}
     for index, pattern in enumerate(arm.sources):
-        files = _matching(pattern, folder)
-        if not files:
-            problem = f"{quoted(pattern)} matches no file in {folder}"
-            raise InputError(problem, place=f"sources.{index}", fix="Correct or remove it.")
-        for file in files:
-            try:
-                code[Path(os.path.relpath(file, folder)).as_posix()] = digest_file(file)
-            except OSError as error:
-                problem = f"{file} cannot be read: {error.strerror}"
-                raise InputError(problem, place=f"sources.{index}", fix="Leave it out.") from None
+        with at(f"sources.{index}"):
+            code |= _digests(pattern, folder)
     return code
+
+
+def _digests(pattern: str, folder: Path) -> dict[str, str]:
+    try:
+        digests = {
+            Path(os.path.relpath(file, folder)).as_posix(): digest_file(file)
+            for file in _matching(pattern, folder)
+        }
+    except OSError as error:
+        problem = f"{quoted(error.filename)} cannot be read: {error.strerror}"
+        raise InputError(problem, fix="Leave it out.") from None
+    if not digests:
+        problem = f"{quoted(pattern)} matches no file in {folder}"
+        raise InputError(problem, fix="Correct or remove it.")
+    return digests
 
 
 def _matching(pattern: str, folder: Path) -> list[Path]:
     """A folder stands for its files. Hidden ones and Python's caches are not an agent's code."""
-    names = set()
-    # Unlike Path.glob, this takes `..` and absolute patterns, and passes over hidden files.
-    for each in (pattern, f"{pattern}/**"):
-        names.update(glob.glob(each, root_dir=folder, recursive=True))  # noqa: PTH207
+    names: set[str] = set()
+    for each in (pattern, f"{pattern}/**") if pattern else ():
+        # Unlike Path.glob, this takes `..` and absolute patterns, and passes over hidden files.
+        found = glob.iglob(each, root_dir=folder, recursive=True)  # noqa: PTH207
+        names.update(islice(found, MAX_SOURCE_FILES + 1))
+    if len(names) > MAX_SOURCE_FILES:
+        problem = f"{quoted(pattern)} matches more than the limit of {MAX_SOURCE_FILES:,} files"
+        raise InputError(problem, fix="Name only the agent's own files, or use `version`.")
     files = (folder / name for name in sorted(names) if "__pycache__" not in Path(name).parts)
     return [file for file in files if file.is_file()]

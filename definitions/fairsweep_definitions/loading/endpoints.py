@@ -54,20 +54,23 @@ def check_url(url: str, place: str) -> None:
         raise InputError(
             "the URL holds credentials, which would be stored with the run",
             place=place,
-            fix="Remove them. A model takes its key from the variable that `api_key_env` names;"
-            " a `python` arm can call a service with a key from the environment.",
+            fix="Put the key in an environment variable, and name that with `api_key_env`.",
+        )
+
+
+def check_key_variable(name: str | None) -> None:
+    if name is not None and not _VARIABLE.fullmatch(name):
+        raise InputError(
+            "this is not the name of an environment variable",
+            place="api_key_env",
+            fix="Write the variable's name, such as MY_API_KEY, and never the key itself.",
         )
 
 
 def _check_model(model: Model) -> None:
     if model.base_url is not None:
         check_url(model.base_url, "base_url")
-    if model.api_key_env is not None and not _VARIABLE.fullmatch(model.api_key_env):
-        raise InputError(
-            "this is not the name of an environment variable",
-            place="api_key_env",
-            fix="Write the variable's name, such as MY_API_KEY, and never the key itself.",
-        )
+    check_key_variable(model.api_key_env)
     for key in _SET_BY_FAIRSWEEP:
         if model.options.get(key):
             problem = f"`{key}` is decided for each request, and cannot be an option"

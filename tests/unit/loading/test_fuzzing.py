@@ -2,13 +2,16 @@
 
 import copy
 import csv
+import datetime
 import io
 import json
+import zipfile
 from contextlib import suppress
 
+import openpyxl
 import pytest
 import yaml
-from hypothesis import HealthCheck, given
+from hypothesis import HealthCheck, example, given
 from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 
@@ -53,6 +56,8 @@ JUNK = st.recursive(
 )  # fmt: skip
 PIECES = [b"", b"\0", b"\xff", b"\xef\xbb\xbf", b"\r", b"9" * 5000, b"&a ", b"*a", b"<<: ", b"? "]
 PIECES += [bytes([char]) for char in b"\"'\\,;:{}[]\n\t !-.#="]
+EDIT = st.tuples(st.integers(0, 10**6), st.integers(0, 9), st.sampled_from(PIECES))
+EDITS = st.lists(EDIT, max_size=3)
 
 CALL = {"id": "1", "function": {"name": "t", "arguments": "{}"}}
 MESSAGES = [{"role": "assistant", "tool_calls": [CALL]}, {"role": "tool", "content": "r"}]
@@ -88,6 +93,13 @@ FILES = {
 }
 
 
+def damaged(content, edits):
+    for where, removed, piece in edits:
+        start = where % len(content)
+        content = content[:start] + piece + content[start + removed :]
+    return content
+
+
 def slots(data):
     keys = data if isinstance(data, dict) else range(len(data)) if isinstance(data, list) else ()
     return [slot for key in keys for slot in [(data, key), *slots(data[key])]]
@@ -113,13 +125,9 @@ def assert_can_be_stored(benchmark):
 
 @pytest.mark.parametrize("name", FILES)
 @quick
-@given(st.lists(st.tuples(st.floats(0, 1), st.integers(0, 9), st.sampled_from(PIECES)), max_size=3))
+@given(EDITS)
 def test_damaged_bytes_are_loaded_or_refused(tmp_path, name, edits):
-    content = FILES[name].encode()
-    for where, removed, piece in edits:
-        start = int(where * len(content))
-        content = content[:start] + piece + content[start + removed :]
-    path = write(tmp_path / name, content)
+    path = write(tmp_path / name, damaged(FILES[name].encode(), edits))
     write(tmp_path / "source.json", "")
     sources = {"b": path, "c": settings(cases=path), "r": settings(arms={"a": {"replay": path}})}
     try:
@@ -128,8 +136,25 @@ def test_damaged_bytes_are_loaded_or_refused(tmp_path, name, edits):
         assert edits and error.file
 
 
+@hypothesis_settings(quick, max_examples=40)
+@given(EDITS)
+def test_a_damaged_sheet_is_loaded_or_refused(tmp_path, edits):
+    workbook, saved = openpyxl.Workbook(), io.BytesIO()
+    for row in (["input", "expected"], ["a", 1.5], ["b", datetime.date(2024, 3, 5)]):
+        workbook.active.append(row)
+    workbook.save(saved)
+    with zipfile.ZipFile(saved) as old, zipfile.ZipFile(tmp_path / "c.xlsx", "w") as new:
+        for name in old.namelist():
+            new.writestr(name, damaged(old.read(name), edits if "sheet1" in name else []))
+    try:
+        assert_can_be_stored(prepare(settings(cases=tmp_path / "c.xlsx")))
+    except InputError as error:
+        assert edits and error.file
+
+
 @hypothesis_settings(quick, max_examples=300)
 @given(spoiled(WHOLE))
+@example(WHOLE | {"models": {"m": {"options": {"\ud800": 1}}}})
 def test_a_definition_with_any_value_anywhere_is_loaded_or_refused(tmp_path, data):
     with suppress(InputError):
         assert_can_be_stored(prepare(write(tmp_path / "b.json", json.dumps(data))))

@@ -68,6 +68,8 @@ def test_a_matrix_makes_one_arm_for_each_combination(tmp_path):
         (with_arm(command=["no-such-program"]), "`no-such-program` is missing"),
         (with_arm(replay="gone.jsonl"), "arms.two.replay"),
         (with_arm(constant="a", sources=["*.js"]), "matches no file"),
+        (with_arm(constant="a", sources=[""]), "matches no file"),
+        (with_arm(constant="a", api_key_env="KEY"), "only an `http` arm"),
         (with_arm(matrix={"modle": ["small"]}), "`model`?"),
         (with_arm(matrix={"model": ["small", "small"]}), "two combinations"),
         (with_arm(constant="", matrix={"system": {"file": "a.md"}}), "Write a list"),
@@ -99,6 +101,7 @@ def test_a_wrong_reference_is_refused_with_its_line(tmp_path, changes, expected)
     [
         with_arm(http="http://me:s3cret@127.0.0.1/answer"),
         {"models": {"m": {"base_url": "http://127.0.0.1/v1?api-key=s3cret"}}},
+        with_arm(http="http://127.0.0.1/answer", api_key_env="sk-s3cret"),
         {"models": {"m": {"api_key_env": "sk-s3cret"}}},
         {"models": {"m": {"api_key": "s3cret"}}},
         {"models": {"m": {"options": {"extra_headers": {"Authorization": "s3cret"}}}}},
