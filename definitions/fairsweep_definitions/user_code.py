@@ -5,6 +5,7 @@ import hashlib
 import importlib
 import inspect
 import marshal
+import os
 import sys
 import threading
 from collections.abc import Callable, Iterable
@@ -191,7 +192,8 @@ def _find(name: str, folder: Path) -> Path | None:
         return script if script and script.is_file() and script.is_relative_to(folder) else None
     base = folder.joinpath(*name.split("."))
     candidates = (base / "__init__.py", base.with_name(f"{base.name}.py"))
-    return next((file for file in candidates if file.is_file()), None)
+    # Path.is_file raises for a name that is too long.
+    return next(filter(os.path.isfile, candidates), None)
 
 
 @lru_cache(maxsize=512)

@@ -62,6 +62,7 @@ def test_a_matrix_makes_one_arm_for_each_combination(tmp_path):
         (with_arm(oracle="yes"), "`oracle: true`"),
         (with_arm(constant={"outpt": "a"}), "`output`?"),
         (with_arm(python="nowhere:answer"), "no module `nowhere`"),
+        (with_arm(python="x" * 300 + ":answer"), "no module"),
         (with_arm(python="agent.answer"), '"module:name"'),
         (with_arm(python="os:getcwd"), "one argument"),
         (with_arm(http="127.0.0.1:9000"), "not an HTTP URL"),
