@@ -1,4 +1,4 @@
-"""The commands in deploy/, run as plain processes with its paths and ports swapped for local ones."""
+"""The commands in deploy/, run as plain processes with local paths and ports."""
 
 import re
 import signal
@@ -13,6 +13,7 @@ import redis
 import yaml
 from packaging.requirements import Requirement
 
+from fairsweep import run
 from tests.support.cli import environment, fairsweep, sums, wait_until, write_definition
 from tests.support.processes import free_port
 from tests.support.watching import CORRECT, Site, paid_definition
@@ -110,7 +111,7 @@ def test_the_ci_recipe_fails_a_regression_even_if_it_brings_its_own_baseline(tmp
         write_definition(
             tmp_path, cases=cases, arms={"agent": {"constant": answer}}, checks=CORRECT
         )
-        fairsweep("run", "benchmark.yaml", "--out", answer, cwd=tmp_path)
+        run(tmp_path / "benchmark.yaml", out=tmp_path / answer)
         fairsweep("baseline", "save", answer, "--output", "baseline.json", cwd=tmp_path)
         git("add", "benchmark.yaml", "baseline.json")
         git("commit", "--quiet", "--no-gpg-sign", "--message", answer)

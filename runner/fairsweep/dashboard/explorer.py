@@ -1,14 +1,13 @@
 """Searching a run's cases, a page at a time."""
 
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from fairsweep.ledger.reader import Ledger
-from fairsweep.ledger.records import CaseRecord
+from fairsweep.reducer.completion import Completer, Reps
 from fairsweep_definitions.cases import Case
-from fairsweep_definitions.checks.across import AcrossReps
 from fairsweep_definitions.plan import Plan
 
 PAGE_SIZE = 25
@@ -111,14 +110,12 @@ def find_cases(ledger: Ledger, search: Search, seconds: float = SEARCH_SECONDS) 
     top_level = [name for name, check in plan.checks.items() if check.parent is None]
     checks = [search.check] if search.check else top_level
     wanted = FILTERS[search.filter].matches
-    across = AcrossReps(plan)
+    completer = Completer(ledger, pool=False)
     deadline = time.monotonic() + seconds
     matches: list[Match] = []
     for record in ledger.records(search.start):
-        if across.needed:
-            for arm, reps in record.scenarios.items():
-                across.complete(arm, {rep: scenario.results for rep, scenario in reps.items()})
-        by_check = {check: _by_arm(record, check, plan) for check in checks}
+        completed = list(completer.complete(record))
+        by_check = {check: _by_arm(completed, check) for check in checks}
         if met := {check: each for check, each in by_check.items() if wanted(each, plan)}:
             matches.append(Match(record.case, met))
         must_stop = len(matches) >= search.limit or time.monotonic() >= deadline
@@ -127,29 +124,24 @@ def find_cases(ledger: Ledger, search: Search, seconds: float = SEARCH_SECONDS) 
     return Page(matches, None, cases)
 
 
-def _by_arm(record: CaseRecord, check: str, plan: Plan) -> ByArm:
-    root = plan.checks[check].root
-    arms = {}
-    for arm, scenarios in record.scenarios.items():
-        if root not in plan.arms[arm].checks:
-            continue
-        results = [scenario.results.get(check, {}) for scenario in scenarios.values()]
-        crashed = [bool(scenario.failure) for scenario in scenarios.values()]
-        arms[arm] = _count(plan.arms[arm].reps, results, crashed)
-    return arms
+def _by_arm(completed: list[Reps], check: str) -> ByArm:
+    return {reps.arm: _count(reps, check) for reps in completed if check in reps.results}
 
 
-def _count(reps: int, results: list[Mapping[str, Any]], crashed: list[bool]) -> RepCounts:
-    scores = [result["score"] for result in results if result.get("state") == "measured"]
-    statuses = [result.get("status") for result in results]
+def _count(reps: Reps, check: str) -> RepCounts:
+    results = reps.results[check]
+    scores = [result["score"] for result in results if result["state"] == "measured"]
+    finished = [
+        (scenario, result)
+        for scenario, result in zip(reps.scenarios, results, strict=True)
+        if scenario is not None
+    ]
     return RepCounts(
-        reps=reps,
-        finished=len(results),
+        reps=len(results),
+        finished=len(finished),
         measured=len(scores),
-        passed=statuses.count("PASS"),
-        errored=sum(
-            bad or status == "ERROR" for bad, status in zip(crashed, statuses, strict=True)
-        ),
-        applicable=all(result.get("state") != "not_applicable" for result in results),
+        passed=sum(result["status"] == "PASS" for result in results),
+        errored=sum(bool(task.failure) or result["status"] == "ERROR" for task, result in finished),
+        applicable=all(result["state"] != "not_applicable" for result in results),
         mean_score=sum(scores) / len(scores) if scores else None,
     )

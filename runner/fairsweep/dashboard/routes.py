@@ -20,6 +20,7 @@ from fairsweep.dashboard.runs import Run, Runs
 from fairsweep.dashboard.steering import Steering
 from fairsweep.dashboard.trends import trends
 from fairsweep.ledger.reader import Ledger
+from fairsweep.reducer.completion import Completer
 from fairsweep.reports.case_view import case_view
 from fairsweep.reports.html import case_fragment, stylesheet
 from fairsweep_definitions.errors import InputError, SetupError
@@ -129,7 +130,7 @@ def _cases_page(run: Run, search: Search) -> web.Response:
 def _case_page(run: Run, case_id: str) -> web.Response:
     with _ledger_of(run) as ledger:
         try:
-            view = case_view(ledger, case_id)
+            view = case_view(ledger, case_id, Completer(ledger, pool=False))
         except InputError as error:
             return _problem(HTTPStatus.NOT_FOUND, error.problem, error.fix)
     return page("case.html", run=run, case_id=case_id, fragment=case_fragment(view))

@@ -3,6 +3,7 @@
 import math
 import subprocess
 from pathlib import Path
+from typing import NamedTuple
 
 from fairsweep.dashboard.runs import Run
 from fairsweep.watching.control import LOG_FILE, request_stop, resume_detached
@@ -11,12 +12,17 @@ from fairsweep_definitions.errors import InputError, SetupError
 _REFUSALS = (InputError.exit_code, SetupError.exit_code)
 
 
+class _Scheduler(NamedTuple):
+    process: "subprocess.Popen[bytes]"
+    log_start: int
+
+
 class Steering:
     """Remembers the schedulers that it started, to tell a slow start from a refused one."""
 
     def __init__(self, broker: str | None) -> None:
         self._broker = broker
-        self._schedulers: dict[Path, subprocess.Popen[bytes]] = {}
+        self._schedulers: dict[Path, _Scheduler] = {}
 
     def pause(self, run: Run) -> None:
         request_stop(run.folder or run.status["run"], "paused", self._broker)
@@ -29,20 +35,26 @@ class Steering:
             )
         options = ["--budget", str(_dollars(budget))] if budget.strip() else []
         if _is_stopped(run) and not self.is_starting(run):
-            self._schedulers[run.folder] = resume_detached(run.folder, options)
+            log = run.folder / LOG_FILE
+            log_start = log.stat().st_size if log.exists() else 0
+            process = resume_detached(run.folder, options)
+            self._schedulers[run.folder] = _Scheduler(process, log_start)
 
     def is_starting(self, run: Run) -> bool:
         scheduler = self._schedulers.get(run.folder) if run.folder else None
-        return scheduler is not None and scheduler.poll() is None and _is_stopped(run)
+        return scheduler is not None and scheduler.process.poll() is None and _is_stopped(run)
 
     def refusal(self, run: Run) -> str:
-        """What the last scheduler started here said, if it refused to go on with the run."""
+        """The error of the last scheduler started here, if it refused to go on with the run."""
         if run.folder is None or run.folder not in self._schedulers or not _is_stopped(run):
             return ""
-        if self._schedulers[run.folder].poll() not in _REFUSALS:
+        scheduler = self._schedulers[run.folder]
+        if scheduler.process.poll() not in _REFUSALS:
             return ""
-        log = (run.folder / LOG_FILE).read_text(encoding="utf-8", errors="replace")
-        return log.rpartition("error: ")[2].strip()
+        with (run.folder / LOG_FILE).open("rb") as log:
+            log.seek(scheduler.log_start)
+            said = log.read().decode(errors="replace")
+        return f"\n{said}".partition("\nerror: ")[2].strip()
 
 
 def _is_stopped(run: Run) -> bool:

@@ -26,13 +26,18 @@ class Reps(NamedTuple):
 
 
 class Completer:
-    """Adds the checks over several reps, and a result for each one that never came."""
+    """Adds the checks over several reps, and a result for each one that never came.
 
-    def __init__(self, ledger: Ledger, arms: Collection[str] | None = None) -> None:
+    Without `pool` it never reads the whole ledger, and leaves checks over a whole arm unmeasured.
+    """
+
+    def __init__(
+        self, ledger: Ledger, arms: Collection[str] | None = None, *, pool: bool = True
+    ) -> None:
         self._plan = plan = ledger.plan
         self._across = AcrossReps(plan)
         # A check over all of an arm's answers must see them before any case can be completed.
-        for record in ledger.records(arms=arms) if self._across.pooled else ():
+        for record in ledger.records(arms=arms) if pool and self._across.pooled else ():
             for name, finished in record.scenarios.items():
                 self._across.observe(name, _results_by_rep(finished))
         self.checks = {

@@ -3,11 +3,13 @@ import re
 
 import pytest
 
+import fairsweep
 from fairsweep.dashboard.explorer import Search, find_cases
 from fairsweep.ledger.reader import Ledger
 from fairsweep.terminal import printable
-from tests.support.cli import wait_until
+from tests.support.cli import sums, wait_until
 from tests.support.reported_runs import HOSTILE_NAME
+from tests.support.watching import CORRECT, Site
 
 OLD_IS_WRONG = list(range(1, 31))
 
@@ -86,3 +88,23 @@ def test_metrics_count_each_arms_tasks(site):
     assert site.metric("fairsweep_run_status", run="mixed", status="finished") == 1
     assert site.metric("fairsweep_budget_usd", run="mixed") is None
     assert site.metric("fairsweep_backlog_tasks") == 0
+
+
+def test_a_resume_that_is_refused_says_why_on_the_page(tmp_path, provider, spawn, monkeypatch):
+    definition = {
+        "name": "keyed",
+        "cases": sums(20),
+        "models": {"adder": provider.model(api_key_env="ADDER_KEY")},
+        "arms": {"new": {"model": "adder"}},
+        "checks": CORRECT,
+        "limits": {"budget_usd": 0.001},
+    }
+    with monkeypatch.context() as patch:
+        patch.setenv("ADDER_KEY", "test-key-not-real")
+        fairsweep.run(definition, out=tmp_path / ".fairsweep/runs/keyed")
+    site = Site(spawn("dashboard", "--port", 0))
+
+    assert site.request("/runs/keyed/resume", "POST").status == 303
+
+    wait_until(lambda: "not be resumed" in site.request("/runs/keyed").text, "the page says so")
+    assert "ADDER_KEY" in site.request("/runs/keyed").text

@@ -43,7 +43,7 @@ def test_status_loads_none_of_the_slow_libraries(project):
     assert not loaded & {"aiohttp", "celery", "jinja2", "numpy", "openai", "redis"}
 
 
-def test_another_machine_is_told_of_no_worker_and_then_of_a_dead_scheduler(
+def test_another_machine_sees_no_worker_and_a_dead_scheduler_and_can_pause(
     tmp_path, provider, redis_server, spawn
 ):
     elsewhere, broker = tmp_path / "elsewhere", ["--broker", redis_server.url]
@@ -66,6 +66,12 @@ def test_another_machine_is_told_of_no_worker_and_then_of_a_dead_scheduler(
     (remote,) = document(fairsweep("runs", "--json", *broker, cwd=elsewhere))["runs"]
     assert (remote["status"], remote["waiting_on"]) == ("stopped", "scheduler gone")
     assert site.metric("fairsweep_backlog_tasks") == 0
+
+    resumed = spawn("resume", "run")
+    wait_until(dashboard_says("no worker"), "the run goes on")
+    assert site.request(f"/runs/{run_id}/pause", "POST").status == 303
+    assert resumed.wait() == 8
+    assert site.request(f"/runs/{run_id}/resume", "POST").status == 400
 
     # A zero here would have the autoscaler remove every worker.
     redis_server.kill()
