@@ -20,20 +20,22 @@ _MASK = b"[key hidden]"
 
 
 class Secrets:
-    """`variables` are the names of all the variables that may hold a key."""
+    """`variables` are the names of those that may hold a provider's key, or the broker's."""
 
     def __init__(self, models: Iterable[PlannedModel]) -> None:
-        self.variables: set[str] = set()
+        named = {model.key_env for model in models if model.key_env}
+        self.variables = named | KEY_VARIABLES | BROKER_VARIABLES
         self._spellings: list[bytes] = []
-        self.add(model.key_env for model in models)
-        self.add(KEY_VARIABLES | BROKER_VARIABLES)
+        for variable in self.variables:
+            self.read(variable)
 
-    def add(self, variables: Iterable[str | None]) -> None:
-        self.variables.update(filter(None, variables))
-        keys = filter(_is_key, (os.environ.get(name, "").strip() for name in self.variables))
-        spellings = {spelling for key in keys for spelling in _spellings(key)}
-        # The longest goes first, since one key may hold another.
-        self._spellings = sorted(spellings, key=len, reverse=True)
+    def read(self, variable: str) -> str:
+        """The key in a variable, which is hidden from now on."""
+        key = os.environ.get(variable, "").strip()
+        if _is_key(key):
+            # The longest goes first, since one key may hold another.
+            self._spellings = sorted({*self._spellings, *_spellings(key)}, key=len, reverse=True)
+        return key
 
     def hide(self, content: bytes) -> bytes:
         for spelling in self._spellings:

@@ -7,6 +7,7 @@ import sys
 import pytest
 from aiohttp import web
 
+from fairsweep_definitions.errors import SetupError
 from tests.support.cli import sums
 from tests.support.provider import Provider, error
 from tests.support.sweeps import EXACT
@@ -167,6 +168,16 @@ def test_a_services_status_says_whose_fault_it_was(trial, service, status, failu
     service.script = lambda body: error(status, "no")
     done = trial(arms={"service": {"http": service.url}}, limits={"attempts": 2})
     assert (done.failure, len(service.requests)) == (failure, sends)
+
+
+def test_a_service_is_sent_its_key_which_is_needed_and_never_stored(trial, service, monkeypatch):
+    service.script = lambda body: web.Response(text=service.requests[0]["headers"]["authorization"])
+    arms = {"service": {"http": service.url, "api_key_env": "FAIRSWEEP_TEST_KEY"}}
+    with pytest.raises(SetupError, match="FAIRSWEEP_TEST_KEY not set"):
+        trial(arms=arms)
+    monkeypatch.setenv("FAIRSWEEP_TEST_KEY", "service-key-1234")
+    assert trial(arms=arms).output == "Bearer [key hidden]"
+    assert service.requests[0]["headers"]["authorization"] == "Bearer service-key-1234"
 
 
 def test_a_service_that_hangs_times_out(trial, service):

@@ -43,7 +43,7 @@ def test_a_call_that_keeps_failing_is_not_measured_after_its_attempts(trial, pro
 
 def test_a_call_that_timed_out_stays_as_unconfirmed_spend(trial, provider):
     provider.open.clear()
-    done = trial(model={"timeout_s": 0.3}, limits={"attempts": 1}, beyond_bill=None)
+    done = trial(model={"timeout_s": 1}, limits={"attempts": 1}, beyond_bill=None)
     assert (done.sends, done.check["state"]) == (["timeout"], "not_measured")
     assert done.cost["total_usd"] == 0
     assert done.cost["unconfirmed_usd"] >= provider.bill_usd > 0

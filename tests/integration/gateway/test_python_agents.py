@@ -204,8 +204,8 @@ def test_a_stuck_agent_fails_and_holds_neither_the_run_nor_the_exit(trial):
 
 
 def test_waiting_and_failed_sends_do_not_use_the_agents_time(trial, provider):
-    provider.script = in_turn(error(429, "slow", {"retry-after": "1.6"}), error(503, "down"))
-    assert trial(agent=SYNC, limits={"timeout_s": 1.5}).output == "1000"
+    provider.script = in_turn(error(429, "slow", {"retry-after": "3.1"}), error(503, "down"))
+    assert trial(agent=SYNC, limits={"timeout_s": 3}).output == "1000"
 
 
 def test_sends_that_succeed_use_the_agents_time(trial, provider):

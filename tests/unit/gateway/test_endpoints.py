@@ -4,7 +4,10 @@ import pytest
 
 from fairsweep_definitions.definition import Model
 from fairsweep_definitions.errors import SetupError
-from fairsweep_workers.gateway.providers import settle_model
+from fairsweep_definitions.loading.prepare import prepare
+from fairsweep_workers.gateway.providers import settle_model, settle_models
+from tests.support.cli import sums
+from tests.support.sweeps import EXACT
 
 
 def address(**settings):
@@ -19,6 +22,17 @@ def test_a_key_goes_over_plain_http_only_to_loopback_unless_the_model_opts_in():
     assert address(base_url=remote) == remote
     for host in ("localhost", "127.0.0.1", "[::1]"):
         assert address(base_url=f"http://{host}:1/v1", api_key_env="MY_KEY")
+
+
+def test_a_services_key_is_held_to_the_same_rule():
+    def settle(**settings):
+        arms = {"mine": {"http": "http://agent.invalid/", "api_key_env": "MY_KEY", **settings}}
+        definition = {"name": "test", "cases": sums(1), "arms": arms, "checks": {"right": EXACT}}
+        settle_models(prepare(definition).plan)
+
+    settle(allow_http=True)
+    with pytest.raises(SetupError, match="MY_KEY would go to mine over plain HTTP"):
+        settle()
 
 
 @pytest.mark.parametrize(

@@ -25,18 +25,20 @@ class RetryLater(Retry):
 
 
 async def ask_service(line: Line, arm: Arm, request: Request) -> Answer:
-    url = str(arm.http)
+    url, headers = str(arm.http), {"content-type": "application/json"}
+    if arm.api_key_env:
+        headers["authorization"] = f"Bearer {line.gateway.secrets.read(arm.api_key_env)}"
     try:
         async with line.gateway.session.post(
             url,
             data=dumps(as_data(request)),
-            headers={"content-type": "application/json"},
+            headers=headers,
             timeout=_TIMEOUT,
             proxy=proxy_for(url),
             allow_redirects=False,
         ) as response:
             body = await read_bounded(response.content)
-    except (aiohttp.ClientError, OSError) as error:
+    except (aiohttp.ClientError, OSError, ValueError) as error:
         raise Retry(f"the service cannot be reached: {type(error).__name__}: {error}") from None
     if response.status < 300:
         return read_answer(body)

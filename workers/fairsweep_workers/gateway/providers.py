@@ -63,6 +63,9 @@ KEY_VARIABLES = frozenset(variables.key for variables in (*_PROVIDERS.values(), 
 
 def settle_models(plan: Plan) -> None:
     """Fill in `plan.models` and `plan.judge`, for the models that the run can call."""
+    for name, arm in plan.arms.items():
+        if arm.settings.api_key_env and not arm.settings.allow_http:
+            _refuse_plain_http(name, str(arm.settings.http), arm.settings.api_key_env)
     definition = plan.definition
     judges = {judge for check in plan.checks.values() for judge in check.judges}
     needed = {arm.settings.model for arm in plan.arms.values() if arm.paid} | judges
@@ -93,7 +96,9 @@ def models_in_use(plan: Plan) -> dict[str, PlannedModel]:
 
 def missing_keys(plan: Plan) -> list[str]:
     """The variables that should hold the run's keys in this process, and do not."""
-    return unset_keys(models_in_use(plan))
+    of_services = {arm.settings.api_key_env for arm in plan.arms.values()}
+    unset = {name for name in of_services if name and not _variable(name)}
+    return sorted(unset.union(unset_keys(models_in_use(plan))))
 
 
 def unset_keys(models: dict[str, PlannedModel]) -> list[str]:
