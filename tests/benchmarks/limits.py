@@ -23,7 +23,7 @@ def budget(targets, command):
     tasks = 3000
     whole = full_cost(command, tasks)
     with Rig() as rig:
-        provider = rig.provider(command, latency=0.5)
+        provider = rig.provider(command, latency=1)
         write_sweep(rig.folder, provider, tasks, concurrency=200)
         rig.spawn(*RUN, *rig.fleet(3, 67), "--budget", whole / 3).result(8)
         used, peak = provider.bill_usd / (whole / 3), provider.stats()["peak_in_flight"]
