@@ -2,28 +2,30 @@
 
 import asyncio
 import contextlib
-from collections.abc import Coroutine, Mapping, Sequence
+from collections.abc import Coroutine, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, TypedDict, TypeVar, Unpack
 
 import structlog
 
+from fairsweep.narration import Narrator
 from fairsweep.scheduler.interrupts import Interrupts
 from fairsweep.scheduler.launch import Options, launch, on_change
 from fairsweep.scheduler.session import Audience
 from fairsweep.stored_run import Run, open_run
 from fairsweep_definitions.benchmark import Cut
-from fairsweep_definitions.definition import Definition
-from fairsweep_definitions.loading.prepare import prepare
+from fairsweep_definitions.loading.prepare import Source, prepare
 from fairsweep_workers.logs import configure_logs
 
 T = TypeVar("T")
-Source = Definition | Mapping[str, Any] | str | Path
 
 
 class RunOptions(TypedDict, total=False):
-    """Each is the flag of `fairsweep run` with the same name; `budget_usd` is `--budget`."""
+    """Each is the flag of `fairsweep run` with the same name; `budget_usd` is `--budget`.
+
+    `quiet` leaves out the notices and progress lines on stderr.
+    """
 
     out: str | Path | None
     broker: str | None
@@ -33,10 +35,12 @@ class RunOptions(TypedDict, total=False):
     tags: str | Sequence[str]
     limit: int | None
     reps: int | None
+    budget_tier: str | None
     redo_changed: bool
     keep_answers: bool
     retry_errors: bool
     keep_going: bool
+    quiet: bool
 
 
 def run(definition: Source, **options: Unpack[RunOptions]) -> Run:
@@ -45,7 +49,7 @@ def run(definition: Source, **options: Unpack[RunOptions]) -> Run:
     Raises InputError or SetupError before anything is spent. Ctrl-C waits for the calls in flight,
     stores them, and then raises KeyboardInterrupt.
     """
-    audience = Audience()
+    audience = _audience(options)
     folder = run_to_end(_launch(definition, options, audience), audience.interrupts)
     if audience.interrupts.count:
         raise KeyboardInterrupt
@@ -54,16 +58,17 @@ def run(definition: Source, **options: Unpack[RunOptions]) -> Run:
 
 async def arun(definition: Source, **options: Unpack[RunOptions]) -> Run:
     """`run`, on the caller's event loop. Cancelling it waits for the calls in flight."""
-    audience = Audience()
+    audience = _audience(options)
     running = asyncio.ensure_future(_launch(definition, options, audience))
     try:
-        return open_run(await asyncio.shield(running))
+        folder = await asyncio.shield(running)
     except asyncio.CancelledError:
         while not running.done():
             audience.interrupts.count += 1
             with contextlib.suppress(asyncio.CancelledError):
                 await asyncio.wait([running])
         raise
+    return await asyncio.to_thread(open_run, folder)
 
 
 def run_to_end(work: Coroutine[Any, Any, T], interrupts: Interrupts) -> T:
@@ -93,6 +98,11 @@ def _on_new_loop(work: Coroutine[Any, Any, T]) -> T:
         loop.close()
 
 
+def _audience(options: RunOptions) -> Audience:
+    narrator = Narrator()
+    return Audience() if options.get("quiet") else Audience(narrator.tell, narrator.show)
+
+
 async def _launch(definition: Source, options: RunOptions, audience: Audience) -> Path:
     if unknown := options.keys() - RunOptions.__annotations__.keys():
         known = ", ".join(RunOptions.__annotations__)
@@ -100,7 +110,7 @@ async def _launch(definition: Source, options: RunOptions, audience: Audience) -
     if not structlog.is_configured():
         configure_logs()
     only, tags = (_names(options.get(name, ())) for name in ("only", "tags"))
-    benchmark = prepare(definition, Cut(only, tags, options.get("limit"), options.get("reps")))
+    cut = Cut(only, tags, options.get("limit"), options.get("reps"), options.get("budget_tier"))
     chosen = Options(
         broker=options.get("broker"),
         workers=options.get("workers"),
@@ -110,7 +120,7 @@ async def _launch(definition: Source, options: RunOptions, audience: Audience) -
         keep_going=options.get("keep_going", False),
     )
     out = options.get("out")
-    return await launch(benchmark, Path(out) if out else None, chosen, audience)
+    return await launch(prepare(definition, cut), Path(out) if out else None, chosen, audience)
 
 
 def _names(given: Any) -> tuple[str, ...]:

@@ -1,5 +1,6 @@
 """Checking the parts that a run depends on, without spending anything."""
 
+import asyncio
 import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
@@ -7,13 +8,14 @@ from typing import Literal, NamedTuple
 
 import aiohttp
 
-from fairsweep.ledger.adoption import count_rows
+from fairsweep.ledger.counts import count_rows
+from fairsweep.ledger.database import find_run
 from fairsweep.ledger.reader import Ledger
 from fairsweep.scheduler import preflight
 from fairsweep.scheduler.roster import capacity_of, read_workers
 from fairsweep_definitions import __version__
 from fairsweep_definitions.definition import Model
-from fairsweep_definitions.errors import FairsweepError, SetupError
+from fairsweep_definitions.errors import FairsweepError, InputError, SetupError
 from fairsweep_definitions.loading.prepare import prepare
 from fairsweep_definitions.plan import PlannedModel
 from fairsweep_workers.fleet.broker import Broker
@@ -33,24 +35,37 @@ async def examine(target: Path | str | None, broker: str | None) -> list[Finding
     models: dict[str, PlannedModel] = {}
     try:
         if target is None:
-            models = {"environment": providers.settle_model("the environment", Model(model="any"))}
+            models = {"the environment": providers.settle_model("this shell", Model(model="any"))}
         elif Path(target).is_file():
             plan = prepare(target).plan
             findings.append(Finding("definition", "ok", f"{target} is valid."))
+            findings += [Finding("definition", "warning", warning) for warning in plan.warnings]
             providers.settle_models(plan)
+            preflight.check_budget(plan, Path(target))
             models = providers.models_in_use(plan)
         else:
-            with Ledger.open(target) as ledger:
-                findings += _run_folder(ledger)
-                broker = broker or ledger.state().broker
-                models = providers.models_in_use(ledger.plan)
+            findings, models, its_broker = _examine_run(find_run(target))
+            broker = broker or its_broker
     except SetupError as error:
         is_needed = target is not None or providers.is_provider_chosen()
         findings.append(Finding("provider", "problem" if is_needed else "warning", str(error)))
-    except sqlite3.DatabaseError as error:
-        findings.append(Finding("ledger", "problem", f"It is damaged: {error}."))
-    findings += [await _provider(name, model, named=bool(target)) for name, model in models.items()]
+    asked = (_provider(name, model, named=bool(target)) for name, model in models.items())
+    findings += await asyncio.gather(*asked)
     return findings + (list(_broker(Broker(broker))) if broker else [])
+
+
+def _examine_run(folder: Path) -> tuple[list[Finding], dict[str, PlannedModel], str | None]:
+    """The findings, with the models and the broker that the run still needs."""
+    try:
+        with Ledger.open(folder) as ledger:
+            findings, state = list(_run_folder(ledger)), ledger.state()
+            if state.status == "finished" and not ledger.tasks()["errored"]:
+                return findings, {}, None
+            return findings, providers.models_in_use(ledger.plan), state.broker
+    except InputError as error:
+        return [Finding("ledger", "problem", str(error))], {}, None
+    except (sqlite3.DatabaseError, ValueError) as error:
+        return [Finding("ledger", "problem", f"It is damaged: {error}.")], {}, None
 
 
 async def _provider(name: str, model: PlannedModel, *, named: bool) -> Finding:
@@ -73,7 +88,10 @@ async def _provider(name: str, model: PlannedModel, *, named: bool) -> Finding:
     except (aiohttp.ClientError, TimeoutError, ValueError) as error:
         return Finding(subject, "problem", f"{url} cannot be reached ({type(error).__name__}).")
     if status == 401:
-        return Finding(subject, "problem", f"{url} refuses the key in {model.key_env}.")
+        fault = f"refuses the key in {model.key_env}" if model.key_env else "wants an api_key_env"
+        return Finding(subject, "problem", f"{url} {fault}.")
+    if status >= 500:
+        return Finding(subject, "warning", f"{url} answers with HTTP {status}.")
     answers = f"{model.provider} at {url} answers"
     if named and not model.rates:
         return Finding(subject, "warning", f"{answers}, but {model.model} has no known price.")
@@ -121,9 +139,8 @@ def _disagreements(ledger: Ledger) -> Iterator[str]:
     (billed,) = ledger.connection.execute("SELECT coalesce(sum(cost), 0) FROM receipts").fetchone()
     if billed != sum(row.cost for row in ledger.spend()):
         yield "the bill is not the sum of the receipts"
-    scenarios = count_rows(ledger, "scenarios", "NULL")
     for arm, counts in ledger.progress().items():
-        if counts.done + counts.errored != scenarios[arm].total():
+        if counts.done + counts.errored != count_rows(ledger, arm, "scenarios").total():
             yield f"the count of {arm}'s finished tasks is wrong"
     (orphans,) = ledger.connection.execute(
         "SELECT count(*) FROM scenarios LEFT JOIN answers USING (case_number, arm_number, rep)"

@@ -1,12 +1,14 @@
 """A task runner that sends nothing: it takes the real path up to each call, and notes the call."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from fairsweep_definitions.answers import Answer
+from fairsweep_definitions.answers import Answer, ToolCall
 from fairsweep_definitions.cases import Case
 from fairsweep_definitions.judging import Judge, Question, Ruling
-from fairsweep_definitions.outcomes import Outcome
-from fairsweep_workers.arms.conversation import converse
+from fairsweep_definitions.outcomes import Outcome, failed
+from fairsweep_workers.arms.conversation import BadTemplate, converse
 from fairsweep_workers.arms.model import chat_request
 from fairsweep_workers.coordinator.protocol import Coordinator
 from fairsweep_workers.gateway.admission import Caller
@@ -16,51 +18,70 @@ from fairsweep_workers.request import Request
 from fairsweep_workers.task import Kit, TaskRunner
 
 MOCK = "MOCK"
+STAND_IN_OUTPUT = f"{MOCK}: a stand-in answer"
+
+_BARE = Answer(output=STAND_IN_OUTPUT, tool_calls=[])
+_FULL = Answer(
+    output=STAND_IN_OUTPUT,
+    tool_calls=[ToolCall(name=MOCK, result=MOCK, executed=True)],
+    plan=MOCK,
+    reasoning=MOCK,
+)
 
 
-@dataclass
-class NotedCall:
+class UnsentCall(NamedTuple):
+    """`vote` is 0 for an agent's call, and for the first asking of a question."""
+
     arm: str
+    case: str
     call: Call
+    vote: int = 0
+
+
+@dataclass(frozen=True)
+class Rehearsal:
+    """A `thorough` one sets every check to work; any other gives them as little as it can."""
+
+    thorough: bool
+    on_call: Callable[[UnsentCall], None] = lambda _: None
 
 
 class StandInRunner(TaskRunner):
-    """`noted`, if given, collects the calls that a real run would have made first."""
-
-    def __init__(
-        self, kit: Kit, coordinator: Coordinator, noted: list[NotedCall] | None = None
-    ) -> None:
+    def __init__(self, kit: Kit, coordinator: Coordinator, rehearsal: Rehearsal) -> None:
         super().__init__(kit, coordinator)
-        self._noted = noted
+        self._rehearsal = rehearsal
 
     async def buy(self, case: Case, caller: Caller) -> Outcome:
-        name = caller.assignment["arm"]
-        settings = self.plan.arms[name].settings
+        name, rep = caller.assignment["arm"], caller.assignment["rep"]
+        arm = self.plan.arms[name]
+        settings, answer = arm.settings, _FULL if self._rehearsal.thorough else _BARE
+        if self._rehearsal.thorough and arm.kind != "model" and not case.context:
+            answer = answer.model_copy(update={"context": [MOCK]})
 
         async def agent(request: Request) -> Answer:
-            if settings.model in self.plan.models:
+            if settings.model and arm.kind != "http":
                 chat = chat_request(request, settings.prompt is not None)
-                self._note(
-                    name, Call(settings.model, self.plan.models[settings.model], "agent", chat)
-                )
-            return Answer(output=f"{MOCK}: a stand-in answer", tool_calls=[])
+                call = Call(settings.model, self.plan.models[settings.model], "agent", chat)
+                self._rehearsal.on_call(UnsentCall(name, case.id, call))
+            return answer
 
-        talk = await converse(agent, self.plan, name, case, caller.assignment["rep"], MOCK)
+        try:
+            talk = await converse(agent, self.plan, name, case, rep, MOCK)
+        except BadTemplate as error:
+            return failed("crashed", str(error))
         return Outcome(answer=talk.answer, dialogue=talk.dialogue)
 
     def judge(self, caller: Caller) -> Judge:
+        arm, case = caller.assignment["arm"], caller.assignment["case"]["id"]
         asked: set[Question] = set()
 
         async def stand_in(question: Question) -> Ruling:
             alias = question.judge or self.plan.judge
             if alias in self.plan.models and question not in asked:
                 call = Call(alias, self.plan.models[alias], "judge", judge_request(question))
-                self._note(caller.assignment["arm"], call)
+                self._rehearsal.on_call(UnsentCall(arm, case, call, question.vote))
             asked.add(question)
-            return Ruling(1.0, f"{MOCK}: no judge was asked", model=MOCK)
+            score = 1.0 if self._rehearsal.thorough else 0.0
+            return Ruling(score, f"{MOCK}: no judge was asked", model=MOCK)
 
         return stand_in
-
-    def _note(self, arm: str, call: Call) -> None:
-        if self._noted is not None:
-            self._noted.append(NotedCall(arm, call))

@@ -24,6 +24,12 @@ Workers = Annotated[
     int | None,
     typer.Option(min=1, help="Start this many local workers, and a private Redis if need be."),
 ]
+RedoChanged = Annotated[
+    bool, typer.Option("--redo-changed", help="Buy again the answers that a change outdates.")
+]
+KeepAnswers = Annotated[
+    bool, typer.Option("--keep-answers", help="Keep them instead. The run records this.")
+]
 RetryErrors = Annotated[
     bool,
     typer.Option("--retry-errors", help="Try errored tasks again, from the stage that failed."),

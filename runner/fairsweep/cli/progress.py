@@ -1,110 +1,81 @@
-"""What a person sees on stderr while a run goes: notices, and a progress bar or progress lines."""
+"""The terminal while a run goes: notices and a progress bar on stderr, and nothing on stdout."""
 
 import os
 import sys
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
-from typing import Any
+import textwrap
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any, TextIO
 
-import structlog
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
+from rich.table import Column
 
-from fairsweep.cli.output import notice
-from fairsweep.reports.formats import duration, money
+from fairsweep.narration import Narrator, progress_line
 from fairsweep.scheduler.session import Audience
 from fairsweep.terminal import printable
 from fairsweep_workers.logs import configure_logs
 
-log = structlog.get_logger()
 
-_LINE_EVERY_S = 10
-# Workers take a moment to start, which is not worth a line.
-_QUIET_START_S = 4
+class _Bar(Narrator):
+    """The bar takes the width that its text leaves."""
 
-
-class _Display:
-    def __init__(self, *, as_json: bool) -> None:
-        self._as_json = as_json
-        console = Console(stderr=True)
-        columns = BarColumn(24), TextColumn("{task.description}", markup=False)
-        self.bar = Progress(
-            *columns, console=console, transient=True, disable=as_json or not console.is_terminal
-        )
-        self._row = self.bar.add_task("", total=None, visible=False)
-        self._began_at = self._line_at = time.monotonic()
-        self._waiting_on: str | None = None
+    def __init__(self, console: Console) -> None:
+        super().__init__()
+        bar = BarColumn(None, table_column=Column(ratio=1))
+        text = TextColumn("{task.description}", markup=False)
+        self.progress = Progress(bar, text, console=console, transient=True, expand=True)
+        self._row = self.progress.add_task("", total=None, visible=False)
 
     def tell(self, message: str) -> None:
-        if self._as_json:
-            log.info("notice", message=message)
-        else:
-            notice(message)
+        super().tell(_wrapped(message, self.progress.console.width))
 
-    def show(self, status: dict[str, Any]) -> None:
-        tasks, now = status["tasks"], time.monotonic()
-        if not self.bar.disable:
-            finished, line = tasks["planned"] - tasks["pending"], _line(status)
-            self.bar.update(
-                self._row,
-                completed=finished,
-                total=tasks["planned"],
-                description=line,
-                visible=True,
-            )
-        if status["status"] != "running":
-            return
-        waiting_on = status["waiting_on"]
-        just_begun = waiting_on == "no worker" and now - self._began_at < _QUIET_START_S
-        if waiting_on not in (None, self._waiting_on) and not just_begun:
-            self._waiting_on = waiting_on
-            self.tell(_explain(waiting_on, status["waiting_detail"]))
-        if self.bar.disable and now - self._line_at > _LINE_EVERY_S:
-            self._line_at = now
-            if self._as_json:
-                log.info(
-                    "progress", run=status["run"], waiting_on=waiting_on, **tasks, **status["cost"]
-                )
-            else:
-                notice(_line(status))
-
-
-def _explain(waiting_on: str, detail: str) -> str:
-    if waiting_on == "interrupted":
-        return "Stopping when the calls in flight are stored. Ctrl-C again leaves at once."
-    verb = "Waiting" if waiting_on in ("no worker", "throttled", "broker") else "Stopping"
-    return f"{verb}: {waiting_on}. {detail}".strip()
-
-
-def _line(status: dict[str, Any]) -> str:
-    tasks, budget = status["tasks"], status["budget_usd"]
-    parts = [f"{tasks['planned'] - tasks['pending']:,} of {tasks['planned']:,} tasks"]
-    if tasks["errored"]:
-        parts.append(f"{tasks['errored']:,} errored")
-    if status["cost"]["total_usd"] or budget:
-        parts.append(
-            money(status["cost"]["total_usd"]) + (f" of {money(budget)}" if budget else "")
+    def _show_progress(self, status: dict[str, Any]) -> None:
+        planned, pending = status["tasks"]["planned"], status["tasks"]["pending"]
+        self.progress.update(
+            self._row,
+            completed=planned - pending,
+            total=planned,
+            description=progress_line(status),
+            visible=True,
         )
-    if status["projected_finish"]:
-        parts.append(f"{duration(max(1, status['projected_finish'] - time.time()))} left")
-    if status["waiting_on"]:
-        parts.append(status["waiting_on"])
-    return printable(", ".join(parts))
+
+
+def _wrapped(message: str, width: int) -> str:
+    """The message broken between words, with paths, flags and commands left whole."""
+    wrapper = textwrap.TextWrapper(
+        width, subsequent_indent="    ", break_long_words=False, break_on_hyphens=False
+    )
+    lines = message.split("\n")
+    return "\n".join(line if "  fairsweep " in line else wrapper.fill(line) for line in lines)
+
+
+def print_lines(lines: Iterable[str], stream: TextIO) -> None:
+    text = printable("\n".join(lines))
+    print(_wrapped(text, Console(file=stream).width) if stream.isatty() else text, file=stream)
+
+
+def reserve_stdout() -> TextIO:
+    """The real stdout. From now on, all else that this process or its children print is on stderr.
+
+    It is never undone, since an agent that has timed out can go on printing until the exit.
+    """
+    sys.stdout.flush()
+    reserved = os.fdopen(os.dup(1), "w", 1, sys.stdout.encoding, errors="backslashreplace")
+    os.dup2(2, 1)
+    sys.stdout = sys.stderr
+    return reserved
 
 
 @contextmanager
 def watched(*, log_json: bool) -> Iterator[Audience]:
-    """An audience on stderr. What agents print goes there too, so stdout holds only the result."""
+    """An audience on stderr, with a bar if that is a terminal."""
     configure_logs(as_json=log_json)
-    display = _Display(as_json=log_json)
-    sys.stdout.flush()
-    real_stdout = os.dup(1)
-    os.dup2(2, 1)
-    try:
-        with display.bar, redirect_stdout(sys.stderr):
-            yield Audience(display.tell, display.show, log_json=log_json)
-    finally:
-        sys.stdout.flush()
-        os.dup2(real_stdout, 1)
-        os.close(real_stdout)
+    console = Console(stderr=True)
+    if log_json or not console.is_terminal:
+        narrator = Narrator(as_json=log_json)
+        yield Audience(narrator.tell, narrator.show, log_json=log_json)
+        return
+    bar = _Bar(console)
+    with bar.progress:
+        yield Audience(bar.tell, bar.show)

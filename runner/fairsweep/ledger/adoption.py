@@ -1,13 +1,14 @@
 """Putting a plan into a ledger, new or used, so that only what is missing is left to buy."""
 
-from collections import Counter
-from typing import Literal
+from collections.abc import Mapping
+from typing import Any, Literal, NamedTuple
 
-from fairsweep.ledger.identity import arm_identity, case_identity, model_identity, scoring_stamp
-from fairsweep.ledger.reader import Ledger
+from fairsweep.ledger import identity
+from fairsweep.ledger.counts import PAID_ANSWERS, recount
 from fairsweep.ledger.writer import BROKEN, LedgerWriter
 from fairsweep_definitions.benchmark import Benchmark
-from fairsweep_definitions.encoding import digest, dumps
+from fairsweep_definitions.cases import Case, visible
+from fairsweep_definitions.encoding import digest, dumps, loads
 from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.loading.replays import read_replay
 from fairsweep_definitions.order import shuffled
@@ -15,11 +16,28 @@ from fairsweep_definitions.plan import Plan
 
 OnChange = Literal["refuse", "redo", "keep"]
 
-_PAID_ANSWERS = (
-    "SELECT count(*) FROM answers JOIN arms ON number = arm_number"
-    f" WHERE identity != 'free' AND coalesce(failure, '') NOT IN {BROKEN}"
-)
-_NAMED = 5
+_MOST_NAMED = 5
+
+
+class _Version(NamedTuple):
+    """A stored arm or case. `stamp` is a digest of what its results were made from."""
+
+    number: int
+    identity: str
+    stamp: str
+
+
+class _Change(NamedTuple):
+    """A changed arm or case, with the number of paid answers that it outdates."""
+
+    kind: Literal["arm", "case"]
+    name: str
+    answers: int
+    parts: list[str]
+
+    def __str__(self) -> str:
+        parts = f"{_listed(self.parts)}; " if self.parts else ""
+        return f"{self.kind} {self.name} ({parts}{self.answers:,} answer{'s' * (self.answers > 1)})"
 
 
 class Adoption:
@@ -31,7 +49,8 @@ class Adoption:
         self._earlier = ledger.plan if ledger.meta("plan") else None
         self._case_numbers: dict[str, int] = {}
         self._contents: list[str] = []
-        self._changed: list[str] = []
+        self._outdated: list[_Change] = []
+        self._kept: list[_Change] = []
 
     def apply(self) -> list[str]:
         """Returns the notes that the run must carry."""
@@ -39,110 +58,134 @@ class Adoption:
         self._execute("UPDATE arms SET planned = NULL")
         for name in self._plan.arms:
             self._adopt_arm(name)
-        changed = self._listed(self._changed)
-        if self._changed and self._on_change == "refuse":
+        if self._outdated and self._on_change != "redo":
             self._ledger.connection.rollback()
-            raise InputError(
-                f"this would discard paid answers. Changed: {changed}",
-                file=self._ledger.folder,
-                fix="Pass --redo-changed to buy them again, or --keep-answers if the change"
-                " cannot affect them (the run records that), or use another --out.",
-            )
+            raise self._refusal()
         store_plan(self._ledger, self._plan)
         recount(self._ledger)
-        if self._changed and self._on_change == "keep":
-            return [f"--keep-answers kept answers that were made before a change to: {changed}."]
+        if self._kept:
+            return [f"--keep-answers kept answers from before a change to {_named(self._kept)}."]
         return []
 
+    def _refusal(self) -> InputError:
+        ways = ["Pass --redo-changed to buy them again", "use another --out."]
+        if self._on_change == "refuse":
+            ways.insert(1, "--keep-answers if the change cannot affect them (the run records that)")
+        return InputError(
+            f"this would discard paid answers. Changed: {_named(self._outdated)}",
+            file=self._ledger.folder,
+            fix=", or ".join(ways),
+        )
+
     def _adopt_cases(self) -> None:
-        cases, seed = self._benchmark.cases, self._plan.definition.seed
-        ranks = {case.id: rank for rank, case in enumerate(shuffled(cases, seed))}
-        rows = self._execute("SELECT id, identity, number, content, latest FROM cases").fetchall()
-        versions = {(row[0], row[1]): (row[2], row[3]) for row in rows}
-        latest = {row[0]: row[2] for row in rows if row[4]}
+        cases = self._benchmark.cases
+        positions = {case.id: position for position, case in enumerate(cases)}
+        versions: dict[str, list[_Version]] = {}
+        for case_id, *version in self._execute(
+            "SELECT id, number, identity, content FROM cases ORDER BY latest DESC"
+        ):
+            versions.setdefault(case_id, []).append(_Version(*version))
         self._execute("UPDATE cases SET position = NULL, rank = NULL")
         # Numbered in the order of work, so that a new run's rows are written at its tables' ends.
-        for position, case in sorted(enumerate(cases), key=lambda pair: ranks[pair[1].id]):
+        for rank, case in enumerate(shuffled(cases, self._plan.definition.seed)):
             body = case.model_dump(exclude_defaults=True)
-            identity, content = case_identity(self._plan, case), digest(body)
-            number, stored_content = versions.get((case.id, identity), (None, None))
-            previous = latest.get(case.id, number)
-            if previous != number:
-                self._execute("UPDATE cases SET latest = 0 WHERE number = ?", (previous,))
-                if self._is_kept(f"case {case.id}", "case_number", previous):
-                    number, stored_content = previous, None
-            if number is not None and content != stored_content:
-                self._execute("DELETE FROM scenarios WHERE case_number = ?", (number,))
+            seen, content = identity.case_identity(self._plan, case), digest(body)
+            found = self._version_of_case(case, seen, versions.get(case.id, []))
+            if found and found.stamp != content:
+                self._execute("DELETE FROM scenarios WHERE case_number = ?", (found.number,))
+            number = found.number if found else None
             cursor = self._execute(
                 "INSERT OR REPLACE INTO cases VALUES (?, ?, ?, ?, 1, ?, ?, ?)",
-                (number, case.id, identity, content, position, ranks[case.id], dumps(body)),
+                (number, case.id, seen, content, positions[case.id], rank, dumps(body)),
             )
             self._case_numbers[case.id] = cursor.lastrowid or 0
             self._contents.append(content)
 
+    def _version_of_case(self, case: Case, seen: str, versions: list[_Version]) -> _Version | None:
+        """The stored version whose answers the case takes. The latest comes first."""
+        found = next((version for version in versions if version.identity == seen), None)
+        if not versions or found is versions[0]:
+            return found
+        latest = versions[0]
+        (body,) = self._execute(
+            "SELECT body FROM cases WHERE number = ?", (latest.number,)
+        ).fetchone()
+        self._execute("UPDATE cases SET latest = 0 WHERE number = ?", (latest.number,))
+        (answers,) = self._execute(
+            f"{PAID_ANSWERS} AND latest AND case_number = ?", (latest.number,)
+        ).fetchone()
+        exposed_before = (self._earlier or self._plan).definition.expose
+        before = visible(Case.model_validate(loads(body)), exposed_before)
+        parts = _differences(before, visible(case, self._plan.definition.expose))
+        return latest if self._is_kept(_Change("case", case.id, answers, parts)) else found
+
     def _adopt_arm(self, name: str) -> None:
-        arm, identity = self._plan.arms[name], arm_identity(self._plan, name)
-        rows = self._execute(
-            "SELECT number, identity, scoring FROM arms WHERE name = ? ORDER BY latest DESC",
-            (name,),
-        ).fetchall()
-        same = (row for row in rows if row[1] == identity and self._helpers_are_same(row[0]))
-        found = next(same, None)
-        if rows and found is not rows[0] and self._is_kept(f"arm {name}", "arm_number", rows[0][0]):
-            found = rows[0] if arm.paid else found
-        number, stored_stamp = (found[0], found[2]) if found else (None, None)
-        stamp = scoring_stamp(self._plan, name, self._benchmark.folder, self._contents)
+        arm, shaped_by = self._plan.arms[name], identity.arm_identity(self._plan, name)
+        found = self._version_of_arm(name, shaped_by)
+        stamp = identity.scoring_stamp(self._plan, name, self._benchmark.folder, self._contents)
         self._execute("UPDATE arms SET latest = 0 WHERE name = ?", (name,))
-        number = self._execute(
+        cursor = self._execute(
             "INSERT OR REPLACE INTO arms VALUES (?, ?, ?, ?, 1, 0, 0, 0)",
-            (number, name, identity, stamp),
-        ).lastrowid
-        if found and stamp != stored_stamp:
+            (found.number if found else None, name, shaped_by, stamp),
+        )
+        number = cursor.lastrowid or 0
+        if helpers := identity.helper_identities(self._plan, name):
+            self._ledger.set_meta(f"helpers:{number}", self._helpers_of(number) | helpers)
+        if found and found.stamp != stamp:
             for table in ("scenarios",) if arm.paid else ("scenarios", "answers"):
                 self._execute(f"DELETE FROM {table} WHERE arm_number = ?", (number,))
         if arm.settings.replay:
-            self._store_replay(number or 0, arm.settings.replay)
+            self._store_replay(number, arm.settings.replay)
 
-    def _helpers_are_same(self, arm_number: int) -> bool:
-        """Whether the other models that this arm's agent has called are as they were."""
+    def _version_of_arm(self, name: str, shaped_by: str) -> _Version | None:
+        """The stored version whose answers the arm takes."""
+        rows = self._execute(
+            "SELECT number, identity, scoring FROM arms WHERE name = ? ORDER BY latest DESC",
+            (name,),
+        )
+        versions = [_Version(*row) for row in rows]
+        alike = (version for version in versions if version.identity == shaped_by)
+        found = next((each for each in alike if not self._changed_helpers(name, each)), None)
+        if not versions or found is versions[0]:
+            return found
+        latest = versions[0]
+        (answers,) = self._execute(f"{PAID_ANSWERS} AND number = ?", (latest.number,)).fetchone()
+        parts = [f"the model {alias}" for alias in self._changed_helpers(name, latest)]
+        if self._earlier and name in self._earlier.arms:
+            before = identity.arm_shape(self._earlier, name)
+            parts += _differences(before, identity.arm_shape(self._plan, name))
+        change = _Change("arm", name, answers, parts)
+        return latest if self._is_kept(change, can_be=self._plan.arms[name].paid) else found
+
+    def _helpers_of(self, arm_number: int) -> dict[str, str]:
+        return self._ledger.meta(f"helpers:{arm_number}") or {}
+
+    def _changed_helpers(self, name: str, version: _Version) -> list[str]:
+        """The other models that this version's agent has called, and that have changed since."""
         called = self._execute(
-            "SELECT model FROM spend WHERE arm_number = ? AND purpose = 'agent'", (arm_number,)
+            "SELECT DISTINCT model FROM spend WHERE arm_number = ? AND purpose = 'agent'",
+            (version.number,),
         )
-        before, now = self._earlier.models if self._earlier else {}, self._plan.models
-        return all(
-            model_identity(before[name]) == model_identity(now[name])
-            for (name,) in called
-            if name in before and name in now
-        )
+        before, now = self._helpers_of(version.number), identity.helper_identities(self._plan, name)
+        shared = before.keys() & now.keys()
+        return [alias for (alias,) in called if alias in shared and before[alias] != now[alias]]
 
-    def _is_kept(self, what: str, column: str, number: int | None) -> bool:
-        """Note a change that leaves paid answers behind, and say whether they are to be kept."""
-        (count,) = self._execute(f"{_PAID_ANSWERS} AND {column} = ?", (number,)).fetchone()
-        if count:
-            self._changed.append(f"{what} ({count:,} answer{'s' * (count != 1)})")
-        return bool(count) and self._on_change == "keep"
+    def _is_kept(self, change: _Change, *, can_be: bool = True) -> bool:
+        """Note a change, if it outdates paid answers, and say whether they are to be kept."""
+        if not change.answers:
+            return False
+        is_kept = can_be and self._on_change == "keep"
+        (self._kept if is_kept else self._outdated).append(change)
+        return is_kept
 
     def _store_replay(self, arm_number: int, path: str) -> None:
         self._execute("DELETE FROM replays WHERE arm_number = ?", (arm_number,))
-        rows = read_replay(self._benchmark.folder / path, self._case_numbers)
-        self._ledger.connection.executemany(
-            "INSERT INTO replays VALUES (?, ?, ?, ?)",
-            (
-                (
-                    self._case_numbers[case],
-                    arm_number,
-                    rep,
-                    dumps(answer.model_dump(exclude_defaults=True)),
-                )
-                for case, rep, answer in rows
-            ),
+        numbers = self._case_numbers
+        rows = (
+            (numbers[case], arm_number, rep, dumps(answer.model_dump(exclude_defaults=True)))
+            for case, rep, answer in read_replay(self._benchmark.folder / path, numbers)
         )
-
-    @staticmethod
-    def _listed(names: list[str]) -> str:
-        arms_first = sorted(names, key=lambda name: not name.startswith("arm "))
-        more = f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else ""
-        return ", ".join(arms_first[:_NAMED]) + more
+        self._ledger.connection.executemany("INSERT INTO replays VALUES (?, ?, ?, ?)", rows)
 
 
 def store_plan(ledger: LedgerWriter, plan: Plan) -> None:
@@ -163,31 +206,14 @@ def clear_errors(ledger: LedgerWriter) -> None:
     recount(ledger)
 
 
-def recount(ledger: LedgerWriter) -> None:
-    """Count each arm's planned, done and errored tasks afresh."""
-    errors: Counter[str] = Counter()
-    for name, count in count_rows(ledger, "scenarios", "error").items():
-        arm = ledger.plan.arms[name]
-        cases = ledger.case_count() if arm.sample is None else len(arm.sample)
-        done = count.pop(None, 0)
-        errors.update({str(cause): tasks for cause, tasks in count.items()})
-        ledger.connection.execute(
-            "UPDATE arms SET planned = ?, done = ?, errored = ? WHERE number = ?",
-            (cases * arm.reps, done, count.total(), ledger.arm_numbers[name]),
-        )
-    ledger.set_meta("errors", dict(errors))
+def _differences(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
+    return [key for key in {**before, **now} if before.get(key) != now.get(key)]
 
 
-def count_rows(ledger: Ledger, table: str, column: str) -> dict[str, Counter[str | None]]:
-    """For each arm, how many of its planned tasks have a row in `table`, by a column's value."""
-    counts: dict[str, Counter[str | None]] = {}
-    for name, arm in ledger.plan.arms.items():
-        sample = dumps(sorted(arm.sample)).decode() if arm.sample is not None else None
-        rows = ledger.connection.execute(
-            f"SELECT {column}, count(*) FROM cases CROSS JOIN {table} ON case_number = number"
-            " WHERE +position >= 0 AND arm_number = :arm AND rep <= :reps"
-            " AND (:sample IS NULL OR +id IN (SELECT value FROM json_each(:sample))) GROUP BY 1",
-            {"arm": ledger.arm_numbers[name], "reps": arm.reps, "sample": sample},
-        )
-        counts[name] = Counter(dict(rows))
-    return counts
+def _named(changes: list[_Change]) -> str:
+    return _listed([str(change) for change in sorted(changes)])
+
+
+def _listed(names: list[str]) -> str:
+    more = f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
+    return ", ".join(names[:_MOST_NAMED]) + more

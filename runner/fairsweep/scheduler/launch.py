@@ -1,19 +1,20 @@
 """Starting, continuing and resuming a run. All that can be refused is, before anything is spent."""
 
 import dataclasses
+import os
 import secrets
 import time
 from dataclasses import dataclass
 from pathlib import Path
 
 from fairsweep.ledger.adoption import Adoption, OnChange, clear_errors, store_plan
-from fairsweep.ledger.database import RUNS_FOLDER, find_run
+from fairsweep.ledger.counts import Stock, take_stock
+from fairsweep.ledger.database import LEDGER_FILE, RUNS_FOLDER
+from fairsweep.ledger.reader import Ledger
 from fairsweep.ledger.records import RunState
 from fairsweep.ledger.writer import LedgerWriter
-from fairsweep.scheduler import preflight
+from fairsweep.scheduler import briefing, preflight
 from fairsweep.scheduler.backlog import phases
-from fairsweep.scheduler.local_fleet import redis_program
-from fairsweep.scheduler.roster import read_workers
 from fairsweep.scheduler.session import (
     Audience,
     has_work_on_broker,
@@ -24,10 +25,12 @@ from fairsweep.scheduler.session import (
 from fairsweep_definitions import __version__
 from fairsweep_definitions.benchmark import Benchmark
 from fairsweep_definitions.errors import InputError, SetupError
-from fairsweep_definitions.plan import Plan
+from fairsweep_definitions.plan import Plan, PlannedModel
 from fairsweep_workers.fitness import changed_files
 from fairsweep_workers.fleet.broker import Broker
-from fairsweep_workers.gateway.providers import missing_keys, models_in_use, settle_models
+from fairsweep_workers.gateway.providers import models_in_use, settle_models
+
+_APP_DIR_FROM_RUN = "app_dir_from_run"
 
 
 @dataclass(frozen=True)
@@ -42,11 +45,21 @@ class Options:
     keep_going: bool = False
     hold: bool = False
 
+    def __post_init__(self) -> None:
+        if self.workers is not None and self.workers < 1:
+            raise InputError("this starts no worker", place="--workers", fix="Give 1 or more.")
+
 
 def on_change(redo_changed: bool, keep_answers: bool) -> OnChange:
     if redo_changed and keep_answers:
         raise InputError("--redo-changed and --keep-answers contradict", fix="Give one of them.")
     return "redo" if redo_changed else "keep" if keep_answers else "refuse"
+
+
+def new_state(benchmark: Benchmark) -> RunState:
+    run_id = f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(3)}"
+    name, now = benchmark.plan.definition.name, time.time()
+    return RunState(run_id, name, now, now, app_dir=str(benchmark.folder.resolve()))
 
 
 async def launch(
@@ -55,34 +68,42 @@ async def launch(
     """Run a benchmark in a new folder, or continue the run that `out` holds."""
     plan, limits = benchmark.plan, benchmark.plan.definition.limits
     broker = Broker(options.broker) if options.broker else None
+    if broker or options.workers:
+        preflight.check_importable(plan)
     if options.budget_usd is not None:
         limits.budget_usd = options.budget_usd
     settle_models(plan)
     preflight.check_budget(plan, benchmark.source)
     state = new_state(benchmark)
-    folder = _folder(out, state)
-    notices = await _check_setup(plan, folder, broker, options.workers)
+    folder = out or RUNS_FOLDER / state.id
+    if not os.path.lexists(folder / LEDGER_FILE):
+        # Before the folder is made too, so that a refusal leaves nothing behind.
+        await preflight.check_setup(models_in_use(plan), folder, broker, options.workers)
     with writing(folder) as ledger:
-        continuing = ledger.meta("state") is not None
-        if continuing:
-            earlier = RunState(**ledger.meta("state"))
-            await _collect_leftovers(ledger, earlier, broker, audience)
-            state = dataclasses.replace(earlier, name=state.name, app_dir=state.app_dir)
+        earlier = ledger.plan if ledger.meta("state") else None
+        if earlier:
+            before = RunState(**ledger.meta("state"))
+            await _collect_leftovers(ledger, before, broker, audience)
+            state = dataclasses.replace(before, name=state.name, app_dir=state.app_dir)
             if limits.budget_usd is None:
-                limits.budget_usd = earlier.budget_usd
+                limits.budget_usd = before.budget_usd
                 preflight.check_budget(plan, benchmark.source)
         state.notes += Adoption(ledger, benchmark, options.on_change).apply()
         benchmark.cases.clear()  # the ledger has them now, and a run can last for days
+        if options.retry_errors:
+            clear_errors(ledger)
         state.broker, state.workers = str(broker) if broker else None, options.workers
         state.keep_going = options.keep_going
-        notices += [f"Warning: {warning}" for warning in plan.warnings]
-        await _go(ledger, state, broker, options, audience, notices, continuing=continuing)
+        await _go(ledger, state, earlier, broker, audience, hold=options.hold)
     return folder
 
 
-async def resume(run: str | Path, options: Options, audience: Audience) -> Path:
+async def resume(
+    run: str | Path, options: Options, audience: Audience, app_dir: Path | None = None
+) -> Path:
     """Continue with the plan that the run has stored, the way it ran before unless told."""
-    folder = find_run(run)
+    with Ledger.open(run) as reader:
+        folder = reader.folder
     with writing(folder) as ledger:
         state, plan = ledger.state(), ledger.plan
         address = options.broker or state.broker
@@ -95,63 +116,39 @@ async def resume(run: str | Path, options: Options, audience: Audience) -> Path:
         if options.budget_usd is not None:
             plan.definition.limits.budget_usd = options.budget_usd
         preflight.check_budget(plan)
-        notices = []
-        if ledger.tasks()["pending"] or options.retry_errors or has_work_on_broker(ledger):
-            notices = await _check_setup(plan, folder, broker, state.workers)
-            if broker is None or state.workers:
-                _check_code(plan, Path(state.app_dir), folder)
-        elif ledger.open_epoch() is None and state.status == "finished":
+        if options.retry_errors and ledger.tasks()["errored"]:
+            clear_errors(ledger)
+        if state.status == "finished" and not (ledger.tasks()["pending"] or ledger.open_epoch()):
+            audience.tell(f"Run {state.id} is finished, and nothing is left to do.")
             await store_result(folder)
             return folder
+        preflight.check_importable(plan)
+        if broker is None or state.workers:
+            state.app_dir = str(_find_code(ledger, state, app_dir))
         plan.fairsweep_version = __version__
         store_plan(ledger, plan)
-        await _go(ledger, state, broker, options, audience, notices, continuing=True)
+        await _go(ledger, state, plan, broker, audience, hold=options.hold)
     return folder
 
 
-def new_state(benchmark: Benchmark) -> RunState:
-    run_id = f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(3)}"
-    name, now = benchmark.plan.definition.name, time.time()
-    return RunState(run_id, name, now, now, app_dir=str(benchmark.folder.resolve()))
-
-
-def _folder(out: Path | None, state: RunState) -> Path:
-    if out is None:
-        return RUNS_FOLDER / state.id
-    if out.exists() and not out.is_dir():
-        raise InputError("this is a file", file=out, fix="Name a folder with --out.")
-    return out
-
-
-async def _check_setup(
-    plan: Plan, folder: Path, broker: Broker | None, workers: int | None
-) -> list[str]:
-    """Returns the notices for the launch."""
-    if workers is not None and workers < 1:
-        raise InputError("this starts no worker", place="--workers", fix="Give 1 or more.")
-    preflight.check_disk(folder)
-    notices = [f"Warning: {warning}" for warning in broker.inspect()] if broker else []
-    if broker is None or workers:
-        preflight.check_keys(plan)
-        await preflight.check_reachable(models_in_use(plan))
-    elif missing_keys(plan):
-        # Only workers need the keys. Any that lacks one says so, but then there must be some.
-        with broker.session() as client:
-            if not any(worker["alive"] for worker in read_workers(client)):
-                preflight.check_keys(plan)
-    if broker is None and workers:
-        redis_program()
-    return preflight.describe_models(plan) + notices
-
-
-def _check_code(plan: Plan, app_dir: Path, folder: Path) -> None:
-    if changed := changed_files(plan, app_dir):
-        raise InputError(
-            f"the code under {app_dir} has changed since this run began: {', '.join(changed)}",
-            file=folder,
-            fix=f"Restore it, or use `fairsweep run DEFINITION --out {folder}` with --redo-changed"
-            " or --keep-answers.",
-        )
+def _find_code(ledger: Ledger, state: RunState, named: Path | None) -> Path:
+    """Where the run's code is: where it was, or else where it is if it moved with the run."""
+    moved = ledger.folder.resolve() / (ledger.meta(_APP_DIR_FROM_RUN) or ".")
+    places = [place.resolve() for place in ([named] if named else [Path(state.app_dir), moved])]
+    needs_folder = any(arm.kind == "command" for arm in ledger.plan.arms.values())
+    for place in places:
+        if not changed_files(ledger.plan, place) and (place.is_dir() or not needs_folder):
+            return place
+    problem = f"the run's code is not in {places[0]}"
+    if places[0].is_dir():
+        changed = ", ".join(changed_files(ledger.plan, places[0]))
+        problem = f"the code in {places[0]} has changed since this run began: {changed}"
+    raise InputError(
+        problem,
+        file=ledger.folder,
+        fix="Restore it, or name its folder with --app-dir, or use `fairsweep run DEFINITION"
+        f" --out {ledger.folder}` with --redo-changed or --keep-answers.",
+    )
 
 
 async def _collect_leftovers(
@@ -178,26 +175,40 @@ async def _collect_leftovers(
 async def _go(
     ledger: LedgerWriter,
     state: RunState,
+    earlier: Plan | None,
     broker: Broker | None,
-    options: Options,
     audience: Audience,
-    notices: list[str],
     *,
-    continuing: bool,
+    hold: bool,
 ) -> None:
-    if options.retry_errors:
-        clear_errors(ledger)
-    state.budget_usd = ledger.plan.definition.limits.budget_usd
+    """The last check, then the first commit. `earlier` is the plan that the run had, if any."""
+    plan, stock = ledger.plan, take_stock(ledger)
+    models = _models_needed(ledger, stock)
+    warnings = await preflight.check_setup(models, ledger.folder, broker, state.workers)
+    lines = [f"Run {state.id} of {state.name}, in {ledger.folder}"]
+    lines += briefing.describe_models(plan)
+    lines += [f"Warning: {warning}" for warning in (*warnings, *plan.warnings, *state.notes)]
+    lines += briefing.describe_unseen_spend(plan)
+    if earlier:
+        lines += briefing.describe_continuation(ledger, earlier, stock)
+    else:
+        lines += briefing.describe_start(ledger)
+    state.budget_usd = plan.definition.limits.budget_usd
     state.status, state.stop_cause, state.stop_detail = "running", None, ""
     ledger.set_state(state)
+    ledger.set_meta(_APP_DIR_FROM_RUN, os.path.relpath(state.app_dir, ledger.folder.resolve()))
     ledger.commit()
-    audience.tell(f"Run {state.id} of {state.name}, in {ledger.folder}")
-    for line in (
-        *notices,
-        *preflight.describe_blind_spots(ledger.plan, continuing=continuing),
-        preflight.describe_work(ledger, continuing=continuing),
-    ):
+    for line in lines:
         audience.tell(line)
-    if not options.hold:
-        await schedule(ledger, state, broker, phases(ledger.plan), audience)
+    if not hold:
+        await schedule(ledger, state, broker, phases(plan), audience)
         await store_result(ledger.folder)
+
+
+def _models_needed(ledger: Ledger, stock: Stock) -> dict[str, PlannedModel]:
+    """Rescoring needs no agent's provider, which may be a server that has since been shut down."""
+    plan = ledger.plan
+    needed = {plan.arms[name].settings.model for name in stock.to_buy}
+    if ledger.tasks()["pending"]:
+        needed |= {judge or plan.judge for check in plan.checks.values() for judge in check.judges}
+    return {name: model for name, model in plan.models.items() if name in needed}

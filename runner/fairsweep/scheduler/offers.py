@@ -48,6 +48,7 @@ class Offers:
         self._cases: Iterator[list[TaskKey]] = iter(())
         self._next_case: list[TaskKey] | None = None
         self._gating: list[str] = []
+        self._is_mock: bool = ledger.meta("state")["mock"]
         self._suspects = self._backlog.suspects()
         self._recent: defaultdict[str, deque[bool]] = defaultdict(
             lambda: deque(maxlen=_RECENT_TASKS)
@@ -183,6 +184,8 @@ class Offers:
             self.treasurer.note_task(offer.arm, offer.cost)
         # A gating control has its own guard: too many errors make it invalid, and the run VOID.
         if offer.arm in self._gating or not (self._plan.models or self._plan.arms[offer.arm].paid):
+            return
+        if self._is_mock:
             return
         recent = self._recent[offer.arm]
         recent.append(event["error"] is not None and event["error"] not in _NOT_AN_OUTAGE)

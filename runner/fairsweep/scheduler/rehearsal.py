@@ -1,20 +1,25 @@
 """A dry run: every case goes through the real path, with a stand-in arm and judge."""
 
 import tempfile
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from functools import partial
 from pathlib import Path
 
 from fairsweep.ledger.adoption import Adoption
+from fairsweep.ledger.reader import Ledger
 from fairsweep.reducer.document import ResultDocument
 from fairsweep.reducer.reduce import reduce
-from fairsweep.scheduler import preflight
+from fairsweep.scheduler import briefing, preflight
 from fairsweep.scheduler.backlog import phases
 from fairsweep.scheduler.launch import new_state
 from fairsweep.scheduler.session import Audience, schedule, writing
 from fairsweep_definitions.benchmark import Benchmark
+from fairsweep_definitions.definition import Model
 from fairsweep_definitions.errors import SetupError
-from fairsweep_workers.gateway.providers import settle_models
-from fairsweep_workers.stand_in import NotedCall, StandInRunner
+from fairsweep_definitions.plan import Plan, PlannedModel
+from fairsweep_workers.gateway import providers
+from fairsweep_workers.stand_in import Rehearsal, StandInRunner
 
 
 async def dry_run(
@@ -22,29 +27,62 @@ async def dry_run(
 ) -> ResultDocument:
     """Rehearse, and say what would stop the real run here. No provider is needed."""
     plan = benchmark.plan
-    audience.tell("MOCK: a dry run with a stand-in arm and judge. Nothing is sent or stored.")
     if budget_usd is not None:
         plan.definition.limits.budget_usd = budget_usd
-    try:
-        settle_models(plan)
+    obstacle = settle_or_assume(plan)
+    if obstacle is None:
         preflight.check_budget(plan, benchmark.source)
-        preflight.check_keys(plan)
+    audience.tell("MOCK: a dry run with a stand-in arm and judge. Nothing is sent or stored.")
+    if obstacle:
+        audience.tell(f"Warning: a real run would stop here: {obstacle}")
+    else:
+        for line in briefing.describe_models(plan):
+            audience.tell(line)
+    async with rehearsed(benchmark, Rehearsal(thorough=True), audience) as ledger:
+        return reduce(ledger)
+
+
+def settle_or_assume(plan: Plan) -> SetupError | None:
+    """Settle the models, taking any with no provider for OpenAI's. Returns what is not set up."""
+    try:
+        providers.settle_models(plan)
     except SetupError as error:
-        audience.tell(f"Warning: a real run would stop here: {error}")
-    for line in preflight.describe_models(plan):
-        audience.tell(line)
-    return await rehearse(benchmark, audience)
+        models = dict(plan.definition.models)
+        plan.judge = plan.definition.judge
+        if plan.judge is None and any(None in check.judges for check in plan.checks.values()):
+            plan.judge = providers.ENVIRONMENT_JUDGE
+            models[plan.judge] = Model()
+        plan.models = {name: _assumed(name, model) for name, model in models.items()}
+        return error
+    try:
+        preflight.check_keys(providers.models_in_use(plan))
+    except SetupError as error:
+        return error
+    return None
 
 
-async def rehearse(
-    benchmark: Benchmark, audience: Audience, noted: list[NotedCall] | None = None
-) -> ResultDocument:
-    """Nothing is sent and nothing is kept."""
-    state = new_state(benchmark)
+def _assumed(name: str, model: Model) -> PlannedModel:
+    try:
+        return providers.settle_model(name, model)
+    except SetupError:
+        assumption = {"base_url": "https://api.openai.com/v1", "model": model.model or "unnamed"}
+        return providers.settle_model(name, model.model_copy(update=assumption))
+
+
+@asynccontextmanager
+async def rehearsed(
+    benchmark: Benchmark, rehearsal: Rehearsal, audience: Audience
+) -> AsyncIterator[Ledger]:
+    """Yields the ledger of a finished rehearsal, which is then thrown away. Nothing is sent."""
+    state, definition = new_state(benchmark), benchmark.plan.definition
     state.mock = state.keep_going = True
-    benchmark.plan.definition.limits.budget_usd = None
+    definition.limits.budget_usd = None
+    if rehearsal.thorough:
+        # A stand-in answer fails the cheap checks, which would spare those that need them.
+        for check in definition.checks.values():
+            check.needs = []
     with tempfile.TemporaryDirectory() as scratch, writing(Path(scratch)) as ledger:
         Adoption(ledger, benchmark, "refuse").apply()
-        runner = partial(StandInRunner, noted=noted)
+        runner = partial(StandInRunner, rehearsal=rehearsal)
         await schedule(ledger, state, None, phases(ledger.plan), audience, runner)
-        return reduce(ledger)
+        yield ledger

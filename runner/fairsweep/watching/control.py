@@ -64,10 +64,12 @@ def resume_detached(
         )
 
 
-def resume_in_background(folder: Path, broker: str | None) -> dict[str, Any]:
+def resume_in_background(
+    folder: Path, broker: str | None, options: Sequence[str] = ()
+) -> dict[str, Any]:
     """Start a detached scheduler, and return the run's status once it has taken over."""
     stored_at = read_status(folder)["updated_at"]
-    scheduler = resume_detached(folder, broker=broker)
+    scheduler = resume_detached(folder, options, broker)
     while True:
         code, status = scheduler.poll(), read_status(folder)
         if status["updated_at"] > stored_at or status["status"] == "finished":

@@ -1,12 +1,12 @@
 """`fairsweep doctor`."""
 
+import sys
 from typing import Annotated
 
 import typer
 
 from fairsweep.cli import flags
 from fairsweep.cli.output import print_json
-from fairsweep.terminal import printable
 from fairsweep_definitions.errors import SetupError
 
 
@@ -24,13 +24,13 @@ def doctor(
     """Check providers, the broker, workers and a run's folder. It costs nothing."""
     import asyncio
 
+    from fairsweep.cli.progress import print_lines
     from fairsweep.doctor import examine
 
     findings = asyncio.run(examine(target, broker))
     if as_json:
         print_json({"findings": [finding._asdict() for finding in findings]})
     else:
-        for finding in findings:
-            print(printable(f"{finding.state:8}{finding.subject}: {finding.detail}"))
+        print_lines((f"{row.state}: {row.subject}: {row.detail}" for row in findings), sys.stdout)
     if any(finding.state == "problem" for finding in findings):
         raise typer.Exit(SetupError.exit_code)

@@ -1,14 +1,17 @@
 """`fairsweep estimate`."""
 
-from collections.abc import Iterator
+import shlex
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from fairsweep.cli import flags
 from fairsweep.cli.output import print_json
-from fairsweep.terminal import printable
+from fairsweep_definitions.errors import InputError
+
+if TYPE_CHECKING:
+    from fairsweep_definitions.benchmark import Cut
 
 
 def register(app: typer.Typer) -> None:
@@ -30,52 +33,43 @@ def estimate(
     limit: flags.Limit = None,
     reps: flags.Reps = None,
     budget_tier: flags.BudgetTier = None,
+    redo_changed: flags.RedoChanged = False,
+    keep_answers: flags.KeepAnswers = False,
     as_json: flags.AsJson = False,
 ) -> None:
     """Count a benchmark's tasks and bound its cost. Only a pilot spends anything."""
-    from fairsweep import estimate as estimates
     from fairsweep.api import run_to_end
-    from fairsweep.cli.progress import watched
-    from fairsweep.scheduler.launch import Options
+    from fairsweep.cli.progress import print_lines, reserve_stdout, watched
+    from fairsweep.estimate import estimate as estimates
+    from fairsweep.estimate.text import estimate_lines
+    from fairsweep.scheduler.launch import Options, on_change
     from fairsweep_definitions.benchmark import Cut
 
+    if out and not pilot:
+        raise InputError("only a pilot stores anything", place="--out", fix="Add --pilot N.")
     cut = Cut(tuple(only or ()), tuple(tags or ()), limit, reps, budget_tier)
-    trial = estimates.Pilot(pilot, out, Options(broker, budget_usd=budget)) if pilot else None
+    options = Options(broker, budget_usd=budget, on_change=on_change(redo_changed, keep_answers))
+    trial = estimates.Pilot(pilot, out, options) if pilot else None
+    stdout = reserve_stdout()
     with watched(log_json=False) as audience:
         work = estimates.estimate(definition, cut, trial, audience)
         document = run_to_end(work, audience.interrupts)
     if as_json:
-        print_json(document)
+        print_json(document, stdout)
     else:
-        print(printable("\n".join(_lines(document, definition))))
+        lines = list(estimate_lines(document))
+        if trial:
+            command = _full_run(definition, document["pilot"]["folder"], cut)
+            command += " --budget USD" * (budget is not None)
+            lines += ["To run it, reusing the pilot:", f"  {command}"]
+        print_lines(lines, stdout)
     raise typer.Exit(document["pilot"]["exit_code"] if trial else 0)
 
 
-def _lines(document: dict[str, Any], definition: Path) -> Iterator[str]:
-    from fairsweep.reports.formats import count, duration, money
-
-    def between(bounds: dict[str, float]) -> str:
-        return f"{money(bounds['low_usd'])} to {money(bounds['high_usd'])}"
-
-    cases = count(document["cases"], "case")
-    yield f"{count(document['tasks'], 'task')} over {cases}: {between(document['cost'])}."
-    for arm in document["arms"]:
-        yield f"  {arm['arm']}: {count(arm['tasks'], 'task')}, {between(arm)}"
-    yield "The low end has very short replies; the high end has every reply at its cap."
-    yield from document["notes"]
-    if (pilot := document["pilot"]) is None:
-        return
-    yield ""
-    yield f"The pilot of {count(pilot['cases'], 'case')} cost {money(pilot['cost']['total_usd'])}."
-    if pilot["stop_cause"]:
-        yield f"It stopped early ({pilot['stop_cause']}), so its projection is partial."
-    yield (
-        f"The full run: about {money(pilot['projected_usd'])} and"
-        f" {duration(pilot['projected_seconds'])}, with {pilot['concurrency']} tasks in flight."
-    )
-    for check, difference in pilot["detectable_difference"].items():
-        if difference is None:
-            yield f"  {check}: the pilot cannot tell what difference the run could detect."
-        else:
-            yield f"  {check}: it can detect a difference of {difference * 100:.1f} points."
-    yield f"To run it, reusing the pilot: fairsweep run {definition} --out {pilot['folder']}"
+def _full_run(definition: Path, folder: str, cut: "Cut") -> str:
+    words = ["fairsweep", "run", str(definition), "--out", folder]
+    given = {"--only": cut.only, "--tags": cut.tags, "--limit": [cut.limit], "--reps": [cut.reps]}
+    for flag, values in (given | {"--budget-tier": [cut.budget_tier]}).items():
+        for value in filter(None, values):
+            words += [flag, str(value)]
+    return shlex.join(words)

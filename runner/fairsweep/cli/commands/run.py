@@ -1,15 +1,23 @@
 """`fairsweep run` and `resume`."""
 
+import shlex
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, NoReturn
+from typing import TYPE_CHECKING, Annotated, NamedTuple, NoReturn, TextIO
 
 import typer
 
 from fairsweep.cli import flags
-from fairsweep.cli.output import notice, print_json
+from fairsweep.cli.output import print_json
+from fairsweep.terminal import printable
 
 if TYPE_CHECKING:
     from fairsweep.reducer.document import ResultDocument
+
+
+class _Output(NamedTuple):
+    stdout: TextIO
+    as_json: bool
+    log_json: bool
 
 
 def register(app: typer.Typer) -> None:
@@ -30,12 +38,8 @@ def run(
     limit: flags.Limit = None,
     reps: flags.Reps = None,
     budget_tier: flags.BudgetTier = None,
-    redo_changed: Annotated[
-        bool, typer.Option("--redo-changed", help="Buy again the answers that a change outdates.")
-    ] = False,
-    keep_answers: Annotated[
-        bool, typer.Option("--keep-answers", help="Keep them instead. The run records this.")
-    ] = False,
+    redo_changed: flags.RedoChanged = False,
+    keep_answers: flags.KeepAnswers = False,
     retry_errors: flags.RetryErrors = False,
     keep_going: flags.KeepGoing = False,
     dry_run: Annotated[
@@ -47,24 +51,25 @@ def run(
 ) -> None:
     """Run a benchmark, in this process or on Celery workers."""
     from fairsweep.api import run_to_end
-    from fairsweep.cli.progress import watched
+    from fairsweep.cli.progress import reserve_stdout, watched
+    from fairsweep.scheduler import rehearsal
     from fairsweep.scheduler.launch import Options, launch, on_change
-    from fairsweep.scheduler.rehearsal import dry_run as rehearse
     from fairsweep_definitions.benchmark import Cut
     from fairsweep_definitions.loading.prepare import prepare
 
     changes = on_change(redo_changed, keep_answers)
     options = Options(broker, workers, budget, changes, retry_errors, keep_going, hold=detach)
     cut = Cut(tuple(only or ()), tuple(tags or ()), limit, reps, budget_tier)
-    with watched(log_json=log_json) as audience:
-        benchmark = prepare(definition, cut)
-        if dry_run:
-            document = run_to_end(rehearse(benchmark, budget, audience), audience.interrupts)
-        else:
-            folder = run_to_end(launch(benchmark, out, options, audience), audience.interrupts)
+    output = _Output(reserve_stdout(), as_json, log_json)
+    benchmark = prepare(definition, cut)
     if dry_run:
-        _conclude(document, None, as_json)
-    _finish(folder, broker, detach, as_json)
+        with watched(log_json=log_json) as audience:
+            work = rehearsal.dry_run(benchmark, budget, audience)
+            document = run_to_end(work, audience.interrupts)
+        _conclude(document, None, output)
+    with watched(log_json=log_json) as audience:
+        folder = run_to_end(launch(benchmark, out, options, audience), audience.interrupts)
+    _finish(folder, broker, output, detach=detach)
 
 
 def resume(
@@ -76,48 +81,57 @@ def resume(
         str | None, typer.Option(metavar="URL", help="By default, the one that the run used.")
     ] = None,
     workers: flags.Workers = None,
+    app_dir: Annotated[
+        Path | None, typer.Option(help="The folder of the agents' code, if that has moved.")
+    ] = None,
     detach: flags.Detach = False,
     as_json: flags.AsJson = False,
     log_json: flags.LogJson = False,
 ) -> None:
     """Continue a stopped run. Nothing that it has bought is bought again."""
     from fairsweep.api import run_to_end
-    from fairsweep.cli.progress import watched
+    from fairsweep.cli.progress import reserve_stdout, watched
     from fairsweep.scheduler import launch
 
     options = launch.Options(broker, workers, budget, "refuse", retry_errors, keep_going, detach)
+    output = _Output(reserve_stdout(), as_json, log_json)
     with watched(log_json=log_json) as audience:
-        folder = run_to_end(launch.resume(run, options, audience), audience.interrupts)
-    _finish(folder, broker, detach, as_json)
+        folder = run_to_end(launch.resume(run, options, audience, app_dir), audience.interrupts)
+    _finish(folder, broker, output, detach=detach)
 
 
-def _finish(folder: Path, broker: str | None, detach: bool, as_json: bool) -> None:
+def _finish(folder: Path, broker: str | None, output: _Output, *, detach: bool) -> None:
     from fairsweep.ledger.reader import Ledger
+    from fairsweep.narration import Narrator
     from fairsweep.reducer.reduce import result_of
     from fairsweep.watching.control import LOG_FILE, resume_in_background
 
     if not detach:
         with Ledger.open(folder) as ledger:
-            _conclude(result_of(ledger), folder, as_json)
-    status = resume_in_background(folder, broker)
-    notice(f"It logs to {folder / LOG_FILE}. Watch it with: fairsweep status {folder} --watch")
-    if as_json:
-        print_json(status)
+            _conclude(result_of(ledger), folder, output)
+    status = resume_in_background(folder, broker, ["--log-json"] if output.log_json else [])
+    narrator = Narrator(as_json=output.log_json)
+    narrator.tell(f"It goes on in the background, and logs to {folder / LOG_FILE}")
+    narrator.tell(f"To watch: fairsweep status {shlex.quote(str(folder))} --watch")
+    if output.as_json:
+        print_json(status, output.stdout)
     else:
-        print(status["run"])
+        print(printable(folder), file=output.stdout)
 
 
-def _conclude(document: "ResultDocument", folder: Path | None, as_json: bool) -> NoReturn:
+def _conclude(document: "ResultDocument", folder: Path | None, output: _Output) -> NoReturn:
     from rich.console import Console
 
+    from fairsweep.narration import Narrator
     from fairsweep.reducer.document import to_json
     from fairsweep.reducer.verdict import exit_code
     from fairsweep.reports.text import print_summary
 
-    if as_json:
-        print_json(to_json(document))
+    if output.as_json:
+        print_json(to_json(document), output.stdout)
         if document.stop_cause:
-            notice(f"Stopped: {document.stop_cause.replace('_', ' ')}. {document.stop_detail}")
+            stopped = f"Stopped: {document.stop_cause.replace('_', ' ')}. {document.stop_detail}"
+            Narrator(as_json=output.log_json).tell(stopped)
     else:
-        print_summary(document, Console(), folder)
+        print_summary(document, Console(file=output.stdout), folder)
     raise typer.Exit(exit_code(document))

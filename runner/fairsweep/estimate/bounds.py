@@ -1,0 +1,138 @@
+"""The least and the most that a run can cost, from the calls of two rehearsals."""
+
+import dataclasses
+from collections import Counter
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from fairsweep.ledger.records import NANO
+from fairsweep.scheduler.rehearsal import rehearsed
+from fairsweep.scheduler.session import Audience
+from fairsweep_definitions.benchmark import Benchmark
+from fairsweep_definitions.order import shuffled
+from fairsweep_definitions.plan import Plan
+from fairsweep_workers.gateway.calls import Habits, output_cap
+from fairsweep_workers.gateway.prices import cost_of, most_cost_of, to_nano
+from fairsweep_workers.gateway.providers import models_in_use
+from fairsweep_workers.stand_in import STAND_IN_OUTPUT, Rehearsal, UnsentCall
+
+_STRATUM_CASES = 500
+_MOST_BYTES_IN_A_TOKEN = 8
+_LONG_ANSWER_TOKENS = 4096
+
+
+def planned_tasks(benchmark: Benchmark) -> dict[str, int]:
+    return {
+        name: arm.reps * len(benchmark.cases if arm.sample is None else arm.sample)
+        for name, arm in benchmark.plan.arms.items()
+    }
+
+
+async def cost_bounds(benchmark: Benchmark) -> dict[str, Any]:
+    """The estimate's document. A high end that nothing bounds is None."""
+    plan, tasks = benchmark.plan, planned_tasks(benchmark)
+    low = await _total(benchmark, _least_cost, thorough=False)
+    high = await _total(benchmark, _most_cost, thorough=True)
+    arms: list[dict[str, Any]] = []
+    for name, count in tasks.items():
+        most = high[name] + count * to_nano(plan.arms[name].settings.max_cost_usd or 0)
+        high_usd = most / NANO if _is_bounded(plan, name) else None
+        low_usd = low[name] / NANO
+        arms.append({"arm": name, "tasks": count, "low_usd": low_usd, "high_usd": high_usd})
+    highs = [arm["high_usd"] for arm in arms]
+    return {
+        "tasks": sum(tasks.values()),
+        "cases": len(benchmark.cases),
+        "cost": {"low_usd": low.total() / NANO, "high_usd": None if None in highs else sum(highs)},
+        "budget_usd": plan.definition.limits.budget_usd,
+        "arms": arms,
+        "notes": list(_notes(plan)),
+    }
+
+
+async def _total(
+    whole: Benchmark, price: Callable[[Plan, UnsentCall], int], *, thorough: bool
+) -> Counter[str]:
+    """Nano-dollars for each arm, scaled up from a rehearsal of some cases and mostly one rep."""
+    weights, plan = _weighted_cases(whole), whole.plan.model_copy(deep=True)
+    for arm in plan.arms.values():
+        arm.reps = arm.reps if arm.settings.replay else 1
+        arm.sample = arm.sample and arm.sample.intersection(weights)
+    totals: Counter[str] = Counter()
+
+    def add(unsent: UnsentCall) -> None:
+        if unsent.call.model.rates:
+            reps = whole.plan.arms[unsent.arm].reps // plan.arms[unsent.arm].reps
+            totals[unsent.arm] += round(price(plan, unsent) * reps * weights[unsent.case])
+
+    cases = [case for case in whole.cases if case.id in weights]
+    sample = dataclasses.replace(whole, plan=plan, cases=cases)
+    if models_in_use(plan):
+        async with rehearsed(sample, Rehearsal(thorough, add), Audience()):
+            pass
+    return totals
+
+
+def _weighted_cases(benchmark: Benchmark) -> dict[str, float]:
+    """Cases by how many each stands for.
+
+    Every `sample` is taken from the head of the seeded order, so all of that is kept, and the rest
+    is thinned evenly.
+    """
+    ids = [case.id for case in shuffled(benchmark.cases, benchmark.plan.definition.seed)]
+    head, rest = ids[:_STRATUM_CASES], ids[_STRATUM_CASES:]
+    thinned = rest[:: max(1, len(rest) // _STRATUM_CASES)]
+    return dict.fromkeys(head, 1.0) | {case: len(rest) / len(thinned) for case in thinned}
+
+
+def _least_cost(plan: Plan, unsent: UnsentCall) -> int:
+    """A prompt of long tokens, all of them cached, and a reply of one token."""
+    call = unsent.call
+    said = sum(len(str(message.get("content"))) for message in call.request["messages"])
+    tokens = said // _MOST_BYTES_IN_A_TOKEN
+    return 0 if unsent.vote else cost_of(call.model.rates, tokens, 1, cached=tokens)
+
+
+def _most_cost(plan: Plan, unsent: UnsentCall) -> int:
+    """A token for each byte, with every answer that it quotes, and its own reply, at the cap."""
+    call, arm = unsent.call, plan.arms[unsent.arm]
+    payload = call.payload(Habits.of(call.model))
+    author = plan.arms[arm.settings.shuffle or unsent.arm]
+    model = plan.models.get(author.settings.model or "")
+    answer_tokens = output_cap(model) if model else _LONG_ANSWER_TOKENS
+    quoted = payload.body.count(STAND_IN_OUTPUT.encode()) * answer_tokens
+    if call.purpose == "judge":
+        sends = max(check.votes for check in plan.checks.values())
+    else:
+        sends = 1 if arm.kind == "model" else plan.definition.limits.max_calls
+    return sends * most_cost_of(call.model.rates, payload.most_input + quoted, payload.most_output)
+
+
+def _is_bounded(plan: Plan, name: str) -> bool:
+    arm = plan.arms[name]
+    checks = (check for check in plan.checks.values() if check.root in arm.checks)
+    aliases = {judge or plan.judge for check in checks for judge in check.judges}
+    aliases.add(arm.settings.model if arm.paid else None)
+    priced = all(model.rates for alias, model in plan.models.items() if alias in aliases)
+    return priced and not _spends_unseen(plan, name)
+
+
+def _spends_unseen(plan: Plan, name: str) -> bool:
+    arm = plan.arms[name]
+    is_metered = arm.settings.model is not None and arm.kind != "http"
+    return arm.paid and not is_metered and arm.settings.max_cost_usd is None
+
+
+def _notes(plan: Plan) -> Iterator[str]:
+    for name, model in models_in_use(plan).items():
+        if not model.rates:
+            yield f"Model {name} ({model.model}) has no known price. Give it a `price`."
+    for name, arm in plan.arms.items():
+        if _spends_unseen(plan, name):
+            yield f"What arm {name} spends, if anything, is unknown until a pilot has run it."
+        elif arm.kind in ("python", "command") and arm.settings.model:
+            yield (
+                f"Arm {name} makes its own calls. The range takes 1 to"
+                f" {plan.definition.limits.max_calls} (max_calls) the size of the case; longer"
+                " prompts cost more, and a pilot measures them."
+            )

@@ -1,0 +1,38 @@
+"""Estimating a run, with a pilot if one is asked for."""
+
+import dataclasses
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from fairsweep.estimate.bounds import cost_bounds
+from fairsweep.estimate.pilot import project
+from fairsweep.scheduler.launch import Options, launch
+from fairsweep.scheduler.rehearsal import settle_or_assume
+from fairsweep.scheduler.session import Audience
+from fairsweep_definitions.benchmark import Cut
+from fairsweep_definitions.loading.prepare import prepare
+
+
+class Pilot(NamedTuple):
+    cases: int
+    out: Path | None
+    options: Options
+
+
+async def estimate(
+    definition: Path, cut: Cut, pilot: Pilot | None, audience: Audience
+) -> dict[str, Any]:
+    """The run's tasks and a range for its cost, and what the pilot projects."""
+    whole = prepare(definition, cut)
+    obstacle = settle_or_assume(whole.plan)
+    document = await cost_bounds(whole) | {"pilot": None}
+    if obstacle:
+        document["notes"].append(
+            f"A run would not start here: {obstacle.problem}. A model with no provider is priced"
+            " as OpenAI's."
+        )
+    if pilot:
+        few = dataclasses.replace(cut, limit=min(pilot.cases, len(whole.cases)))
+        folder = await launch(prepare(definition, few), pilot.out, pilot.options, audience)
+        document["pilot"] = project(folder, whole)
+    return document

@@ -1,0 +1,112 @@
+"""Projecting a whole run's cost, time and power from a pilot on a few of its cases."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from fairsweep.estimate.bounds import planned_tasks
+from fairsweep.ledger.reader import Ledger
+from fairsweep.reducer.power import detectable_difference
+from fairsweep.reducer.reduce import result_of
+from fairsweep.reducer.verdict import EXIT_CODES, exit_code
+from fairsweep.scheduler.in_process import DEFAULT_CONCURRENCY
+from fairsweep_definitions.benchmark import Benchmark
+from fairsweep_definitions.cases import Case
+from fairsweep_definitions.loading.controls import applies
+from fairsweep_definitions.plan import Plan
+
+# A pilot is too small for its gates to mean anything, but a stop or a VOID does.
+_GATE_CODES = {EXIT_CODES["FAIL"], EXIT_CODES["WARN"], EXIT_CODES["INDETERMINATE"]}
+
+
+@dataclass
+class _Work:
+    """What some answers, or some judged results, took. `sends` is by model."""
+
+    units: int = 0
+    usd: float = 0
+    seconds: float = 0
+    sends: Counter[str] = field(default_factory=Counter)
+
+    def add(self, receipts: list[dict[str, Any]], units: int, milliseconds: float) -> None:
+        self.units += units
+        self.seconds += milliseconds / 1000
+        self.usd += sum(receipt["cost_usd"] or 0 for receipt in receipts)
+        self.sends.update(receipt["model"] for receipt in receipts)
+
+
+def project(folder: Path, whole: Benchmark) -> dict[str, Any]:
+    """What the pilot in `folder` says of the whole run. What it cannot say is None."""
+    concurrency = whole.plan.definition.limits.concurrency or DEFAULT_CONCURRENCY
+    with Ledger.open(folder) as ledger:
+        state, cost, code = ledger.state(), ledger.cost(), exit_code(result_of(ledger))
+        scaled = _scaled(ledger, whole) if state.status == "finished" else None
+        usd = sum(work.usd * scale for work, scale in scaled or ())
+        return {
+            "run": state.id,
+            "folder": str(folder),
+            "status": state.status,
+            "stop_cause": state.stop_cause,
+            "exit_code": 0 if code in _GATE_CODES else code,
+            "cases": ledger.case_count(),
+            "tasks": ledger.tasks(),
+            "cost": cost,
+            "projected_usd": None if scaled is None or cost["unpriced_calls"] else usd,
+            "projected_seconds": None if scaled is None else _time(scaled, whole.plan, concurrency),
+            "concurrency": concurrency,
+            "detectable_difference": detectable_difference(ledger, len(whole.cases)),
+        }
+
+
+def _scaled(ledger: Ledger, whole: Benchmark) -> list[tuple[_Work, float]]:
+    """The pilot's answering and judging, each with how many times as much the whole run has."""
+    answering, judging = _measure(ledger)
+    # A control can be too big for a pilot, and is then taken to be judged like the live arms.
+    busiest = max(judging.values(), key=lambda work: work.units, default=_Work())
+    scaled = []
+    for name, tasks in planned_tasks(whole).items():
+        judged = whole.plan.arms[name].reps * _judged_results(whole.plan, name, whole.cases)
+        scaled += [(answering[name], tasks), (judging.get(name, busiest), judged)]
+    return [(work, units / work.units) for work, units in scaled if work.units]
+
+
+def _measure(ledger: Ledger) -> tuple[dict[str, _Work], dict[str, _Work]]:
+    answering: dict[str, _Work] = defaultdict(_Work)
+    judging: dict[str, _Work] = defaultdict(_Work)
+    for record in ledger.records():
+        receipts = defaultdict(list)
+        for receipt in ledger.receipts(record.case.id):
+            receipts[receipt["arm"], receipt["rep"], receipt["purpose"]].append(receipt)
+        for arm, scenarios in record.scenarios.items():
+            judged = _judged_results(ledger.plan, arm, [record.case])
+            for rep, scenario in scenarios.items():
+                # A replay's latency is that of the run which it recorded.
+                waited = scenario.latency_ms if ledger.plan.arms[arm].paid else None
+                answering[arm].add(receipts[arm, rep, "agent"], 1, waited or 0)
+                rulings = receipts[arm, rep, "judge"]
+                slowest = max((receipt.get("latency_ms", 0) for receipt in rulings), default=0)
+                judging[arm].add(rulings, judged, slowest)
+    return answering, judging
+
+
+def _judged_results(plan: Plan, name: str, cases: Iterable[Case]) -> int:
+    """How many results of one rep of this arm ask a judge. A check's `sample` limits them."""
+    arm = plan.arms[name]
+    leaves = [
+        check
+        for check in plan.checks.values()
+        if check.judges and not check.composite and check.root in arm.checks
+    ]
+    own = (case for case in cases if arm.sample is None or case.id in arm.sample)
+    return sum(applies(leaf, case) for case in own for leaf in leaves)
+
+
+def _time(scaled: list[tuple[_Work, float]], plan: Plan, concurrency: int) -> float:
+    """The longest of the time that the tasks take and the time that each model's `rpm` allows."""
+    bounds = [sum(work.seconds * scale for work, scale in scaled) / concurrency]
+    for name, model in plan.models.items():
+        if model.rpm:
+            bounds.append(60 * sum(work.sends[name] * scale for work, scale in scaled) / model.rpm)
+    return max(bounds)

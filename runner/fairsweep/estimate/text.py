@@ -1,0 +1,44 @@
+"""An estimate in words."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from fairsweep.reports.formats import count, duration, money
+
+
+def estimate_lines(document: dict[str, Any]) -> Iterator[str]:
+    cases, cost = count(document["cases"], "case"), document["cost"]
+    yield f"{count(document['tasks'], 'task')} over {cases}: {_range(cost)}."
+    for arm in document["arms"]:
+        yield f"  {arm['arm']}: {count(arm['tasks'], 'task')}, {_range(arm)}"
+    if cost["high_usd"]:
+        yield "The range runs from one-token replies to every reply at its cap, with no retry."
+    if (budget := document["budget_usd"]) is not None and budget < cost["low_usd"]:
+        yield f"The budget of {money(budget)} will stop the run before its end."
+    yield from document["notes"]
+    if document["pilot"]:
+        yield ""
+        yield from _pilot_lines(document["pilot"])
+
+
+def _range(bounds: dict[str, Any]) -> str:
+    low, high = bounds["low_usd"], bounds["high_usd"]
+    if high is None:
+        return f"at least {money(low)}" if low else "cost unknown"
+    return f"{money(low)} to {money(high)}" if high else "free"
+
+
+def _pilot_lines(pilot: dict[str, Any]) -> Iterator[str]:
+    yield f"The pilot of {count(pilot['cases'], 'case')} cost {money(pilot['cost']['total_usd'])}."
+    if pilot["stop_cause"]:
+        cause = pilot["stop_cause"].replace("_", " ")
+        yield f"It stopped early ({cause}), so it projects nothing. `fairsweep report` says why."
+        return
+    if errored := pilot["tasks"]["errored"]:
+        yield f"{errored:,} of its tasks errored, so the projection may be too low."
+    cost = "an unknown cost" if pilot["projected_usd"] is None else money(pilot["projected_usd"])
+    time = duration(pilot["projected_seconds"])
+    yield f"The full run: about {time} with {pilot['concurrency']} tasks in flight, for {cost}."
+    for check, difference in pilot["detectable_difference"].items():
+        if difference is not None:
+            yield f"On {check} it can detect a difference of {difference * 100:.1f} points."

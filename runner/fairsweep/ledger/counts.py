@@ -1,0 +1,65 @@
+"""Counting a ledger's tasks and answers afresh, as after a change of plan."""
+
+from collections import Counter
+from typing import NamedTuple
+
+from fairsweep.ledger.identity import FREE
+from fairsweep.ledger.reader import Ledger
+from fairsweep.ledger.writer import BROKEN, LedgerWriter
+from fairsweep_definitions.encoding import dumps
+
+_IS_USABLE = f"coalesce(failure, '') NOT IN {BROKEN}"
+PAID_ANSWERS = (
+    "SELECT count(*) FROM answers JOIN arms ON number = arm_number"
+    f" WHERE identity != '{FREE}' AND {_IS_USABLE}"
+)
+
+
+class Stock(NamedTuple):
+    """A run's paid answers: those in its plan, those outside it, and those that each arm lacks."""
+
+    reused: int
+    set_aside: int
+    to_buy: dict[str, int]
+
+
+def take_stock(ledger: Ledger) -> Stock:
+    progress = ledger.progress()
+    paid = [name for name, arm in ledger.plan.arms.items() if arm.paid]
+    stored = {name: count_rows(ledger, name, "answers", _IS_USABLE) for name in paid}
+    reused = sum(counts[True] for counts in stored.values())
+    (bought,) = ledger.connection.execute(PAID_ANSWERS).fetchone()
+    # A task that was given up has no answer, and is not pending either.
+    to_buy = {
+        name: min(progress[name].planned - stored[name].total(), progress[name].pending)
+        for name in paid
+    }
+    return Stock(reused, bought - reused, {name: count for name, count in to_buy.items() if count})
+
+
+def recount(ledger: LedgerWriter) -> None:
+    """Set each arm's planned, done and errored tasks from its rows."""
+    errors: Counter[object] = Counter()
+    for name, arm in ledger.plan.arms.items():
+        cases = ledger.case_count() if arm.sample is None else len(arm.sample)
+        by_error = count_rows(ledger, name, "scenarios", "error")
+        done = by_error.pop(None, 0)
+        errors += by_error
+        ledger.connection.execute(
+            "UPDATE arms SET planned = ?, done = ?, errored = ? WHERE number = ?",
+            (cases * arm.reps, done, by_error.total(), ledger.arm_numbers[name]),
+        )
+    ledger.set_meta("errors", dict(errors))
+
+
+def count_rows(ledger: Ledger, name: str, table: str, column: str = "NULL") -> Counter[object]:
+    """How many of an arm's planned tasks have a row in `table`, by a column's value."""
+    arm = ledger.plan.arms[name]
+    sample = dumps(sorted(arm.sample)).decode() if arm.sample is not None else None
+    rows = ledger.connection.execute(
+        f"SELECT {column}, count(*) FROM cases CROSS JOIN {table} ON case_number = number"
+        " WHERE +position >= 0 AND arm_number = :arm AND rep <= :reps"
+        " AND (:sample IS NULL OR +id IN (SELECT value FROM json_each(:sample))) GROUP BY 1",
+        {"arm": ledger.arm_numbers[name], "reps": arm.reps, "sample": sample},
+    )
+    return Counter(dict(rows))

@@ -1,0 +1,69 @@
+"""Telling a person or a log, line by line on stderr, how a run is going."""
+
+import sys
+import time
+from typing import Any
+
+import structlog
+
+from fairsweep.reports.formats import duration, money
+from fairsweep.terminal import printable
+
+log = structlog.get_logger()
+
+_LINE_EVERY_S = 10
+# Workers take a moment to start, which is not worth a line.
+_QUIET_START_S = 4
+_STALLS = ("no worker", "throttled", "broker")
+
+
+class Narrator:
+    def __init__(self, *, as_json: bool = False) -> None:
+        self._as_json = as_json
+        self._began_at = self._line_at = time.monotonic()
+        self._waiting_on: str | None = None
+
+    def tell(self, message: str) -> None:
+        if self._as_json:
+            log.info("notice", message=message.strip())
+        else:
+            print(printable(message), file=sys.stderr, flush=True)
+
+    def show(self, status: dict[str, Any]) -> None:
+        if status["status"] == "running":
+            self._explain_wait(status["waiting_on"], status["waiting_detail"])
+            self._show_progress(status)
+
+    def _show_progress(self, status: dict[str, Any]) -> None:
+        if time.monotonic() - self._line_at < _LINE_EVERY_S:
+            return
+        self._line_at = time.monotonic()
+        if self._as_json:
+            figures = status["tasks"] | status["cost"]
+            log.info("progress", run=status["run"], waiting_on=status["waiting_on"], **figures)
+        else:
+            self.tell(progress_line(status))
+
+    def _explain_wait(self, cause: str | None, detail: str) -> None:
+        just_begun = cause == "no worker" and time.monotonic() - self._began_at < _QUIET_START_S
+        if cause in (None, self._waiting_on) or just_begun:
+            return
+        self._waiting_on = cause
+        if cause == "interrupted":
+            self.tell("Stopping when the calls in flight are stored. Ctrl-C again leaves at once.")
+        else:
+            self.tell(f"{'Waiting' if cause in _STALLS else 'Stopping'}: {cause}. {detail}".strip())
+
+
+def progress_line(status: dict[str, Any]) -> str:
+    tasks, spent, budget = status["tasks"], status["cost"]["total_usd"], status["budget_usd"]
+    parts = [f"{tasks['planned'] - tasks['pending']:,}/{tasks['planned']:,} tasks"]
+    if tasks["errored"]:
+        parts.append(f"{tasks['errored']:,} errored")
+    if spent or budget:
+        parts.append(money(spent) + (f" of {money(budget)}" if budget else ""))
+    if status["waiting_on"]:
+        parts.append(status["waiting_on"])
+    if status["projected_finish"] and status["waiting_on"] in (None, "throttled"):
+        parts.append(f"{duration(max(1, round(status['projected_finish'] - time.time())))} left")
+    return ", ".join(parts)

@@ -1,0 +1,89 @@
+"""What a launch tells the user before anything is spent."""
+
+from collections.abc import Iterator
+from urllib.parse import urlsplit
+
+from fairsweep.ledger.counts import Stock
+from fairsweep.ledger.identity import check_identity
+from fairsweep.ledger.reader import Ledger
+from fairsweep.reports.formats import count, money
+from fairsweep_definitions.plan import Plan, PlannedArm
+from fairsweep_workers.gateway.providers import models_in_use
+
+_AGENT_KINDS = ("python", "http", "command")
+
+
+def describe_models(plan: Plan) -> Iterator[str]:
+    for name, model in models_in_use(plan).items():
+        price = "no known price"
+        if model.rates:
+            rates, source = model.rates[0], model.priced_as or "the definition"
+            price = f"${rates.input:g} in, ${rates.output:g} out per million tokens, from {source}"
+        host = urlsplit(model.base_url).netloc
+        yield f"Model {name}: {model.model} on {model.provider} at {host}; {price}."
+
+
+def describe_unseen_spend(plan: Plan) -> Iterator[str]:
+    if plan.definition.limits.budget_usd is not None:
+        for name, arm in plan.arms.items():
+            if arm.kind in _AGENT_KINDS:
+                yield _unseen_spend(name, arm)
+
+
+def _unseen_spend(name: str, arm: PlannedArm) -> str:
+    if arm.settings.max_cost_usd is not None:
+        return f"Arm {name} is trusted to spend at most its max_cost_usd on a task."
+    if arm.settings.model and arm.kind != "http":
+        return (
+            f"Arm {name} is metered through the gateway. For what it spends elsewhere the cap is"
+            " soft, unless it sets max_cost_usd."
+        )
+    return (
+        f"The cap is soft for arm {name}: the gateway cannot see its spend, and it sets no"
+        " max_cost_usd. What it reports as cost_usd counts afterwards."
+    )
+
+
+def describe_start(ledger: Ledger) -> Iterator[str]:
+    tasks, cases = count(ledger.tasks()["planned"], "task"), count(ledger.case_count(), "case")
+    budget = ledger.plan.definition.limits.budget_usd
+    yield f"{tasks} over {cases}" + ("." if budget is None else f", within {money(budget)}.")
+
+
+def describe_continuation(ledger: Ledger, earlier: Plan, stock: Stock) -> Iterator[str]:
+    plan, tasks = ledger.plan, ledger.tasks()
+    yield from _unseen_changes(earlier, plan)
+    yield f"Continuing, with {tasks['pending']:,} of {count(tasks['planned'], 'task')} to do."
+    if stock.reused or stock.to_buy:
+        reused, to_buy = count(stock.reused, "paid answer"), sum(stock.to_buy.values())
+        yield f"  It will reuse {reused} and buy {to_buy:,}."
+    if changed := _changed_checks(earlier, plan):
+        yield f"  It will score the stored answers on what is new or changed: {', '.join(changed)}."
+    if tasks["pending"] and any(check.judges for check in plan.checks.values()):
+        yield "  It will reuse the judge's rulings, and buy one for each new question."
+    if stock.set_aside:
+        yield f"  It keeps {count(stock.set_aside, 'paid answer')} that this plan does not use."
+    if tasks["errored"]:
+        yield f"  It leaves {count(tasks['errored'], 'errored task')}; --retry-errors tries again."
+    if (budget := plan.definition.limits.budget_usd) is not None:
+        spent = money(ledger.cost()["total_usd"])
+        yield f"  The budget is {money(budget)} in all, of which {spent} is spent."
+
+
+def _unseen_changes(earlier: Plan, plan: Plan) -> Iterator[str]:
+    for name, arm in plan.arms.items():
+        if arm.kind in _AGENT_KINDS and not (arm.settings.version or arm.code):
+            yield f"Warning: arm {name} has no version and no sources, so a change would go unseen."
+    for name, model in models_in_use(plan).items():
+        before = earlier.models.get(name)
+        if before and before.identity == model.identity and before.base_url != model.base_url:
+            yield f"Warning: {name} has moved from {before.base_url}, and counts as the same model."
+
+
+def _changed_checks(earlier: Plan, plan: Plan) -> list[str]:
+    before = {name: check_identity(earlier, check) for name, check in earlier.checks.items()}
+    return [
+        name
+        for name, check in plan.checks.items()
+        if check.parent is None and before.get(name) != check_identity(plan, check)
+    ]
