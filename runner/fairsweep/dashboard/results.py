@@ -8,9 +8,6 @@ from pathlib import Path
 
 from fairsweep.dashboard.runs import Run
 
-# A page waits this long for a run's first results, which is enough when they are stored.
-_PATIENCE_SECONDS = 0.6
-
 # After a reduction, rest for this many times its length: the scheduler needs the machine more.
 _REST_RATIO = 3
 
@@ -34,7 +31,7 @@ class ResultCache:
         self._reducing: dict[Path, asyncio.Task[None]] = {}
         self._slots = asyncio.Semaphore(_REDUCTIONS_AT_ONCE)
 
-    async def latest(self, run: Run) -> Results | None:
+    def latest(self, run: Run) -> Results | None:
         """The newest results at hand, if any. Asking for old ones has them renewed."""
         folder = run.folder
         if folder is None:
@@ -43,8 +40,6 @@ class ResultCache:
             reduction = asyncio.create_task(self._reduce(run, folder))
             reduction.add_done_callback(lambda _: self._reducing.pop(folder))
             self._reducing[folder] = reduction
-            if folder not in self._latest:
-                await asyncio.wait([reduction], timeout=_PATIENCE_SECONDS)
         return self._latest.get(folder)
 
     async def close(self) -> None:

@@ -66,7 +66,7 @@ class Dashboard:
 
     async def overview(self, request: web.Request) -> web.Response:
         run = await self._run(request)
-        results = await self.results.latest(run)
+        results = self.results.latest(run)
         return page(
             "overview.html",
             run=run,

@@ -16,12 +16,17 @@ def status(
     broker: BrokerUrl = None,
 ) -> None:
     """Show how far a run is, what it will cost and what it is waiting on."""
-    from rich.console import Console
-
-    from fairsweep.dashboard import screen
     from fairsweep.watching.status import read_status
 
     read = partial(read_status, run, broker)
+    if as_json and not watch:
+        print_json(_published(read()))
+        return
+
+    from rich.console import Console
+
+    from fairsweep.dashboard import screen
+
     document = screen.watch(read, Console(stderr=as_json)) if watch else read()
     if as_json:
         print_json(_published(document))
