@@ -2,13 +2,14 @@
 
 import importlib
 import pkgutil
+import sqlite3
 import sys
 
 import typer
 
 from fairsweep.cli import commands
 from fairsweep.cli.output import notice
-from fairsweep_definitions.errors import FairsweepError
+from fairsweep_definitions.errors import FairsweepError, SetupError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -28,3 +29,7 @@ def main() -> None:
     except FairsweepError as error:
         notice(f"error: {error}")
         sys.exit(error.exit_code)
+    except sqlite3.DatabaseError as error:
+        fix = "Restore the run's folder from a copy. `fairsweep doctor RUN` checks one."
+        notice(f"error: {SetupError(f'the ledger cannot be read: {error}', fix=fix)}")
+        sys.exit(SetupError.exit_code)
