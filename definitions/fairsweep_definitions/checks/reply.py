@@ -15,8 +15,10 @@ _EXPLANATION_KEYS = ("explanation", "reason", "reasoning", "rationale")
 _NUMBER = r"-?(?:[0-9]++(?:\.[0-9]++)?|\.[0-9]++)(?:[eE][-+]?[0-9]++)?"
 _THOUGHT = r"(?:think|thinking|thought)[>\]]"
 _THOUGHT_END = re.compile(rf"[<\[]/{_THOUGHT}", re.IGNORECASE)
+_SECTION_START, _SECTION_END = '<untrusted_data name="', "</untrusted_data>"
 _LANDMARK = re.compile(
-    rf'(?P<object>\{{\s*+")|(?P<start>[<\[]{_THOUGHT})|(?P<end>{_THOUGHT_END.pattern})',
+    rf'(?P<object>\{{\s*+")|(?P<section>{_SECTION_START})'
+    rf"|(?P<start>[<\[]{_THOUGHT})|(?P<end>{_THOUGHT_END.pattern})",
     re.IGNORECASE,
 )
 # A value that opens with "<" is the reply format repeated, as in {"score": <number>}.
@@ -68,6 +70,7 @@ def _split(text: str) -> _Reply:
         raise _Unreadable(f"is longer than {MAX_REPLY_CHARACTERS:,} characters")
     reply = _Reply()
     position = objects = 0
+    last_section_end = text.rfind(_SECTION_END)
     while landmark := _LANDMARK.search(text, position):
         reply.prose.append(text[position : landmark.start()])
         if landmark["object"]:
@@ -75,6 +78,11 @@ def _split(text: str) -> _Reply:
             if objects > MAX_OBJECTS:
                 raise _Unreadable(f"holds more than {MAX_OBJECTS} JSON objects")
             position = _take_object(text, landmark.start(), reply)
+        elif landmark["section"]:
+            # A weak judge repeats the prompt's sections, and may reword a verdict that one holds.
+            is_closed = landmark.end() <= last_section_end
+            position = text.index(_SECTION_END, landmark.end()) if is_closed else landmark.end()
+            reply.prose.append(text[landmark.start() : position])
         elif landmark["start"]:
             end = _THOUGHT_END.search(text, landmark.end())
             if end is None:
