@@ -96,9 +96,12 @@ def models_in_use(plan: Plan) -> dict[str, PlannedModel]:
 
 def missing_keys(plan: Plan) -> list[str]:
     """The variables that should hold the run's keys in this process, and do not."""
-    of_services = {arm.settings.api_key_env for arm in plan.arms.values()}
-    unset = {name for name in of_services if name and not _variable(name)}
-    return sorted(unset.union(unset_keys(models_in_use(plan))))
+    return sorted({*unset_keys(models_in_use(plan)), *unset_service_keys(plan)})
+
+
+def unset_service_keys(plan: Plan) -> list[str]:
+    wanted = {arm.settings.api_key_env for arm in plan.arms.values()}
+    return sorted(name for name in wanted if name and not _variable(name))
 
 
 def unset_keys(models: dict[str, PlannedModel]) -> list[str]:
