@@ -43,6 +43,8 @@ async def examine(target: Path | str | None, broker: str | None) -> list[Finding
             providers.settle_models(plan)
             preflight.check_budget(plan, Path(target))
             models = providers.models_in_use(plan)
+            for name in providers.unset_service_keys(plan):
+                findings.append(Finding("service", "problem", f"{name} is not set."))
         else:
             findings, models, its_broker = _examine_run(find_run(target))
             broker = broker or its_broker

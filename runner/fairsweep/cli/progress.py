@@ -2,33 +2,31 @@
 
 import os
 import sys
-import textwrap
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, TextIO
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
-from rich.table import Column
 
+from fairsweep.cli.output import wrapped
 from fairsweep.narration import Narrator, progress_line
 from fairsweep.scheduler.session import Audience
-from fairsweep.terminal import printable
 from fairsweep_workers.logs import configure_logs
+
+# A line that fills the terminal wraps when Ctrl-C is echoed, and is then left behind.
+_BAR_WIDTH = 16
 
 
 class _Bar(Narrator):
-    """The bar takes the width that its text leaves."""
-
     def __init__(self, console: Console) -> None:
         super().__init__()
-        bar = BarColumn(None, table_column=Column(ratio=1))
         text = TextColumn("{task.description}", markup=False)
-        self.progress = Progress(bar, text, console=console, transient=True, expand=True)
+        self.progress = Progress(BarColumn(_BAR_WIDTH), text, console=console, transient=True)
         self._row = self.progress.add_task("", total=None, visible=False)
 
     def tell(self, message: str) -> None:
-        super().tell(_wrapped(message, self.progress.console.width))
+        super().tell(wrapped(message, self.progress.console.width))
 
     def _show_progress(self, status: dict[str, Any]) -> None:
         planned, pending = status["tasks"]["planned"], status["tasks"]["pending"]
@@ -39,20 +37,6 @@ class _Bar(Narrator):
             description=progress_line(status),
             visible=True,
         )
-
-
-def _wrapped(message: str, width: int) -> str:
-    """The message broken between words, with paths, flags and commands left whole."""
-    wrapper = textwrap.TextWrapper(
-        width, subsequent_indent="    ", break_long_words=False, break_on_hyphens=False
-    )
-    lines = message.split("\n")
-    return "\n".join(line if "  fairsweep " in line else wrapper.fill(line) for line in lines)
-
-
-def print_lines(lines: Iterable[str], stream: TextIO) -> None:
-    text = printable("\n".join(lines))
-    print(_wrapped(text, Console(file=stream).width) if stream.isatty() else text, file=stream)
 
 
 def reserve_stdout() -> TextIO:

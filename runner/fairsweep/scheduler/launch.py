@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fairsweep.ledger.adoption import Adoption, OnChange, clear_errors, store_plan
-from fairsweep.ledger.counts import Stock, take_stock
+from fairsweep.ledger.counts import take_stock
 from fairsweep.ledger.database import LEDGER_FILE, RUNS_FOLDER
 from fairsweep.ledger.reader import Ledger
 from fairsweep.ledger.records import RunState
@@ -25,10 +25,10 @@ from fairsweep.scheduler.session import (
 from fairsweep_definitions import __version__
 from fairsweep_definitions.benchmark import Benchmark
 from fairsweep_definitions.errors import InputError, SetupError
-from fairsweep_definitions.plan import Plan, PlannedModel
+from fairsweep_definitions.plan import Plan
 from fairsweep_workers.fitness import changed_files
 from fairsweep_workers.fleet.broker import Broker
-from fairsweep_workers.gateway.providers import models_in_use, settle_models
+from fairsweep_workers.gateway.providers import settle_models
 
 _APP_DIR_FROM_RUN = "app_dir_from_run"
 
@@ -78,7 +78,8 @@ async def launch(
     folder = out or RUNS_FOLDER / state.id
     if not os.path.lexists(folder / LEDGER_FILE):
         # Before the folder is made too, so that a refusal leaves nothing behind.
-        await preflight.check_setup(models_in_use(plan), folder, broker, options.workers)
+        needs = preflight.needs_of(plan, plan.arms)
+        await preflight.check_setup(needs, folder, broker, options.workers)
     with writing(folder) as ledger:
         earlier = ledger.plan if ledger.meta("state") else None
         if earlier:
@@ -133,12 +134,14 @@ async def resume(
 
 def _find_code(ledger: Ledger, state: RunState, named: Path | None) -> Path:
     """Where the run's code is: where it was, or else where it is if it moved with the run."""
-    moved = ledger.folder.resolve() / (ledger.meta(_APP_DIR_FROM_RUN) or ".")
-    places = [place.resolve() for place in ([named] if named else [Path(state.app_dir), moved])]
-    needs_folder = any(arm.kind == "command" for arm in ledger.plan.arms.values())
+    commands = [arm for arm in ledger.plan.arms.values() if arm.kind == "command"]
+    places = [named or Path(state.app_dir)]
+    # Without `sources`, nothing would show that a command's new folder is the right one.
+    if named is None and all(arm.code for arm in commands):
+        places.append(ledger.folder.resolve() / (ledger.meta(_APP_DIR_FROM_RUN) or "."))
     for place in places:
-        if not changed_files(ledger.plan, place) and (place.is_dir() or not needs_folder):
-            return place
+        if not changed_files(ledger.plan, place) and (place.is_dir() or not commands):
+            return place.resolve()
     problem = f"the run's code is not in {places[0]}"
     if places[0].is_dir():
         changed = ", ".join(changed_files(ledger.plan, places[0]))
@@ -183,8 +186,8 @@ async def _go(
 ) -> None:
     """The last check, then the first commit. `earlier` is the plan that the run had, if any."""
     plan, stock = ledger.plan, take_stock(ledger)
-    models = _models_needed(ledger, stock)
-    warnings = await preflight.check_setup(models, ledger.folder, broker, state.workers)
+    needs = preflight.needs_of(plan, stock.to_buy, judging=ledger.tasks()["pending"] > 0)
+    warnings = await preflight.check_setup(needs, ledger.folder, broker, state.workers)
     lines = [f"Run {state.id} of {state.name}, in {ledger.folder}"]
     lines += briefing.describe_models(plan)
     lines += [f"Warning: {warning}" for warning in (*warnings, *plan.warnings, *state.notes)]
@@ -203,12 +206,3 @@ async def _go(
     if not hold:
         await schedule(ledger, state, broker, phases(plan), audience)
         await store_result(ledger.folder)
-
-
-def _models_needed(ledger: Ledger, stock: Stock) -> dict[str, PlannedModel]:
-    """Rescoring needs no agent's provider, which may be a server that has since been shut down."""
-    plan = ledger.plan
-    needed = {plan.arms[name].settings.model for name in stock.to_buy}
-    if ledger.tasks()["pending"]:
-        needed |= {judge or plan.judge for check in plan.checks.values() for judge in check.judges}
-    return {name: model for name, model in plan.models.items() if name in needed}

@@ -3,7 +3,9 @@
 import asyncio
 import os
 import shutil
+from collections.abc import Collection
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from fairsweep.scheduler.local_fleet import redis_program
@@ -13,11 +15,29 @@ from fairsweep_definitions.errors import InputError, SetupError
 from fairsweep_definitions.limits import megabytes
 from fairsweep_definitions.plan import Plan, PlannedModel
 from fairsweep_workers.fleet.broker import Broker
-from fairsweep_workers.gateway.providers import models_in_use, unset_keys
+from fairsweep_workers.gateway.providers import missing_keys, models_in_use
 from fairsweep_workers.gateway.wire import proxy_for
 
 _CONNECT_S = 4
 _MOST_BUDGET_USD = 1_000_000
+
+
+class Needs(NamedTuple):
+    """The models that a run will call, and the variables of its keys that are not set."""
+
+    models: dict[str, PlannedModel]
+    unset_keys: list[str]
+
+
+def needs_of(plan: Plan, buying: Collection[str], *, judging: bool = True) -> Needs:
+    """Only the arms that are `buying` count: another's server may since have been shut down."""
+    part = plan.model_copy(
+        update={
+            "arms": {name: plan.arms[name] for name in buying},
+            "checks": plan.checks if judging else {},
+        }
+    )
+    return Needs(models_in_use(part), missing_keys(part))
 
 
 def check_budget(plan: Plan, source: Path | None = None) -> None:
@@ -51,28 +71,28 @@ def check_importable(plan: Plan) -> None:
 
 
 async def check_setup(
-    models: dict[str, PlannedModel], folder: Path, broker: Broker | None, workers: int | None
+    needs: Needs, folder: Path, broker: Broker | None, workers: int | None
 ) -> list[str]:
-    """Check the disk, the broker and these models' providers. Returns warnings."""
+    """Check the disk, the broker and the providers. Returns warnings."""
     check_disk(folder)
     warnings = broker.inspect() if broker else []
     if broker is None or workers:
-        check_keys(models)
-        await check_reachable(models)
-    elif unset_keys(models):
+        check_keys(needs)
+        await check_reachable(needs.models)
+    elif needs.unset_keys:
         # Only workers need the keys. Any that lacks one says so, but then there must be some.
         with broker.session() as client:
             if not any(worker["alive"] for worker in read_workers(client)):
-                check_keys(models)
+                check_keys(needs)
     if broker is None and workers:
         redis_program()
     return warnings
 
 
-def check_keys(models: dict[str, PlannedModel]) -> None:
-    if missing := unset_keys(models):
+def check_keys(needs: Needs) -> None:
+    if needs.unset_keys:
         raise SetupError(
-            f"the provider is not fully set up: {', '.join(missing)} not set",
+            f"the provider is not fully set up: {', '.join(needs.unset_keys)} not set",
             fix="Set it in the environment of this command, or of the workers.",
         )
 

@@ -55,7 +55,7 @@ def settle_or_assume(plan: Plan) -> SetupError | None:
         plan.models = {name: _assumed(name, model) for name, model in models.items()}
         return error
     try:
-        preflight.check_keys(providers.models_in_use(plan))
+        preflight.check_keys(preflight.needs_of(plan, plan.arms))
     except SetupError as error:
         return error
     return None

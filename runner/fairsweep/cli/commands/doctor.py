@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from fairsweep.cli import flags
-from fairsweep.cli.output import print_json
+from fairsweep.cli.output import print_json, print_lines
 from fairsweep_definitions.errors import SetupError
 
 
@@ -24,7 +24,6 @@ def doctor(
     """Check providers, the broker, workers and a run's folder. It costs nothing."""
     import asyncio
 
-    from fairsweep.cli.progress import print_lines
     from fairsweep.doctor import examine
 
     findings = asyncio.run(examine(target, broker))

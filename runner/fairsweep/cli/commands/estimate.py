@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from fairsweep.cli import flags
-from fairsweep.cli.output import print_json
+from fairsweep.cli.output import print_json, print_lines
 from fairsweep_definitions.errors import InputError
 
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ def estimate(
 ) -> None:
     """Count a benchmark's tasks and bound its cost. Only a pilot spends anything."""
     from fairsweep.api import run_to_end
-    from fairsweep.cli.progress import print_lines, reserve_stdout, watched
+    from fairsweep.cli.progress import reserve_stdout, watched
     from fairsweep.estimate import estimate as estimates
     from fairsweep.estimate.text import estimate_lines
     from fairsweep.scheduler.launch import Options, on_change
