@@ -1,6 +1,7 @@
 """Running blocking code off the event loop, on threads that can be abandoned.
 
-The standard executor joins its threads at exit, so one stuck agent would hold the process.
+The standard executor has few threads and joins them at exit, so stuck agents would starve
+everything else and then hold the process.
 """
 
 import asyncio
@@ -8,23 +9,42 @@ import contextvars
 import queue
 import threading
 from collections.abc import Callable
-from concurrent.futures import Future
-from typing import Any, TypeVar
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
+from typing import Any, ParamSpec, TypeVar
 
+P = ParamSpec("P")
 T = TypeVar("T")
 
 _jobs: queue.SimpleQueue[tuple[Future[Any], Callable[[], Any]]] = queue.SimpleQueue()
 _idle = threading.Semaphore(0)
 
 
+class _Abandonable(ThreadPoolExecutor):
+    """A loop takes only this class as its default executor. None of its own threads is used."""
+
+    def submit(self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
+        future: Future[T] = Future()
+        _jobs.put((future, partial(fn, *args, **kwargs)))
+        if not _idle.acquire(blocking=False):
+            threading.Thread(target=_serve, name="fairsweep-blocking", daemon=True).start()
+        return future
+
+
+_executor = _Abandonable()
+
+
+def new_event_loop() -> asyncio.AbstractEventLoop:
+    """A loop on which agents' own `asyncio.to_thread` calls get such threads too."""
+    loop = asyncio.new_event_loop()
+    loop.set_default_executor(_Abandonable())
+    return loop
+
+
 async def in_thread(function: Callable[..., T], *arguments: Any) -> T:
     """Await `function(*arguments)`. If the wait is cancelled, the function runs on unheeded."""
     context = contextvars.copy_context()
-    future: Future[T] = Future()
-    _jobs.put((future, lambda: context.run(function, *arguments)))
-    if not _idle.acquire(blocking=False):
-        threading.Thread(target=_serve, name="fairsweep-blocking", daemon=True).start()
-    return await asyncio.wrap_future(future)
+    return await asyncio.wrap_future(_executor.submit(context.run, function, *arguments))
 
 
 def _serve() -> None:

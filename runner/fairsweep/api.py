@@ -16,6 +16,7 @@ from fairsweep.scheduler.session import Audience
 from fairsweep.stored_run import Run, open_run
 from fairsweep_definitions.benchmark import Cut
 from fairsweep_definitions.loading.prepare import Source, prepare
+from fairsweep_definitions.threads import in_thread, new_event_loop
 from fairsweep_workers.logs import configure_logs
 
 T = TypeVar("T")
@@ -68,7 +69,7 @@ async def arun(definition: Source, **options: Unpack[RunOptions]) -> Run:
             with contextlib.suppress(asyncio.CancelledError):
                 await asyncio.wait([running])
         raise
-    return await asyncio.to_thread(open_run, folder)
+    return await in_thread(open_run, folder)
 
 
 def run_to_end(work: Coroutine[Any, Any, T], interrupts: Interrupts) -> T:
@@ -87,7 +88,7 @@ def run_to_end(work: Coroutine[Any, Any, T], interrupts: Interrupts) -> T:
 
 def _on_new_loop(work: Coroutine[Any, Any, T]) -> T:
     """Unlike `asyncio.run`, this does not wait for ever on an agent that ignores cancellation."""
-    loop = asyncio.new_event_loop()
+    loop = new_event_loop()
     try:
         return loop.run_until_complete(work)
     finally:

@@ -138,3 +138,12 @@ def test_a_finished_run_leaves_only_expiring_keys_on_the_broker(
     assert left
     assert [key for key in left if client.ttl(key) < 0] == []
     assert client.xlen(run_key(result["run"], "events")) == 0
+
+
+def test_agents_stuck_in_threads_hold_neither_the_run_nor_the_exit(tmp_path, provider):
+    stuck = (
+        "import asyncio, time\nasync def answer(_):\n    await asyncio.to_thread(time.sleep, 999)"
+    )
+    write_sweep(tmp_path, provider, 50, agent=stuck, timeout_s=0.3)
+    result = document(fairsweep(*RUN, cwd=tmp_path, timeout=90))
+    assert (result["tasks"], result["scores"][0]["pass_rate"]) == (all_done(50), 0)

@@ -19,6 +19,7 @@ from fairsweep.scheduler.roster import capacity_of, read_workers, window_for
 from fairsweep_definitions.encoding import digest, dumps, loads
 from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.plan import Plan
+from fairsweep_definitions.threads import in_thread
 from fairsweep_workers.coordinator.scripts import KEEP_S, LEASE_S, SCHEDULER_LEASE_S, script
 from fairsweep_workers.events import Assignment
 from fairsweep_workers.fleet.broker import RUNS_KEY, Broker, run_key
@@ -71,7 +72,7 @@ class OnBroker:
     async def take_over(self, epoch: Epoch | None) -> TakeOver:
         number = str(epoch.number) if epoch else "none"
         deadline = time.monotonic() + SCHEDULER_LEASE_S + 1
-        while (found := await asyncio.to_thread(self._try_to_take_over, number)) is None:
+        while (found := await in_thread(self._try_to_take_over, number)) is None:
             if time.monotonic() > deadline:
                 raise self._taken()
             await asyncio.sleep(0.25)
@@ -98,13 +99,13 @@ class OnBroker:
         self._heard = self._committed = "0-0"
         self._unstored, self._catching_up_since = [], time.monotonic()
         holder = self._place + self._launch
-        await asyncio.to_thread(self._run, "begin_epoch", holder, self._epoch, self._launch)
+        await in_thread(self._run, "begin_epoch", holder, self._epoch, self._launch)
 
     async def listen(self) -> News:
         await asyncio.sleep(self._round_at + _SHORTEST_ROUND_S - time.monotonic())
         self._round_at = time.monotonic()
         try:
-            return await asyncio.to_thread(self._listen)
+            return await in_thread(self._listen)
         except _AWAY as error:
             if self._gauges.stall is None or self._gauges.stall[0] != "broker":
                 log.warning("broker_unreachable", broker=str(self._broker), error=str(error))
@@ -179,7 +180,7 @@ class OnBroker:
         self._unstored += assignments
         if assignments:
             with contextlib.suppress(*_AWAY):
-                await asyncio.to_thread(self._store_offers)
+                await in_thread(self._store_offers)
 
     def _store_offers(self) -> None:
         """A message goes only after its offer is stored, so storing one twice is harmless."""
@@ -197,7 +198,7 @@ class OnBroker:
         unsent = [assignment["offer"] for assignment in self._unstored]
         self._unstored = []
         try:
-            taken_back = await asyncio.to_thread(self._run, "withdraw", *offers)
+            taken_back = await in_thread(self._run, "withdraw", *offers)
         except _AWAY:
             return unsent
         return list({*unsent, *(offer.decode() for offer in taken_back)})
@@ -205,11 +206,11 @@ class OnBroker:
     async def publish(self, status: dict[str, Any]) -> None:
         keep_s = KEEP_S if status["status"] == "running" else _SETTLED_KEEP_S
         with contextlib.suppress(*_AWAY):
-            await asyncio.to_thread(self._client.set, self._key("status"), dumps(status), ex=keep_s)
+            await in_thread(self._client.set, self._key("status"), dumps(status), keep_s)
 
     async def close(self, *, settled: bool) -> None:
         with contextlib.suppress(*_AWAY):
-            await asyncio.to_thread(self._leave, settled)
+            await in_thread(self._leave, settled)
         self._publisher.close()
         self._client.close()
 

@@ -21,6 +21,7 @@ from fairsweep.scheduler.offers import Offers
 from fairsweep.scheduler.treasurer import Treasurer
 from fairsweep.watching.control import take_stop_request
 from fairsweep_definitions.limits import MEGABYTE
+from fairsweep_definitions.threads import in_thread
 from fairsweep_workers.coordinator.protocol import DRAIN_SECONDS
 from fairsweep_workers.fleet.served import NO_KEY
 
@@ -83,7 +84,7 @@ class Scheduler:
 
     async def _begin_epoch(self, server: str) -> Treasurer:
         epoch = self._ledger.begin_epoch(server)
-        await asyncio.to_thread(self._ledger.commit)
+        await in_thread(self._ledger.commit)
         await self._dispatcher.begin(epoch)
         return Treasurer(self._ledger, epoch)
 
@@ -94,7 +95,7 @@ class Scheduler:
         if not phase.gating or self._stopping or self._state.keep_going:
             return
         await self._commit()
-        judging = asyncio.ensure_future(asyncio.to_thread(self._faults_of, phase.gating))
+        judging = asyncio.ensure_future(in_thread(self._faults_of, phase.gating))
         await self._until(judging.done)
         if faults := await judging:
             self._stop("void", " ".join(faults))
@@ -171,7 +172,7 @@ class Scheduler:
             self._stopping, self._stopping_since = (cause, detail), time.monotonic()
 
     async def _commit(self) -> None:
-        await asyncio.to_thread(self._ledger.commit)
+        await in_thread(self._ledger.commit)
         treasurer = self._offers.treasurer
         self._dispatcher.confirm(treasurer.allowance, treasurer.final)
 

@@ -1,6 +1,5 @@
 """One scheduler's life on a run: the lock, the ledger, the way to run, and the result."""
 
-import asyncio
 import contextlib
 import json
 import math
@@ -28,6 +27,7 @@ from fairsweep.scheduler.local_fleet import REDIS_FOLDER, local_fleet
 from fairsweep.scheduler.scheduler import Scheduler
 from fairsweep.watching.control import take_stop_request
 from fairsweep_definitions.errors import SetupError
+from fairsweep_definitions.threads import in_thread
 from fairsweep_workers.coordinator.protocol import Coordinator
 from fairsweep_workers.fleet.broker import Broker
 from fairsweep_workers.fleet.supervisor import DEFAULT_CONCURRENCY, WorkerSettings
@@ -130,4 +130,4 @@ async def store_result(folder: Path) -> None:
         draft.write_text(text + "\n", encoding="utf-8")
         draft.replace(folder / RESULT_FILE)
 
-    await asyncio.to_thread(reduce_and_write)
+    await in_thread(reduce_and_write)

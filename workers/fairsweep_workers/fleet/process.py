@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from fairsweep_definitions.encoding import loads
+from fairsweep_definitions.threads import new_event_loop
 from fairsweep_workers.fleet.broker import Broker
 from fairsweep_workers.fleet.worker import Worker
 from fairsweep_workers.logs import configure_logs
@@ -40,7 +41,7 @@ def main() -> None:
     # The worker reports a lost broker itself, in one line.
     for name in ("celery", "kombu"):
         logging.getLogger(name).setLevel(logging.CRITICAL)
-    asyncio.run(_serve(settings))
+    new_event_loop().run_until_complete(_serve(settings))
 
 
 if __name__ == "__main__":
