@@ -80,7 +80,7 @@ def test_a_private_fleet_drains_when_its_scheduler_is_killed(tmp_path, provider,
     provider.open.set()
     assert resume(tmp_path)["tasks"] == all_done(40)
     assert provider.billed == 80
-    assert not (tmp_path / "out" / "broker").exists()
+    assert not (tmp_path / "out" / "private-redis").exists()
 
 
 def test_a_changed_plan_first_collects_what_a_dead_scheduler_left(

@@ -25,7 +25,8 @@ async def estimate(
     """The run's tasks and a range for its cost, and what the pilot projects."""
     whole = prepare(definition, cut)
     obstacle = settle_or_assume(whole.plan)
-    document = await cost_bounds(whole) | {"pilot": None}
+    document = await cost_bounds(whole)
+    document["pilot"] = None
     if obstacle:
         document["notes"].append(
             f"A run would not start here: {obstacle.problem}. A model with no provider is priced"

@@ -17,7 +17,8 @@ from fairsweep_definitions.errors import SetupError
 from fairsweep_workers.fleet.broker import Broker
 from fairsweep_workers.fleet.supervisor import WorkerSettings
 
-REDIS_FOLDER = "broker"
+# It is deleted after the run, so its name must be unlike any that a user keeps in `--out`.
+REDIS_FOLDER = "private-redis"
 _START_S = 900  # an earlier fleet may be waiting out a slow call
 _LEAVE_S = 2
 
