@@ -1,8 +1,10 @@
 PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
+# pip compiles nothing in an editable install, and some machines forbid Python to do it later.
+COMPILE := $(BIN)/python -m compileall -q definitions workers runner
 
-.PHONY: demo test lint bench scale soak
+.PHONY: demo test lint bench scale soak programs
 
 demo: .venv/installed
 	$(BIN)/fairsweep run definitions/fairsweep_definitions/examples/help-centre/benchmark.yaml
@@ -26,7 +28,6 @@ soak: programs
 	$(BIN)/python -m tests.benchmarks.limits
 	$(BIN)/python -m tests.benchmarks.soak
 
-.PHONY: programs
 programs: .venv/installed-dev
 	sh .ci/install-programs
 
@@ -36,8 +37,10 @@ programs: .venv/installed-dev
 
 .venv/installed: pyproject.toml | .venv/bin/python
 	$(BIN)/python -m pip install -q -e .
+	$(COMPILE)
 	touch $@
 
 .venv/installed-dev: pyproject.toml | .venv/bin/python
 	$(BIN)/python -m pip install -q -e '.[dev]'
+	$(COMPILE)
 	touch $@ .venv/installed

@@ -1,26 +1,75 @@
 """The `fairsweep` command."""
 
-import importlib
-import pkgutil
 import sqlite3
 import sys
+from collections.abc import Callable
+from typing import Annotated
 
 import typer
 
-from fairsweep.cli import commands
+from fairsweep.cli.commands import (
+    baseline,
+    calibrate,
+    checks,
+    compare,
+    dashboard,
+    doctor,
+    estimate,
+    export,
+    grade,
+    init,
+    report,
+    run,
+    schema,
+    show,
+    status,
+    stop,
+    validate,
+    worker,
+)
 from fairsweep.cli.output import notice
+from fairsweep_definitions import __version__
 from fairsweep_definitions.errors import FairsweepError, SetupError
 
+_ACROSS_RUNS = "Across runs"
+_PANELS: dict[str, list[Callable[..., None]]] = {
+    "Before spending": [
+        init.init,
+        validate.validate,
+        schema.schema,
+        estimate.estimate,
+        doctor.doctor,
+    ],
+    "Running": [run.run, run.resume, stop.pause, stop.cancel, worker.worker],
+    "Watching": [status.runs, status.status, dashboard.dashboard],
+    "Reading a run": [report.report, show.show, export.export],
+    "Checks and judges": [checks.checks, grade.grade, calibrate.calibrate],
+    _ACROSS_RUNS: [compare.compare],
+}
+
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+for panel, commands in _PANELS.items():
+    for command in commands:
+        app.command(rich_help_panel=panel)(command)
+
+_baseline = typer.Typer(no_args_is_help=True, help="Keep a run as a small file for `compare`.")
+_baseline.command()(baseline.save)
+app.add_typer(_baseline, name="baseline", rich_help_panel=_ACROSS_RUNS)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"fairsweep {__version__}")
+        raise typer.Exit
 
 
 @app.callback()
-def fairsweep() -> None:
+def fairsweep(
+    _version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
     """Run benchmarks of AI agents, in one process or on Celery workers."""
-
-
-for module in pkgutil.iter_modules(commands.__path__):
-    importlib.import_module(f"{commands.__name__}.{module.name}").register(app)
 
 
 def main() -> None:

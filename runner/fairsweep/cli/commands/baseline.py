@@ -8,12 +8,6 @@ import typer
 from fairsweep.cli.output import notice
 
 
-def register(app: typer.Typer) -> None:
-    baseline = typer.Typer(no_args_is_help=True, help="Keep a run as a small file for `compare`.")
-    baseline.command()(save)
-    app.add_typer(baseline, name="baseline")
-
-
 def save(
     run: Annotated[str, typer.Argument(help="A finished run's folder or id.")],
     output: Annotated[Path, typer.Option("--output", "-o", help="The file to write.")],

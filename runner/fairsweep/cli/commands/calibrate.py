@@ -10,10 +10,6 @@ from fairsweep.cli.output import print_json
 Names = list[str] | None
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(calibrate)
-
-
 def calibrate(
     file: Annotated[
         Path | None,

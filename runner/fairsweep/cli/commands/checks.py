@@ -7,10 +7,6 @@ import typer
 from fairsweep.cli.output import print_json
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(checks)
-
-
 def checks(
     key: Annotated[str | None, typer.Argument(help="A check or preset to explain.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,

@@ -14,10 +14,6 @@ class Format(StrEnum):
     JSON = "json"
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(compare)
-
-
 def compare(
     before: Annotated[str, typer.Argument(help="The earlier run, or a baseline file.")],
     after: Annotated[str, typer.Argument(help="The later run, or a baseline file.")],

@@ -27,7 +27,3 @@ def dashboard(
     from fairsweep.dashboard.server import serve
 
     serve(Runs(broker, only=run), host, port, allow_host or [], partial(print, flush=True))
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(dashboard)

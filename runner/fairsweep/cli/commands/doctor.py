@@ -10,10 +10,6 @@ from fairsweep.cli.output import print_json, print_lines
 from fairsweep_definitions.errors import SetupError
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(doctor)
-
-
 def doctor(
     target: Annotated[
         str | None, typer.Argument(help="A definition, or a run's folder or id.")

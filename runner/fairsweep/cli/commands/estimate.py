@@ -14,10 +14,6 @@ if TYPE_CHECKING:
     from fairsweep_definitions.benchmark import Cut
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(estimate)
-
-
 def estimate(
     definition: flags.DefinitionFile,
     pilot: Annotated[

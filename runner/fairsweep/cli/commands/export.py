@@ -16,10 +16,6 @@ class Format(StrEnum):
     CASES = "cases"
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(export)
-
-
 def export(
     run: RunName,
     form: Annotated[

@@ -20,10 +20,6 @@ class Tier(StrEnum):
     ALL = "all"
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(grade)
-
-
 def grade(
     key: Annotated[str, typer.Option("--preset", "--check", help="A preset or a check.")],
     question: Annotated[Text, typer.Option("--input", help="What the agent was asked.")] = None,

@@ -11,10 +11,6 @@ from fairsweep.terminal import printable
 _EXAMPLE = "help-centre needs no key or network; judged uses a model and a judge."
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(init)
-
-
 def init(
     folder: Annotated[Path, typer.Argument(help="Where to write it.")] = Path(),
     example: Annotated[str, typer.Option(help=_EXAMPLE)] = "help-centre",

@@ -8,10 +8,6 @@ import typer
 from fairsweep.cli.output import notice
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(report)
-
-
 def report(
     run: Annotated[str, typer.Argument(help="A run's folder or id.")],
     formats: Annotated[

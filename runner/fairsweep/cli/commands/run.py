@@ -20,11 +20,6 @@ class _Output(NamedTuple):
     log_json: bool
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(run)
-    app.command()(resume)
-
-
 def run(
     definition: flags.DefinitionFile,
     out: Annotated[

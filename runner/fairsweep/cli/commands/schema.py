@@ -7,10 +7,6 @@ import typer
 from fairsweep.cli.output import print_json
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(schema)
-
-
 def schema(
     result: Annotated[bool, typer.Option("--result", help="That of the result document.")] = False,
 ) -> None:

@@ -7,10 +7,6 @@ import typer
 from fairsweep.cli.output import print_json
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(show)
-
-
 def show(
     run: Annotated[str, typer.Argument(help="A run's folder or id.")],
     case: Annotated[str, typer.Argument(help="The case's id.")],

@@ -53,8 +53,3 @@ def runs(as_json: AsJson = False, broker: BrokerUrl = None) -> None:
 def _published(status: dict[str, Any]) -> dict[str, Any]:
     """The history feeds the dashboard's charts, and its shape is no promise."""
     return {name: value for name, value in status.items() if name != "history"}
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(runs)
-    app.command()(status)

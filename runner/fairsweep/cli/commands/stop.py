@@ -2,15 +2,8 @@
 
 from typing import Literal
 
-import typer
-
 from fairsweep.cli import flags
 from fairsweep.cli.output import notice
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(pause)
-    app.command()(cancel)
 
 
 def pause(run: flags.RunName, broker: flags.BrokerUrl = None) -> None:

@@ -9,10 +9,6 @@ from fairsweep.cli.output import notice, print_json
 from fairsweep.terminal import printable
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(validate)
-
-
 def validate(
     definition: Annotated[Path, typer.Argument(help="A YAML, JSON or TOML definition.")],
     as_json: Annotated[bool, typer.Option("--json", help="Print the outline as JSON.")] = False,

@@ -9,10 +9,6 @@ from fairsweep.cli import flags
 from fairsweep_definitions.errors import InputError
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(worker)
-
-
 def worker(
     broker: flags.BrokerUrl = None,
     concurrency: Annotated[int, typer.Option(min=1, help="Tasks in flight in each process.")] = 32,
