@@ -6,6 +6,8 @@ from typing import Any
 
 import orjson
 
+_CANONICAL = json.JSONEncoder(sort_keys=True, separators=(",", ":"))
+
 
 def dumps(value: object) -> bytes:
     try:
@@ -24,5 +26,4 @@ def loads(text: bytes | str) -> Any:
 
 def digest(*parts: object) -> str:
     """A short hash of JSON data that ignores the order of keys. Stored runs depend on it."""
-    text = json.dumps(parts, sort_keys=True, separators=(",", ":"))
-    return hashlib.sha256(text.encode()).hexdigest()[:20]
+    return hashlib.sha256(_CANONICAL.encode(parts).encode()).hexdigest()[:20]

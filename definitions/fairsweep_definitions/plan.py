@@ -1,5 +1,6 @@
 """The plan: a definition frozen at launch. Workers and the reducer need nothing else."""
 
+from functools import cached_property
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field
@@ -47,7 +48,7 @@ class PlannedArm(BaseModel):
     sample: frozenset[str] | None = Field(default=None, description="Case ids; None is all.")
     code: dict[str, str] = Field(default_factory=dict, description="A digest for each file.")
 
-    @property
+    @cached_property
     def kind(self) -> ArmKind:
         return self.settings.kind
 
@@ -55,7 +56,7 @@ class PlannedArm(BaseModel):
     def live(self) -> bool:
         return self.settings.control is None
 
-    @property
+    @cached_property
     def paid(self) -> bool:
         """Whether its answers can cost money, and so are never made twice."""
         return self.kind in ("model", "python", "http", "command")
@@ -110,3 +111,8 @@ class Plan(BaseModel):
     models: dict[str, PlannedModel] = Field(default_factory=dict)
     judge: str | None = Field(default=None, description="The key in `models` of the run's judge.")
     warnings: list[str] = Field(default_factory=list)
+
+    @property
+    def runs_users_code(self) -> bool:
+        has_agent = any(arm.kind in ("python", "command") for arm in self.arms.values())
+        return has_agent or any(check.code for check in self.checks.values())

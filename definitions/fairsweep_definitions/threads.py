@@ -13,6 +13,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from typing import Any, ParamSpec, TypeVar
 
+import uvloop
+
 P = ParamSpec("P")
 T = TypeVar("T")
 
@@ -34,9 +36,12 @@ class _Abandonable(ThreadPoolExecutor):
 _executor = _Abandonable()
 
 
-def new_event_loop() -> asyncio.AbstractEventLoop:
-    """A loop on which agents' own `asyncio.to_thread` calls get such threads too."""
-    loop = asyncio.new_event_loop()
+def new_event_loop(*, for_users_code: bool = True) -> asyncio.AbstractEventLoop:
+    """A loop on which agents' own `asyncio.to_thread` calls get such threads too.
+
+    uvloop is faster, but some agent frameworks patch the loop and refuse any but the standard one.
+    """
+    loop = asyncio.new_event_loop() if for_users_code else uvloop.new_event_loop()
     loop.set_default_executor(_Abandonable())
     return loop
 

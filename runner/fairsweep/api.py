@@ -14,8 +14,9 @@ from fairsweep.scheduler.interrupts import Interrupts
 from fairsweep.scheduler.launch import Options, launch, on_change
 from fairsweep.scheduler.session import Audience
 from fairsweep.stored_run import Run, open_run
-from fairsweep_definitions.benchmark import Cut
+from fairsweep_definitions.benchmark import Benchmark, Cut
 from fairsweep_definitions.loading.prepare import Source, prepare
+from fairsweep_definitions.plan import Plan
 from fairsweep_definitions.threads import in_thread, new_event_loop
 from fairsweep_workers.logs import configure_logs
 
@@ -50,8 +51,8 @@ def run(definition: Source, **options: Unpack[RunOptions]) -> Run:
     Raises InputError or SetupError before anything is spent. Ctrl-C waits for the calls in flight,
     stores them, and then raises KeyboardInterrupt.
     """
-    audience = _audience(options)
-    folder = run_to_end(_launch(definition, options, audience), audience.interrupts)
+    audience, benchmark = _audience(options), _prepare(definition, options)
+    folder = run_to_end(_launch(benchmark, options, audience), audience.interrupts, benchmark.plan)
     if audience.interrupts.count:
         raise KeyboardInterrupt
     return open_run(folder)
@@ -60,7 +61,7 @@ def run(definition: Source, **options: Unpack[RunOptions]) -> Run:
 async def arun(definition: Source, **options: Unpack[RunOptions]) -> Run:
     """`run`, on the caller's event loop. Cancelling it waits for the calls in flight."""
     audience = _audience(options)
-    running = asyncio.ensure_future(_launch(definition, options, audience))
+    running = asyncio.ensure_future(_launch(_prepare(definition, options), options, audience))
     try:
         folder = await asyncio.shield(running)
     except asyncio.CancelledError:
@@ -72,8 +73,8 @@ async def arun(definition: Source, **options: Unpack[RunOptions]) -> Run:
     return await in_thread(open_run, folder)
 
 
-def run_to_end(work: Coroutine[Any, Any, T], interrupts: Interrupts) -> T:
-    """Run it on a new event loop, with Ctrl-C and SIGTERM counted in `interrupts`."""
+def run_to_end(work: Coroutine[Any, Any, T], interrupts: Interrupts, plan: Plan | None = None) -> T:
+    """Run it on a new event loop that suits the plan, with Ctrl-C and SIGTERM in `interrupts`."""
     with interrupts.on_signals():
         try:
             asyncio.get_running_loop()
@@ -82,13 +83,13 @@ def run_to_end(work: Coroutine[Any, Any, T], interrupts: Interrupts) -> T:
         else:
             # A notebook's thread already has a loop running.
             with ThreadPoolExecutor(1) as executor:
-                return executor.submit(_on_new_loop, work).result()
-        return _on_new_loop(work)
+                return executor.submit(_finish_on, new_event_loop(), work).result()
+        loop = new_event_loop(for_users_code=plan is None or plan.runs_users_code)
+        return _finish_on(loop, work)
 
 
-def _on_new_loop(work: Coroutine[Any, Any, T]) -> T:
+def _finish_on(loop: asyncio.AbstractEventLoop, work: Coroutine[Any, Any, T]) -> T:
     """Unlike `asyncio.run`, this does not wait for ever on an agent that ignores cancellation."""
-    loop = new_event_loop()
     try:
         return loop.run_until_complete(work)
     finally:
@@ -104,14 +105,18 @@ def _audience(options: RunOptions) -> Audience:
     return Audience() if options.get("quiet") else Audience(narrator.tell, narrator.show)
 
 
-async def _launch(definition: Source, options: RunOptions, audience: Audience) -> Path:
+def _prepare(definition: Source, options: RunOptions) -> Benchmark:
     if unknown := options.keys() - RunOptions.__annotations__.keys():
         known = ", ".join(RunOptions.__annotations__)
         raise TypeError(f"there is no option {min(unknown)!r}; there are: {known}")
-    if not structlog.is_configured():
-        configure_logs()
     only, tags = (_names(options.get(name, ())) for name in ("only", "tags"))
     cut = Cut(only, tags, options.get("limit"), options.get("reps"), options.get("budget_tier"))
+    return prepare(definition, cut)
+
+
+async def _launch(benchmark: Benchmark, options: RunOptions, audience: Audience) -> Path:
+    if not structlog.is_configured():
+        configure_logs()
     chosen = Options(
         broker=options.get("broker"),
         workers=options.get("workers"),
@@ -121,7 +126,7 @@ async def _launch(definition: Source, options: RunOptions, audience: Audience) -
         keep_going=options.get("keep_going", False),
     )
     out = options.get("out")
-    return await launch(prepare(definition, cut), Path(out) if out else None, chosen, audience)
+    return await launch(benchmark, Path(out) if out else None, chosen, audience)
 
 
 def _names(given: Any) -> tuple[str, ...]:

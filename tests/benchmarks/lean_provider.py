@@ -52,7 +52,10 @@ class Books:
         text = APPROVAL if "judge" in model else str(int(terms[1]) + int(terms[2]))
         choice = {"index": 0, "message": {"role": "assistant", "content": text}}
         return {
-            "id": "reply", "object": "chat.completion", "created": 1, "model": model,
+            "id": "reply",
+            "object": "chat.completion",
+            "created": 1,
+            "model": model,
             "choices": [choice | {"finish_reason": "stop"}],
             "usage": usage | {"total_tokens": sum(usage.values())},
         }

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 from typing import Any
 
 from fairsweep_definitions.answers import ToolCall
@@ -32,7 +33,11 @@ def system_prompt(card: Card, criteria: str | None = None) -> str:
 
 def rubric_hash(card: Card, criteria: str | None = None) -> str:
     """Changes with anything that changes what the judge is asked."""
-    return digest(system_prompt(card, criteria), card.inputs, card.optional_inputs)
+    return _digest(system_prompt(card, criteria), tuple(card.inputs), tuple(card.optional_inputs))
+
+
+# Every judged result carries the hash.
+_digest = lru_cache(maxsize=256)(digest)
 
 
 def user_message(card: Card, subject: Subject, given: Mapping[str, str]) -> str:

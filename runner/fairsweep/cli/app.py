@@ -30,6 +30,7 @@ from fairsweep.cli.commands import (
 from fairsweep.cli.output import notice
 from fairsweep_definitions import __version__
 from fairsweep_definitions.errors import FairsweepError, SetupError
+from fairsweep_workers.collection import collect_less_often
 
 _ACROSS_RUNS = "Across runs"
 _PANELS: dict[str, list[Callable[..., None]]] = {
@@ -73,6 +74,7 @@ def fairsweep(
 
 
 def main() -> None:
+    collect_less_often()
     try:
         app(prog_name="fairsweep")
     except FairsweepError as error:

@@ -25,6 +25,9 @@ def open_for_writing(file: Path) -> sqlite3.Connection:
     version = _format_version(connection, file)
     connection.execute("PRAGMA journal_mode = WAL")
     connection.execute("PRAGMA synchronous = FULL")
+    # Each receipt's triggers need a statement journal, which would otherwise be a file.
+    connection.execute("PRAGMA temp_store = MEMORY")
+    connection.execute("PRAGMA wal_autocheckpoint = 8000")
     for number, migration in enumerate(_MIGRATIONS[version:], start=version + 1):
         script = migration.read_text(encoding="utf-8")
         connection.executescript(f"BEGIN; {script} PRAGMA user_version = {number}; COMMIT;")

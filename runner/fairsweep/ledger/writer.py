@@ -3,6 +3,7 @@
 import dataclasses
 import time
 from collections import Counter
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -25,9 +26,10 @@ class TaskKey(NamedTuple):
     def __str__(self) -> str:
         return f"{self.case}:{self.arm}:{self.rep}"
 
-    @classmethod
-    def parse(cls, task: str) -> Self:
-        return cls(*map(int, task.split(":")))
+    @staticmethod
+    @lru_cache(maxsize=4096)  # each of a task's events names it
+    def parse(task: str) -> "TaskKey":
+        return TaskKey(*map(int, task.split(":")))
 
 
 class Epoch(NamedTuple):
@@ -53,8 +55,9 @@ class LedgerWriter(Ledger):
         state.updated_at = time.time()
         self.set_meta("state", dataclasses.asdict(state))
 
-    def add_receipt(self, receipt: Receipt) -> None:
-        if receipt["status"] != LOST:
+    def add_receipt(self, receipt: Receipt, *, late: bool) -> None:
+        """A `late` one, from a lease that has ended, takes the place of its stand-in."""
+        if late and receipt["status"] != LOST:
             self.connection.execute(
                 "DELETE FROM receipts WHERE id = ? AND status = ?", (receipt["id"], LOST)
             )

@@ -38,9 +38,8 @@ class InProcess:
         self._window = plan.definition.limits.concurrency or DEFAULT_CONCURRENCY
         self._tasks: dict[asyncio.Task[None], Assignment] = {}
         self._file = folder / _IN_FLIGHT_FILE
-        runs_users_code = self._runner.kit.functions or any(c.code for c in plan.checks.values())
         self._journal = (
-            os.open(self._file, os.O_WRONLY | os.O_CREAT, 0o644) if runs_users_code else None
+            os.open(self._file, os.O_WRONLY | os.O_CREAT, 0o644) if plan.runs_users_code else None
         )
 
     async def take_over(self, epoch: Epoch | None) -> TakeOver:

@@ -146,8 +146,9 @@ class Offers:
         self._ledger.add_scenarios(scenarios)
 
     def _on_receipt(self, receipt: Receipt) -> None:
-        self._ledger.add_receipt(receipt)
-        if offer := self.open.get(receipt["offer"]):
+        offer = self.open.get(receipt["offer"])
+        self._ledger.add_receipt(receipt, late=offer is None)
+        if offer:
             offer.cost += receipt["cost"] + receipt["unconfirmed"]
             if receipt.get("unreserved"):
                 self.treasurer.note_reported_spend(offer.arm)

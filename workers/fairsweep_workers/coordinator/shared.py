@@ -7,19 +7,12 @@ import uuid
 from collections import deque
 from typing import Any, NamedTuple
 
-import redis
 import redis.asyncio
-import structlog
 
 from fairsweep_definitions.encoding import dumps, loads
 from fairsweep_workers.coordinator.protocol import DRAIN_SECONDS, Ask, Decision
-from fairsweep_workers.coordinator.scripts import script
+from fairsweep_workers.coordinator.steps import Steps
 from fairsweep_workers.events import Assignment, Event
-from fairsweep_workers.fleet.broker import run_key
-
-log = structlog.get_logger()
-
-_RECONNECT_S = 0.25
 
 
 class _Kept(NamedTuple):
@@ -35,13 +28,8 @@ def _position(entry: bytes) -> tuple[int, ...]:
 
 
 class SharedCoordinator:
-    """Every step is safe to repeat, so each is retried for as long as Redis is away."""
-
     def __init__(self, client: redis.asyncio.Redis, run_id: str) -> None:
-        self._keys = [run_key(run_id)]
-        self._scripts = {
-            name: client.register_script(script(name)) for name in ("claim", "admit", "record")
-        }
+        self._run = Steps(client, run_id).run
         self._events: list[Event] = []
         self._sent: asyncio.Future[None] | None = None
         self._sending: asyncio.Task[None] | None = None
@@ -117,17 +105,6 @@ class SharedCoordinator:
     async def _append(self, events: bytes, effects: list[list[Any]]) -> None:
         era, entry = await self._run("record", events, dumps(effects))
         self._kept.append(_Kept(era, _position(entry), events))
-
-    async def _run(self, name: str, *arguments: Any) -> Any:
-        warned = False
-        while True:
-            try:
-                return await self._scripts[name](self._keys, arguments)
-            except (redis.RedisError, OSError) as error:
-                if not warned and name == "record":
-                    log.warning("broker_unreachable", error=str(error))
-                warned = True
-                await asyncio.sleep(_RECONNECT_S)
 
 
 def _effect(event: Event) -> list[Any] | None:

@@ -34,6 +34,8 @@ def make_app(broker: Broker) -> Celery:
             "health_check_interval": 5,
             "polling_interval": 0.2,
             "priority_steps": [0],
+            # The scheduler sends again what is lost, so kombu need not keep a copy in Redis.
+            "ack_emulation": False,
         },
         accept_content=["json"],
         task_serializer="json",

@@ -11,6 +11,7 @@ from typing import Any
 
 from fairsweep_definitions.encoding import loads
 from fairsweep_definitions.threads import new_event_loop
+from fairsweep_workers.collection import collect_less_often
 from fairsweep_workers.fleet.broker import Broker
 from fairsweep_workers.fleet.worker import Worker
 from fairsweep_workers.logs import configure_logs
@@ -41,6 +42,7 @@ def main() -> None:
     # The worker reports a lost broker itself, in one line.
     for name in ("celery", "kombu"):
         logging.getLogger(name).setLevel(logging.CRITICAL)
+    collect_less_often()
     new_event_loop().run_until_complete(_serve(settings))
 
 

@@ -63,7 +63,8 @@ def run(
             document = run_to_end(work, audience.interrupts)
         _conclude(document, None, output)
     with watched(log_json=log_json) as audience:
-        folder = run_to_end(launch(benchmark, out, options, audience), audience.interrupts)
+        launching = launch(benchmark, out, options, audience)
+        folder = run_to_end(launching, audience.interrupts, benchmark.plan)
     _finish(folder, broker, output, detach=detach)
 
 

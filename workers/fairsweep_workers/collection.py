@@ -1,0 +1,8 @@
+"""Tuning the garbage collector, in the processes that are fairsweep's own."""
+
+import gc
+
+
+def collect_less_often() -> None:
+    """At the default of 700 it walks every task in flight many times in each one's life."""
+    gc.set_threshold(50_000, 10, 10)
