@@ -32,8 +32,7 @@ from fairsweep_definitions import __version__
 from fairsweep_definitions.errors import FairsweepError, SetupError
 from fairsweep_workers.collection import collect_less_often
 
-_ACROSS_RUNS = "Across runs"
-_PANELS: dict[str, list[Callable[..., None]]] = {
+_PANELS: dict[str, list[Callable[..., object]]] = {
     "Before spending": [
         init.init,
         validate.validate,
@@ -45,7 +44,7 @@ _PANELS: dict[str, list[Callable[..., None]]] = {
     "Watching": [status.runs, status.status, dashboard.dashboard],
     "Reading a run": [report.report, show.show, export.export],
     "Checks and judges": [checks.checks, grade.grade, calibrate.calibrate],
-    _ACROSS_RUNS: [compare.compare],
+    "Across runs": [compare.compare],
 }
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -55,7 +54,7 @@ for panel, commands in _PANELS.items():
 
 _baseline = typer.Typer(no_args_is_help=True, help="Keep a run as a small file for `compare`.")
 _baseline.command()(baseline.save)
-app.add_typer(_baseline, name="baseline", rich_help_panel=_ACROSS_RUNS)
+app.add_typer(_baseline, name="baseline", rich_help_panel="Across runs")
 
 
 def _print_version(asked: bool) -> None:
