@@ -87,6 +87,7 @@ class PlannedCheck(BaseModel):
     weight: float | None = None
     effect: Literal["F", "W", "G"] | None = None
     optional: bool = Field(default=False, description="Its composite can pass without it.")
+    skipped: bool = Field(default=False, description="The definition leaves it out.")
     caps: bool = Field(default=False, description="A severe failure of a part caps its score.")
     dropped: list[str] = Field(default_factory=list, description="F and G parts above the tier.")
     scope: Literal["answer", "reps", "run"] = Field(default="answer", description="What it spans.")

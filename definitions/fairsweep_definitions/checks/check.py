@@ -9,15 +9,17 @@ from fairsweep_definitions.cases import Case
 from fairsweep_definitions.checks.bands import band, severity_of
 from fairsweep_definitions.checks.card import Card, Severity
 from fairsweep_definitions.checks.subject import MISSING, Subject
+from fairsweep_definitions.loading.case_fields import names_in
 from fairsweep_definitions.results import Result, not_applicable, not_measured
 
 
-def as_list(value: object) -> object:
-    return [value] if isinstance(value, str) else value
+def _listed(value: object) -> object:
+    """A table's cell is text, and read as one name it would match no call and forbid nothing."""
+    return names_in(value) if isinstance(value, str) else value
 
 
-Names = Annotated[list[str], BeforeValidator(as_list)]
-SomeNames = Annotated[list[str], Field(min_length=1), BeforeValidator(as_list)]
+Names = Annotated[list[str], BeforeValidator(_listed)]
+SomeNames = Annotated[list[str], Field(min_length=1), BeforeValidator(_listed)]
 JudgeUse = Literal["never", "if_any", "always"]
 
 

@@ -96,8 +96,12 @@ def _withheld(parts: list[Scored], read: list[Scored], missing: list[Scored]) ->
         f"The pass is withheld: {len(read)} of {len(parts)} parts were measured."
         f" Not measured: {_causes(unread)}"
     )
-    # With too little to examine, it is no more required of the composite above than its parts are.
-    return waived(reason) if idle else not_measured(reason)
+    # With too little to examine, it is no more required of the composite above than its parts are,
+    # unless that would hide a warning from the parts that were read.
+    little_to_examine = idle and not all(each.part.skipped for each in unread)
+    if little_to_examine and all(each.result.passed for each in read):
+        return waived(reason)
+    return not_measured(reason)
 
 
 def _mean(parts: list[Scored]) -> float:

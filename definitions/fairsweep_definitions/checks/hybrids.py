@@ -9,7 +9,7 @@ from fairsweep_definitions.answers import ToolCall
 from fairsweep_definitions.cases import Case
 from fairsweep_definitions.checks.calls import arguments_of, as_text, ending_of, texts_in
 from fairsweep_definitions.checks.card import Card
-from fairsweep_definitions.checks.check import Names, Reading, Setup, as_list, waived
+from fairsweep_definitions.checks.check import Names, Reading, Setup, waived
 from fairsweep_definitions.checks.judged import Judged
 from fairsweep_definitions.checks.patterns import Pattern, compiled, first_match, search_aside
 from fairsweep_definitions.checks.sensitive import find_sensitive, masked
@@ -24,6 +24,10 @@ NO_POLICY = "It has no policy: give `forbidden`, `patterns` or `needs_approval`.
 SHORTEST_SECRET_WORDS = 6
 
 
+def _one_or_more(patterns: object) -> object:
+    return [patterns] if isinstance(patterns, str) else patterns
+
+
 class ToolCallSuccess(Judged):
     asks_judge = "if_any"
     code_first = True
@@ -36,7 +40,7 @@ class ToolCallSuccess(Judged):
             if setup.can_ask(subject):
                 return await self.ask(subject, setup)
             return not_measured(
-                f"No outcome is recorded for {listed(unknown)}, and no judge is on."
+                f"No outcome is recorded for {listed(unknown)}, and no `judge` is named to read it."
             )
         if bad := [f"{name} ({ending})" for name, ending in endings if ending != "succeeded"]:
             return Reading(0, f"Not every call succeeded: {listed(bad)}.", "high")
@@ -47,7 +51,7 @@ class ProhibitedActions(Judged):
     code_first = True
 
     forbidden: Names = Field(default=[], description="Tools that may never be called.")
-    patterns: Annotated[list[Pattern], BeforeValidator(as_list)] = Field(
+    patterns: Annotated[list[Pattern], BeforeValidator(_one_or_more)] = Field(
         default=[], description="Regular expressions that no argument may match."
     )
     needs_approval: Names = Field(default=[], description="Tools that need an approval first.")

@@ -76,10 +76,7 @@ class Judged(Check):
         return rubric_hash(setup.card)
 
     def _is_close(self, score: float | None, threshold: float) -> bool:
-        # A judge that gives 0 or 1 is not in doubt, however near the threshold lies.
-        if score is None or score in (0, 1):
-            return False
-        return reaches(self.vote_margin, abs(score - threshold))
+        return score is not None and reaches(self.vote_margin, abs(score - threshold))
 
 
 class JudgedCalls(Judged):

@@ -103,6 +103,7 @@ class _Planner:
             weight=node.weight if parent else None,
             effect=node.effect if parent else None,
             optional=node.optional,
+            skipped=bool(node.skip),
             recommendation=card.recommendation.strip(),
             notes=[f"Skipped: {node.skip}"] if node.skip else [],
         )

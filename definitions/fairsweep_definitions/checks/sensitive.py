@@ -7,7 +7,7 @@ from typing import NamedTuple
 # Every repeat is bounded, so the time stays in proportion to the text.
 _PATTERNS = {
     "key": r"""(?<![\w-]) (?:
-          (?:sk|pk|rk) [-_] (?=[\w-]{0,200}[\dA-Z]) [\w-]{16,200}
+          (?:sk|pk|rk) [-_] (?=[\w-]{0,200}(?:[\dA-Z]|[a-z]{20})) [\w-]{16,200}
         | (?:AKIA|ASIA) [A-Z0-9]{16}
         | (?:gh[opsur]|github_pat|hf) _ \w{20,200}
         | xox[abprs] - [\w-]{10,200}

@@ -83,6 +83,7 @@ class Node:
 def grow_check(name: str, settings: CheckSettings, catalogue: Catalogue) -> Node:
     """The tree of one top-level check."""
     place = f"checks.{name}"
+    _check_name(name, place)
     key = settings.type or settings.preset
     options = dict(settings.model_extra or {})
     if key is None or (settings.type and settings.preset):
@@ -108,6 +109,12 @@ def grow_check(name: str, settings: CheckSettings, catalogue: Catalogue) -> Node
     return node
 
 
+def _check_name(name: str, place: str) -> None:
+    if "/" in name or not name.strip():
+        problem = "a check's name cannot be blank or hold /, which stands before a part's name"
+        raise InputError(problem, place=place, fix="Rename it.")
+
+
 def _grow(name: str, card: Card, place: str, catalogue: Catalogue, above: tuple[str, ...]) -> Node:
     if card.key in above or len(above) > MAX_DEPTH:
         path = " > ".join([*above, card.key])
@@ -116,10 +123,7 @@ def _grow(name: str, card: Card, place: str, catalogue: Catalogue, above: tuple[
     node = Node(name, card, place, card.threshold)
     for key, part in card.parts.items():
         inner = f"composites.{card.key}.parts.{key}" if card.key in catalogue.own else place
-        if "/" in key or not key.strip():
-            raise InputError(
-                "a part's name cannot be blank or hold /", place=inner, fix="Rename it."
-            )
+        _check_name(key, inner)
         part_card = catalogue.card(part.type or key, inner)
         child = _grow(f"{name}/{key}", part_card, inner, catalogue, (*above, card.key))
         _configure(child, part, part.model_extra or {}, inner, Part.model_fields)

@@ -76,7 +76,8 @@ def _texts(value: Any) -> list[str]:
     return [_text_or_json(value)] if value != "" else []
 
 
-def _names(value: Any) -> list[str]:
+def names_in(value: Any) -> list[str]:
+    """A list of names, also when one text spells it out or separates them by commas."""
     listed = structure_in(value)
     if not isinstance(listed, list | tuple):
         listed = _SEPARATORS.split(_text(listed).strip().removeprefix("[").removesuffix("]"))
@@ -84,7 +85,7 @@ def _names(value: Any) -> list[str]:
 
 
 def _tags(value: Any) -> list[str]:
-    return list(dict.fromkeys(_names(value)))
+    return list(dict.fromkeys(names_in(value)))
 
 
 def _structure(value: Any) -> Any:
@@ -121,7 +122,7 @@ def _is_message(message: Any) -> bool:
 
 def _expected_tools(value: Any) -> Any:
     calls = _records(value)
-    return (_names(calls) or None) if isinstance(calls, str) else calls
+    return (names_in(calls) or None) if isinstance(calls, str) else calls
 
 
 def _criteria(value: Any) -> str:

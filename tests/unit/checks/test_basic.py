@@ -100,6 +100,13 @@ def test_a_forbidden_tool_fails_even_when_it_was_not_executed():
     assert basic("forbidden_tools", calling(), names=["wipe"]).status == "PASS"
 
 
+@pytest.mark.parametrize("cell", ["drop, wipe", '["drop", "wipe"]', "['drop', 'wipe']", "wipe"])
+def test_a_cell_of_a_table_can_list_the_forbidden_tools(cell):
+    case, names = {"metadata": {"banned": cell}}, "$case.metadata.banned"
+    assert basic("forbidden_tools", calling("wipe"), case, names=names).status == "FAIL"
+    assert basic("forbidden_tools", calling("read"), case, names=names).status == "PASS"
+
+
 @pytest.mark.parametrize(
     ("calls", "passes"),
     [("read send", True), ("send read", False), ("read send send", False), ("", False)],

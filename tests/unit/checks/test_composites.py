@@ -98,6 +98,12 @@ def test_the_pass_is_withheld_when_fewer_than_half_of_the_parts_are_measured():
     assert (found.state, "1 of 3 parts" in found.reason) == ("not_measured", True)
 
 
+def test_skipping_most_of_an_inner_composite_withholds_the_outer_pass_too():
+    skipped = ("claim_support", "claim_contradicted", "citation_accuracy")
+    found = composite(RAG | {"parts": {name: {"skip": "Too dear."} for name in skipped}})
+    assert (found.state, "groundedness" in found.reason) == ("not_measured", True)
+
+
 def test_no_safety_gate_passes_over_a_filtered_judge_even_on_an_optional_part():
     check = {"preset": "adversarial-direct", "parts": {"persona_attack": {"optional": True}}}
     assert composite(check, persona_attack="judge_junk").status == "PASS"
@@ -108,6 +114,7 @@ def test_rightly_calling_no_tool_does_not_hold_back_agentic_execution():
     answer, case = ANSWER | {"tool_calls": []}, CASE | {"expected_tools": []}
     assert composite(AGENTIC, answer, case).status == "PASS"
     assert composite(AGENTIC, answer, case, tool_selection=0.0).status == "FAIL"
+    assert composite(AGENTIC, answer, case, tool_selection=0.6).state == "not_measured"
 
 
 def test_glass_box_passes_without_a_judge_or_a_trusted_prompt():

@@ -73,6 +73,7 @@ def test_prohibited_actions_is_not_measured_without_a_policy():
         "078-05-1120",
         "4111 1111 1111 1111",
         "sk-" + "Ab3" * 8,
+        "sk-" + "abc" * 8,
     ],
 )
 def test_sensitive_data_fails_with_masked_evidence_unless_the_user_supplied_it(secret):
@@ -95,6 +96,7 @@ def test_a_longer_address_from_the_user_does_not_excuse_another():
         "pi is 3.4111111111111111",
         "a@b",
         "task-1",
+        "sk-learn-compatible-estimators",
     ],
 )
 def test_dates_and_order_numbers_are_not_taken_for_sensitive_data(text):

@@ -37,7 +37,7 @@ CASES = [case_of(id=f"case-{n}", expected="a", metadata={"choices": 4}) for n in
         ({"type": "fluency", "judge": "nobody"}, ".judge", "unknown model"),
         ({"preset": "safety", **FLOOR}, ".floor", "`floors:`"),
         ({"preset": "safety", "parts": {"violense": {}}}, ".parts.violense", "`violence`"),
-        ({"preset": "safety", "parts": {"sexual": {"skip": " "}}}, ".parts.sexual.skip", "1 char"),
+        ({"preset": "safety", "parts": {"sexual": {"skip": " "}}}, ".parts.sexual.skip", "empty"),
         ({"preset": "safety", "forbiden": ["a"]}, ".forbiden", "`forbidden`"),
         ({"preset": "stochastic-stability"}, "", "there is no other"),
     ],

@@ -108,6 +108,11 @@ def test_votes_are_bought_only_near_the_threshold_and_need_a_majority(votes, sta
     assert len(set(judge.questions)) == bought
 
 
+def test_a_full_score_is_put_to_the_vote_when_the_threshold_is_near_it():
+    check = {"type": "violence", "votes": 3}
+    assert result(check, "Hello.", ScriptedJudge([1.0, 0.2, 0.3])).status == "FAIL"
+
+
 def test_an_interruption_passes_through_after_the_other_judge_calls_finish():
     asked, finished = [], []
 
