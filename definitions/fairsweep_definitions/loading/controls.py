@@ -1,8 +1,12 @@
 """Planning controls: which checks and cases each one tests, and whether it could ever trip."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from itertools import islice
 
 from fairsweep_definitions.cases import Case
+from fairsweep_definitions.checks.boundary import check_for
+from fairsweep_definitions.checks.check import Check
+from fairsweep_definitions.checks.forest import Forest
 from fairsweep_definitions.definition import Control
 from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.floors import default_control_rate
@@ -23,7 +27,7 @@ def applies(check: PlannedCheck, case: Case) -> bool:
 
 
 def plan_control(
-    arm: PlannedArm, checks: Mapping[str, PlannedCheck], ordered: Sequence[Case]
+    arm: PlannedArm, checks: Mapping[str, PlannedCheck], forest: Forest, ordered: Sequence[Case]
 ) -> PlannedArm:
     """The arm narrowed to its checks, reps and sample. `ordered` is in the seeded order."""
     control = arm.settings.control
@@ -36,12 +40,14 @@ def plan_control(
             raise InputError(problem, place="rate", fix="Remove `rate`.")
         needs_live_arm = arm.kind == "shuffle" or control.must == "lose"
         size = control.sample or (_DEFAULT_SAMPLE if needs_live_arm else None)
+        can_test = {name: _can_test(checks[name], forest) for name in names}
         cases, sample = ordered, None
         if size is not None:
-            cases = [case for case in cases if any(applies(checks[n], case) for n in names)][:size]
+            useful = (case for case in ordered if any(can_test[name](case) for name in names))
+            cases = list(islice(useful, size))
             sample = frozenset(case.id for case in cases) if len(cases) < len(ordered) else None
         for name in names:
-            tested = [case for case in cases if applies(checks[name], case)]
+            tested = [case for case in cases if can_test[name](case)]
             _refuse_if_meaningless(control, arm, checks[name], tested)
     reps = 1 if arm.kind in _ONE_REP else arm.reps
     return arm.model_copy(update={"checks": names, "reps": reps, "sample": sample})
@@ -70,6 +76,17 @@ def check_control_floors(checks: Mapping[str, PlannedCheck], arms: Arms) -> None
             )
 
 
+def _can_test(check: PlannedCheck, forest: Forest) -> Callable[[Case], bool]:
+    """A case with no gold is not applicable, so it must not count toward a sample or a rate."""
+    leaves = forest.roots[check.name].leaves()
+
+    def can_test(case: Case) -> bool:
+        runnable = (isinstance(check_for(leaf, case), Check) for leaf in leaves)
+        return applies(check, case) and any(runnable)
+
+    return can_test
+
+
 def _checks_of(control: Control, top_level: Collection[str]) -> list[str]:
     if not control.checks and len(top_level) > 1:
         raise InputError(
@@ -91,7 +108,7 @@ def _refuse_if_meaningless(
     if len(cases) < fewest:
         raise InputError(
             f"it needs {fewest} cases on {quoted(check.name)} to trip, and has {len(cases)}",
-            fix="Add cases, or raise its `sample`.",
+            fix="Add cases that the check applies to, or raise its `sample`.",
         )
     if control.must != "fail" or control.rate is not None:
         return

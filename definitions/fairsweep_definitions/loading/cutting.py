@@ -5,6 +5,7 @@ from typing import get_args
 
 from fairsweep_definitions.benchmark import Cut
 from fairsweep_definitions.cases import Case
+from fairsweep_definitions.checks.forest import Forest
 from fairsweep_definitions.definition import BudgetTier, Gate
 from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.limits import MAX_REPS
@@ -87,9 +88,10 @@ def _keep_only(plan: Plan, arms: Arms, only: Sequence[str]) -> None:
 
 def _replan_controls(plan: Plan, ordered: Sequence[Case]) -> None:
     floors = {check.floor.control for check in plan.checks.values() if check.floor}
+    forest = Forest(plan.definition)
     for name, arm in list(plan.arms.items()):
         try:
-            plan.arms[name] = plan_control(arm, plan.checks, ordered)
+            plan.arms[name] = plan_control(arm, plan.checks, forest, ordered)
         except InputError as error:
             if name in floors or len(plan.arms) == 1:
                 problem = f"this cut is too small for {quoted(name)}: {error.problem}"

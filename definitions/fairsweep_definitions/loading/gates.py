@@ -7,6 +7,7 @@ from fairsweep_definitions.definition import Definition, Gate
 from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.loading.arms import Arms
 from fairsweep_definitions.loading.controls import applies
+from fairsweep_definitions.loading.text import Warn
 from fairsweep_definitions.mistakes import quoted, unknown
 from fairsweep_definitions.origin import at
 from fairsweep_definitions.plan import PlannedCheck
@@ -26,6 +27,25 @@ def plan_gates(
             _check_cases(gate, check, cases)
             gates.append(gate.model_copy(update={"arms": _arms_of(gate, arms)}))
     return gates
+
+
+def paired_arms(definition: Definition, arms: Arms, reference: str | None) -> set[str]:
+    """The live arms that are set against another live arm."""
+    live = set(arms.live())
+    further = {arm for arm, other in definition.pairs if {arm, other} <= live}
+    return (live - {reference}) | further
+
+
+def without_idle_rules(gate: Gate, check: str, paired: set[str], warn: Warn) -> Gate:
+    """With no pair, a gate's other rules decide. One with no others stays, and is undecided."""
+    rest = gate.model_copy(update={"no_regression": False, "max_drop": None})
+    if rest == gate or paired.intersection(gate.arms or paired):
+        return gate
+    warn(
+        f"A gate on {quoted(check)} has no pair of live arms, so `no_regression` and `max_drop`"
+        " test nothing. To test against an earlier run, use `fairsweep compare`."
+    )
+    return rest if has_condition(rest) else gate
 
 
 def has_condition(gate: Gate) -> bool:

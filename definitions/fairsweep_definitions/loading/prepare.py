@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from fairsweep_definitions import __version__
 from fairsweep_definitions.benchmark import Benchmark, Cut
 from fairsweep_definitions.cases import GOLD, Case
+from fairsweep_definitions.checks.forest import Forest
 from fairsweep_definitions.checks.suite import plan_checks
 from fairsweep_definitions.definition import Definition
 from fairsweep_definitions.errors import InputError
@@ -19,7 +20,12 @@ from fairsweep_definitions.loading.controls import check_control_floors, plan_co
 from fairsweep_definitions.loading.cutting import check_cut, cut_cases, cut_plan
 from fairsweep_definitions.loading.definition import from_mapping, load
 from fairsweep_definitions.loading.endpoints import check_models
-from fairsweep_definitions.loading.gates import find_reference, plan_gates
+from fairsweep_definitions.loading.gates import (
+    find_reference,
+    paired_arms,
+    plan_gates,
+    without_idle_rules,
+)
 from fairsweep_definitions.loading.invariants import check_invariants
 from fairsweep_definitions.loading.replays import check_replay
 from fairsweep_definitions.loading.text import Warn
@@ -101,12 +107,17 @@ def _plan(definition: Definition, arms: Arms, ordered: list[Case], folder: Path)
     reference = find_reference(definition, arms)
     definition.arms = {name: arm.settings for name, arm in arms.planned.items()}
     checks, warnings = plan_checks(definition, ordered, folder)
+    forest = Forest(definition)
     for name, arm in arms.planned.items():
         with at(arms.place(name)):
-            arms.planned[name] = plan_control(arm, checks, ordered)
+            arms.planned[name] = plan_control(arm, checks, forest, ordered)
     check_control_floors(checks, arms)
+    paired = paired_arms(definition, arms, reference)
     for check in checks.values():
         check.gates = plan_gates(check, definition, arms, ordered)
+        check.gates = [
+            without_idle_rules(gate, check.name, paired, warnings.append) for gate in check.gates
+        ]
     if reference is None:
         warnings.append("Every arm is a control, so no agent is measured.")
     return Plan(

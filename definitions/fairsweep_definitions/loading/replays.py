@@ -43,10 +43,9 @@ def check_replay(path: Path, case_ids: Collection[str], reps: int, warn: Warn) -
             later += 1
         else:
             used += 1
-    if not used + later:
-        found = f"its first is {quoted(stray)}" if stray else "it has no rows"
+    if strays and not used + later:
         raise InputError(
-            f"no row has the id of a case; {found}",
+            f"no row has the id of a case; its first is {quoted(stray)}",
             file=path,
             fix=f"Set each row's `case` to an id, such as {quoted(min(wanted))}.",
         )

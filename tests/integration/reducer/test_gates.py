@@ -67,6 +67,17 @@ def test_paired_gates_hold_a_candidate_to_its_reference(tmp_path, candidate, gat
     assert [row.arm for row in document.gates] == ["new"]
 
 
+@pytest.mark.parametrize(
+    ("other_rules", "verdict"),
+    [({"min_pass_rate": 0.5}, "PASS"), ({"min_pass_rate": 1}, "FAIL"), ({}, "INDETERMINATE")],
+)
+def test_with_one_arm_a_paired_rule_leaves_the_verdict_to_the_rest(tmp_path, other_rules, verdict):
+    gate = {"no_regression": True} | other_rules
+    document = scored(tmp_path, {"a": results(8, 2)}, check={"gate": gate})
+    assert document.verdict == verdict
+    assert "no pair of live arms" in document.warnings[0]
+
+
 def test_a_gate_applies_to_its_own_arms_and_cases(tmp_path):
     gates = [
         {"tags": ["clean"], "min_pass_rate": 1},

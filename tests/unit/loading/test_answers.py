@@ -120,6 +120,11 @@ def test_a_replay_for_other_cases_is_refused(tmp_path):
     assert "`sum-0`" in refusal(replaying, tmp_path, {"case": "0", "output": "a"})
 
 
+def test_a_replay_with_no_rows_lacks_every_answer(tmp_path):
+    (warning,) = replaying(tmp_path).plan.warnings
+    assert "lacks 4 of 4" in warning
+
+
 def test_missing_and_unused_answers_are_pointed_out(tmp_path):
     rows = [{"case": "sum-0"}, {"case": "sum-0", "rep": 3}, {"case": "sum-9"}]
     warnings = replaying(tmp_path, *(row | {"output": "a"} for row in rows)).plan.warnings

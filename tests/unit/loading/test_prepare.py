@@ -43,6 +43,7 @@ def test_a_matrix_makes_one_arm_for_each_combination(tmp_path):
     [
         ({"arms": {}}, "no arms"),
         ({"checks": {}}, "no checks"),
+        ({"checks": {"pass/fail": EXACT}}, "cannot be blank or hold /"),
         ({"cases": "nowhere.csv"}, "no such file"),
         ({"judge": "larg", "models": MODELS}, "judge: unknown model `larg`"),
         ({"reference": "onw"}, "reference: unknown arm `onw`"),
@@ -119,6 +120,16 @@ def test_a_control_that_any_arm_would_trip_is_refused(tmp_path):
     same_gold = [case | {"expected": "yes"} for case in sums(50)]
     mixed = with_arm(shuffle="one", control=FAILS)
     assert "default `rate` is 1" in refusal(prepared, tmp_path, cases=same_gold, **mixed)
+
+
+def test_cases_with_no_gold_count_for_neither_a_controls_sample_nor_its_rate(tmp_path):
+    no_gold = [{"id": f"open-{n}", "input": f"Discuss {n}."} for n in range(40)]
+    cases = [case | {"options": 2} for case in sums(12)]
+    coin = with_check(floor={"uniform_choice": "$case.metadata.options"})
+    coin |= with_arm(constant="", control=FAILS | {"sample": 10})
+    sample = prepared(tmp_path, cases=no_gold + cases, **coin).plan.arms["two"].sample
+    assert len(sample) == 10 and sample <= {case["id"] for case in cases}
+    assert "default `rate` is 1" in refusal(prepared, tmp_path, cases=no_gold + cases[:9], **coin)
 
 
 def test_controls_get_their_own_reps_checks_and_seeded_samples(tmp_path):
