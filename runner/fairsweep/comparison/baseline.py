@@ -35,6 +35,7 @@ class CheckPrint(BaseModel):
     code: dict[str, str]
     floor: str | None
     judges: list[JudgePrint]
+    reads: list[str] = Field(default_factory=list, description="The checks of `needs` and `of`.")
     answered_by: list[str | None] = Field(description="None stands for a reply with no name.")
 
 

@@ -50,6 +50,7 @@ def capture(run: str | Path) -> Baseline:
 def _check_print(tally: Tally, check: PlannedCheck) -> CheckPrint:
     written = tally.plan.definition.checks.get(check.name)
     settings = written.model_dump(exclude=_NOT_SCORING, exclude_defaults=True) if written else {}
+    needs = tally.plan.definition.checks[check.root].needs
     return CheckPrint(
         type=check.type,
         version=check.version,
@@ -64,6 +65,7 @@ def _check_print(tally: Tally, check: PlannedCheck) -> CheckPrint:
             JudgePrint(model=model.model, options=digest(model.options))
             for model in judges_of(tally.plan, check).values()
         ],
+        reads=[*needs, check.of] if check.of else needs,
         answered_by=sorted(tally.judged_by(check.name), key=str),
     )
 

@@ -34,7 +34,8 @@ def compare_runs(
 
     checks = [check for check in after.checks if check in before.checks]
     if not asserted:
-        checks = [] if faults else [check for check in checks if not _rejudged(check, drift)]
+        rejudged = _rejudged(after, drift)
+        checks = [] if faults else [check for check in checks if check not in rejudged]
     degraded = bool(reasons and checks) and not asserted
     if checks and not arm_pairs:
         raise InputError("the runs have no live arm in common", fix=_arm_fix(before, after))
@@ -112,9 +113,16 @@ def _drift_faults(drift: Drift, shared_cases: bool) -> list[str]:
     return faults
 
 
-def _rejudged(check: str, drift: Drift) -> bool:
-    """Whether the judge of this check, or of any part of it, changed."""
-    return any(f"{row.check}/".startswith(f"{check}/") for row in drift.judges)
+def _rejudged(run: Baseline, drift: Drift) -> set[str]:
+    """The checks whose judge changed, and all that hold or read one of those."""
+    found: set[str] = set()
+    latest = {row.check for row in drift.judges}
+    while latest:
+        found |= latest
+        holders = {name.rpartition("/")[0] for name in latest if "/" in name}
+        readers = {name for name, check in run.checks.items() if latest.intersection(check.reads)}
+        latest = (holders | readers) - found
+    return found
 
 
 def _unchanged_cases(before: Baseline, after: Baseline) -> list[str]:

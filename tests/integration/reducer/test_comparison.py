@@ -21,7 +21,7 @@ def before(tmp_path_factory):
     return capture(scored_run(tmp_path_factory.mktemp("before"), {"a": SCORES}))
 
 
-def judged(folder, provider, agent="adder", judge="judge"):
+def judged(folder, provider, agent="adder", judge="judge", **more_checks):
     definition = {
         "name": "judged",
         "cases": sums(8),
@@ -31,6 +31,7 @@ def judged(folder, provider, agent="adder", judge="judge"):
         "checks": {
             "correct": {"type": "exact", "floor": NO_FLOOR},
             "helpful": {"type": "rubric", "criteria": "It helps.", "floor": NO_FLOOR},
+            **more_checks,
         },
     }
     fairsweep.run(definition, out=folder)
@@ -109,6 +110,17 @@ def test_a_changed_arm_is_paired_and_a_changed_judge_leaves_only_code_checks(tmp
     assert [(pair.check, pair.degraded) for pair in new_judge.pairs] == [("correct", True)]
     assert "from judge to judge-2" in new_judge.reasons[0]
     assert exit_code(new_judge, fail_on_regression=False) == 13
+
+
+def test_a_code_check_that_reads_a_judged_one_is_not_paired_across_judges(tmp_path, provider):
+    readers = {
+        "thrifty": {"type": "cost_quality_efficiency", "of": "helpful"},
+        "after": {"type": "exact", "needs": ["thrifty"], "floor": NO_FLOOR},
+    }
+    runs = [
+        judged(tmp_path / name, provider, judge=name, **readers) for name in ("judge", "judge-2")
+    ]
+    assert [pair.check for pair in compare_runs(*runs).pairs] == ["correct"]
 
 
 def test_what_one_run_recorded_is_a_mismatch_and_what_neither_did_a_blind_spot(tmp_path, provider):
