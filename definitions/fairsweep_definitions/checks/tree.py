@@ -113,6 +113,9 @@ def _check_name(name: str, place: str) -> None:
     if "/" in name or not name.strip():
         problem = "a check's name cannot be blank or hold /, which stands before a part's name"
         raise InputError(problem, place=place, fix="Rename it.")
+    if any("\ud800" <= char <= "\udfff" for char in name):
+        problem = "a check's name cannot hold half of a surrogate pair"
+        raise InputError(problem, place=place, fix="Rename it.")
 
 
 def _grow(name: str, card: Card, place: str, catalogue: Catalogue, above: tuple[str, ...]) -> Node:

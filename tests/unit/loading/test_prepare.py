@@ -199,3 +199,7 @@ def test_python_objects_that_a_run_cannot_store_are_refused():
     assert "top level" in refusal(prepare, settings(arms={"a": {"python": lambda request: ""}}))
     case = Case(input="a", metadata={"client": object()})
     assert "cases.0, metadata: a value of type object" in refusal(prepare, settings(cases=[case]))
+
+
+def test_a_checks_name_that_a_run_cannot_store_is_refused():
+    assert "surrogate" in refusal(prepare, settings(checks={"\ud800": EXACT}))
