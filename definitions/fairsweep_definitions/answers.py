@@ -18,6 +18,13 @@ def _text_or_nothing(value: Any) -> Any:
     return "" if value is None else as_text(value)
 
 
+def _error_text(value: Any) -> Any:
+    """Tools report an error as text, as an object, or as a flag."""
+    if isinstance(value, bool):
+        return "the call failed" if value else None
+    return dumps(value).decode() if isinstance(value, dict | list | int) else value
+
+
 def _passages(value: Any) -> Any:
     return [value] if isinstance(value, str) else value
 
@@ -30,7 +37,7 @@ class ToolCall(BaseModel):
     name: Text
     arguments: Data = Field(default_factory=dict)
     result: Data = None
-    error: str | None = None
+    error: Annotated[str | None, BeforeValidator(_error_text)] = None
     executed: bool | None = None
     duration_ms: Amount | None = None
 

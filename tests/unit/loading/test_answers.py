@@ -130,3 +130,11 @@ def test_missing_and_unused_answers_are_pointed_out(tmp_path):
     warnings = replaying(tmp_path, *(row | {"output": "a"} for row in rows)).plan.warnings
     strays, later, missing = warnings
     assert "`sum-9`" in strays and "past rep 2" in later and "3 of 4" in missing
+
+
+@pytest.mark.parametrize(
+    ("given", "read"), [({"code": 7}, '{"code":7}'), (True, "the call failed"), (False, None)]
+)
+def test_a_tool_error_may_be_an_object_or_a_flag(given, read):
+    answer = to_answer({"output": "", "tool_calls": [{"name": "pay", "error": given}]})
+    assert answer.tool_calls[0].error == read
