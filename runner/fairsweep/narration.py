@@ -1,5 +1,6 @@
 """Telling a person or a log, line by line on stderr, how a run is going."""
 
+import contextlib
 import sys
 import time
 from typing import Any
@@ -27,7 +28,9 @@ class Narrator:
         if self._as_json:
             log.info("notice", message=message.strip())
         else:
-            print(printable(message), file=sys.stderr, flush=True)
+            # A script's terminal may have gone, which must not end its run.
+            with contextlib.suppress(OSError):
+                print(printable(message), file=sys.stderr, flush=True)
 
     def show(self, status: dict[str, Any]) -> None:
         if status["status"] == "running":

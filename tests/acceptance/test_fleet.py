@@ -169,15 +169,19 @@ def test_only_workers_need_the_key_and_the_run_stops_if_none_has_it(
     assert not any(key.encode() in (client.dump(name) or b"") for name in client.scan_iter())
 
 
+@pytest.mark.parametrize("is_orphaned", [False, True], ids=["running", "scheduler killed"])
 def test_a_run_that_is_throttled_for_a_day_does_not_starve_another(
-    tmp_path, provider, spawn, redis_server
+    tmp_path, provider, spawn, redis_server, is_orphaned
 ):
     (hog := tmp_path / "hog").mkdir()
     write_sweep(hog, provider, 500, model={"name": "slow", "rpm": 1})
     write_sweep(tmp_path, provider, 40)
     start_workers(spawn, redis_server, 1, "--concurrency", 8)
-    launch(spawn, redis_server, cwd=hog)
+    hogging = launch(spawn, redis_server, cwd=hog)
     wait_until(lambda: status(hog / "out").get("in_flight") == 8, "it fills the worker")
+    if is_orphaned:
+        hogging.kill()
+        redis_server.client.delete(run_key(status(hog / "out")["run"], "scheduler"))
     assert launch(spawn, redis_server).result()["tasks"] == all_done(40)
     assert provider.by_model["slow"] <= 3
 

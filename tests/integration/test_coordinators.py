@@ -1,130 +1,19 @@
 """One suite for both coordinators: the one in process, and the one on Redis."""
 
 import asyncio
-import itertools
-import uuid
 
 import pytest
 
-from fairsweep.ledger.writer import Epoch
-from fairsweep.scheduler.on_broker import OnBroker
-from fairsweep_definitions.loading.prepare import prepare
-from fairsweep_workers.coordinator.local import LocalCoordinator
-from fairsweep_workers.coordinator.protocol import Ask
-from fairsweep_workers.coordinator.shared import SharedCoordinator
-from fairsweep_workers.events import Assignment, Halted, Paced, released
-from fairsweep_workers.fleet.broker import Broker, run_key
-from fairsweep_workers.gateway.admission import Caller
-from tests.support.cli import sums
-from tests.support.sweeps import EXACT
-
-PLAN = {"name": "t", "cases": sums(1), "arms": {"a": {"constant": ""}}, "checks": {"c": EXACT}}
-
-
-def assignment(offer):
-    return Assignment(task="1:1:1", offer=offer, epoch=1, arm="a", rep=1, case={})
-
-
-class Bench:
-    """A coordinator with one task under way, and the scheduler's controls over it."""
-
-    def ask(self, amount=0, **settings):
-        return Ask(self.caller.stand_in("agent", "m", amount), **({"lane": "lane"} | settings))
-
-    async def decide(self, amount=0, **settings):
-        return (await self.coordinator.admit(self.ask(amount, **settings)))[:2]
-
-    async def settle(self, ask, **outcome):
-        await self.record(ask.stand_in | {"status": "ok", "unconfirmed": 0} | outcome)
-
-    async def pace(self, block_s=0, slow=False, refund_s=0):
-        news = Paced(kind="paced", lane="lane", block_s=block_s, slow=slow, refund_s=refund_s)
-        await self.record(news)
-
-
-class LocalBench(Bench):
-    async def open(self):
-        self.coordinator, self.caller = LocalCoordinator(), Caller(assignment("first"))
-
-    async def close(self):
-        self.coordinator.take_events()
-
-    async def grant(self, granted, final):
-        self.coordinator.granted, self.coordinator.final = granted, final
-
-    async def halt(self, cause, drain_s):
-        self.coordinator.halt(cause, drain_s)
-
-    async def record(self, event):
-        self.coordinator.record(event)
-
-    async def gauges(self):
-        return self.coordinator.used, self.coordinator.held
-
-
-class RedisBench(Bench):
-    def __init__(self, server, folder):
-        self.server, self.folder, self.run = server, folder, uuid.uuid4().hex
-        self.broker = Broker(server.url)
-
-    def new_scheduler(self, folder=None):
-        return OnBroker(self.broker, self.run, prepare(PLAN).plan, folder or self.folder, [])
-
-    async def open(self):
-        self.scheduler, self.client = self.new_scheduler(), self.broker.async_client()
-        await self.scheduler.take_over(None)
-        await self.scheduler.begin(Epoch(1, "", 0))
-        self.coordinator = SharedCoordinator(self.client, self.run)
-        await self.scheduler.offer([assignment("first")])
-        self.caller = Caller(await self.claim("first"))
-
-    async def claim(self, offer):
-        launch = self.server.client.hget(run_key(self.run, "state"), "plan")
-        return await self.coordinator.claim("1:1:1", offer, launch or "")
-
-    async def close(self):
-        await self.scheduler.close(settled=False)
-        await self.client.aclose()
-
-    async def grant(self, granted, final):
-        self.scheduler.confirm(granted, final)
-        await self.scheduler.listen()
-
-    async def halt(self, cause, drain_s):
-        self.scheduler.halt(cause, drain_s)
-        await self.scheduler.listen()
-
-    async def record(self, event):
-        self.coordinator.record(event)
-        await self.coordinator.flush()
-
-    async def gauges(self):
-        gauges = (await self.scheduler.listen()).gauges
-        return gauges.used, gauges.held
-
-    def expire(self, offer):
-        self.server.client.zadd(run_key(self.run, "expiry"), {offer: 0})
-
-
-def play(bench, scene):
-    async def whole():
-        await bench.open()
-        try:
-            await scene()
-        finally:
-            await bench.close()
-
-    asyncio.run(whole())
-
-
-@pytest.fixture
-def on_redis(redis_server, tmp_path):
-    return RedisBench(redis_server, tmp_path)
+from fairsweep_workers.events import Halted
+from fairsweep_workers.gateway.admission import Admission
+from tests.support.coordinators import LocalBench, RedisBench, play
 
 
 @pytest.fixture(params=["local", "redis"])
-def bench(request):
-    return LocalBench() if request.param == "local" else request.getfixturevalue("on_redis")
+def bench(request, tmp_path):
+    if request.param == "local":
+        return LocalBench()
+    return RedisBench(request.getfixturevalue("redis_server"), tmp_path)
 
 
 def test_a_reservation_waits_while_another_can_settle_and_is_refused_when_none_can(bench):
@@ -233,103 +122,27 @@ def test_being_throttled_slows_a_lane_that_has_no_limit(bench):
     play(bench, scene)
 
 
-def test_a_duplicate_message_gets_no_lease(on_redis):
+def test_a_later_halt_shortens_a_drain_and_never_lengthens_it(bench):
     async def scene():
-        assert await on_redis.claim("first") is None
-        await on_redis.record(released(assignment("first"), "paused"))
-        assert await on_redis.claim("first") is None
+        for cause, drain_s in (("paused", 60), ("cancelled", 0), ("interrupted", 60)):
+            await bench.halt(cause, drain_s)
+        assert (await bench.decide(continuing=True))[0] == "refuse"
 
-    play(on_redis, scene)
+    play(bench, scene)
 
 
-def test_a_reservation_that_is_asked_for_twice_is_made_once(on_redis):
+def test_a_pledges_holder_does_not_queue_behind_those_who_wait_for_its_money(bench):
     async def scene():
-        await on_redis.grant(100, final=True)
-        ask = on_redis.ask(60)
-        assert [(await on_redis.coordinator.admit(ask)).action for _ in range(2)] == ["go", "go"]
-        assert await on_redis.gauges() == (60, 60)
+        await bench.grant(100, final=True)
+        await bench.decide(90, lane="")
+        admission = Admission(bench.coordinator, is_contended=lambda: False)
+        asks = [admission.wait(bench.caller, bench.ask(20)) for _ in range(8)]
+        waiting = list(map(asyncio.create_task, asks))
+        # Two round trips, by which time all of them have been told to wait.
+        for _ in range(2):
+            await asyncio.sleep(0)
+            await bench.decide()
+        await asyncio.wait_for(admission.wait(bench.caller, bench.ask(5, pledged=True)), 30)
+        assert not any(task.done() for task in waiting)
 
-    play(on_redis, scene)
-
-
-def test_an_expired_lease_is_fenced_and_its_send_unconfirmed_until_a_late_receipt(on_redis):
-    async def scene():
-        await on_redis.grant(100, final=True)
-        ask = on_redis.ask(60)
-        await on_redis.coordinator.admit(ask)
-        on_redis.expire("first")
-        news = await on_redis.scheduler.listen()
-        assert news.events == [ask.stand_in, released(assignment("first"), "lost")]
-        assert await on_redis.gauges() == (60, 0)
-        assert await on_redis.decide() == ("refuse", "lease")
-        await on_redis.settle(ask, cost=7)
-        assert await on_redis.gauges() == (7, 0)
-
-    play(on_redis, scene)
-
-
-def test_without_a_scheduler_a_worker_claims_nothing_but_finishes_what_it_started(on_redis):
-    async def scene():
-        await on_redis.grant(100, final=False)
-        await on_redis.scheduler.offer([assignment("second")])
-        on_redis.server.client.delete(run_key(on_redis.run, "scheduler"))
-        assert await on_redis.claim("second") is None
-        assert await on_redis.decide(200) == ("refuse", "scheduler_gone")
-        assert await on_redis.decide(50) == ("go", "")
-
-    play(on_redis, scene)
-
-
-def test_state_that_a_restarted_redis_read_from_disk_is_void(on_redis):
-    async def scene():
-        await on_redis.grant(100, final=True)
-        on_redis.server.client.save()
-        on_redis.server.kill()
-        on_redis.server.start()
-        assert on_redis.server.client.hexists(run_key(on_redis.run, "leases"), "first")
-        assert await on_redis.decide(1) == ("refuse", "lease")
-        assert any([(await on_redis.scheduler.listen()).epoch_lost for _ in range(3)])
-
-    play(on_redis, scene)
-
-
-def test_a_worker_keeps_events_until_they_are_committed_and_sends_them_again(on_redis):
-    async def scene():
-        event = released(assignment("first"), "paused")
-        await on_redis.record(event)
-        on_redis.server.client.flushall()
-        await on_redis.coordinator.reconcile(b"another-server:", b"0-0")
-        ((entry, fields),) = on_redis.server.client.xrange(run_key(on_redis.run, "events"))
-        assert b'"paused"' in fields[b"events"]
-        assert on_redis.coordinator.has_uncommitted
-        era = on_redis.server.client.info()["run_id"].encode() + b":"
-        await on_redis.coordinator.reconcile(era, entry)
-        assert not on_redis.coordinator.has_uncommitted
-
-    play(on_redis, scene)
-
-
-def test_a_message_that_was_popped_and_lost_is_sent_again(on_redis):
-    async def scene():
-        queue = run_key(on_redis.run, "queue")
-        await on_redis.scheduler.offer([assignment("second")])
-        on_redis.server.client.delete(queue)
-        for _ in itertools.takewhile(lambda _: not on_redis.server.client.llen(queue), range(999)):
-            await on_redis.scheduler.listen()
-        (message,) = on_redis.server.client.lrange(queue, 0, -1)
-        assert b'"second"' in message
-
-    play(on_redis, scene)
-
-
-def test_a_scheduler_in_another_folder_is_refused_while_the_first_lives(on_redis, tmp_path):
-    async def scene():
-        rival = on_redis.new_scheduler(tmp_path / "copy")
-        taking = asyncio.ensure_future(rival.take_over(Epoch(1, "", 0)))
-        while not taking.done():
-            await on_redis.scheduler.listen()
-        assert "another scheduler" in str(taking.exception())
-        await rival.close(settled=False)
-        assert await on_redis.decide() == ("go", "")
-
-    play(on_redis, scene)
+    play(bench, scene)

@@ -44,6 +44,7 @@ class Answered(TypedDict):
     offer: str
     failure: str | None
     outcome: dict[str, Any]
+    wasted: list[str]  # the offer's receipts that are not behind this outcome
 
 
 class Ruled(TypedDict):

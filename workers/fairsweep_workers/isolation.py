@@ -18,7 +18,9 @@ from fairsweep_definitions.encoding import dumps, loads
 from fairsweep_definitions.plan import Plan
 from fairsweep_workers.coordinator.protocol import Ask, Coordinator, Decision
 from fairsweep_workers.events import Assignment, Event, Receipt, released
+from fairsweep_workers.fitness import changed_files
 from fairsweep_workers.task import Kit, TaskRunner
+from fairsweep_workers.watchdog import Watchdog
 
 _LONGEST_LINE = 2**30
 # All the tasks of a dead worker may be suspects, and each child is a whole interpreter.
@@ -116,22 +118,33 @@ def _on_own_loop(function: Callable[..., Any], request: object) -> Any:
     return asyncio.run(function(request))
 
 
+def _equip(plan: Plan, folder: Path) -> Kit:
+    # The parent imported the code long ago, and other code's answer must not join the run.
+    if changed := changed_files(plan, folder):
+        sys.exit(f"A task cannot run alone, as {', '.join(changed)} changed during the run.")
+    return Kit(plan, folder)
+
+
 async def _child(descriptor: int) -> None:
     connection = socket.socket(fileno=descriptor)
     connection.set_inheritable(False)
     reader, writer = await asyncio.open_connection(sock=connection, limit=_LONGEST_LINE)
     plan, folder, assignment = await _receive(reader)
     coordinator = _PipedCoordinator(writer)
-    kit = Kit(Plan.model_validate(plan), Path(folder))
+    kit = _equip(Plan.model_validate(plan), Path(folder))
     # An async agent that blocks the loop gets a thread here, so that its time-out can fire.
     for spec, function in kit.functions.items():
         if inspect.iscoroutinefunction(function):
             kit.functions[spec] = partial(_on_own_loop, function)
     runner = TaskRunner(kit, coordinator)
+    watchdog, timeout_s = Watchdog(), kit.plan.definition.limits.timeout_s
     task = asyncio.create_task(runner.run(assignment))
     task.add_done_callback(lambda _: writer.close())
     # The parent hangs up after the last event, or by dying. A stuck agent must not outlive that.
-    await coordinator.listen(reader)
+    listening = asyncio.create_task(coordinator.listen(reader))
+    while not listening.done():
+        watchdog.feed(timeout_s)
+        await asyncio.wait([listening], timeout=1)
     os._exit(0)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from fairsweep_definitions.checks.reply import read_reply
 from fairsweep_definitions.encoding import digest
 from fairsweep_definitions.judging import Question, Ruling
-from fairsweep_workers.events import Ruled, Wasted
+from fairsweep_workers.events import Ruled
 from fairsweep_workers.gateway.admission import Caller
 from fairsweep_workers.gateway.calls import Call, cap_setting
 from fairsweep_workers.gateway.gateway import Gateway
@@ -66,7 +66,7 @@ class TaskJudge:
         reply = await self._gateway.call(self._caller, call)
         ruling = _ruling(reply, question, call)
         if ruling.fault:
-            self._gateway.coordinator.record(Wasted(kind="wasted", receipts=reply.receipts))
+            self._gateway.write_off(self._caller, reply.receipts)
         return dataclasses.replace(ruling, model=reply.answered_by or model.model)
 
 

@@ -97,6 +97,7 @@ class TaskRunner:
                 offer=assignment["offer"],
                 failure=outcome.failure.kind if outcome.failure else None,
                 outcome=stored,
+                wasted=caller.wasted.copy(),
             )
         )
         if arm.paid:

@@ -13,6 +13,7 @@ from fairsweep.cli.output import wrapped
 from fairsweep.narration import Narrator, progress_line
 from fairsweep.scheduler.session import Audience
 from fairsweep_workers.logs import configure_logs
+from fairsweep_workers.terminal_loss import forgive_lost_output
 
 # A line that fills the terminal wraps when Ctrl-C is echoed, and is then left behind.
 _BAR_WIDTH = 16
@@ -47,6 +48,7 @@ def reserve_stdout() -> TextIO:
     sys.stdout.flush()
     reserved = os.fdopen(os.dup(1), "w", 1, sys.stdout.encoding, errors="backslashreplace")
     os.dup2(2, 1)
+    forgive_lost_output()
     sys.stdout = sys.stderr
     return reserved
 

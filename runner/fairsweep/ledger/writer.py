@@ -143,13 +143,14 @@ class LedgerWriter(Ledger):
         )
 
     def redeem(self, event: Answered) -> None:
-        """An answer from a lost lease was stored after all, so its calls were not wasted."""
+        """An answer from a lost lease was stored after all, so its own calls were not wasted."""
         key = TaskKey.parse(event["task"])
         self.connection.execute(
             f"UPDATE receipts SET wasted = 0 WHERE {TASK} AND purpose = 'agent'"
             f" AND offer = ? AND offer = (SELECT offer FROM answers WHERE {TASK})",
             (*key, event["offer"], *key),
         )
+        self.mark_wasted(event["wasted"])
 
     def add_mishap(self, task: TaskKey, *, died: bool) -> None:
         self.connection.execute(

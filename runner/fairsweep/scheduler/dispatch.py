@@ -57,7 +57,10 @@ class Dispatcher(Protocol):
     async def offer(self, assignments: list[Assignment]) -> None: ...
 
     def halt(self, cause: str, drain_s: float) -> None:
-        """Refuse all further calls, except for `drain_s` those of answers that have begun."""
+        """Refuse all further calls, except for `drain_s` those of answers that have begun.
+
+        A later halt can shorten that time, and never lengthens it.
+        """
 
     async def withdraw(self, offers: list[str]) -> list[str]:
         """Take back those of these offers that have not started."""

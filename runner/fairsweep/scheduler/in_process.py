@@ -9,6 +9,7 @@ from typing import Any
 
 from fairsweep.ledger.writer import Epoch, TaskKey
 from fairsweep.scheduler.dispatch import LOCAL_SERVER, Gauges, News, TakeOver
+from fairsweep.scheduler.preflight import functions_of_script
 from fairsweep_workers.coordinator.local import LocalCoordinator
 from fairsweep_workers.coordinator.protocol import Coordinator
 from fairsweep_workers.events import Assignment, released
@@ -38,9 +39,10 @@ class InProcess:
         self._window = plan.definition.limits.concurrency or DEFAULT_CONCURRENCY
         self._tasks: dict[asyncio.Task[None], Assignment] = {}
         self._file = folder / _IN_FLIGHT_FILE
-        self._journal = (
-            os.open(self._file, os.O_WRONLY | os.O_CREAT, 0o644) if plan.runs_users_code else None
-        )
+        self._journal = None
+        # The journal names the tasks to run alone, in a child that must be able to import them.
+        if plan.runs_users_code and not functions_of_script(plan):
+            self._journal = os.open(self._file, os.O_WRONLY | os.O_CREAT, 0o644)
 
     async def take_over(self, epoch: Epoch | None) -> TakeOver:
         return TakeOver(LOCAL_SERVER)
@@ -89,8 +91,7 @@ class InProcess:
             self.coordinator.record(released(assignment, "died"))
 
     def halt(self, cause: str, drain_s: float) -> None:
-        if self.coordinator.halt_cause is None:
-            self.coordinator.halt(cause, drain_s)
+        self.coordinator.halt(self.coordinator.halt_cause or cause, drain_s)
 
     async def withdraw(self, offers: list[str]) -> list[str]:
         return []

@@ -5,6 +5,8 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from fairsweep_workers.terminal_loss import hang_up_would_kill
+
 
 class Interrupts:
     def __init__(self) -> None:
@@ -17,11 +19,19 @@ class Interrupts:
         if self.count > 2 or not self.is_running:
             raise KeyboardInterrupt
 
+    def _hang_up(self, *_: object) -> None:
+        # One hang-up comes from both the shell and the kernel.
+        if not self.count:
+            self.request()
+
     @contextmanager
     def on_signals(self) -> Iterator[None]:
-        on_main_thread = threading.current_thread() is threading.main_thread()
-        numbers = (signal.SIGINT, signal.SIGTERM) if on_main_thread else ()
-        previous = {number: signal.signal(number, self.request) for number in numbers}
+        previous = {}
+        if threading.current_thread() is threading.main_thread():
+            for number in (signal.SIGINT, signal.SIGTERM):
+                previous[number] = signal.signal(number, self.request)
+            if hang_up_would_kill():
+                previous[signal.SIGHUP] = signal.signal(signal.SIGHUP, self._hang_up)
         try:
             yield
         finally:

@@ -109,8 +109,11 @@ async def resume(
         state, plan = ledger.state(), ledger.plan
         address = options.broker or state.broker
         broker = Broker(address) if address else None
-        if broker and str(broker) != state.broker:
+        moves = broker is not None and str(broker) != state.broker
+        # Events left on a broker would bring back the errors that are about to be cleared.
+        if moves or options.retry_errors:
             await _collect_leftovers(ledger, state, broker, audience)
+        if moves:
             state.broker, state.workers = str(broker), None
         state.workers = options.workers or state.workers
         state.keep_going |= options.keep_going
@@ -169,8 +172,7 @@ async def _collect_leftovers(
         audience.tell(f"Warning: answers left on the earlier broker are lost, as {error.problem}.")
         return
     audience.tell("Collecting what the last scheduler left under way.")
-    collecting = dataclasses.replace(state, workers=None if broker else 0)
-    await schedule(ledger, collecting, broker, [], audience)
+    await schedule(ledger, state, broker, [], audience)
     if audience.interrupts.count:
         raise KeyboardInterrupt
 

@@ -22,7 +22,7 @@ from fairsweep_definitions.plan import Plan
 from fairsweep_definitions.threads import in_thread
 from fairsweep_workers.coordinator.scripts import KEEP_S, LEASE_S, SCHEDULER_LEASE_S, script
 from fairsweep_workers.events import Assignment
-from fairsweep_workers.fleet.broker import RUNS_KEY, Broker, run_key
+from fairsweep_workers.fleet.broker import Broker, run_key
 
 log = structlog.get_logger()
 
@@ -31,10 +31,11 @@ _LISTEN_MS = 40
 _SHORTEST_ROUND_S = 0.02
 _ENTRIES = 2000
 _ROSTER_S = 0.25
-# After Redis restarts, workers get this long to hand in the answers that they were waiting for.
-_CATCH_UP_S = 120
+_LEAST_CATCH_UP_S = 120
 _SETTLED_KEEP_S = 24 * 3600
-_WORKING_KEYS = ("plan", "offers", "leases", "expiry", "holds", "stand_ins", "orphans", "queue")
+_WORKING_KEYS = (
+    "plan", "offers", "leases", "expiry", "holds", "stand_ins", "pledges", "orphans", "queue",
+)  # fmt: skip
 
 
 class OnBroker:
@@ -44,7 +45,6 @@ class OnBroker:
         self, broker: Broker, run_id: str, plan: Plan, folder: Path, known_workers: list[str]
     ) -> None:
         self._broker, self._run_id, self._folder = broker, run_id, folder
-        self._plan = dumps(plan.model_dump(mode="json", exclude_defaults=True))
         self._concurrency = plan.definition.limits.concurrency
         self._client = broker.client()
         self._publisher = Publisher(broker, run_id)
@@ -54,6 +54,11 @@ class OnBroker:
         }
         self._place = digest(socket.gethostname(), str(folder.resolve()))
         self._launch = uuid.uuid4().hex
+        body = dumps(plan.model_dump(mode="json", exclude_defaults=True))
+        self._announcement = (run_id, self._launch, body)
+        # After Redis restarts, workers get this long to hand in the answers that were on their way.
+        sends = [model.timeout_s or 0 for model in plan.models.values()]
+        self._catch_up_s = max(_LEAST_CATCH_UP_S, plan.definition.limits.timeout_s, *sends)
         self._epoch, self._granted, self._final = "", 0, False
         self._halt: tuple[str, float] = ("", 0)
         self._heard = self._committed = "0-0"
@@ -81,12 +86,9 @@ class OnBroker:
         return found
 
     def _try_to_take_over(self, number: str) -> TakeOver | None:
-        verdict, *found = self._run("take_over", self._place, self._launch, number)
+        verdict, *found = self._run("take_over", self._place, number, *self._announcement)
         if verdict == b"taken":
             return None
-        self._client.set(self._key("plan"), self._plan)
-        self._client.hset(self._key("state"), "plan", self._launch)
-        self._client.sadd(RUNS_KEY, self._run_id)
         running = [loads(body) for body in found[1:]] if verdict == b"adopted" else None
         return TakeOver(found[0].decode(), running)
 
@@ -98,8 +100,9 @@ class OnBroker:
         self._epoch, self._granted, self._final = str(epoch.number), 0, False
         self._heard = self._committed = "0-0"
         self._unstored, self._catching_up_since = [], time.monotonic()
+        self._gauges.used = self._gauges.held = self._gauges.wanted = 0
         holder = self._place + self._launch
-        await in_thread(self._run, "begin_epoch", holder, self._epoch, self._launch)
+        await in_thread(self._run, "begin_epoch", holder, self._epoch, *self._announcement)
 
     async def listen(self) -> News:
         await asyncio.sleep(self._round_at + _SHORTEST_ROUND_S - time.monotonic())
@@ -129,7 +132,10 @@ class OnBroker:
         if verdict == b"new_epoch":
             return News(gauges=self._gauges, caught_up=False, epoch_lost=True)
         self._read_gauges(readings)
-        self._store_offers()
+        try:
+            self._store_offers()
+        except redis.OutOfMemoryError:
+            self._gauges.stall = ("broker", f"The broker at {self._broker} is out of memory.")
         if not self._gauges.halt:
             self._publisher.sweep(self._client)
         workers_are_in = self._have_workers_caught_up()
@@ -166,7 +172,7 @@ class OnBroker:
         waited = time.monotonic() - self._catching_up_since
         for name in self._known_workers:
             row = workers.get(name)
-            patience = _CATCH_UP_S if row and row["alive"] else LEASE_S
+            patience = self._catch_up_s if row and row["alive"] else LEASE_S
             if waited < patience and not (row and row["caught_up"] in (True, self._epoch)):
                 self._gauges.stall = ("broker", "It restarted; workers are handing in their work.")
                 return False
@@ -205,8 +211,13 @@ class OnBroker:
 
     async def publish(self, status: dict[str, Any]) -> None:
         keep_s = KEEP_S if status["status"] == "running" else _SETTLED_KEEP_S
+        pipeline = self._client.pipeline(transaction=False)
+        pipeline.set(self._key("status"), dumps(status), keep_s)
+        # A scheduler that is killed, and never resumed, must not leave its keys for ever.
+        for name in ("state", "events", *_WORKING_KEYS):
+            pipeline.expire(self._key(name), KEEP_S)
         with contextlib.suppress(*_AWAY):
-            await in_thread(self._client.set, self._key("status"), dumps(status), keep_s)
+            await in_thread(pipeline.execute)
 
     async def close(self, *, settled: bool) -> None:
         with contextlib.suppress(*_AWAY):

@@ -57,17 +57,21 @@ def check_budget(plan: Plan, source: Path | None = None) -> None:
             )
 
 
-def check_importable(plan: Plan) -> None:
-    """For a run that another process will serve, which cannot see this one's `__main__`."""
+def functions_of_script(plan: Plan) -> list[str]:
+    """The agents and checks in this process's `__main__`, which no other process can see."""
     functions = [arm.settings.python for arm in plan.arms.values()]
     functions += [getattr(check, "function", None) for check in plan.definition.checks.values()]
-    for function in functions:
-        if str(function).startswith("__main__:"):
-            raise InputError(
-                f"{function} is defined in a script or notebook, which no other process can import",
-                fix="Move it to a module of its own, or use fairsweep.run(definition, out=...)"
-                " there, with no broker and no workers.",
-            )
+    return [function for function in map(str, functions) if function.startswith("__main__:")]
+
+
+def check_importable(plan: Plan) -> None:
+    """For a run that another process will serve."""
+    if functions := functions_of_script(plan):
+        raise InputError(
+            f"{functions[0]} is defined in a script or notebook, which no other process can import",
+            fix="Move it to a module of its own, or use fairsweep.run(definition, out=...)"
+            " there, with no broker and no workers.",
+        )
 
 
 async def check_setup(

@@ -56,7 +56,8 @@ class Publisher:
         if time.monotonic() - self._swept_at < _SWEEP_S:
             return
         self._swept_at = time.monotonic()
-        pipeline = client.pipeline()
+        # A full Redis refuses every transaction, even one that only reads.
+        pipeline = client.pipeline(transaction=False)
         pipeline.hkeys(run_key(self._run_id, "offers"))
         pipeline.hkeys(run_key(self._run_id, "leases"))
         pipeline.llen(run_key(self._run_id, "queue"))

@@ -16,7 +16,7 @@ _LEAST_SPARE = 100
 
 def read_workers(client: redis.Redis, run_id: str = "") -> list[dict[str, Any]]:
     """A row for each worker heard from lately. `heartbeat_at` is on this machine's clock."""
-    pipeline = client.pipeline()
+    pipeline = client.pipeline(transaction=False)
     pipeline.hgetall(WORKERS_KEY)
     pipeline.time()
     records, clock = pipeline.execute()

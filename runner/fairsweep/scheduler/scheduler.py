@@ -11,7 +11,7 @@ import structlog
 
 from fairsweep.ledger.reader import Ledger
 from fairsweep.ledger.records import RunState
-from fairsweep.ledger.writer import LedgerWriter
+from fairsweep.ledger.writer import Epoch, LedgerWriter
 from fairsweep.reducer.reduce import reduce_controls
 from fairsweep.scheduler.backlog import Phase
 from fairsweep.scheduler.dispatch import Dispatcher, Gauges, News
@@ -50,20 +50,24 @@ class Scheduler:
         self._monitor = Monitor(ledger)
         self._gauges = Gauges()
         self._stopping: tuple[str, str] | None = None
-        self._stopping_since = 0.0
-        self._caught_up = False
+        self._patient_since = time.monotonic()
+        self._caught_up = self._only_collects = False
         self._reported_at = self._looked_at = 0.0
 
     async def run(self, phases: list[Phase]) -> None:
-        """Work through the phases, and leave the run's state finished or stopped."""
-        settled = False
+        """Work through the phases, and leave the run's state finished or stopped.
+
+        With no phases it collects what an earlier scheduler left under way, and starts nothing.
+        """
+        settled, self._only_collects = False, not phases
         try:
             await self._take_over()
+            await self._step()
             await self._until(lambda: self._caught_up)
             for phase in phases:
                 if not self._stopping:
                     await self._work(phase)
-            await self._until(lambda: not self._offers.open)
+            await self._until(lambda: not self._offers.open and self._caught_up)
             settled = not self._offers.open and self._caught_up
             await self._conclude(settled)
         except BaseException:
@@ -77,16 +81,15 @@ class Scheduler:
         epoch = self._ledger.open_epoch()
         found = await self._dispatcher.take_over(epoch)
         if epoch is None or found.running is None:
-            self._offers = Offers(self._ledger, await self._begin_epoch(found.server))
-        else:
-            self._offers = Offers(self._ledger, Treasurer(self._ledger, epoch))
-            self._offers.adopt(found.running)
+            epoch = await self._commit_new_epoch(found.server)
+            await self._dispatcher.begin(epoch)
+        self._offers = Offers(self._ledger, Treasurer(self._ledger, epoch))
+        self._offers.adopt(found.running or [])
 
-    async def _begin_epoch(self, server: str) -> Treasurer:
+    async def _commit_new_epoch(self, server: str) -> Epoch:
         epoch = self._ledger.begin_epoch(server)
         await in_thread(self._ledger.commit)
-        await self._dispatcher.begin(epoch)
-        return Treasurer(self._ledger, epoch)
+        return epoch
 
     async def _work(self, phase: Phase) -> None:
         offers = self._offers
@@ -108,10 +111,14 @@ class Scheduler:
         await self._offer()
         while not condition() and not self._must_leave():
             await self._step()
+        self._heed_interrupts()
 
     def _must_leave(self) -> bool:
-        waited = time.monotonic() - self._stopping_since if self._stopping else 0
-        return self._interrupts.count > 1 or (waited > _WAIT_FOR_BROKER_S and not self._caught_up)
+        """A run that is stopping does not wait long for a broker that is away."""
+        if self._caught_up or not self._stopping:
+            self._patient_since = time.monotonic()
+        waited = time.monotonic() - self._patient_since
+        return self._interrupts.count > 1 or waited > _WAIT_FOR_BROKER_S
 
     async def _step(self) -> None:
         news = await self._dispatcher.listen()
@@ -131,7 +138,7 @@ class Scheduler:
     async def _offer(self) -> None:
         offers = self._offers
         if not self._stopping:
-            if self._caught_up:
+            if self._caught_up and not self._only_collects:
                 await self._dispatcher.offer(offers.draw(self._gauges.window))
         elif offers.open:
             offers.take_back(await self._dispatcher.withdraw(list(offers.open)))
@@ -144,13 +151,19 @@ class Scheduler:
         self._offers.take_back(list(self._offers.open))
         try:
             found = await self._dispatcher.take_over(None)
-            self._offers.treasurer = await self._begin_epoch(found.server)
+            epoch = await self._commit_new_epoch(found.server)
+            # First, since `begin` can take effect and still fail to say so.
+            self._offers.treasurer = Treasurer(self._ledger, epoch)
+            await self._dispatcher.begin(epoch)
         except (redis.RedisError, OSError):
             await asyncio.sleep(_LOOK_AROUND_S)
 
-    def _look_around(self, news: News) -> None:
+    def _heed_interrupts(self) -> None:
         if self._interrupts.count:
             self._stop("interrupted", "")
+
+    def _look_around(self, news: News) -> None:
+        self._heed_interrupts()
         if news.gauges.halt and not self._stopping and self._offers.halt_detail:
             self._stop(news.gauges.halt, self._offers.halt_detail)
         if time.monotonic() - self._looked_at < _LOOK_AROUND_S:
@@ -161,7 +174,8 @@ class Scheduler:
         if shutil.disk_usage(self._ledger.folder).free < LEAST_FREE_DISK:
             self._stop("disk", f"The disk of {self._ledger.folder} is nearly full.")
         refusals = [row["refusal"] or "" for row in news.gauges.workers or () if row["alive"]]
-        if refusals and all(refusal.startswith(NO_KEY) for refusal in refusals):
+        # After a restart, the first worker to report is not yet every worker.
+        if news.caught_up and refusals and all(refusal.startswith(NO_KEY) for refusal in refusals):
             self._stop("no_key", f"Every worker refuses the run: {refusals[0]}.")
 
     def _stop(self, cause: str, detail: str) -> None:
@@ -169,7 +183,7 @@ class Scheduler:
             self._dispatcher.halt(cause, _DRAIN_S[cause])
         if self._stopping is None:
             log.info("run_stopping", run=self._state.id, cause=cause)
-            self._stopping, self._stopping_since = (cause, detail), time.monotonic()
+            self._stopping = (cause, detail)
 
     async def _commit(self) -> None:
         await in_thread(self._ledger.commit)
@@ -189,6 +203,8 @@ class Scheduler:
             self._ledger.update_epoch(treasurer.epoch, treasurer.granted, "settled")
         elif self._gauges.workers is None:
             # In process, the sends that are cut off are known, and so is the most they can cost.
+            self._dispatcher.halt("interrupted", drain_s=0)
+            await self._step()
             self._ledger.update_epoch(treasurer.epoch, self._gauges.used, "lost")
         if self._ledger.tasks()["pending"]:
             state.status = "stopped"

@@ -6,7 +6,7 @@ import math
 import shutil
 import sqlite3
 from collections.abc import AsyncIterator, Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -73,7 +73,9 @@ async def schedule(
     take_stop_request(ledger.folder)
     for task in take_suspects(ledger.folder):
         ledger.add_mishap(task, died=False)
-    async with _dispatcher(ledger, state, broker, audience, runner) as dispatcher:
+    # Collecting needs the broker, a private one too, and no worker.
+    way = state if work else replace(state, workers=None if broker else 0)
+    async with _dispatcher(ledger, way, broker, audience, runner) as dispatcher:
         state.status, state.stop_cause, state.stop_detail = "running", None, ""
         ledger.set_state(state)
         audience.interrupts.is_running = True

@@ -30,6 +30,9 @@ def request_stop(run: str | Path, cause: StopRequest, broker: str | None = None)
     except InputError:
         with Broker(str(broker)).session() as client:
             client.hset(run_key(status["run"], "state"), "request", cause)
+    except OSError as error:
+        fix = "Send its scheduler SIGTERM, which stops it as cleanly."
+        raise SetupError(f"the run's folder cannot be written: {error}", fix=fix) from None
     return True
 
 

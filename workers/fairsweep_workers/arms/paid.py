@@ -18,7 +18,7 @@ from fairsweep_workers.arms.blame import blame, retry_behind
 from fairsweep_workers.arms.conversation import Agent, Talk, converse
 from fairsweep_workers.arms.service import RetryLater
 from fairsweep_workers.coordinator.protocol import Ask
-from fairsweep_workers.events import Receipt, Wasted
+from fairsweep_workers.events import Receipt
 from fairsweep_workers.gateway.admission import Caller
 from fairsweep_workers.gateway.gateway import BACK_OFF, Gateway
 from fairsweep_workers.gateway.line import Line, LineClosed
@@ -74,7 +74,7 @@ class Purchase:
         self._settle(pledge, line, is_complete=talk is not None)
         self._caller.continuing = self._caller.abandoned = self._caller.pledged = False
         if line.refusal or (line.failure and line.failure.kind in INSTRUMENT_FAILURES):
-            self._gateway.coordinator.record(Wasted(kind="wasted", receipts=line.receipts))
+            self._gateway.write_off(self._caller, line.receipts)
         if line.refusal:
             raise Interrupted(line.refusal)
         return _outcome(line, None if line.failure else talk, self._reported, seconds)

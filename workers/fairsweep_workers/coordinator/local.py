@@ -1,6 +1,7 @@
 """The coordinator of a run in one process."""
 
 import asyncio
+import math
 import time
 from collections import defaultdict
 
@@ -23,7 +24,7 @@ class LocalCoordinator:
         self.halt_cause: str | None = None
         self.throttled: tuple[float, str] = (0.0, "")
         self.news = asyncio.Event()
-        self._drain_until = 0.0
+        self._drain_until = math.inf
         self._holds: dict[str, int] = {}
         self._pledges: set[str] = set()
         self._lanes: defaultdict[str, Lane] = defaultdict(Lane)
@@ -84,7 +85,7 @@ class LocalCoordinator:
 
     def halt(self, cause: str, drain_s: float) -> None:
         self.halt_cause = cause
-        self._drain_until = time.monotonic() + drain_s
+        self._drain_until = min(self._drain_until, time.monotonic() + drain_s)
 
     @property
     def held(self) -> int:

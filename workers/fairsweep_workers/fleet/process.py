@@ -15,6 +15,7 @@ from fairsweep_workers.collection import collect_less_often
 from fairsweep_workers.fleet.broker import Broker
 from fairsweep_workers.fleet.worker import Worker
 from fairsweep_workers.logs import configure_logs
+from fairsweep_workers.terminal_loss import forgive_lost_output
 
 
 def _die_with_parent(lifeline: int) -> None:
@@ -35,6 +36,9 @@ async def _serve(settings: dict[str, Any]) -> None:
 def main() -> None:
     # Until the worker can drain there is nothing to drain, and Ctrl-C should show no traceback.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
+    # The supervisor hears a hang-up too, and asks for the drain.
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    forgive_lost_output()
     settings = loads(sys.stdin.readline())
     threading.Thread(target=_die_with_parent, args=[os.dup(0)], daemon=True).start()
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)

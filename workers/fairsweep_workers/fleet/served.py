@@ -84,7 +84,7 @@ class ServedRun:
             self.running[offer] = assignment["epoch"]
             try:
                 await runner.run(assignment)
-            except Exception as error:
+            except (Exception, asyncio.CancelledError) as error:
                 log.error("task_crashed", run=self.id, task=task, error=repr(error))
                 self.coordinator.record(released(assignment, "died"))
             await self.coordinator.flush()
@@ -108,9 +108,9 @@ class ServedRun:
             if body is None:
                 return
             kit = await in_thread(self._equip, body)
-        except (redis.RedisError, OSError):
+        except redis.RedisError:
             return
-        except (FairsweepError, ValueError) as error:
+        except (FairsweepError, ValueError, OSError) as error:
             if str(error) != self.refusal:
                 log.warning("run_refused", run=self.id, reason=str(error))
             self.refusal = str(error)

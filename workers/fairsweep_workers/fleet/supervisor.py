@@ -13,6 +13,7 @@ import structlog
 from fairsweep_definitions.encoding import dumps
 from fairsweep_workers.fleet.broker import Broker
 from fairsweep_workers.logs import configure_logs
+from fairsweep_workers.terminal_loss import forgive_lost_output, hang_up_would_kill
 
 log = structlog.get_logger()
 
@@ -60,18 +61,24 @@ class Kept:
 
 
 class Supervisor:
-    """The first SIGTERM or Ctrl-C drains the workers. The second ends them at once."""
+    """A hang-up, SIGTERM or Ctrl-C drains the workers. A second SIGTERM or Ctrl-C ends them."""
 
     def __init__(self, settings: WorkerSettings, processes: int) -> None:
         self.stop_requests = 0
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda *_: self.request_stop())
+        if hang_up_would_kill():
+            signal.signal(signal.SIGHUP, self._hang_up)
+        forgive_lost_output()
         command = [sys.executable, "-P", "-m", "fairsweep_workers.fleet.process"]
         line = dumps(asdict(settings)) + b"\n"
         self._workers = [Kept("worker", command, line, is_server=False) for _ in range(processes)]
 
     def request_stop(self) -> None:
         self.stop_requests += 1
+
+    def _hang_up(self, *_: object) -> None:
+        self.stop_requests = max(self.stop_requests, 1)
 
     def run(self, also_tend: Callable[[], None] = lambda: None) -> None:
         while not self.stop_requests:

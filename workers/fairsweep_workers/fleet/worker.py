@@ -6,6 +6,7 @@ import os
 import socket
 import threading
 import time
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from fairsweep_workers.coordinator.scripts import script
 from fairsweep_workers.fleet.broker import RUNS_KEY, WORKERS_KEY, Broker, run_key
 from fairsweep_workers.fleet.consumer import Consumer
 from fairsweep_workers.fleet.served import ServedRun
+from fairsweep_workers.watchdog import Watchdog
 
 log = structlog.get_logger()
 
@@ -25,8 +27,6 @@ _LOOK_S = 0.1
 _HEARTBEAT_S = 0.5
 # Celery can reconnect and then hear nothing. An idle worker beside a full queue starts afresh.
 _DEAF_S = 20.0
-# An agent that blocks the event loop gets its whole time-out, and this much more.
-_FROZEN_GRACE_S = 15.0
 
 
 class Worker:
@@ -39,7 +39,7 @@ class Worker:
         self._tasks: set[asyncio.Task[None]] = set()
         self._consumer = Consumer(broker, self.name, concurrency, self._deliver)
         self._leaving = False
-        self._loop_seen_at = self._heard_at = time.monotonic()
+        self._heard_at = time.monotonic()
         self._gone = threading.Event()
 
     def leave(self) -> None:
@@ -54,8 +54,9 @@ class Worker:
         heart.start()
         looking = asyncio.create_task(self._look_for_runs())
         log.info("worker_ready", worker=self.name, broker=str(self._broker))
+        watchdog = Watchdog()
         while self._tasks or not self._leaving:
-            self._loop_seen_at = time.monotonic()
+            watchdog.feed(max((run.timeout_s for run in self._runs.values()), default=0))
             if looking.done() or not (self._consumer.thread.is_alive() and heart.is_alive()):
                 self.leave()
             await asyncio.sleep(_LOOK_S)
@@ -83,8 +84,8 @@ class Worker:
         if not self._leaving:
             self._consumer.release()
 
-    def _is_contended(self) -> bool:
-        return sum(run.is_ready for run in self._runs.values()) > 1
+    def _is_contended(self, run_id: str) -> bool:
+        return any(run.is_ready for run in self._runs.values() if run.id != run_id)
 
     async def _look_for_runs(self) -> None:
         while not self._leaving:
@@ -110,7 +111,7 @@ class Worker:
         ):
             if alive and run_id not in self._runs:
                 self._runs[run_id] = ServedRun(
-                    self._client, run_id, self._app_dir, self._is_contended
+                    self._client, run_id, self._app_dir, partial(self._is_contended, run_id)
                 )
             if run := self._runs.get(run_id):
                 run.follow(launch.decode() if alive and launch else None)
@@ -130,7 +131,6 @@ class Worker:
         renew = client.register_script(script("renew"))
         while True:
             runs = list(self._runs.values())
-            self._end_if_frozen(runs)
             with contextlib.suppress(redis.RedisError, OSError):
                 for run in runs:
                     era, committed = renew([run_key(run.id)], list(run.running))
@@ -153,9 +153,3 @@ class Worker:
             "refusals": {run.id: run.refusal for run in runs if run.refusal},
             "caught_up": {run.id: run.caught_up_with for run in runs},
         }
-
-    def _end_if_frozen(self, runs: list[ServedRun]) -> None:
-        allowed = max((run.timeout_s for run in runs if run.running), default=None)
-        if allowed and time.monotonic() - self._loop_seen_at > allowed + _FROZEN_GRACE_S:
-            log.error("worker_frozen", worker=self.name)
-            os._exit(os.EX_SOFTWARE)

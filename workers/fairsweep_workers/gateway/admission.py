@@ -28,6 +28,7 @@ class Caller:
     continuing: bool = False
     pledged: bool = False
     abandoned: bool = False
+    wasted: list[str] = field(default_factory=list)
     _numbers: "itertools.count[int]" = field(default_factory=itertools.count)
 
     def stand_in(self, purpose: Literal["agent", "judge"], model: str, amount: int) -> Receipt:
@@ -58,12 +59,13 @@ class _Queue:
 class Admission:
     def __init__(self, coordinator: Coordinator, is_contended: Callable[[], bool]) -> None:
         self._coordinator, self._is_contended = coordinator, is_contended
-        self._queues: defaultdict[tuple[str, bool], _Queue] = defaultdict(_Queue)
+        self._queues: defaultdict[tuple[str, bool, bool], _Queue] = defaultdict(_Queue)
 
     async def wait(self, caller: Caller, ask: Ask) -> None:
         """Return when the money is reserved and the send may go, or raise Interrupted."""
         since = time.monotonic()
-        queue = self._queues[ask.lane, ask.continuing]
+        # Others may be waiting for a pledge to settle, so its holder must not queue behind them.
+        queue = self._queues[ask.lane, ask.continuing, ask.pledged]
         if not queue.length and await self._try(caller, ask) is None:
             return
         queue.length += 1

@@ -86,6 +86,11 @@ class Gateway:
         reply.receipts, reply.cost = tally.receipts, tally.cost
         return reply
 
+    def write_off(self, caller: Caller, receipts: list[str]) -> None:
+        """These sends bought nothing usable."""
+        caller.wasted += receipts
+        self.coordinator.record(Wasted(kind="wasted", receipts=receipts))
+
     async def _retry(
         self, send: Callable[[], Awaitable[Reply]], reply: Reply, tally: _Tally
     ) -> Reply:
@@ -124,7 +129,7 @@ class Gateway:
         receipt = _receipt(ask.stand_in, call.model, reply, sent_at, unpriced)
         self.coordinator.record(receipt)
         if reply.status != "ok" and receipt["cost"]:
-            self.coordinator.record(Wasted(kind="wasted", receipts=[receipt["id"]]))
+            self.write_off(caller, [receipt["id"]])
         tally.receipts.append(receipt["id"])
         if tally.cost is not None:
             tally.cost = None if receipt["unpriced"] else tally.cost + receipt["cost"]

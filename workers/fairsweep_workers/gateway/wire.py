@@ -1,7 +1,9 @@
 """One HTTP exchange with a provider."""
 
+import contextlib
 import functools
 import os
+import resource
 import urllib.request
 from urllib.parse import urlsplit
 
@@ -15,6 +17,8 @@ from fairsweep_workers.gateway.replies import Reply, read_reply
 from fairsweep_workers.secrets import Secrets
 
 CONNECT_SECONDS = 10
+# The most that macOS allows.
+_OPEN_FILES = 10_240
 
 # The request never left, so nothing can have been billed.
 _NEVER_SENT = (
@@ -30,7 +34,17 @@ class TooLarge(Exception):
         super().__init__(f"the reply is over the limit of {MAX_REPLY_BYTES // 2**20} MB")
 
 
+def _allow_many_sockets() -> None:
+    """Each call in flight needs one, and a shell's usual limit is 256 or 1,024 files."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, _OPEN_FILES)
+    if 0 <= soft < wanted:
+        with contextlib.suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+
+
 def new_session() -> aiohttp.ClientSession:
+    _allow_many_sockets()
     # Common servers close an idle connection after 5 s, and a send on one that is closing would
     # have to count as unconfirmed spend.
     connector = aiohttp.TCPConnector(limit=0, keepalive_timeout=4)

@@ -1,12 +1,14 @@
 -- Start an epoch with no allowance and no leases. The stream stays, for the scheduler to drain.
 
-local holder, number, plan = unpack(ARGV)
+local holder, number, run, launch, plan = unpack(ARGV)
 
 for _, name in ipairs({'state', 'offers', 'leases', 'expiry', 'holds', 'stand_ins', 'pledges', 'orphans'}) do
   redis.call('DEL', key(name))
 end
 redis.call(
-  'HSET', key('state'), 'holder', holder, 'epoch', number, 'server', server(), 'plan', plan,
+  'HSET', key('state'), 'holder', holder, 'epoch', number, 'server', server(),
   'granted', 0, 'final', 0, 'used', 0, 'held', 0, 'wanted', 0
 )
+-- Redis may have restarted again since the take-over.
+announce(run, launch, plan)
 return server()

@@ -19,6 +19,13 @@ local function epoch()
   return found[2] == server() and found[1]
 end
 
+-- Workers take no task until they have read the plan of this launch.
+local function announce(run, launch, plan)
+  redis.call('SET', key('plan'), plan)
+  redis.call('HSET', key('state'), 'plan', launch)
+  redis.call('SADD', RUNS_KEY, run)
+end
+
 local function end_lease(offer)
   redis.call('HDEL', key('offers'), offer)
   redis.call('HDEL', key('leases'), offer)

@@ -1,15 +1,13 @@
 -- Take the scheduler's lease. If the ledger's epoch lives on here, return its running tasks.
 -- A holder from the same place is dead, or the run's folder would not have been ours to lock.
 
-local place, token, open_epoch = unpack(ARGV)
+local place, open_epoch, run, launch, plan = unpack(ARGV)
 
 local holder = redis.call('GET', key('scheduler'))
 if holder and string.sub(holder, 1, #place) ~= place then return {'taken'} end
-redis.call('SET', key('scheduler'), place .. token, 'EX', SCHEDULER_LEASE_S)
--- Workers take no task until they have read the plan of this launch.
-redis.call('HDEL', key('state'), 'plan')
-redis.call('HSET', key('state'), 'holder', place .. token)
-for _, name in ipairs({'events', 'state'}) do redis.call('PERSIST', key(name)) end
+redis.call('SET', key('scheduler'), place .. launch, 'EX', SCHEDULER_LEASE_S)
+redis.call('HSET', key('state'), 'holder', place .. launch)
+announce(run, launch, plan)
 redis.call('DEL', key('queue'))
 
 if epoch() ~= open_epoch then
@@ -17,7 +15,7 @@ if epoch() ~= open_epoch then
   return {'new', server()}
 end
 
-redis.call('HDEL', key('state'), 'halt', 'request')
+redis.call('HDEL', key('state'), 'halt', 'drain_until', 'request')
 redis.call('HSET', key('state'), 'final', 0)
 local reply = {'adopted', server()}
 for _, offer in ipairs(redis.call('HKEYS', key('offers'))) do

@@ -4,11 +4,19 @@ local holder, number, granted, final, committed, halt, drain_s = unpack(ARGV)
 
 if epoch() ~= number then return {'new_epoch'} end
 if redis.call('HGET', key('state'), 'holder') ~= holder then return {'taken'} end
+if redis.call('EXISTS', key('scheduler')) == 0 then
+  -- If the scheduler could not reach Redis to renew its lease, perhaps no worker could either.
+  for _, offer in ipairs(redis.call('ZRANGE', key('expiry'), 0, -1)) do
+    redis.call('ZADD', key('expiry'), now + LEASE_S, offer)
+  end
+end
 redis.call('SET', key('scheduler'), holder, 'EX', SCHEDULER_LEASE_S)
 redis.call('HSET', key('state'), 'granted', granted, 'final', final, 'committed', committed)
 redis.call('XTRIM', key('events'), 'MINID', committed)
-if halt ~= '' and redis.call('HEXISTS', key('state'), 'halt') == 0 then
-  redis.call('HSET', key('state'), 'halt', halt, 'drain_until', now + drain_s)
+if halt ~= '' then
+  redis.call('HSETNX', key('state'), 'halt', halt)
+  local earlier = tonumber(redis.call('HGET', key('state'), 'drain_until')) or math.huge
+  redis.call('HSET', key('state'), 'drain_until', math.min(earlier, now + drain_s))
 end
 
 local expired, events = {}, {}

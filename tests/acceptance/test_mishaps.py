@@ -1,0 +1,145 @@
+"""A lost terminal, a frozen worker, and what a dead scheduler leaves for the next command."""
+
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from fairsweep_workers.fleet.broker import run_key
+from tests.support.cli import command, document, environment, fairsweep, wait_until
+from tests.support.sweeps import all_done, start_workers, status, write_sweep
+
+RUN = ("run", "benchmark.yaml", "--out", "out", "--json")
+
+RETRYING_AGENT = """
+import fairsweep
+
+tries = []
+
+async def answer(request):
+    said = [{"role": "user", "content": request.input}]
+    reply = await request.openai.chat.completions.create(model=request.model, messages=said)
+    tries.append(reply)
+    if len(tries) == 1:
+        raise fairsweep.Retry("the sandbox was not ready")
+    return reply.choices[0].message.content
+"""
+# A function called through PyDLL keeps the GIL, as a runaway regular expression does.
+FREEZING_AGENT = "import ctypes\ndef answer(request):\n    ctypes.PyDLL(None).sleep(999)\n"
+DYING_SCRIPT = """
+import os, sys, fairsweep
+
+def answer(request):
+    return "1000" if sys.argv[1] == "live" else os._exit(1)
+
+definition = fairsweep.load("benchmark.yaml").model_dump(exclude_defaults=True)
+definition["arms"] = {"solver": {"python": "__main__:answer"}}
+print(fairsweep.run(definition, out="out").result["tasks"])
+"""
+
+
+def with_site(folder, code):
+    """An environment in which each Python process first runs this code."""
+    (site := folder / "site").mkdir()
+    (site / "sitecustomize.py").write_text(code)
+    return {"PYTHONPATH": str(site)}
+
+
+@pytest.mark.parametrize("victim", ["scheduler", "worker"])
+def test_a_terminal_that_hangs_up_loses_no_call_in_flight(
+    tmp_path, provider, spawn, redis_server, victim
+):
+    write_sweep(tmp_path, provider, 4)
+    provider.open.clear()
+    arguments = RUN
+    if victim == "worker":
+        spawn(*RUN, "--broker", redis_server.url)
+        arguments = ("worker", "--broker", redis_server.url)
+    pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
+    process = subprocess.Popen(
+        command(*arguments),
+        cwd=tmp_path,
+        env=environment(),
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL),
+        **pipes,
+    )
+    try:
+        wait_until(lambda: provider.in_flight == 4, "the calls are in flight")
+        process.stderr.close()
+        for _ in range(2):
+            os.killpg(process.pid, signal.SIGHUP)
+        stopping = "interrupted" if victim == "scheduler" else "no worker"
+        wait_until(lambda: status(tmp_path / "out")["waiting_on"] == stopping, "it is stopping")
+        provider.open.set()
+        assert process.wait(90) == 0
+    finally:
+        process.kill()
+    wait_until(lambda: status(tmp_path / "out")["tasks"] == all_done(4), "all four are stored")
+
+
+def test_a_refused_change_after_a_crash_leaves_the_run_its_workers_and_its_waste(
+    tmp_path, provider, spawn
+):
+    write_sweep(tmp_path, provider, 1, agent=RETRYING_AGENT)
+    provider.script = lambda _: provider.open.clear() if provider.billed else None
+    scheduler = spawn(*RUN, "--workers", 1)
+    wait_until(lambda: provider.billed == 2, "the second try is in flight")
+    scheduler.kill()
+    provider.open.set()
+    write_sweep(tmp_path, provider, 1, agent=RETRYING_AGENT, model={"name": "another"})
+    assert fairsweep(*RUN, cwd=tmp_path).returncode == 2
+    result = document(fairsweep("resume", "out", "--json", cwd=tmp_path, timeout=60))
+    assert (result["tasks"], provider.billed) == (all_done(1), 2)
+    assert result["cost"]["wasted_usd"] == pytest.approx(provider.bill_usd / 2)
+
+
+def test_collecting_from_a_broker_does_not_wait_for_workers_that_are_gone(
+    tmp_path, provider, spawn, redis_server
+):
+    write_sweep(tmp_path, provider, 4)
+    (worker,) = start_workers(spawn, redis_server, 1)
+    provider.open.clear()
+    scheduler = spawn(*RUN, "--broker", redis_server.url)
+    wait_until(lambda: provider.in_flight == 4, "the calls are in flight")
+    scheduler.kill()
+    worker.kill()
+    provider.open.set()
+    client, expiry = redis_server.client, run_key(status(tmp_path / "out")["run"], "expiry")
+    client.zadd(expiry, dict.fromkeys(client.zrange(expiry, 0, -1), 0))
+    assert document(fairsweep(*RUN, cwd=tmp_path, timeout=60))["tasks"] == all_done(4)
+
+
+def test_a_worker_that_an_agent_freezes_says_where_and_is_restarted(
+    tmp_path, provider, spawn, redis_server
+):
+    write_sweep(tmp_path, provider, 1, agent=FREEZING_AGENT, timeout_s=1)
+    impatient = "import fairsweep_workers.watchdog as watchdog\nwatchdog.GRACE_S = 1\n"
+    (worker,) = start_workers(spawn, redis_server, 1, env=with_site(tmp_path, impatient))
+    spawn(*RUN, "--broker", redis_server.url)
+    wait_until(lambda: 'agent.py", line 3' in worker.stderr, "it says where")
+    wait_until(lambda: "process_restarted" in worker.stderr, "it is restarted")
+
+
+def test_a_scripts_own_agent_goes_on_after_two_crashes(tmp_path, provider):
+    write_sweep(tmp_path, provider, 1)
+    (tmp_path / "script.py").write_text(DYING_SCRIPT)
+    for fate in ("die", "die", "live"):
+        done = subprocess.run(
+            [sys.executable, "script.py", fate], cwd=tmp_path, capture_output=True, text=True
+        )
+    assert done.stdout.strip() == str(all_done(1)), done.stderr
+
+
+def test_more_calls_can_be_in_flight_than_the_shell_allows_open_files(tmp_path, provider, spawn):
+    write_sweep(tmp_path, provider, 100, concurrency=100)
+    few_files = (
+        "from resource import *\nsetrlimit(RLIMIT_NOFILE, (64, getrlimit(RLIMIT_NOFILE)[1]))\n"
+    )
+    provider.open.clear()
+    scheduler = spawn(*RUN, env=with_site(tmp_path, few_files))
+    wait_until(lambda: provider.in_flight == 100, "all the calls are in flight")
+    provider.open.set()
+    assert scheduler.result()["tasks"] == all_done(100)

@@ -1,0 +1,83 @@
+"""Faults that strike the scheduler between two of its steps."""
+
+import asyncio
+import time
+
+import pytest
+import redis
+
+import fairsweep
+from fairsweep.api import run_to_end
+from fairsweep.ledger.reader import Ledger
+from fairsweep.scheduler.dispatch import News
+from fairsweep.scheduler.in_process import InProcess
+from fairsweep.scheduler.launch import Options, launch
+from fairsweep.scheduler.session import Audience
+from fairsweep_definitions.loading.prepare import prepare
+from fairsweep_workers.isolation import run_alone
+from fairsweep_workers.task import Kit
+from tests.support.coordinators import LocalBench, assignment, play
+from tests.support.sweeps import all_done, write_sweep
+
+ENDLESS_AGENT = """
+async def answer(request):
+    while True:
+        said = [{"role": "user", "content": request.input}]
+        await request.openai.chat.completions.create(model=request.model, messages=said)
+"""
+
+
+def test_calls_that_go_out_while_a_second_ctrl_c_is_heard_are_on_the_bill(
+    tmp_path, provider, monkeypatch
+):
+    path = write_sweep(tmp_path, provider, 1, agent=ENDLESS_AGENT, max_calls=10_000)
+    audience, publish = Audience(), InProcess.publish
+
+    async def publish_slowly(dispatcher, status):
+        """As on a slow disk, the agent goes on for a while after the scheduler's last look."""
+        if provider.billed > 5 and not audience.interrupts.count:
+            audience.interrupts.count, enough = 2, provider.billed + 5
+            dispatcher.confirm(10**9, final=False)
+            deadline = time.monotonic() + 30
+            while provider.billed < enough and time.monotonic() < deadline:
+                await asyncio.sleep(0.01)
+        await publish(dispatcher, status)
+
+    monkeypatch.setattr(InProcess, "publish", publish_slowly)
+    run_to_end(launch(prepare(path), tmp_path / "out", Options(), audience), audience.interrupts)
+    cost = fairsweep.open_run(tmp_path / "out").result["cost"]
+    assert cost["total_usd"] + cost["unconfirmed_usd"] >= provider.bill_usd - 1e-12
+
+
+def test_an_epoch_that_began_without_saying_so_is_the_one_that_is_charged(
+    tmp_path, provider, monkeypatch
+):
+    listen, restarts = InProcess.listen, [News(caught_up=False, epoch_lost=True)]
+
+    async def listen_after_a_restart(dispatcher):
+        return restarts.pop() if restarts else await listen(dispatcher)
+
+    async def begin_and_lose_the_reply(dispatcher, epoch):
+        if epoch.number > 1:
+            raise redis.TimeoutError
+
+    monkeypatch.setattr(InProcess, "listen", listen_after_a_restart)
+    monkeypatch.setattr(InProcess, "begin", begin_and_lose_the_reply)
+    run = fairsweep.run(write_sweep(tmp_path, provider, 4), out=tmp_path / "out")
+    assert run.result["tasks"] == all_done(4)
+    with Ledger.open(run.folder) as ledger:
+        epochs = ledger.connection.execute("SELECT state, charged FROM epochs").fetchall()
+    assert epochs == [("lost", 0), ("settled", pytest.approx(provider.bill_usd * 1e9))]
+
+
+def test_a_task_that_runs_alone_is_not_answered_by_code_that_has_changed(tmp_path, provider):
+    benchmark = prepare(write_sweep(tmp_path, provider, 1, agent="def answer(_): return 'old'"))
+    kit, bench = Kit(benchmark.plan, tmp_path), LocalBench()
+    (tmp_path / "agent.py").write_text("def answer(_): return 'new'")
+
+    async def scene():
+        task = assignment("first") | {"arm": "solver", "case": {"id": "a", "input": "b"}}
+        await run_alone(kit, task, bench.coordinator)
+        assert [event["kind"] for event in bench.coordinator.take_events()] == ["released"]
+
+    play(bench, scene)

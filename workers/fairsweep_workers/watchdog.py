@@ -1,0 +1,28 @@
+"""Ending a process whose event loop an agent has blocked, so that its tasks can move."""
+
+import faulthandler
+import time
+
+# The agent gets its whole time-out, and this much more.
+GRACE_S = 15.0
+_REWIND_S = 1.0
+_LONGEST_S = 7 * 24 * 3600
+
+
+class Watchdog:
+    """faulthandler's timer fires even if the agent holds the GIL, and prints where it is stuck."""
+
+    def __init__(self) -> None:
+        self._timeout_s = self._wound_at = 0.0
+
+    def feed(self, timeout_s: float) -> None:
+        """Call this often, on the loop. With a time-out of 0 there is nothing to watch."""
+        now = time.monotonic()
+        if timeout_s == self._timeout_s and now - self._wound_at < _REWIND_S:
+            return
+        self._timeout_s, self._wound_at = timeout_s, now
+        if timeout_s:
+            seconds = min(timeout_s + _REWIND_S + GRACE_S, _LONGEST_S)
+            faulthandler.dump_traceback_later(seconds, exit=True)
+        else:
+            faulthandler.cancel_dump_traceback_later()
