@@ -10,10 +10,10 @@ from fairsweep_definitions.errors import FairsweepError, InputError, SetupError
 from fairsweep_definitions.judging import Interrupted, Question, Ruling
 from fairsweep_definitions.plan import PlannedModel
 from fairsweep_workers.coordinator.local import LocalCoordinator
-from fairsweep_workers.events import Assignment, Event
+from fairsweep_workers.events import NANO, Assignment, Event
 from fairsweep_workers.gateway.admission import Caller
 from fairsweep_workers.gateway.gateway import Gateway
-from fairsweep_workers.gateway.prices import NANO, to_nano
+from fairsweep_workers.gateway.prices import to_nano
 from fairsweep_workers.gateway.providers import environment_judge, settle_model, unset_keys
 from fairsweep_workers.judge import TaskJudge
 
@@ -100,6 +100,8 @@ async def standalone_judge(
 
 
 async def _check(models: dict[str, PlannedModel], budget_usd: float | None) -> None:
+    if budget_usd is not None:
+        preflight.check_amount(budget_usd)
     if missing := unset_keys(models):
         raise SetupError(f"the judge has no key: {', '.join(missing)} not set", fix="Set it.")
     unpriced = [model.model for model in models.values() if not model.rates]

@@ -8,16 +8,19 @@ import redis
 
 import fairsweep
 from fairsweep.api import run_to_end
+from fairsweep.judging import standalone_judge
 from fairsweep.ledger.reader import Ledger
 from fairsweep.scheduler.dispatch import News
 from fairsweep.scheduler.in_process import InProcess
 from fairsweep.scheduler.launch import Options, launch
 from fairsweep.scheduler.session import Audience
+from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.loading.prepare import prepare
 from fairsweep_workers.isolation import run_alone
 from fairsweep_workers.task import Kit
+from tests.support.cli import sums, write_definition
 from tests.support.coordinators import LocalBench, assignment, play
-from tests.support.sweeps import all_done, write_sweep
+from tests.support.sweeps import NO_FLOOR, all_done, write_sweep
 
 ENDLESS_AGENT = """
 async def answer(request):
@@ -81,3 +84,18 @@ def test_a_task_that_runs_alone_is_not_answered_by_code_that_has_changed(tmp_pat
         assert [event["kind"] for event in bench.coordinator.take_events()] == ["released"]
 
     play(bench, scene)
+
+
+def test_a_check_that_raises_cancelled_error_is_an_error_and_not_a_death(tmp_path):
+    source = "import asyncio\nasync def score(case, answer):\n    raise asyncio.CancelledError\n"
+    (tmp_path / "cancelling.py").write_text(source)
+    checks = {"own": {"type": "python", "function": "cancelling:score", "floor": NO_FLOOR}}
+    path = write_definition(tmp_path, cases=sums(1), arms={"a": {"constant": "1"}}, checks=checks)
+    (row,) = fairsweep.run(path, out=tmp_path / "out").rows()
+    assert "CancelledError" in row["reason"]
+
+
+def test_a_judge_outside_a_run_refuses_an_endless_budget(provider):
+    opening = standalone_judge("judge", provider.url, budget_usd=float("inf")).__aenter__()
+    with pytest.raises(InputError, match="a budget of inf"):
+        asyncio.run(opening)

@@ -6,6 +6,9 @@ is the fence of that try's lease. Applying an event twice changes nothing.
 
 from typing import Any, Literal, NotRequired, TypedDict
 
+# Money is counted in whole nano-dollars.
+NANO = 1_000_000_000
+
 
 class Assignment(TypedDict):
     task: str

@@ -110,9 +110,7 @@ class TaskRunner:
             return await self.kit.suite.score(arm, case, outcome, self.judge(caller))
         except Exception as error:
             log.error("scoring_crashed", arm=arm, case=case.id, error=type(error).__name__)
-            result = errored(f"{type(error).__name__}: {error}", "crashed")
-            roots = self.plan.arms[arm].checks
-            return {name: result for name, check in self.plan.checks.items() if check.root in roots}
+            return all_crashed(self.plan, arm, f"{type(error).__name__}: {error}")
 
     def _finished(
         self, assignment: Assignment, outcome: Outcome, results: dict[str, Result]
@@ -121,6 +119,12 @@ class TaskRunner:
             name: found.stored() for name, found in results.items()
         }
         return finished(assignment, outcome, self._gateway.secrets.hide_in_data(stored))
+
+
+def all_crashed(plan: Plan, arm: str, message: str) -> dict[str, Result]:
+    """The same error for each of the arm's checks."""
+    result, roots = errored(message, "crashed"), plan.arms[arm].checks
+    return {name: result for name, check in plan.checks.items() if check.root in roots}
 
 
 def finished(

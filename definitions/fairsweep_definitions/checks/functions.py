@@ -31,6 +31,11 @@ class Functions:
             async with asyncio.timeout(self._timeout_s) as deadline:
                 returned = call() if inspect.iscoroutinefunction(call) else await in_thread(call)
                 return await returned if inspect.isawaitable(returned) else returned
+        except asyncio.CancelledError:
+            if (task := asyncio.current_task()) and task.cancelling():
+                raise
+            # The function awaited something cancelled. Let through, this would end the whole task.
+            raise RuntimeError("it raised CancelledError") from None
         except TimeoutError:
             if not deadline.expired():
                 raise

@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from fairsweep.ledger.records import NANO
 from fairsweep.scheduler.rehearsal import rehearsed
 from fairsweep.scheduler.session import Audience
 from fairsweep_definitions.benchmark import Benchmark
 from fairsweep_definitions.order import shuffled
 from fairsweep_definitions.plan import Plan
+from fairsweep_workers.events import NANO
 from fairsweep_workers.gateway.calls import Habits, output_cap
 from fairsweep_workers.gateway.prices import cost_of, most_cost_of, to_nano
 from fairsweep_workers.gateway.providers import models_in_use

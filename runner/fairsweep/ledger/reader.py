@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Any, Self
 
 from fairsweep.ledger.database import LEDGER_FILE, find_run, open_for_reading
 from fairsweep.ledger.lock import has_scheduler
-from fairsweep.ledger.records import NANO, CaseRecord, Progress, RunState, Scenario, Spend
+from fairsweep.ledger.records import CaseRecord, Progress, RunState, Scenario, Spend
 from fairsweep_definitions.encoding import loads
 from fairsweep_definitions.errors import InputError
+from fairsweep_workers.events import NANO
 
 if TYPE_CHECKING:
     from fairsweep_definitions.cases import Case

@@ -6,8 +6,6 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 if TYPE_CHECKING:
     from fairsweep_definitions.cases import Case
 
-NANO = 1_000_000_000
-
 RunStatus = Literal["running", "stopped", "finished"]
 
 

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fairsweep.ledger.records import NANO, Progress, Spend
+from fairsweep.ledger.records import Progress, Spend
 from fairsweep.reducer.document import ArmRow, Counted, Latency, Tasks, Twins
 from fairsweep.reducer.statistics import Floats
 from fairsweep.reducer.tally import Tally
 from fairsweep.reducer.twins import all_checks, both_passed
+from fairsweep_workers.events import NANO
 
 
 def arm_row(tally: Tally, name: str, progress: Progress, spend: Sequence[Spend]) -> ArmRow:

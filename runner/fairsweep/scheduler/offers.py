@@ -12,9 +12,8 @@ from fairsweep.ledger.writer import TASK, LedgerWriter, TaskKey
 from fairsweep.scheduler.backlog import Backlog, Phase
 from fairsweep.scheduler.treasurer import Treasurer
 from fairsweep_definitions.outcomes import failed
-from fairsweep_definitions.results import errored
 from fairsweep_workers.events import Answered, Assignment, Event, Finished, Receipt, Released
-from fairsweep_workers.task import finished
+from fairsweep_workers.task import all_crashed, finished
 
 log = structlog.get_logger()
 
@@ -206,9 +205,6 @@ class Offers:
         message = "this task killed its process, even when run alone, and was given up"
         log.warning("task_given_up", arm=assignment["arm"], case=assignment["case"]["id"])
         outcome = failed("crashed", message)
-        result, roots = (
-            errored(message, "crashed").stored(),
-            self._plan.arms[assignment["arm"]].checks,
-        )
-        results = {name: result for name, check in self._plan.checks.items() if check.root in roots}
+        crashed = all_crashed(self._plan, assignment["arm"], message)
+        results = {name: result.stored() for name, result in crashed.items()}
         self._ledger.add_scenarios([finished(assignment, outcome, results)])

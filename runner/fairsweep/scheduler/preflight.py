@@ -40,13 +40,17 @@ def needs_of(plan: Plan, buying: Collection[str], *, judging: bool = True) -> Ne
     return Needs(models_in_use(part), missing_keys(part))
 
 
+def check_amount(budget: float) -> None:
+    if not 0 <= budget < _MOST_BUDGET_USD:
+        fix = f"Give dollars, from 0 to below {_MOST_BUDGET_USD:,}."
+        raise InputError(f"a budget of {budget} cannot be used", place="--budget", fix=fix)
+
+
 def check_budget(plan: Plan, source: Path | None = None) -> None:
     budget = plan.definition.limits.budget_usd
     if budget is None:
         return
-    if not 0 <= budget < _MOST_BUDGET_USD:
-        fix = f"Give dollars, from 0 to below {_MOST_BUDGET_USD:,}."
-        raise InputError(f"a budget of {budget} cannot be used", place="--budget", fix=fix)
+    check_amount(budget)
     for name, model in models_in_use(plan).items():
         if not model.rates:
             raise InputError(

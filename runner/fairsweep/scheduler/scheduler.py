@@ -137,11 +137,12 @@ class Scheduler:
 
     async def _offer(self) -> None:
         offers = self._offers
-        if not self._stopping:
-            if self._caught_up and not self._only_collects:
-                await self._dispatcher.offer(offers.draw(self._gauges.window))
-        elif offers.open:
+        # The window shrinks when another run joins, and a queue from before would crowd that out.
+        queue_is_too_long = self._gauges.queued > self._gauges.window and self._caught_up
+        if offers.open and (self._stopping or queue_is_too_long):
             offers.take_back(await self._dispatcher.withdraw(list(offers.open)))
+        if self._caught_up and not (self._stopping or self._only_collects):
+            await self._dispatcher.offer(offers.draw(self._gauges.window))
         if offers.trouble:
             self._stop(*offers.trouble)
 

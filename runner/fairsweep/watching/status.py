@@ -7,9 +7,9 @@ from typing import Any
 
 from fairsweep.ledger.database import LEDGER_FILE, RUNS_FOLDER
 from fairsweep.ledger.reader import Ledger
-from fairsweep.ledger.records import NANO
 from fairsweep_definitions.encoding import loads
 from fairsweep_definitions.errors import InputError
+from fairsweep_workers.events import NANO
 from fairsweep_workers.fleet.broker import RUNS_KEY, Broker, run_key
 
 # A scheduler reports every second. One that is silent for this long is hung or suspended.

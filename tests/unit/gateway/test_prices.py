@@ -9,7 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fairsweep_definitions.plan import PlannedModel
-from fairsweep_workers.gateway.prices import NANO, cost_of, listed_price, most_cost_of
+from fairsweep_workers.events import NANO
+from fairsweep_workers.gateway.prices import cost_of, listed_price, most_cost_of
 
 
 def listed(name, provider="openai", base_url="http://127.0.0.1/v1", **options):

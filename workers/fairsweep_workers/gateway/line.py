@@ -6,10 +6,10 @@ from typing import Any
 
 from fairsweep_definitions.judging import Interrupted
 from fairsweep_definitions.outcomes import Failure, FailureKind, Trace, TracedCall
+from fairsweep_workers.events import NANO
 from fairsweep_workers.gateway.admission import Caller
 from fairsweep_workers.gateway.calls import Call
 from fairsweep_workers.gateway.gateway import Gateway
-from fairsweep_workers.gateway.prices import NANO
 from fairsweep_workers.gateway.replies import Reply, text_of
 
 # The agent sees these replies and may cope with them.

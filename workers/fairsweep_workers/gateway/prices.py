@@ -6,8 +6,8 @@ from typing import Any
 
 from fairsweep_definitions.definition import Price
 from fairsweep_definitions.plan import PlannedModel, Rates
+from fairsweep_workers.events import NANO
 
-NANO = 1_000_000_000
 _NANO_FOR_A_TOKEN_AT_ONE_DOLLAR = NANO // 1_000_000
 _TABLE_PROVIDERS = {"openai": "openai", "azure": "azure", "foundry": "azure"}
 # A model that charges for one of these on an ordinary call cannot be priced by its tokens.
