@@ -216,3 +216,13 @@ def test_a_broker_that_is_absent_or_evicts_is_refused(tmp_path, provider, redis_
         refused = fairsweep(*command, "--broker", url, cwd=tmp_path)
         assert (refused.returncode, said in refused.stderr) == (3, True)
     assert not (tmp_path / ".fairsweep").exists()
+
+
+def test_a_private_redis_that_cannot_start_is_reported(tmp_path, provider):
+    write_sweep(tmp_path, provider, 1)
+    (programs := tmp_path / "bin").mkdir()
+    (programs / "redis-server").write_text("#!/bin/sh\nread settings\nexit 1\n")
+    (programs / "redis-server").chmod(0o755)
+    flags = ("benchmark.yaml", "--workers", 1)
+    failed = fairsweep("run", *flags, cwd=tmp_path, env={"PATH": str(programs)})
+    assert (failed.returncode, "redis.log" in failed.stderr) == (3, True)

@@ -77,13 +77,9 @@ def _free_port() -> int:
 async def _until_reachable(broker: Broker, keeper: "subprocess.Popen[bytes]", folder: Path) -> None:
     deadline = time.monotonic() + _START_S
     while keeper.poll() is None and time.monotonic() < deadline:
-        try:
-            with broker.session() as client:
-                client.ping()
-        except SetupError:
-            await asyncio.sleep(0.05)
-        else:
+        if broker.answers():
             return
+        await asyncio.sleep(0.05)
     log_file = folder / REDIS_FOLDER / "redis.log"
     raise SetupError("the private Redis did not start", fix=f"See {log_file}.")
 

@@ -75,6 +75,13 @@ class Broker:
             fix = "Start Redis there, or correct --broker."
             raise SetupError(f"the broker at {self} cannot be used: {error}", fix=fix) from None
 
+    def answers(self) -> bool:
+        try:
+            with self.session() as client:
+                return bool(client.ping())
+        except SetupError:
+            return False
+
     def inspect(self) -> list[str]:
         """Refuse a server that would drop a run's state, and return warnings about a weak one."""
         with self.session() as client:

@@ -8,10 +8,12 @@ import fcntl
 import os
 import sys
 import threading
+import time
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from fairsweep_definitions.encoding import loads
+from fairsweep_workers.fleet.broker import Broker
 from fairsweep_workers.fleet.supervisor import Kept, Supervisor, WorkerSettings
 from fairsweep_workers.logs import configure_logs
 
@@ -33,6 +35,15 @@ def _start_redis(program: str, url: str, folder: Path) -> Kept:
     return Kept("redis", [program, "-", *arguments], password, is_server=True)
 
 
+def _comes_up(server: Kept, broker: Broker) -> bool:
+    """A Redis that never answers is not started again: the scheduler reports it."""
+    while server.process.poll() is None:
+        if broker.answers():
+            return True
+        time.sleep(0.02)
+    return False
+
+
 def main() -> None:
     order = loads(sys.stdin.readline())
     settings = WorkerSettings(**order["settings"])
@@ -43,6 +54,8 @@ def main() -> None:
         server = None
         if order["redis"]:
             server = _start_redis(order["redis"], settings.broker, Path(order["redis_folder"]))
+            if not _comes_up(server, Broker(settings.broker)):
+                return
         supervisor = Supervisor(settings, order["processes"])
 
         def stop_with_parent() -> None:
