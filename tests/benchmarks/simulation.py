@@ -128,6 +128,12 @@ EXPERIMENTS = [
         for cases in (40, 200)
     ),
     *(partial(shuffle_voids, accuracy=accuracy, cases=100) for accuracy in (0, 0.5, 1)),
+    *(
+        partial(false_calls, first=steady, second=noisy, rate=rate, cases=cases, reps=reps)
+        for rate in (0.95, 0.99)
+        for cases in (60, 400)
+        for reps in (10, 20)
+    ),
 ]
 
 

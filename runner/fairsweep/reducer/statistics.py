@@ -21,6 +21,8 @@ TIE = 1e-9
 _ENOUGH_VARIED = 30
 # With fewer untied cases than this, their size says little about the size of the next one.
 _ENOUGH_UNTIED = 6
+# Losses this many times the size of the wins, or the reverse, skew the differences.
+_LARGER_BY = 2
 # Smaller probabilities add nothing to a tail, and subnormal numbers are slow to multiply.
 _NEGLIGIBLE = 1e-300
 
@@ -105,9 +107,9 @@ def _trimmed(least: int, masses: Floats) -> tuple[int, Floats]:
 
 
 def paired_interval(differences: Floats, *, graded: bool) -> Interval:
-    """The 95% t interval of a mean difference, widened when few cases vary. Never zero width.
+    """The 95% t interval of a mean difference, widened when it rests on few cases.
 
-    `graded` says that reps score between 0 and 1, and not only at those ends.
+    It never has zero width. `graded` says that reps score between 0 and 1, not only at those ends.
     """
     intervals = [_t_interval(differences)] if len(differences) > 1 else []
     _, repeats = np.unique(np.round(differences, 9), return_counts=True)
@@ -118,8 +120,24 @@ def paired_interval(differences: Floats, *, graded: bool) -> Interval:
         size_is_known = graded and len(untied) >= _ENOUGH_UNTIED
         size = math.sqrt(np.mean(untied**2)) if size_is_known else 1.0
         intervals.append(_t_interval(np.append(differences, [size, -size])))
+    if size := _rare_large_difference(differences, graded=graded):
+        intervals.append(_t_interval(np.append(differences, [size, -size])))
     lows, highs = zip(*intervals, strict=True)
     return max(min(lows), -1.0), min(max(highs), 1.0)
+
+
+def _rare_large_difference(differences: Floats, *, graded: bool) -> float:
+    """The size of a few large losses that offset many small wins, or the reverse. Else 0.
+
+    A sweep that happens to draw too few of them has both a high mean and a low variance.
+    """
+    rare, common = sorted(
+        (differences[differences > TIE], -differences[differences < -TIE]), key=len
+    )
+    if not len(common) or len(rare) >= _ENOUGH_VARIED:
+        return 0.0
+    size = float(rare.mean()) if len(rare) else 0.0 if graded else 1.0
+    return size if size >= _LARGER_BY * common.mean() else 0.0
 
 
 def _t_interval(values: Floats) -> Interval:

@@ -107,6 +107,21 @@ def test_three_untied_cases_in_a_hundred_are_covered():
     assert covered >= 0.93
 
 
+@pytest.mark.parametrize(("rate", "cases", "reps"), [(0.98, 200, 10), (0.99, 400, 20)])
+def test_a_steady_arm_whose_rare_failures_are_whole_does_not_win_by_luck(rate, cases, reps):
+    random = np.random.default_rng(0)
+    steady = random.random((500, cases)) < rate
+    noisy = random.binomial(reps, rate, (500, cases)) / reps
+    outcomes = [contrast(sweep, graded=False).outcome() for sweep in steady - noisy]
+    assert outcomes.count("better") + outcomes.count("worse") <= 0.05 * 500
+
+
+def test_few_losses_as_large_as_the_wins_leave_the_interval_scipys():
+    differences = np.repeat([1.0, -1.0, 0.0], [69, 10, 171])
+    plain = stats.ttest_1samp(differences, 0).confidence_interval()
+    assert paired_interval(differences, graded=False) == approx(tuple(plain))
+
+
 @pytest.mark.parametrize(
     ("found", "outcome"),
     [
