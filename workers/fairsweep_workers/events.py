@@ -55,6 +55,7 @@ class Ruled(TypedDict):
     task: str
     key: str
     ruling: dict[str, Any]
+    receipts: list[str]  # the sends behind it
 
 
 class Wasted(TypedDict):

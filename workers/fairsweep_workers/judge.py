@@ -45,29 +45,34 @@ class TaskJudge:
         identity = self._gateway.models[alias].identity
         key = digest(identity, question.system, question.user, question.vote)
         if key in self._stored:
-            return Ruling(**self._stored[key])
+            stored = self._stored[key]
+            return Ruling(**{name: stored[name] for name in _RULING_FIELDS})
         if key not in self._buying:
             self._buying[key] = asyncio.create_task(self._buy(key, alias, question))
         return await self._buying[key]
 
     async def _buy(self, key: str, alias: str, question: Question) -> Ruling:
         for earlier_tries in range(min(_JUNK_TRIES, self._gateway.limits.attempts)):
-            ruling = await self._ask(alias, question, reminded=earlier_tries > 0)
+            ruling, receipts = await self._ask(alias, question, reminded=earlier_tries > 0)
             if ruling.fault != "judge_junk":
                 break
         task = self._caller.assignment["task"]
         stored = {name: getattr(ruling, name) for name in _RULING_FIELDS}
-        self._gateway.coordinator.record(Ruled(kind="ruled", task=task, key=key, ruling=stored))
+        self._gateway.coordinator.record(
+            Ruled(kind="ruled", task=task, key=key, ruling=stored, receipts=receipts)
+        )
         return ruling
 
-    async def _ask(self, alias: str, question: Question, *, reminded: bool) -> Ruling:
+    async def _ask(
+        self, alias: str, question: Question, *, reminded: bool
+    ) -> tuple[Ruling, list[str]]:
         model = self._gateway.models[alias]
         call = Call(alias, model, "judge", judge_request(question, reminded))
         reply = await self._gateway.call(self._caller, call)
         ruling = _ruling(reply, question, call)
         if ruling.fault:
             self._gateway.write_off(self._caller, reply.receipts)
-        return dataclasses.replace(ruling, model=reply.answered_by or model.model)
+        return dataclasses.replace(ruling, model=reply.answered_by or model.model), reply.receipts
 
 
 def _ruling(reply: Reply, question: Question, call: Call) -> Ruling:

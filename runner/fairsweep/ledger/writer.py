@@ -10,12 +10,13 @@ from typing import Any, NamedTuple, Self
 from fairsweep.ledger.database import LEDGER_FILE, open_for_writing
 from fairsweep.ledger.reader import Ledger
 from fairsweep.ledger.records import RunState
-from fairsweep_definitions.encoding import dumps
+from fairsweep_definitions.encoding import dumps, loads
 from fairsweep_definitions.outcomes import INSTRUMENT_FAILURES
 from fairsweep_workers.events import LOST, Answered, Finished, Receipt, Ruled
 
 TASK = "case_number = ? AND arm_number = ? AND rep = ?"
 BROKEN = "({})".format(", ".join(f"'{kind}'" for kind in sorted(INSTRUMENT_FAILURES)))
+_USABLE = f"coalesce(failure, '') NOT IN {BROKEN}"
 
 
 class TaskKey(NamedTuple):
@@ -81,24 +82,39 @@ class LedgerWriter(Ledger):
         )
 
     def add_answer(self, event: Answered, *, current: bool) -> None:
-        """A task's current offer decides its answer. One from a lost lease only fills a gap."""
-        on_conflict = "REPLACE" if current else "IGNORE"
+        """Any answer outranks an outage. Between equals, the task's current offer decides."""
+        is_usable = event["failure"] not in INSTRUMENT_FAILURES
         self.connection.execute(
-            f"INSERT OR {on_conflict} INTO answers VALUES (?, ?, ?, ?, ?, ?)",
+            "INSERT INTO answers VALUES (?, ?, ?, ?, ?, ?)"
+            " ON CONFLICT (case_number, arm_number, rep) DO UPDATE"
+            " SET offer = excluded.offer, failure = excluded.failure, body = excluded.body"
+            f" WHERE iif(answers.failure IN {BROKEN}, ?, ?)",
             (
                 *TaskKey.parse(event["task"]),
-                event["offer"],
-                event["failure"],
-                dumps(event["outcome"]),
+                *(event["offer"], event["failure"], dumps(event["outcome"])),
+                *(current or is_usable, current and is_usable),
             ),
         )
 
+    def has_usable_answer(self, task: TaskKey) -> bool:
+        query = f"SELECT 1 FROM answers WHERE {TASK} AND {_USABLE}"
+        return self.connection.execute(query, task).fetchone() is not None
+
     def add_ruling(self, event: Ruled) -> None:
-        ruling = event["ruling"]
-        self.connection.execute(
-            "INSERT OR IGNORE INTO rulings VALUES (?, ?, ?, ?, ?, ?)",
-            (*TaskKey.parse(event["task"]), event["key"], ruling["fault"], dumps(ruling)),
-        )
+        """The first ruling stands, unless it is a fault. One bought again was wasted."""
+        place, ruling = (*TaskKey.parse(event["task"]), event["key"]), event["ruling"]
+        is_stored = self.connection.execute(
+            "INSERT INTO rulings VALUES (?, ?, ?, ?, ?, ?)"
+            " ON CONFLICT (case_number, arm_number, rep, key) DO UPDATE"
+            " SET fault = NULL, body = excluded.body"
+            " WHERE rulings.fault IS NOT NULL AND excluded.fault IS NULL",
+            (*place, ruling["fault"], dumps(ruling | {"receipts": event["receipts"]})),
+        ).rowcount
+        if not is_stored:
+            query = f"SELECT body FROM rulings WHERE {TASK} AND key = ?"
+            (body,) = self.connection.execute(query, place).fetchone()
+            if loads(body).get("receipts") != event["receipts"]:
+                self.mark_wasted(event["receipts"])
 
     def add_scenarios(self, events: list[Finished]) -> None:
         counts: Counter[tuple[int, bool]] = Counter()
@@ -138,7 +154,7 @@ class LedgerWriter(Ledger):
         self.connection.execute(
             f"UPDATE receipts SET wasted = 1 WHERE {TASK} AND purpose = 'agent' AND NOT wasted"
             " AND offer != ? AND offer IS NOT (SELECT offer FROM answers WHERE "
-            f"{TASK} AND coalesce(failure, '') NOT IN {BROKEN})",
+            f"{TASK} AND {_USABLE})",
             (*key, spare, *key),
         )
 

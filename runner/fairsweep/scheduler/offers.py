@@ -11,7 +11,7 @@ import structlog
 from fairsweep.ledger.writer import TASK, LedgerWriter, TaskKey
 from fairsweep.scheduler.backlog import Backlog, Phase
 from fairsweep.scheduler.treasurer import Treasurer
-from fairsweep_definitions.outcomes import failed
+from fairsweep_definitions.outcomes import INSTRUMENT_FAILURES, failed
 from fairsweep_workers.events import Answered, Assignment, Event, Finished, Receipt, Released
 from fairsweep_workers.task import all_crashed, finished
 
@@ -140,9 +140,18 @@ class Offers:
             elif event["kind"] == "released":
                 self._on_release(event)
             elif event["kind"] == "finished" and event["offer"] in self.open:
-                self._on_finish(event)
-                scenarios.append(event)
+                if self._was_answered_late(event):
+                    self.take_back([event["offer"]])
+                else:
+                    self._on_finish(event)
+                    scenarios.append(event)
         self._ledger.add_scenarios(scenarios)
+
+    def _was_answered_late(self, event: Finished) -> bool:
+        """Whether this try got no answer, while one from a lost lease has come in to be scored."""
+        offer = self.open[event["offer"]]
+        has_failed = event["failure"] in INSTRUMENT_FAILURES and self._plan.arms[offer.arm].paid
+        return has_failed and self._ledger.has_usable_answer(offer.task)
 
     def _on_receipt(self, receipt: Receipt) -> None:
         offer = self.open.get(receipt["offer"])

@@ -1,0 +1,99 @@
+"""What a worker that lost its lease hands in, while or after its task is tried again."""
+
+import pytest
+
+from fairsweep.api import run_to_end
+from fairsweep.ledger.adoption import clear_errors
+from fairsweep.ledger.writer import LedgerWriter
+from fairsweep.scheduler.backlog import phases
+from fairsweep.scheduler.launch import Options, launch
+from fairsweep.scheduler.offers import Offers
+from fairsweep.scheduler.session import Audience
+from fairsweep.scheduler.treasurer import Treasurer
+from fairsweep_definitions.loading.prepare import prepare
+from fairsweep_definitions.outcomes import failed
+from fairsweep_workers.events import Answered, Ruled, released
+from fairsweep_workers.gateway.admission import Caller
+from fairsweep_workers.task import finished
+from tests.support.sweeps import write_sweep
+
+GOOD = {"answer": {"output": "1000"}}
+
+
+class Scene:
+    """One task, whose first offer was `lost` and whose second is `current`."""
+
+    def __init__(self, ledger):
+        self.ledger = ledger
+        self.offers = Offers(ledger, Treasurer(ledger, ledger.begin_epoch("test")))
+        self.lost = self.offer_again()
+        self.offers.apply([released(self.lost, "lost")])
+        self.current = self.offer_again()
+
+    def offer_again(self):
+        self.offers.start(phases(self.ledger.plan)[0])
+        (assignment,) = self.offers.draw(1)
+        return assignment
+
+    def answer(self, assignment, outcome):
+        names = {"task": assignment["task"], "offer": assignment["offer"]}
+        failure = outcome.get("failure", {}).get("kind")
+        return Answered(kind="answered", **names, failure=failure, outcome=outcome, wasted=[])
+
+    def outage(self):
+        outcome = failed("provider", "HTTP 503")
+        answered = self.answer(self.current, outcome.model_dump(exclude_defaults=True))
+        return [answered, finished(self.current, outcome, {})]
+
+    def ruling(self, assignment, cost, fault=None):
+        receipt = Caller(assignment).stand_in("judge", "judge", 0) | {"status": "ok", "cost": cost}
+        ruling = {"score": None if fault else 1, "explanation": "", "fault": fault}
+        names = {"task": assignment["task"], "key": "question", "receipts": [receipt["id"]]}
+        return [receipt, Ruled(kind="ruled", **names, ruling=ruling)]
+
+    @property
+    def wasted(self):
+        return sum(row.wasted for row in self.ledger.spend())
+
+
+@pytest.fixture
+def scene(tmp_path, provider):
+    benchmark, audience = prepare(write_sweep(tmp_path, provider, 1, judged=True)), Audience()
+    holding = launch(benchmark, tmp_path / "out", Options(hold=True), audience)
+    with LedgerWriter.at(run_to_end(holding, audience.interrupts)) as ledger:
+        yield Scene(ledger)
+
+
+def test_an_outage_in_the_next_try_neither_replaces_a_late_answer_nor_errors_its_task(scene):
+    scene.offers.apply([scene.answer(scene.lost, GOOD), *scene.outage()])
+    assert scene.ledger.tasks()["errored"] == 0
+    assert scene.offer_again()["stored"] == GOOD
+
+
+def test_an_answer_that_comes_after_its_task_errored_is_there_for_the_retry(scene):
+    scene.offers.apply(scene.outage())
+    scene.offers.apply([scene.answer(scene.lost, GOOD)])
+    clear_errors(scene.ledger)
+    assert scene.offer_again()["stored"] == GOOD
+
+
+@pytest.mark.parametrize("order", [1, -1], ids=["late one first", "late one last"])
+def test_of_two_answers_the_current_offers_stands(scene, order):
+    other = {"answer": {"output": "late"}}
+    answers = [scene.answer(scene.lost, other), scene.answer(scene.current, GOOD)]
+    scene.offers.apply([*answers[::order], released(scene.current, "paused")])
+    assert scene.offer_again()["stored"] == GOOD
+
+
+def test_a_ruling_bought_twice_is_wasted_once_however_often_it_is_handed_in(scene):
+    events = scene.ruling(scene.lost, 100) + scene.ruling(scene.current, 7)
+    scene.offers.apply(events * 2)
+    assert scene.wasted == 7
+
+
+@pytest.mark.parametrize("order", [1, -1], ids=["late one first", "late one last"])
+def test_a_ruling_outranks_an_outage(scene, order):
+    tries = [scene.ruling(scene.lost, 100), scene.ruling(scene.current, 0, "judge_provider")]
+    first, second = tries[::order]
+    scene.offers.apply([*first, *second, released(scene.current, "paused")])
+    assert (scene.offer_again()["rulings"]["question"]["score"], scene.wasted) == (1, 0)
