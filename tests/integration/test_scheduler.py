@@ -9,13 +9,16 @@ import redis
 import fairsweep
 from fairsweep.api import run_to_end
 from fairsweep.judging import standalone_judge
+from fairsweep.ledger.lock import scheduler_lock
 from fairsweep.ledger.reader import Ledger
-from fairsweep.scheduler.dispatch import News
+from fairsweep.scheduler.dispatch import Gauges, News
 from fairsweep.scheduler.in_process import InProcess
 from fairsweep.scheduler.launch import Options, launch
 from fairsweep.scheduler.session import Audience
-from fairsweep_definitions.errors import InputError
+from fairsweep.watching.control import request_stop
+from fairsweep_definitions.errors import InputError, SetupError
 from fairsweep_definitions.loading.prepare import prepare
+from fairsweep_workers.fleet.served import NO_KEY
 from fairsweep_workers.isolation import run_alone
 from fairsweep_workers.task import Kit
 from tests.support.cli import sums, write_definition
@@ -71,6 +74,30 @@ def test_an_epoch_that_began_without_saying_so_is_the_one_that_is_charged(
     with Ledger.open(run.folder) as ledger:
         epochs = ledger.connection.execute("SELECT state, charged FROM epochs").fetchall()
     assert epochs == [("lost", 0), ("settled", pytest.approx(provider.bill_usd * 1e9))]
+
+
+def test_a_keyless_worker_that_is_first_back_after_a_restart_does_not_stop_the_run(
+    tmp_path, provider, monkeypatch
+):
+    keyless = {"name": "first", "alive": True, "concurrency": 1, "refusal": f"{NO_KEY} TEST_KEY"}
+    keyless |= {"heartbeat_at": 0, "version": fairsweep.__version__, "running": 0}
+    listen, early = InProcess.listen, [News(gauges=Gauges(workers=[keyless]), caught_up=False)]
+
+    async def listen_too_early(dispatcher):
+        return early.pop() if early else await listen(dispatcher)
+
+    monkeypatch.setattr(InProcess, "listen", listen_too_early)
+    run = fairsweep.run(write_sweep(tmp_path, provider, 4), out=tmp_path / "out")
+    assert run.result["tasks"] == all_done(4)
+
+
+def test_a_pause_that_cannot_be_written_says_what_to_do_instead(tmp_path, provider):
+    benchmark, audience = prepare(write_sweep(tmp_path, provider, 1)), Audience()
+    holding = launch(benchmark, tmp_path / "out", Options(hold=True), audience)
+    folder = run_to_end(holding, audience.interrupts)
+    (folder / "stop-request").mkdir()
+    with scheduler_lock(folder), pytest.raises(SetupError, match="SIGTERM"):
+        request_stop(folder, "paused")
 
 
 def test_a_task_that_runs_alone_is_not_answered_by_code_that_has_changed(tmp_path, provider):

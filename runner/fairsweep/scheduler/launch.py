@@ -120,7 +120,8 @@ async def resume(
         if options.budget_usd is not None:
             plan.definition.limits.budget_usd = options.budget_usd
         preflight.check_budget(plan)
-        if options.retry_errors and ledger.tasks()["errored"]:
+        # A pending task can hold a stored error too, so the count of errored ones does not decide.
+        if options.retry_errors:
             clear_errors(ledger)
         if state.status == "finished" and not (ledger.tasks()["pending"] or ledger.open_epoch()):
             audience.tell(f"Run {state.id} is finished, and nothing is left to do.")

@@ -15,12 +15,13 @@ from pathlib import Path
 from fairsweep_definitions.encoding import dumps
 from fairsweep_definitions.errors import SetupError
 from fairsweep_workers.fleet.broker import Broker
-from fairsweep_workers.fleet.supervisor import WorkerSettings
+from fairsweep_workers.fleet.supervisor import Kept, WorkerSettings
 
 # It is deleted after the run, so its name must be unlike any that a user keeps in `--out`.
 REDIS_FOLDER = "private-redis"
 _START_S = 900  # an earlier fleet may be waiting out a slow call
 _LEAVE_S = 2
+_LOOK_S = 0.5
 
 
 def redis_program() -> str:
@@ -50,21 +51,31 @@ async def local_fleet(
         "redis_folder": str(folder.resolve() / REDIS_FOLDER),
     }
     # Its own session keeps Ctrl-C from Redis, which must outlive the drain.
-    keeper = subprocess.Popen(
+    keeper = Kept(
+        "fleet",
         [sys.executable, "-P", "-m", "fairsweep_workers.fleet.private"],
-        stdin=subprocess.PIPE,
+        dumps(order) + b"\n",
+        is_server=False,
         stdout=sys.__stderr__,
-        bufsize=0,
         start_new_session=True,
     )
-    assert keeper.stdin
+    reviving = None
     try:
-        keeper.stdin.write(dumps(order) + b"\n")
-        await _until_reachable(broker, keeper, folder)
+        await _until_reachable(broker, keeper.process, folder)
+        reviving = asyncio.create_task(_keep_alive(keeper))
         yield broker
     finally:
-        keeper.stdin.close()
-        await _briefly_wait_for(keeper)
+        if reviving:
+            reviving.cancel()
+        assert keeper.process.stdin
+        keeper.process.stdin.close()
+        await _briefly_wait_for(keeper.process)
+
+
+async def _keep_alive(keeper: Kept) -> None:
+    while True:
+        await asyncio.sleep(_LOOK_S)
+        keeper.revive()
 
 
 def _free_port() -> int:

@@ -9,6 +9,7 @@ from pathlib import Path
 from fairsweep_definitions.answers import Answer
 from fairsweep_definitions.encoding import dumps
 from fairsweep_definitions.limits import MAX_REPLY_BYTES
+from fairsweep_workers import orphans
 from fairsweep_workers.arms.external import read_answer
 from fairsweep_workers.gateway.wire import TooLarge
 from fairsweep_workers.request import Request, Retry, as_data
@@ -29,6 +30,7 @@ class _Process(asyncio.SubprocessProtocol):
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         assert isinstance(transport, asyncio.SubprocessTransport)
         self._group: int | None = transport.get_pid()
+        orphans.end_with_me(transport.get_pid())
 
     def pipe_data_received(self, descriptor: int, data: bytes) -> None:
         if descriptor != _STDOUT:
@@ -50,6 +52,7 @@ class _Process(asyncio.SubprocessProtocol):
         if group is not None:
             with contextlib.suppress(ProcessLookupError, PermissionError):
                 os.killpg(group, signal.SIGKILL)
+            orphans.forget(group)
 
 
 async def ask_command(

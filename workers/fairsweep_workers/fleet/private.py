@@ -13,6 +13,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from fairsweep_definitions.encoding import loads
+from fairsweep_workers import orphans
 from fairsweep_workers.fleet.broker import Broker
 from fairsweep_workers.fleet.supervisor import Kept, Supervisor, WorkerSettings
 from fairsweep_workers.logs import configure_logs
@@ -53,6 +54,8 @@ def main() -> None:
         fcntl.flock(lock, fcntl.LOCK_EX)
         server = None
         if order["redis"]:
+            # This process leads the group that Redis joins.
+            orphans.end_with_me(os.getpid())
             server = _start_redis(order["redis"], settings.broker, Path(order["redis_folder"]))
             if not _comes_up(server, Broker(settings.broker)):
                 return

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 import structlog
 
@@ -36,15 +37,20 @@ class Kept:
     A worker's stdin stays open, as its lifeline. A server's is closed, and its stdout is dropped.
     """
 
-    def __init__(self, name: str, command: list[str], stdin: bytes, *, is_server: bool) -> None:
+    def __init__(
+        self, name: str, command: list[str], stdin: bytes, *, is_server: bool, **options: Any
+    ) -> None:
+        """`options` are those of `Popen`."""
         self._name, self._command, self._stdin, self._is_server = name, command, stdin, is_server
+        self._options: dict[str, Any] = {
+            "stdout": subprocess.DEVNULL if is_server else None
+        } | options
         self._start()
 
     def _start(self) -> None:
         self._started_at = time.monotonic()
-        stdout = subprocess.DEVNULL if self._is_server else None
-        self.process = subprocess.Popen(
-            self._command, stdin=subprocess.PIPE, stdout=stdout, bufsize=0
+        self.process: subprocess.Popen[bytes] = subprocess.Popen(
+            self._command, stdin=subprocess.PIPE, bufsize=0, **self._options
         )
         assert self.process.stdin
         self.process.stdin.write(self._stdin)
