@@ -4,6 +4,7 @@ import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
+from fairsweep.calibration.unfinished import KeptRulings
 from fairsweep.scheduler import preflight
 from fairsweep_definitions.definition import Definition, Limits, Model
 from fairsweep_definitions.errors import FairsweepError, InputError, SetupError
@@ -31,6 +32,10 @@ class _Till(LocalCoordinator):
     unpriced_calls = 0
     halt_detail = ""
 
+    def __init__(self, kept: KeptRulings | None) -> None:
+        super().__init__()
+        self.kept = kept
+
     def record(self, event: Event) -> None:
         super().record(event)
         self.take_events()
@@ -39,6 +44,8 @@ class _Till(LocalCoordinator):
             self.unpriced_calls += event["unpriced"]
         elif event["kind"] == "halted":
             self.halt_detail = event["detail"]
+        elif event["kind"] == "ruled" and self.kept is not None:
+            self.kept.keep(event["key"], event["ruling"])
 
     async def flush(self) -> None:
         """There is nothing to make durable."""
@@ -54,6 +61,7 @@ class JudgeSession:
         )
         self._till = till
         assignment = Assignment(task="", offer="alone", epoch=0, arm="", rep=1, case={})
+        assignment["rulings"] = till.kept or {}
         self._judge = TaskJudge(gateway, Caller(assignment), _DEFAULT)
 
     async def judge(self, question: Question) -> Ruling:
@@ -72,6 +80,7 @@ async def standalone_judge(
     definition: Definition | None = None,
     judge: str | None = None,
     budget_usd: float | None = None,
+    kept: KeptRulings | None = None,
 ) -> AsyncIterator[JudgeSession]:
     """The definition's model named `judge` or `model`; else that model; else the usual judge."""
     declared = definition.models if definition else {}
@@ -85,7 +94,7 @@ async def standalone_judge(
     named = {check.judge for check in definition.checks.values()} if definition else set()
     models |= {other: settle_model(other, declared[other]) for other in declared if other in named}
     await _check(models, budget_usd)
-    till = _Till()
+    till = _Till(kept)
     till.granted, till.final = sys.maxsize if budget_usd is None else to_nano(budget_usd), True
     limits = definition.limits if definition else Limits()
     gateway = Gateway(models, limits.model_copy(update={"budget_usd": budget_usd}), till)

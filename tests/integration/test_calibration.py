@@ -1,5 +1,6 @@
 """Calibrating a judge that answers on a real socket."""
 
+import asyncio
 import json
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 import fairsweep
 from fairsweep.calibration.calibrate import Choices, calibrate, keep
 from fairsweep.calibration.records import FOLDER, calibration_of
+from fairsweep.calibration.unfinished import FOLDER as UNFINISHED
 from fairsweep_definitions.checks.catalogue import Catalogue
 from fairsweep_definitions.errors import InputError
 from tests.support import cli
@@ -132,6 +134,37 @@ def test_the_budget_holds_over_all_the_judges(labels, definition, provider):
     lax = calibration.judges[1]
     assert (lax.pending > 0, lax.errors) == (True, 0)
     assert not any('"judge"' in path.read_text() for path in labels.parent.glob(f"{FOLDER}/*"))
+
+
+@pytest.mark.parametrize("mishap", ["no credit", "outage"])
+def test_an_unfinished_calibration_goes_on_without_buying_a_verdict_again(labels, provider, mishap):
+    choices = Choices(labels, checks=["relevance"], judges=["sharp"])
+    refusal = (429, "insufficient_quota") if mishap == "no credit" else (400, "broken")
+    provider.script = lambda body: error(*refusal) if provider.billed >= 4 else discerning(body)
+    assert not calibrate(choices)[0].passed
+    provider.script = discerning
+    assert calibrate(choices)[0].passed
+    assert (provider.billed, provider.counts["repeats"]) == (10, 0)
+    calibrate(choices)
+    assert provider.billed == 20
+
+
+def test_a_killed_calibration_keeps_its_verdicts_for_that_judge_alone(labels, provider, spawn):
+    arguments = ("calibrate", labels, "--check", "relevance", "--judge", "sharp")
+
+    async def hold_the_nonsense(body):
+        while "Nonsense" in last_user_text(body) and provider.script is hold_the_nonsense:
+            await asyncio.sleep(0.02)
+        return discerning(body) if "Helpful" in last_user_text(body) else error(400, "gone")
+
+    provider.script = hold_the_nonsense
+    killed = spawn(*arguments, env=provider.environment)
+    cli.wait_until(lambda: len(list(labels.parent.glob(f"{UNFINISHED}/*"))) == 5, "five are kept")
+    killed.kill()
+    provider.script = discerning
+    calibration, _ = calibrate(Choices(labels, checks=["relevance"], judges=["judge", "sharp"]))
+    assert [judge.accuracy for judge in calibration.judges] == [0.5, 1]
+    assert provider.by_model == {"sharp": 10, "judge": 10}
 
 
 @pytest.mark.parametrize(

@@ -32,6 +32,10 @@ class Judgement:
     rubric_hash: str | None = None
     pending: bool = False
 
+    @property
+    def unheard(self) -> bool:
+        return self.pending or self.cause == "judge_provider"
+
 
 @dataclass(frozen=True)
 class Sitting:

@@ -1,12 +1,14 @@
 """Putting labelled examples to a real judge, through the same checks that a run uses."""
 
 import asyncio
+import itertools
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from fairsweep.calibration.agreement import Judgement, Sitting
 from fairsweep.calibration.examples import Example, located
+from fairsweep.calibration.unfinished import KeptRulings
 from fairsweep.judging import standalone_judge
 from fairsweep_definitions.checks.catalogue import Catalogue
 from fairsweep_definitions.definition import Definition
@@ -53,18 +55,27 @@ async def ask(
     definition: Definition | None,
     base_url: str | None,
     budget_usd: float | None,
+    show: Callable[[int, int], None],
 ) -> list[Sitting]:
-    """Each judge in turn. Equal shares keep one from using up the others' budget."""
+    """Each judge in turn. Equal shares keep one from using up the others' budget.
+
+    `show` is told how many examples have been heard, and of how many.
+    """
     share = None if budget_usd is None else budget_usd / len(names)
     for name in names[1:]:
         # Opening a session checks the judge, so a wrong one is refused before the first is paid.
         async with standalone_judge(name, base_url, definition, budget_usd=share):
             pass
     sittings: list[Sitting] = []
+    kept, heard = {name: KeptRulings(name) for name in names}, itertools.count(1)
     for name in names:
-        async with standalone_judge(name, base_url, definition, budget_usd=share) as session:
+        opening = standalone_judge(name, base_url, definition, budget_usd=share, kept=kept[name])
+        async with opening as session:
             hearing = _Hearing(session.judge, Catalogue(definition))
-            judgements = await asyncio.gather(*map(hearing.judgement, examples))
+            asked = [asyncio.create_task(hearing.judgement(example)) for example in examples]
+            for task in asked:
+                task.add_done_callback(lambda _: show(next(heard), len(names) * len(examples)))
+            judgements = await asyncio.gather(*asked)
             if hearing.stopped and not sittings and all(each.pending for each in judgements):
                 # There is nothing to report, and the session can say what is wrong.
                 raise Interrupted(hearing.stopped)
@@ -77,6 +88,9 @@ async def ask(
             stopped=hearing.stopped,
         )
         sittings.append(sitting)
+    if not any(each.unheard for sitting in sittings for each in sitting.judgements):
+        for rulings in kept.values():
+            rulings.discard_used()
     return sittings
 
 

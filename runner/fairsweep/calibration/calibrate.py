@@ -3,7 +3,7 @@
 import asyncio
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import combinations
@@ -34,8 +34,10 @@ class Choices:
     budget_usd: float | None = None
 
 
-def calibrate(choices: Choices) -> tuple[Calibration, list[Sitting]]:
-    """The document, and the judgements behind it."""
+def calibrate(
+    choices: Choices, show: Callable[[int, int], None] = lambda *_: None
+) -> tuple[Calibration, list[Sitting]]:
+    """The document, and the judgements behind it. `show` follows a live judge's progress."""
     if choices.budget_usd is not None and not math.isfinite(choices.budget_usd):
         raise InputError("this is no amount", place="--budget", fix="Give one, or leave it out.")
     definition = _definition(choices.definition)
@@ -45,7 +47,7 @@ def calibrate(choices: Choices) -> tuple[Calibration, list[Sitting]]:
     columns = choices.verdict_columns or ([] if names_a_judge else labels.verdict_columns(rows))
     sittings = [_recorded(rows, column) for column in dict.fromkeys(columns)]
     if names_a_judge or not sittings:
-        sittings += asyncio.run(_live(rows, choices, definition))
+        sittings += asyncio.run(_live(rows, choices, definition, show))
 
     judges = [judge_figures(sitting) for sitting in sittings]
     costs = [sitting.cost_usd for sitting in sittings if sitting.model]
@@ -72,11 +74,7 @@ def keep(calibration: Calibration, sittings: Sequence[Sitting], project: Path) -
     }
     for judge, sitting in zip(calibration.judges, sittings, strict=True):
         # An outage says nothing about the judge, so it must not replace an earlier record.
-        unheard = {
-            each.row.check
-            for each in sitting.judgements
-            if each.pending or each.cause == "judge_provider"
-        }
+        unheard = {each.row.check for each in sitting.judgements if each.unheard}
         for check in judge.checks:
             if check.rubric_hash is None or check.check in unheard:
                 continue
@@ -119,7 +117,10 @@ def _recorded(rows: Sequence[Labelled], column: str) -> Sitting:
 
 
 async def _live(
-    rows: Sequence[Labelled], choices: Choices, definition: Definition | None
+    rows: Sequence[Labelled],
+    choices: Choices,
+    definition: Definition | None,
+    show: Callable[[int, int], None],
 ) -> list[Sitting]:
     # Recorded verdicts need no gateway, and so need not wait for its imports.
     from fairsweep.calibration.asking import ask, rehearse
@@ -128,7 +129,7 @@ async def _live(
     examples = [to_example(row, definition if choices.file else None) for row in rows]
     await rehearse(examples)
     names = list(dict.fromkeys(choices.judges or _usual_judges(rows, choices, definition)))
-    return await ask(examples, names, definition, choices.base_url, choices.budget_usd)
+    return await ask(examples, names, definition, choices.base_url, choices.budget_usd, show)
 
 
 def _usual_judges(

@@ -56,6 +56,7 @@ def _verdict(calibration: Calibration) -> Notice:
     paragraphs += [Paragraph(warning, "warn") for warning in calibration.warnings]
     if calibration.stopped:
         pending = formats.count(sum(judge.pending for judge in calibration.judges), "verdict")
+        paragraphs.append(Paragraph("Run it again from this folder to buy only what is missing."))
         return Notice("warn", f"STOPPED ({calibration.stopped}) with {pending} pending", paragraphs)
     if calibration.passed:
         return Notice("good", "PASS", paragraphs)

@@ -33,6 +33,7 @@ def calibrate(
 ) -> None:
     """Measure a judge against labelled answers. Exits 9 if it falls short."""
     from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress
 
     from fairsweep.calibration import calibrate as calibrating
     from fairsweep.calibration.text import print_calibration
@@ -47,7 +48,13 @@ def calibrate(
         base_url=base_url,
         budget_usd=budget,
     )
-    calibration, sittings = calibrating.calibrate(choices)
+    stderr, columns = Console(stderr=True), (BarColumn(), MofNCompleteColumn(), "examples")
+    with Progress(*columns, console=stderr, transient=True, disable=not stderr.is_terminal) as bar:
+        row = bar.add_task("", visible=False)
+        calibration, sittings = calibrating.calibrate(
+            choices,
+            lambda heard, total: bar.update(row, completed=heard, total=total, visible=True),
+        )
     if as_json:
         print_json(calibration.model_dump())
     else:
