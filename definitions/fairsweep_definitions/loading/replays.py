@@ -23,12 +23,15 @@ _SUBSTANCE = {"output", "messages", "tool_calls", "metadata"}
 _STRUCTURED = ("tool_calls", "messages", "context", "tools", "metadata", "usage")
 
 
-def read_replay(path: Path, case_ids: Collection[str]) -> Iterator[tuple[str, int, Answer]]:
-    """The case id, rep and answer of each row that is for one of these cases."""
+def read_replay(path: Path, case_ids: Collection[str]) -> Iterator[tuple[str, int, dict[str, Any]]]:
+    """The case id, rep and answer, as JSON data, of each row that is for one of these cases."""
     wanted = set(case_ids)
     for case, rep, answer in _read(Path(path), ignore):
         if case in wanted:
-            yield case, rep, Answer(output=answer) if isinstance(answer, str) else answer
+            if isinstance(answer, str):
+                yield case, rep, {"output": answer}
+            else:
+                yield case, rep, answer.model_dump(exclude_defaults=True)
 
 
 def check_replay(path: Path, case_ids: Collection[str], reps: int, warn: Warn) -> None:
@@ -58,7 +61,7 @@ def check_replay(path: Path, case_ids: Collection[str], reps: int, warn: Warn) -
 
 
 def _read(path: Path, warn: Warn) -> Iterator[tuple[str, int, str | Answer]]:
-    """An answer that is only text stays text, which makes checking a large file much quicker."""
+    """An answer that is only text stays text, which makes reading a large file much quicker."""
     rows: dict[str, int] = {}
     taken: dict[str, int] = {}  # One bit for each rep, since a file can have millions of rows.
     for place, row in read_written_rows(path, _KNOWN, warn=warn):

@@ -182,7 +182,7 @@ class Adoption:
         self._execute("DELETE FROM replays WHERE arm_number = ?", (arm_number,))
         numbers = self._case_numbers
         rows = (
-            (numbers[case], arm_number, rep, dumps(answer.model_dump(exclude_defaults=True)))
+            (numbers[case], arm_number, rep, dumps(answer))
             for case, rep, answer in read_replay(self._benchmark.folder / path, numbers)
         )
         self._ledger.connection.executemany("INSERT INTO replays VALUES (?, ?, ?, ?)", rows)

@@ -88,15 +88,15 @@ def test_rows_without_a_rep_are_numbered_in_file_order(tmp_path):
     rows = [(7, "a"), ("other", "b"), (8, "c"), (7, "d\ud800")]
     text = "\n".join(json.dumps({"case": case, "output": output}) for case, output in rows)
     replayed = read_replay(write(tmp_path / "r.json", text), ["7", "8"])
-    found = [(case, rep, answer.output) for case, rep, answer in replayed]
+    found = [(case, rep, answer["output"]) for case, rep, answer in replayed]
     assert found == [("7", 1, "a"), ("8", 1, "c"), ("7", 2, "d\ud800")]
 
 
 def test_a_table_of_answers_keeps_unknown_calls_apart_from_none(tmp_path):
     text = "Last month\nCase;Rep;Output;Tool Calls;reward\n007;2;no;;1\n007;1;;[];0\n"
     assert list(read_replay(write(tmp_path / "r.csv", text.encode("utf-16")), ["007"])) == [
-        ("007", 2, Answer(output="no", metadata={"reward": "1"})),
-        ("007", 1, Answer(tool_calls=[], metadata={"reward": "0"})),
+        ("007", 2, {"output": "no", "metadata": {"reward": "1"}}),
+        ("007", 1, {"tool_calls": [], "metadata": {"reward": "0"}}),
     ]
 
 
