@@ -24,12 +24,12 @@ MEGABYTE = 2**20
 FILTERS = ("all", "disagree", "regressed", "flaky", "errored")
 
 
-def write_free_sweep(folder, tasks):
+def write_free_sweep(folder, tasks, arms=ARMS):
     with (folder / "cases.jsonl").open("w") as file:
         for number in range(tasks // len(ARMS) // REPS):
             case = {"id": f"case-{number}", "input": f"Which letter goes with number {number}?"}
             print(json.dumps(case | {"expected": "ABCD"[number % 4]}), file=file)
-    write_definition(folder, cases="cases.jsonl", reps=REPS, arms=ARMS, checks={"correct": EXACT})
+    write_definition(folder, cases="cases.jsonl", reps=REPS, arms=arms, checks={"correct": EXACT})
 
 
 def seconds_until(condition):
@@ -103,6 +103,20 @@ def resumption(targets, options):
     targets.check("resume is working within 15 s", figure, met=seconds < 15)
 
 
+def replays(targets, options):
+    with Rig() as rig:
+        for arm in ARMS:
+            with (rig.folder / f"{arm}.jsonl").open("w") as file:
+                for number in range(options.tasks // len(ARMS)):
+                    print(json.dumps({"case": f"case-{number // REPS}", "output": "A"}), file=file)
+        write_free_sweep(
+            rig.folder, options.tasks, {arm: {"replay": f"{arm}.jsonl"} for arm in ARMS}
+        )
+        rig.spawn(*RUN)
+        seconds = seconds_until(lambda: done(rig.out))
+    targets.note("with every answer in a replay file, it starts work after", f"{seconds:.1f} s")
+
+
 def cpu_seconds(pid):
     """Of a process and its children, from Linux's /proc."""
     fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
@@ -138,7 +152,7 @@ def broker(targets, options):
 
 
 def main():
-    parts = {part.__name__: part for part in (million, resumption, broker)}
+    parts = {part.__name__: part for part in (million, resumption, replays, broker)}
     parser = parser_for(__doc__, list(parts))
     parser.add_argument("--tasks", type=int, default=1_000_000)
     options, targets = parser.parse_args(), Targets()
