@@ -1,15 +1,17 @@
 PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
-# pip compiles nothing in an editable install, and some machines forbid Python to do it later.
-COMPILE := $(BIN)/python -m compileall -q definitions workers runner
+# pip compiles on one core, and nothing in an editable install. Some machines forbid it later.
+INSTALL := $(BIN)/python -m pip install -q --no-compile
+COMPILE := $(BIN)/python -m compileall -qq -j 0 -x /tests/ .venv/lib definitions workers runner || true
 
 .PHONY: demo test lint bench scale soak programs
 
 demo: .venv/installed
 	$(BIN)/fairsweep run definitions/fairsweep_definitions/examples/help-centre/benchmark.yaml
 
-test: lint programs
+test:
+	$(MAKE) --no-print-directory -j 2 lint programs
 	$(BIN)/pytest -q -n 4 --dist worksteal
 
 lint: .venv/installed-dev
@@ -18,17 +20,17 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: programs
+bench: .venv/installed-dev programs
 	$(BIN)/python -m tests.benchmarks.speed
 
-scale: programs
+scale: .venv/installed-dev programs
 	$(BIN)/python -m tests.benchmarks.scale
 
-soak: programs
+soak: .venv/installed-dev programs
 	$(BIN)/python -m tests.benchmarks.limits
 	$(BIN)/python -m tests.benchmarks.soak
 
-programs: .venv/installed-dev
+programs: | .venv/bin/python
 	sh .ci/install-programs
 
 .venv/bin/python:
@@ -36,11 +38,11 @@ programs: .venv/installed-dev
 	$(PYTHON) -m venv .venv
 
 .venv/installed: pyproject.toml | .venv/bin/python
-	$(BIN)/python -m pip install -q -e .
+	$(INSTALL) -e .
 	$(COMPILE)
 	touch $@
 
 .venv/installed-dev: pyproject.toml | .venv/bin/python
-	$(BIN)/python -m pip install -q -e '.[dev]'
+	$(INSTALL) -e '.[dev]'
 	$(COMPILE)
 	touch $@ .venv/installed
