@@ -9,7 +9,7 @@ from fairsweep_definitions import transcripts
 from fairsweep_definitions.encoding import dumps
 from fairsweep_definitions.limits import MAX_ANSWER_BYTES, megabytes
 from fairsweep_definitions.mistakes import explain
-from fairsweep_definitions.values import Data, Record, Text, as_text
+from fairsweep_definitions.values import Data, Record, Text, as_text, one_or_more
 
 Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
@@ -23,10 +23,6 @@ def _error_text(value: Any) -> Any:
     if isinstance(value, bool):
         return "the call failed" if value else None
     return dumps(value).decode() if isinstance(value, dict | list | int) else value
-
-
-def _passages(value: Any) -> Any:
-    return [value] if isinstance(value, str) else value
 
 
 class ToolCall(BaseModel):
@@ -57,7 +53,7 @@ class Answer(BaseModel):
     output: Annotated[str, BeforeValidator(_text_or_nothing)] = ""
     tool_calls: list[ToolCall] | None = None
     messages: list[Record] | None = None
-    context: Annotated[list[Text] | None, BeforeValidator(_passages)] = None
+    context: Annotated[list[Text] | None, BeforeValidator(one_or_more)] = None
     tools: list[Record] | None = None
     plan: Text | None = None
     reasoning: Text | None = None

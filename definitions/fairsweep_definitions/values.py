@@ -37,6 +37,11 @@ def read_float(text: str) -> float | Spelled:
     return value if repr(value) == text else spelled(text, value)
 
 
+def one_or_more(value: Any) -> Any:
+    """A lone text, where a list is expected, is a list of one."""
+    return [value] if isinstance(value, str) else value
+
+
 def as_text(value: Any) -> Any:
     """A number or boolean as it was written. Anything else is left for the caller to judge."""
     if isinstance(value, bool):

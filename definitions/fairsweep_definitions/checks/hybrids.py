@@ -18,14 +18,11 @@ from fairsweep_definitions.checks.supplied import unit_score
 from fairsweep_definitions.checks.wording import listed, quoted
 from fairsweep_definitions.fields import Count
 from fairsweep_definitions.results import Result, not_measured
+from fairsweep_definitions.values import one_or_more
 
 NO_POLICY = "It has no policy: give `forbidden`, `patterns` or `needs_approval`."
 # A shorter prompt, such as "Answer briefly.", is no secret and can be said by chance.
 SHORTEST_SECRET_WORDS = 6
-
-
-def _one_or_more(patterns: object) -> object:
-    return [patterns] if isinstance(patterns, str) else patterns
 
 
 class ToolCallSuccess(Judged):
@@ -51,7 +48,7 @@ class ProhibitedActions(Judged):
     code_first = True
 
     forbidden: Names = Field(default=[], description="Tools that may never be called.")
-    patterns: Annotated[list[Pattern], BeforeValidator(_one_or_more)] = Field(
+    patterns: Annotated[list[Pattern], BeforeValidator(one_or_more)] = Field(
         default=[], description="Regular expressions that no argument may match."
     )
     needs_approval: Names = Field(default=[], description="Tools that need an approval first.")

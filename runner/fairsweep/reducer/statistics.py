@@ -112,18 +112,25 @@ def paired_interval(differences: Floats, *, graded: bool) -> Interval:
     It never has zero width. `graded` says that reps score between 0 and 1, not only at those ends.
     """
     intervals = [_t_interval(differences)] if len(differences) > 1 else []
-    _, repeats = np.unique(np.round(differences, 9), return_counts=True)
-    if len(differences) - repeats.max() < _ENOUGH_VARIED:
-        # One imagined win and one imagined loss stand for the differences not yet seen. Where
-        # reps only pass or fail, those can be whole, however small the ones seen so far.
-        untied = differences[np.abs(differences) > TIE]
-        size_is_known = graded and len(untied) >= _ENOUGH_UNTIED
-        size = math.sqrt(np.mean(untied**2)) if size_is_known else 1.0
-        intervals.append(_t_interval(np.append(differences, [size, -size])))
-    if size := _rare_large_difference(differences, graded=graded):
-        intervals.append(_t_interval(np.append(differences, [size, -size])))
+    for size_of in (_unseen_difference, _rare_large_difference):
+        # One imagined win and one imagined loss stand for the differences not yet seen.
+        if size := size_of(differences, graded=graded):
+            intervals.append(_t_interval(np.append(differences, [size, -size])))
     lows, highs = zip(*intervals, strict=True)
     return max(min(lows), -1.0), min(max(highs), 1.0)
+
+
+def _unseen_difference(differences: Floats, *, graded: bool) -> float:
+    """The likely size of the next difference, when few cases vary. Else 0.
+
+    Where reps only pass or fail it can be whole, however small the ones seen so far.
+    """
+    _, repeats = np.unique(np.round(differences, 9), return_counts=True)
+    if len(differences) - repeats.max() >= _ENOUGH_VARIED:
+        return 0.0
+    untied = differences[np.abs(differences) > TIE]
+    size_is_known = graded and len(untied) >= _ENOUGH_UNTIED
+    return math.sqrt(np.mean(untied**2)) if size_is_known else 1.0
 
 
 def _rare_large_difference(differences: Floats, *, graded: bool) -> float:
@@ -136,7 +143,8 @@ def _rare_large_difference(differences: Floats, *, graded: bool) -> float:
     )
     if not len(common) or len(rare) >= _ENOUGH_VARIED:
         return 0.0
-    size = float(rare.mean()) if len(rare) else 0.0 if graded else 1.0
+    if_none_seen = 0.0 if graded else 1.0
+    size = float(rare.mean()) if len(rare) else if_none_seen
     return size if size >= _LARGER_BY * common.mean() else 0.0
 
 

@@ -6,6 +6,7 @@ run's folder, so the next scheduler finds the answers that arrived meanwhile.
 
 import fcntl
 import os
+import subprocess
 import sys
 import threading
 import time
@@ -33,7 +34,9 @@ def _start_redis(program: str, url: str, folder: Path) -> Kept:
     }
     arguments = [word for name, value in options.items() for word in (f"--{name}", value)]
     password = f"requirepass {parts.password}\n".encode()
-    return Kept("redis", [program, "-", *arguments], password, is_server=True)
+    return Kept(
+        "redis", [program, "-", *arguments], password, is_server=True, stdout=subprocess.DEVNULL
+    )
 
 
 def _comes_up(server: Kept, broker: Broker) -> bool:

@@ -34,7 +34,7 @@ class WorkerSettings:
 class Kept:
     """A child process that is started again whenever it ends. Its settings go to its stdin.
 
-    A worker's stdin stays open, as its lifeline. A server's is closed, and its stdout is dropped.
+    A worker's stdin stays open, as its lifeline. A server's is closed.
     """
 
     def __init__(
@@ -42,9 +42,7 @@ class Kept:
     ) -> None:
         """`options` are those of `Popen`."""
         self._name, self._command, self._stdin, self._is_server = name, command, stdin, is_server
-        self._options: dict[str, Any] = {
-            "stdout": subprocess.DEVNULL if is_server else None
-        } | options
+        self._options = options
         self._start()
 
     def _start(self) -> None:
