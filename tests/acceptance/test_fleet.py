@@ -7,7 +7,7 @@ import signal
 import pytest
 
 from fairsweep_workers.fleet.broker import run_key
-from tests.support.cli import document, fairsweep, wait_until
+from tests.support.cli import document, fairsweep, wait_until, with_site
 from tests.support.processes import RedisServer, free_port
 from tests.support.sweeps import all_done, start_workers, status, write_sweep
 
@@ -145,10 +145,8 @@ def test_a_worker_with_other_code_refuses_visibly_until_it_is_mended(
 
 def test_a_worker_of_another_version_refuses_visibly(tmp_path, provider, spawn, redis_server):
     write_sweep(tmp_path, provider, 4)
-    (site := tmp_path / "site").mkdir()
     older = "import fairsweep_definitions\nfairsweep_definitions.__version__ = '0.0.1'\n"
-    (site / "sitecustomize.py").write_text(older)
-    start_workers(spawn, redis_server, 1, env={"PYTHONPATH": str(site)})
+    start_workers(spawn, redis_server, 1, env=with_site(tmp_path, older))
     launch(spawn, redis_server)
     wait_until(lambda: "0.0.1" in status(tmp_path / "out").get("waiting_detail", ""), "it says so")
     assert provider.billed == 0

@@ -5,10 +5,8 @@ import signal
 import pytest
 
 from fairsweep_workers.fleet.broker import run_key
-from tests.support.cli import document, fairsweep, wait_until
-from tests.support.sweeps import all_done, start_workers, status, write_sweep
-
-RUN = ("run", "benchmark.yaml", "--out", "out", "--json")
+from tests.support.cli import document, fairsweep, wait_until, with_site
+from tests.support.sweeps import RUN, all_done, start_workers, status, write_sweep
 
 
 def hold_calls(provider, count):
@@ -115,10 +113,8 @@ def test_a_second_scheduler_is_refused(tmp_path, provider, spawn):
 def test_a_ledger_that_cannot_be_written_stops_the_spending(tmp_path, provider, spawn, mode):
     provider.latency = 0.05
     write_sweep(tmp_path, provider, 1000, concurrency=16)
-    (site := tmp_path / "site").mkdir()
     small_disk = "import resource\nresource.setrlimit(resource.RLIMIT_FSIZE, (600_000, 600_000))\n"
-    (site / "sitecustomize.py").write_text(small_disk)
-    scheduler = spawn(*RUN, *mode, env={"PYTHONPATH": str(site)})
+    scheduler = spawn(*RUN, *mode, env=with_site(tmp_path, small_disk))
     assert scheduler.wait() == 3
     assert "cannot be written" in scheduler.stderr
     assert 0 < provider.billed < 1000

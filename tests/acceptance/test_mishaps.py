@@ -18,12 +18,11 @@ from tests.support.cli import (
     fairsweep,
     sums,
     wait_until,
+    with_site,
     write_definition,
 )
 from tests.support.provider import error
-from tests.support.sweeps import EXACT, all_done, start_workers, status, write_sweep
-
-RUN = ("run", "benchmark.yaml", "--out", "out", "--json")
+from tests.support.sweeps import EXACT, RUN, all_done, start_workers, status, write_sweep
 
 RETRYING_AGENT = """
 import fairsweep
@@ -69,13 +68,6 @@ definition = fairsweep.load("benchmark.yaml").model_dump(exclude_defaults=True)
 definition["arms"] = {"solver": {"python": "__main__:answer"}}
 print(fairsweep.run(definition, out="out").result["tasks"])
 """
-
-
-def with_site(folder, code):
-    """An environment in which each Python process first runs this code."""
-    (site := folder / "site").mkdir()
-    (site / "sitecustomize.py").write_text(code)
-    return {"PYTHONPATH": str(site)}
 
 
 @pytest.mark.parametrize("victim", ["scheduler", "worker"])

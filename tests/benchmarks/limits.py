@@ -4,9 +4,9 @@ import time
 
 import pytest
 
-from tests.benchmarks.rig import RUN, Rig, Targets, parser_for
+from tests.benchmarks.rig import Rig, Targets, parser_for
 from tests.support.cli import wait_until
-from tests.support.sweeps import all_done, write_sweep
+from tests.support.sweeps import RUN, all_done, write_sweep
 
 RPS = 20
 

@@ -19,7 +19,6 @@ from tests.support.processes import RedisServer, Spawner
 from tests.support.provider import OUTPUT_TOKENS, PRICE
 from tests.support.sweeps import start_workers
 
-RUN = ("run", "benchmark.yaml", "--out", "out", "--json")
 LEAN_PROVIDER = shlex.join([sys.executable, str(Path(__file__).with_name("lean_provider.py"))])
 
 

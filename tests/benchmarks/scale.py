@@ -9,9 +9,9 @@ import time
 import urllib.request
 from pathlib import Path
 
-from tests.benchmarks.rig import RUN, Rig, Targets, parser_for, timed
+from tests.benchmarks.rig import Rig, Targets, parser_for, timed
 from tests.support.cli import wait_until, write_definition
-from tests.support.sweeps import EXACT, all_done, done, status, write_sweep
+from tests.support.sweeps import EXACT, RUN, all_done, done, status, write_sweep
 
 ARMS = {
     "first": {"constant": "A"},

@@ -2,9 +2,9 @@
 
 import random
 
-from tests.benchmarks.rig import RUN, Rig, Targets, parser_for
+from tests.benchmarks.rig import Rig, Targets, parser_for
 from tests.support.cli import wait_until
-from tests.support.sweeps import all_done, write_sweep
+from tests.support.sweeps import RUN, all_done, write_sweep
 
 TASKS, WORKERS, EACH = 900, 3, 20
 LATENCY_S = 0.1

@@ -10,9 +10,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tests.benchmarks.rig import RUN, Rig, Targets, parser_for, timed
+from tests.benchmarks.rig import Rig, Targets, parser_for, timed
 from tests.support.cli import environment
-from tests.support.sweeps import all_done, write_sweep
+from tests.support.sweeps import RUN, all_done, write_sweep
 
 TASKS = 2000
 TOOLS = Path(__file__).parents[2] / ".tools"

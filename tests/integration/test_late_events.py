@@ -2,20 +2,16 @@
 
 import pytest
 
-from fairsweep.api import run_to_end
 from fairsweep.ledger.adoption import clear_errors
 from fairsweep.ledger.writer import LedgerWriter
 from fairsweep.scheduler.backlog import phases
-from fairsweep.scheduler.launch import Options, launch
 from fairsweep.scheduler.offers import Offers
-from fairsweep.scheduler.session import Audience
 from fairsweep.scheduler.treasurer import Treasurer
-from fairsweep_definitions.loading.prepare import prepare
 from fairsweep_definitions.outcomes import failed
 from fairsweep_workers.events import Answered, Ruled, released
 from fairsweep_workers.gateway.admission import Caller
 from fairsweep_workers.task import finished
-from tests.support.sweeps import write_sweep
+from tests.support.sweeps import held_run, write_sweep
 
 GOOD = {"answer": {"output": "1000"}}
 
@@ -58,9 +54,7 @@ class Scene:
 
 @pytest.fixture
 def scene(tmp_path, provider):
-    benchmark, audience = prepare(write_sweep(tmp_path, provider, 1, judged=True)), Audience()
-    holding = launch(benchmark, tmp_path / "out", Options(hold=True), audience)
-    with LedgerWriter.at(run_to_end(holding, audience.interrupts)) as ledger:
+    with LedgerWriter.at(held_run(write_sweep(tmp_path, provider, 1, judged=True))) as ledger:
         yield Scene(ledger)
 
 

@@ -23,7 +23,7 @@ from fairsweep_workers.isolation import run_alone
 from fairsweep_workers.task import Kit
 from tests.support.cli import sums, write_definition
 from tests.support.coordinators import LocalBench, assignment, play
-from tests.support.sweeps import NO_FLOOR, all_done, write_sweep
+from tests.support.sweeps import NO_FLOOR, all_done, held_run, write_sweep
 
 ENDLESS_AGENT = """
 async def answer(request):
@@ -92,9 +92,7 @@ def test_a_keyless_worker_that_is_first_back_after_a_restart_does_not_stop_the_r
 
 
 def test_a_pause_that_cannot_be_written_says_what_to_do_instead(tmp_path, provider):
-    benchmark, audience = prepare(write_sweep(tmp_path, provider, 1)), Audience()
-    holding = launch(benchmark, tmp_path / "out", Options(hold=True), audience)
-    folder = run_to_end(holding, audience.interrupts)
+    folder = held_run(write_sweep(tmp_path, provider, 1))
     (folder / "stop-request").mkdir()
     with scheduler_lock(folder), pytest.raises(SetupError, match="SIGTERM"):
         request_stop(folder, "paused")

@@ -21,6 +21,13 @@ def environment(**extra):
     return kept | {"COLUMNS": "120"} | extra
 
 
+def with_site(folder, code):
+    """An environment in which each Python process first runs this code."""
+    (site := folder / "site").mkdir()
+    (site / "sitecustomize.py").write_text(code)
+    return {"PYTHONPATH": str(site)}
+
+
 def fairsweep(*arguments, cwd, env=None, timeout=180):
     done = subprocess.run(
         command(*arguments),

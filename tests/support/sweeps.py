@@ -1,10 +1,15 @@
 """Paid sweeps against the test provider, in process or on a fleet."""
 
+from fairsweep.api import run_to_end
+from fairsweep.scheduler.launch import Options, launch
+from fairsweep.scheduler.session import Audience
 from fairsweep.watching.status import read_status
 from fairsweep_definitions.errors import InputError
+from fairsweep_definitions.loading.prepare import prepare
 from fairsweep_workers.fleet.broker import WORKERS_KEY
 from tests.support.cli import sums, wait_until, write_definition
 
+RUN = ("run", "benchmark.yaml", "--out", "out", "--json")
 NO_FLOOR = {"not_derivable": "Any number could be the answer."}
 EXACT = {"type": "exact", "floor": NO_FLOOR}
 RUBRIC = {"type": "rubric", "criteria": "The sum is right.", "floor": NO_FLOOR}
@@ -25,6 +30,13 @@ def write_sweep(folder, provider, cases, *, judged=False, agent=None, model=None
         checks={"correct": EXACT} | ({"sound": RUBRIC} if judged else {}),
         limits=limits,
     )
+
+
+def held_run(definition):
+    """The folder of a run that is stored beside its definition, and not started."""
+    audience = Audience()
+    holding = launch(prepare(definition), definition.parent / "out", Options(hold=True), audience)
+    return run_to_end(holding, audience.interrupts)
 
 
 def start_workers(spawn, server, count, *options, **settings):
