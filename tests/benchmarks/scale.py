@@ -29,7 +29,8 @@ def write_free_sweep(folder, tasks, arms=ARMS):
         for number in range(tasks // len(ARMS) // REPS):
             case = {"id": f"case-{number}", "input": f"Which letter goes with number {number}?"}
             print(json.dumps(case | {"expected": "ABCD"[number % 4]}), file=file)
-    write_definition(folder, cases="cases.jsonl", reps=REPS, arms=arms, checks={"correct": EXACT})
+    settings = {"checks": {"correct": EXACT}, "limits": {"budget_usd": 1000}}
+    write_definition(folder, cases="cases.jsonl", reps=REPS, arms=arms, **settings)
 
 
 def seconds_until(condition):
@@ -49,12 +50,22 @@ def whole_run(rig, tasks):
     return first, time.monotonic() - started, peak
 
 
+def five_runs(tasks):
+    """Seconds in all."""
+    seconds = 0
+    for _ in range(5):
+        with Rig() as rig:
+            seconds += whole_run(rig, tasks)[1]
+    return seconds
+
+
 def million(targets, options):
     tasks = options.tasks
     with Rig() as rig:
-        _, small, _ = whole_run(rig, tasks // 10)
-    with Rig() as rig:
+        # A machine's speed drifts, so the large run stands between as many tasks in small ones.
+        before = five_runs(tasks // 10)
         first, large, peak = whole_run(rig, tasks)
+        small = (before + five_runs(tasks // 10)) / 10
         targets.check("starts work within 10 s", f"{first:.1f} s", met=first < 10)
         targets.check("under 400 MB", f"{peak / MEGABYTE:.0f} MB", met=peak < 400 * MEGABYTE)
         ratio = large / 10 / small
