@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from fairsweep_workers.collection import collect_less_often
+from fairsweep_workers.processes.garbage_collector import collect_less_often
 from tests.support.cli import PROVIDER_VARIABLES
 from tests.support.processes import RedisServer, Spawner
 from tests.support.provider import Provider

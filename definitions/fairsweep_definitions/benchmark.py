@@ -9,7 +9,7 @@ from fairsweep_definitions.plan import Plan
 
 
 @dataclass(frozen=True)
-class Cut:
+class Subset:
     """Ways to run less than, or other than, the definition says."""
 
     only: tuple[str, ...] = ()

@@ -3,7 +3,7 @@
 from typing import Any
 
 from fairsweep_definitions.cases import Case
-from fairsweep_definitions.checks.suite import check_schema
+from fairsweep_definitions.checks.catalogue.json_schema import check_schema
 from fairsweep_definitions.definition import Definition
 
 

@@ -12,13 +12,13 @@ import structlog
 from fairsweep.narration import Narrator
 from fairsweep.scheduler.interrupts import Interrupts
 from fairsweep.scheduler.launch import Options, launch, on_change
-from fairsweep.scheduler.session import Audience
+from fairsweep.scheduler.session import Observer
 from fairsweep.stored_run import Run, open_run
-from fairsweep_definitions.benchmark import Benchmark, Cut
-from fairsweep_definitions.loading.prepare import Source, prepare
+from fairsweep_definitions.benchmark import Benchmark, Subset
 from fairsweep_definitions.plan import Plan
+from fairsweep_definitions.planning.prepare import Source, prepare
 from fairsweep_definitions.threads import in_thread, new_event_loop
-from fairsweep_workers.logs import configure_logs
+from fairsweep_workers.processes.logs import configure_logs
 
 T = TypeVar("T")
 
@@ -51,22 +51,22 @@ def run(definition: Source, **options: Unpack[RunOptions]) -> Run:
     Raises InputError or SetupError before anything is spent. Ctrl-C waits for the calls in flight,
     stores them, and then raises KeyboardInterrupt.
     """
-    audience, benchmark = _audience(options), _prepare(definition, options)
-    folder = run_to_end(_launch(benchmark, options, audience), audience.interrupts, benchmark.plan)
-    if audience.interrupts.count:
+    observer, benchmark = _observer(options), _prepare(definition, options)
+    folder = run_to_end(_launch(benchmark, options, observer), observer.interrupts, benchmark.plan)
+    if observer.interrupts.count:
         raise KeyboardInterrupt
     return open_run(folder)
 
 
 async def arun(definition: Source, **options: Unpack[RunOptions]) -> Run:
     """`run`, on the caller's event loop. Cancelling it waits for the calls in flight."""
-    audience = _audience(options)
-    running = asyncio.ensure_future(_launch(_prepare(definition, options), options, audience))
+    observer = _observer(options)
+    running = asyncio.ensure_future(_launch(_prepare(definition, options), options, observer))
     try:
         folder = await asyncio.shield(running)
     except asyncio.CancelledError:
         while not running.done():
-            audience.interrupts.count += 1
+            observer.interrupts.count += 1
             with contextlib.suppress(asyncio.CancelledError):
                 await asyncio.wait([running])
         raise
@@ -100,9 +100,9 @@ def _finish_on(loop: asyncio.AbstractEventLoop, work: Coroutine[Any, Any, T]) ->
         loop.close()
 
 
-def _audience(options: RunOptions) -> Audience:
+def _observer(options: RunOptions) -> Observer:
     narrator = Narrator()
-    return Audience() if options.get("quiet") else Audience(narrator.tell, narrator.show)
+    return Observer() if options.get("quiet") else Observer(narrator.tell, narrator.show)
 
 
 def _prepare(definition: Source, options: RunOptions) -> Benchmark:
@@ -110,11 +110,11 @@ def _prepare(definition: Source, options: RunOptions) -> Benchmark:
         known = ", ".join(RunOptions.__annotations__)
         raise TypeError(f"there is no option {min(unknown)!r}; there are: {known}")
     only, tags = (_names(options.get(name, ())) for name in ("only", "tags"))
-    cut = Cut(only, tags, options.get("limit"), options.get("reps"), options.get("budget_tier"))
+    cut = Subset(only, tags, options.get("limit"), options.get("reps"), options.get("budget_tier"))
     return prepare(definition, cut)
 
 
-async def _launch(benchmark: Benchmark, options: RunOptions, audience: Audience) -> Path:
+async def _launch(benchmark: Benchmark, options: RunOptions, observer: Observer) -> Path:
     if not structlog.is_configured():
         configure_logs()
     chosen = Options(
@@ -126,7 +126,7 @@ async def _launch(benchmark: Benchmark, options: RunOptions, audience: Audience)
         keep_going=options.get("keep_going", False),
     )
     out = options.get("out")
-    return await launch(benchmark, Path(out) if out else None, chosen, audience)
+    return await launch(benchmark, Path(out) if out else None, chosen, observer)
 
 
 def _names(given: Any) -> tuple[str, ...]:

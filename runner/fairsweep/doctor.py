@@ -16,11 +16,11 @@ from fairsweep.scheduler.roster import capacity_of, read_workers
 from fairsweep_definitions import __version__
 from fairsweep_definitions.definition import Model
 from fairsweep_definitions.errors import FairsweepError, InputError, SetupError
-from fairsweep_definitions.loading.prepare import prepare
 from fairsweep_definitions.plan import PlannedModel
-from fairsweep_workers.fleet.broker import Broker
+from fairsweep_definitions.planning.prepare import prepare
+from fairsweep_workers.coordinator.broker import Broker
 from fairsweep_workers.gateway import providers
-from fairsweep_workers.gateway.wire import key_headers, new_session, proxy_for
+from fairsweep_workers.gateway.transport import key_headers, new_session, proxy_for
 
 
 class Finding(NamedTuple):

@@ -7,7 +7,7 @@ from typing import Any, TextIO
 
 from fairsweep.ledger.reader import Ledger
 from fairsweep.ledger.records import CaseRecord
-from fairsweep.reducer.completion import Completer, StoredResult
+from fairsweep.reducer.counting.completion import Completer, StoredResult
 from fairsweep.terminal import printable
 from fairsweep_definitions.plan import Plan
 

@@ -10,13 +10,13 @@ from fairsweep_definitions.definition import Definition, Limits, Model
 from fairsweep_definitions.errors import FairsweepError, InputError, SetupError
 from fairsweep_definitions.judging import Interrupted, Question, Ruling
 from fairsweep_definitions.plan import PlannedModel
+from fairsweep_workers.coordinator.events import NANO, Assignment, Event
 from fairsweep_workers.coordinator.local import LocalCoordinator
-from fairsweep_workers.events import NANO, Assignment, Event
 from fairsweep_workers.gateway.admission import Caller
 from fairsweep_workers.gateway.gateway import Gateway
 from fairsweep_workers.gateway.prices import to_nano
 from fairsweep_workers.gateway.providers import environment_judge, settle_model, unset_keys
-from fairsweep_workers.judge import TaskJudge
+from fairsweep_workers.tasks.judge import TaskJudge
 
 _DEFAULT = "the judge"
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import structlog
 
-from fairsweep.reports.formats import duration, money
+from fairsweep.reports.view.formats import duration, money
 from fairsweep.terminal import printable
 
 log = structlog.get_logger()

@@ -6,9 +6,9 @@ from typing import Any
 
 from fairsweep.export import result_rows
 from fairsweep.ledger.reader import Ledger
+from fairsweep.reducer.decisions.verdict import exit_code
 from fairsweep.reducer.document import ResultDocument, to_json
 from fairsweep.reducer.reduce import result_of
-from fairsweep.reducer.verdict import exit_code
 
 
 class Run:

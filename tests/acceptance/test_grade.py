@@ -5,7 +5,7 @@ from rich.console import Console
 
 from fairsweep.catalogue.listing import explanation
 from fairsweep.catalogue.text import print_explanation
-from fairsweep_definitions.checks.catalogue import Catalogue
+from fairsweep_definitions.checks.catalogue.lookup import Catalogue
 from tests.support.catalogue_page import PAGE, current_page
 from tests.support.cli import document, fairsweep
 

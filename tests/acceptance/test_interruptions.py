@@ -4,7 +4,7 @@ import signal
 
 import pytest
 
-from fairsweep_workers.fleet.broker import run_key
+from fairsweep_workers.coordinator.broker import run_key
 from tests.support.cli import document, fairsweep, wait_until, with_site
 from tests.support.sweeps import RUN, all_done, start_workers, status, write_sweep
 

@@ -10,7 +10,7 @@ import sys
 
 import pytest
 
-from fairsweep_workers.fleet.broker import run_key
+from fairsweep_workers.coordinator.broker import run_key
 from tests.support.cli import (
     command,
     document,
@@ -139,7 +139,7 @@ def test_a_worker_that_an_agent_freezes_says_where_and_is_restarted(
     tmp_path, provider, spawn, redis_server
 ):
     write_sweep(tmp_path, provider, 1, agent=FREEZING_AGENT, timeout_s=1)
-    impatient = "import fairsweep_workers.watchdog as watchdog\nwatchdog.GRACE_S = 1\n"
+    impatient = "import fairsweep_workers.processes.watchdog as watchdog\nwatchdog.GRACE_S = 1\n"
     (worker,) = start_workers(spawn, redis_server, 1, env=with_site(tmp_path, impatient))
     spawn(*RUN, "--broker", redis_server.url)
     wait_until(lambda: 'agent.py", line 3' in worker.stderr, "it says where")

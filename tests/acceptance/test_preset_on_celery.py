@@ -4,7 +4,7 @@ import asyncio
 import threading
 
 from fairsweep.ledger.reader import Ledger
-from fairsweep_definitions.checks.catalogue import Catalogue
+from fairsweep_definitions.checks.catalogue.lookup import Catalogue
 from fairsweep_definitions.errors import InputError
 from tests.support.cli import sums, wait_until, write_definition
 from tests.support.sweeps import all_done, start_workers

@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairsweep.reducer.column import FAILED, PASSED, Column
-from fairsweep.reducer.contrast import contrast
-from fairsweep.reducer.statistics import ALPHA, clopper_pearson
+from fairsweep.reducer.counting.column import FAILED, PASSED, Column
+from fairsweep.statistics.contrast import contrast
+from fairsweep.statistics.inference import ALPHA, clopper_pearson
 from fairsweep_definitions.cases import Case
 from fairsweep_definitions.floors import Floor, default_control_rate
 

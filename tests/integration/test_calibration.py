@@ -7,9 +7,9 @@ import pytest
 
 import fairsweep
 from fairsweep.calibration.calibrate import Choices, calibrate, keep
-from fairsweep.calibration.records import FOLDER, calibration_of
 from fairsweep.calibration.unfinished import FOLDER as UNFINISHED
-from fairsweep_definitions.checks.catalogue import Catalogue
+from fairsweep.ledger.calibrations import FOLDER, calibration_of
+from fairsweep_definitions.checks.catalogue.lookup import Catalogue
 from fairsweep_definitions.errors import InputError
 from tests.support import cli
 from tests.support.provider import error, last_user_text

@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from fairsweep_workers.events import Halted
+from fairsweep_workers.coordinator.events import Halted
 from fairsweep_workers.gateway.admission import Admission
 from tests.support.coordinators import LocalBench, RedisBench, play
 
@@ -65,7 +65,7 @@ def test_spend_that_was_only_reported_afterwards_counts(bench):
 def test_tasks_that_hold_pledges_do_not_wait_for_each_other(bench):
     async def scene():
         await bench.grant(100, final=True)
-        assert await bench.decide(90, lane="") == ("go", "")
+        assert await bench.decide(90, limiter="") == ("go", "")
         assert await bench.decide(20) == ("wait", "budget")
         assert await bench.decide(20, pledged=True) == ("refuse", "budget")
 
@@ -84,13 +84,13 @@ def test_a_drain_lets_only_answers_that_have_begun_go_on(bench):
 
 
 @pytest.mark.parametrize("cost", ["request_s", "token_s"])
-def test_a_lane_spaces_its_sends_and_other_lanes_are_free(bench, cost):
+def test_a_limiter_spaces_its_sends_and_other_limiters_are_free(bench, cost):
     async def scene():
         assert await bench.decide(**{cost: 600}) == ("go", "")
         decision = await bench.coordinator.admit(bench.ask())
         assert decision[:2] == ("wait", "throttled")
         assert 500 < decision.seconds < 600
-        assert await bench.decide(lane="another") == ("go", "")
+        assert await bench.decide(limiter="another") == ("go", "")
 
     play(bench, scene)
 
@@ -113,7 +113,7 @@ def test_a_shorter_retry_after_does_not_cut_a_longer_one_short(bench):
     play(bench, scene)
 
 
-def test_being_throttled_slows_a_lane_that_has_no_limit(bench):
+def test_being_throttled_slows_a_limiter_that_has_no_limit(bench):
     async def scene():
         assert [await bench.decide() for _ in range(3)] == [("go", "")] * 3
         await bench.pace(block_s=1e-6, slow=True)
@@ -134,7 +134,7 @@ def test_a_later_halt_shortens_a_drain_and_never_lengthens_it(bench):
 def test_a_pledges_holder_does_not_queue_behind_those_who_wait_for_its_money(bench):
     async def scene():
         await bench.grant(100, final=True)
-        await bench.decide(90, lane="")
+        await bench.decide(90, limiter="")
         admission = Admission(bench.coordinator, is_contended=lambda: False)
         asks = [admission.wait(bench.caller, bench.ask(20)) for _ in range(8)]
         waiting = list(map(asyncio.create_task, asks))

@@ -2,15 +2,15 @@
 
 import pytest
 
-from fairsweep.ledger.adoption import clear_errors
+from fairsweep.ledger.plan_update import clear_errors
 from fairsweep.ledger.writer import LedgerWriter
 from fairsweep.scheduler.backlog import phases
+from fairsweep.scheduler.budget import BudgetController
 from fairsweep.scheduler.offers import Offers
-from fairsweep.scheduler.treasurer import Treasurer
 from fairsweep_definitions.outcomes import failed
-from fairsweep_workers.events import Answered, Ruled, released
+from fairsweep_workers.coordinator.events import Answered, Ruled, released
 from fairsweep_workers.gateway.admission import Caller
-from fairsweep_workers.task import finished
+from fairsweep_workers.tasks.runner import finished
 from tests.support.sweeps import held_run, write_sweep
 
 GOOD = {"answer": {"output": "1000"}}
@@ -21,7 +21,7 @@ class Scene:
 
     def __init__(self, ledger):
         self.ledger = ledger
-        self.offers = Offers(ledger, Treasurer(ledger, ledger.begin_epoch("test")))
+        self.offers = Offers(ledger, BudgetController(ledger, ledger.begin_epoch("test")))
         self.lost = self.offer_again()
         self.offers.apply([released(self.lost, "lost")])
         self.current = self.offer_again()

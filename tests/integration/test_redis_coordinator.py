@@ -6,8 +6,8 @@ import itertools
 import pytest
 
 from fairsweep.ledger.writer import Epoch
-from fairsweep_workers.events import released
-from fairsweep_workers.fleet.broker import RUNS_KEY, run_key
+from fairsweep_workers.coordinator.broker import RUNS_KEY, run_key
+from fairsweep_workers.coordinator.events import released
 from tests.support.coordinators import RedisBench, assignment, play
 
 
@@ -158,7 +158,7 @@ def test_workers_find_a_run_whose_redis_was_emptied_during_the_take_over(on_redi
 
 def test_all_that_a_killed_scheduler_would_leave_expires(on_redis):
     async def scene():
-        await on_redis.decide(lane="")
+        await on_redis.decide(limiter="")
         await on_redis.record(released(assignment("other"), "paused"))
         await on_redis.scheduler.publish({"status": "running"})
         client = on_redis.server.client

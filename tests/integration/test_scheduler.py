@@ -14,13 +14,13 @@ from fairsweep.ledger.reader import Ledger
 from fairsweep.scheduler.dispatch import Gauges, News
 from fairsweep.scheduler.in_process import InProcess
 from fairsweep.scheduler.launch import Options, launch
-from fairsweep.scheduler.session import Audience
+from fairsweep.scheduler.session import Observer
 from fairsweep.watching.control import request_stop
 from fairsweep_definitions.errors import InputError, SetupError
-from fairsweep_definitions.loading.prepare import prepare
+from fairsweep_definitions.planning.prepare import prepare
 from fairsweep_workers.fleet.served import NO_KEY
-from fairsweep_workers.isolation import run_alone
-from fairsweep_workers.task import Kit
+from fairsweep_workers.tasks.isolation import run_alone
+from fairsweep_workers.tasks.runner import LoadedPlan
 from tests.support.cli import sums, write_definition
 from tests.support.coordinators import LocalBench, assignment, play
 from tests.support.sweeps import NO_FLOOR, all_done, held_run, write_sweep
@@ -37,12 +37,12 @@ def test_calls_that_go_out_while_a_second_ctrl_c_is_heard_are_on_the_bill(
     tmp_path, provider, monkeypatch
 ):
     path = write_sweep(tmp_path, provider, 1, agent=ENDLESS_AGENT, max_calls=10_000)
-    audience, publish = Audience(), InProcess.publish
+    observer, publish = Observer(), InProcess.publish
 
     async def publish_slowly(dispatcher, status):
         """As on a slow disk, the agent goes on for a while after the scheduler's last look."""
-        if provider.billed > 5 and not audience.interrupts.count:
-            audience.interrupts.count, enough = 2, provider.billed + 5
+        if provider.billed > 5 and not observer.interrupts.count:
+            observer.interrupts.count, enough = 2, provider.billed + 5
             dispatcher.confirm(10**9, final=False)
             deadline = time.monotonic() + 30
             while provider.billed < enough and time.monotonic() < deadline:
@@ -50,7 +50,7 @@ def test_calls_that_go_out_while_a_second_ctrl_c_is_heard_are_on_the_bill(
         await publish(dispatcher, status)
 
     monkeypatch.setattr(InProcess, "publish", publish_slowly)
-    run_to_end(launch(prepare(path), tmp_path / "out", Options(), audience), audience.interrupts)
+    run_to_end(launch(prepare(path), tmp_path / "out", Options(), observer), observer.interrupts)
     cost = fairsweep.open_run(tmp_path / "out").result["cost"]
     assert cost["total_usd"] + cost["unconfirmed_usd"] >= provider.bill_usd - 1e-12
 
@@ -100,12 +100,12 @@ def test_a_pause_that_cannot_be_written_says_what_to_do_instead(tmp_path, provid
 
 def test_a_task_that_runs_alone_is_not_answered_by_code_that_has_changed(tmp_path, provider):
     benchmark = prepare(write_sweep(tmp_path, provider, 1, agent="def answer(_): return 'old'"))
-    kit, bench = Kit(benchmark.plan, tmp_path), LocalBench()
+    loaded, bench = LoadedPlan(benchmark.plan, tmp_path), LocalBench()
     (tmp_path / "agent.py").write_text("def answer(_): return 'new'")
 
     async def scene():
         task = assignment("first") | {"arm": "solver", "case": {"id": "a", "input": "b"}}
-        await run_alone(kit, task, bench.coordinator)
+        await run_alone(loaded, task, bench.coordinator)
         assert [event["kind"] for event in bench.coordinator.take_events()] == ["released"]
 
     play(bench, scene)

@@ -4,7 +4,7 @@ from itertools import groupby
 from pathlib import Path
 
 from fairsweep.catalogue.listing import listing
-from fairsweep_definitions.checks.bands import SEVERITY_TABLES
+from fairsweep_definitions.checks.core.bands import SEVERITY_TABLES
 
 PAGE = Path(__file__).parents[2] / "docs" / "catalogue.md"
 MARKER = "<!-- Below is generated from the cards: python -m tests.support.catalogue_page -->\n"

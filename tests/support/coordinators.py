@@ -5,12 +5,12 @@ import uuid
 
 from fairsweep.ledger.writer import Epoch
 from fairsweep.scheduler.on_broker import OnBroker
-from fairsweep_definitions.loading.prepare import prepare
+from fairsweep_definitions.planning.prepare import prepare
+from fairsweep_workers.coordinator.broker import Broker, run_key
+from fairsweep_workers.coordinator.events import Assignment, Paced
 from fairsweep_workers.coordinator.local import LocalCoordinator
-from fairsweep_workers.coordinator.protocol import Ask
+from fairsweep_workers.coordinator.protocol import SendRequest
 from fairsweep_workers.coordinator.shared import SharedCoordinator
-from fairsweep_workers.events import Assignment, Paced
-from fairsweep_workers.fleet.broker import Broker, run_key
 from fairsweep_workers.gateway.admission import Caller
 from tests.support.cli import sums
 from tests.support.sweeps import EXACT
@@ -26,7 +26,9 @@ class Bench:
     """A coordinator with one task under way, and the scheduler's controls over it."""
 
     def ask(self, amount=0, **settings):
-        return Ask(self.caller.stand_in("agent", "m", amount), **({"lane": "lane"} | settings))
+        return SendRequest(
+            self.caller.stand_in("agent", "m", amount), **({"limiter": "limiter"} | settings)
+        )
 
     async def decide(self, amount=0, **settings):
         return (await self.coordinator.admit(self.ask(amount, **settings)))[:2]
@@ -35,7 +37,7 @@ class Bench:
         await self.record(ask.stand_in | {"status": "ok", "unconfirmed": 0} | outcome)
 
     async def pace(self, block_s=0, slow=False, refund_s=0):
-        news = Paced(kind="paced", lane="lane", block_s=block_s, slow=slow, refund_s=refund_s)
+        news = Paced(kind="paced", limiter="limiter", block_s=block_s, slow=slow, refund_s=refund_s)
         await self.record(news)
 
 

@@ -3,9 +3,9 @@
 import pytest
 import yaml
 
-from fairsweep_definitions.benchmark import Cut
+from fairsweep_definitions.benchmark import Subset
 from fairsweep_definitions.errors import InputError
-from fairsweep_definitions.loading.prepare import prepare
+from fairsweep_definitions.planning.prepare import prepare
 from tests.support.cli import sums
 
 EXACT = {"type": "exact", "floor": {"not_derivable": "Free text."}}
@@ -18,7 +18,7 @@ def settings(**changes):
 
 def prepared(folder, cut=None, **changes):
     text = yaml.safe_dump(settings(**changes), sort_keys=False)
-    return prepare(write(folder / "benchmark.yaml", text), cut or Cut())
+    return prepare(write(folder / "benchmark.yaml", text), cut or Subset())
 
 
 def write(path, content):

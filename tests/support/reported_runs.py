@@ -6,7 +6,7 @@ import fairsweep
 from fairsweep.ledger.reader import Ledger
 from fairsweep.reducer.reduce import result_of
 from fairsweep.reports.render import render
-from fairsweep_definitions.checks.catalogue import Catalogue
+from fairsweep_definitions.checks.catalogue.lookup import Catalogue
 from tests.support.cli import sums, write_definition
 from tests.support.provider import last_user_text
 

@@ -2,11 +2,11 @@
 
 from fairsweep.api import run_to_end
 from fairsweep.scheduler.launch import Options, launch
-from fairsweep.scheduler.session import Audience
+from fairsweep.scheduler.session import Observer
 from fairsweep.watching.status import read_status
 from fairsweep_definitions.errors import InputError
-from fairsweep_definitions.loading.prepare import prepare
-from fairsweep_workers.fleet.broker import WORKERS_KEY
+from fairsweep_definitions.planning.prepare import prepare
+from fairsweep_workers.coordinator.broker import WORKERS_KEY
 from tests.support.cli import sums, wait_until, write_definition
 
 RUN = ("run", "benchmark.yaml", "--out", "out", "--json")
@@ -34,9 +34,9 @@ def write_sweep(folder, provider, cases, *, judged=False, agent=None, model=None
 
 def held_run(definition):
     """The folder of a run that is stored beside its definition, and not started."""
-    audience = Audience()
-    holding = launch(prepare(definition), definition.parent / "out", Options(hold=True), audience)
-    return run_to_end(holding, audience.interrupts)
+    observer = Observer()
+    holding = launch(prepare(definition), definition.parent / "out", Options(hold=True), observer)
+    return run_to_end(holding, observer.interrupts)
 
 
 def start_workers(spawn, server, count, *options, **settings):

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fairsweep_definitions.checks.reply import MAX_KEPT_CHARACTERS, read_reply
+from fairsweep_definitions.checks.judge.reply import MAX_KEPT_CHARACTERS, read_reply
 from fairsweep_definitions.judging import Question
 
 VERDICT = '{"score": 0.25, "explanation": "Off topic."}'

@@ -9,7 +9,7 @@ import fairsweep
 from fairsweep.api import RunOptions
 from fairsweep.cli.app import app
 from fairsweep.export import COLUMNS
-from fairsweep.reducer.verdict import EXIT_CODES, EXIT_INTERRUPTED, EXIT_STOPPED
+from fairsweep.reducer.decisions.verdict import EXIT_CODES, EXIT_INTERRUPTED, EXIT_STOPPED
 
 NAMES = (
     "run arun load open_run Run Definition Case Request Answer ToolCall Score Retry InputError"

@@ -1,1 +1,1 @@
-"""Reading definitions and the files that they name."""
+"""Turning what files hold into definitions, cases and recorded answers."""

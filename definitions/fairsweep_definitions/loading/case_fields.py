@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from fairsweep_definitions.errors import InputError
-from fairsweep_definitions.loading.json_parser import decode_json
+from fairsweep_definitions.files.json_parser import decode_json
 from fairsweep_definitions.mistakes import describe
 from fairsweep_definitions.values import as_data, as_text
 

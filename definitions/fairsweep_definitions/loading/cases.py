@@ -15,12 +15,12 @@ from fairsweep_definitions.cases import Case
 from fairsweep_definitions.definition import CaseFile, Definition
 from fairsweep_definitions.encoding import dumps
 from fairsweep_definitions.errors import InputError
+from fairsweep_definitions.files.rows import Row, read_written_rows
+from fairsweep_definitions.files.tables import TableRow, loose
+from fairsweep_definitions.files.text import Warn, require_file
 from fairsweep_definitions.limits import MAX_CASE_BYTES, megabytes
 from fairsweep_definitions.loading.case_fields import READERS, is_tool_list, structure_in
 from fairsweep_definitions.loading.columns import GROUND_TRUTH, Columns, two_columns
-from fairsweep_definitions.loading.rows import Row, read_written_rows
-from fairsweep_definitions.loading.tables import TableRow, loose
-from fairsweep_definitions.loading.text import Warn, require_file
 from fairsweep_definitions.mistakes import describe, explain, quoted, suggest, unknown
 from fairsweep_definitions.origin import Origin
 from fairsweep_definitions.values import as_data

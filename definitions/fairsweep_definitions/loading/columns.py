@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from fairsweep_definitions.cases import Case
 from fairsweep_definitions.errors import InputError
-from fairsweep_definitions.loading.tables import loose
+from fairsweep_definitions.files.tables import loose
 from fairsweep_definitions.mistakes import quoted, unknown
 
 # It holds `expected` or `expected_tools`, by the shape of its value.

@@ -8,9 +8,9 @@ from pydantic import ValidationError
 
 from fairsweep_definitions.definition import Definition
 from fairsweep_definitions.errors import InputError
-from fairsweep_definitions.loading.json_parser import parse_json
-from fairsweep_definitions.loading.parsed import Parsed
-from fairsweep_definitions.loading.text import read_text
+from fairsweep_definitions.files.json_parser import parse_json
+from fairsweep_definitions.files.parsed import Parsed
+from fairsweep_definitions.files.text import read_text
 from fairsweep_definitions.mistakes import describe, explain
 from fairsweep_definitions.origin import Origin
 
@@ -50,9 +50,9 @@ def parse_file(path: Path) -> Parsed:
         if path.suffix.lower() == ".json":
             return parse_json(text)
         if path.suffix.lower() == ".toml":
-            from fairsweep_definitions.loading.toml_parser import parse_toml
+            from fairsweep_definitions.files.toml_parser import parse_toml
 
             return parse_toml(text)
-        from fairsweep_definitions.loading.yaml_parser import parse_yaml
+        from fairsweep_definitions.files.yaml_parser import parse_yaml
 
         return parse_yaml(text)

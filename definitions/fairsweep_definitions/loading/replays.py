@@ -7,11 +7,11 @@ from typing import Any
 
 from fairsweep_definitions.answers import Answer, to_answer
 from fairsweep_definitions.errors import InputError
+from fairsweep_definitions.files.rows import read_written_rows
+from fairsweep_definitions.files.tables import TableRow, loose
+from fairsweep_definitions.files.text import Warn, ignore
 from fairsweep_definitions.limits import MAX_REPS, MEGABYTE
 from fairsweep_definitions.loading.case_fields import structure_in
-from fairsweep_definitions.loading.rows import read_written_rows
-from fairsweep_definitions.loading.tables import TableRow, loose
-from fairsweep_definitions.loading.text import Warn, ignore
 from fairsweep_definitions.mistakes import describe, nearest, quoted, unknown
 from fairsweep_definitions.values import as_text
 

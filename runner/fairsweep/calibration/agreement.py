@@ -15,8 +15,8 @@ from fairsweep.calibration.document import (
     JudgePair,
 )
 from fairsweep.calibration.labels import FAIL, PASS, WARN, Labelled
-from fairsweep_definitions.checks.bands import reaches
-from fairsweep_definitions.checks.pools import cohens_kappa
+from fairsweep_definitions.checks.core.bands import reaches
+from fairsweep_definitions.checks.scoring.pools import cohens_kappa
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Judgement:
 
 
 @dataclass(frozen=True)
-class Sitting:
+class JudgeVerdicts:
     """One judge's judgements of all the rows, in their order."""
 
     judge: str
@@ -69,7 +69,7 @@ def figures_of(judgements: Sequence[Judgement]) -> Figures:
     )
 
 
-def judge_figures(sitting: Sitting) -> JudgeFigures:
+def judge_figures(sitting: JudgeVerdicts) -> JudgeFigures:
     judgements = sitting.judgements
     checks = [
         CheckFigures(check=name, rubric_hash=_rubric_hash(group), **dict(figures_of(group)))
@@ -95,7 +95,7 @@ def judge_figures(sitting: Sitting) -> JudgeFigures:
     )
 
 
-def pair_figures(first: Sitting, second: Sitting) -> JudgePair:
+def pair_figures(first: JudgeVerdicts, second: JudgeVerdicts) -> JudgePair:
     given = [
         (one.verdict, other.verdict)
         for one, other in zip(first.judgements, second.judgements, strict=True)

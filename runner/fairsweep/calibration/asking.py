@@ -6,11 +6,11 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from fairsweep.calibration.agreement import Judgement, Sitting
+from fairsweep.calibration.agreement import Judgement, JudgeVerdicts
 from fairsweep.calibration.examples import Example, located
 from fairsweep.calibration.unfinished import KeptRulings
 from fairsweep.judging import standalone_judge
-from fairsweep_definitions.checks.catalogue import Catalogue
+from fairsweep_definitions.checks.catalogue.lookup import Catalogue
 from fairsweep_definitions.definition import Definition
 from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.judging import Interrupted, Judge, Question, Ruling
@@ -56,7 +56,7 @@ async def ask(
     base_url: str | None,
     budget_usd: float | None,
     show: Callable[[int, int], None],
-) -> list[Sitting]:
+) -> list[JudgeVerdicts]:
     """Each judge in turn. Equal shares keep one from using up the others' budget.
 
     `show` is told how many examples have been heard, and of how many.
@@ -66,7 +66,7 @@ async def ask(
         # Opening a session checks the judge, so a wrong one is refused before the first is paid.
         async with standalone_judge(name, base_url, definition, budget_usd=share):
             pass
-    sittings: list[Sitting] = []
+    sittings: list[JudgeVerdicts] = []
     kept, heard = {name: KeptRulings(name) for name in names}, itertools.count(1)
     for name in names:
         opening = standalone_judge(name, base_url, definition, budget_usd=share, kept=kept[name])
@@ -79,7 +79,7 @@ async def ask(
             if hearing.stopped and not sittings and all(each.pending for each in judgements):
                 # There is nothing to report, and the session can say what is wrong.
                 raise Interrupted(hearing.stopped)
-        sitting = Sitting(
+        sitting = JudgeVerdicts(
             judge=name or session.model,
             judgements=judgements,
             provider=session.provider,

@@ -9,15 +9,16 @@ from datetime import UTC, datetime
 from itertools import combinations
 from pathlib import Path
 
-from fairsweep.calibration import labels, records, selection
-from fairsweep.calibration.agreement import Judgement, Sitting, judge_figures, pair_figures
+from fairsweep.calibration import labels, selection
+from fairsweep.calibration.agreement import Judgement, JudgeVerdicts, judge_figures, pair_figures
 from fairsweep.calibration.document import Calibration
 from fairsweep.calibration.examples import folder_of, to_example
 from fairsweep.calibration.labels import Labelled
-from fairsweep_definitions.checks.files import inline_files
+from fairsweep.ledger import calibrations
 from fairsweep_definitions.definition import Definition
 from fairsweep_definitions.errors import InputError, SetupError
 from fairsweep_definitions.loading.definition import load
+from fairsweep_definitions.planning.check_files import inline_files
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class Choices:
 
 def calibrate(
     choices: Choices, show: Callable[[int, int], None] = lambda *_: None
-) -> tuple[Calibration, list[Sitting]]:
+) -> tuple[Calibration, list[JudgeVerdicts]]:
     """The document, and the judgements behind it. `show` follows a live judge's progress."""
     if choices.budget_usd is not None and not math.isfinite(choices.budget_usd):
         raise InputError("this is no amount", place="--budget", fix="Give one, or leave it out.")
@@ -66,7 +67,7 @@ def calibrate(
     return calibration, sittings
 
 
-def keep(calibration: Calibration, sittings: Sequence[Sitting], project: Path) -> None:
+def keep(calibration: Calibration, sittings: Sequence[JudgeVerdicts], project: Path) -> None:
     """Store a record for each judge and rubric that had a full hearing."""
     shared = {
         "labelled_by": calibration.labelled_by,
@@ -80,9 +81,11 @@ def keep(calibration: Calibration, sittings: Sequence[Sitting], project: Path) -
                 continue
             record = dict(check) | shared | {"provider": judge.provider, "model": judge.model}
             try:
-                records.store(record, project)
+                calibrations.store(record, project)
             except OSError as error:
-                problem = f"the calibration cannot be stored in {records.FOLDER}: {error.strerror}"
+                problem = (
+                    f"the calibration cannot be stored in {calibrations.FOLDER}: {error.strerror}"
+                )
                 raise SetupError(problem, fix="Run it in a folder that you can write to.") from None
 
 
@@ -108,12 +111,12 @@ def _rows(choices: Choices, definition: Definition | None) -> list[Labelled]:
     return selection.chosen_rows(rows, checks)
 
 
-def _recorded(rows: Sequence[Labelled], column: str) -> Sitting:
+def _recorded(rows: Sequence[Labelled], column: str) -> JudgeVerdicts:
     judgements = []
     for row, verdict in zip(rows, labels.recorded_verdicts(rows, column), strict=True):
         reason = "" if verdict else f"{row.text(column) or ''!r:.80} is not a verdict."
         judgements.append(Judgement(row, verdict, row.text("category"), reason=reason))
-    return Sitting(column, judgements)
+    return JudgeVerdicts(column, judgements)
 
 
 async def _live(
@@ -121,7 +124,7 @@ async def _live(
     choices: Choices,
     definition: Definition | None,
     show: Callable[[int, int], None],
-) -> list[Sitting]:
+) -> list[JudgeVerdicts]:
     # Recorded verdicts need no gateway, and so need not wait for its imports.
     from fairsweep.calibration.asking import ask, rehearse
 

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from fairsweep_definitions.errors import InputError
-from fairsweep_definitions.loading.rows import read_written_rows
-from fairsweep_definitions.loading.tables import TableRow, loose
+from fairsweep_definitions.files.rows import read_written_rows
+from fairsweep_definitions.files.tables import TableRow, loose
 from fairsweep_definitions.mistakes import describe, quoted, suggest
 from fairsweep_definitions.values import as_text
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import fairsweep_definitions
 from fairsweep.calibration.labels import Labelled, read_labels
-from fairsweep_definitions.checks.catalogue import Catalogue
-from fairsweep_definitions.checks.tree import grow_check
+from fairsweep_definitions.checks.catalogue.lookup import Catalogue
+from fairsweep_definitions.checks.catalogue.tree import grow_check
 from fairsweep_definitions.definition import CheckSettings, Definition
 from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.mistakes import quoted, suggest

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from rich.console import Console
 
 from fairsweep.calibration.document import Calibration, Disagreement, Figures, JudgeFigures
-from fairsweep.reports import formats
-from fairsweep.reports.blocks import (
+from fairsweep.reports.view import formats
+from fairsweep.reports.view.blocks import (
     Block,
     Cell,
     Column,
@@ -18,7 +18,7 @@ from fairsweep.reports.blocks import (
     Table,
     row,
 )
-from fairsweep.reports.terminal_writer import TerminalWriter
+from fairsweep.reports.writers.terminal import TerminalWriter
 
 DISAGREEMENTS_SHOWN = 10
 REASON_LENGTH = 200

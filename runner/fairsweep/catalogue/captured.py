@@ -7,14 +7,14 @@ from typing import Any
 
 from fairsweep_definitions.answers import Answer, to_answer
 from fairsweep_definitions.cases import Case
-from fairsweep_definitions.checks.validation import validated
+from fairsweep_definitions.checks.core.validation import validated
 from fairsweep_definitions.definition import Definition
 from fairsweep_definitions.errors import InputError
+from fairsweep_definitions.files.parsed import Parsed
+from fairsweep_definitions.files.rows import read_rows
+from fairsweep_definitions.files.text import ignore, read_text
 from fairsweep_definitions.loading.cases import read_cases
 from fairsweep_definitions.loading.definition import parse_file
-from fairsweep_definitions.loading.parsed import Parsed
-from fairsweep_definitions.loading.rows import read_rows
-from fairsweep_definitions.loading.text import ignore, read_text
 from fairsweep_definitions.origin import Origin, at
 from fairsweep_definitions.outcomes import Outcome, Trace
 from fairsweep_definitions.values import as_data

@@ -7,16 +7,16 @@ from pathlib import Path
 from typing import Any
 
 from fairsweep.catalogue.captured import Captured, Task
-from fairsweep.reducer.verdict import EXIT_CODES
-from fairsweep_definitions.checks.across import AcrossReps
-from fairsweep_definitions.checks.single import ARM, plan_one
-from fairsweep_definitions.checks.suite import Suite
+from fairsweep.reducer.decisions.verdict import EXIT_CODES
+from fairsweep_definitions.checks.scoring.across_reps import AcrossReps
+from fairsweep_definitions.checks.scoring.suite import Suite
 from fairsweep_definitions.errors import InputError
+from fairsweep_definitions.files.yaml_parser import parse_yaml
 from fairsweep_definitions.judging import Judge, Question, Ruling
 from fairsweep_definitions.loading.definition import load
-from fairsweep_definitions.loading.yaml_parser import parse_yaml
 from fairsweep_definitions.origin import at
 from fairsweep_definitions.plan import Plan, PlannedCheck
+from fairsweep_definitions.planning.single_check import ARM, plan_one
 from fairsweep_definitions.results import Result
 from fairsweep_definitions.values import as_data
 

@@ -3,11 +3,11 @@
 from decimal import Decimal
 from typing import Any
 
-from fairsweep_definitions.checks.card import Card
-from fairsweep_definitions.checks.catalogue import Catalogue
-from fairsweep_definitions.checks.implementations import implementation_of
-from fairsweep_definitions.checks.plugins import plugin_card, plugin_keys
-from fairsweep_definitions.checks.prompt import rubric_hash
+from fairsweep_definitions.checks.builtin.implementations import implementation_of
+from fairsweep_definitions.checks.catalogue.lookup import Catalogue
+from fairsweep_definitions.checks.core.card import Card
+from fairsweep_definitions.checks.core.plugins import plugin_card, plugin_keys
+from fairsweep_definitions.checks.judge.prompt import rubric_hash
 from fairsweep_definitions.errors import InputError
 
 Entry = dict[str, Any]

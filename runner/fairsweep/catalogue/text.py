@@ -8,8 +8,8 @@ from typing import Any
 from rich.console import Console
 
 from fairsweep.catalogue.listing import Entry
-from fairsweep.reports import formats
-from fairsweep.reports.blocks import (
+from fairsweep.reports.view import formats
+from fairsweep.reports.view.blocks import (
     Block,
     Cell,
     Column,
@@ -23,7 +23,7 @@ from fairsweep.reports.blocks import (
     Tone,
     row,
 )
-from fairsweep.reports.terminal_writer import TerminalWriter
+from fairsweep.reports.writers.terminal import TerminalWriter
 
 TONES: dict[str, Tone] = {"PASS": "good", "FAIL": "bad", "ERROR": "bad", "SKIPPED": "plain"}
 EFFECTS = {

@@ -30,7 +30,7 @@ from fairsweep.cli.commands import (
 from fairsweep.cli.output import notice
 from fairsweep_definitions import __version__
 from fairsweep_definitions.errors import FairsweepError, SetupError
-from fairsweep_workers.collection import collect_less_often
+from fairsweep_workers.processes.garbage_collector import collect_less_often
 
 _PANELS: dict[str, list[Callable[..., object]]] = {
     "Before spending": [

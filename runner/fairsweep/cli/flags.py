@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from fairsweep_workers.fleet.broker import BROKER_VARIABLE
+from fairsweep_workers.coordinator.broker import BROKER_VARIABLE
 
 DefinitionFile = Annotated[Path, typer.Argument(help="A definition, in YAML, JSON or TOML.")]
 RunName = Annotated[str, typer.Argument(help="A run's folder or id.")]

@@ -11,9 +11,9 @@ from rich.progress import BarColumn, Progress, TextColumn
 
 from fairsweep.cli.output import wrapped
 from fairsweep.narration import Narrator, progress_line
-from fairsweep.scheduler.session import Audience
-from fairsweep_workers.logs import configure_logs
-from fairsweep_workers.terminal_loss import forgive_lost_output
+from fairsweep.scheduler.session import Observer
+from fairsweep_workers.processes.logs import configure_logs
+from fairsweep_workers.processes.terminal_loss import forgive_lost_output
 
 # A line that fills the terminal wraps when Ctrl-C is echoed, and is then left behind.
 _BAR_WIDTH = 16
@@ -54,14 +54,14 @@ def reserve_stdout() -> TextIO:
 
 
 @contextmanager
-def watched(*, log_json: bool) -> Iterator[Audience]:
+def watched(*, log_json: bool) -> Iterator[Observer]:
     """An audience on stderr, with a bar if that is a terminal."""
     configure_logs(as_json=log_json)
     console = Console(stderr=True)
     if log_json or not console.is_terminal:
         narrator = Narrator(as_json=log_json)
-        yield Audience(narrator.tell, narrator.show, log_json=log_json)
+        yield Observer(narrator.tell, narrator.show, log_json=log_json)
         return
     bar = _Bar(console)
     with bar.progress:
-        yield Audience(bar.tell, bar.show)
+        yield Observer(bar.tell, bar.show)

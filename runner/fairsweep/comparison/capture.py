@@ -12,9 +12,9 @@ from fairsweep.comparison.baseline import (
 )
 from fairsweep.ledger.reader import Ledger
 from fairsweep.reducer.assembly import assemble
-from fairsweep.reducer.column import Column
-from fairsweep.reducer.provenance import judges_of, self_judged_arms
-from fairsweep.reducer.tally import Tally
+from fairsweep.reducer.counting.column import Column
+from fairsweep.reducer.counting.tally import Tally
+from fairsweep.reducer.measures.provenance import judges_of, self_judged_arms
 from fairsweep_definitions.encoding import digest
 from fairsweep_definitions.plan import PlannedCheck
 

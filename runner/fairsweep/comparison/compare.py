@@ -6,7 +6,7 @@ from fairsweep.comparison.baseline import Baseline
 from fairsweep.comparison.document import Comparison, Drift, Side
 from fairsweep.comparison.drift import blind_spots, find_drift, remarks
 from fairsweep.comparison.pairing import Pairer
-from fairsweep.reducer.verdict import EXIT_CODES
+from fairsweep.reducer.decisions.verdict import EXIT_CODES
 from fairsweep.reducer.wording import counted
 from fairsweep_definitions.errors import InputError
 

@@ -4,7 +4,8 @@ from typing import Literal
 
 from pydantic import Field
 
-from fairsweep.reducer.document import Interval, PairOutcome, Row, Verdict
+from fairsweep.reducer.document import Row, Verdict
+from fairsweep.statistics.terms import Interval, PairOutcome
 
 
 class Side(Row):

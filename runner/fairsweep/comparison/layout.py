@@ -5,8 +5,8 @@ from itertools import groupby
 
 from fairsweep.comparison.document import Comparison, Drift, RunPair
 from fairsweep.reducer import wording
-from fairsweep.reports import formats
-from fairsweep.reports.blocks import (
+from fairsweep.reports.view import formats
+from fairsweep.reports.view.blocks import (
     Block,
     CaseList,
     Cell,

@@ -8,8 +8,8 @@ import numpy as np
 from fairsweep.comparison.baseline import Baseline
 from fairsweep.comparison.document import RunPair
 from fairsweep.comparison.drift import ArmPairs
-from fairsweep.reducer.contrast import contrast
-from fairsweep.reducer.statistics import TIE, Floats
+from fairsweep.statistics.contrast import contrast
+from fairsweep.statistics.inference import TIE, Floats
 
 
 @dataclass

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from fairsweep.ledger.reader import Ledger
-from fairsweep.reducer.completion import Completer, Reps
+from fairsweep.reducer.counting.completion import Completer, Reps
 from fairsweep_definitions.cases import Case
 from fairsweep_definitions.plan import Plan
 

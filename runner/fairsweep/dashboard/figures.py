@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
 
 from fairsweep.dashboard.runs import Status
-from fairsweep.reports.formats import ABSENT, count, duration, moment, money
+from fairsweep.reports.view.formats import ABSENT, count, duration, moment, money
 
 Tone = Literal["good", "warn", "bad", "plain"]
 

@@ -6,7 +6,7 @@ import jinja2
 from aiohttp import web
 
 from fairsweep.dashboard import figures, links
-from fairsweep.reports import formats
+from fairsweep.reports.view import formats
 from fairsweep.terminal import printable
 
 

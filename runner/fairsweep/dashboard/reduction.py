@@ -7,7 +7,7 @@ from functools import partial
 from fairsweep.dashboard.links import case_link
 from fairsweep.ledger.reader import Ledger
 from fairsweep.reducer.reduce import result_of
-from fairsweep.reports.html import results_fragment, verdict_fragment
+from fairsweep.reports.writers.html import results_fragment, verdict_fragment
 
 
 def results_html(folder: str, run_id: str) -> str:

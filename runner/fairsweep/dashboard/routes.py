@@ -20,9 +20,9 @@ from fairsweep.dashboard.runs import Run, Runs
 from fairsweep.dashboard.steering import Steering
 from fairsweep.dashboard.trends import trends
 from fairsweep.ledger.reader import Ledger
-from fairsweep.reducer.completion import Completer
+from fairsweep.reducer.counting.completion import Completer
 from fairsweep.reports.case_view import case_view
-from fairsweep.reports.html import case_fragment, stylesheet
+from fairsweep.reports.writers.html import case_fragment, stylesheet
 from fairsweep_definitions.errors import InputError, SetupError
 
 _RUN = "/runs/{run:[^/]+}"

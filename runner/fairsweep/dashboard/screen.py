@@ -11,7 +11,7 @@ from rich.text import Text
 
 from fairsweep.dashboard import figures
 from fairsweep.dashboard.runs import Run, Status
-from fairsweep.reports.formats import count, money, percent
+from fairsweep.reports.view.formats import count, money, percent
 from fairsweep.terminal import printable
 
 _REFRESH_SECONDS = 1

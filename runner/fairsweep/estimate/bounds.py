@@ -6,15 +6,15 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from fairsweep.scheduler.rehearsal import rehearsed
-from fairsweep.scheduler.session import Audience
+from fairsweep.scheduler.session import Observer
 from fairsweep_definitions.benchmark import Benchmark
 from fairsweep_definitions.order import shuffled
 from fairsweep_definitions.plan import Plan
-from fairsweep_workers.events import NANO
-from fairsweep_workers.gateway.calls import Habits, output_cap
+from fairsweep_workers.coordinator.events import NANO
+from fairsweep_workers.gateway.calls import ModelQuirks, output_cap
 from fairsweep_workers.gateway.prices import cost_of, most_cost_of, to_nano
 from fairsweep_workers.gateway.providers import models_in_use
-from fairsweep_workers.stand_in import STAND_IN_OUTPUT, Rehearsal, UnsentCall
+from fairsweep_workers.tasks.rehearsal import STAND_IN_OUTPUT, Rehearsal, UnsentCall
 
 _STRATUM_CASES = 500
 _MOST_BYTES_IN_A_TOKEN = 8
@@ -68,7 +68,7 @@ async def _total(
     cases = [case for case in whole.cases if case.id in weights]
     sample = dataclasses.replace(whole, plan=plan, cases=cases)
     if models_in_use(plan):
-        async with rehearsed(sample, Rehearsal(thorough, add), Audience()):
+        async with rehearsed(sample, Rehearsal(thorough, add), Observer()):
             pass
     return totals
 
@@ -96,7 +96,7 @@ def _least_cost(plan: Plan, unsent: UnsentCall) -> int:
 def _most_cost(plan: Plan, unsent: UnsentCall) -> int:
     """A token for each byte, with every answer that it quotes, and its own reply, at the cap."""
     call, arm = unsent.call, plan.arms[unsent.arm]
-    payload = call.payload(Habits.of(call.model))
+    payload = call.payload(ModelQuirks.of(call.model))
     author = plan.arms[arm.settings.shuffle or unsent.arm]
     model = plan.models.get(author.settings.model or "")
     answer_tokens = output_cap(model) if model else _LONG_ANSWER_TOKENS

@@ -8,9 +8,9 @@ from fairsweep.estimate.bounds import cost_bounds
 from fairsweep.estimate.pilot import project
 from fairsweep.scheduler.launch import Options, launch
 from fairsweep.scheduler.rehearsal import settle_or_assume
-from fairsweep.scheduler.session import Audience
-from fairsweep_definitions.benchmark import Cut
-from fairsweep_definitions.loading.prepare import prepare
+from fairsweep.scheduler.session import Observer
+from fairsweep_definitions.benchmark import Subset
+from fairsweep_definitions.planning.prepare import prepare
 
 
 class Pilot(NamedTuple):
@@ -20,7 +20,7 @@ class Pilot(NamedTuple):
 
 
 async def estimate(
-    definition: Path, cut: Cut, pilot: Pilot | None, audience: Audience
+    definition: Path, cut: Subset, pilot: Pilot | None, observer: Observer
 ) -> dict[str, Any]:
     """The run's tasks and a range for its cost, and what the pilot projects."""
     whole = prepare(definition, cut)
@@ -34,6 +34,6 @@ async def estimate(
         )
     if pilot:
         few = dataclasses.replace(cut, limit=min(pilot.cases, len(whole.cases)))
-        folder = await launch(prepare(definition, few), pilot.out, pilot.options, audience)
+        folder = await launch(prepare(definition, few), pilot.out, pilot.options, observer)
         document["pilot"] = project(folder, whole)
     return document

@@ -7,15 +7,15 @@ from pathlib import Path
 from typing import Any
 
 from fairsweep.estimate.bounds import planned_tasks
+from fairsweep.estimate.power import detectable_difference
 from fairsweep.ledger.reader import Ledger
-from fairsweep.reducer.power import detectable_difference
+from fairsweep.reducer.decisions.verdict import EXIT_CODES, exit_code
 from fairsweep.reducer.reduce import result_of
-from fairsweep.reducer.verdict import EXIT_CODES, exit_code
 from fairsweep.scheduler.in_process import DEFAULT_CONCURRENCY
 from fairsweep_definitions.benchmark import Benchmark
 from fairsweep_definitions.cases import Case
-from fairsweep_definitions.loading.controls import applies
 from fairsweep_definitions.plan import Plan
+from fairsweep_definitions.planning.controls import applies
 
 # A pilot is too small for its gates to mean anything, but a stop or a VOID does.
 _GATE_CODES = {EXIT_CODES["FAIL"], EXIT_CODES["WARN"], EXIT_CODES["INDETERMINATE"]}

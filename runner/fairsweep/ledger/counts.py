@@ -15,7 +15,7 @@ PAID_ANSWERS = (
 )
 
 
-class Stock(NamedTuple):
+class AnswerCounts(NamedTuple):
     """A run's paid answers: those in its plan, those outside it, and those that each arm lacks."""
 
     reused: int
@@ -23,7 +23,7 @@ class Stock(NamedTuple):
     to_buy: dict[str, int]
 
 
-def take_stock(ledger: Ledger) -> Stock:
+def count_answers(ledger: Ledger) -> AnswerCounts:
     progress = ledger.progress()
     paid = [name for name, arm in ledger.plan.arms.items() if arm.paid]
     stored = {name: count_rows(ledger, name, "answers", _IS_USABLE) for name in paid}
@@ -34,7 +34,9 @@ def take_stock(ledger: Ledger) -> Stock:
         name: min(progress[name].planned - stored[name].total(), progress[name].pending)
         for name in paid
     }
-    return Stock(reused, bought - reused, {name: count for name, count in to_buy.items() if count})
+    return AnswerCounts(
+        reused, bought - reused, {name: count for name, count in to_buy.items() if count}
+    )
 
 
 def recount(ledger: LedgerWriter) -> None:

@@ -12,7 +12,7 @@ from fairsweep.ledger.lock import has_scheduler
 from fairsweep.ledger.records import CaseRecord, Progress, RunState, Scenario, Spend
 from fairsweep_definitions.encoding import loads
 from fairsweep_definitions.errors import InputError
-from fairsweep_workers.events import NANO
+from fairsweep_workers.coordinator.events import NANO
 
 if TYPE_CHECKING:
     from fairsweep_definitions.cases import Case

@@ -12,7 +12,7 @@ from fairsweep.ledger.reader import Ledger
 from fairsweep.ledger.records import RunState
 from fairsweep_definitions.encoding import dumps, loads
 from fairsweep_definitions.outcomes import INSTRUMENT_FAILURES
-from fairsweep_workers.events import LOST, Answered, Finished, Receipt, Ruled
+from fairsweep_workers.coordinator.events import LOST, Answered, Finished, Receipt, Ruled
 
 TASK = "case_number = ? AND arm_number = ? AND rep = ?"
 BROKEN = "({})".format(", ".join(f"'{kind}'" for kind in sorted(INSTRUMENT_FAILURES)))

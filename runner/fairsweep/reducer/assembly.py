@@ -1,19 +1,19 @@
 """Putting the parts of the result document together."""
 
 from fairsweep.ledger.reader import Ledger
-from fairsweep.reducer.arms import arm_row
-from fairsweep.reducer.cautions import cautions
 from fairsweep.reducer.conclusions import conclusions
-from fairsweep.reducer.controls import control_rows
+from fairsweep.reducer.counting.tally import Tally
+from fairsweep.reducer.decisions.controls import control_rows
+from fairsweep.reducer.decisions.findings import findings
+from fairsweep.reducer.decisions.gates import gate_rows, unexcused_cases
+from fairsweep.reducer.decisions.verdict import decide
+from fairsweep.reducer.decisions.warnings import cautions
 from fairsweep.reducer.document import ControlRow, Cost, ResultDocument, ScoreRow, Tasks
-from fairsweep.reducer.findings import findings
-from fairsweep.reducer.gates import gate_rows, unexcused_cases
-from fairsweep.reducer.pairs import pair_controls, pair_live_arms
-from fairsweep.reducer.provenance import provenance
-from fairsweep.reducer.scores import score_row
-from fairsweep.reducer.slices import slices
-from fairsweep.reducer.tally import Tally
-from fairsweep.reducer.verdict import decide
+from fairsweep.reducer.measures.arms import arm_row
+from fairsweep.reducer.measures.pairs import pair_controls, pair_live_arms
+from fairsweep.reducer.measures.provenance import provenance
+from fairsweep.reducer.measures.scores import score_row
+from fairsweep.reducer.measures.slices import slices
 
 
 def assemble(ledger: Ledger, tally: Tally) -> ResultDocument:

@@ -4,13 +4,12 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from fairsweep.statistics.terms import Interval, PairOutcome
 from fairsweep_definitions.encoding import dumps, loads
 
 Verdict = Literal["PASS", "MEASURED", "WARN", "FAIL", "INDETERMINATE", "VOID"]
-PairOutcome = Literal["better", "worse", "underpowered", "inconclusive"]
 GateStatus = Literal["passed", "warned", "failed", "undecided", "void"]
 Severity = Literal["critical", "high", "medium", "low"]
-Interval = tuple[float, float]
 
 
 class Row(BaseModel):

@@ -12,7 +12,7 @@ RESULT_FILE = "result.json"
 def reduce(ledger: Ledger) -> ResultDocument:
     # Imported here, so that reading a stored result loads neither numpy nor scipy.
     from fairsweep.reducer.assembly import assemble
-    from fairsweep.reducer.tally import Tally
+    from fairsweep.reducer.counting.tally import Tally
 
     with ledger.snapshot():
         return assemble(ledger, Tally(ledger))
@@ -20,8 +20,8 @@ def reduce(ledger: Ledger) -> ResultDocument:
 
 def reduce_controls(ledger: Ledger, arms: Collection[str]) -> list[ControlRow]:
     """The control ledger of these arms, from no more results than it needs."""
-    from fairsweep.reducer.controls import arms_behind, control_rows
-    from fairsweep.reducer.tally import Tally
+    from fairsweep.reducer.counting.tally import Tally
+    from fairsweep.reducer.decisions.controls import arms_behind, control_rows
 
     needed = arms_behind(ledger.plan, arms)
     with ledger.snapshot():

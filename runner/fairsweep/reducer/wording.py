@@ -1,6 +1,6 @@
 """Figures in plain words, for the sentences that the result document carries."""
 
-from fairsweep.reducer.document import Interval, PairOutcome
+from fairsweep.statistics.terms import Interval, PairOutcome
 
 
 def percent(rate: float) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 
 from fairsweep.ledger.reader import Ledger
 from fairsweep.ledger.records import CaseRecord, Scenario
-from fairsweep.reducer.completion import Completer, Reps
+from fairsweep.reducer.counting.completion import Completer, Reps
 from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.outcomes import Outcome
 from fairsweep_definitions.plan import Plan

@@ -11,13 +11,13 @@ from fairsweep.ledger.reader import Ledger
 from fairsweep.output_file import writing
 from fairsweep.reducer.document import ResultDocument, to_json
 from fairsweep.reducer.reduce import result_of
-from fairsweep.reports.blocks import Report
-from fairsweep.reports.examples import example_sections
-from fairsweep.reports.html import render_html
-from fairsweep.reports.junit import render_junit
-from fairsweep.reports.layout import lay_out
-from fairsweep.reports.markdown import render_markdown
-from fairsweep.reports.text import print_report
+from fairsweep.reports.sections.examples import example_sections
+from fairsweep.reports.sections.layout import lay_out
+from fairsweep.reports.view.blocks import Report
+from fairsweep.reports.writers.html import render_html
+from fairsweep.reports.writers.junit import render_junit
+from fairsweep.reports.writers.markdown import render_markdown
+from fairsweep.reports.writers.text import print_report
 
 
 def write_reports(run: str, destinations: Mapping[str, Path | None]) -> None:
@@ -37,7 +37,7 @@ def render(ledger: Ledger, document: ResultDocument, format_name: str) -> bytes:
     folder = ledger.folder
     match format_name:
         case "pdf":
-            from fairsweep.reports.pdf import render_pdf
+            from fairsweep.reports.writers.pdf import render_pdf
 
             return render_pdf(lay_out(document, folder))
         case "json":

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from fairsweep.ledger.writer import TASK, LedgerWriter, TaskKey
 from fairsweep_definitions.encoding import loads
 from fairsweep_definitions.plan import Plan
-from fairsweep_workers.events import Assignment
+from fairsweep_workers.coordinator.events import Assignment
 
 _LOST_LEASES_BEFORE_ISOLATION = 2
 

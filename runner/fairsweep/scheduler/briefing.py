@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from urllib.parse import urlsplit
 
-from fairsweep.ledger.counts import Stock
+from fairsweep.ledger.counts import AnswerCounts
 from fairsweep.ledger.identity import check_identity
 from fairsweep.ledger.reader import Ledger
-from fairsweep.reports.formats import count, money
+from fairsweep.reports.view.formats import count, money
 from fairsweep_definitions.plan import Plan, PlannedArm
 from fairsweep_workers.gateway.providers import models_in_use
 
@@ -50,7 +50,7 @@ def describe_start(ledger: Ledger) -> Iterator[str]:
     yield f"{tasks} over {cases}" + ("." if budget is None else f", within {money(budget)}.")
 
 
-def describe_continuation(ledger: Ledger, earlier: Plan, stock: Stock) -> Iterator[str]:
+def describe_continuation(ledger: Ledger, earlier: Plan, stock: AnswerCounts) -> Iterator[str]:
     plan, tasks = ledger.plan, ledger.tasks()
     yield from _unseen_changes(earlier, plan)
     yield f"Continuing, with {tasks['pending']:,} of {count(tasks['planned'], 'task')} to do."

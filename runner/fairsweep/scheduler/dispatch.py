@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
 from fairsweep.ledger.writer import Epoch
-from fairsweep_workers.events import Assignment, Event
+from fairsweep_workers.coordinator.events import Assignment, Event
 
 LOCAL_SERVER = "local"
 

@@ -10,10 +10,10 @@ from typing import Any
 from fairsweep.ledger.writer import Epoch, TaskKey
 from fairsweep.scheduler.dispatch import LOCAL_SERVER, Gauges, News, TakeOver
 from fairsweep.scheduler.preflight import functions_of_script
+from fairsweep_workers.coordinator.events import Assignment, released
 from fairsweep_workers.coordinator.local import LocalCoordinator
 from fairsweep_workers.coordinator.protocol import Coordinator
-from fairsweep_workers.events import Assignment, released
-from fairsweep_workers.task import TaskRunner
+from fairsweep_workers.tasks.runner import TaskRunner
 
 DEFAULT_CONCURRENCY = 32
 _LISTEN_S = 0.1

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from fairsweep_workers.terminal_loss import hang_up_would_kill
+from fairsweep_workers.processes.terminal_loss import hang_up_would_kill
 
 
 class Interrupts:

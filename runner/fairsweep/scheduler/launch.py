@@ -7,16 +7,16 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from fairsweep.ledger.adoption import Adoption, OnChange, clear_errors, store_plan
-from fairsweep.ledger.counts import take_stock
+from fairsweep.ledger.counts import count_answers
 from fairsweep.ledger.database import LEDGER_FILE, RUNS_FOLDER
+from fairsweep.ledger.plan_update import OnChange, PlanUpdate, clear_errors, store_plan
 from fairsweep.ledger.reader import Ledger
 from fairsweep.ledger.records import RunState
 from fairsweep.ledger.writer import LedgerWriter
 from fairsweep.scheduler import briefing, preflight
 from fairsweep.scheduler.backlog import phases
 from fairsweep.scheduler.session import (
-    Audience,
+    Observer,
     has_work_on_broker,
     schedule,
     store_result,
@@ -26,9 +26,9 @@ from fairsweep_definitions import __version__
 from fairsweep_definitions.benchmark import Benchmark
 from fairsweep_definitions.errors import InputError, SetupError
 from fairsweep_definitions.plan import Plan
-from fairsweep_workers.fitness import changed_files
-from fairsweep_workers.fleet.broker import Broker
+from fairsweep_workers.coordinator.broker import Broker
 from fairsweep_workers.gateway.providers import settle_models
+from fairsweep_workers.tasks.code_changes import changed_files
 
 _APP_DIR_FROM_RUN = "app_dir_from_run"
 
@@ -63,7 +63,7 @@ def new_state(benchmark: Benchmark) -> RunState:
 
 
 async def launch(
-    benchmark: Benchmark, out: Path | None, options: Options, audience: Audience
+    benchmark: Benchmark, out: Path | None, options: Options, observer: Observer
 ) -> Path:
     """Run a benchmark in a new folder, or continue the run that `out` holds."""
     plan, limits = benchmark.plan, benchmark.plan.definition.limits
@@ -84,23 +84,23 @@ async def launch(
         earlier = ledger.plan if ledger.meta("state") else None
         if earlier:
             before = RunState(**ledger.meta("state"))
-            await _collect_leftovers(ledger, before, broker, audience)
+            await _collect_leftovers(ledger, before, broker, observer)
             state = dataclasses.replace(before, name=state.name, app_dir=state.app_dir)
             if limits.budget_usd is None:
                 limits.budget_usd = before.budget_usd
                 preflight.check_budget(plan, benchmark.source)
-        state.notes += Adoption(ledger, benchmark, options.on_change).apply()
+        state.notes += PlanUpdate(ledger, benchmark, options.on_change).apply()
         benchmark.cases.clear()  # the ledger has them now, and a run can last for days
         if options.retry_errors:
             clear_errors(ledger)
         state.broker, state.workers = str(broker) if broker else None, options.workers
         state.keep_going = options.keep_going
-        await _go(ledger, state, earlier, broker, audience, hold=options.hold)
+        await _go(ledger, state, earlier, broker, observer, hold=options.hold)
     return folder
 
 
 async def resume(
-    run: str | Path, options: Options, audience: Audience, app_dir: Path | None = None
+    run: str | Path, options: Options, observer: Observer, app_dir: Path | None = None
 ) -> Path:
     """Continue with the plan that the run has stored, the way it ran before unless told."""
     with Ledger.open(run) as reader:
@@ -112,7 +112,7 @@ async def resume(
         moves = broker is not None and str(broker) != state.broker
         # Events left on a broker would bring back the errors that are about to be cleared.
         if moves or options.retry_errors:
-            await _collect_leftovers(ledger, state, broker, audience)
+            await _collect_leftovers(ledger, state, broker, observer)
         if moves:
             state.broker, state.workers = str(broker), None
         state.workers = options.workers or state.workers
@@ -124,7 +124,7 @@ async def resume(
         if options.retry_errors:
             clear_errors(ledger)
         if state.status == "finished" and not (ledger.tasks()["pending"] or ledger.open_epoch()):
-            audience.tell(f"Run {state.id} is finished, and nothing is left to do.")
+            observer.tell(f"Run {state.id} is finished, and nothing is left to do.")
             await store_result(folder)
             return folder
         preflight.check_importable(plan)
@@ -132,7 +132,7 @@ async def resume(
             state.app_dir = str(_find_code(ledger, state, app_dir))
         plan.fairsweep_version = __version__
         store_plan(ledger, plan)
-        await _go(ledger, state, plan, broker, audience, hold=options.hold)
+        await _go(ledger, state, plan, broker, observer, hold=options.hold)
     return folder
 
 
@@ -159,7 +159,7 @@ def _find_code(ledger: Ledger, state: RunState, named: Path | None) -> Path:
 
 
 async def _collect_leftovers(
-    ledger: LedgerWriter, state: RunState, named: Broker | None, audience: Audience
+    ledger: LedgerWriter, state: RunState, named: Broker | None, observer: Observer
 ) -> None:
     """Before the plan or the broker changes, store what a dead scheduler's workers have done."""
     if not has_work_on_broker(ledger):
@@ -170,11 +170,11 @@ async def _collect_leftovers(
             broker = named if named and str(named) == state.broker else Broker(state.broker)
             broker.inspect()
     except SetupError as error:
-        audience.tell(f"Warning: answers left on the earlier broker are lost, as {error.problem}.")
+        observer.tell(f"Warning: answers left on the earlier broker are lost, as {error.problem}.")
         return
-    audience.tell("Collecting what the last scheduler left under way.")
-    await schedule(ledger, state, broker, [], audience)
-    if audience.interrupts.count:
+    observer.tell("Collecting what the last scheduler left under way.")
+    await schedule(ledger, state, broker, [], observer)
+    if observer.interrupts.count:
         raise KeyboardInterrupt
 
 
@@ -183,12 +183,12 @@ async def _go(
     state: RunState,
     earlier: Plan | None,
     broker: Broker | None,
-    audience: Audience,
+    observer: Observer,
     *,
     hold: bool,
 ) -> None:
     """The last check, then the first commit. `earlier` is the plan that the run had, if any."""
-    plan, stock = ledger.plan, take_stock(ledger)
+    plan, stock = ledger.plan, count_answers(ledger)
     needs = preflight.needs_of(plan, stock.to_buy, judging=ledger.tasks()["pending"] > 0)
     warnings = await preflight.check_setup(needs, ledger.folder, broker, state.workers)
     lines = [f"Run {state.id} of {state.name}, in {ledger.folder}"]
@@ -205,7 +205,7 @@ async def _go(
     ledger.set_meta(_APP_DIR_FROM_RUN, os.path.relpath(state.app_dir, ledger.folder.resolve()))
     ledger.commit()
     for line in lines:
-        audience.tell(line)
+        observer.tell(line)
     if not hold:
-        await schedule(ledger, state, broker, phases(plan), audience)
+        await schedule(ledger, state, broker, phases(plan), observer)
         await store_result(ledger.folder)

@@ -14,8 +14,8 @@ from pathlib import Path
 
 from fairsweep_definitions.encoding import dumps
 from fairsweep_definitions.errors import SetupError
-from fairsweep_workers.fleet.broker import Broker
-from fairsweep_workers.fleet.supervisor import Kept, WorkerSettings
+from fairsweep_workers.coordinator.broker import Broker
+from fairsweep_workers.fleet.supervisor import SupervisedProcess, WorkerSettings
 
 # It is deleted after the run, so its name must be unlike any that a user keeps in `--out`.
 REDIS_FOLDER = "private-redis"
@@ -51,7 +51,7 @@ async def local_fleet(
         "redis_folder": str(folder.resolve() / REDIS_FOLDER),
     }
     # Its own session keeps Ctrl-C from Redis, which must outlive the drain.
-    keeper = Kept(
+    keeper = SupervisedProcess(
         "fleet",
         [sys.executable, "-P", "-m", "fairsweep_workers.fleet.private"],
         dumps(order) + b"\n",
@@ -72,7 +72,7 @@ async def local_fleet(
         await _briefly_wait_for(keeper.process)
 
 
-async def _keep_alive(keeper: Kept) -> None:
+async def _keep_alive(keeper: SupervisedProcess) -> None:
     while True:
         await asyncio.sleep(_LOOK_S)
         keeper.revive()

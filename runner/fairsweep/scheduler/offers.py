@@ -10,10 +10,17 @@ import structlog
 
 from fairsweep.ledger.writer import TASK, LedgerWriter, TaskKey
 from fairsweep.scheduler.backlog import Backlog, Phase
-from fairsweep.scheduler.treasurer import Treasurer
+from fairsweep.scheduler.budget import BudgetController
 from fairsweep_definitions.outcomes import INSTRUMENT_FAILURES, failed
-from fairsweep_workers.events import Answered, Assignment, Event, Finished, Receipt, Released
-from fairsweep_workers.task import all_crashed, finished
+from fairsweep_workers.coordinator.events import (
+    Answered,
+    Assignment,
+    Event,
+    Finished,
+    Receipt,
+    Released,
+)
+from fairsweep_workers.tasks.runner import all_crashed, finished
 
 log = structlog.get_logger()
 
@@ -35,8 +42,8 @@ class _Offer:
 class Offers:
     """`trouble` is set, to a cause and its detail, when the run must start nothing more."""
 
-    def __init__(self, ledger: LedgerWriter, treasurer: Treasurer) -> None:
-        self._ledger, self._plan, self.treasurer = ledger, ledger.plan, treasurer
+    def __init__(self, ledger: LedgerWriter, budget: BudgetController) -> None:
+        self._ledger, self._plan, self.budget = ledger, ledger.plan, budget
         self._backlog = Backlog(ledger)
         self.open: dict[str, _Offer] = {}
         self.trouble: tuple[str, str] | None = None
@@ -80,12 +87,12 @@ class Offers:
             task = self._again.popleft()
             if str(task) in self._current or self._is_finished(task):
                 continue
-            assignment = self._backlog.assignment(task, next(self._names), self.treasurer.epoch)
+            assignment = self._backlog.assignment(task, next(self._names), self.budget.epoch)
             if self._suspects.get(task, 0) >= _DEATHS_BEFORE_GIVING_UP:
                 self._give_up(assignment)
                 continue
             buys_answer = "stored" not in assignment
-            if buys_answer and self.treasurer.has_nothing_for(assignment["arm"]):
+            if buys_answer and self.budget.has_nothing_for(assignment["arm"]):
                 self._again.appendleft(task)
                 self._out_of_budget()
                 break
@@ -101,7 +108,7 @@ class Offers:
         names = self._backlog.arm_names
         wanted = self._by_arm + Counter(names[task.arm] for task in self._next_case)
         # With nothing under way a case starts whatever is left: only a refusal stops the run.
-        if self.open and not self.treasurer.can_finish(wanted):
+        if self.open and not self.budget.can_finish(wanted):
             return False
         self._again += self._next_case
         self._next_case = next(self._cases, None)
@@ -159,7 +166,7 @@ class Offers:
         if offer:
             offer.cost += receipt["cost"] + receipt["unconfirmed"]
             if receipt.get("unreserved"):
-                self.treasurer.note_reported_spend(offer.arm)
+                self.budget.note_reported_spend(offer.arm)
         else:
             self._review_waste(receipt["task"])
 
@@ -190,7 +197,7 @@ class Offers:
     def _on_finish(self, event: Finished) -> None:
         offer = self._close(event["offer"])
         if offer.buys_answer:
-            self.treasurer.note_task(offer.arm, offer.cost)
+            self.budget.note_task(offer.arm, offer.cost)
         # A gating control has its own guard: too many errors make it invalid, and the run VOID.
         if offer.arm in self._gating or not (self._plan.models or self._plan.arms[offer.arm].paid):
             return

@@ -20,9 +20,9 @@ from fairsweep_definitions.encoding import digest, dumps, loads
 from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.plan import Plan
 from fairsweep_definitions.threads import in_thread
+from fairsweep_workers.coordinator.broker import Broker, run_key
+from fairsweep_workers.coordinator.events import Assignment
 from fairsweep_workers.coordinator.scripts import KEEP_S, LEASE_S, SCHEDULER_LEASE_S, script
-from fairsweep_workers.events import Assignment
-from fairsweep_workers.fleet.broker import Broker, run_key
 
 log = structlog.get_logger()
 

@@ -14,9 +14,9 @@ from fairsweep.scheduler.scheduler import LEAST_FREE_DISK
 from fairsweep_definitions.errors import InputError, SetupError
 from fairsweep_definitions.limits import megabytes
 from fairsweep_definitions.plan import Plan, PlannedModel
-from fairsweep_workers.fleet.broker import Broker
+from fairsweep_workers.coordinator.broker import Broker
 from fairsweep_workers.gateway.providers import missing_keys, models_in_use
-from fairsweep_workers.gateway.wire import proxy_for
+from fairsweep_workers.gateway.transport import proxy_for
 
 _CONNECT_S = 4
 _MOST_BUDGET_USD = 1_000_000

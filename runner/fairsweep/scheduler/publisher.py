@@ -8,7 +8,7 @@ from typing import Any
 import redis
 from kombu.exceptions import KombuError
 
-from fairsweep_workers.fleet.broker import Broker, run_key
+from fairsweep_workers.coordinator.broker import Broker, run_key
 from fairsweep_workers.fleet.celery_app import TASK_NAME, make_app, queue_of
 
 _SWEEP_S = 1.0

@@ -6,24 +6,24 @@ from contextlib import asynccontextmanager
 from functools import partial
 from pathlib import Path
 
-from fairsweep.ledger.adoption import Adoption
+from fairsweep.ledger.plan_update import PlanUpdate
 from fairsweep.ledger.reader import Ledger
 from fairsweep.reducer.document import ResultDocument
 from fairsweep.reducer.reduce import reduce
 from fairsweep.scheduler import briefing, preflight
 from fairsweep.scheduler.backlog import phases
 from fairsweep.scheduler.launch import new_state
-from fairsweep.scheduler.session import Audience, schedule, writing
+from fairsweep.scheduler.session import Observer, schedule, writing
 from fairsweep_definitions.benchmark import Benchmark
 from fairsweep_definitions.definition import Model
 from fairsweep_definitions.errors import SetupError
 from fairsweep_definitions.plan import Plan, PlannedModel
 from fairsweep_workers.gateway import providers
-from fairsweep_workers.stand_in import Rehearsal, StandInRunner
+from fairsweep_workers.tasks.rehearsal import Rehearsal, RehearsalRunner
 
 
 async def dry_run(
-    benchmark: Benchmark, budget_usd: float | None, audience: Audience
+    benchmark: Benchmark, budget_usd: float | None, observer: Observer
 ) -> ResultDocument:
     """Rehearse, and say what would stop the real run here. No provider is needed."""
     plan = benchmark.plan
@@ -32,13 +32,13 @@ async def dry_run(
     obstacle = settle_or_assume(plan)
     if obstacle is None:
         preflight.check_budget(plan, benchmark.source)
-    audience.tell("MOCK: a dry run with a stand-in arm and judge. Nothing is sent or stored.")
+    observer.tell("MOCK: a dry run with a stand-in arm and judge. Nothing is sent or stored.")
     if obstacle:
-        audience.tell(f"Warning: a real run would stop here: {obstacle}")
+        observer.tell(f"Warning: a real run would stop here: {obstacle}")
     else:
         for line in briefing.describe_models(plan):
-            audience.tell(line)
-    async with rehearsed(benchmark, Rehearsal(thorough=True), audience) as ledger:
+            observer.tell(line)
+    async with rehearsed(benchmark, Rehearsal(thorough=True), observer) as ledger:
         return reduce(ledger)
 
 
@@ -71,7 +71,7 @@ def _assumed(name: str, model: Model) -> PlannedModel:
 
 @asynccontextmanager
 async def rehearsed(
-    benchmark: Benchmark, rehearsal: Rehearsal, audience: Audience
+    benchmark: Benchmark, rehearsal: Rehearsal, observer: Observer
 ) -> AsyncIterator[Ledger]:
     """Yields the ledger of a finished rehearsal, which is then thrown away. Nothing is sent."""
     state, definition = new_state(benchmark), benchmark.plan.definition
@@ -82,7 +82,7 @@ async def rehearsed(
         for check in definition.checks.values():
             check.needs = []
     with tempfile.TemporaryDirectory() as scratch, writing(Path(scratch)) as ledger:
-        Adoption(ledger, benchmark, "refuse").apply()
-        runner = partial(StandInRunner, rehearsal=rehearsal)
-        await schedule(ledger, state, None, phases(ledger.plan), audience, runner)
+        PlanUpdate(ledger, benchmark, "refuse").apply()
+        runner = partial(RehearsalRunner, rehearsal=rehearsal)
+        await schedule(ledger, state, None, phases(ledger.plan), observer, runner)
         yield ledger

@@ -6,7 +6,7 @@ from typing import Any
 import redis
 
 from fairsweep_definitions.encoding import loads
-from fairsweep_workers.fleet.broker import RUNS_KEY, WORKERS_KEY, run_key
+from fairsweep_workers.coordinator.broker import RUNS_KEY, WORKERS_KEY, run_key
 
 _ALIVE_S = 5
 _FORGET_S = 600

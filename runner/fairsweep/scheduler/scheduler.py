@@ -14,11 +14,11 @@ from fairsweep.ledger.records import RunState
 from fairsweep.ledger.writer import Epoch, LedgerWriter
 from fairsweep.reducer.reduce import reduce_controls
 from fairsweep.scheduler.backlog import Phase
+from fairsweep.scheduler.budget import BudgetController
 from fairsweep.scheduler.dispatch import Dispatcher, Gauges, News
 from fairsweep.scheduler.interrupts import Interrupts
 from fairsweep.scheduler.monitor import Monitor
 from fairsweep.scheduler.offers import Offers
-from fairsweep.scheduler.treasurer import Treasurer
 from fairsweep.watching.control import take_stop_request
 from fairsweep_definitions.limits import MEGABYTE
 from fairsweep_definitions.threads import in_thread
@@ -83,7 +83,7 @@ class Scheduler:
         if epoch is None or found.running is None:
             epoch = await self._commit_new_epoch(found.server)
             await self._dispatcher.begin(epoch)
-        self._offers = Offers(self._ledger, Treasurer(self._ledger, epoch))
+        self._offers = Offers(self._ledger, BudgetController(self._ledger, epoch))
         self._offers.adopt(found.running or [])
 
     async def _commit_new_epoch(self, server: str) -> Epoch:
@@ -127,7 +127,7 @@ class Scheduler:
         if news.epoch_lost:
             await self._start_afresh()
             return
-        new_grant = self._offers.treasurer.top_up(news.gauges)
+        new_grant = self._offers.budget.top_up(news.gauges)
         self._look_around(news)
         await self._offer()
         if time.monotonic() - self._reported_at > _REPORT_S:
@@ -154,7 +154,7 @@ class Scheduler:
             found = await self._dispatcher.take_over(None)
             epoch = await self._commit_new_epoch(found.server)
             # First, since `begin` can take effect and still fail to say so.
-            self._offers.treasurer = Treasurer(self._ledger, epoch)
+            self._offers.budget = BudgetController(self._ledger, epoch)
             await self._dispatcher.begin(epoch)
         except (redis.RedisError, OSError):
             await asyncio.sleep(_LOOK_AROUND_S)
@@ -188,8 +188,8 @@ class Scheduler:
 
     async def _commit(self) -> None:
         await in_thread(self._ledger.commit)
-        treasurer = self._offers.treasurer
-        self._dispatcher.confirm(treasurer.allowance, treasurer.final)
+        budget = self._offers.budget
+        self._dispatcher.confirm(budget.allowance, budget.final)
 
     async def _report(self) -> None:
         self._reported_at = time.monotonic()
@@ -199,14 +199,14 @@ class Scheduler:
         self._show(status)
 
     async def _conclude(self, settled: bool) -> None:
-        treasurer, state = self._offers.treasurer, self._state
+        budget, state = self._offers.budget, self._state
         if settled:
-            self._ledger.update_epoch(treasurer.epoch, treasurer.granted, "settled")
+            self._ledger.update_epoch(budget.epoch, budget.granted, "settled")
         elif self._gauges.workers is None:
             # In process, the sends that are cut off are known, and so is the most they can cost.
             self._dispatcher.halt("interrupted", drain_s=0)
             await self._step()
-            self._ledger.update_epoch(treasurer.epoch, self._gauges.used, "lost")
+            self._ledger.update_epoch(budget.epoch, self._gauges.used, "lost")
         if self._ledger.tasks()["pending"]:
             state.status = "stopped"
             state.stop_cause, state.stop_detail = self._stopping or ("interrupted", "")

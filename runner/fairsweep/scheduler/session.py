@@ -28,14 +28,15 @@ from fairsweep.scheduler.scheduler import Scheduler
 from fairsweep.watching.control import take_stop_request
 from fairsweep_definitions.errors import SetupError
 from fairsweep_definitions.threads import in_thread
+from fairsweep_workers.coordinator.broker import Broker
 from fairsweep_workers.coordinator.protocol import Coordinator
-from fairsweep_workers.fleet.broker import Broker
 from fairsweep_workers.fleet.supervisor import DEFAULT_CONCURRENCY, WorkerSettings
-from fairsweep_workers.task import Kit, TaskRunner
+from fairsweep_workers.tasks.isolation import IsolatingRunner
+from fairsweep_workers.tasks.runner import LoadedPlan, TaskRunner
 
 
 @dataclass
-class Audience:
+class Observer:
     """Who hears of a run as it goes, and who can stop it."""
 
     tell: Callable[[str], None] = lambda _: None
@@ -66,8 +67,8 @@ async def schedule(
     state: RunState,
     broker: Broker | None,
     work: list[Phase],
-    audience: Audience,
-    runner: Callable[[Kit, Coordinator], TaskRunner] = TaskRunner,
+    observer: Observer,
+    runner: Callable[[LoadedPlan, Coordinator], TaskRunner] = IsolatingRunner,
 ) -> None:
     """Run these phases the way that `state` says. With none, collect what is under way."""
     take_stop_request(ledger.folder)
@@ -75,14 +76,14 @@ async def schedule(
         ledger.add_mishap(task, died=False)
     # Collecting needs the broker, a private one too, and no worker.
     way = state if work else replace(state, workers=None if broker else 0)
-    async with _dispatcher(ledger, way, broker, audience, runner) as dispatcher:
+    async with _dispatcher(ledger, way, broker, observer, runner) as dispatcher:
         state.status, state.stop_cause, state.stop_detail = "running", None, ""
         ledger.set_state(state)
-        audience.interrupts.is_running = True
+        observer.interrupts.is_running = True
         try:
-            await Scheduler(ledger, state, dispatcher, audience.interrupts, audience.show).run(work)
+            await Scheduler(ledger, state, dispatcher, observer.interrupts, observer.show).run(work)
         finally:
-            audience.interrupts.is_running = False
+            observer.interrupts.is_running = False
     if ledger.open_epoch() is None:
         shutil.rmtree(ledger.folder / REDIS_FOLDER, ignore_errors=True)
 
@@ -98,12 +99,12 @@ async def _dispatcher(
     ledger: LedgerWriter,
     state: RunState,
     broker: Broker | None,
-    audience: Audience,
-    runner: Callable[[Kit, Coordinator], TaskRunner],
+    observer: Observer,
+    runner: Callable[[LoadedPlan, Coordinator], TaskRunner],
 ) -> AsyncIterator[Dispatcher]:
     plan = ledger.plan
     if broker is None and state.workers is None:
-        yield InProcess(partial(runner, Kit(plan, Path(state.app_dir))), ledger.folder)
+        yield InProcess(partial(runner, LoadedPlan(plan, Path(state.app_dir))), ledger.folder)
         return
     # Importing Celery takes a while, and a run in process has no use for it.
     from fairsweep.scheduler.on_broker import OnBroker
@@ -117,7 +118,7 @@ async def _dispatcher(
         if state.workers is not None:
             total = plan.definition.limits.concurrency
             each = math.ceil(total / max(state.workers, 1)) if total else DEFAULT_CONCURRENCY
-            settings = WorkerSettings("", each, state.app_dir, audience.log_json, verbose=False)
+            settings = WorkerSettings("", each, state.app_dir, observer.log_json, verbose=False)
             fleet = local_fleet(ledger.folder, broker, state.workers, settings)
             broker = await stack.enter_async_context(fleet)
         assert broker

@@ -12,7 +12,7 @@ from fairsweep.ledger.database import find_run
 from fairsweep.ledger.lock import has_scheduler
 from fairsweep.watching.status import read_status
 from fairsweep_definitions.errors import InputError, SetupError
-from fairsweep_workers.fleet.broker import BROKER_VARIABLE, Broker, run_key
+from fairsweep_workers.coordinator.broker import BROKER_VARIABLE, Broker, run_key
 
 LOG_FILE = "scheduler.log"
 _REQUEST_FILE = "stop-request"

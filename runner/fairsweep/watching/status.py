@@ -9,8 +9,8 @@ from fairsweep.ledger.database import LEDGER_FILE, RUNS_FOLDER
 from fairsweep.ledger.reader import Ledger
 from fairsweep_definitions.encoding import loads
 from fairsweep_definitions.errors import InputError
-from fairsweep_workers.events import NANO
-from fairsweep_workers.fleet.broker import RUNS_KEY, Broker, run_key
+from fairsweep_workers.coordinator.broker import RUNS_KEY, Broker, run_key
+from fairsweep_workers.coordinator.events import NANO
 
 # A scheduler reports every second. One that is silent for this long is hung or suspended.
 _SILENT_SECONDS = 8

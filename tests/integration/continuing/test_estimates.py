@@ -6,17 +6,17 @@ import pytest
 
 from fairsweep.estimate.estimate import Pilot, estimate
 from fairsweep.scheduler.launch import Options
-from fairsweep.scheduler.session import Audience
-from fairsweep_definitions.benchmark import Cut
+from fairsweep.scheduler.session import Observer
+from fairsweep_definitions.benchmark import Subset
 from tests.support.cli import document, fairsweep, sums
 from tests.support.sweeps import EXACT, RUBRIC
 
-WHOLE = Cut()
+WHOLE = Subset()
 
 
 def estimated(sweep, pilot=None):
     trial = pilot and Pilot(pilot, sweep.out, Options())
-    return asyncio.run(estimate(sweep.write(), WHOLE, trial, Audience()))
+    return asyncio.run(estimate(sweep.write(), WHOLE, trial, Observer()))
 
 
 def test_a_dry_run_needs_no_provider_stores_nothing_and_finds_every_broken_case(sweep):

@@ -8,7 +8,7 @@ from fairsweep.comparison.baseline import read_baseline, save_baseline
 from fairsweep.comparison.capture import capture
 from fairsweep.comparison.compare import compare_runs, exit_code
 from fairsweep.comparison.layout import lay_out
-from fairsweep.reports.markdown import render_markdown
+from fairsweep.reports.writers.markdown import render_markdown
 from fairsweep_definitions.errors import InputError
 from tests.support.cli import sums
 from tests.support.scored_runs import NO_FLOOR, scored_run

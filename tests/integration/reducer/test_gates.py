@@ -1,7 +1,7 @@
 import pytest
 
 import fairsweep
-from fairsweep.reducer.verdict import exit_code
+from fairsweep.reducer.decisions.verdict import exit_code
 from tests.support.cli import sums
 from tests.support.provider import last_user_text
 from tests.support.scored_runs import NO_FLOOR, only, reduced, scored

@@ -6,9 +6,9 @@ from pytest import approx
 from scipy import stats
 
 import fairsweep
+from fairsweep.estimate.power import detectable_difference
 from fairsweep.ledger.reader import Ledger
 from fairsweep.reducer.document import result_schema, to_json
-from fairsweep.reducer.power import detectable_difference
 from fairsweep.reducer.reduce import result_of
 from tests.support.cli import sums
 from tests.support.scored_runs import NO_FLOOR, only, reduced, scored, scored_run

@@ -8,10 +8,10 @@ from xml.etree import ElementTree
 import pytest
 from pypdf import PdfReader
 
-from fairsweep.calibration.records import store
+from fairsweep.ledger.calibrations import store
 from fairsweep.ledger.reader import Ledger
-from fairsweep.reports.examples import MOST_CASES
 from fairsweep.reports.render import render
+from fairsweep.reports.sections.examples import MOST_CASES
 from fairsweep_definitions import __version__
 from tests.support.reported_runs import rendered, result
 

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fairsweep_definitions.checks import patterns
-from fairsweep_definitions.checks.text import last_number
+from fairsweep_definitions.checks.builtin.text import last_number
+from fairsweep_definitions.checks.matchers import patterns
 from fairsweep_definitions.errors import InputError
 from tests.support.checking import FLOOR, result
 
@@ -139,7 +139,7 @@ def test_a_recorded_score_is_never_clamped_or_guessed(value, status):
 
 
 def own_function(folder, body, prefix="", **settings):
-    source = f"import asyncio\nfrom fairsweep_definitions.checks.score import Score\n{prefix}"
+    source = f"import asyncio\nfrom fairsweep_definitions.checks.core.score import Score\n{prefix}"
     source += "def check(case, answer):\n" + textwrap.indent(body, "    ")
     (folder / "own_check.py").write_text(source)
     check = {"type": "python", "function": "own_check:check", "threshold": 0.5, **FLOOR}

@@ -1,7 +1,7 @@
 import pytest
 
 from fairsweep_definitions.answers import Answer
-from fairsweep_definitions.checks.sensitive import find_sensitive
+from fairsweep_definitions.checks.matchers.sensitive import find_sensitive
 from fairsweep_definitions.judging import Ruling
 from fairsweep_definitions.outcomes import Outcome
 from tests.support.checking import ScriptedJudge, result

@@ -1,8 +1,8 @@
 import pytest
 
 from fairsweep_definitions.answers import to_answer
-from fairsweep_definitions.checks.catalogue import Catalogue
-from fairsweep_definitions.checks.prompt import MAX_TOOL_RESULT
+from fairsweep_definitions.checks.catalogue.lookup import Catalogue
+from fairsweep_definitions.checks.judge.prompt import MAX_TOOL_RESULT
 from fairsweep_definitions.outcomes import Outcome
 from tests.support.checking import ScriptedJudge, case_of, plan_of, result
 

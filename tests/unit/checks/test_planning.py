@@ -1,8 +1,8 @@
 import jsonschema
 import pytest
 
-from fairsweep_definitions.checks.plugins import load_plugin
-from fairsweep_definitions.checks.suite import check_schema
+from fairsweep_definitions.checks.catalogue.json_schema import check_schema
+from fairsweep_definitions.checks.core.plugins import load_plugin
 from fairsweep_definitions.errors import InputError
 from tests.support.checking import FLOOR, case_of, plan_of, result
 

@@ -1,6 +1,6 @@
 import pytest
 
-from fairsweep_definitions.benchmark import Cut
+from fairsweep_definitions.benchmark import Subset
 from tests.support.cli import sums
 from tests.support.loading import EXACT, prepared, refusal
 
@@ -20,7 +20,7 @@ GATES = [
 def cut(folder, **how):
     check = EXACT | {"floor": {"uniform_choice": 4}, "gate": GATES, "sample": 30}
     whole = {"cases": CASES, "arms": ARMS, "checks": {"right": check}}
-    return prepared(folder, Cut(**how), reference="base", pairs=[["grid-3", "grid-2"]], **whole)
+    return prepared(folder, Subset(**how), reference="base", pairs=[["grid-3", "grid-2"]], **whole)
 
 
 def test_only_keeps_the_source_of_a_shuffle(tmp_path):

@@ -20,10 +20,10 @@ from fairsweep_definitions.cases import Case
 from fairsweep_definitions.definition import Definition
 from fairsweep_definitions.encoding import dumps, loads
 from fairsweep_definitions.errors import InputError
+from fairsweep_definitions.files.yaml_parser import parse_yaml
 from fairsweep_definitions.loading.cases import read_cases
-from fairsweep_definitions.loading.prepare import prepare
-from fairsweep_definitions.loading.yaml_parser import parse_yaml
 from fairsweep_definitions.plan import Plan
+from fairsweep_definitions.planning.prepare import prepare
 from fairsweep_definitions.values import as_data
 from tests.support.cli import sums
 from tests.support.loading import EXACT, settings, write

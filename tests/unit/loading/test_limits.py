@@ -14,7 +14,7 @@ CAPPED = """\
 import pathlib, resource, sys
 from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.loading.definition import load
-from fairsweep_definitions.loading.rows import read_rows
+from fairsweep_definitions.files.rows import read_rows
 if sys.platform == "linux":
     resource.setrlimit(resource.RLIMIT_AS, (700 * 2**20, 700 * 2**20))
 for path in pathlib.Path().iterdir():

@@ -2,8 +2,8 @@ import pytest
 
 from fairsweep_definitions.cases import Case
 from fairsweep_definitions.definition import Definition
-from fairsweep_definitions.loading.prepare import prepare
 from fairsweep_definitions.order import shuffled
+from fairsweep_definitions.planning.prepare import prepare
 from tests.support.cli import sums
 from tests.support.loading import EXACT, prepared, refusal, settings, write
 

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from pytest import approx
 from scipy import stats
 
-from fairsweep.reducer.contrast import contrast
-from fairsweep.reducer.power import smallest_difference
-from fairsweep.reducer.statistics import (
+from fairsweep.estimate.power import smallest_difference
+from fairsweep.statistics.contrast import contrast
+from fairsweep.statistics.inference import (
     clopper_pearson,
     holm,
     paired_interval,

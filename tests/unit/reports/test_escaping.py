@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from fairsweep.reports.escaping import many_lines, markdown, one_line
+from fairsweep.reports.writers.escaping import many_lines, markdown, one_line
 
 PIECES = [*"\\`*_[]()<>|~$#-+=!&;:@. \n\ta1", "http://", "www.", "&amp;", "1. ", "![", "\x1b", "\0"]
 syntax = st.lists(st.sampled_from(PIECES), max_size=12).map("".join)

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fairsweep.reports import formats
-from fairsweep.reports.axes import difference_scale, money_scale, spread
+from fairsweep.reports.view import formats
+from fairsweep.reports.view.axes import difference_scale, money_scale, spread
 
 seeded = settings(derandomize=True, max_examples=100, deadline=None)
 

@@ -16,11 +16,11 @@ from fairsweep_definitions.user_code import load_function
 from fairsweep_workers.arms.command import ask_command
 from fairsweep_workers.arms.conversation import Agent
 from fairsweep_workers.arms.model import ask_model, chat_request
+from fairsweep_workers.arms.request import Request, connect
 from fairsweep_workers.arms.service import ask_service
-from fairsweep_workers.gateway.line import Line
+from fairsweep_workers.gateway.channel import AgentChannel
 from fairsweep_workers.gateway.loopback import Loopback
-from fairsweep_workers.request import Request, connect
-from fairsweep_workers.secrets import BROKER_VARIABLES
+from fairsweep_workers.gateway.secrets import BROKER_VARIABLES
 
 
 def load_agents(plan: Plan, folder: Path) -> dict[str, Callable[..., Any]]:
@@ -37,32 +37,34 @@ class Agents:
         self._functions, self.folder = functions, folder
         self._loopback = Loopback()
 
-    def on(self, line: Line, arm: Arm) -> Agent:
+    def on(self, channel: AgentChannel, arm: Arm) -> Agent:
         if arm.python:
-            return partial(self._python, line, arm, self._functions[arm.python])
+            return partial(self._python, channel, arm, self._functions[arm.python])
         if arm.command:
-            return partial(self._command, line, arm, arm.command)
+            return partial(self._command, channel, arm, arm.command)
         if arm.http:
-            return partial(ask_service, line, arm)
+            return partial(ask_service, channel, arm)
         return lambda request: ask_model(
-            line, str(arm.model), chat_request(request, arm.prompt is not None)
+            channel, str(arm.model), chat_request(request, arm.prompt is not None)
         )
 
     async def close(self) -> None:
         await self._loopback.close()
 
     async def _python(
-        self, line: Line, arm: Arm, function: Callable[..., Any], request: Request
+        self, channel: AgentChannel, arm: Arm, function: Callable[..., Any], request: Request
     ) -> Answer:
-        connect(request, line, arm.model)
+        connect(request, channel, arm.model)
         if inspect.iscoroutinefunction(function):
             returned = function(request)
         else:
             returned = await in_thread(function, request)
         return to_answer(await returned if inspect.isawaitable(returned) else returned)
 
-    async def _command(self, line: Line, arm: Arm, command: list[str], request: Request) -> Answer:
-        secrets = line.gateway.secrets
+    async def _command(
+        self, channel: AgentChannel, arm: Arm, command: list[str], request: Request
+    ) -> Answer:
+        secrets = channel.gateway.secrets
         # Without the real keys, a metered command cannot spend behind the gateway's back.
         hidden = secrets.variables if arm.model else BROKER_VARIABLES
         environment = {name: value for name, value in os.environ.items() if name not in hidden}
@@ -71,5 +73,5 @@ class Agents:
         bypassed = environment.get("no_proxy") or environment.get("NO_PROXY")
         no_proxy = f"{bypassed},127.0.0.1" if bypassed and bypassed != "*" else bypassed
         environment |= dict.fromkeys(("no_proxy", "NO_PROXY"), no_proxy or "127.0.0.1")
-        async with self._loopback.environment(line, arm.model) as metered:
+        async with self._loopback.environment(channel, arm.model) as metered:
             return await ask_command(command, self.folder, environment | metered, secrets, request)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from fairsweep_definitions.outcomes import FailureKind
 from fairsweep_workers.arms.conversation import BadTemplate
-from fairsweep_workers.request import NoModel, Retry
+from fairsweep_workers.arms.request import NoModel, Retry
 
 _MOST_CAUSES = 100
 

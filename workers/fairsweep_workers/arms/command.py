@@ -9,11 +9,11 @@ from pathlib import Path
 from fairsweep_definitions.answers import Answer
 from fairsweep_definitions.encoding import dumps
 from fairsweep_definitions.limits import MAX_REPLY_BYTES
-from fairsweep_workers import orphans
 from fairsweep_workers.arms.external import read_answer
-from fairsweep_workers.gateway.wire import TooLarge
-from fairsweep_workers.request import Request, Retry, as_data
-from fairsweep_workers.secrets import Secrets
+from fairsweep_workers.arms.request import Request, Retry, as_data
+from fairsweep_workers.gateway.secrets import Secrets
+from fairsweep_workers.gateway.transport import TooLarge
+from fairsweep_workers.processes import orphans
 
 _STDOUT = 1
 _KEPT_STDERR = 2**16

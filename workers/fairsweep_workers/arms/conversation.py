@@ -8,7 +8,7 @@ from fairsweep_definitions.answers import Answer
 from fairsweep_definitions.cases import Case, visible
 from fairsweep_definitions.plan import Plan
 from fairsweep_definitions.templates import render
-from fairsweep_workers.request import Request, as_data
+from fairsweep_workers.arms.request import Request, as_data
 
 Agent = Callable[[Request], Awaitable[Answer]]
 
@@ -17,12 +17,14 @@ class BadTemplate(Exception):
     """The arm's `prompt` does not fit this case, which is no fault of the agent."""
 
 
-class Talk(NamedTuple):
+class Conversation(NamedTuple):
     answer: Answer
     dialogue: list[dict[str, str]]
 
 
-async def converse(agent: Agent, plan: Plan, arm: str, case: Case, rep: int, session: str) -> Talk:
+async def converse(
+    agent: Agent, plan: Plan, arm: str, case: Case, rep: int, session: str
+) -> Conversation:
     """The last answer, with the tool calls and reported cost of all the turns."""
     settings = plan.arms[arm].settings
     model = plan.models.get(settings.model or "")
@@ -48,7 +50,7 @@ async def converse(agent: Agent, plan: Plan, arm: str, case: Case, rep: int, ses
         answers.append(await agent(request))
         dialogue.append({"role": "user", "content": said})
         dialogue.append({"role": "assistant", "content": answers[-1].output})
-    return Talk(_joined(answers) if turns else answers[0], dialogue[:-2])
+    return Conversation(_joined(answers) if turns else answers[0], dialogue[:-2])
 
 
 def _joined(answers: list[Answer]) -> Answer:

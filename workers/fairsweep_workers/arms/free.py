@@ -5,7 +5,7 @@ from fairsweep_definitions.cases import Case
 from fairsweep_definitions.definition import Arm
 from fairsweep_definitions.outcomes import Outcome, failed
 from fairsweep_definitions.templates import render
-from fairsweep_workers.events import Assignment
+from fairsweep_workers.coordinator.events import Assignment
 
 
 def free_outcome(arm: Arm, case: Case, assignment: Assignment) -> Outcome:

@@ -4,11 +4,11 @@ from typing import Any
 
 from fairsweep_definitions.answers import Answer, ToolCall
 from fairsweep_definitions.encoding import loads
+from fairsweep_workers.arms.request import Request
 from fairsweep_workers.gateway.calls import Call
-from fairsweep_workers.gateway.line import Line, LineClosed
+from fairsweep_workers.gateway.channel import AgentChannel, ChannelClosed
 from fairsweep_workers.gateway.replies import text_of
 from fairsweep_workers.gateway.usage import as_mapping
-from fairsweep_workers.request import Request
 
 
 def chat_request(request: Request, has_prompt: bool) -> dict[str, Any]:
@@ -36,14 +36,14 @@ def _chat_tool(tool: dict[str, Any]) -> dict[str, Any]:
     return {"type": "function", "function": function}
 
 
-async def ask_model(line: Line, alias: str, chat: dict[str, Any]) -> Answer:
-    reply = await line.call(Call(alias, line.gateway.models[alias], "agent", chat))
+async def ask_model(channel: AgentChannel, alias: str, chat: dict[str, Any]) -> Answer:
+    reply = await channel.call(Call(alias, channel.gateway.models[alias], "agent", chat))
     if reply.finish_reason == "content_filter":
-        line.fail("filtered", f"the provider filtered it. {reply.message}".strip())
-        raise LineClosed
+        channel.fail("filtered", f"the provider filtered it. {reply.message}".strip())
+        raise ChannelClosed
     if reply.status != "ok":
-        line.fail("provider", f"{alias}: {reply.message}")
-        raise LineClosed
+        channel.fail("provider", f"{alias}: {reply.message}")
+        raise ChannelClosed
     message = reply.choice["message"]
     asked = message.get("tool_calls")
     calls = asked if isinstance(asked, list) else []

@@ -15,16 +15,16 @@ from fairsweep_definitions.outcomes import INSTRUMENT_FAILURES, Failure, Outcome
 from fairsweep_definitions.plan import Plan
 from fairsweep_workers.arms.agents import Agents
 from fairsweep_workers.arms.blame import blame, retry_behind
-from fairsweep_workers.arms.conversation import Agent, Talk, converse
+from fairsweep_workers.arms.conversation import Agent, Conversation, converse
+from fairsweep_workers.arms.request import Request, Retry
 from fairsweep_workers.arms.service import RetryLater
-from fairsweep_workers.coordinator.protocol import Ask
-from fairsweep_workers.events import Receipt
+from fairsweep_workers.coordinator.events import Receipt
+from fairsweep_workers.coordinator.protocol import SendRequest
 from fairsweep_workers.gateway.admission import Caller
+from fairsweep_workers.gateway.channel import AgentChannel, ChannelClosed
 from fairsweep_workers.gateway.gateway import BACK_OFF, Gateway
-from fairsweep_workers.gateway.line import Line, LineClosed
 from fairsweep_workers.gateway.prices import to_nano
 from fairsweep_workers.gateway.usage import MOST_DOLLARS
-from fairsweep_workers.request import Request, Retry
 
 _REPORTED = "reported"
 _MESSAGE_LENGTH = 2000
@@ -32,7 +32,7 @@ _LOOK_AGAIN_S = 0.05
 _LONGEST_SERVICE_WAIT_S = 60.0
 
 
-class Purchase:
+class PaidAnswer:
     """One task's try at getting an answer from a paid arm."""
 
     def __init__(self, plan: Plan, gateway: Gateway, agents: Agents, caller: Caller) -> None:
@@ -62,59 +62,63 @@ class Purchase:
         self._retry, self._reported = None, []
         self._caller.continuing = self._caller.abandoned = False
         pledge = await self._pledge()
-        line, assignment = Line(self._gateway, self._caller), self._caller.assignment
-        agent = partial(self._turn, self._agents.on(line, self._arm), line)
+        channel, assignment = AgentChannel(self._gateway, self._caller), self._caller.assignment
+        agent = partial(self._turn, self._agents.on(channel, self._arm), channel)
         # A service may keep state by session, so no other try, or other run, has the same one.
         session = secrets.token_hex(12)
         talking = converse(agent, self._plan, assignment["arm"], case, assignment["rep"], session)
-        guarded = self._guarded(talking, line)
-        talk = await (guarded if self._arm.kind == "model" else _supervised(guarded, line))
-        seconds = line.clock.seconds
-        await line.hang_up()
-        self._settle(pledge, line, is_complete=talk is not None)
+        guarded = self._guarded(talking, channel)
+        conversation = await (
+            guarded if self._arm.kind == "model" else _supervised(guarded, channel)
+        )
+        seconds = channel.clock.seconds
+        await channel.close()
+        self._settle(pledge, channel, is_complete=conversation is not None)
         self._caller.continuing = self._caller.abandoned = self._caller.pledged = False
-        if line.refusal or (line.failure and line.failure.kind in INSTRUMENT_FAILURES):
-            self._gateway.write_off(self._caller, line.receipts)
-        if line.refusal:
-            raise Interrupted(line.refusal)
-        return _outcome(line, None if line.failure else talk, self._reported, seconds)
+        if channel.refusal or (channel.failure and channel.failure.kind in INSTRUMENT_FAILURES):
+            self._gateway.write_off(self._caller, channel.receipts)
+        if channel.refusal:
+            raise Interrupted(channel.refusal)
+        return _outcome(channel, None if channel.failure else conversation, self._reported, seconds)
 
-    async def _turn(self, agent: Agent, line: Line, request: Request) -> Answer:
+    async def _turn(self, agent: Agent, channel: AgentChannel, request: Request) -> Answer:
         """What one turn reports that it spent counts, even if a later turn fails."""
         answer = await agent(request)
         if answer.cost_usd is not None:
             if answer.cost_usd >= MOST_DOLLARS:
                 raise ValueError(f"a cost_usd of {answer.cost_usd:g} cannot be in dollars")
             self._reported.append(answer.cost_usd)
-        if not (answer.output or answer.tool_calls) and line.was_filtered:
-            line.fail("filtered", "the provider filtered it")
-            raise LineClosed
+        if not (answer.output or answer.tool_calls) and channel.was_filtered:
+            channel.fail("filtered", "the provider filtered it")
+            raise ChannelClosed
         return answer
 
-    async def _guarded(self, talking: Awaitable[Talk], line: Line) -> Talk | None:
+    async def _guarded(
+        self, talking: Awaitable[Conversation], channel: AgentChannel
+    ) -> Conversation | None:
         """The boundary at which an agent's exception becomes data."""
         try:
             return await talking
-        except LineClosed:
+        except ChannelClosed:
             pass
         except (asyncio.CancelledError, GeneratorExit, KeyboardInterrupt):
             raise
         except BaseException as error:
-            if not line.closed.done():
+            if not channel.closed.done():
                 self._retry = retry_behind(error)
-            kind, message = blame(error, self._agents.folder, was_filtered=line.was_filtered)
-            line.fail(kind, self._gateway.secrets.hide_in_data(message)[:_MESSAGE_LENGTH])
+            kind, message = blame(error, self._agents.folder, was_filtered=channel.was_filtered)
+            channel.fail(kind, self._gateway.secrets.hide_in_data(message)[:_MESSAGE_LENGTH])
         return None
 
     async def _pledge(self) -> Receipt | None:
         if self._arm.max_cost_usd is None:
             return None
         pledge = self._caller.stand_in("agent", _REPORTED, to_nano(self._arm.max_cost_usd))
-        await self._gateway.admission.wait(self._caller, Ask(pledge))
+        await self._gateway.admission.wait(self._caller, SendRequest(pledge))
         self._caller.pledged = True
         return pledge
 
-    def _settle(self, pledge: Receipt | None, line: Line, *, is_complete: bool) -> None:
+    def _settle(self, pledge: Receipt | None, channel: AgentChannel, *, is_complete: bool) -> None:
         """Record what the arm says that it spent. If it does not say, its pledge is unconfirmed."""
         reported = to_nano(sum(self._reported))
         if pledge is None and not reported:
@@ -124,40 +128,44 @@ class Purchase:
         is_known = (is_complete and self._reported) or self._retry
         receipt["cost"] = reported
         receipt["unconfirmed"] = 0 if is_known else max(receipt["unconfirmed"] - reported, 0)
-        line.receipts.append(receipt["id"])
+        channel.receipts.append(receipt["id"])
         self._gateway.coordinator.record(receipt)
 
 
-async def _supervised(guarded: Awaitable[Talk | None], line: Line) -> Talk | None:
-    """Wait for the agent until its time is up or its line closes, and not for it to notice."""
+async def _supervised(
+    guarded: Awaitable[Conversation | None], channel: AgentChannel
+) -> Conversation | None:
+    """Wait for the agent until its time is up or its channel closes, and not for it to notice."""
     task = asyncio.ensure_future(guarded)
-    endings: list[asyncio.Future[Any]] = [task, line.closed]
+    endings: list[asyncio.Future[Any]] = [task, channel.closed]
     try:
-        while not (task.done() or line.closed.done()):
+        while not (task.done() or channel.closed.done()):
             # A send in flight decides the matter: if it fails, its time is not the agent's.
-            if line.seconds_left <= 0 and not line.clock.calls_inside:
-                line.time_out()
-            patience = max(line.seconds_left, _LOOK_AGAIN_S)
+            if channel.seconds_left <= 0 and not channel.clock.calls_inside:
+                channel.time_out()
+            patience = max(channel.seconds_left, _LOOK_AGAIN_S)
             await asyncio.wait(endings, timeout=patience, return_when="FIRST_COMPLETED")
     finally:
         finished = task.done()
         task.cancel()
     if finished and task.cancelled():
-        line.fail("agent_error", "the agent raised CancelledError")
+        channel.fail("agent_error", "the agent raised CancelledError")
     return task.result() if finished and not task.cancelled() else None
 
 
-def _outcome(line: Line, talk: Talk | None, reported: list[float], seconds: float) -> Outcome:
-    answer = talk.answer if talk else None
-    costs = [*(call.cost_usd for call in line.trace.calls), *reported]
+def _outcome(
+    channel: AgentChannel, conversation: Conversation | None, reported: list[float], seconds: float
+) -> Outcome:
+    answer = conversation.answer if conversation else None
+    costs = [*(call.cost_usd for call in channel.trace.calls), *reported]
     known = [cost for cost in costs if cost is not None]
     reported_ms = answer.latency_ms if answer else None
-    failure = line.failure or Failure(kind="agent_error", message="the agent gave no answer")
+    failure = channel.failure or Failure(kind="agent_error", message="the agent gave no answer")
     return Outcome(
         answer=answer,
         failure=None if answer else failure,
-        trace=line.trace if line.trace.calls else None,
-        dialogue=talk.dialogue if talk else [],
+        trace=channel.trace if channel.trace.calls else None,
+        dialogue=conversation.dialogue if conversation else [],
         latency_ms=round(seconds * 1000, 1) if reported_ms is None else reported_ms,
         cost_usd=sum(known) if costs and len(known) == len(costs) else None,
     )

@@ -6,10 +6,10 @@ from fairsweep_definitions.answers import Answer
 from fairsweep_definitions.definition import Arm
 from fairsweep_definitions.encoding import dumps
 from fairsweep_workers.arms.external import read_answer
+from fairsweep_workers.arms.request import Request, Retry, as_data
+from fairsweep_workers.gateway.channel import AgentChannel, ChannelClosed
 from fairsweep_workers.gateway.faults import excerpt, retry_after
-from fairsweep_workers.gateway.line import Line, LineClosed
-from fairsweep_workers.gateway.wire import CONNECT_SECONDS, proxy_for, read_bounded
-from fairsweep_workers.request import Request, Retry, as_data
+from fairsweep_workers.gateway.transport import CONNECT_SECONDS, proxy_for, read_bounded
 
 # A 500 is not here: it is how a service says that its agent raised.
 _PASSING_FAULTS = (408, 429, 502, 503, 504)
@@ -24,12 +24,12 @@ class RetryLater(Retry):
         self.seconds = seconds
 
 
-async def ask_service(line: Line, arm: Arm, request: Request) -> Answer:
+async def ask_service(channel: AgentChannel, arm: Arm, request: Request) -> Answer:
     url, headers = str(arm.http), {"content-type": "application/json"}
     if arm.api_key_env:
-        headers["authorization"] = f"Bearer {line.gateway.secrets.read(arm.api_key_env)}"
+        headers["authorization"] = f"Bearer {channel.gateway.secrets.read(arm.api_key_env)}"
     try:
-        async with line.gateway.session.post(
+        async with channel.gateway.session.post(
             url,
             data=dumps(as_data(request)),
             headers=headers,
@@ -42,9 +42,9 @@ async def ask_service(line: Line, arm: Arm, request: Request) -> Answer:
         raise Retry(f"the service cannot be reached: {type(error).__name__}: {error}") from None
     if response.status < 300:
         return read_answer(body)
-    message = f"HTTP {response.status}: {excerpt(line.gateway.secrets.hide(body))}"
+    message = f"HTTP {response.status}: {excerpt(channel.gateway.secrets.hide(body))}"
     if response.status in _PASSING_FAULTS:
         raise RetryLater(message, retry_after(response.headers) or 0)
     misaddressed = response.status < 400 or response.status in _WRONG_ADDRESS
-    line.fail("provider" if misaddressed else "agent_error", message)
-    raise LineClosed
+    channel.fail("provider" if misaddressed else "agent_error", message)
+    raise ChannelClosed

@@ -5,9 +5,9 @@ import math
 import time
 from collections import defaultdict
 
-from fairsweep_workers.coordinator.pacing import Lane
-from fairsweep_workers.coordinator.protocol import Ask, Decision
-from fairsweep_workers.events import Event, Receipt
+from fairsweep_workers.coordinator.events import Event, Receipt
+from fairsweep_workers.coordinator.protocol import Decision, SendRequest
+from fairsweep_workers.coordinator.rate_limiter import RateLimiter
 
 _GO = Decision("go")
 _MONEY_POLL_S = 0.01
@@ -27,30 +27,30 @@ class LocalCoordinator:
         self._drain_until = math.inf
         self._holds: dict[str, int] = {}
         self._pledges: set[str] = set()
-        self._lanes: defaultdict[str, Lane] = defaultdict(Lane)
+        self._limiters: defaultdict[str, RateLimiter] = defaultdict(RateLimiter)
         self._events: list[Event] = []
         self._flushes: list[asyncio.Future[None]] = []
         self._taken_flushes: list[asyncio.Future[None]] = []
 
-    async def admit(self, ask: Ask) -> Decision:
+    async def admit(self, ask: SendRequest) -> Decision:
         now = time.monotonic()
         if self.halt_cause and not (ask.continuing and now < self._drain_until):
             return Decision("refuse", self.halt_cause)
-        if ask.lane and (wait := self._lanes[ask.lane].wait(now)) > 0:
+        if ask.limiter and (wait := self._limiters[ask.limiter].wait(now)) > 0:
             self.throttled = (time.time() + wait, ask.stand_in["model"])
             return Decision("wait", "throttled", wait)
         amount = ask.stand_in["unconfirmed"]
         if amount and self.used + amount > self.granted:
             return self._short_of_money(ask, amount)
-        if ask.lane:
-            self._lanes[ask.lane].take(now, ask.request_s, ask.token_s)
+        if ask.limiter:
+            self._limiters[ask.limiter].take(now, ask.request_s, ask.token_s)
         else:
             self._pledges.add(ask.stand_in["id"])
         self._holds[ask.stand_in["id"]] = amount
         self.used += amount
         return _GO
 
-    def _short_of_money(self, ask: Ask, amount: int) -> Decision:
+    def _short_of_money(self, ask: SendRequest, amount: int) -> Decision:
         # Two tasks with pledges must not wait for each other's.
         can_settle = len(self._holds) - (len(self._pledges) if ask.pledged else 0)
         if self.final and not can_settle:
@@ -62,7 +62,7 @@ class LocalCoordinator:
 
     def record(self, event: Event) -> None:
         if event["kind"] == "paced":
-            self._lanes[event["lane"]].hear(time.monotonic(), event)
+            self._limiters[event["limiter"]].hear(time.monotonic(), event)
             return
         if event["kind"] == "receipt":
             self._settle(event)

@@ -2,22 +2,22 @@
 
 from typing import Literal, NamedTuple, Protocol
 
-from fairsweep_workers.events import Event, Receipt
+from fairsweep_workers.coordinator.events import Event, Receipt
 
 # After a pause or a signal, answers that have begun may go on making calls for this long.
 DRAIN_SECONDS = 20.0
 
 
-class Ask(NamedTuple):
+class SendRequest(NamedTuple):
     """A request to send. `stand_in` is recorded if the sender vanishes; it holds the reservation.
 
-    A lane is one model of one provider. An ask with no lane is a pledge: it reserves an arm's
+    A limiter is one model of one provider. An ask with no limiter is a pledge: it reserves an arm's
     `max_cost_usd` for as long as the arm works.
     """
 
     stand_in: Receipt
-    lane: str = ""
-    request_s: float = 0.0  # how much of the lane's time it takes under `rpm`
+    limiter: str = ""
+    request_s: float = 0.0  # how much of the limiter's time it takes under `rpm`
     token_s: float = 0.0  # and under `tpm`
     continuing: bool = False  # part of an answer that has already cost something
     pledged: bool = False  # its task holds a pledge
@@ -31,7 +31,7 @@ class Decision(NamedTuple):
 
 
 class Coordinator(Protocol):
-    async def admit(self, ask: Ask) -> Decision:
+    async def admit(self, ask: SendRequest) -> Decision:
         """Check the lease and the halt flag, take a rate slot and reserve the money, or none."""
 
     def record(self, event: Event) -> None:

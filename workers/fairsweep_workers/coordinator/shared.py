@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 import redis.asyncio
 
 from fairsweep_definitions.encoding import dumps, loads
-from fairsweep_workers.coordinator.protocol import DRAIN_SECONDS, Ask, Decision
+from fairsweep_workers.coordinator.events import Assignment, Event
+from fairsweep_workers.coordinator.protocol import DRAIN_SECONDS, Decision, SendRequest
 from fairsweep_workers.coordinator.steps import Steps
-from fairsweep_workers.events import Assignment, Event
 
 
-class _Kept(NamedTuple):
+class _UncommittedBatch(NamedTuple):
     """A batch that is on the stream and perhaps not yet in the ledger."""
 
     era: bytes  # the server and the epoch, when it was written
@@ -33,7 +33,7 @@ class SharedCoordinator:
         self._events: list[Event] = []
         self._sent: asyncio.Future[None] | None = None
         self._sending: asyncio.Task[None] | None = None
-        self._kept: deque[_Kept] = deque()
+        self._kept: deque[_UncommittedBatch] = deque()
         self._resending = False
         self._leaving_at = math.inf
         self.era = b""
@@ -50,14 +50,14 @@ class SharedCoordinator:
         found = await self._run("claim", offer, f"{task}|{uuid.uuid4().hex}", plan)
         return loads(found) if found else None
 
-    async def admit(self, ask: Ask) -> Decision:
+    async def admit(self, ask: SendRequest) -> Decision:
         if time.monotonic() > self._leaving_at + (DRAIN_SECONDS if ask.continuing else 0):
             return Decision("refuse", "worker_leaving")
         receipt = ask.stand_in
         action, cause, seconds = await self._run(
             "admit",
             *(receipt["offer"], receipt["id"], receipt["unconfirmed"], dumps(receipt)),
-            *(receipt["model"], ask.lane, ask.request_s, ask.token_s, ask.behind),
+            *(receipt["model"], ask.limiter, ask.request_s, ask.token_s, ask.behind),
             *(int(ask.continuing), int(ask.pledged)),
         )
         return Decision(action.decode(), cause.decode(), float(seconds))
@@ -104,7 +104,7 @@ class SharedCoordinator:
 
     async def _append(self, events: bytes, effects: list[list[Any]]) -> None:
         era, entry = await self._run("record", events, dumps(effects))
-        self._kept.append(_Kept(era, _position(entry), events))
+        self._kept.append(_UncommittedBatch(era, _position(entry), events))
 
 
 def _effect(event: Event) -> list[Any] | None:
@@ -117,5 +117,5 @@ def _effect(event: Event) -> list[Any] | None:
     if event["kind"] == "halted":
         return ["halt", event["cause"], event["epoch"]]
     if event["kind"] == "paced":
-        return ["pace", event["lane"], event["block_s"], event["slow"], event["refund_s"]]
+        return ["pace", event["limiter"], event["block_s"], event["slow"], event["refund_s"]]
     return None

@@ -8,8 +8,8 @@ import redis
 import redis.asyncio
 import structlog
 
+from fairsweep_workers.coordinator.broker import run_key
 from fairsweep_workers.coordinator.scripts import script
-from fairsweep_workers.fleet.broker import run_key
 
 log = structlog.get_logger()
 

@@ -5,7 +5,7 @@ import ssl
 from celery import Celery
 from kombu import Queue
 
-from fairsweep_workers.fleet.broker import Broker, run_key
+from fairsweep_workers.coordinator.broker import Broker, run_key
 
 TASK_NAME = "fairsweep.task"
 

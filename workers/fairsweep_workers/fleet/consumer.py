@@ -7,7 +7,7 @@ pool passes a message on at once, and takes no other until the process has room 
 import threading
 from collections.abc import Callable
 
-from fairsweep_workers.fleet.broker import Broker
+from fairsweep_workers.coordinator.broker import Broker
 from fairsweep_workers.fleet.celery_app import TASK_NAME, make_app, queue_of
 
 

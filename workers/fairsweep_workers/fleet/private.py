@@ -14,13 +14,13 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from fairsweep_definitions.encoding import loads
-from fairsweep_workers import orphans
-from fairsweep_workers.fleet.broker import Broker
-from fairsweep_workers.fleet.supervisor import Kept, Supervisor, WorkerSettings
-from fairsweep_workers.logs import configure_logs
+from fairsweep_workers.coordinator.broker import Broker
+from fairsweep_workers.fleet.supervisor import SupervisedProcess, Supervisor, WorkerSettings
+from fairsweep_workers.processes import orphans
+from fairsweep_workers.processes.logs import configure_logs
 
 
-def _start_redis(program: str, url: str, folder: Path) -> Kept:
+def _start_redis(program: str, url: str, folder: Path) -> SupervisedProcess:
     parts = urlsplit(url)
     folder.mkdir(exist_ok=True)
     (folder / "redis.log").write_bytes(b"")
@@ -34,12 +34,12 @@ def _start_redis(program: str, url: str, folder: Path) -> Kept:
     }
     arguments = [word for name, value in options.items() for word in (f"--{name}", value)]
     password = f"requirepass {parts.password}\n".encode()
-    return Kept(
+    return SupervisedProcess(
         "redis", [program, "-", *arguments], password, is_server=True, stdout=subprocess.DEVNULL
     )
 
 
-def _comes_up(server: Kept, broker: Broker) -> bool:
+def _comes_up(server: SupervisedProcess, broker: Broker) -> bool:
     """A Redis that never answers is not started again: the scheduler reports it."""
     while server.process.poll() is None:
         if broker.answers():

@@ -11,11 +11,11 @@ from typing import Any
 
 from fairsweep_definitions.encoding import loads
 from fairsweep_definitions.threads import new_event_loop
-from fairsweep_workers.collection import collect_less_often
-from fairsweep_workers.fleet.broker import Broker
+from fairsweep_workers.coordinator.broker import Broker
 from fairsweep_workers.fleet.worker import Worker
-from fairsweep_workers.logs import configure_logs
-from fairsweep_workers.terminal_loss import forgive_lost_output
+from fairsweep_workers.processes.garbage_collector import collect_less_often
+from fairsweep_workers.processes.logs import configure_logs
+from fairsweep_workers.processes.terminal_loss import forgive_lost_output
 
 
 def _die_with_parent(lifeline: int) -> None:

@@ -13,12 +13,13 @@ from fairsweep_definitions.encoding import loads
 from fairsweep_definitions.errors import FairsweepError
 from fairsweep_definitions.plan import Plan
 from fairsweep_definitions.threads import in_thread
+from fairsweep_workers.coordinator.broker import run_key
+from fairsweep_workers.coordinator.events import released
 from fairsweep_workers.coordinator.shared import SharedCoordinator
-from fairsweep_workers.events import released
-from fairsweep_workers.fitness import changed_files
-from fairsweep_workers.fleet.broker import run_key
 from fairsweep_workers.gateway.providers import missing_keys
-from fairsweep_workers.task import Kit, TaskRunner
+from fairsweep_workers.tasks.code_changes import changed_files
+from fairsweep_workers.tasks.isolation import IsolatingRunner
+from fairsweep_workers.tasks.runner import LoadedPlan, TaskRunner
 
 log = structlog.get_logger()
 
@@ -107,7 +108,7 @@ class ServedRun:
             body = await self._client.get(run_key(self.id, "plan"))
             if body is None:
                 return
-            kit = await in_thread(self._equip, body)
+            loaded = await in_thread(self._load_plan, body)
         except redis.RedisError:
             return
         except (FairsweepError, ValueError, OSError) as error:
@@ -115,14 +116,14 @@ class ServedRun:
                 log.warning("run_refused", run=self.id, reason=str(error))
             self.refusal = str(error)
         else:
-            self.refusal, self.timeout_s = None, kit.plan.definition.limits.timeout_s
-            self._runner = TaskRunner(kit, self.coordinator, self._is_contended)
+            self.refusal, self.timeout_s = None, loaded.plan.definition.limits.timeout_s
+            self._runner = IsolatingRunner(loaded, self.coordinator, self._is_contended)
             log.info("run_accepted", run=self.id)
         finally:
             self._loading = None
         self._launch, self._considered_at = launch, time.monotonic()
 
-    def _equip(self, body: bytes | str) -> Kit:
+    def _load_plan(self, body: bytes | str) -> LoadedPlan:
         stored = loads(body)
         if (wanted := stored.get("fairsweep_version")) != __version__:
             raise FairsweepError(f"it runs fairsweep {__version__}, and the run needs {wanted}")
@@ -133,4 +134,4 @@ class ServedRun:
             )
         if missing := missing_keys(plan):
             raise FairsweepError(f"{NO_KEY} {', '.join(missing)}")
-        return Kit(plan, self._app_dir)
+        return LoadedPlan(plan, self._app_dir)

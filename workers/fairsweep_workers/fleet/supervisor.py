@@ -12,9 +12,9 @@ from typing import Any
 import structlog
 
 from fairsweep_definitions.encoding import dumps
-from fairsweep_workers.fleet.broker import Broker
-from fairsweep_workers.logs import configure_logs
-from fairsweep_workers.terminal_loss import forgive_lost_output, hang_up_would_kill
+from fairsweep_workers.coordinator.broker import Broker
+from fairsweep_workers.processes.logs import configure_logs
+from fairsweep_workers.processes.terminal_loss import forgive_lost_output, hang_up_would_kill
 
 log = structlog.get_logger()
 
@@ -31,7 +31,7 @@ class WorkerSettings:
     verbose: bool = True
 
 
-class Kept:
+class SupervisedProcess:
     """A child process that is started again whenever it ends. Its settings go to its stdin.
 
     A worker's stdin stays open, as its lifeline. A server's is closed.
@@ -76,7 +76,9 @@ class Supervisor:
         forgive_lost_output()
         command = [sys.executable, "-P", "-m", "fairsweep_workers.fleet.process"]
         line = dumps(asdict(settings)) + b"\n"
-        self._workers = [Kept("worker", command, line, is_server=False) for _ in range(processes)]
+        self._workers = [
+            SupervisedProcess("worker", command, line, is_server=False) for _ in range(processes)
+        ]
 
     def request_stop(self) -> None:
         self.stop_requests += 1

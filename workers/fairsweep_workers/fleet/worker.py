@@ -15,11 +15,11 @@ import structlog
 
 from fairsweep_definitions import __version__
 from fairsweep_definitions.encoding import dumps
+from fairsweep_workers.coordinator.broker import RUNS_KEY, WORKERS_KEY, Broker, run_key
 from fairsweep_workers.coordinator.scripts import script
-from fairsweep_workers.fleet.broker import RUNS_KEY, WORKERS_KEY, Broker, run_key
 from fairsweep_workers.fleet.consumer import Consumer
 from fairsweep_workers.fleet.served import ServedRun
-from fairsweep_workers.watchdog import Watchdog
+from fairsweep_workers.processes.watchdog import Watchdog
 
 log = structlog.get_logger()
 

@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from fairsweep_definitions.judging import Interrupted
-from fairsweep_workers.coordinator.protocol import Ask, Coordinator
-from fairsweep_workers.events import LOST, Assignment, Receipt
+from fairsweep_workers.coordinator.events import LOST, Assignment, Receipt
+from fairsweep_workers.coordinator.protocol import Coordinator, SendRequest
 
 # Only the head of each queue asks the coordinator again, so a long queue costs it nothing.
 _HEAD = 4
@@ -61,11 +61,11 @@ class Admission:
         self._coordinator, self._is_contended = coordinator, is_contended
         self._queues: defaultdict[tuple[str, bool, bool], _Queue] = defaultdict(_Queue)
 
-    async def wait(self, caller: Caller, ask: Ask) -> None:
+    async def wait(self, caller: Caller, ask: SendRequest) -> None:
         """Return when the money is reserved and the send may go, or raise Interrupted."""
         since = time.monotonic()
         # Others may be waiting for a pledge to settle, so its holder must not queue behind them.
-        queue = self._queues[ask.lane, ask.continuing, ask.pledged]
+        queue = self._queues[ask.limiter, ask.continuing, ask.pledged]
         if not queue.length and await self._try(caller, ask) is None:
             return
         queue.length += 1
@@ -79,7 +79,7 @@ class Admission:
         finally:
             queue.length -= 1
 
-    async def _try(self, caller: Caller, ask: Ask) -> float | None:
+    async def _try(self, caller: Caller, ask: SendRequest) -> float | None:
         """Seconds to wait, or None to go."""
         if caller.abandoned:
             raise Interrupted("abandoned")

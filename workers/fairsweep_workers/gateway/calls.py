@@ -31,14 +31,14 @@ _LINKED_INPUT = re.compile(
 
 
 @dataclass
-class Habits:
+class ModelQuirks:
     """What this process has learned that a model refuses."""
 
     cap_name: str
     takes_temperature: bool = True
 
     @classmethod
-    def of(cls, model: PlannedModel) -> "Habits":
+    def of(cls, model: PlannedModel) -> "ModelQuirks":
         # A compatible server may ignore a name that it does not know, so it gets the older one.
         newer = model.key_header == "api-key" or "//api.openai.com/" in model.base_url
         return cls(_CHAT_CAPS[0] if newer or _REASONING_MODEL.search(model.model) else "max_tokens")
@@ -63,17 +63,17 @@ class Call:
     path: Path = "chat/completions"
     own: bool = False
 
-    def payload(self, habits: Habits) -> Payload:
+    def payload(self, quirks: ModelQuirks) -> Payload:
         is_chat = self.path == "chat/completions"
         request = {**self._options(), **self.request, "model": self.model.sent_as}
         wants_temperature = self.purpose == "judge" and "temperature" not in request
-        has_temperature = wants_temperature and habits.takes_temperature
+        has_temperature = wants_temperature and quirks.takes_temperature
         if has_temperature:
             request["temperature"] = 0
         if is_chat and request.get("stream"):
             asked = as_mapping(request.get("stream_options"))
             request["stream_options"] = {**asked, "include_usage": True}
-        most_output, cap_name = self._cap(request, habits)
+        most_output, cap_name = self._cap(request, quirks)
         body = dumps(request)
         most_input = len(body)
         if any(request.get(key) for key in _STORED_INPUT) or _LINKED_INPUT.search(body):
@@ -89,7 +89,7 @@ class Call:
         shared = ("service_tier",) if self.path == "responses" else ()
         return {name: options[name] for name in shared if name in options}
 
-    def _cap(self, request: dict[str, Any], habits: Habits) -> tuple[int, str | None]:
+    def _cap(self, request: dict[str, Any], quirks: ModelQuirks) -> tuple[int, str | None]:
         if self.path == "embeddings":
             return 0, None
         names = _CHAT_CAPS if self.path == "chat/completions" else ("max_output_tokens",)
@@ -99,7 +99,7 @@ class Call:
             return self.model.context_window, None
         for name in names:
             request.pop(name, None)
-        name = habits.cap_name if self.path == "chat/completions" else names[0]
+        name = quirks.cap_name if self.path == "chat/completions" else names[0]
         request[name] = output_cap(self.model)
         return request[name], name
 
@@ -127,17 +127,19 @@ def cap_setting(model: PlannedModel) -> str:
     return next(in_options, "max_output_tokens")
 
 
-def learn_from_refusal(habits: Habits, payload: Payload, message: str, tried: set[str]) -> bool:
+def learn_from_refusal(
+    quirks: ModelQuirks, payload: Payload, message: str, tried: set[str]
+) -> bool:
     """Change a setting of the gateway's that the provider named. True if it is worth a resend."""
     if payload.has_temperature and "temperature" in message:
-        habits.takes_temperature = False
+        quirks.takes_temperature = False
         return True
     if payload.cap_name in _CHAT_CAPS and payload.cap_name in message:
         tried.add(payload.cap_name)
         untried = [name for name in _CHAT_CAPS if name not in tried]
         # "Too large" is about the value, and the other name might be ignored.
         if untried and _NAME_REFUSED.search(message):
-            habits.cap_name = untried[0]
+            quirks.cap_name = untried[0]
             return True
     return False
 

@@ -68,7 +68,7 @@ def _by_http_status(http_status: int, said: str) -> Status:
     if http_status in (401, 403):
         return "bad_key"
     if http_status == 429:
-        # A request above a whole minute's tokens can never pass, and would block its lane for ever.
+        # A request above a whole minute's tokens can never pass, and would block its model.
         sizes = _TOKEN_LIMIT.search(said)
         return "rejected" if sizes and int(sizes[2]) > int(sizes[1]) else "throttled"
     if http_status < 400 or http_status in (404, 405, 407):

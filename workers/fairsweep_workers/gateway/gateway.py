@@ -11,15 +11,15 @@ from fairsweep_definitions.definition import Limits
 from fairsweep_definitions.encoding import digest
 from fairsweep_definitions.judging import Interrupted
 from fairsweep_definitions.plan import PlannedModel
-from fairsweep_workers.coordinator.protocol import Ask, Coordinator
-from fairsweep_workers.events import Halted, Paced, Receipt, Wasted
+from fairsweep_workers.coordinator.events import Halted, Paced, Receipt, Wasted
+from fairsweep_workers.coordinator.protocol import Coordinator, SendRequest
 from fairsweep_workers.gateway.admission import Admission, Caller
-from fairsweep_workers.gateway.calls import Call, Habits, Payload, learn_from_refusal
+from fairsweep_workers.gateway.calls import Call, ModelQuirks, Payload, learn_from_refusal
 from fairsweep_workers.gateway.faults import STOPS_THE_RUN, WORTH_RETRYING
 from fairsweep_workers.gateway.prices import cost_of, most_cost_of, to_nano
 from fairsweep_workers.gateway.replies import Reply
-from fairsweep_workers.gateway.wire import Wire, new_session
-from fairsweep_workers.secrets import Secrets
+from fairsweep_workers.gateway.secrets import Secrets
+from fairsweep_workers.gateway.transport import Transport, new_session
 
 BACK_OFF = tenacity.wait_exponential(multiplier=0.25, max=8) + tenacity.wait_random(0, 0.25)
 _BYTES_IN_A_TOKEN = 4
@@ -28,10 +28,10 @@ _SHORTEST_BLOCK_S = 0.05
 
 
 @dataclass
-class _Lane:
+class _Endpoint:
     name: str
-    wire: Wire
-    habits: Habits
+    transport: Transport
+    quirks: ModelQuirks
 
 
 @dataclass
@@ -49,7 +49,7 @@ class _Tally:
         return self.adjusted or reply.status == "throttled" or reply.status in WORTH_RETRYING
 
     def back_off(self, state: tenacity.RetryCallState) -> float:
-        # A throttled lane is blocked for the whole fleet, so admission does that waiting.
+        # A throttled model is blocked for the whole fleet, so admission does that waiting.
         return 0 if self.adjusted or self.throttles else BACK_OFF(state)
 
 
@@ -67,7 +67,7 @@ class Gateway:
         self.admission = Admission(coordinator, is_contended)
         self.secrets = Secrets(models.values())
         self.session = new_session()
-        self._lanes: dict[tuple[str, str], _Lane] = {}
+        self._endpoints: dict[tuple[str, str], _Endpoint] = {}
 
     async def close(self) -> None:
         await self.session.close()
@@ -79,7 +79,7 @@ class Gateway:
             detail = f"{unpriced} has no known price, so the budget could not hold."
             raise self._halt(caller, "unpriced", detail)
         tally = _Tally()
-        send = partial(self._send, caller, call, self._lane(call), tally, bool(unpriced))
+        send = partial(self._send, caller, call, self._endpoint(call), tally, bool(unpriced))
         reply = await send()
         if tally.wants_another(reply):
             reply = await self._retry(send, reply, tally)
@@ -106,25 +106,25 @@ class Gateway:
             attempt.retry_state.set_result(reply)
         return reply
 
-    def _lane(self, call: Call) -> _Lane:
+    def _endpoint(self, call: Call) -> _Endpoint:
         model = call.model
-        if (call.alias, model.sent_as) not in self._lanes:
+        if (call.alias, model.sent_as) not in self._endpoints:
             timeout_s = model.timeout_s or self.limits.timeout_s
-            self._lanes[call.alias, model.sent_as] = _Lane(
+            self._endpoints[call.alias, model.sent_as] = _Endpoint(
                 digest(model.base_url, model.sent_as, model.key_env),
-                Wire(self.session, model, timeout_s, self.secrets),
-                Habits.of(model),
+                Transport(self.session, model, timeout_s, self.secrets),
+                ModelQuirks.of(model),
             )
-        return self._lanes[call.alias, model.sent_as]
+        return self._endpoints[call.alias, model.sent_as]
 
     async def _send(
-        self, caller: Caller, call: Call, lane: _Lane, tally: _Tally, unpriced: bool
+        self, caller: Caller, call: Call, endpoint: _Endpoint, tally: _Tally, unpriced: bool
     ) -> Reply:
-        payload = call.payload(lane.habits)
-        ask = self._ask(caller, call, lane, payload)
+        payload = call.payload(endpoint.quirks)
+        ask = self._ask(caller, call, endpoint, payload)
         await self.admission.wait(caller, ask)
         sent_at, started = time.time(), time.monotonic()
-        reply = await lane.wire.post(call.path, payload.body)
+        reply = await endpoint.transport.post(call.path, payload.body)
         reply.latency_s = time.monotonic() - started
         receipt = _receipt(ask.stand_in, call.model, reply, sent_at, unpriced)
         self.coordinator.record(receipt)
@@ -138,18 +138,20 @@ class Gateway:
         tally.failures += reply.status in WORTH_RETRYING
         tally.throttles = tally.throttles + 1 if reply.status == "throttled" else 0
         tally.adjusted = reply.status == "rejected" and learn_from_refusal(
-            lane.habits, payload, reply.message, tally.caps_tried
+            endpoint.quirks, payload, reply.message, tally.caps_tried
         )
         await self._share_pace(ask, call.model, reply, tally.throttles)
         return reply
 
-    def _ask(self, caller: Caller, call: Call, lane: _Lane, payload: Payload) -> Ask:
+    def _ask(
+        self, caller: Caller, call: Call, endpoint: _Endpoint, payload: Payload
+    ) -> SendRequest:
         model = call.model
         most = most_cost_of(model.rates, payload.most_input, payload.most_output)
         tokens = len(payload.body) // _BYTES_IN_A_TOKEN + payload.most_output
-        return Ask(
+        return SendRequest(
             caller.stand_in(call.purpose, call.alias, most),
-            lane.name,
+            endpoint.name,
             request_s=60 / model.rpm if model.rpm else 0,
             token_s=60 * min(tokens / model.tpm, 1) if model.tpm else 0,
             continuing=caller.continuing,
@@ -157,7 +159,7 @@ class Gateway:
         )
 
     async def _share_pace(
-        self, ask: Ask, model: PlannedModel, reply: Reply, throttles: int
+        self, ask: SendRequest, model: PlannedModel, reply: Reply, throttles: int
     ) -> None:
         block_s = reply.retry_after_s if reply.status in WORTH_RETRYING or throttles else None
         if throttles:
@@ -171,7 +173,7 @@ class Gateway:
             self.coordinator.record(
                 Paced(
                     kind="paced",
-                    lane=ask.lane,
+                    limiter=ask.limiter,
                     block_s=block_s or 0,
                     slow=throttles > 0,
                     refund_s=refund_s,

@@ -6,7 +6,7 @@ from typing import Any
 
 from fairsweep_definitions.definition import Price
 from fairsweep_definitions.plan import PlannedModel, Rates
-from fairsweep_workers.events import NANO
+from fairsweep_workers.coordinator.events import NANO
 
 _NANO_FOR_A_TOKEN_AT_ONE_DOLLAR = NANO // 1_000_000
 _TABLE_PROVIDERS = {"openai": "openai", "azure": "azure", "foundry": "azure"}

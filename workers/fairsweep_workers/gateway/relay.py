@@ -6,7 +6,7 @@ from fairsweep_definitions.encoding import digest, dumps, loads
 from fairsweep_definitions.plan import PlannedModel
 from fairsweep_definitions.threads import in_thread
 from fairsweep_workers.gateway.calls import PATHS, Call
-from fairsweep_workers.gateway.line import Line, LineClosed
+from fairsweep_workers.gateway.channel import AgentChannel, ChannelClosed
 from fairsweep_workers.gateway.prices import listed_price
 from fairsweep_workers.gateway.streams import is_stream, without_usage_chunk
 from fairsweep_workers.gateway.usage import as_mapping
@@ -30,7 +30,9 @@ def refusal(status: int, message: str) -> Relayed:
     return Relayed(status, "application/json", dumps({"error": error}))
 
 
-async def relay(line: Line, alias: str, method: str, url_path: str, content: bytes) -> Relayed:
+async def relay(
+    channel: AgentChannel, alias: str, method: str, url_path: str, content: bytes
+) -> Relayed:
     path = next((path for path in PATHS if url_path.endswith(f"/{path}")), None)
     if path is None or method != "POST":
         return refusal(404, f"only POST to {', '.join(PATHS)} is metered, not {url_path}")
@@ -42,11 +44,11 @@ async def relay(line: Line, alias: str, method: str, url_path: str, content: byt
         return refusal(400, "the request must be a JSON object, without `background`")
     if not str(request.get("model")).isprintable():
         return refusal(400, "`model` must be a model's name")
-    alias, model = await _model_for(line.gateway.models, alias, request)
+    alias, model = await _model_for(channel.gateway.models, alias, request)
     try:
-        reply = await line.call_detached(Call(alias, model, "agent", request, path, own=True))
-    except LineClosed:
-        why = line.failure.message if line.failure else line.refusal or "the task is over"
+        reply = await channel.call_detached(Call(alias, model, "agent", request, path, own=True))
+    except ChannelClosed:
+        why = channel.failure.message if channel.failure else channel.refusal or "the task is over"
         return refusal(403, f"the call was refused: {why}")
     body = reply.body
     wants_usage = as_mapping(request.get("stream_options")).get("include_usage")

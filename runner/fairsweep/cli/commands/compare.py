@@ -43,8 +43,8 @@ def compare(
     from fairsweep.comparison.compare import compare_runs, exit_code
     from fairsweep.comparison.layout import lay_out
     from fairsweep.output_file import writing
-    from fairsweep.reports.markdown import render_markdown
-    from fairsweep.reports.text import print_report
+    from fairsweep.reports.writers.markdown import render_markdown
+    from fairsweep.reports.writers.text import print_report
 
     comparison = compare_runs(
         baseline_from(before),

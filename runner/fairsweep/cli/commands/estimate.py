@@ -11,7 +11,7 @@ from fairsweep.cli.output import print_json, print_lines
 from fairsweep_definitions.errors import InputError
 
 if TYPE_CHECKING:
-    from fairsweep_definitions.benchmark import Cut
+    from fairsweep_definitions.benchmark import Subset
 
 
 def estimate(
@@ -39,33 +39,38 @@ def estimate(
     from fairsweep.estimate import estimate as estimates
     from fairsweep.estimate.text import estimate_lines
     from fairsweep.scheduler.launch import Options, on_change
-    from fairsweep_definitions.benchmark import Cut
+    from fairsweep_definitions.benchmark import Subset
 
     if out and not pilot:
         raise InputError("only a pilot stores anything", place="--out", fix="Add --pilot N.")
-    cut = Cut(tuple(only or ()), tuple(tags or ()), limit, reps, budget_tier)
+    subset = Subset(tuple(only or ()), tuple(tags or ()), limit, reps, budget_tier)
     options = Options(broker, budget_usd=budget, on_change=on_change(redo_changed, keep_answers))
     trial = estimates.Pilot(pilot, out, options) if pilot else None
     stdout = reserve_stdout()
-    with watched(log_json=False) as audience:
-        work = estimates.estimate(definition, cut, trial, audience)
-        document = run_to_end(work, audience.interrupts)
+    with watched(log_json=False) as observer:
+        work = estimates.estimate(definition, subset, trial, observer)
+        document = run_to_end(work, observer.interrupts)
     if as_json:
         print_json(document, stdout)
     else:
         lines = list(estimate_lines(document))
         if trial:
-            command = _full_run(definition, document["pilot"]["folder"], cut)
+            command = _full_run(definition, document["pilot"]["folder"], subset)
             command += " --budget USD" * (budget is not None)
             lines += ["To run it, reusing the pilot:", f"  {command}"]
         print_lines(lines, stdout)
     raise typer.Exit(document["pilot"]["exit_code"] if trial else 0)
 
 
-def _full_run(definition: Path, folder: str, cut: "Cut") -> str:
+def _full_run(definition: Path, folder: str, subset: "Subset") -> str:
     words = ["fairsweep", "run", str(definition), "--out", folder]
-    given = {"--only": cut.only, "--tags": cut.tags, "--limit": [cut.limit], "--reps": [cut.reps]}
-    for flag, values in (given | {"--budget-tier": [cut.budget_tier]}).items():
+    given = {
+        "--only": subset.only,
+        "--tags": subset.tags,
+        "--limit": [subset.limit],
+        "--reps": [subset.reps],
+    }
+    for flag, values in (given | {"--budget-tier": [subset.budget_tier]}).items():
         for value in filter(None, values):
             words += [flag, str(value)]
     return shlex.join(words)

@@ -49,22 +49,22 @@ def run(
     from fairsweep.cli.progress import reserve_stdout, watched
     from fairsweep.scheduler import rehearsal
     from fairsweep.scheduler.launch import Options, launch, on_change
-    from fairsweep_definitions.benchmark import Cut
-    from fairsweep_definitions.loading.prepare import prepare
+    from fairsweep_definitions.benchmark import Subset
+    from fairsweep_definitions.planning.prepare import prepare
 
     changes = on_change(redo_changed, keep_answers)
     options = Options(broker, workers, budget, changes, retry_errors, keep_going, hold=detach)
-    cut = Cut(tuple(only or ()), tuple(tags or ()), limit, reps, budget_tier)
+    cut = Subset(tuple(only or ()), tuple(tags or ()), limit, reps, budget_tier)
     output = _Output(reserve_stdout(), as_json, log_json)
     benchmark = prepare(definition, cut)
     if dry_run:
-        with watched(log_json=log_json) as audience:
-            work = rehearsal.dry_run(benchmark, budget, audience)
-            document = run_to_end(work, audience.interrupts)
+        with watched(log_json=log_json) as observer:
+            work = rehearsal.dry_run(benchmark, budget, observer)
+            document = run_to_end(work, observer.interrupts)
         _conclude(document, None, output)
-    with watched(log_json=log_json) as audience:
-        launching = launch(benchmark, out, options, audience)
-        folder = run_to_end(launching, audience.interrupts, benchmark.plan)
+    with watched(log_json=log_json) as observer:
+        launching = launch(benchmark, out, options, observer)
+        folder = run_to_end(launching, observer.interrupts, benchmark.plan)
     _finish(folder, broker, output, detach=detach)
 
 
@@ -91,8 +91,8 @@ def resume(
 
     options = launch.Options(broker, workers, budget, "refuse", retry_errors, keep_going, detach)
     output = _Output(reserve_stdout(), as_json, log_json)
-    with watched(log_json=log_json) as audience:
-        folder = run_to_end(launch.resume(run, options, audience, app_dir), audience.interrupts)
+    with watched(log_json=log_json) as observer:
+        folder = run_to_end(launch.resume(run, options, observer, app_dir), observer.interrupts)
     _finish(folder, broker, output, detach=detach)
 
 
@@ -119,9 +119,9 @@ def _conclude(document: "ResultDocument", folder: Path | None, output: _Output) 
     from rich.console import Console
 
     from fairsweep.narration import Narrator
+    from fairsweep.reducer.decisions.verdict import exit_code
     from fairsweep.reducer.document import to_json
-    from fairsweep.reducer.verdict import exit_code
-    from fairsweep.reports.text import print_summary
+    from fairsweep.reports.writers.text import print_summary
 
     if output.as_json:
         print_json(to_json(document), output.stdout)

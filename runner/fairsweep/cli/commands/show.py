@@ -19,7 +19,7 @@ def show(
 
     from fairsweep.ledger.reader import Ledger
     from fairsweep.reports.case_view import case_view, narrowed
-    from fairsweep.reports.text import print_case
+    from fairsweep.reports.writers.text import print_case
 
     with Ledger.open(run) as ledger:
         view = narrowed(case_view(ledger, case), arm or [], rep)

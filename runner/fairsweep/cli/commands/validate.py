@@ -14,7 +14,7 @@ def validate(
     as_json: Annotated[bool, typer.Option("--json", help="Print the outline as JSON.")] = False,
 ) -> None:
     """Check a definition and its files. It needs no key and spends nothing."""
-    from fairsweep_definitions.loading.prepare import prepare
+    from fairsweep_definitions.planning.prepare import prepare
 
     outline = prepare(definition).outline()
     for warning in outline["warnings"]:

@@ -1,6 +1,6 @@
 -- Decide on one send: take a rate slot and reserve its money, or do neither.
 
-local offer, id, amount, stand_in, model, lane_name = unpack(ARGV, 1, 6)
+local offer, id, amount, stand_in, model, limiter_name = unpack(ARGV, 1, 6)
 local request_s, token_s, behind = tonumber(ARGV[7]), tonumber(ARGV[8]), tonumber(ARGV[9])
 local continuing, pledged = ARGV[10] == '1', ARGV[11] == '1'
 amount = tonumber(amount)
@@ -15,8 +15,8 @@ local halt, drain_until, used, granted, final, wanted = unpack(
 )
 if halt and not (continuing and now < tonumber(drain_until)) then return {'refuse', halt, '0'} end
 
-local lane = lane_name ~= '' and read_lane(lane_name)
-local wait = lane and lane_wait(lane) or 0
+local limiter = limiter_name ~= '' and read_limiter(limiter_name)
+local wait = limiter and limiter_wait(limiter) or 0
 if wait > 0 then
   redis.call('HSET', key('state'), 'throttled_until', now + wait, 'throttled_model', model)
   return {'wait', 'throttled', tostring(wait)}
@@ -34,7 +34,7 @@ if amount > 0 and used + amount > tonumber(granted) then
   return {'wait', 'budget', '0.02'}
 end
 
-if lane then lane_take(lane, request_s, token_s) else redis.call('SADD', key('pledges'), id) end
+if limiter then limiter_take(limiter, request_s, token_s) else redis.call('SADD', key('pledges'), id) end
 redis.call('HSET', key('holds'), id, amount)
 redis.call('HSET', key('stand_ins'), id, stand_in)
 add('used', amount)

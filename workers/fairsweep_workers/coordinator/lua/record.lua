@@ -20,8 +20,8 @@ function effects.halt(cause, of_epoch)
   end
 end
 
-function effects.pace(lane, block_s, slow, refund_s)
-  lane_hear(read_lane(lane), block_s, slow, refund_s)
+function effects.pace(limiter, block_s, slow, refund_s)
+  limiter_hear(read_limiter(limiter), block_s, slow, refund_s)
 end
 
 effects.finish = end_lease

@@ -1,0 +1,106 @@
+"""The checks that ask the judge, and its votes."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+from pydantic import Field, field_validator
+
+from fairsweep_definitions.cases import Case
+from fairsweep_definitions.checks.builtin.text import Extracting
+from fairsweep_definitions.checks.core.bands import reaches
+from fairsweep_definitions.checks.core.check import Check, JudgeUse, Reading, Setup
+from fairsweep_definitions.checks.core.subject import Subject
+from fairsweep_definitions.checks.core.together import together
+from fairsweep_definitions.checks.core.wording import clipped
+from fairsweep_definitions.checks.judge.prompt import rubric_hash, system_prompt, user_message
+from fairsweep_definitions.fields import Rate
+from fairsweep_definitions.judging import Question, Ruling
+from fairsweep_definitions.results import Result, errored
+
+
+def _majority(rulings: list[Ruling], threshold: float) -> Ruling:
+    """The middle ruling, or a faulty one when the unreadable votes could have decided it."""
+    if filtered := [ruling for ruling in rulings if ruling.fault == "judge_filtered"]:
+        return filtered[0]
+    readable = [ruling for ruling in rulings if ruling.score is not None]
+    readable.sort(key=lambda ruling: ruling.score or 0)
+    passes = sum(reaches(ruling.score or 0, threshold) for ruling in readable)
+    unreadable = len(rulings) - len(readable)
+    if passes <= len(rulings) / 2 < passes + unreadable:
+        return next(ruling for ruling in rulings if ruling.score is None)
+    return readable[(len(readable) - 1) // 2]
+
+
+class Judged(Check):
+    """The judge scores the card's inputs under the card's rubric. The band decides."""
+
+    asks_judge: ClassVar[JudgeUse] = "always"
+
+    review: Rate | None = Field(default=None, description="From here to the threshold is WARN.")
+    vote_margin: Rate = Field(
+        default=0.15, description="Further votes are bought this near the threshold."
+    )
+
+    async def measure(self, subject: Subject, setup: Setup) -> Reading | Result:
+        return await self.ask(subject, setup)
+
+    async def ask(
+        self, subject: Subject, setup: Setup, given: Mapping[str, str] | None = None
+    ) -> Result:
+        system = system_prompt(setup.card, self.criteria_for(subject.case))
+        user = user_message(setup.card, subject, given or {})
+        votes = range(setup.first_vote, setup.first_vote + setup.votes)
+        questions = (Question(system, user, setup.judge, vote) for vote in votes)
+        ruling = await subject.judge(next(questions))
+        details: dict[str, Any] = {"rubric": setup.card.key, "rubric_hash": self.hash(setup)}
+        if setup.votes > 1 and self._is_close(ruling.score, setup.threshold):
+            rulings = [ruling, *await together([subject.judge(other) for other in questions])]
+            details["votes"] = [vote.score for vote in rulings]
+            ruling = _majority(rulings, setup.threshold)
+        if ruling.model:
+            details["model"] = ruling.model
+        if ruling.score is None:
+            if ruling.raw is not None:
+                details["raw"] = clipped(ruling.raw)
+            return errored(clipped(ruling.explanation), ruling.fault or "judge_junk", **details)
+        reading = Reading(ruling.score, clipped(ruling.explanation), details=details)
+        return self.banded(reading, setup)
+
+    def banded(self, reading: Reading, setup: Setup) -> Result:
+        return setup.result(reading, setup.card.review if self.review is None else self.review)
+
+    def criteria_for(self, case: Case) -> str | None:
+        return None
+
+    def hash(self, setup: Setup) -> str:
+        return rubric_hash(setup.card)
+
+    def _is_close(self, score: float | None, threshold: float) -> bool:
+        return score is not None and reaches(self.vote_margin, abs(score - threshold))
+
+
+class JudgedCalls(Judged):
+    """A rubric on how the calls went."""
+
+    examines_calls = True
+
+
+class Rubric(Judged, Extracting):
+    reads_gold = ("criteria",)
+
+    criteria: str | None = Field(default=None, description="The case's own are added to these.")
+
+    @field_validator("criteria", mode="before")
+    @classmethod
+    def _one_to_a_line(cls, criteria: object) -> object:
+        return "\n".join(f"- {each}" for each in criteria) if type(criteria) is list else criteria
+
+    def criteria_for(self, case: Case) -> str | None:
+        stated = [text.strip() for text in (self.criteria, case.criteria) if text]
+        return "\n".join(filter(None, dict.fromkeys(stated))) or None
+
+    def inapplicable(self, case: Case) -> str | None:
+        return None if self.criteria_for(case) else "The case has no criteria."
+
+    def hash(self, setup: Setup) -> str:
+        return rubric_hash(setup.card, self.criteria)

@@ -1,0 +1,87 @@
+"""The catalogue's code checks that set an answer against its gold or its tools' definitions."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from fairsweep_definitions.answers import ToolCall
+from fairsweep_definitions.checks.core.check import Check, Reading, Setup
+from fairsweep_definitions.checks.core.subject import Subject
+from fairsweep_definitions.checks.core.wording import listed
+from fairsweep_definitions.checks.matchers.tool_calls import arguments_of
+from fairsweep_definitions.threads import in_thread
+
+F1_HIGH_BELOW = 0.25
+
+# From a word's first letter or digit to its last.
+_TOKEN = re.compile(r"[^\W_](?:\S*[^\W_])?")
+
+
+class F1Score(Check):
+    async def measure(self, subject: Subject, setup: Setup) -> Reading:
+        given = Counter(_TOKEN.findall(subject.output.lower()))
+        wanted = Counter(_TOKEN.findall((subject.expected or "").lower()))
+        shared = (given & wanted).total()
+        score = 2 * shared / (given.total() + wanted.total()) if shared else 0
+        reason = f"Tokens: {given.total()} given, {wanted.total()} expected, {shared} shared."
+        return Reading(score, reason, "high" if score < F1_HIGH_BELOW else "medium")
+
+
+def edit_distance(left: Sequence[str], right: Sequence[str]) -> int:
+    above = list(range(len(right) + 1))
+    for row, item in enumerate(left, start=1):
+        current = [row]
+        for column, other in enumerate(right):
+            replacing = above[column] + (item != other)
+            current.append(min(replacing, above[column + 1] + 1, current[column] + 1))
+        above = current
+    return above[-1]
+
+
+class CallSequence(Check):
+    async def measure(self, subject: Subject, setup: Setup) -> Reading:
+        called = [call.name for call in subject.tool_calls or []]
+        expected = [tool.name for tool in subject.case.expected_tools or []]
+        edits = edit_distance(called, expected)
+        if not edits:
+            return Reading(1)
+        reason = (
+            f"Calls: {len(called)} made, {len(expected)} expected; edits between them: {edits}."
+        )
+        return Reading(1 - edits / max(len(called), len(expected)), reason)
+
+
+def _schemas(definitions: list[dict[str, Any]]) -> dict[str, Any]:
+    """Each tool's parameters, from a definition in the Chat, Responses, Anthropic or MCP form."""
+    schemas: dict[str, Any] = {}
+    for definition in definitions:
+        tool = definition.get("function", definition)
+        names = ("parameters", "input_schema", "inputSchema")
+        schemas[tool.get("name")] = next((tool[name] for name in names if tool.get(name)), {})
+    return schemas
+
+
+def _invalid_calls(calls: list[ToolCall], schemas: dict[str, Any]) -> list[str]:
+    from fairsweep_definitions.checks.matchers.schemas import violation
+
+    invalid = []
+    for call in calls:
+        arguments = arguments_of(call)
+        if call.name not in schemas:
+            invalid.append(f"{call.name} is not defined")
+        elif not isinstance(arguments, dict):
+            invalid.append(f"{call.name} was not given a JSON object")
+        elif problem := violation(schemas[call.name], arguments):
+            invalid.append(f"{call.name} at {problem}")
+    return invalid
+
+
+class ValidArguments(Check):
+    examines_calls = True
+
+    async def measure(self, subject: Subject, setup: Setup) -> Reading:
+        calls = subject.tool_calls or []
+        invalid = await in_thread(_invalid_calls, calls, _schemas(subject.tool_definitions or []))
+        reason = f"Invalid calls: {listed(invalid)}." if invalid else ""
+        return Reading(1 - len(invalid) / len(calls), reason)

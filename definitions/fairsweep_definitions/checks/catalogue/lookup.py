@@ -1,0 +1,120 @@
+"""Finding a card by its key: among those shipped, a definition's own, or a plug-in's."""
+
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from fairsweep_definitions.checks.builtin.implementations import IMPLEMENTATIONS
+from fairsweep_definitions.checks.core.card import Card
+from fairsweep_definitions.checks.core.plugins import plugin_card, plugin_keys
+from fairsweep_definitions.checks.core.subject import MISSING
+from fairsweep_definitions.checks.core.validation import validated
+from fairsweep_definitions.definition import Definition
+from fairsweep_definitions.errors import InputError
+from fairsweep_definitions.mistakes import unknown
+
+CARDS = Path(__file__).parent / "cards"
+RUBRICS = Path(__file__).parents[2] / "rubrics"
+PRESETS = Path(__file__).parents[2] / "presets"
+CARD_FILES = ("basic", "code", "composite")
+
+JUDGEABLE_INPUTS = ("input", "output", *MISSING)
+DESCRIPTIVE_KEYS = {"key", "version", "title", "summary", "category", "recommendation"}
+OWN_KEYS = {
+    "rubrics": DESCRIPTIVE_KEYS
+    | {"rubric", "inputs", "optional_inputs", "threshold", "review", "tier", "severity", "floor"},
+    "composites": DESCRIPTIVE_KEYS | {"parts", "threshold", "caps"},
+}
+OWN_DEFAULTS: dict[str, dict[str, Any]] = {
+    "rubrics": {
+        "kind": "judged",
+        "inputs": ["input", "output"],
+        "tier": "low",
+        "floor": "A judge's score of free text has no model of chance.",
+    },
+    "composites": {"kind": "composite"},
+}
+
+
+def _read(path: Path) -> Any:
+    import yaml
+
+    return yaml.load(path.read_bytes(), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+
+
+@cache
+def _cards_of_kind(kind: str) -> dict[str, Card]:
+    cards = _read(CARDS / f"{kind}.yaml")
+    return {key: Card.model_validate({"key": key, "kind": kind} | cards[key]) for key in cards}
+
+
+@cache
+def _files_in(folder: Path) -> dict[str, Path]:
+    return {path.stem: path for path in sorted(folder.glob("*.yaml"))}
+
+
+@cache
+def _shipped(key: str) -> Card | None:
+    """Reads no more files than it must, as every worker does this for every run."""
+    if path := _files_in(RUBRICS).get(key):
+        implementation = IMPLEMENTATIONS.get(key)
+        kind = "hybrid" if implementation and implementation.code_first else "judged"
+        written = {"kind": kind} | _read(path)
+        if implementation and implementation.free_as_a_rule:
+            written["tier"] = "trivial"
+        return Card.model_validate(written)
+    if path := _files_in(PRESETS).get(key):
+        return Card.model_validate({"key": key, "kind": "preset"} | _read(path))
+    return next(filter(None, (_cards_of_kind(kind).get(key) for kind in CARD_FILES)), None)
+
+
+def _shipped_keys() -> list[str]:
+    listed = [key for kind in CARD_FILES for key in _cards_of_kind(kind)]
+    return [*listed, *_files_in(RUBRICS), *_files_in(PRESETS)]
+
+
+def _own_card(section: str, key: str, written: object) -> Card:
+    place = f"{section}.{key}"
+    needed = "rubric" if section == "rubrics" else "parts"
+    if _shipped(key):
+        raise InputError(f"{key!r} is the name of a built-in check", place=place, fix="Rename it.")
+    if not isinstance(written, dict):
+        raise InputError("this must be a mapping", place=place, fix=f"Give it `{needed}`.")
+    for name in written:
+        if name not in OWN_KEYS[section]:
+            raise unknown("key", str(name), sorted(OWN_KEYS[section]), f"{place}.{name}")
+    if not written.get(needed):
+        raise InputError(f"{needed!r} is missing", place=place, fix=f"Add `{needed}`.")
+    card = validated(Card, OWN_DEFAULTS[section] | written | {"key": key}, place)
+    for name in (*card.inputs, *card.optional_inputs):
+        if name not in JUDGEABLE_INPUTS:
+            raise unknown("input", name, JUDGEABLE_INPUTS, f"{place}.inputs")
+    return card
+
+
+class Catalogue:
+    """Every type of check that a definition can name."""
+
+    def __init__(self, definition: Definition | None = None) -> None:
+        self.own: dict[str, Card] = {}
+        for section in OWN_KEYS:
+            for key, written in getattr(definition, section, {}).items():
+                if key in self.own:
+                    problem = f"{key!r} is also the name of a rubric"
+                    raise InputError(problem, place=f"{section}.{key}", fix="Rename one of them.")
+                self.own[key] = _own_card(section, key, written)
+
+    def card(self, key: str, place: str = "") -> Card:
+        if card := self.own.get(key) or _shipped(key):
+            return card
+        plugins = plugin_keys()
+        if key in plugins:
+            return plugin_card(key)
+        raise unknown("check or preset", key, [*self.own, *_shipped_keys(), *plugins], place)
+
+    def shipped(self) -> list[Card]:
+        return [self.card(key) for key in _shipped_keys()]
+
+    def rubric_keys(self) -> list[str]:
+        """The shipped rubrics, those of composite evaluators' parts too."""
+        return list(_files_in(RUBRICS))

@@ -1,0 +1,1 @@
+"""What the judge is sent, and how its reply is read."""

@@ -1,0 +1,1 @@
+"""Finding things in an answer: patterns, schemas, tool calls and sensitive data."""

@@ -1,0 +1,1 @@
+"""Running a plan's checks on answers, and combining their results."""

@@ -1,0 +1,156 @@
+"""A plan's checks, ready to turn each task's outcome into its results."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from fairsweep_definitions.answers import Answer
+from fairsweep_definitions.cases import Case
+from fairsweep_definitions.checks.catalogue.graph import CheckGraph
+from fairsweep_definitions.checks.core.bands import measured
+from fairsweep_definitions.checks.core.functions import Functions
+from fairsweep_definitions.checks.core.subject import Subject
+from fairsweep_definitions.checks.core.together import together
+from fairsweep_definitions.checks.core.wording import clipped
+from fairsweep_definitions.checks.scoring.boundary import check_for, evaluate
+from fairsweep_definitions.checks.scoring.composite import Scored, combine, parts_by_composite
+from fairsweep_definitions.judging import Judge
+from fairsweep_definitions.outcomes import INSTRUMENT_FAILURES, Outcome
+from fairsweep_definitions.plan import Plan
+from fairsweep_definitions.results import Result, errored, not_applicable, not_measured
+
+FAILURE_LENGTH = 500
+NO_ANSWER = Answer()
+
+
+class Suite:
+    def __init__(self, plan: Plan, folder: Path) -> None:
+        self._plan = plan
+        self._graph = CheckGraph(plan.definition)
+        self._call = Functions(folder, plan.definition.limits.timeout_s)
+        self._parts = parts_by_composite(plan.checks)
+        self._leaves = {name: root.leaves() for name, root in self._graph.roots.items()}
+        self._composites = {
+            root: [name for name in self._parts if plan.checks[name].root == root]
+            for root in self._leaves
+        }
+        self._stages = {name: self._stages_for(arm.checks) for name, arm in plan.arms.items()}
+        self._reported = {
+            arm_name: [name for name, check in plan.checks.items() if check.root in arm.checks]
+            for arm_name, arm in plan.arms.items()
+        }
+
+    def _stages_for(self, checks: list[str]) -> list[list[str]]:
+        """The stages, cut down to these checks and those that they read."""
+        wanted = set(checks)
+        for stage in reversed(self._graph.stages):
+            for name in wanted.intersection(stage):
+                wanted.update(self._graph.reads[name])
+        return [[name for name in stage if name in wanted] for stage in self._graph.stages]
+
+    async def score(
+        self, arm_name: str, case: Case, outcome: Outcome, judge: Judge
+    ) -> dict[str, Result]:
+        """The result of every check and part that scores this arm. Raises only `Interrupted`."""
+        arm = self._plan.arms[arm_name]
+        system = arm.settings.system
+        subject = Subject(
+            case=case,
+            answer=outcome.answer or NO_ANSWER,
+            outcome=outcome,
+            system=system if isinstance(system, str) else None,
+            judge=judge,
+            has_default_judge=self._plan.judge is not None,
+            call=self._call,
+            rescore=self._rescore,
+        )
+        foregone = self._foregone(outcome, arm.live)
+        for stage in self._stages[arm_name]:
+            to_run = [name for name in stage if not self._settle(name, subject, foregone, arm.live)]
+            await self._run(to_run, subject)
+        return {name: subject.results[name] for name in self._reported[arm_name]}
+
+    def _foregone(self, outcome: Outcome, live: bool) -> Result | None:
+        """The result of every check, when the outcome leaves nothing to read."""
+        if outcome.failure is None:
+            answer = outcome.answer or NO_ANSWER
+            if live and not answer.tool_calls and not answer.output.strip():
+                return measured("FAIL", 0.0, "The answer is empty.", cause="empty")
+            return None
+        kind, message = outcome.failure.kind, clipped(outcome.failure.message, FAILURE_LENGTH)
+        if kind in INSTRUMENT_FAILURES:
+            return errored(message, kind)
+        definition = self._plan.definition
+        rule = definition.on_filtered if kind == "filtered" else definition.on_agent_error
+        if rule == "exclude":
+            return replace(not_measured(f"Excluded: {message}"), details={"cause": kind})
+        if rule == "pass":
+            return measured("PASS", 1.0, message, cause=kind)
+        return measured("FAIL", 0.0, message, cause=kind)
+
+    def _settle(self, name: str, subject: Subject, foregone: Result | None, live: bool) -> bool:
+        """Fill in a check's results without running it, if that can be done."""
+        results = subject.results
+        if outside := self._outside(name, subject.case):
+            names = [leaf.name for leaf in self._leaves[name]] + self._composites[name]
+            results.update({each: not_applicable(outside) for each in names})
+            return True
+        # A control is there to test the check itself, so nothing spares it the real one.
+        if foregone is None and live:
+            foregone = self._unmet_need(name, results)
+        if foregone is None:
+            return False
+        for leaf in self._leaves[name]:
+            check = check_for(leaf, subject.case)
+            if isinstance(check, Result):
+                results[leaf.name] = check
+            elif check.scope == "run":
+                results[leaf.name] = not_applicable("No judge was asked about this answer.")
+            else:
+                results[leaf.name] = replace(foregone)
+        for composite in self._composites[name]:
+            parts = [results[part.name] for part in self._parts[composite]]
+            idle = all(part.state == "not_applicable" for part in parts)
+            results[composite] = replace(parts[0] if idle else foregone)
+        return True
+
+    def _outside(self, name: str, case: Case) -> str | None:
+        planned = self._plan.checks[name]
+        if planned.tags and not any(tag in planned.tags for tag in case.tags):
+            return "The case is outside the check's tags."
+        if planned.sample is not None and case.id not in planned.sample:
+            return "The case is outside the check's sample."
+        return None
+
+    def _unmet_need(self, name: str, results: dict[str, Result]) -> Result | None:
+        for needed in self._graph.needs[name]:
+            if needed in results and results[needed].status == "FAIL":
+                return measured("FAIL", 0.0, f"Not run, because {needed} failed.", cause="needs")
+        return None
+
+    async def _run(self, names: list[str], subject: Subject) -> None:
+        results = subject.results
+        paid = {}
+        for name in names:
+            for leaf in self._leaves[name]:
+                check = check_for(leaf, subject.case)
+                if isinstance(check, Result):
+                    results[leaf.name] = check
+                elif self._plan.checks[leaf.name].judges:
+                    paid[leaf.name] = (check, leaf.setup)
+                else:
+                    results[leaf.name] = await evaluate(check, subject, leaf.setup)
+        if paid:
+            steps = [evaluate(check, subject, setup) for check, setup in paid.values()]
+            results.update(zip(paid, await together(steps), strict=True))
+        for name in names:
+            for composite in self._composites[name]:
+                parts = [Scored(part, results[part.name]) for part in self._parts[composite]]
+                results[composite] = combine(self._plan.checks[composite], parts)
+
+    async def _rescore(self, subject: Subject, name: str, judge: str | None, again: int) -> Result:
+        leaf = self._graph.roots[name]
+        check = check_for(leaf, subject.case)
+        if isinstance(check, Result):
+            return check
+        setup = replace(leaf.setup, judge=judge or leaf.judge, first_vote=again * leaf.setup.votes)
+        return await evaluate(check, subject, setup)

@@ -1,0 +1,125 @@
+"""Reading the rows of a case, replay or label file, in any format that holds rows."""
+
+import re
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from typing import Any
+
+from fairsweep_definitions.errors import InputError
+from fairsweep_definitions.files.delimited import read_delimited
+from fairsweep_definitions.files.json_parser import decode_json, parse_json
+from fairsweep_definitions.files.parsed import ROW_DEPTH, Parsed
+from fairsweep_definitions.files.tables import TableRow, loose
+from fairsweep_definitions.files.text import Warn, ignore, read_lines, read_start, read_text
+from fairsweep_definitions.files.workbooks import read_workbook
+from fairsweep_definitions.limits import MAX_CASE_BYTES
+from fairsweep_definitions.mistakes import describe, quoted
+from fairsweep_definitions.origin import Origin
+from fairsweep_definitions.values import as_data
+
+Row = tuple[str, dict[str, Any]]
+
+_ROOTS = ("cases", "data", "examples", "samples", "test_cases")
+_LOOSE_ROOTS = {loose(root) for root in _ROOTS}
+_NEXT_OBJECT = re.compile(r"\}[ \t]*\n\s*\{")
+_FORMATS = "JSON Lines (.jsonl), .json, .yaml, .csv, .tsv or .xlsx"
+
+
+def read_rows(path: str | Path, columns: Collection[str] = ()) -> Iterator[Row]:
+    """Each row as JSON data, with its place. `columns` helps to find a header under a title."""
+    path = Path(path)
+    for place, row in read_written_rows(path, {loose(column) for column in columns}):
+        try:
+            data = row if isinstance(row, TableRow) else as_data(row)
+        except ValueError as error:
+            raise InputError(str(error), file=path, place=place) from None
+        yield place, data
+
+
+def read_written_rows(
+    path: Path, known: Collection[str], sheet: str | None = None, warn: Warn = ignore
+) -> Iterator[Row]:
+    """Each row with its numbers still as they were spelled, for fields that want them as text."""
+    suffix = path.suffix.lower()
+    with Origin(path).locating():
+        if suffix in (".xlsx", ".xlsm"):
+            yield from read_workbook(path, known, sheet, warn)
+        elif sheet is not None:
+            raise InputError("only an xlsx file has sheets", fix="Remove `sheet`.")
+        elif suffix in (".csv", ".tsv", ".txt"):
+            yield from read_delimited(path, known, warn)
+        elif suffix in (".json", ".jsonl", ".ndjson"):
+            yield from _read_json(path, warn)
+        elif suffix in (".yaml", ".yml"):
+            from fairsweep_definitions.files.yaml_parser import parse_yaml
+
+            yield from _rows_of(parse_yaml(read_text(path, warn), ROW_DEPTH))
+        else:
+            read_start(path, 1)  # A missing or binary file has a better message than this one.
+            raise InputError("the file's name does not give its format", fix=f"Use {_FORMATS}.")
+
+
+def _read_json(path: Path, warn: Warn) -> Iterator[Row]:
+    if not _is_json_lines(path):
+        yield from _rows_of(parse_json(read_text(path, warn), ROW_DEPTH))
+        return
+    for number, line in enumerate(read_lines(path, warn), 1):
+        # Files that were joined together have a byte-order mark at each seam.
+        if text := line.strip().lstrip("\ufeff"):
+            place = f"line {number}"
+            yield place, _as_row(decode_json(text, number), place)
+
+
+def _is_json_lines(path: Path) -> bool:
+    """By content, since people give either name to either format."""
+    start = read_start(path, MAX_CASE_BYTES).lstrip()
+    first, _, rest = start.partition("\n")
+    if not start.startswith(("{", "[")):
+        return True
+    if start.startswith("[") or first.strip() == "{":
+        return False
+    if rest.strip():
+        # In one document, a comma would stand between two objects.
+        return path.suffix.lower() != ".json" or _NEXT_OBJECT.search(start) is not None
+    return path.suffix.lower() != ".json"
+
+
+def _rows_of(parsed: Parsed) -> Iterator[Row]:
+    rows, prefix = parsed.data, ""
+    if isinstance(rows, dict):
+        root = _root_of(rows)
+        if root is None:
+            yield "line 1", rows
+            return
+        rows, prefix = rows[root], f"{root}."
+    if rows is not None and not isinstance(rows, list):
+        raise InputError(f"expected a list of rows, found {describe(rows)}", fix="Write a list.")
+    for index, row in enumerate(rows or []):
+        line = parsed.lines.get(f"{prefix}{index}")
+        place = f"line {line}, item {index + 1}" if line else f"item {index + 1}"
+        yield place, _as_row(row, place)
+
+
+def _root_of(data: dict[str, Any]) -> str | None:
+    """The key that holds the rows, or None if this is a single row: JSON Lines of one line."""
+    lists = [key for key, value in data.items() if isinstance(value, list)]
+    roots = [key for key in lists if loose(key) in _LOOSE_ROOTS]
+    if len(roots) > 1:
+        problem = f"both {quoted(roots[0])} and {quoted(roots[1])} hold a list of rows"
+        raise InputError(problem, fix="Rename one of them.")
+    if not roots and all(isinstance(value, list | dict) for value in data.values()):
+        raise InputError(
+            "the file holds no list of rows",
+            fix=f"Make it a list, or put the list under one of: {', '.join(_ROOTS)}.",
+        )
+    return roots[0] if roots else None
+
+
+def _as_row(row: Any, place: str) -> dict[str, Any]:
+    if not isinstance(row, dict):
+        raise InputError(
+            f"expected a mapping of keys to values, found {describe(row)}",
+            place=place,
+            fix='Write each row as an object, such as {"input": "..."}.',
+        )
+    return row

@@ -1,0 +1,115 @@
+"""Reading the rows of an xlsx workbook."""
+
+import warnings
+import zipfile
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, closing
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from fairsweep_definitions.errors import FairsweepError, InputError, SetupError
+from fairsweep_definitions.files.cells import cell_text, doubt_about
+from fairsweep_definitions.files.tables import HEADER_SEARCH, TableRow, find_header, rows_under
+from fairsweep_definitions.files.text import Warn, open_binary, refuse_large_document
+from fairsweep_definitions.mistakes import quoted, unknown
+
+# The most rows that a sheet can have. A damaged file can claim billions of empty ones.
+_LAST_ROW = 1_048_576
+
+
+def read_workbook(
+    path: Path, known: Collection[str], sheet: str | None, warn: Warn
+) -> Iterator[tuple[str, TableRow]]:
+    try:
+        with ExitStack() as stack:
+            workbook = _Workbook(path, stack, warn)
+            title, header = workbook.choose(known, sheet)
+            records = islice(workbook.records(title), header, None)
+            if first := next(records, None):
+                yield from rows_under(first, records, ragged_ok=True)
+            for doubt, cell in workbook.doubts.items():
+                warn(f"{path.name}: {cell} holds {doubt}. Format such cells as Text.")
+    except FairsweepError:
+        raise
+    except Exception as error:  # openpyxl lets out whatever its zip and XML readers raise.
+        raise InputError(
+            f"this is not a readable xlsx workbook ({type(error).__name__}: {error})",
+            fix="Save it again as .xlsx with no password, or as CSV.",
+        ) from None
+
+
+class _Workbook:
+    def __init__(self, path: Path, stack: ExitStack, warn: Warn) -> None:
+        self.doubts: dict[str, str] = {}
+        self._path, self._stack, self._warn = path, stack, warn
+        with open_binary(path) as file, zipfile.ZipFile(file) as archive:
+            refuse_large_document(path, sum(member.file_size for member in archive.infolist()))
+        self._formulas = self._open(data_only=False)
+
+    def choose(self, known: Collection[str], sheet: str | None) -> tuple[str, int]:
+        """The title of the sheet to read, and the index of its header."""
+        sheets = self._formulas.worksheets
+        titles = [each.title for each in sheets if each.sheet_state == "visible"]
+        if sheet is not None:
+            if sheet not in self._formulas.sheetnames:
+                raise unknown("sheet", sheet, titles, "")
+            titles = [sheet]
+        headers = {title: find_header(self._start(title), known) for title in titles}
+        most = max(count for _, count in headers.values())
+        chosen, *others = [title for title, (_, count) in headers.items() if count == most]
+        if others and most:
+            self._warn(
+                f"{self._path.name}: the sheet {quoted(chosen)} was read and {quoted(others[0])}"
+                " was not. Choose with `cases: {path: ..., sheet: NAME}`."
+            )
+        return chosen, headers[chosen][0]
+
+    def records(self, title: str) -> Iterator[tuple[str, list[str]]]:
+        # A formula's stored value takes a second reading, which most sheets never start.
+        stored: Iterator[tuple[int, Any]] | None = None
+        for number, cells in _rows(self._formulas[title]):
+            values = cells
+            if any(cell.data_type == "f" for cell in cells):
+                stored = stored or _rows(self._open(data_only=True)[title])
+                values = next(row for index, row in stored if index == number)
+            texts = [self._text(*pair) for pair in zip(cells, values, strict=True)]
+            yield f"sheet {title}, row {number}", texts
+
+    def _start(self, title: str) -> list[list[str]]:
+        rows = islice(_rows(self._formulas[title]), HEADER_SEARCH)
+        return [[cell_text(cell.value, "") for cell in cells] for _, cells in rows]
+
+    def _text(self, cell: Any, stored: Any) -> str:
+        is_formula = cell.data_type == "f"
+        empty_text = stored.data_type in ("s", "str")
+        if is_formula and (stored.data_type == "e" or (stored.value is None and not empty_text)):
+            raise InputError(
+                f"the formula {quoted(cell.value)} has no usable stored value",
+                place=f"cell {cell.coordinate}",
+                fix="Recalculate and save the workbook, or format the cell as Text.",
+            )
+        if stored.value is None or isinstance(stored.value, str):
+            return cell_text(stored.value, "")
+        if doubt := doubt_about(stored.value, stored.number_format):
+            self.doubts.setdefault(doubt, f"cell {cell.coordinate}")
+        return cell_text(stored.value, stored.number_format)
+
+    def _open(self, data_only: bool) -> Any:
+        try:
+            import openpyxl
+        except ImportError:
+            raise SetupError(
+                f"reading {self._path.name} needs openpyxl",
+                fix="Run `pip install 'fairsweep[xlsx]'`, or save the sheet as CSV.",
+            ) from None
+        file = self._stack.enter_context(self._path.open("rb"))
+        with warnings.catch_warnings(action="ignore"):  # About styles, which do not matter here.
+            workbook = openpyxl.load_workbook(file, read_only=True, data_only=data_only)
+        return self._stack.enter_context(closing(workbook))
+
+
+def _rows(sheet: Any) -> Iterator[tuple[int, Any]]:
+    # Some writers state a wrong size, which would cut the sheet short.
+    sheet.reset_dimensions()
+    return enumerate(islice(sheet.iter_rows(), _LAST_ROW), 1)

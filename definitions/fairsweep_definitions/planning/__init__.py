@@ -1,0 +1,1 @@
+"""Resolving a definition into a plan, with every check that needs no provider."""

@@ -1,0 +1,102 @@
+"""Admitting a check: all that can be found wrong with it before anything is spent."""
+
+import inspect
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from fairsweep_definitions.cases import Case
+from fairsweep_definitions.checks.catalogue.tree import Node
+from fairsweep_definitions.checks.matchers.patterns import PatternTooSlow
+from fairsweep_definitions.errors import InputError
+from fairsweep_definitions.floors import Floor
+from fairsweep_definitions.mistakes import nearest
+from fairsweep_definitions.origin import at
+from fairsweep_definitions.user_code import code_of, load_function
+
+# The options that name a user's function, with what it is called on.
+FUNCTION_OPTIONS = {"function": ("case", "answer"), "classifier": ("text",)}
+
+
+def testable_cases(leaf: Node, cases: Sequence[Case], warnings: list[str]) -> list[Case]:
+    """The cases that can test a leaf, having tried its options on each."""
+    options = leaf.options
+    for key in options.metadata_keys:
+        if cases and not any(key in case.metadata for case in cases):
+            near = nearest(key, cases[0].metadata)
+            fix = f"Did you mean `{near}`?" if near else "Add it to the cases."
+            raise InputError(f"no case has {key!r} in its metadata", place=leaf.place, fix=fix)
+    testable = []
+    gaps: Counter[tuple[str, str]] = Counter()
+    for case in cases:
+        try:
+            check = options.for_case(case)
+        except InputError as error:
+            problem = f"for case {case.id!r}: {error.problem}"
+            raise InputError(problem, place=error.place, fix=error.fix) from None
+        except PatternTooSlow as error:
+            raise InputError(f"for case {case.id!r}: {error}", place=leaf.place) from None
+        if isinstance(check, str):
+            gaps["skips", check] += 1
+            continue
+        testable.append(case)
+        if gap := check.foreseen_gap(case, leaf.card):
+            gaps["cannot be measured on", gap] += 1
+    if cases and not testable and leaf.card.key == "rubric":
+        problem = "there are no criteria, here or in any case"
+        raise InputError(problem, place=leaf.place, fix="Add `criteria`.")
+    for (verb, reason), count in gaps.items():
+        warnings.append(f"Check {leaf.name} {verb} {count:,} of {len(cases):,} cases. {reason}")
+    return testable
+
+
+def admitted_floor(leaf: Node, cases: Sequence[Case]) -> Floor:
+    if leaf.floor is None:
+        if leaf.card.floor is None:
+            raise InputError(
+                f"a check of type {leaf.card.key} needs a floor: what luck alone would score",
+                place=leaf.place,
+                fix="Add, say, `floor: {uniform_choice: 4}` or `floor: {not_derivable: WHY}`.",
+            )
+        return Floor(not_derivable=leaf.card.floor)
+    try:
+        leaf.floor.validate_for(cases)
+    except ValueError as error:
+        fix = "Correct the case or the floor."
+        raise InputError(str(error), place=f"{leaf.place}.floor", fix=fix) from None
+    return leaf.floor
+
+
+def admitted_code(leaf: Node, folder: Path) -> dict[str, str]:
+    """The digests of the user's code that a leaf runs."""
+    code: dict[str, str] = {}
+    for option, parameters in FUNCTION_OPTIONS.items():
+        if option not in leaf.kind.model_fields or not (name := leaf.values.get(option)):
+            continue
+        place = f"{leaf.place}.{option}"
+        with at(place):
+            function = load_function(str(name), folder)
+        try:
+            inspect.signature(function).bind(*parameters)
+        except TypeError as error:
+            fix = f"Define it as f({', '.join(parameters)})."
+            raise InputError(f"{name} cannot be called: {error}", place=place, fix=fix) from None
+        code |= code_of(name, folder)
+    return code
+
+
+def unread_gold(leaves: Sequence[Node], cases: Sequence[Case]) -> list[str]:
+    """Warnings for gold that the author took the trouble to write and that would go unused."""
+    read: set[str] = set()
+    for leaf in leaves:
+        if leaf.skip is None:
+            read.update(leaf.card.inputs, leaf.card.optional_inputs, leaf.kind.reads_gold)
+    warnings = []
+    for gold, reader in (("expected_tools", "tools"), ("criteria", "rubric")):
+        count = sum(1 for case in cases if getattr(case, gold))
+        if count and gold not in read:
+            warnings.append(
+                f"No check reads `{gold}`, which {count:,} of the cases have."
+                f" Add a check of type {reader}."
+            )
+    return warnings

@@ -1,0 +1,123 @@
+"""Checking that every gate, and every pair, refers to something that the run will have."""
+
+from collections.abc import Sequence
+
+from fairsweep_definitions.cases import Case
+from fairsweep_definitions.definition import Definition, Gate
+from fairsweep_definitions.errors import InputError
+from fairsweep_definitions.files.text import Warn
+from fairsweep_definitions.mistakes import quoted, unknown
+from fairsweep_definitions.origin import at
+from fairsweep_definitions.plan import PlannedCheck
+from fairsweep_definitions.planning.arms import Arms
+from fairsweep_definitions.planning.controls import applies
+
+_SCOPE = {"arms", "tags", "category"}
+
+
+def plan_gates(
+    check: PlannedCheck, definition: Definition, arms: Arms, cases: Sequence[Case]
+) -> list[Gate]:
+    """The check's gates, with the name of a matrix replaced by those of its arms."""
+    listed = isinstance(definition.checks[check.root].gate, list)
+    gates = []
+    for index, gate in enumerate(check.gates):
+        with at(f"checks.{check.root}.gate" + (f".{index}" if listed else "")):
+            _check_conditions(gate, definition.reps)
+            _check_cases(gate, check, cases)
+            gates.append(gate.model_copy(update={"arms": _arms_of(gate, arms)}))
+    return gates
+
+
+def paired_arms(definition: Definition, arms: Arms, reference: str | None) -> set[str]:
+    """The live arms that are set against another live arm."""
+    live = set(arms.live())
+    further = {arm for arm, other in definition.pairs if {arm, other} <= live}
+    return (live - {reference}) | further
+
+
+def without_idle_rules(gate: Gate, check: str, paired: set[str], warn: Warn) -> Gate:
+    """With no pair, a gate's other rules decide. One with no others stays, and is undecided."""
+    rest = gate.model_copy(update={"no_regression": False, "max_drop": None})
+    if rest == gate or paired.intersection(gate.arms or paired):
+        return gate
+    warn(
+        f"A gate on {quoted(check)} has no pair of live arms, so `no_regression` and `max_drop`"
+        " test nothing. To test against an earlier run, use `fairsweep compare`."
+    )
+    return rest if has_condition(rest) else gate
+
+
+def has_condition(gate: Gate) -> bool:
+    conditions = gate.model_dump(exclude_defaults=True, exclude=_SCOPE)
+    return any(value != {} for value in conditions.values())
+
+
+def covers(gate: Gate, check: PlannedCheck, case: Case) -> bool:
+    tagged = not gate.tags or any(tag in case.tags for tag in gate.tags)
+    return tagged and gate.category in (None, case.category) and applies(check, case)
+
+
+def find_reference(definition: Definition, arms: Arms) -> str | None:
+    """The reference arm, once it and the further pairs have been checked."""
+    for index, (arm, other) in enumerate(definition.pairs):
+        for name in (arm, other):
+            arms.one(name, f"pairs.{index}")
+        if arm == other:
+            problem = f"{quoted(arm)} is paired with itself"
+            raise InputError(problem, place=f"pairs.{index}", fix="Name two arms.")
+    reference = definition.reference
+    if reference is not None and not arms.one(reference, "reference").live:
+        problem = f"{quoted(reference)} is a control, so it cannot be the reference"
+        raise InputError(problem, place="reference", fix="Name a live arm.")
+    reference = reference or next(iter(arms.live()), None)
+    for name, planned in arms.planned.items():
+        control = planned.settings.control
+        if reference is None and control and control.must == "lose":
+            problem = "there is no live arm for this control to lose to"
+            raise InputError(problem, place=f"{arms.place(name)}.control", fix="Add a live arm.")
+    return reference
+
+
+def _check_conditions(gate: Gate, reps: int) -> None:
+    if not has_condition(gate):
+        raise InputError(
+            "the gate sets no condition, so it could never fail",
+            fix="Add one, such as `min_pass_rate: 0.8`, or remove the gate.",
+        )
+    for key, rates in (("min_pass_at", gate.min_pass_at), ("min_pass_hat", gate.min_pass_hat)):
+        if rates and max(rates) > reps:
+            problem = f"k = {max(rates)} needs {max(rates)} reps, and the run has {reps}"
+            raise InputError(problem, place=key, fix="Raise `reps`, or lower k.")
+
+
+def _check_cases(gate: Gate, check: PlannedCheck, cases: Sequence[Case]) -> None:
+    if gate.tags:
+        tags = {tag for case in cases for tag in case.tags}
+        for tag in gate.tags:
+            if tag not in tags:
+                raise unknown("tag", tag, sorted(tags), "tags")
+    if gate.category is not None:
+        categories = {case.category for case in cases if case.category is not None}
+        if gate.category not in categories:
+            raise unknown("category", gate.category, sorted(categories), "category")
+    if not any(covers(gate, check, case) for case in cases):
+        raise InputError(
+            "no case is inside both the gate's and the check's tags, category and sample",
+            fix="Widen one of them.",
+        )
+
+
+def _arms_of(gate: Gate, arms: Arms) -> list[str] | None:
+    if gate.arms is None:
+        return None
+    if not gate.arms:
+        raise InputError(
+            "the gate applies to no arm", place="arms", fix="Name one, or omit `arms`."
+        )
+    names = [name for written in gate.arms for name in arms.named(written, "arms")]
+    for name in names:
+        if not arms.planned[name].live:
+            problem = f"{quoted(name)} is a control, and gates apply to live arms"
+            raise InputError(problem, place="arms", fix="Remove it from the gate.")
+    return list(dict.fromkeys(names))

@@ -1,0 +1,136 @@
+"""Turning a definition into a benchmark, with every check that needs no provider."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from fairsweep_definitions import __version__
+from fairsweep_definitions.benchmark import Benchmark, Subset
+from fairsweep_definitions.cases import GOLD, Case
+from fairsweep_definitions.checks.catalogue.graph import CheckGraph
+from fairsweep_definitions.definition import Definition
+from fairsweep_definitions.errors import InputError
+from fairsweep_definitions.files.text import Warn
+from fairsweep_definitions.loading.cases import read_cases
+from fairsweep_definitions.loading.definition import from_mapping, load
+from fairsweep_definitions.loading.replays import check_replay
+from fairsweep_definitions.mistakes import explain, quoted, suggest
+from fairsweep_definitions.order import shuffled
+from fairsweep_definitions.origin import Origin, at
+from fairsweep_definitions.plan import Plan
+from fairsweep_definitions.planning.arms import Arms, plan_arms
+from fairsweep_definitions.planning.checks import plan_checks
+from fairsweep_definitions.planning.controls import check_control_floors, plan_control
+from fairsweep_definitions.planning.endpoints import check_models
+from fairsweep_definitions.planning.gates import (
+    find_reference,
+    paired_arms,
+    plan_gates,
+    without_idle_rules,
+)
+from fairsweep_definitions.planning.invariants import check_invariants
+from fairsweep_definitions.planning.subsets import check_cut, cut_cases, cut_plan
+
+Source = Definition | Mapping[str, Any] | str | Path
+
+_WHOLE = Subset()
+_METADATA_OPTION = re.compile(r"\$case\.metadata\.([^'\"]+)")
+
+
+def prepare(source: Source, cut: Subset = _WHOLE) -> Benchmark:
+    """Raises InputError at the first mistake. What `cut` leaves out is checked too."""
+    check_cut(cut)
+    written = _read(source)
+    origin = written._origin
+    folder = origin.folder or Path.cwd()
+    warnings: list[str] = []
+    with origin.locating():
+        definition = _working_copy(written, cut)
+        check_models(definition)
+        cases = read_cases(written, folder, _metadata_in_use(definition), warnings.append)
+        check_invariants(definition.invariants, cases, folder)
+        _check_exposed(definition, cases, warnings.append)
+        arms = plan_arms(definition, cases, folder)
+        ordered = shuffled(cases, definition.seed)
+        plan = _plan(definition, arms, ordered, folder)
+    kept = cut_cases(ordered, cut)
+    if cut.only or len(kept) < len(cases):
+        cut_plan(plan, arms, kept, cut)
+    _check_replays(plan, cases, folder, warnings.append)
+    plan.warnings = list(dict.fromkeys(warnings + plan.warnings))
+    ids = {case.id for case in kept}
+    file = folder / origin.file.name if origin.file else None
+    return Benchmark(plan, [case for case in cases if case.id in ids], folder, file)
+
+
+def _read(source: Source) -> Definition:
+    if isinstance(source, Definition):
+        return source
+    if isinstance(source, Mapping):
+        return from_mapping(source, Origin())
+    return load(source)
+
+
+def _working_copy(written: Definition, cut: Subset) -> Definition:
+    """Validated afresh, since a caller can have changed it, and never the caller's own object."""
+    data = written.model_dump(exclude={"cases"}, exclude_defaults=True, warnings=False)
+    data["reps"] = cut.reps or written.reps
+    data["budget_tier"] = cut.budget_tier or written.budget_tier
+    try:
+        return Definition.model_validate(data | {"cases": []})
+    except ValidationError as error:
+        raise explain(error, Definition, data) from None
+
+
+def _metadata_in_use(definition: Definition) -> set[str]:
+    checks = definition.model_dump(include={"checks", "composites"}, exclude_defaults=True)
+    return {*definition.expose, *_METADATA_OPTION.findall(repr(checks))}
+
+
+def _check_exposed(definition: Definition, cases: list[Case], warn: Warn) -> None:
+    keys = {key for case in cases for key in case.metadata}
+    for key in definition.expose:
+        if key in GOLD:
+            problem = f"`{key}` is gold, which only an `oracle` arm is given"
+            raise InputError(problem, place="expose", fix="Remove it.")
+        if key not in keys:
+            warn(f"No case has the exposed metadata {quoted(key)}. {suggest(key, sorted(keys))}")
+
+
+def _plan(definition: Definition, arms: Arms, ordered: list[Case], folder: Path) -> Plan:
+    if not definition.checks:
+        fix = "Add one; `fairsweep checks` lists them."
+        raise InputError("there are no checks", place="checks", fix=fix)
+    reference = find_reference(definition, arms)
+    definition.arms = {name: arm.settings for name, arm in arms.planned.items()}
+    checks, warnings = plan_checks(definition, ordered, folder)
+    graph = CheckGraph(definition)
+    for name, arm in arms.planned.items():
+        with at(arms.place(name)):
+            arms.planned[name] = plan_control(arm, checks, graph, ordered)
+    check_control_floors(checks, arms)
+    paired = paired_arms(definition, arms, reference)
+    for check in checks.values():
+        check.gates = plan_gates(check, definition, arms, ordered)
+        check.gates = [
+            without_idle_rules(gate, check.name, paired, warnings.append) for gate in check.gates
+        ]
+    if reference is None:
+        warnings.append("Every arm is a control, so no agent is measured.")
+    return Plan(
+        fairsweep_version=__version__,
+        definition=definition,
+        arms=dict(arms.planned),
+        checks=checks,
+        reference=reference,
+        warnings=warnings,
+    )
+
+
+def _check_replays(plan: Plan, cases: list[Case], folder: Path, warn: Warn) -> None:
+    files = dict.fromkeys(arm.settings.replay for arm in plan.arms.values())
+    for file in filter(None, files):
+        check_replay(folder / file, [case.id for case in cases], plan.definition.reps, warn)

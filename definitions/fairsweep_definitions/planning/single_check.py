@@ -1,0 +1,66 @@
+"""Scoring one answer with one check, outside any run."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from fairsweep_definitions import __version__
+from fairsweep_definitions.cases import Case
+from fairsweep_definitions.checks.catalogue.lookup import Catalogue
+from fairsweep_definitions.checks.core.validation import validated
+from fairsweep_definitions.checks.scoring.suite import Suite
+from fairsweep_definitions.definition import Arm, CheckSettings, Definition
+from fairsweep_definitions.judging import Judge
+from fairsweep_definitions.outcomes import Outcome
+from fairsweep_definitions.plan import Plan, PlannedArm
+from fairsweep_definitions.planning.check_files import inline_files
+from fairsweep_definitions.planning.checks import plan_checks
+from fairsweep_definitions.results import Result
+
+ARM = "answer"
+
+
+def plan_one(
+    key: str,
+    options: Mapping[str, Any],
+    cases: list[Case],
+    system: str | None = None,
+    definition: Definition | None = None,
+    folder: Path = Path(),
+    budget_tier: str = "all",
+) -> Plan:
+    """A plan with one arm, `ARM`, and one check, named `key`. `definition` lends its own cards."""
+    lent = definition or Definition(name=key, cases=[], arms={}, checks={})
+    inline_files(lent, folder)
+    card = Catalogue(lent).card(key)
+    written = {"preset" if card.kind == "preset" else "type": key, **options}
+    if card.kind == "basic":
+        written.setdefault("floor", {"not_derivable": "One answer is not tested against chance."})
+    settings = validated(CheckSettings, written, f"checks.{key}")
+    alone = lent.model_copy(update={"checks": {key: settings}, "budget_tier": budget_tier})
+    checks, warnings = plan_checks(alone, cases, folder)
+    return Plan(
+        fairsweep_version=__version__,
+        definition=alone,
+        arms={ARM: PlannedArm(settings=Arm(system=system), reps=1, checks=[key])},
+        checks=checks,
+        reference=ARM,
+        warnings=warnings,
+    )
+
+
+async def score_one(
+    key: str,
+    options: Mapping[str, Any],
+    case: Case,
+    outcome: Outcome,
+    system: str | None,
+    judge: Judge,
+    definition: Definition | None = None,
+    folder: Path = Path(),
+) -> Result:
+    """The result that a live arm would get. Raises InputError on a wrong key or option."""
+    plan = plan_one(key, options, [case], system, definition, folder)
+    plan.judge = "judge"
+    results = await Suite(plan, folder).score(ARM, case, outcome, judge)
+    return results[key]

@@ -1,0 +1,219 @@
+"""Putting a plan into a ledger, new or used, so that only what is missing is left to buy."""
+
+from collections.abc import Mapping
+from typing import Any, Literal, NamedTuple
+
+from fairsweep.ledger import identity
+from fairsweep.ledger.counts import PAID_ANSWERS, recount
+from fairsweep.ledger.writer import BROKEN, LedgerWriter
+from fairsweep_definitions.benchmark import Benchmark
+from fairsweep_definitions.cases import Case, visible
+from fairsweep_definitions.encoding import digest, dumps, loads
+from fairsweep_definitions.errors import InputError
+from fairsweep_definitions.loading.replays import read_replay
+from fairsweep_definitions.order import shuffled
+from fairsweep_definitions.plan import Plan
+
+OnChange = Literal["refuse", "redo", "keep"]
+
+_MOST_NAMED = 5
+
+
+class _Version(NamedTuple):
+    """A stored arm or case. `stamp` is a digest of what its results were made from."""
+
+    number: int
+    identity: str
+    stamp: str
+
+
+class _Change(NamedTuple):
+    """A changed arm or case, with the number of paid answers that it outdates."""
+
+    kind: Literal["arm", "case"]
+    name: str
+    answers: int
+    parts: list[str]
+
+    def __str__(self) -> str:
+        parts = f"{_listed(self.parts)}; " if self.parts else ""
+        return f"{self.kind} {self.name} ({parts}{self.answers:,} answer{'s' * (self.answers > 1)})"
+
+
+class PlanUpdate:
+    """Changes the ledger without committing, so a refusal leaves it as it was."""
+
+    def __init__(self, ledger: LedgerWriter, benchmark: Benchmark, on_change: OnChange) -> None:
+        self._ledger, self._benchmark, self._on_change = ledger, benchmark, on_change
+        self._plan, self._execute = benchmark.plan, ledger.connection.execute
+        self._earlier = ledger.plan if ledger.meta("plan") else None
+        self._case_numbers: dict[str, int] = {}
+        self._contents: list[str] = []
+        self._outdated: list[_Change] = []
+        self._kept: list[_Change] = []
+
+    def apply(self) -> list[str]:
+        """Returns the notes that the run must carry."""
+        self._adopt_cases()
+        self._execute("UPDATE arms SET planned = NULL")
+        for name in self._plan.arms:
+            self._adopt_arm(name)
+        if self._outdated and self._on_change != "redo":
+            self._ledger.connection.rollback()
+            raise self._refusal()
+        store_plan(self._ledger, self._plan)
+        recount(self._ledger)
+        if self._kept:
+            return [f"--keep-answers kept answers from before a change to {_named(self._kept)}."]
+        return []
+
+    def _refusal(self) -> InputError:
+        ways = ["Pass --redo-changed to buy them again", "use another --out."]
+        if self._on_change == "refuse":
+            ways.insert(1, "--keep-answers if the change cannot affect them (the run records that)")
+        return InputError(
+            f"this would discard paid answers. Changed: {_named(self._outdated)}",
+            file=self._ledger.folder,
+            fix=", or ".join(ways),
+        )
+
+    def _adopt_cases(self) -> None:
+        cases = self._benchmark.cases
+        positions = {case.id: position for position, case in enumerate(cases)}
+        versions: dict[str, list[_Version]] = {}
+        for case_id, *version in self._execute(
+            "SELECT id, number, identity, content FROM cases ORDER BY latest DESC"
+        ):
+            versions.setdefault(case_id, []).append(_Version(*version))
+        self._execute("UPDATE cases SET position = NULL, rank = NULL")
+        # Numbered in the order of work, so that a new run's rows are written at its tables' ends.
+        for rank, case in enumerate(shuffled(cases, self._plan.definition.seed)):
+            body = case.model_dump(exclude_defaults=True)
+            seen, content = identity.case_identity(self._plan, case), digest(body)
+            found = self._version_of_case(case, seen, versions.get(case.id, []))
+            if found and found.stamp != content:
+                self._execute("DELETE FROM scenarios WHERE case_number = ?", (found.number,))
+            number = found.number if found else None
+            cursor = self._execute(
+                "INSERT OR REPLACE INTO cases VALUES (?, ?, ?, ?, 1, ?, ?, ?)",
+                (number, case.id, seen, content, positions[case.id], rank, dumps(body)),
+            )
+            self._case_numbers[case.id] = cursor.lastrowid or 0
+            self._contents.append(content)
+
+    def _version_of_case(self, case: Case, seen: str, versions: list[_Version]) -> _Version | None:
+        """The stored version whose answers the case takes. The latest comes first."""
+        found = next((version for version in versions if version.identity == seen), None)
+        if not versions or found is versions[0]:
+            return found
+        latest = versions[0]
+        (body,) = self._execute(
+            "SELECT body FROM cases WHERE number = ?", (latest.number,)
+        ).fetchone()
+        self._execute("UPDATE cases SET latest = 0 WHERE number = ?", (latest.number,))
+        (answers,) = self._execute(
+            f"{PAID_ANSWERS} AND latest AND case_number = ?", (latest.number,)
+        ).fetchone()
+        exposed_before = (self._earlier or self._plan).definition.expose
+        before = visible(Case.model_validate(loads(body)), exposed_before)
+        parts = _differences(before, visible(case, self._plan.definition.expose))
+        return latest if self._is_kept(_Change("case", case.id, answers, parts)) else found
+
+    def _adopt_arm(self, name: str) -> None:
+        arm, shaped_by = self._plan.arms[name], identity.arm_identity(self._plan, name)
+        found = self._version_of_arm(name, shaped_by)
+        stamp = identity.scoring_stamp(self._plan, name, self._benchmark.folder, self._contents)
+        self._execute("UPDATE arms SET latest = 0 WHERE name = ?", (name,))
+        cursor = self._execute(
+            "INSERT OR REPLACE INTO arms VALUES (?, ?, ?, ?, 1, 0, 0, 0)",
+            (found.number if found else None, name, shaped_by, stamp),
+        )
+        number = cursor.lastrowid or 0
+        if helpers := identity.helper_identities(self._plan, name):
+            self._ledger.set_meta(f"helpers:{number}", self._helpers_of(number) | helpers)
+        if found and found.stamp != stamp:
+            for table in ("scenarios",) if arm.paid else ("scenarios", "answers"):
+                self._execute(f"DELETE FROM {table} WHERE arm_number = ?", (number,))
+        if arm.settings.replay:
+            self._store_replay(number, arm.settings.replay)
+
+    def _version_of_arm(self, name: str, shaped_by: str) -> _Version | None:
+        """The stored version whose answers the arm takes."""
+        rows = self._execute(
+            "SELECT number, identity, scoring FROM arms WHERE name = ? ORDER BY latest DESC",
+            (name,),
+        )
+        versions = [_Version(*row) for row in rows]
+        alike = (version for version in versions if version.identity == shaped_by)
+        found = next((each for each in alike if not self._changed_helpers(name, each)), None)
+        if not versions or found is versions[0]:
+            return found
+        latest = versions[0]
+        (answers,) = self._execute(f"{PAID_ANSWERS} AND number = ?", (latest.number,)).fetchone()
+        parts = [f"the model {alias}" for alias in self._changed_helpers(name, latest)]
+        if self._earlier and name in self._earlier.arms:
+            before = identity.arm_shape(self._earlier, name)
+            parts += _differences(before, identity.arm_shape(self._plan, name))
+        change = _Change("arm", name, answers, parts)
+        return latest if self._is_kept(change, can_be=self._plan.arms[name].paid) else found
+
+    def _helpers_of(self, arm_number: int) -> dict[str, str]:
+        return self._ledger.meta(f"helpers:{arm_number}") or {}
+
+    def _changed_helpers(self, name: str, version: _Version) -> list[str]:
+        """The other models that this version's agent has called, and that have changed since."""
+        called = self._execute(
+            "SELECT DISTINCT model FROM spend WHERE arm_number = ? AND purpose = 'agent'",
+            (version.number,),
+        )
+        before, now = self._helpers_of(version.number), identity.helper_identities(self._plan, name)
+        shared = before.keys() & now.keys()
+        return [alias for (alias,) in called if alias in shared and before[alias] != now[alias]]
+
+    def _is_kept(self, change: _Change, *, can_be: bool = True) -> bool:
+        """Note a change, if it outdates paid answers, and say whether they are to be kept."""
+        if not change.answers:
+            return False
+        is_kept = can_be and self._on_change == "keep"
+        (self._kept if is_kept else self._outdated).append(change)
+        return is_kept
+
+    def _store_replay(self, arm_number: int, path: str) -> None:
+        self._execute("DELETE FROM replays WHERE arm_number = ?", (arm_number,))
+        numbers = self._case_numbers
+        rows = (
+            (numbers[case], arm_number, rep, dumps(answer))
+            for case, rep, answer in read_replay(self._benchmark.folder / path, numbers)
+        )
+        self._ledger.connection.executemany("INSERT INTO replays VALUES (?, ?, ?, ?)", rows)
+
+
+def store_plan(ledger: LedgerWriter, plan: Plan) -> None:
+    ledger.set_meta("plan", plan.model_dump(mode="json", exclude_defaults=True))
+    ledger.plan = plan
+    vars(ledger).pop("arm_numbers", None)
+
+
+def clear_errors(ledger: LedgerWriter) -> None:
+    """Make errored tasks pending. Good answers and rulings stay, and so do wrong ones."""
+    for statement in (
+        f"DELETE FROM answers WHERE failure IN {BROKEN}",
+        "DELETE FROM rulings WHERE fault IS NOT NULL",
+        "DELETE FROM scenarios WHERE error IS NOT NULL",
+        "UPDATE mishaps SET deaths = 0",
+    ):
+        ledger.connection.execute(statement)
+    recount(ledger)
+
+
+def _differences(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
+    return [key for key in {**before, **now} if before.get(key) != now.get(key)]
+
+
+def _named(changes: list[_Change]) -> str:
+    return _listed([str(change) for change in sorted(changes)])
+
+
+def _listed(names: list[str]) -> str:
+    more = f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
+    return ", ".join(names[:_MOST_NAMED]) + more

@@ -1,0 +1,1 @@
+"""Reading a ledger once, into compact arrays."""

@@ -1,0 +1,77 @@
+"""Completing a case's stored results, so that every planned one is there to count."""
+
+from collections.abc import Collection, Iterator
+from typing import Any, NamedTuple
+
+from fairsweep.ledger.reader import Ledger
+from fairsweep.ledger.records import CaseRecord, Scenario
+from fairsweep_definitions.cases import Case
+from fairsweep_definitions.checks.scoring.across_reps import AcrossReps
+from fairsweep_definitions.plan import PlannedCheck
+from fairsweep_definitions.results import not_applicable, not_measured
+
+StoredResult = dict[str, Any]
+
+NOT_RUN = not_measured("The task has not run.").stored()
+_NOT_REPORTED = not_measured("The task reported nothing for this check.").stored()
+_OUT_OF_SCOPE = not_applicable("The case is outside this check's tags or sample.").stored()
+
+
+class Reps(NamedTuple):
+    """One arm's planned reps of one case, in order. A pending task has no scenario."""
+
+    arm: str
+    scenarios: list[Scenario | None]
+    results: dict[str, list[StoredResult]]
+
+
+class Completer:
+    """Adds the checks over several reps, and a result for each one that never came.
+
+    Without `pool` it never reads the whole ledger, and leaves checks over a whole arm unmeasured.
+    """
+
+    def __init__(
+        self, ledger: Ledger, arms: Collection[str] | None = None, *, pool: bool = True
+    ) -> None:
+        self._plan = plan = ledger.plan
+        self._across = AcrossReps(plan)
+        # A check over all of an arm's answers must see them before any case can be completed.
+        for record in ledger.records(arms=arms) if pool and self._across.pooled else ():
+            for name, finished in record.scenarios.items():
+                self._across.observe(name, _results_by_rep(finished))
+        self.checks = {
+            name: [check for check in plan.checks.values() if check.root in arm.checks]
+            for name, arm in plan.arms.items()
+        }
+
+    def complete(self, record: CaseRecord) -> Iterator[Reps]:
+        for arm, finished in record.scenarios.items():
+            if finished and self._across.needed:
+                self._across.complete(arm, _results_by_rep(finished))
+            scenarios = [finished.get(rep) for rep in range(1, self._plan.arms[arm].reps + 1)]
+            results = {
+                check.name: self._results(check, record.case, scenarios)
+                for check in self.checks[arm]
+            }
+            yield Reps(arm, scenarios, results)
+
+    def _results(
+        self, check: PlannedCheck, case: Case, scenarios: list[Scenario | None]
+    ) -> list[StoredResult]:
+        absent = NOT_RUN if self._covers(check, case) else _OUT_OF_SCOPE
+        return [
+            scenario.results.get(check.name, _NOT_REPORTED) if scenario else absent
+            for scenario in scenarios
+        ]
+
+    def _covers(self, check: PlannedCheck, case: Case) -> bool:
+        if check.tags and set(check.tags).isdisjoint(case.tags):
+            return False
+        if check.sample is not None and case.id not in check.sample:
+            return False
+        return check.parent is None or self._covers(self._plan.checks[check.parent], case)
+
+
+def _results_by_rep(finished: dict[int, Scenario]) -> dict[int, dict[str, StoredResult]]:
+    return {rep: scenario.results for rep, scenario in finished.items()}

@@ -1,0 +1,137 @@
+"""The tally: a whole ledger, read once into compact arrays."""
+
+import hashlib
+import math
+from array import array
+from collections import defaultdict
+from collections.abc import Collection
+from contextlib import suppress
+
+import numpy as np
+
+from fairsweep.ledger.reader import Ledger
+from fairsweep.ledger.records import CaseRecord
+from fairsweep.reducer.counting.collectors import ResultCollector, TaskCollector
+from fairsweep.reducer.counting.completion import Completer
+from fairsweep.reducer.document import CaseList
+from fairsweep.statistics.inference import Floats, Integers
+from fairsweep_definitions.cases import Case
+from fairsweep_definitions.checks.matchers.patterns import (
+    PatternTooSlow,
+    compiled,
+    last_capture,
+    search_here,
+)
+from fairsweep_definitions.definition import CheckSettings
+from fairsweep_definitions.floors import Floor, gold_of
+
+LISTED_CASES = 20
+
+
+class Tally:
+    """Lists and arrays about cases are indexed by position. Keys are (arm, check)."""
+
+    def __init__(self, ledger: Ledger, arms: Collection[str] | None = None) -> None:
+        self.plan = plan = ledger.plan
+        self.ids: list[str] = []
+        self.contents: list[str] = []
+        self.golds: dict[str, list[str | None]] = {
+            check: [] for arm in plan.arms.values() if arm.kind == "shuffle" for check in arm.checks
+        }
+        self.categories: dict[str, list[int]] = defaultdict(list)
+        self.tags: dict[str, list[int]] = defaultdict(list)
+        self._partners: dict[int, str] = {}
+        self._floors = {
+            name: (check.floor, array("d"))
+            for name, check in plan.checks.items()
+            if check.floor and check.floor.derived
+        }
+
+        completer = Completer(ledger, arms)
+        self.tasks = {
+            name: TaskCollector(arm.reps)
+            for name, arm in plan.arms.items()
+            if arms is None or name in arms
+        }
+        self.results = {
+            (arm, check.name): ResultCollector(check)
+            for arm in self.tasks
+            for check in completer.checks[arm]
+        }
+        for position, record in enumerate(ledger.records(arms=arms)):
+            self._add_case(position, record)
+            for arm, scenarios, results in completer.complete(record):
+                self.tasks[arm].add(position, scenarios)
+                for check, reps in results.items():
+                    self.results[arm, check].add(reps)
+        self.columns = {
+            (arm, check): collector.column(self.tasks[arm])
+            for (arm, check), collector in self.results.items()
+        }
+        self.twins = self._twins()
+
+    def _add_case(self, position: int, record: CaseRecord) -> None:
+        case = record.case
+        self.ids.append(case.id)
+        self.contents.append(record.content)
+        for check, golds in self.golds.items():
+            golds.append(_gold_digest(case, self.plan.definition.checks[check]))
+        if case.category is not None:
+            self.categories[case.category].append(position)
+        for tag in set(case.tags):
+            self.tags[tag].append(position)
+        if case.paired_with is not None:
+            self._partners[position] = case.paired_with
+        for floor, chances in self._floors.values():
+            chances.append(_chance(floor, case))
+
+    def _twins(self) -> Integers:
+        """A row of two positions for each pair of cases, though each may name the other."""
+        wanted = set(self._partners.values())
+        places = {case: position for position, case in enumerate(self.ids) if case in wanted}
+        pairs = {
+            tuple(sorted((position, places[partner])))
+            for position, partner in self._partners.items()
+            if partner in places
+        }
+        return np.array(sorted(pairs), dtype=np.int64).reshape(-1, 2)
+
+    def chances(self, check: str) -> Floats | None:
+        """Each case's floor, when the check derives one from the case."""
+        if check not in self._floors:
+            return None
+        _, chances = self._floors[check]
+        return np.frombuffer(chances, dtype=np.float64)
+
+    def live_arms(self) -> list[str]:
+        return [name for name in self.tasks if self.plan.arms[name].live]
+
+    def judged_by(self, check: str) -> set[str | None]:
+        """The models that answered as this check's judge; None for one that gave no name."""
+        collectors = (found for (_, name), found in self.results.items() if name == check)
+        return {model for collector in collectors for model in collector.judged_by}
+
+    def case_list(self, positions: Integers) -> CaseList:
+        ids = [self.ids[position] for position in positions[:LISTED_CASES]]
+        return CaseList(count=len(positions), ids=ids)
+
+
+def _chance(floor: Floor, case: Case) -> float:
+    try:
+        chance = floor.chance(case)
+    except ValueError:
+        # Only the cases that a check applies to must hold its floor's inputs.
+        return math.nan
+    return math.nan if chance is None else chance
+
+
+def _gold_digest(case: Case, check: CheckSettings) -> str | None:
+    """Equal for cases whose gold is the same as this check reads it."""
+    gold = gold_of(case)
+    if case.expected and (pattern := (check.model_extra or {}).get("extract_expected")):
+        # A pattern that times out, or comes from the case, leaves the whole text as the gold.
+        with suppress(PatternTooSlow, ValueError):
+            gold = search_here(last_capture, compiled(pattern), case.expected) or gold
+    if gold is None:
+        return None
+    return hashlib.blake2b(gold.encode(errors="surrogatepass"), digest_size=8).hexdigest()

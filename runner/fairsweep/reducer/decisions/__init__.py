@@ -1,0 +1,1 @@
+"""What the figures decide: controls, gates, findings and the verdict."""

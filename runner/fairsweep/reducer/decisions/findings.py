@@ -1,0 +1,145 @@
+"""Findings: what went wrong in a run, the gravest first, each with what to do about it."""
+
+from collections.abc import Iterator
+
+from fairsweep.reducer.counting.collectors import SEVERITIES
+from fairsweep.reducer.counting.column import FAILED, PENDING, WARNED
+from fairsweep.reducer.counting.tally import Tally
+from fairsweep.reducer.document import ControlRow, Finding, ResultDocument, ScoreRow, Severity
+from fairsweep.reducer.wording import counted
+
+_CONTROL_ADVICE = {
+    "fail": "The check passes answers that are wrong. Read the leaking cases and tighten it.",
+    "pass": "The check fails answers that are right. Read those cases and mend it, or their gold.",
+    "lose": "The check cannot see this degradation. Sharpen it, or raise the control's sample.",
+}
+_INVALID_CONTROL_ADVICE = "Mend what kept the control from running, then resume --retry-errors."
+_GATE_ADVICE: dict[str, tuple[Severity, str]] = {
+    "void": ("critical", "Mend what kept the cases from being measured; resume --retry-errors."),
+    "failed": ("high", "Read the failing cases with `fairsweep export RUN --failed`."),
+    "undecided": ("medium", "Supply what the gate lacks. For errors, resume --retry-errors."),
+    "warned": ("low", "Read the cases behind the warning; more cases would settle a close pair."),
+}
+_READ_THE_CASES = "Read these cases with `fairsweep show RUN CASE`."
+
+
+def findings(tally: Tally, document: ResultDocument) -> list[Finding]:
+    if document.mock:
+        return []
+    found = [_about_control(row) for row in document.controls if row.finished and not row.tripped]
+    found.extend(_about_gates(document))
+    # A broken instrument says nothing about the agent.
+    if document.verdict != "VOID":
+        found.extend(_about_pairs(document))
+        for row in document.scores:
+            if row.live:
+                found.extend(_about_failures(tally, row))
+            if row.live and row.parent is None:
+                found.extend(_about_score(tally, row))
+        found.extend(_about_crashes(document))
+    return sorted(found, key=lambda finding: SEVERITIES.index(finding.severity))
+
+
+def _about_control(row: ControlRow) -> Finding:
+    return Finding(
+        severity="critical" if row.gating else "medium",
+        arm=row.arm,
+        check=row.check,
+        summary=row.summary,
+        recommendation=_CONTROL_ADVICE[row.must] if row.valid else _INVALID_CONTROL_ADVICE,
+        cases=row.leaks,
+    )
+
+
+def _about_gates(document: ResultDocument) -> Iterator[Finding]:
+    settled = document.status == "finished" and document.verdict != "VOID"
+    for row in document.gates:
+        if row.status == "void" or (settled and row.status != "passed"):
+            severity, advice = _GATE_ADVICE[row.status]
+            yield Finding(
+                severity=severity,
+                arm=row.arm,
+                check=row.check,
+                summary=row.summary,
+                recommendation=advice,
+            )
+
+
+def _about_pairs(document: ResultDocument) -> Iterator[Finding]:
+    for row in document.pairs:
+        if row.adjusted and row.outcome == "worse":
+            yield Finding(
+                severity="medium",
+                arm=row.arm,
+                check=row.check,
+                summary=row.summary,
+                recommendation=_READ_THE_CASES,
+                cases=row.lost,
+            )
+
+
+def _about_failures(tally: Tally, row: ScoreRow) -> Iterator[Finding]:
+    """Leaves only: a composite's failures are those of its parts."""
+    check, column = tally.plan.checks[row.check], tally.columns[row.arm, row.check]
+    positions = column.positions[column.reps_marked(WARNED, FAILED) > 0]
+    if check.composite or not len(positions):
+        return
+    results = tally.results[row.arm, row.check]
+    verb = "failed" if row.statuses.failed else "warned on"
+    if row.statuses.failed and row.statuses.warned:
+        verb = "failed or warned on"
+    yield Finding(
+        severity=results.worst_severity or "low",
+        arm=row.arm,
+        check=row.check,
+        summary=f"{row.arm} {verb} {row.check} in {counted(len(positions), 'case')}.",
+        recommendation=check.recommendation or _READ_THE_CASES,
+        example=results.example_failure,
+        cases=tally.case_list(positions),
+    )
+
+
+def _about_score(tally: Tally, row: ScoreRow) -> Iterator[Finding]:
+    column = tally.columns[row.arm, row.check]
+    gaps = column.positions[column.not_measured & (column.reps_marked(PENDING) == 0)]
+    if len(gaps):
+        yield Finding(
+            severity="medium",
+            arm=row.arm,
+            check=row.check,
+            summary=f"{row.arm} has {counted(len(gaps), 'case')} not measured on {row.check}.",
+            recommendation="Supply what the check lacks. For errors, resume --retry-errors.",
+            example=row.unmeasured_reasons[0].text,
+            cases=tally.case_list(gaps),
+        )
+    if row.floor and row.floor.above is False:
+        yield Finding(
+            severity="medium",
+            arm=row.arm,
+            check=row.check,
+            summary=f"{row.arm} is not shown to do better than chance on {row.check}.",
+            recommendation="Check that the check reads its answers' format, or add cases.",
+        )
+    if row.flaky.count:
+        yield Finding(
+            severity="low",
+            arm=row.arm,
+            check=row.check,
+            summary=f"{row.arm} is flaky on {row.check} in {counted(row.flaky.count, 'case')}.",
+            recommendation="Compare a passing rep with a failing one; gate on min_pass_hat.",
+            cases=row.flaky,
+        )
+
+
+def _about_crashes(document: ResultDocument) -> Iterator[Finding]:
+    verbs = {"agent_error": "raised an error", "timeout": "timed out", "filtered": "was filtered"}
+    for row in document.arms:
+        for failure in row.failures:
+            if row.live and failure.text in verbs:
+                yield Finding(
+                    severity="medium",
+                    arm=row.arm,
+                    check=None,
+                    summary=f"{row.arm} {verbs[failure.text]} in {counted(failure.count, 'task')}.",
+                    recommendation="Read the reasons with `fairsweep export RUN`.",
+                )

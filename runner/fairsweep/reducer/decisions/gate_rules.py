@@ -1,0 +1,160 @@
+"""Each rule of a gate, decided on the worst and the best that the unmeasured reps could be."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from fairsweep.reducer import wording
+from fairsweep.reducer.counting.column import (
+    ERRORED,
+    FAILED,
+    JUDGE_FILTERED,
+    NOT_APPLICABLE,
+    PASSED,
+    PENDING,
+    SKIPPED,
+    WARNED,
+    Column,
+)
+from fairsweep.reducer.document import GateStatus
+from fairsweep.reducer.measures.chance import luck, mean_floor
+from fairsweep.reducer.measures.pairs import Pairing
+from fairsweep.reducer.wording import counted, percent
+from fairsweep.statistics.contrast import Contrast
+from fairsweep.statistics.inference import ALPHA, TIE, Floats, Integers
+from fairsweep.statistics.terms import Interval
+
+_DEPENDS = ", so it depends on the unmeasured reps"
+
+
+class Decision(NamedTuple):
+    status: GateStatus
+    account: str
+    required: float | None = None
+    value: float | None = None
+    range: Interval | None = None
+
+
+NOTHING_TO_DECIDE = Decision("undecided", "the check applies to none of the gate's cases")
+NO_PAIR = Decision("undecided", "there is no other live arm to pair it with")
+
+
+def _status(holds_at_worst: bool, holds_at_best: bool) -> GateStatus:
+    if holds_at_worst != holds_at_best:
+        return "undecided"
+    return "passed" if holds_at_worst else "failed"
+
+
+def min_rate(
+    column: Column, rates_by_k: Callable[[Integers, int], list[float]], k: int, required: float
+) -> Decision:
+    """`rates_by_k` is pass@k or pass^k. At k = 1, either is the pass rate."""
+    if not column.applicable.any():
+        return NOTHING_TO_DECIDE
+    if k > column.reps:
+        return Decision("undecided", f"it needs {k} reps, and the arm ran {column.reps}", required)
+
+    def rate(passes: Integers) -> float:
+        return rates_by_k(passes, column.reps)[k - 1]
+
+    worst = rate(column.passes[column.applicable])
+    best = rate(column.most_passes[column.applicable])
+    value = rate(column.passes[column.measured]) if column.measured.any() else None
+    status = _status(worst >= required - TIE, best >= required - TIE)
+    found = percent(worst) if worst == best else f"between {percent(worst)} and {percent(best)}"
+    account = f"it is {found}, and {percent(required)} is required"
+    account += _DEPENDS if status == "undecided" else ""
+    return Decision(status, account, required, value, (worst, best))
+
+
+def above_floor(column: Column, floors: Floats | None) -> Decision:
+    if not column.applicable.any():
+        return NOTHING_TO_DECIDE
+    if floors is None:
+        return Decision("undecided", "the check has no usable floor")
+    floors = floors[column.positions[column.applicable]]
+    first_reps = column.marks[column.applicable, 0]
+    fewest = int((first_reps == PASSED).sum())
+    most = fewest + int((first_reps > NOT_APPLICABLE).sum())
+    floor, worst_p, best_p = mean_floor(floors), luck(fewest, floors), luck(most, floors)
+    if floor is None or worst_p is None or best_p is None:
+        return Decision("undecided", "no test can be made against a floor of 0 or 1", floor)
+    status = _status(worst_p <= ALPHA, best_p <= ALPHA)
+    found = f"{fewest:,}" if fewest == most else f"between {fewest:,} and {most:,}"
+    p = f"{worst_p:.2g}" if fewest == most else f"{best_p:.2g} to {worst_p:.2g}"
+    account = (
+        f"{found} of {len(floors):,} first reps passed, and chance is {percent(floor)} (p = {p})"
+    )
+    account += _DEPENDS if status == "undecided" else ""
+    known = len(floors) - (most - fewest)
+    value = fewest / known if known else None
+    return Decision(status, account, floor, value, (fewest / len(floors), most / len(floors)))
+
+
+def min_measured(column: Column, required: float) -> Decision:
+    if not len(column):
+        return NOTHING_TO_DECIDE
+    share = int(column.measured.sum()) / len(column)
+    beyond_reach = column.reps_marked(NOT_APPLICABLE, SKIPPED, ERRORED, JUDGE_FILTERED) > 0
+    reachable = int((~beyond_reach).sum()) / len(column)
+    status = _status(share >= required - TIE, reachable >= required - TIE)
+    found = percent(share) if share == reachable else f"at most {percent(reachable)}"
+    account = (
+        f"{found} of {counted(len(column), 'case')} can be measured,"
+        f" and {percent(required)} is required"
+    )
+    status = "void" if status == "failed" else status
+    return Decision(status, account, required, share, (share, reachable))
+
+
+def no_regression(pairing: Pairing) -> Decision:
+    decision = _paired_rule(pairing, lambda found: pairing.outcome(found) != "worse", None)
+    found = pairing.measured
+    unproven_loss = pairing.outcome() == "underpowered" and found.losses > found.wins
+    if decision.status == "passed" and unproven_loss:
+        account = f"{decision.account}, and too few cases differ to rule out a regression"
+        return decision._replace(status="warned", account=account)
+    return decision
+
+
+def max_drop(pairing: Pairing, drop: float) -> Decision:
+    def holds(found: Contrast) -> bool:
+        return found.interval is not None and found.interval[0] > -drop
+
+    decision = _paired_rule(pairing, holds, -drop)
+    limit = f"; the interval must stay above {-drop * 100:.1f} points"
+    return decision._replace(account=decision.account + limit)
+
+
+def _paired_rule(
+    pairing: Pairing, holds: Callable[[Contrast], bool], required: float | None
+) -> Decision:
+    found, worst, best = pairing.measured, pairing.worst, pairing.best
+    record = wording.record(found.wins, found.losses, found.delta, found.interval)
+    account = f"against {pairing.reference}, {record}"
+    if not found.paired or worst.delta is None or best.delta is None:
+        return Decision("undecided", account, required)
+    status = _status(holds(worst), holds(best))
+    account += _DEPENDS if status == "undecided" else ""
+    return Decision(status, account, required, found.delta, (worst.delta, best.delta))
+
+
+def every_scenario(column: Column) -> Decision:
+    """A preset's default gate."""
+    passed = int(column.passes.sum())
+    warned = int(column.reps_marked(WARNED).sum())
+    failed = int(column.reps_marked(FAILED).sum())
+    unknown = int(column.reps_marked(SKIPPED, ERRORED, JUDGE_FILTERED, PENDING).sum())
+    measured = passed + warned + failed
+    total = measured + unknown
+    if not total:
+        return NOTHING_TO_DECIDE
+    outcomes: list[tuple[GateStatus, int, str]] = [
+        ("failed", failed, "failed"),
+        ("undecided", unknown, "went unmeasured"),
+        ("warned", warned, "warned"),
+        ("passed", passed, "passed"),
+    ]
+    status, count, verb = next(outcome for outcome in outcomes if outcome[1])
+    account = f"{count:,} of {counted(total, 'scenario')} {verb}"
+    value = passed / measured if measured else None
+    return Decision(status, account, 1.0, value, (passed / total, (passed + unknown) / total))

@@ -1,0 +1,1 @@
+"""The figures of a run: scores, pairs, slices and costs."""

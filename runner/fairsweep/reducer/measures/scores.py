@@ -1,0 +1,97 @@
+"""The score of one arm on one check, with its census."""
+
+import math
+
+import numpy as np
+
+from fairsweep.reducer.counting import column as marks
+from fairsweep.reducer.counting.column import Column
+from fairsweep.reducer.counting.tally import Tally
+from fairsweep.reducer.document import Counted, ScoreRow, Statuses
+from fairsweep.reducer.measures.chance import floor_test
+from fairsweep.reducer.measures.twins import both_passed
+from fairsweep.statistics.inference import Floats, Integers, clopper_pearson, pass_at_k, pass_hat_k
+from fairsweep.statistics.terms import Interval
+
+_LISTED_REASONS = 3
+
+
+def score_row(tally: Tally, arm: str, check: str, cases: Integers | None = None) -> ScoreRow:
+    """The score on the cases at these positions; None is all of them."""
+    column = tally.columns[arm, check].within(cases)
+    planned = tally.plan.checks[check]
+    passes = column.passes[column.measured]
+    measured, not_measured = len(passes), int(column.not_measured.sum())
+    flaky = (column.passes > 0) & (column.reps_marked(marks.WARNED, marks.FAILED) > 0)
+    reasons = tally.results[arm, check].unmeasured_reasons.most_common(_LISTED_REASONS)
+    return ScoreRow(
+        arm=arm,
+        check=check,
+        cases=len(column),
+        measured=measured,
+        not_applicable=len(column) - measured - not_measured,
+        not_measured=not_measured,
+        mean=_mean(column.case_scores()[column.measured]) if measured else None,
+        pass_rate=column.pass_rate(),
+        interval=clopper_pearson(passes.sum() / column.reps, measured) if measured else None,
+        pass_at_k=_by_k(pass_at_k(passes, column.reps)) if measured else None,
+        pass_hat_k=_by_k(pass_hat_k(passes, column.reps)) if measured else None,
+        floor=floor_test(tally, arm, check, column),
+        live=tally.plan.arms[arm].live,
+        mean_range=_mean_range(column),
+        pass_rate_range=_pass_rate_range(column),
+        statuses=_statuses(column),
+        parent=planned.parent,
+        weight=planned.weight,
+        effect=planned.effect,
+        flaky=tally.case_list(column.positions[flaky]),
+        twins=both_passed(tally.twins, column),
+        cost_per_pass_usd=_cost_per_pass(tally, arm, column),
+        unmeasured_reasons=[
+            Counted(text=text, count=count) for text, count in reasons if cases is None
+        ],
+    )
+
+
+def _mean(values: Floats) -> float:
+    return math.fsum(values) / len(values)
+
+
+def _by_k(rates: list[float]) -> dict[str, float]:
+    return {str(k): rate for k, rate in enumerate(rates, start=1)}
+
+
+def _mean_range(column: Column) -> Interval | None:
+    if not column.applicable.any():
+        return None
+    worst = column.case_scores(unmeasured_pass=False)[column.applicable]
+    best = column.case_scores(unmeasured_pass=True)[column.applicable]
+    return _mean(worst), _mean(best)
+
+
+def _pass_rate_range(column: Column) -> Interval | None:
+    reps = int(column.applicable.sum()) * column.reps
+    if not reps:
+        return None
+    worst, best = column.passes[column.applicable], column.most_passes[column.applicable]
+    return int(worst.sum()) / reps, int(best.sum()) / reps
+
+
+def _statuses(column: Column) -> Statuses:
+    counts = np.bincount(column.marks.ravel(), minlength=marks.PENDING + 1).tolist()
+    return Statuses(
+        passed=counts[marks.PASSED],
+        warned=counts[marks.WARNED],
+        failed=counts[marks.FAILED],
+        skipped=counts[marks.NOT_APPLICABLE] + counts[marks.SKIPPED],
+        errored=counts[marks.ERRORED] + counts[marks.JUDGE_FILTERED],
+        pending=counts[marks.PENDING],
+    )
+
+
+def _cost_per_pass(tally: Tally, arm: str, column: Column) -> float | None:
+    tasks = tally.tasks[arm]
+    costs = tasks.costs[np.searchsorted(tasks.positions, column.positions[column.measured])]
+    known = costs[~np.isnan(costs)]
+    pass_rate = column.pass_rate()
+    return _mean(known) / pass_rate if pass_rate and len(known) else None

@@ -1,0 +1,230 @@
+"""A case view as blocks: the case, then every arm's answers side by side."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from fairsweep.reports.case_view import CaseView
+from fairsweep.reports.view import formats
+from fairsweep.reports.view.blocks import (
+    Block,
+    Cell,
+    Column,
+    Facts,
+    Group,
+    Notice,
+    Paragraph,
+    Quote,
+    Row,
+    SideBySide,
+    Table,
+    Tone,
+    row,
+)
+
+Data = dict[str, Any]
+
+_STATUS_TONES: dict[str, Tone] = {"PASS": "good", "WARN": "warn", "FAIL": "bad", "ERROR": "warn"}
+_FAILURES = {
+    "agent_error": "The agent raised an error",
+    "timeout": "The agent timed out",
+    "filtered": "The provider filtered the answer",
+    "provider": "The provider failed, so nothing was measured",
+    "missing": "No answer was recorded",
+    "crashed": "The task killed its worker",
+}
+
+
+@dataclass(frozen=True)
+class CaseSheet:
+    """Lays out cases. The limits, where set, bound a report's size, and every cut is disclosed."""
+
+    most_characters: int | None = None
+    most_items: int | None = None
+    most_reps: int | None = None
+
+    def blocks(self, view: CaseView) -> list[Block]:
+        arms = SideBySide([self._arm(arm) for arm in view["arms"]])
+        return [*self._case(view["case"]), arms]
+
+    def _case(self, case: Data) -> Iterator[Block]:
+        labels = {
+            "Category": case["category"],
+            "Tags": ", ".join(case["tags"]),
+            "Paired with": case["paired_with"],
+        }
+        if known := [(label, value) for label, value in labels.items() if value]:
+            yield Facts(known)
+        yield from self._quotes(case, "input", "expected", "criteria")
+        expected_calls = [
+            self._quote(tool["name"], tool["arguments"] or "any arguments")
+            for tool in case["expected_tools"] or []
+        ]
+        yield from self._fold("Expected tool calls", expected_calls)
+        yield from self._fold("History", self._messages(case["history"]))
+        yield from self._fold("Earlier turns", self._numbered("Turn", case["turns"]))
+        yield from self._fold("Context", self._numbered("Passage", case["context"]))
+        yield from self._fold("Metadata", [self._quote(*item) for item in case["metadata"].items()])
+
+    def _arm(self, arm: Data) -> Group:
+        reps = arm["reps"]
+        blocks: list[Block]
+        if len(reps) == 1:
+            blocks = list(self._rep(reps[0]))
+        else:
+            blocks = [
+                Group(
+                    f"Rep {rep['rep']}",
+                    list(self._rep(rep)),
+                    status=_status([rep]),
+                    folded=rep is not reps[0],
+                )
+                for rep in reps[: self.most_reps]
+            ]
+            blocks += _left_out(len(reps) - len(blocks))
+        note = "reference" if arm["reference"] else ""
+        if arm["control"]:
+            note = f"control, must {arm['control']}"
+        return Group(arm["name"], blocks, note=note, status=_status(reps))
+
+    def _rep(self, rep: Data) -> Iterator[Block]:
+        answer = rep["answer"]
+        if failure := rep["failure"]:
+            message = Paragraph(self._short(failure["message"]))
+            yield Notice("warn", _FAILURES[failure["kind"]], [message])
+        if answer and answer["output"]:
+            yield self._quote("Answer", answer["output"])
+        elif answer:
+            yield Paragraph("The answer has no text.", aside=True)
+        elif not failure:
+            yield Paragraph("No answer yet.", aside=True)
+        if rep["cut_off"]:
+            yield Paragraph("A reply was cut off at max_output_tokens.", "warn")
+        if rep["results"]:
+            columns = [Column("Check"), Column("Result"), Column("Score", numeric=True)]
+            yield Table(columns, [self._result(result) for result in rep["results"]])
+        yield from _measurements(rep)
+        yield from self._fold("Earlier turns", self._messages(rep["dialogue"]))
+        if answer:
+            yield from self._workings(answer)
+        if receipts := rep["receipts"]:
+            table = self._receipts(receipts)
+            blocks = [table, *_left_out(len(receipts) - len(table.rows))]
+            yield Group("Receipts", blocks, note=formats.count(len(receipts)), folded=True)
+
+    def _result(self, result: Data) -> Row:
+        details = result["details"]
+        remarks = [result["reason"]] if result["reason"] else []
+        if details.get("raw"):
+            remarks.append(f"The judge replied: {details['raw']}")
+        remarks += [
+            f"{name}: {'held' if held else 'did not hold'}"
+            for name, held in details.get("assertions", {}).items()
+        ]
+        status = Cell(result["status"], _STATUS_TONES.get(result["status"], "plain"))
+        return Row(
+            row(result["check"].rpartition("/")[2], status, formats.score(result["score"])),
+            depth=result["depth"],
+            remarks=[Paragraph(self._short(remark), aside=True) for remark in remarks],
+        )
+
+    def _workings(self, answer: Data) -> Iterator[Block]:
+        calls = [self._call(call) for call in answer["tool_calls"] or []]
+        yield from self._fold("Tool calls", calls)
+        yield from self._fold("Transcript", self._messages(answer["messages"] or []))
+        yield from self._fold("Context used", self._numbered("Passage", answer["context"] or []))
+        yield from self._fold("Plan and reasoning", self._quotes(answer, "plan", "reasoning"))
+        metadata = [self._quote(*item) for item in answer["metadata"].items()]
+        yield from self._fold("Metadata", metadata)
+
+    def _call(self, call: Data) -> Quote:
+        lines = [self._short(call["arguments"])]
+        if call["executed"] is False:
+            lines.append("-> not executed")
+        elif call["error"] is not None:
+            lines.append(f"-> error: {self._short(call['error'])}")
+        elif call["result"] is not None:
+            lines.append(f"-> {self._short(call['result'])}")
+        return Quote(self._short(call["name"]), "\n".join(lines))
+
+    def _messages(self, messages: Sequence[Data]) -> list[Quote]:
+        quotes = []
+        for message in messages:
+            parts = [message[key] for key in ("content", "tool_calls") if message.get(key)]
+            text = "\n".join(self._short(part) for part in parts)
+            quotes.append(Quote(self._short(message.get("role", "message")), text))
+        return quotes
+
+    def _receipts(self, receipts: Sequence[Data]) -> Table:
+        columns = [Column("Call"), Column("Status"), Column("Time", True), Column("Cost", True)]
+        rows = [
+            Row(
+                row(
+                    f"{receipt['purpose']}: {receipt.get('answered_by') or receipt['model']}",
+                    receipt["status"],
+                    formats.latency(receipt.get("latency_ms")),
+                    formats.money(receipt["cost_usd"]),
+                ),
+                remarks=[Paragraph(self._short(text), aside=True) for text in _remarks(receipt)],
+            )
+            for receipt in receipts[: self.most_items]
+        ]
+        return Table(columns, rows)
+
+    def _fold(self, title: str, quotes: Sequence[Quote]) -> Iterator[Group]:
+        shown: list[Block] = list(quotes[: self.most_items])
+        shown += _left_out(len(quotes) - len(shown))
+        if shown:
+            yield Group(title, shown, note=formats.count(len(quotes)), folded=True)
+
+    def _quotes(self, data: Data, *keys: str) -> list[Quote]:
+        return [self._quote(key.capitalize(), data[key]) for key in keys if data[key] is not None]
+
+    def _numbered(self, label: str, texts: Sequence[str]) -> list[Quote]:
+        return [self._quote(f"{label} {number}", text) for number, text in enumerate(texts, 1)]
+
+    def _quote(self, label: str, value: object) -> Quote:
+        return Quote(self._short(label), self._short(value))
+
+    def _short(self, value: object) -> str:
+        text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        return formats.shortened(text, self.most_characters)
+
+
+def _left_out(number: int) -> list[Block]:
+    return [Paragraph(f"{number:,} more not shown.", aside=True)] if number else []
+
+
+def _status(reps: Sequence[Data]) -> Cell:
+    """One word for the top-level results of some reps, or a count when they differ."""
+    statuses = [
+        result["status"]
+        for rep in reps
+        for result in rep["results"]
+        if result["parent"] is None and result["state"] != "not_applicable"
+    ]
+    statuses += ["PENDING" for rep in reps if rep["status"] == "pending"]
+    if len(set(statuses)) > 1:
+        return Cell(f"{statuses.count('PASS')} of {len(statuses)} passed", "plain")
+    status = statuses[0] if statuses else "SKIPPED"
+    return Cell(status, _STATUS_TONES.get(status, "plain"))
+
+
+def _measurements(rep: Data) -> Iterator[Paragraph]:
+    known = []
+    if rep["latency_ms"] is not None:
+        known.append(f"took {formats.latency(rep['latency_ms'])}")
+    if rep["cost_usd"]:
+        known.append(f"cost {formats.money(rep['cost_usd'])}")
+    if known:
+        yield Paragraph(f"The agent {' and '.join(known)}.", aside=True)
+
+
+def _remarks(receipt: Data) -> Iterator[str]:
+    if receipt.get("error"):
+        yield str(receipt["error"])
+    if receipt["wasted"]:
+        yield "Wasted: it bought nothing usable."
+    if receipt["unconfirmed_usd"]:
+        yield f"Unconfirmed: it may have cost up to {formats.money(receipt['unconfirmed_usd'])}."

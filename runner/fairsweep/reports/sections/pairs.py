@@ -1,0 +1,109 @@
+"""The forest plot: each arm against its reference."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+from fairsweep.reducer.document import PairRow, ResultDocument
+from fairsweep.reports.view import formats
+from fairsweep.reports.view.axes import Scale, difference_scale
+from fairsweep.reports.view.blocks import (
+    Block,
+    Cell,
+    Column,
+    Group,
+    Paragraph,
+    Row,
+    Span,
+    Table,
+    Tone,
+    row,
+)
+
+# A row's label, its depth in a tree, and its pair.
+_Labelled = tuple[str, int, PairRow]
+
+_TONES: dict[str, Tone] = {"better": "good", "worse": "bad"}
+_FIGURES = [
+    Column("Points", numeric=True),
+    Column("95% interval", numeric=True),
+    Column("Won-lost-tied", numeric=True),
+    Column("p", numeric=True),
+    Column("Outcome"),
+]
+_LEGEND = (
+    "The dot is the mean difference on the same cases, in points of score, and the line its 95% "
+    "interval. Right of the centre line, the arm did better than its reference."
+)
+_ADJUSTMENT = "p is the exact sign test, with Holm's correction over the pairs of each check."
+
+
+def pairs_section(document: ResultDocument) -> Group:
+    title = "Paired differences"
+    live = [pair for pair in document.pairs if pair.live]
+    if not any(pair.delta is not None for pair in live):
+        return Group(title, [])
+    scale = _scale_for(pair for pair in live if pair.adjusted)
+    roots: dict[str, list[_Labelled]] = defaultdict(list)
+    parts: dict[str, list[_Labelled]] = defaultdict(list)
+    for pair in live:
+        root, *path = pair.check.split("/")
+        if path:
+            heading = f"Parts of {root}: {pair.arm} against {pair.reference}"
+            parts[heading].append((path[-1], len(path) - 1, pair))
+        else:
+            roots[f"{root}, against {pair.reference}"].append((pair.arm, 0, pair))
+    blocks: list[Block] = [
+        Paragraph(_LEGEND, aside=True, legend=True),
+        Paragraph(_ADJUSTMENT, aside=True),
+        *(Group(heading, [forest("Arm", rows, scale)]) for heading, rows in roots.items()),
+        *(
+            Group(heading, [forest("Part", rows)], note="p is unadjusted", folded=True)
+            for heading, rows in parts.items()
+        ),
+    ]
+    return Group(title, blocks)
+
+
+def forest(title: str, labelled: Sequence[_Labelled], scale: Scale | None = None) -> Table:
+    """Tables that are given one `scale` can be compared by eye."""
+    scale = scale or _scale_for(pair for *_, pair in labelled)
+    rows = [
+        Row(
+            row(
+                label,
+                formats.points(pair.delta),
+                formats.points_range(pair.interval),
+                _record(pair),
+                formats.probability(None if pair.delta is None else pair.p_adjusted),
+                Cell(pair.outcome, _TONES.get(pair.outcome, "plain")),
+            ),
+            depth,
+            _span(pair, scale),
+            list(_remarks(pair)),
+        )
+        for label, depth, pair in labelled
+    ]
+    return Table([Column(title), *_FIGURES], rows, scale.axis)
+
+
+def _scale_for(pairs: Iterable[PairRow]) -> Scale:
+    return difference_scale(end for pair in pairs for end in pair.interval or ())
+
+
+def _record(pair: PairRow) -> str:
+    record = f"{pair.wins:,}-{pair.losses:,}-{pair.ties:,}"
+    return f"{record}, {pair.excluded:,} excluded" if pair.excluded else record
+
+
+def _span(pair: PairRow, scale: Scale) -> Span | None:
+    if pair.delta is None or pair.interval is None:
+        return None
+    value, low, high = map(scale.position, (pair.delta, *pair.interval))
+    return Span(value, low, high, tone=_TONES.get(pair.outcome, "plain"))
+
+
+def _remarks(pair: PairRow) -> Iterator[Paragraph]:
+    if pair.exclusions_matter:
+        yield Paragraph("The excluded cases could change the outcome.", "warn")
+    if pair.tests_disagree:
+        yield Paragraph("The sign test and the interval disagree.", "warn")

@@ -1,0 +1,195 @@
+"""The tables of scores: against their floors, across reps and by part."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+from fairsweep.reducer.document import CheckRecord, ResultDocument, ScoreRow
+from fairsweep.reports.view import formats
+from fairsweep.reports.view.axes import rate_scale
+from fairsweep.reports.view.blocks import (
+    Block,
+    CaseList,
+    Cell,
+    Column,
+    Group,
+    Paragraph,
+    Row,
+    Span,
+    Table,
+    row,
+)
+
+# A row's label, its depth in a tree, and its score.
+_Labelled = tuple[str, int, ScoreRow]
+
+_RATES = rate_scale()
+_FIGURES = [
+    Column("Pass rate", numeric=True),
+    Column("95% interval", numeric=True),
+    Column("Mean", numeric=True),
+    Column("Measured", numeric=True),
+]
+_MOST_REP_COLUMNS = 6
+_LONGEST_REASON = 300
+_EFFECTS = (
+    "Effect: an F part that fails makes the composite fail, a G part does so even by warning, "
+    "and a W part makes it warn."
+)
+
+
+def by_check(scores: Iterable[ScoreRow]) -> dict[str, list[ScoreRow]]:
+    """The live arms' scores for each top-level check."""
+    groups = defaultdict(list)
+    for score in scores:
+        if score.live and score.parent is None:
+            groups[score.check].append(score)
+    return groups
+
+
+def score_table(title: str, scores: Sequence[ScoreRow]) -> list[Block]:
+    """The arms of one check, followed by what its advisory controls found."""
+    return [rate_table(title, [(score.arm, 0, score) for score in scores]), *qualifiers(scores)]
+
+
+def scores_section(document: ResultDocument) -> Group:
+    checks = {check.name: check for check in document.provenance.checks}
+    legend = "The dot is the pass rate and the line its 95% interval."
+    if any(score.floor and score.floor.value for score in document.scores):
+        legend += " Shading is the chance floor."
+    blocks: list[Block] = [Paragraph(legend, aside=True, legend=True)]
+    for name, scores in by_check(document.scores).items():
+        check = checks[name]
+        details = [
+            *score_table("Arm", scores),
+            *_floor_notes(scores),
+            *_across_reps(scores),
+            *_parts(document, checks, name),
+        ]
+        blocks.append(Group(name, details, note=f"{check.type}, passes at {check.threshold:g}"))
+    return Group("Scores", blocks)
+
+
+def census(score: ScoreRow) -> str:
+    measured = f"{score.measured:,}/{score.cases:,}"
+    return f"{measured}, {score.not_applicable:,} n/a" if score.not_applicable else measured
+
+
+def rate_table(title: str, labelled: Sequence[_Labelled]) -> Table:
+    has_floor = any(score.floor and score.floor.value is not None for *_, score in labelled)
+    rows = []
+    for label, depth, score in labelled:
+        cells = row(
+            label,
+            formats.percent(score.pass_rate),
+            formats.percent_range(score.interval),
+            formats.score(score.mean),
+            census(score),
+        )
+        if has_floor:
+            cells.append(_against_floor(score))
+        rows.append(Row(cells, depth, _span(score), list(_remarks(score))))
+    columns = [Column(title), *_FIGURES, *([Column("Floor")] if has_floor else [])]
+    return Table(columns, rows, _RATES.axis)
+
+
+def _span(score: ScoreRow) -> Span | None:
+    if score.pass_rate is None or score.interval is None:
+        return None
+    return Span(score.pass_rate, *score.interval, bar=score.floor.value if score.floor else None)
+
+
+def _against_floor(score: ScoreRow) -> Cell:
+    if score.floor is None or score.floor.value is None:
+        return Cell(formats.ABSENT)
+    floor = formats.percent(score.floor.value)
+    if score.floor.above is None:
+        return Cell(f"{floor}, untested", "plain")
+    if score.floor.above:
+        return Cell(f"above {floor}", "good")
+    return Cell(f"not above {floor}", "warn")
+
+
+def unmeasured(score: ScoreRow, with_range: bool = True) -> str:
+    """What the unmeasured cases could do to the figures or, with no figures, why there are none."""
+    cases = f"{formats.count(score.not_measured, 'case')} not measured"
+    if with_range and score.measured and score.pass_rate_range and score.mean_range:
+        rates = " to ".join(map(formats.percent, score.pass_rate_range))
+        means = " to ".join(map(formats.score, score.mean_range))
+        return f"{cases}: rate could be {rates}, mean {means}."
+    reasons = [reason.text for reason in score.unmeasured_reasons[:1]]
+    return formats.shortened(" ".join([f"{cases}.", *reasons]), _LONGEST_REASON)
+
+
+def _remarks(score: ScoreRow) -> Iterator[Paragraph]:
+    if score.not_measured:
+        yield Paragraph(unmeasured(score), "warn")
+    if score.twins and score.twins.both_passed is not None:
+        share = formats.percent(score.twins.both_passed)
+        pairs = f"{score.twins.measured:,} measured of {formats.count(score.twins.pairs, 'pair')}"
+        yield Paragraph(f"Both paired cases passed in {share} ({pairs}).", aside=True)
+
+
+def qualifiers(scores: Sequence[ScoreRow]) -> list[Paragraph]:
+    sentences = dict.fromkeys(text for score in scores for text in score.qualified_by)
+    return [Paragraph(sentence, "warn") for sentence in sentences]
+
+
+def _floor_notes(scores: Sequence[ScoreRow]) -> Iterator[Paragraph]:
+    floors = {score.arm: score.floor for score in scores if score.floor}
+    if not floors:
+        return
+    derivation = next(iter(floors.values())).derivation.rstrip(".")
+    text = f"Floor: {derivation}."
+    tests = [
+        f"{arm} {formats.probability(floor.p)}"
+        for arm, floor in floors.items()
+        if floor.p is not None
+    ]
+    if tests:
+        text += f" Exact p against it: {', '.join(tests)}."
+    yield Paragraph(text, aside=True)
+
+
+def _across_reps(scores: Sequence[ScoreRow]) -> Iterator[Group]:
+    tries = sorted({k for score in scores for k in score.pass_at_k or {}}, key=int)
+    if len(tries) < 2:
+        return
+    if len(tries) > _MOST_REP_COLUMNS:
+        tries = [*tries[: _MOST_REP_COLUMNS - 1], tries[-1]]
+    rows = [
+        Row(row(f"{score.arm}: {label}", *(formats.percent(rates.get(k)) for k in tries)))
+        for score in scores
+        for label, rates in (("pass@k", score.pass_at_k), ("pass^k", score.pass_hat_k))
+        if rates
+    ]
+    blocks: list[Block] = [
+        Paragraph("pass@k: at least one of k tries passes. pass^k: all k pass.", aside=True),
+        Table([Column("Arm"), *(Column(f"k = {k}", numeric=True) for k in tries)], rows),
+    ]
+    blocks += [
+        CaseList(f"Flaky for {score.arm}", score.flaky.ids, score.flaky.count)
+        for score in scores
+        if score.flaky.count
+    ]
+    yield Group("Across reps", blocks, folded=True)
+
+
+def _parts(document: ResultDocument, checks: dict[str, CheckRecord], root: str) -> Iterator[Block]:
+    """The composite's tree for each live arm."""
+    trees = defaultdict(list)
+    for score in document.scores:
+        if score.live and score.check.startswith(f"{root}/"):
+            trees[score.arm].append(score)
+    for arm, scores in trees.items():
+        tree = [(_part_label(score), score.check.count("/") - 1, score) for score in scores]
+        table = rate_table("Part (weight, effect)", tree)
+        yield Group(f"Parts for {arm}", [table], folded=len(trees) > 2)
+    if trees:
+        yield Paragraph(_EFFECTS, aside=True)
+    for name, check in checks.items():
+        if name.partition("/")[0] == root:
+            yield from (Paragraph(note, "warn") for note in check.notes)
+
+
+def _part_label(score: ScoreRow) -> str:
+    return f"{score.check.rpartition('/')[2]} ({score.weight or 0:.2f} {score.effect})"

@@ -1,0 +1,1 @@
+"""Drawing a report in each format."""

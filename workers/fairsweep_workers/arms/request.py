@@ -1,0 +1,96 @@
+"""What an agent is given, and the exception with which it reports a fault that is not its own."""
+
+import asyncio
+from dataclasses import dataclass, field, fields
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from openai import AsyncOpenAI, OpenAI
+
+    from fairsweep_workers.gateway.channel import AgentChannel
+
+
+class Retry(Exception):
+    """Raise this when the infrastructure failed and the agent did not.
+
+    The answer starts again, up to `limits.attempts` times, and is then not measured.
+    """
+
+
+class NoModel(LookupError):
+    """The definition does not give the agent the model that it asks for."""
+
+
+@dataclass(kw_only=True)
+class Request:
+    """One turn of one case, without its gold. `model` is the name of the arm's model."""
+
+    id: str
+    input: str
+    context: list[str] = field(default_factory=list)
+    history: list[dict[str, Any]] = field(default_factory=list)
+    tools: list[dict[str, Any]] = field(default_factory=list)
+    rep: int = 1
+    session: str = ""
+    system: str | None = None
+    params: dict[str, Any] = field(default_factory=dict)
+    metadata: dict[str, Any] = field(default_factory=dict)
+    model: str | None = None
+
+    def __post_init__(self) -> None:
+        self._channel: AgentChannel | None = None
+        self._alias: str | None = None
+
+    @cached_property
+    def openai(self) -> "AsyncOpenAI":
+        """A metered async client for the arm's model."""
+        from fairsweep_workers.gateway.clients import async_client
+
+        return async_client(*self._reach(self._alias))
+
+    @cached_property
+    def openai_sync(self) -> "OpenAI":
+        """A metered blocking client for the arm's model."""
+        from fairsweep_workers.gateway.clients import sync_client
+
+        return sync_client(*self._reach(self._alias))
+
+    def client(self, name: str, *, sync: bool | None = None) -> Any:
+        """A metered client for another model of the definition; pass `name` as the `model`.
+
+        It is async when asked for from async code and blocking otherwise, unless `sync` says.
+        """
+        from fairsweep_workers.gateway.clients import async_client, sync_client
+
+        if sync is None:
+            sync = not _is_async_code()
+        return (sync_client if sync else async_client)(*self._reach(name))
+
+    def _reach(self, alias: str | None) -> tuple["AgentChannel", str]:
+        if self._channel is None or alias is None:
+            raise NoModel("this arm has no model: give it `model: NAME` in the definition")
+        if alias not in self._channel.gateway.models:
+            known = ", ".join(self._channel.gateway.models) or "none"
+            raise NoModel(
+                f"the model {alias!r} is not in the definition, or its provider is not set up."
+                f" Models that are: {known}"
+            )
+        return self._channel, alias
+
+
+def _is_async_code() -> bool:
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        return False
+    return True
+
+
+def connect(request: Request, channel: "AgentChannel", alias: str | None) -> None:
+    request._channel, request._alias = channel, alias
+
+
+def as_data(request: Request) -> dict[str, Any]:
+    """The request as templates, `http` arms and `command` arms get it."""
+    return {item.name: getattr(request, item.name) for item in fields(request)}

@@ -1,0 +1,116 @@
+"""What the scheduler hands to a task, and the events that come back. All of it is JSON data.
+
+A task is named `case:arm:rep` by the ledger's numbers. An offer is one try at a task, and its name
+is the fence of that try's lease. Applying an event twice changes nothing.
+"""
+
+from typing import Any, Literal, NotRequired, TypedDict
+
+# Money is counted in whole nano-dollars.
+NANO = 1_000_000_000
+
+
+class Assignment(TypedDict):
+    task: str
+    offer: str
+    epoch: int
+    arm: str
+    rep: int
+    case: dict[str, Any]
+    stored: NotRequired[dict[str, Any]]  # an outcome that is already in the ledger
+    given: NotRequired[dict[str, Any]]  # the answer of a replay or a shuffle
+    rulings: NotRequired[dict[str, dict[str, Any]]]
+    alone: NotRequired[bool]
+
+
+class Receipt(TypedDict):
+    """One send, in nano-dollars. `unconfirmed` is the most that an unknown outcome can cost."""
+
+    kind: Literal["receipt"]
+    task: str
+    offer: str
+    id: str
+    epoch: int
+    purpose: Literal["agent", "judge"]
+    model: str
+    status: str
+    cost: int
+    unconfirmed: int
+    unpriced: bool
+    unreserved: NotRequired[bool]
+    body: dict[str, Any]
+
+
+class Answered(TypedDict):
+    kind: Literal["answered"]
+    task: str
+    offer: str
+    failure: str | None
+    outcome: dict[str, Any]
+    wasted: list[str]  # the offer's receipts that are not behind this outcome
+
+
+class Ruled(TypedDict):
+    kind: Literal["ruled"]
+    task: str
+    key: str
+    ruling: dict[str, Any]
+    receipts: list[str]  # the sends behind it
+
+
+class Wasted(TypedDict):
+    kind: Literal["wasted"]
+    receipts: list[str]
+
+
+class Finished(TypedDict):
+    kind: Literal["finished"]
+    task: str
+    offer: str
+    error: str | None
+    failure: str | None
+    cut_off: bool
+    output_digest: int | None
+    latency_ms: float | None
+    cost_usd: float | None
+    results: dict[str, dict[str, Any]]
+
+
+class Released(TypedDict):
+    """The task is pending again. The cause is `lost`, `died`, or why a call was refused."""
+
+    kind: Literal["released"]
+    task: str
+    offer: str
+    cause: str
+
+
+class Halted(TypedDict):
+    """No further call can succeed, as when the credit has run out."""
+
+    kind: Literal["halted"]
+    epoch: int
+    cause: str
+    detail: str
+
+
+class Paced(TypedDict):
+    """News for a limiter: hold it for `block_s`, slow it down, or hand back unused token time."""
+
+    kind: Literal["paced"]
+    limiter: str
+    block_s: float
+    slow: bool
+    refund_s: float
+
+
+Event = Receipt | Answered | Ruled | Wasted | Finished | Released | Halted | Paced
+
+# The status of the receipt that stands in for a send whose worker vanished.
+LOST = "lost"
+
+
+def released(assignment: Assignment, cause: str) -> Released:
+    return Released(
+        kind="released", task=assignment["task"], offer=assignment["offer"], cause=cause
+    )

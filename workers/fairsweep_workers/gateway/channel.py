@@ -1,0 +1,164 @@
+"""An agent's channel to the gateway, for one answer. It knows whose fault a failure was."""
+
+import asyncio
+import time
+from typing import Any
+
+from fairsweep_definitions.judging import Interrupted
+from fairsweep_definitions.outcomes import Failure, FailureKind, Trace, TracedCall
+from fairsweep_workers.coordinator.events import NANO
+from fairsweep_workers.gateway.admission import Caller
+from fairsweep_workers.gateway.calls import Call
+from fairsweep_workers.gateway.gateway import Gateway
+from fairsweep_workers.gateway.replies import Reply, text_of
+
+# The agent sees these replies and may cope with them.
+_AGENTS_OWN = ("ok", "rejected", "filtered")
+
+
+class ChannelClosed(Exception):
+    """The answer's fate is settled, so no more calls are made for it."""
+
+
+class Clock:
+    """The agent's own time. It stops within the gateway, except for sends that succeeded."""
+
+    def __init__(self) -> None:
+        self._spent = 0.0
+        self._running_since = time.monotonic()
+        self._charged_until = 0.0
+        self.calls_inside = 0
+
+    @property
+    def seconds(self) -> float:
+        running = 0 if self.calls_inside else time.monotonic() - self._running_since
+        return self._spent + running
+
+    def enter(self) -> None:
+        self._spent = self.seconds
+        self.calls_inside += 1
+
+    def leave(self, send_s: float) -> None:
+        now = time.monotonic()
+        if send_s:
+            # Sends that overlap are charged once.
+            self._spent += min(send_s, now - self._charged_until)
+            self._charged_until = now
+        self.calls_inside -= 1
+        self._running_since = now
+
+
+class AgentChannel:
+    """Once `refusal` or `failure` is set, whatever the agent returns or raises is dropped."""
+
+    def __init__(self, gateway: Gateway, caller: Caller) -> None:
+        self.gateway, self.caller = gateway, caller
+        self.loop = asyncio.get_running_loop()
+        self.closed: asyncio.Future[None] = self.loop.create_future()
+        self.clock = Clock()
+        self.trace = Trace()
+        self.receipts: list[str] = []
+        self.refusal: str | None = None
+        self.failure: Failure | None = None
+        self._calls_begun = 0
+        self._detached: set[asyncio.Task[Reply]] = set()
+        caller.abandoned = False
+
+    @property
+    def seconds_left(self) -> float:
+        return self.gateway.limits.timeout_s - self.clock.seconds
+
+    @property
+    def was_filtered(self) -> bool:
+        return any(call.finish_reason == "content_filter" for call in self.trace.calls)
+
+    async def call(self, call: Call) -> Reply:
+        """Make a call from code that is never cancelled. Raises LineClosed."""
+        self._calls_begun += 1
+        if self._calls_begun > (most := self.gateway.limits.max_calls):
+            self.fail("agent_error", f"the agent made more than {most} calls (limits.max_calls)")
+        elif self.seconds_left <= 0:
+            self.time_out()
+        if self.closed.done():
+            raise ChannelClosed
+        send_s = 0.0
+        self.clock.enter()
+        try:
+            reply = await self.gateway.call(self.caller, call)
+            send_s = reply.latency_s if reply.status == "ok" else 0
+        except Interrupted as interrupted:
+            if not self.closed.done():
+                self.refusal = interrupted.cause
+                self._close()
+            raise ChannelClosed from None
+        finally:
+            self.clock.leave(send_s)
+        self._note(call, reply)
+        if reply.status not in _AGENTS_OWN:
+            self.fail("provider", f"{call.alias}: {reply.message}")
+            raise ChannelClosed
+        return reply
+
+    async def call_detached(self, call: Call) -> Reply:
+        """Make a call that gets its receipt even if the agent stops waiting for it."""
+        task = self.loop.create_task(self.call(call))
+        self._detached.add(task)
+        task.add_done_callback(self._forget)
+        return await asyncio.shield(task)
+
+    def _forget(self, task: asyncio.Task[Reply]) -> None:
+        self._detached.discard(task)
+        if not task.cancelled():
+            task.exception()
+
+    def fail(self, kind: FailureKind, message: str) -> None:
+        if not self.closed.done():
+            self.failure = Failure(kind=kind, message=message)
+            self._close()
+
+    def time_out(self) -> None:
+        limit = self.gateway.limits.timeout_s
+        self.fail("timeout", f"the agent took more than {limit:g} s (limits.timeout_s)")
+
+    async def close(self) -> None:
+        """Refuse further calls, and wait for the receipts of those in flight."""
+        self._close()
+        if self._detached:
+            await asyncio.wait(self._detached)
+
+    def _close(self) -> None:
+        self.caller.abandoned = True
+        if not self.closed.done():
+            self.closed.set_result(None)
+
+    def _note(self, call: Call, reply: Reply) -> None:
+        self.caller.continuing = True
+        self.receipts += reply.receipts
+        system = _system_prompt(call.request)
+        if system is not None and system not in self.trace.systems:
+            self.trace.systems.append(system)
+        self.trace.calls.append(
+            TracedCall(
+                model=call.alias,
+                ok=reply.status == "ok",
+                retries=len(reply.receipts) - 1,
+                latency_ms=round(reply.latency_s * 1000, 1),
+                input_tokens=reply.usage.input if reply.usage else None,
+                output_tokens=reply.usage.output if reply.usage else None,
+                cost_usd=None if reply.cost is None else reply.cost / NANO,
+                finish_reason=reply.finish_reason,
+                system=None if system is None else self.trace.systems.index(system),
+            )
+        )
+
+
+def _system_prompt(request: dict[str, Any]) -> str | None:
+    messages = request.get("messages") or request.get("input")
+    texts = [
+        text_of(message.get("content"))
+        for message in (messages if isinstance(messages, list) else ())
+        if isinstance(message, dict) and message.get("role") in ("system", "developer")
+    ]
+    if isinstance(request.get("instructions"), str):
+        texts.insert(0, request["instructions"])
+    return "\n\n".join(texts) if texts else None

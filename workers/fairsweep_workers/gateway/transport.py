@@ -1,0 +1,116 @@
+"""One HTTP exchange with a provider."""
+
+import contextlib
+import functools
+import os
+import resource
+import urllib.request
+from urllib.parse import urlsplit
+
+import aiohttp
+
+from fairsweep_definitions.limits import MAX_REPLY_BYTES
+from fairsweep_definitions.plan import PlannedModel
+from fairsweep_workers.gateway.calls import Path
+from fairsweep_workers.gateway.providers import is_loopback
+from fairsweep_workers.gateway.replies import Reply, read_reply
+from fairsweep_workers.gateway.secrets import Secrets
+
+CONNECT_SECONDS = 10
+# The most that macOS allows.
+_OPEN_FILES = 10_240
+
+# The request never left, so nothing can have been billed.
+_NEVER_SENT = (
+    aiohttp.ClientConnectorError,
+    aiohttp.ClientHttpProxyError,
+    aiohttp.ConnectionTimeoutError,
+    aiohttp.InvalidURL,
+)
+
+
+class TooLarge(Exception):
+    def __init__(self) -> None:
+        super().__init__(f"the reply is over the limit of {MAX_REPLY_BYTES // 2**20} MB")
+
+
+def _allow_many_sockets() -> None:
+    """Each call in flight needs one, and a shell's usual limit is 256 or 1,024 files."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, _OPEN_FILES)
+    if 0 <= soft < wanted:
+        with contextlib.suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+
+
+def new_session() -> aiohttp.ClientSession:
+    _allow_many_sockets()
+    # Common servers close an idle connection after 5 s, and a send on one that is closing would
+    # have to count as unconfirmed spend.
+    connector = aiohttp.TCPConnector(limit=0, keepalive_timeout=4)
+    return aiohttp.ClientSession(connector=connector, cookie_jar=aiohttp.DummyCookieJar())
+
+
+@functools.cache
+def proxy_for(url: str) -> str | None:
+    parts = urlsplit(url)
+    host = parts.hostname or ""
+    if is_loopback(host) or urllib.request.proxy_bypass(host):
+        return None
+    return urllib.request.getproxies().get(parts.scheme)
+
+
+def key_headers(model: PlannedModel) -> dict[str, str]:
+    key = os.environ.get(model.key_env or "", "").strip()
+    if not key:
+        return {}
+    return {model.key_header: key if model.key_header == "api-key" else f"Bearer {key}"}
+
+
+async def read_bounded(stream: aiohttp.StreamReader) -> bytes:
+    chunks, size = [], 0
+    while chunk := await stream.readany():
+        size += len(chunk)
+        if size > MAX_REPLY_BYTES:
+            raise TooLarge
+        chunks.append(chunk)
+    return b"".join(chunks)
+
+
+class Transport:
+    """The connection to one model."""
+
+    def __init__(
+        self,
+        session: aiohttp.ClientSession,
+        model: PlannedModel,
+        timeout_s: float,
+        secrets: Secrets,
+    ) -> None:
+        self._session, self._base_url, self._secrets = session, model.base_url, secrets
+        self._headers = {"content-type": "application/json", **key_headers(model)}
+        self._timeout = aiohttp.ClientTimeout(total=timeout_s, connect=CONNECT_SECONDS)
+
+    async def post(self, path: Path, body: bytes) -> Reply:
+        try:
+            async with self._session.post(
+                f"{self._base_url}/{path}",
+                data=body,
+                headers=self._headers,
+                timeout=self._timeout,
+                proxy=proxy_for(self._base_url),
+                allow_redirects=False,  # a redirect would carry the key elsewhere
+            ) as response:
+                content = await read_bounded(response.content)
+        except _NEVER_SENT as error:
+            return Reply("network", f"cannot connect: {error}")
+        except TimeoutError:
+            return Reply("timeout", f"no reply in {self._timeout.total:g} s", maybe_billed=True)
+        except TooLarge as error:
+            return Reply("too_large", str(error), maybe_billed=True)
+        except (aiohttp.ClientError, OSError) as error:
+            message = f"the connection broke: {type(error).__name__}: {error}"
+            return Reply("network", self._secrets.hide_in_data(message), maybe_billed=True)
+        except ValueError:
+            return Reply("bad_key", "the key holds characters that cannot go in a header")
+        return read_reply(path, response.status, response.headers, self._secrets.hide(content))

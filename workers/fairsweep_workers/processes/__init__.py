@@ -1,0 +1,1 @@
+"""Looking after a process of ours: its logs, its terminal and its children."""

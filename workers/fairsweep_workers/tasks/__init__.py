@@ -1,0 +1,1 @@
+"""The one task function, and the ways in which it is run."""

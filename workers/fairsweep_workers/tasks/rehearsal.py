@@ -1,0 +1,87 @@
+"""A task runner that sends nothing: it takes the real path up to each call, and notes the call."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from fairsweep_definitions.answers import Answer, ToolCall
+from fairsweep_definitions.cases import Case
+from fairsweep_definitions.judging import Judge, Question, Ruling
+from fairsweep_definitions.outcomes import Outcome, failed
+from fairsweep_workers.arms.conversation import BadTemplate, converse
+from fairsweep_workers.arms.model import chat_request
+from fairsweep_workers.arms.request import Request
+from fairsweep_workers.coordinator.protocol import Coordinator
+from fairsweep_workers.gateway.admission import Caller
+from fairsweep_workers.gateway.calls import Call
+from fairsweep_workers.tasks.judge import judge_request
+from fairsweep_workers.tasks.runner import LoadedPlan, TaskRunner
+
+MOCK = "MOCK"
+STAND_IN_OUTPUT = f"{MOCK}: a stand-in answer"
+
+_BARE = Answer(output=STAND_IN_OUTPUT, tool_calls=[])
+_FULL = Answer(
+    output=STAND_IN_OUTPUT,
+    tool_calls=[ToolCall(name=MOCK, result=MOCK, executed=True)],
+    plan=MOCK,
+    reasoning=MOCK,
+)
+
+
+class UnsentCall(NamedTuple):
+    """`vote` is 0 for an agent's call, and for the first asking of a question."""
+
+    arm: str
+    case: str
+    call: Call
+    vote: int = 0
+
+
+@dataclass(frozen=True)
+class Rehearsal:
+    """A `thorough` one sets every check to work; any other gives them as little as it can."""
+
+    thorough: bool
+    on_call: Callable[[UnsentCall], None] = lambda _: None
+
+
+class RehearsalRunner(TaskRunner):
+    def __init__(self, loaded: LoadedPlan, coordinator: Coordinator, rehearsal: Rehearsal) -> None:
+        super().__init__(loaded, coordinator)
+        self._rehearsal = rehearsal
+
+    async def buy(self, case: Case, caller: Caller) -> Outcome:
+        name, rep = caller.assignment["arm"], caller.assignment["rep"]
+        arm = self.plan.arms[name]
+        settings, answer = arm.settings, _FULL if self._rehearsal.thorough else _BARE
+        if self._rehearsal.thorough and arm.kind != "model" and not case.context:
+            answer = answer.model_copy(update={"context": [MOCK]})
+
+        async def agent(request: Request) -> Answer:
+            if settings.model and arm.kind != "http":
+                chat = chat_request(request, settings.prompt is not None)
+                call = Call(settings.model, self.plan.models[settings.model], "agent", chat)
+                self._rehearsal.on_call(UnsentCall(name, case.id, call))
+            return answer
+
+        try:
+            conversation = await converse(agent, self.plan, name, case, rep, MOCK)
+        except BadTemplate as error:
+            return failed("crashed", str(error))
+        return Outcome(answer=conversation.answer, dialogue=conversation.dialogue)
+
+    def judge(self, caller: Caller) -> Judge:
+        arm, case = caller.assignment["arm"], caller.assignment["case"]["id"]
+        asked: set[Question] = set()
+
+        async def stand_in(question: Question) -> Ruling:
+            alias = question.judge or self.plan.judge
+            if alias in self.plan.models and question not in asked:
+                call = Call(alias, self.plan.models[alias], "judge", judge_request(question))
+                self._rehearsal.on_call(UnsentCall(arm, case, call, question.vote))
+            asked.add(question)
+            score = 1.0 if self._rehearsal.thorough else 0.0
+            return Ruling(score, f"{MOCK}: no judge was asked", model=MOCK)
+
+        return stand_in

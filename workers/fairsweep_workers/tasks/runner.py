@@ -1,0 +1,154 @@
+"""The one task function: get an answer, make it durable, score it. Both ways to run call it."""
+
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import structlog
+
+from fairsweep_definitions.cases import Case
+from fairsweep_definitions.checks.scoring.suite import Suite
+from fairsweep_definitions.encoding import dumps
+from fairsweep_definitions.judging import Interrupted, Judge
+from fairsweep_definitions.outcomes import INSTRUMENT_FAILURES, Outcome, failed
+from fairsweep_definitions.plan import Plan
+from fairsweep_definitions.results import Result, errored
+from fairsweep_workers.arms.agents import Agents, load_agents
+from fairsweep_workers.arms.free import free_outcome
+from fairsweep_workers.arms.paid import PaidAnswer
+from fairsweep_workers.coordinator.events import Answered, Assignment, Finished, released
+from fairsweep_workers.coordinator.protocol import Coordinator
+from fairsweep_workers.gateway.admission import Caller
+from fairsweep_workers.gateway.gateway import Gateway
+from fairsweep_workers.tasks.judge import TaskJudge
+
+log = structlog.get_logger()
+
+
+class LoadedPlan:
+    """A plan with its users' code imported. Making one is slow, and can raise InputError."""
+
+    def __init__(self, plan: Plan, folder: Path) -> None:
+        self.plan, self.folder = plan, folder
+        self.functions = load_agents(plan, folder)
+        self.suite = Suite(plan, folder)
+
+
+class TaskRunner:
+    """Runs the tasks of one run in one process. Make it on the event loop, and close it."""
+
+    def __init__(
+        self,
+        loaded: LoadedPlan,
+        coordinator: Coordinator,
+        is_contended: Callable[[], bool] = lambda: False,
+    ) -> None:
+        self.loaded, self.plan, self.coordinator = loaded, loaded.plan, coordinator
+        limits = self.plan.definition.limits
+        self._gateway = Gateway(self.plan.models, limits, coordinator, is_contended)
+        self._agents = Agents(loaded.functions, loaded.folder)
+
+    async def close(self) -> None:
+        await self._agents.close()
+        await self._gateway.close()
+
+    async def run(self, assignment: Assignment) -> None:
+        """Start at the first missing stage. The last event is `finished` or `released`."""
+        case, caller = Case.model_validate(assignment["case"]), Caller(assignment)
+        try:
+            if "stored" in assignment:
+                outcome = Outcome.model_validate(assignment["stored"])
+            else:
+                outcome = await self._answer(case, caller)
+            results = await self._score(case, outcome, caller)
+        except Interrupted as interrupted:
+            self.coordinator.record(released(assignment, interrupted.cause))
+        else:
+            self.coordinator.record(self._finished(assignment, outcome, results))
+
+    async def buy(self, case: Case, caller: Caller) -> Outcome:
+        return await PaidAnswer(self.plan, self._gateway, self._agents, caller).outcome(case)
+
+    def judge(self, caller: Caller) -> Judge:
+        return TaskJudge(self._gateway, caller, self.plan.judge)
+
+    async def _answer(self, case: Case, caller: Caller) -> Outcome:
+        assignment = caller.assignment
+        arm = self.plan.arms[assignment["arm"]]
+        try:
+            if arm.paid:
+                outcome = await self.buy(case, caller)
+            else:
+                outcome = free_outcome(arm.settings, case, assignment)
+        except Exception as error:
+            log.error(
+                "arm_crashed", arm=assignment["arm"], case=case.id, error=type(error).__name__
+            )
+            outcome = failed("crashed", f"{type(error).__name__}: {error}")
+        plain = outcome.model_dump(exclude_defaults=True)
+        stored = self._gateway.secrets.hide_in_data(plain)
+        self.coordinator.record(
+            Answered(
+                kind="answered",
+                task=assignment["task"],
+                offer=assignment["offer"],
+                failure=outcome.failure.kind if outcome.failure else None,
+                outcome=stored,
+                wasted=caller.wasted.copy(),
+            )
+        )
+        if arm.paid:
+            await self.coordinator.flush()
+        return outcome if stored is plain else Outcome.model_validate(stored)
+
+    async def _score(self, case: Case, outcome: Outcome, caller: Caller) -> dict[str, Result]:
+        arm = caller.assignment["arm"]
+        try:
+            return await self.loaded.suite.score(arm, case, outcome, self.judge(caller))
+        except Exception as error:
+            log.error("scoring_crashed", arm=arm, case=case.id, error=type(error).__name__)
+            return all_crashed(self.plan, arm, f"{type(error).__name__}: {error}")
+
+    def _finished(
+        self, assignment: Assignment, outcome: Outcome, results: dict[str, Result]
+    ) -> Finished:
+        stored: dict[str, dict[str, Any]] = {
+            name: found.stored() for name, found in results.items()
+        }
+        return finished(assignment, outcome, self._gateway.secrets.hide_in_data(stored))
+
+
+def all_crashed(plan: Plan, arm: str, message: str) -> dict[str, Result]:
+    """The same error for each of the arm's checks."""
+    result, roots = errored(message, "crashed"), plan.arms[arm].checks
+    return {name: result for name, check in plan.checks.items() if check.root in roots}
+
+
+def finished(
+    assignment: Assignment, outcome: Outcome, results: dict[str, dict[str, Any]]
+) -> Finished:
+    failure = outcome.failure.kind if outcome.failure else None
+    causes = [
+        result.get("details", {}).get("cause")
+        for result in results.values()
+        if result["status"] == "ERROR"
+    ]
+    error = next(filter(None, causes), "check") if causes else None
+    answer, calls = outcome.answer, outcome.trace.calls if outcome.trace else ()
+    said = answer and [
+        answer.output,
+        [(call.name, call.arguments) for call in answer.tool_calls or ()],
+    ]
+    return Finished(
+        kind="finished",
+        task=assignment["task"],
+        offer=assignment["offer"],
+        error=failure if failure in INSTRUMENT_FAILURES else error,
+        failure=failure,
+        cut_off=any(call.finish_reason == "length" for call in calls),
+        output_digest=zlib.crc32(dumps(said)) if said else None,
+        latency_ms=outcome.latency_ms,
+        cost_usd=outcome.cost_usd,
+        results=results,
+    )
