@@ -25,7 +25,7 @@ class OutOfBudget(FairsweepError):
     exit_code = 8
 
 
-class _Till(LocalCoordinator):
+class _CostCounter(LocalCoordinator):
     """A coordinator with no ledger: it only adds up the receipts."""
 
     cost = 0
@@ -54,14 +54,14 @@ class _Till(LocalCoordinator):
 class JudgeSession:
     """`judge` buys each distinct question once. It raises Interrupted when a call is refused."""
 
-    def __init__(self, gateway: Gateway, till: _Till) -> None:
+    def __init__(self, gateway: Gateway, counter: _CostCounter) -> None:
         self.provider, self.model = (
             gateway.models[_DEFAULT].provider,
             gateway.models[_DEFAULT].model,
         )
-        self._till = till
+        self._counter = counter
         assignment = Assignment(task="", offer="alone", epoch=0, arm="", rep=1, case={})
-        assignment["rulings"] = till.kept or {}
+        assignment["rulings"] = counter.kept or {}
         self._judge = TaskJudge(gateway, Caller(assignment), _DEFAULT)
 
     async def judge(self, question: Question) -> Ruling:
@@ -70,7 +70,7 @@ class JudgeSession:
     @property
     def cost_usd(self) -> float | None:
         """None when a call had no known price."""
-        return None if self._till.unpriced_calls else self._till.cost / NANO
+        return None if self._counter.unpriced_calls else self._counter.cost / NANO
 
 
 @asynccontextmanager
@@ -94,16 +94,19 @@ async def standalone_judge(
     named = {check.judge for check in definition.checks.values()} if definition else set()
     models |= {other: settle_model(other, declared[other]) for other in declared if other in named}
     await _check(models, budget_usd)
-    till = _Till(kept)
-    till.granted, till.final = sys.maxsize if budget_usd is None else to_nano(budget_usd), True
+    counter = _CostCounter(kept)
+    counter.granted, counter.final = (
+        sys.maxsize if budget_usd is None else to_nano(budget_usd),
+        True,
+    )
     limits = definition.limits if definition else Limits()
-    gateway = Gateway(models, limits.model_copy(update={"budget_usd": budget_usd}), till)
+    gateway = Gateway(models, limits.model_copy(update={"budget_usd": budget_usd}), counter)
     try:
-        yield JudgeSession(gateway, till)
+        yield JudgeSession(gateway, counter)
     except Interrupted as interrupted:
         if interrupted.cause == "budget":
             raise OutOfBudget(f"the ${budget_usd:g} budget cannot cover the next call") from None
-        raise SetupError(f"the judge cannot be used: {till.halt_detail}") from None
+        raise SetupError(f"the judge cannot be used: {counter.halt_detail}") from None
     finally:
         await gateway.close()
 

@@ -42,7 +42,10 @@ class Scene:
         return [answered, finished(self.current, outcome, {})]
 
     def ruling(self, assignment, cost, fault=None):
-        receipt = Caller(assignment).stand_in("judge", "judge", 0) | {"status": "ok", "cost": cost}
+        receipt = Caller(assignment).new_reservation("judge", "judge", 0) | {
+            "status": "ok",
+            "cost": cost,
+        }
         ruling = {"score": None if fault else 1, "explanation": "", "fault": fault}
         names = {"task": assignment["task"], "key": "question", "receipts": [receipt["id"]]}
         return [receipt, Ruled(kind="ruled", **names, ruling=ruling)]

@@ -42,7 +42,7 @@ def test_an_expired_lease_is_fenced_and_its_send_unconfirmed_until_a_late_receip
         await on_redis.coordinator.admit(ask)
         on_redis.expire("first")
         news = await on_redis.scheduler.listen()
-        assert news.events == [ask.stand_in, released(assignment("first"), "lost")]
+        assert news.events == [ask.reservation, released(assignment("first"), "lost")]
         assert await on_redis.gauges() == (60, 0)
         assert await on_redis.decide() == ("refuse", "lease")
         await on_redis.settle(ask, cost=7)

@@ -11,8 +11,8 @@ from fairsweep.api import run_to_end
 from fairsweep.judging import standalone_judge
 from fairsweep.ledger.lock import scheduler_lock
 from fairsweep.ledger.reader import Ledger
-from fairsweep.scheduler.dispatch import Gauges, News
-from fairsweep.scheduler.in_process import InProcess
+from fairsweep.scheduler.dispatch import Gauges, Update
+from fairsweep.scheduler.in_process import LocalDispatcher
 from fairsweep.scheduler.launch import Options, launch
 from fairsweep.scheduler.session import Observer
 from fairsweep.watching.control import request_stop
@@ -37,7 +37,7 @@ def test_calls_that_go_out_while_a_second_ctrl_c_is_heard_are_on_the_bill(
     tmp_path, provider, monkeypatch
 ):
     path = write_sweep(tmp_path, provider, 1, agent=ENDLESS_AGENT, max_calls=10_000)
-    observer, publish = Observer(), InProcess.publish
+    observer, publish = Observer(), LocalDispatcher.publish
 
     async def publish_slowly(dispatcher, status):
         """As on a slow disk, the agent goes on for a while after the scheduler's last look."""
@@ -49,7 +49,7 @@ def test_calls_that_go_out_while_a_second_ctrl_c_is_heard_are_on_the_bill(
                 await asyncio.sleep(0.01)
         await publish(dispatcher, status)
 
-    monkeypatch.setattr(InProcess, "publish", publish_slowly)
+    monkeypatch.setattr(LocalDispatcher, "publish", publish_slowly)
     run_to_end(launch(prepare(path), tmp_path / "out", Options(), observer), observer.interrupts)
     cost = fairsweep.open_run(tmp_path / "out").result["cost"]
     assert cost["total_usd"] + cost["unconfirmed_usd"] >= provider.bill_usd - 1e-12
@@ -58,7 +58,7 @@ def test_calls_that_go_out_while_a_second_ctrl_c_is_heard_are_on_the_bill(
 def test_an_epoch_that_began_without_saying_so_is_the_one_that_is_charged(
     tmp_path, provider, monkeypatch
 ):
-    listen, restarts = InProcess.listen, [News(caught_up=False, epoch_lost=True)]
+    listen, restarts = LocalDispatcher.listen, [Update(caught_up=False, epoch_lost=True)]
 
     async def listen_after_a_restart(dispatcher):
         return restarts.pop() if restarts else await listen(dispatcher)
@@ -67,8 +67,8 @@ def test_an_epoch_that_began_without_saying_so_is_the_one_that_is_charged(
         if epoch.number > 1:
             raise redis.TimeoutError
 
-    monkeypatch.setattr(InProcess, "listen", listen_after_a_restart)
-    monkeypatch.setattr(InProcess, "begin", begin_and_lose_the_reply)
+    monkeypatch.setattr(LocalDispatcher, "listen", listen_after_a_restart)
+    monkeypatch.setattr(LocalDispatcher, "begin", begin_and_lose_the_reply)
     run = fairsweep.run(write_sweep(tmp_path, provider, 4), out=tmp_path / "out")
     assert run.result["tasks"] == all_done(4)
     with Ledger.open(run.folder) as ledger:
@@ -81,12 +81,15 @@ def test_a_keyless_worker_that_is_first_back_after_a_restart_does_not_stop_the_r
 ):
     keyless = {"name": "first", "alive": True, "concurrency": 1, "refusal": f"{NO_KEY} TEST_KEY"}
     keyless |= {"heartbeat_at": 0, "version": fairsweep.__version__, "running": 0}
-    listen, early = InProcess.listen, [News(gauges=Gauges(workers=[keyless]), caught_up=False)]
+    listen, early = (
+        LocalDispatcher.listen,
+        [Update(gauges=Gauges(workers=[keyless]), caught_up=False)],
+    )
 
     async def listen_too_early(dispatcher):
         return early.pop() if early else await listen(dispatcher)
 
-    monkeypatch.setattr(InProcess, "listen", listen_too_early)
+    monkeypatch.setattr(LocalDispatcher, "listen", listen_too_early)
     run = fairsweep.run(write_sweep(tmp_path, provider, 4), out=tmp_path / "out")
     assert run.result["tasks"] == all_done(4)
 

@@ -4,13 +4,13 @@ import asyncio
 import uuid
 
 from fairsweep.ledger.writer import Epoch
-from fairsweep.scheduler.on_broker import OnBroker
+from fairsweep.scheduler.on_broker import BrokerDispatcher
 from fairsweep_definitions.planning.prepare import prepare
 from fairsweep_workers.coordinator.broker import Broker, run_key
 from fairsweep_workers.coordinator.events import Assignment, Paced
 from fairsweep_workers.coordinator.local import LocalCoordinator
+from fairsweep_workers.coordinator.on_redis import RedisCoordinator
 from fairsweep_workers.coordinator.protocol import SendRequest
-from fairsweep_workers.coordinator.shared import SharedCoordinator
 from fairsweep_workers.gateway.admission import Caller
 from tests.support.cli import sums
 from tests.support.sweeps import EXACT
@@ -27,14 +27,14 @@ class Bench:
 
     def ask(self, amount=0, **settings):
         return SendRequest(
-            self.caller.stand_in("agent", "m", amount), **({"limiter": "limiter"} | settings)
+            self.caller.new_reservation("agent", "m", amount), **({"limiter": "limiter"} | settings)
         )
 
     async def decide(self, amount=0, **settings):
         return (await self.coordinator.admit(self.ask(amount, **settings)))[:2]
 
     async def settle(self, ask, **outcome):
-        await self.record(ask.stand_in | {"status": "ok", "unconfirmed": 0} | outcome)
+        await self.record(ask.reservation | {"status": "ok", "unconfirmed": 0} | outcome)
 
     async def pace(self, block_s=0, slow=False, refund_s=0):
         news = Paced(kind="paced", limiter="limiter", block_s=block_s, slow=slow, refund_s=refund_s)
@@ -67,13 +67,15 @@ class RedisBench(Bench):
         self.broker = Broker(server.url)
 
     def new_scheduler(self, folder=None):
-        return OnBroker(self.broker, self.run, prepare(PLAN).plan, folder or self.folder, [])
+        return BrokerDispatcher(
+            self.broker, self.run, prepare(PLAN).plan, folder or self.folder, []
+        )
 
     async def open(self):
         self.scheduler, self.client = self.new_scheduler(), self.broker.async_client()
         await self.scheduler.take_over(None)
         await self.scheduler.begin(Epoch(1, "", 0))
-        self.coordinator = SharedCoordinator(self.client, self.run)
+        self.coordinator = RedisCoordinator(self.client, self.run)
         await self.scheduler.offer([assignment("first")])
         self.caller = Caller(await self.claim("first"))
 

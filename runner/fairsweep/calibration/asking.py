@@ -71,21 +71,21 @@ async def ask(
     for name in names:
         opening = standalone_judge(name, base_url, definition, budget_usd=share, kept=kept[name])
         async with opening as session:
-            hearing = _Hearing(session.judge, Catalogue(definition))
-            asked = [asyncio.create_task(hearing.judgement(example)) for example in examples]
+            item_judge = _ItemJudge(session.judge, Catalogue(definition))
+            asked = [asyncio.create_task(item_judge.judgement(example)) for example in examples]
             for task in asked:
                 task.add_done_callback(lambda _: show(next(heard), len(names) * len(examples)))
             judgements = await asyncio.gather(*asked)
-            if hearing.stopped and not sittings and all(each.pending for each in judgements):
+            if item_judge.stopped and not sittings and all(each.pending for each in judgements):
                 # There is nothing to report, and the session can say what is wrong.
-                raise Interrupted(hearing.stopped)
+                raise Interrupted(item_judge.stopped)
         sitting = JudgeVerdicts(
             judge=name or session.model,
             judgements=judgements,
             provider=session.provider,
             model=session.model,
             cost_usd=session.cost_usd,
-            stopped=hearing.stopped,
+            stopped=item_judge.stopped,
         )
         sittings.append(sitting)
     if not any(each.unheard for sitting in sittings for each in sitting.judgements):
@@ -102,7 +102,7 @@ def _reason(result: Result) -> str:
     return f"The judge's call failed: {status[0] if status else 'no usable reply'}."
 
 
-class _Hearing:
+class _ItemJudge:
     """Once the gateway refuses a call, the examples that have not started stay pending."""
 
     def __init__(self, judge: Judge, catalogue: Catalogue) -> None:

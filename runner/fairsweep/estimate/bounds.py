@@ -14,7 +14,7 @@ from fairsweep_workers.coordinator.events import NANO
 from fairsweep_workers.gateway.calls import ModelQuirks, output_cap
 from fairsweep_workers.gateway.prices import cost_of, most_cost_of, to_nano
 from fairsweep_workers.gateway.providers import models_in_use
-from fairsweep_workers.tasks.rehearsal import STAND_IN_OUTPUT, Rehearsal, UnsentCall
+from fairsweep_workers.tasks.rehearsal import MOCK_OUTPUT, Rehearsal, UnsentCall
 
 _STRATUM_CASES = 500
 _MOST_BYTES_IN_A_TOKEN = 8
@@ -100,7 +100,7 @@ def _most_cost(plan: Plan, unsent: UnsentCall) -> int:
     author = plan.arms[arm.settings.shuffle or unsent.arm]
     model = plan.models.get(author.settings.model or "")
     answer_tokens = output_cap(model) if model else _LONG_ANSWER_TOKENS
-    quoted = payload.body.count(STAND_IN_OUTPUT.encode()) * answer_tokens
+    quoted = payload.body.count(MOCK_OUTPUT.encode()) * answer_tokens
     if call.purpose == "judge":
         sends = max(check.votes for check in plan.checks.values())
     else:

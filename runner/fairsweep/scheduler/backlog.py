@@ -11,7 +11,7 @@ from fairsweep_workers.coordinator.events import Assignment
 _LOST_LEASES_BEFORE_ISOLATION = 2
 
 
-class Share(NamedTuple):
+class ArmTasks(NamedTuple):
     """A part of an arm's tasks: its first `reps` reps on these cases (None is all)."""
 
     arm: str
@@ -22,38 +22,38 @@ class Share(NamedTuple):
 class Phase(NamedTuple):
     """Tasks that all finish before the next phase. The `gating` controls are then judged."""
 
-    shares: list[Share]
+    parts: list[ArmTasks]
     gating: list[str]
 
 
 def phases(plan: Plan) -> list[Phase]:
     """Gating controls first, each after the sample of live answers that it needs."""
 
-    def whole(names: list[str]) -> list[Share]:
-        return [Share(name, plan.arms[name].sample, plan.arms[name].reps) for name in names]
+    def whole(names: list[str]) -> list[ArmTasks]:
+        return [ArmTasks(name, plan.arms[name].sample, plan.arms[name].reps) for name in names]
 
     controls = {name: arm.settings.control for name, arm in plan.arms.items()}
     gating = [name for name, control in controls.items() if control and control.gating]
     shuffles = [name for name, arm in plan.arms.items() if arm.settings.shuffle]
-    needed: list[Share] = []
+    needed: list[ArmTasks] = []
     dependent = []
     for name in gating:
         arm, control = plan.arms[name], controls[name]
         if arm.settings.shuffle:
-            needed.append(Share(arm.settings.shuffle, arm.sample, 1))
+            needed.append(ArmTasks(arm.settings.shuffle, arm.sample, 1))
         if control and control.must == "lose" and plan.reference:
-            needed.append(Share(plan.reference, arm.sample, plan.arms[plan.reference].reps))
+            needed.append(ArmTasks(plan.reference, arm.sample, plan.arms[plan.reference].reps))
         if arm.settings.shuffle or (control and control.must == "lose"):
             dependent.append(name)
     standalone = [name for name in gating if name not in dependent]
     ordered = [
         Phase(whole(standalone), standalone),
-        *(Phase([share], []) for share in dict.fromkeys(needed)),
+        *(Phase([part], []) for part in dict.fromkeys(needed)),
         Phase(whole(dependent), dependent),
         Phase(whole([name for name in plan.arms if name not in gating + shuffles]), []),
         Phase(whole([name for name in shuffles if name not in gating]), []),
     ]
-    return [phase for phase in ordered if phase.shares]
+    return [phase for phase in ordered if phase.parts]
 
 
 class Backlog:
@@ -69,13 +69,12 @@ class Backlog:
     def pending(self, phase: Phase) -> Iterator[list[TaskKey]]:
         """The phase's unfinished tasks, all those of a case together."""
         progress, numbers = self._ledger.progress(), self._ledger.arm_numbers
-        shares = [share for share in phase.shares if progress[share.arm].pending]
-        for number, case_id in self._cases if shares else ():
+        parts = [part for part in phase.parts if progress[part.arm].pending]
+        for number, case_id in self._cases if parts else ():
             here = [
-                share
-                for share in shares
-                if _holds(share.cases, case_id)
-                and _holds(self._plan.arms[share.arm].sample, case_id)
+                part
+                for part in parts
+                if _holds(part.cases, case_id) and _holds(self._plan.arms[part.arm].sample, case_id)
             ]
             if not here:
                 continue
@@ -85,10 +84,10 @@ class Backlog:
                 )
             )
             tasks = [
-                TaskKey(number, numbers[share.arm], rep)
-                for rep in range(1, max(share.reps for share in here) + 1)
-                for share in here
-                if rep <= share.reps and (numbers[share.arm], rep) not in finished
+                TaskKey(number, numbers[part.arm], rep)
+                for rep in range(1, max(part.reps for part in here) + 1)
+                for part in here
+                if rep <= part.reps and (numbers[part.arm], rep) not in finished
             ]
             if tasks:
                 yield tasks

@@ -34,7 +34,7 @@ class Gauges:
 
 
 @dataclass
-class News:
+class Update:
     events: list[Event] = field(default_factory=list)
     gauges: Gauges = field(default_factory=Gauges)
     urgent: bool = False  # someone is waiting for the commit
@@ -48,7 +48,7 @@ class Dispatcher(Protocol):
     async def begin(self, epoch: Epoch) -> None:
         """Start an epoch that the ledger has committed."""
 
-    async def listen(self) -> News:
+    async def listen(self) -> Update:
         """Wait a moment for events."""
 
     def confirm(self, granted: int, final: bool) -> None:

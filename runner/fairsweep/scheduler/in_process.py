@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from fairsweep.ledger.writer import Epoch, TaskKey
-from fairsweep.scheduler.dispatch import LOCAL_SERVER, Gauges, News, TakeOver
+from fairsweep.scheduler.dispatch import LOCAL_SERVER, Gauges, TakeOver, Update
 from fairsweep.scheduler.preflight import functions_of_script
 from fairsweep_workers.coordinator.events import Assignment, released
 from fairsweep_workers.coordinator.local import LocalCoordinator
@@ -31,7 +31,7 @@ def take_suspects(folder: Path) -> list[TaskKey]:
         file.unlink(missing_ok=True)
 
 
-class InProcess:
+class LocalDispatcher:
     def __init__(self, make_runner: Callable[[Coordinator], TaskRunner], folder: Path) -> None:
         self.coordinator = LocalCoordinator()
         self._runner = make_runner(self.coordinator)
@@ -50,13 +50,13 @@ class InProcess:
     async def begin(self, epoch: Epoch) -> None:
         """A local coordinator lives for one epoch, and starts empty."""
 
-    async def listen(self) -> News:
+    async def listen(self) -> Update:
         coordinator = self.coordinator
         await asyncio.sleep(0)
-        if not coordinator.news.is_set():
+        if not coordinator.changed.is_set():
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(_LISTEN_S):
-                    await coordinator.news.wait()
+                    await coordinator.changed.wait()
         gauges = Gauges(
             used=coordinator.used,
             held=coordinator.held,
@@ -69,7 +69,7 @@ class InProcess:
         coordinator.wanted = 0
         urgent = coordinator.is_awaited
         events = coordinator.take_events()
-        return News(events, gauges, urgent or any(event["kind"] == "receipt" for event in events))
+        return Update(events, gauges, urgent or any(event["kind"] == "receipt" for event in events))
 
     def confirm(self, granted: int, final: bool) -> None:
         self.coordinator.granted, self.coordinator.final = granted, final

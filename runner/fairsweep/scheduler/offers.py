@@ -40,13 +40,13 @@ class _Offer:
 
 
 class Offers:
-    """`trouble` is set, to a cause and its detail, when the run must start nothing more."""
+    """`stop` is set, to a cause and its detail, when the run must start nothing more."""
 
     def __init__(self, ledger: LedgerWriter, budget: BudgetController) -> None:
         self._ledger, self._plan, self.budget = ledger, ledger.plan, budget
         self._backlog = Backlog(ledger)
         self.open: dict[str, _Offer] = {}
-        self.trouble: tuple[str, str] | None = None
+        self.stop: tuple[str, str] | None = None
         self.halt_detail = ""
         self._current: dict[str, str] = {}
         self._by_arm: Counter[str] = Counter()
@@ -83,7 +83,7 @@ class Offers:
     def draw(self, window: int) -> list[Assignment]:
         """The next tasks to offer. Those of a case that has started come before any new case."""
         assignments: list[Assignment] = []
-        while len(self.open) < window and not self.trouble and (self._again or self._start_case()):
+        while len(self.open) < window and not self.stop and (self._again or self._start_case()):
             task = self._again.popleft()
             if str(task) in self._current or self._is_finished(task):
                 continue
@@ -205,17 +205,17 @@ class Offers:
             return
         recent = self._recent[offer.arm]
         recent.append(event["error"] is not None and event["error"] not in _NOT_AN_OUTAGE)
-        if recent[-1] and sum(recent) >= _TOO_MANY_ERRORS and not self.trouble:
+        if recent[-1] and sum(recent) >= _TOO_MANY_ERRORS and not self.stop:
             reasons = (
                 row.get("reason") for row in event["results"].values() if row["status"] == "ERROR"
             )
             detail = f"{sum(recent)} of the last {len(recent)} tasks of {offer.arm} errored."
-            self.trouble = ("error_rate", f"{detail} The latest: {next(reasons, event['error'])}")
+            self.stop = ("error_rate", f"{detail} The latest: {next(reasons, event['error'])}")
 
     def _out_of_budget(self) -> None:
         budget = self._plan.definition.limits.budget_usd
         detail = f"What is left of the ${budget:g} budget cannot cover the next call's worst case."
-        self.trouble = self.trouble or ("budget", detail)
+        self.stop = self.stop or ("budget", detail)
 
     def _give_up(self, assignment: Assignment) -> None:
         message = "this task killed its process, even when run alone, and was given up"

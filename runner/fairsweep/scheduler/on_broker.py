@@ -13,7 +13,7 @@ import redis
 import structlog
 
 from fairsweep.ledger.writer import Epoch
-from fairsweep.scheduler.dispatch import Gauges, News, TakeOver
+from fairsweep.scheduler.dispatch import Gauges, TakeOver, Update
 from fairsweep.scheduler.publisher import Publisher
 from fairsweep.scheduler.roster import capacity_of, read_workers, window_for
 from fairsweep_definitions.encoding import digest, dumps, loads
@@ -38,7 +38,7 @@ _WORKING_KEYS = (
 )  # fmt: skip
 
 
-class OnBroker:
+class BrokerDispatcher:
     """Its Redis calls block, so each runs on a thread, one at a time."""
 
     def __init__(
@@ -104,7 +104,7 @@ class OnBroker:
         holder = self._place + self._launch
         await in_thread(self._run, "begin_epoch", holder, self._epoch, *self._announcement)
 
-    async def listen(self) -> News:
+    async def listen(self) -> Update:
         await asyncio.sleep(self._round_at + _SHORTEST_ROUND_S - time.monotonic())
         self._round_at = time.monotonic()
         try:
@@ -114,9 +114,9 @@ class OnBroker:
                 log.warning("broker_unreachable", broker=str(self._broker), error=str(error))
             self._gauges.stall = ("broker", f"The broker at {self._broker} does not answer.")
             await asyncio.sleep(0.2)
-            return News(gauges=self._gauges, caught_up=False)
+            return Update(gauges=self._gauges, caught_up=False)
 
-    def _listen(self) -> News:
+    def _listen(self) -> Update:
         holder = self._place + self._launch
         verdict, *readings = self._run(
             "tend",
@@ -130,7 +130,7 @@ class OnBroker:
         if verdict == b"taken":
             raise self._taken()
         if verdict == b"new_epoch":
-            return News(gauges=self._gauges, caught_up=False, epoch_lost=True)
+            return Update(gauges=self._gauges, caught_up=False, epoch_lost=True)
         self._read_gauges(readings)
         try:
             self._store_offers()
@@ -144,7 +144,7 @@ class OnBroker:
         events = [event for _, fields in entries for event in loads(fields[b"events"])]
         self._heard = entries[-1][0].decode() if entries else self._heard
         caught_up = workers_are_in and len(entries) < _ENTRIES
-        return News(events, dataclasses.replace(self._gauges), caught_up=caught_up)
+        return Update(events, dataclasses.replace(self._gauges), caught_up=caught_up)
 
     def _read_stream(self, block: int | None) -> list[Any]:
         found: Any = self._client.xread({self._key("events"): self._heard}, _ENTRIES, block)

@@ -15,7 +15,7 @@ from fairsweep.ledger.writer import Epoch, LedgerWriter
 from fairsweep.reducer.reduce import reduce_controls
 from fairsweep.scheduler.backlog import Phase
 from fairsweep.scheduler.budget import BudgetController
-from fairsweep.scheduler.dispatch import Dispatcher, Gauges, News
+from fairsweep.scheduler.dispatch import Dispatcher, Gauges, Update
 from fairsweep.scheduler.interrupts import Interrupts
 from fairsweep.scheduler.monitor import Monitor
 from fairsweep.scheduler.offers import Offers
@@ -121,18 +121,18 @@ class Scheduler:
         return self._interrupts.count > 1 or waited > _WAIT_FOR_BROKER_S
 
     async def _step(self) -> None:
-        news = await self._dispatcher.listen()
-        self._gauges, self._caught_up = news.gauges, news.caught_up
-        self._offers.apply(news.events)
-        if news.epoch_lost:
+        update = await self._dispatcher.listen()
+        self._gauges, self._caught_up = update.gauges, update.caught_up
+        self._offers.apply(update.events)
+        if update.epoch_lost:
             await self._start_afresh()
             return
-        new_grant = self._offers.budget.top_up(news.gauges)
-        self._look_around(news)
+        new_grant = self._offers.budget.top_up(update.gauges)
+        self._look_around(update)
         await self._offer()
         if time.monotonic() - self._reported_at > _REPORT_S:
             await self._report()
-        elif new_grant or news.urgent:
+        elif new_grant or update.urgent:
             await self._commit()
 
     async def _offer(self) -> None:
@@ -143,8 +143,8 @@ class Scheduler:
             offers.take_back(await self._dispatcher.withdraw(list(offers.open)))
         if self._caught_up and not (self._stopping or self._only_collects):
             await self._dispatcher.offer(offers.draw(self._gauges.window))
-        if offers.trouble:
-            self._stop(*offers.trouble)
+        if offers.stop:
+            self._stop(*offers.stop)
 
     async def _start_afresh(self) -> None:
         """Redis has restarted: its leases and allowance are void."""
@@ -163,20 +163,24 @@ class Scheduler:
         if self._interrupts.count:
             self._stop("interrupted", "")
 
-    def _look_around(self, news: News) -> None:
+    def _look_around(self, update: Update) -> None:
         self._heed_interrupts()
-        if news.gauges.halt and not self._stopping and self._offers.halt_detail:
-            self._stop(news.gauges.halt, self._offers.halt_detail)
+        if update.gauges.halt and not self._stopping and self._offers.halt_detail:
+            self._stop(update.gauges.halt, self._offers.halt_detail)
         if time.monotonic() - self._looked_at < _LOOK_AROUND_S:
             return
         self._looked_at = time.monotonic()
-        if request := take_stop_request(self._ledger.folder) or news.gauges.request:
+        if request := take_stop_request(self._ledger.folder) or update.gauges.request:
             self._stop("cancelled" if request == "cancelled" else "paused", "")
         if shutil.disk_usage(self._ledger.folder).free < LEAST_FREE_DISK:
             self._stop("disk", f"The disk of {self._ledger.folder} is nearly full.")
-        refusals = [row["refusal"] or "" for row in news.gauges.workers or () if row["alive"]]
+        refusals = [row["refusal"] or "" for row in update.gauges.workers or () if row["alive"]]
         # After a restart, the first worker to report is not yet every worker.
-        if news.caught_up and refusals and all(refusal.startswith(NO_KEY) for refusal in refusals):
+        if (
+            update.caught_up
+            and refusals
+            and all(refusal.startswith(NO_KEY) for refusal in refusals)
+        ):
             self._stop("no_key", f"Every worker refuses the run: {refusals[0]}.")
 
     def _stop(self, cause: str, detail: str) -> None:

@@ -21,7 +21,7 @@ from fairsweep.reducer.document import to_json
 from fairsweep.reducer.reduce import RESULT_FILE, reduce
 from fairsweep.scheduler.backlog import Phase
 from fairsweep.scheduler.dispatch import LOCAL_SERVER, Dispatcher
-from fairsweep.scheduler.in_process import InProcess, take_suspects
+from fairsweep.scheduler.in_process import LocalDispatcher, take_suspects
 from fairsweep.scheduler.interrupts import Interrupts
 from fairsweep.scheduler.local_fleet import REDIS_FOLDER, local_fleet
 from fairsweep.scheduler.scheduler import Scheduler
@@ -104,10 +104,10 @@ async def _dispatcher(
 ) -> AsyncIterator[Dispatcher]:
     plan = ledger.plan
     if broker is None and state.workers is None:
-        yield InProcess(partial(runner, LoadedPlan(plan, Path(state.app_dir))), ledger.folder)
+        yield LocalDispatcher(partial(runner, LoadedPlan(plan, Path(state.app_dir))), ledger.folder)
         return
     # Importing Celery takes a while, and a run in process has no use for it.
-    from fairsweep.scheduler.on_broker import OnBroker
+    from fairsweep.scheduler.on_broker import BrokerDispatcher
 
     known = []
     if broker and has_work_on_broker(ledger) and not state.workers:
@@ -122,7 +122,7 @@ async def _dispatcher(
             fleet = local_fleet(ledger.folder, broker, state.workers, settings)
             broker = await stack.enter_async_context(fleet)
         assert broker
-        yield OnBroker(broker, state.id, plan, ledger.folder, known)
+        yield BrokerDispatcher(broker, state.id, plan, ledger.folder, known)
 
 
 async def store_result(folder: Path) -> None:

@@ -19,7 +19,7 @@ from fairsweep_workers.arms.model import ask_model, chat_request
 from fairsweep_workers.arms.request import Request, connect
 from fairsweep_workers.arms.service import ask_service
 from fairsweep_workers.gateway.channel import AgentChannel
-from fairsweep_workers.gateway.loopback import Loopback
+from fairsweep_workers.gateway.loopback import LoopbackProxy
 from fairsweep_workers.gateway.secrets import BROKER_VARIABLES
 
 
@@ -35,7 +35,7 @@ def load_agents(plan: Plan, folder: Path) -> dict[str, Callable[..., Any]]:
 class Agents:
     def __init__(self, functions: dict[str, Callable[..., Any]], folder: Path) -> None:
         self._functions, self.folder = functions, folder
-        self._loopback = Loopback()
+        self._loopback = LoopbackProxy()
 
     def on(self, channel: AgentChannel, arm: Arm) -> Agent:
         if arm.python:

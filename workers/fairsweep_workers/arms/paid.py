@@ -113,7 +113,7 @@ class PaidAnswer:
     async def _pledge(self) -> Receipt | None:
         if self._arm.max_cost_usd is None:
             return None
-        pledge = self._caller.stand_in("agent", _REPORTED, to_nano(self._arm.max_cost_usd))
+        pledge = self._caller.new_reservation("agent", _REPORTED, to_nano(self._arm.max_cost_usd))
         await self._gateway.admission.wait(self._caller, SendRequest(pledge))
         self._caller.pledged = True
         return pledge
@@ -123,7 +123,7 @@ class PaidAnswer:
         reported = to_nano(sum(self._reported))
         if pledge is None and not reported:
             return
-        receipt = pledge.copy() if pledge else self._caller.stand_in("agent", _REPORTED, 0)
+        receipt = pledge.copy() if pledge else self._caller.new_reservation("agent", _REPORTED, 0)
         receipt["status"], receipt["unreserved"] = _REPORTED, pledge is None
         is_known = (is_complete and self._reported) or self._retry
         receipt["cost"] = reported

@@ -23,7 +23,7 @@ class LocalCoordinator:
         self.wanted = 0
         self.halt_cause: str | None = None
         self.throttled: tuple[float, str] = (0.0, "")
-        self.news = asyncio.Event()
+        self.changed = asyncio.Event()
         self._drain_until = math.inf
         self._holds: dict[str, int] = {}
         self._pledges: set[str] = set()
@@ -37,16 +37,16 @@ class LocalCoordinator:
         if self.halt_cause and not (ask.continuing and now < self._drain_until):
             return Decision("refuse", self.halt_cause)
         if ask.limiter and (wait := self._limiters[ask.limiter].wait(now)) > 0:
-            self.throttled = (time.time() + wait, ask.stand_in["model"])
+            self.throttled = (time.time() + wait, ask.reservation["model"])
             return Decision("wait", "throttled", wait)
-        amount = ask.stand_in["unconfirmed"]
+        amount = ask.reservation["unconfirmed"]
         if amount and self.used + amount > self.granted:
             return self._short_of_money(ask, amount)
         if ask.limiter:
             self._limiters[ask.limiter].take(now, ask.request_s, ask.token_s)
         else:
-            self._pledges.add(ask.stand_in["id"])
-        self._holds[ask.stand_in["id"]] = amount
+            self._pledges.add(ask.reservation["id"])
+        self._holds[ask.reservation["id"]] = amount
         self.used += amount
         return _GO
 
@@ -57,19 +57,19 @@ class LocalCoordinator:
             return Decision("refuse", "budget")
         self.wanted = max(self.wanted, amount * (1 + ask.behind))
         if not self.final:
-            self.news.set()
+            self.changed.set()
         return Decision("wait", "budget", _MONEY_POLL_S)
 
     def record(self, event: Event) -> None:
         if event["kind"] == "paced":
-            self._limiters[event["limiter"]].hear(time.monotonic(), event)
+            self._limiters[event["limiter"]].apply(time.monotonic(), event)
             return
         if event["kind"] == "receipt":
             self._settle(event)
         elif event["kind"] == "halted":
             self.halt(event["cause"], drain_s=0)
         self._events.append(event)
-        self.news.set()
+        self.changed.set()
 
     def _settle(self, receipt: Receipt) -> None:
         self._pledges.discard(receipt["id"])
@@ -80,7 +80,7 @@ class LocalCoordinator:
     async def flush(self) -> None:
         flushed = asyncio.get_running_loop().create_future()
         self._flushes.append(flushed)
-        self.news.set()
+        self.changed.set()
         await flushed
 
     def halt(self, cause: str, drain_s: float) -> None:
@@ -96,7 +96,7 @@ class LocalCoordinator:
         return bool(self._flushes)
 
     def take_events(self) -> list[Event]:
-        self.news.clear()
+        self.changed.clear()
         events, self._events = self._events, []
         self._taken_flushes += self._flushes
         self._flushes = []

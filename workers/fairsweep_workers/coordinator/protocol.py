@@ -9,13 +9,13 @@ DRAIN_SECONDS = 20.0
 
 
 class SendRequest(NamedTuple):
-    """A request to send. `stand_in` is recorded if the sender vanishes; it holds the reservation.
+    """A request to send. Its `reservation` becomes its receipt if the sender vanishes.
 
     A limiter is one model of one provider. An ask with no limiter is a pledge: it reserves an arm's
     `max_cost_usd` for as long as the arm works.
     """
 
-    stand_in: Receipt
+    reservation: Receipt
     limiter: str = ""
     request_s: float = 0.0  # how much of the limiter's time it takes under `rpm`
     token_s: float = 0.0  # and under `tpm`

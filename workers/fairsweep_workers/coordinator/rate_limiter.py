@@ -41,11 +41,11 @@ class RateLimiter:
             self.second, self.sends = int(now), 0
         self.sends += 1
 
-    def hear(self, now: float, news: Paced) -> None:
-        self.next_token -= news["refund_s"]
+    def apply(self, now: float, paced: Paced) -> None:
+        self.next_token -= paced["refund_s"]
         # One burst draws many refusals. Only the first, which finds the limiter open, slows it.
-        if news["slow"] and self.blocked_until <= now:
+        if paced["slow"] and self.blocked_until <= now:
             last_second = self.sends + self.earlier_sends * (1 - now % 1)
             self.pace = max(LEAST_PACE, BACK_OFF * last_second)
-        if news["block_s"]:
-            self.blocked_until = max(self.blocked_until, now + news["block_s"])
+        if paced["block_s"]:
+            self.blocked_until = max(self.blocked_until, now + paced["block_s"])

@@ -15,7 +15,7 @@ from fairsweep_definitions.plan import Plan
 from fairsweep_definitions.threads import in_thread
 from fairsweep_workers.coordinator.broker import run_key
 from fairsweep_workers.coordinator.events import released
-from fairsweep_workers.coordinator.shared import SharedCoordinator
+from fairsweep_workers.coordinator.on_redis import RedisCoordinator
 from fairsweep_workers.gateway.providers import missing_keys
 from fairsweep_workers.tasks.code_changes import changed_files
 from fairsweep_workers.tasks.isolation import IsolatingRunner
@@ -36,7 +36,7 @@ class ServedRun:
         is_contended: Callable[[], bool],
     ) -> None:
         self.id = run_id
-        self.coordinator = SharedCoordinator(client, run_id)
+        self.coordinator = RedisCoordinator(client, run_id)
         self.running: dict[str, int] = {}  # the epoch of each leased offer
         self.refusal: str | None = None
         self.has_scheduler = False

@@ -31,7 +31,9 @@ class Caller:
     wasted: list[str] = field(default_factory=list)
     _numbers: "itertools.count[int]" = field(default_factory=itertools.count)
 
-    def stand_in(self, purpose: Literal["agent", "judge"], model: str, amount: int) -> Receipt:
+    def new_reservation(
+        self, purpose: Literal["agent", "judge"], model: str, amount: int
+    ) -> Receipt:
         """A new send's receipt, as it must read if nothing more is ever heard of it."""
         offer = self.assignment["offer"]
         return Receipt(

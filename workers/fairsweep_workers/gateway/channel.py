@@ -20,7 +20,7 @@ class ChannelClosed(Exception):
     """The answer's fate is settled, so no more calls are made for it."""
 
 
-class Clock:
+class AgentClock:
     """The agent's own time. It stops within the gateway, except for sends that succeeded."""
 
     def __init__(self) -> None:
@@ -55,7 +55,7 @@ class AgentChannel:
         self.gateway, self.caller = gateway, caller
         self.loop = asyncio.get_running_loop()
         self.closed: asyncio.Future[None] = self.loop.create_future()
-        self.clock = Clock()
+        self.clock = AgentClock()
         self.trace = Trace()
         self.receipts: list[str] = []
         self.refusal: str | None = None
@@ -73,7 +73,7 @@ class AgentChannel:
         return any(call.finish_reason == "content_filter" for call in self.trace.calls)
 
     async def call(self, call: Call) -> Reply:
-        """Make a call from code that is never cancelled. Raises LineClosed."""
+        """Make a call from code that is never cancelled. Raises ChannelClosed."""
         self._calls_begun += 1
         if self._calls_begun > (most := self.gateway.limits.max_calls):
             self.fail("agent_error", f"the agent made more than {most} calls (limits.max_calls)")

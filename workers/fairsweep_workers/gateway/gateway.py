@@ -35,7 +35,7 @@ class _Endpoint:
 
 
 @dataclass
-class _Tally:
+class _Attempts:
     """What has happened to one call so far."""
 
     failures: int = 0
@@ -78,12 +78,12 @@ class Gateway:
         if unpriced and self.limits.budget_usd is not None:
             detail = f"{unpriced} has no known price, so the budget could not hold."
             raise self._halt(caller, "unpriced", detail)
-        tally = _Tally()
-        send = partial(self._send, caller, call, self._endpoint(call), tally, bool(unpriced))
+        attempts = _Attempts()
+        send = partial(self._send, caller, call, self._endpoint(call), attempts, bool(unpriced))
         reply = await send()
-        if tally.wants_another(reply):
-            reply = await self._retry(send, reply, tally)
-        reply.receipts, reply.cost = tally.receipts, tally.cost
+        if attempts.wants_another(reply):
+            reply = await self._retry(send, reply, attempts)
+        reply.receipts, reply.cost = attempts.receipts, attempts.cost
         return reply
 
     def write_off(self, caller: Caller, receipts: list[str]) -> None:
@@ -92,13 +92,13 @@ class Gateway:
         self.coordinator.record(Wasted(kind="wasted", receipts=receipts))
 
     async def _retry(
-        self, send: Callable[[], Awaitable[Reply]], reply: Reply, tally: _Tally
+        self, send: Callable[[], Awaitable[Reply]], reply: Reply, attempts: _Attempts
     ) -> Reply:
         """Setting tenacity up is a large part of a call's cost, so it starts from a failed send."""
         async for attempt in tenacity.AsyncRetrying(
-            retry=tenacity.retry_if_result(tally.wants_another),
-            stop=lambda _: tally.failures >= self.limits.attempts,
-            wait=tally.back_off,
+            retry=tenacity.retry_if_result(attempts.wants_another),
+            stop=lambda _: attempts.failures >= self.limits.attempts,
+            wait=attempts.back_off,
             retry_error_callback=lambda _: None,
         ):
             if attempt.retry_state.attempt_number > 1:
@@ -118,7 +118,7 @@ class Gateway:
         return self._endpoints[call.alias, model.sent_as]
 
     async def _send(
-        self, caller: Caller, call: Call, endpoint: _Endpoint, tally: _Tally, unpriced: bool
+        self, caller: Caller, call: Call, endpoint: _Endpoint, attempts: _Attempts, unpriced: bool
     ) -> Reply:
         payload = call.payload(endpoint.quirks)
         ask = self._ask(caller, call, endpoint, payload)
@@ -126,21 +126,21 @@ class Gateway:
         sent_at, started = time.time(), time.monotonic()
         reply = await endpoint.transport.post(call.path, payload.body)
         reply.latency_s = time.monotonic() - started
-        receipt = _receipt(ask.stand_in, call.model, reply, sent_at, unpriced)
+        receipt = _receipt(ask.reservation, call.model, reply, sent_at, unpriced)
         self.coordinator.record(receipt)
         if reply.status != "ok" and receipt["cost"]:
             self.write_off(caller, [receipt["id"]])
-        tally.receipts.append(receipt["id"])
-        if tally.cost is not None:
-            tally.cost = None if receipt["unpriced"] else tally.cost + receipt["cost"]
+        attempts.receipts.append(receipt["id"])
+        if attempts.cost is not None:
+            attempts.cost = None if receipt["unpriced"] else attempts.cost + receipt["cost"]
         if reply.status in STOPS_THE_RUN:
             raise self._halt(caller, reply.status, f"{call.alias}: {reply.message}")
-        tally.failures += reply.status in WORTH_RETRYING
-        tally.throttles = tally.throttles + 1 if reply.status == "throttled" else 0
-        tally.adjusted = reply.status == "rejected" and learn_from_refusal(
-            endpoint.quirks, payload, reply.message, tally.caps_tried
+        attempts.failures += reply.status in WORTH_RETRYING
+        attempts.throttles = attempts.throttles + 1 if reply.status == "throttled" else 0
+        attempts.adjusted = reply.status == "rejected" and learn_from_refusal(
+            endpoint.quirks, payload, reply.message, attempts.caps_tried
         )
-        await self._share_pace(ask, call.model, reply, tally.throttles)
+        await self._share_pace(ask, call.model, reply, attempts.throttles)
         return reply
 
     def _ask(
@@ -150,7 +150,7 @@ class Gateway:
         most = most_cost_of(model.rates, payload.most_input, payload.most_output)
         tokens = len(payload.body) // _BYTES_IN_A_TOKEN + payload.most_output
         return SendRequest(
-            caller.stand_in(call.purpose, call.alias, most),
+            caller.new_reservation(call.purpose, call.alias, most),
             endpoint.name,
             request_s=60 / model.rpm if model.rpm else 0,
             token_s=60 * min(tokens / model.tpm, 1) if model.tpm else 0,
@@ -189,9 +189,9 @@ class Gateway:
 
 
 def _receipt(
-    stand_in: Receipt, model: PlannedModel, reply: Reply, sent_at: float, unpriced: bool
+    reservation: Receipt, model: PlannedModel, reply: Reply, sent_at: float, unpriced: bool
 ) -> Receipt:
-    receipt = stand_in.copy()
+    receipt = reservation.copy()
     receipt["status"] = reply.status
     usage = reply.usage
     if usage and usage.reported_usd is not None:

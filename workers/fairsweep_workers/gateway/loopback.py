@@ -12,7 +12,7 @@ from fairsweep_workers.gateway.relay import Relayed, refusal, relay
 from fairsweep_workers.gateway.transport import TooLarge, read_bounded
 
 
-class Loopback:
+class LoopbackProxy:
     """Listens from its first use. Each key opens one task's channel, and dies with the task."""
 
     def __init__(self) -> None:

@@ -83,7 +83,7 @@ class _Parent:
                 ask = SendRequest(*body)
                 decision = await self._coordinator.admit(ask)
                 if decision.action == "go":
-                    self._unsettled[ask.stand_in["id"]] = ask.stand_in
+                    self._unsettled[ask.reservation["id"]] = ask.reservation
                 _send(self._writer, number, list(decision))
             elif verb == "flush":
                 await self._coordinator.flush()
@@ -93,8 +93,8 @@ class _Parent:
                 self._coordinator.record(body)
                 if body["kind"] in ("finished", "released"):
                     return
-        for stand_in in self._unsettled.values():
-            self._coordinator.record(stand_in)
+        for reservation in self._unsettled.values():
+            self._coordinator.record(reservation)
         self._coordinator.record(released(assignment, "died"))
 
 

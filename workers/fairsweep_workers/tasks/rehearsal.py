@@ -18,11 +18,11 @@ from fairsweep_workers.tasks.judge import judge_request
 from fairsweep_workers.tasks.runner import LoadedPlan, TaskRunner
 
 MOCK = "MOCK"
-STAND_IN_OUTPUT = f"{MOCK}: a stand-in answer"
+MOCK_OUTPUT = f"{MOCK}: a stand-in answer"
 
-_BARE = Answer(output=STAND_IN_OUTPUT, tool_calls=[])
+_BARE = Answer(output=MOCK_OUTPUT, tool_calls=[])
 _FULL = Answer(
-    output=STAND_IN_OUTPUT,
+    output=MOCK_OUTPUT,
     tool_calls=[ToolCall(name=MOCK, result=MOCK, executed=True)],
     plan=MOCK,
     reasoning=MOCK,
@@ -75,7 +75,7 @@ class RehearsalRunner(TaskRunner):
         arm, case = caller.assignment["arm"], caller.assignment["case"]["id"]
         asked: set[Question] = set()
 
-        async def stand_in(question: Question) -> Ruling:
+        async def mock_judge(question: Question) -> Ruling:
             alias = question.judge or self.plan.judge
             if alias in self.plan.models and question not in asked:
                 call = Call(alias, self.plan.models[alias], "judge", judge_request(question))
@@ -84,4 +84,4 @@ class RehearsalRunner(TaskRunner):
             score = 1.0 if self._rehearsal.thorough else 0.0
             return Ruling(score, f"{MOCK}: no judge was asked", model=MOCK)
 
-        return stand_in
+        return mock_judge

@@ -1,6 +1,6 @@
 -- Decide on one send: take a rate slot and reserve its money, or do neither.
 
-local offer, id, amount, stand_in, model, limiter_name = unpack(ARGV, 1, 6)
+local offer, id, amount, reservation, model, limiter_name = unpack(ARGV, 1, 6)
 local request_s, token_s, behind = tonumber(ARGV[7]), tonumber(ARGV[8]), tonumber(ARGV[9])
 local continuing, pledged = ARGV[10] == '1', ARGV[11] == '1'
 amount = tonumber(amount)
@@ -36,7 +36,7 @@ end
 
 if limiter then limiter_take(limiter, request_s, token_s) else redis.call('SADD', key('pledges'), id) end
 redis.call('HSET', key('holds'), id, amount)
-redis.call('HSET', key('stand_ins'), id, stand_in)
+redis.call('HSET', key('stand_ins'), id, reservation)
 add('used', amount)
 add('held', amount)
 return {'go', '', '0'}

@@ -42,7 +42,7 @@ local function limiter_take(limiter, request_s, token_s)
   write_limiter(limiter)
 end
 
-local function limiter_hear(limiter, block_s, slow, refund_s)
+local function limiter_apply(limiter, block_s, slow, refund_s)
   limiter.next_token = limiter.next_token - refund_s
   if slow and limiter.blocked_until <= now then
     local last_second = limiter.sends + limiter.earlier_sends * (1 - now % 1)

@@ -21,7 +21,7 @@ function effects.halt(cause, of_epoch)
 end
 
 function effects.pace(limiter, block_s, slow, refund_s)
-  limiter_hear(read_limiter(limiter), block_s, slow, refund_s)
+  limiter_apply(read_limiter(limiter), block_s, slow, refund_s)
 end
 
 effects.finish = end_lease

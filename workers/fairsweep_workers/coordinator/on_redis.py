@@ -27,7 +27,7 @@ def _position(entry: bytes) -> tuple[int, ...]:
     return tuple(map(int, entry.split(b"-")))
 
 
-class SharedCoordinator:
+class RedisCoordinator:
     def __init__(self, client: redis.asyncio.Redis, run_id: str) -> None:
         self._run = Steps(client, run_id).run
         self._events: list[Event] = []
@@ -53,7 +53,7 @@ class SharedCoordinator:
     async def admit(self, ask: SendRequest) -> Decision:
         if time.monotonic() > self._leaving_at + (DRAIN_SECONDS if ask.continuing else 0):
             return Decision("refuse", "worker_leaving")
-        receipt = ask.stand_in
+        receipt = ask.reservation
         action, cause, seconds = await self._run(
             "admit",
             *(receipt["offer"], receipt["id"], receipt["unconfirmed"], dumps(receipt)),
