@@ -1,6 +1,9 @@
 """Finding a run's folder and opening its SQLite file."""
 
+import os
 import sqlite3
+from contextlib import closing
+from functools import cache
 from pathlib import Path
 
 from fairsweep_definitions.errors import InputError
@@ -21,6 +24,7 @@ def find_run(run: str | Path) -> Path:
 
 
 def open_for_writing(file: Path) -> sqlite3.Connection:
+    """The caller holds the lock. A migration joins its first commit, so a refusal undoes it."""
     connection = sqlite3.connect(file, check_same_thread=False, timeout=30)
     version = _format_version(connection, file)
     connection.execute("PRAGMA journal_mode = WAL")
@@ -28,18 +32,61 @@ def open_for_writing(file: Path) -> sqlite3.Connection:
     # Each receipt's triggers need a statement journal, which would otherwise be a file.
     connection.execute("PRAGMA temp_store = MEMORY")
     connection.execute("PRAGMA wal_autocheckpoint = 8000")
-    for number, migration in enumerate(_MIGRATIONS[version:], start=version + 1):
-        script = migration.read_text(encoding="utf-8")
-        connection.executescript(f"BEGIN; {script} PRAGMA user_version = {number}; COMMIT;")
+    if version < len(_MIGRATIONS):
+        stamp = f"PRAGMA user_version = {len(_MIGRATIONS)};"
+        connection.executescript(f"BEGIN; {_script(version)} {stamp}")
     return connection
 
 
 def open_for_reading(file: Path) -> sqlite3.Connection:
-    uri = f"{file.resolve().as_uri()}?mode=ro"
+    """A ledger of any format, which reads as the latest and is left as it is."""
+    options = ""
+    # SQLite cannot make its side files in a read-only folder. With one missing, nobody is writing.
+    if not os.access(file.parent, os.W_OK):
+        if not Path(f"{file}-wal").exists():
+            options = "&immutable=1"
+        elif not Path(f"{file}-shm").exists():
+            options = "&vfs=unix-none"
+    uri = f"{file.resolve().as_uri()}?mode=ro{options}"
     connection = sqlite3.connect(uri, uri=True, check_same_thread=False, timeout=30)
-    if _format_version(connection, file) == 0:
+    if options:
+        connection.execute("PRAGMA locking_mode = EXCLUSIVE")  # keeps the log's index in memory
+    version = _format_version(connection, file)
+    if version == 0:
         raise InputError("this run never started", file=file.parent, fix="Run it again.")
+    if version < len(_MIGRATIONS):
+        connection.executescript(f"PRAGMA temp_store = MEMORY; {_views_of_latest(version)}")
     return connection
+
+
+@cache
+def _views_of_latest(version: int) -> str:
+    """SQL for temporary views that give an older format the later tables and columns."""
+    before, views = _columns(_script(0, version)), []
+    for table, columns in _columns(_script(0)).items():
+        stored = before.get(table, {})
+        if columns.keys() != stored.keys():
+            values = (f"{name if name in stored else columns[name]} AS {name}" for name in columns)
+            source = f"FROM main.{table}" if stored else "WHERE 0"
+            views.append(f"CREATE TEMP VIEW {table} AS SELECT {', '.join(values)} {source};")
+    return "".join(views)
+
+
+def _columns(script: str) -> dict[str, dict[str, str]]:
+    """The tables that a script makes, with the SQL for each column's default."""
+    tables: dict[str, dict[str, str]] = {}
+    with closing(sqlite3.connect(":memory:")) as model:
+        for table, sql, column, default in model.executescript(script).execute(
+            "SELECT item.name, sql, info.name, dflt_value"
+            " FROM sqlite_master AS item, pragma_table_info(item.name) AS info"
+        ):
+            columns = tables.setdefault(table, {} if "WITHOUT ROWID" in sql else {"rowid": "NULL"})
+            columns[f'"{column}"'] = default or "NULL"
+    return tables
+
+
+def _script(start: int, end: int | None = None) -> str:
+    return "".join(file.read_text(encoding="utf-8") for file in _MIGRATIONS[start:end])
 
 
 def _format_version(connection: sqlite3.Connection, file: Path) -> int:

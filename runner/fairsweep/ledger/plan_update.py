@@ -95,7 +95,8 @@ class PlanUpdate:
                 self._execute("DELETE FROM scenarios WHERE case_number = ?", (found.number,))
             number = found.number if found else None
             cursor = self._execute(
-                "INSERT OR REPLACE INTO cases VALUES (?, ?, ?, ?, 1, ?, ?, ?)",
+                "INSERT OR REPLACE INTO cases (number, id, identity, content, position, rank, body)"
+                " VALUES (?, ?, ?, ?, ?, ?, ?)",
                 (number, case.id, seen, content, positions[case.id], rank, dumps(body)),
             )
             self._case_numbers[case.id] = cursor.lastrowid or 0
@@ -125,7 +126,8 @@ class PlanUpdate:
         stamp = identity.scoring_stamp(self._plan, name, self._benchmark.folder, self._contents)
         self._execute("UPDATE arms SET latest = 0 WHERE name = ?", (name,))
         cursor = self._execute(
-            "INSERT OR REPLACE INTO arms VALUES (?, ?, ?, ?, 1, 0, 0, 0)",
+            "INSERT OR REPLACE INTO arms (number, name, identity, scoring, planned)"
+            " VALUES (?, ?, ?, ?, 0)",
             (found.number if found else None, name, shaped_by, stamp),
         )
         number = cursor.lastrowid or 0
@@ -185,7 +187,9 @@ class PlanUpdate:
             (numbers[case], arm_number, rep, dumps(answer))
             for case, rep, answer in read_replay(self._benchmark.folder / path, numbers)
         )
-        self._ledger.connection.executemany("INSERT INTO replays VALUES (?, ?, ?, ?)", rows)
+        self._ledger.connection.executemany(
+            "INSERT INTO replays (case_number, arm_number, rep, body) VALUES (?, ?, ?, ?)", rows
+        )
 
 
 def store_plan(ledger: LedgerWriter, plan: Plan) -> None:

@@ -1,8 +1,10 @@
 """Writing events into the ledger. Only the scheduler does, under its lock."""
 
 import dataclasses
+import sqlite3
 import time
 from collections import Counter
+from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -17,6 +19,8 @@ from fairsweep_workers.coordinator.events import LOST, Answered, Finished, Recei
 TASK = "case_number = ? AND arm_number = ? AND rep = ?"
 BROKEN = "({})".format(", ".join(f"'{kind}'" for kind in sorted(INSTRUMENT_FAILURES)))
 _USABLE = f"coalesce(failure, '') NOT IN {BROKEN}"
+_RECEIPT_COLUMNS = ("id", "offer", "epoch", "purpose", "status", "cost", "unconfirmed", "unpriced")
+_SCENARIO_COLUMNS = ("error", "failure", "cut_off", "output_digest", "latency_ms", "cost_usd")
 
 
 class TaskKey(NamedTuple):
@@ -49,8 +53,13 @@ class LedgerWriter(Ledger):
     def commit(self) -> None:
         self.connection.commit()
 
+    def insert(self, table: str, row: dict[str, Any], on_conflict: str = "") -> sqlite3.Cursor:
+        """Add a row, by its columns' names. `on_conflict` is the SQL after `ON CONFLICT`."""
+        return self.connection.execute(_insert(table, tuple(row), on_conflict), (*row.values(),))
+
     def set_meta(self, key: str, value: object) -> None:
-        self.connection.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", (key, dumps(value)))
+        row = {"key": key, "body": dumps(value)}
+        self.insert("meta", row, "(key) DO UPDATE SET body = excluded.body")
 
     def set_state(self, state: RunState) -> None:
         state.updated_at = time.time()
@@ -62,38 +71,23 @@ class LedgerWriter(Ledger):
             self.connection.execute(
                 "DELETE FROM receipts WHERE id = ? AND status = ?", (receipt["id"], LOST)
             )
-        self.connection.execute(
-            "INSERT INTO receipts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0, ?)"
-            " ON CONFLICT (id) DO NOTHING",
-            (
-                receipt["id"],
-                *TaskKey.parse(receipt["task"]),
-                receipt["offer"],
-                receipt["epoch"],
-                receipt["purpose"],
-                _storable(receipt["model"]),
-                _storable(receipt["body"].get("answered_by", "")),
-                receipt["status"],
-                receipt["cost"],
-                receipt["unconfirmed"],
-                receipt["unpriced"],
-                dumps(receipt["body"]),
-            ),
-        )
+        row = task_columns(receipt["task"]) | _picked(receipt, _RECEIPT_COLUMNS)
+        row["model"] = _storable(receipt["model"])
+        row["answered_by"] = _storable(receipt["body"].get("answered_by", ""))
+        row |= {"wasted": 0, "body": dumps(receipt["body"])}
+        self.insert("receipts", row, "(id) DO NOTHING")
 
     def add_answer(self, event: Answered, *, current: bool) -> None:
         """Any answer outranks an outage. Between equals, the task's current offer decides."""
         is_usable = event["failure"] not in INSTRUMENT_FAILURES
-        self.connection.execute(
-            "INSERT INTO answers VALUES (?, ?, ?, ?, ?, ?)"
-            " ON CONFLICT (case_number, arm_number, rep) DO UPDATE"
+        row = task_columns(event["task"]) | _picked(event, ("offer", "failure"))
+        self.insert(
+            "answers",
+            row | {"body": dumps(event["outcome"])},
+            "(case_number, arm_number, rep) DO UPDATE"
             " SET offer = excluded.offer, failure = excluded.failure, body = excluded.body"
-            f" WHERE iif(answers.failure IN {BROKEN}, ?, ?)",
-            (
-                *TaskKey.parse(event["task"]),
-                *(event["offer"], event["failure"], dumps(event["outcome"])),
-                *(current or is_usable, current and is_usable),
-            ),
+            f" WHERE iif(answers.failure IN {BROKEN},"
+            f" {current or is_usable:d}, {current and is_usable:d})",
         )
 
     def has_usable_answer(self, task: TaskKey) -> bool:
@@ -103,12 +97,13 @@ class LedgerWriter(Ledger):
     def add_ruling(self, event: Ruled) -> None:
         """The first ruling stands, unless it is a fault. One bought again was wasted."""
         place, ruling = (*TaskKey.parse(event["task"]), event["key"]), event["ruling"]
-        is_stored = self.connection.execute(
-            "INSERT INTO rulings VALUES (?, ?, ?, ?, ?, ?)"
-            " ON CONFLICT (case_number, arm_number, rep, key) DO UPDATE"
+        row = task_columns(event["task"]) | {"key": event["key"], "fault": ruling["fault"]}
+        is_stored = self.insert(
+            "rulings",
+            row | {"body": dumps(ruling | {"receipts": event["receipts"]})},
+            "(case_number, arm_number, rep, key) DO UPDATE"
             " SET fault = NULL, body = excluded.body"
             " WHERE rulings.fault IS NOT NULL AND excluded.fault IS NULL",
-            (*place, ruling["fault"], dumps(ruling | {"receipts": event["receipts"]})),
         ).rowcount
         if not is_stored:
             query = f"SELECT body FROM rulings WHERE {TASK} AND key = ?"
@@ -121,14 +116,9 @@ class LedgerWriter(Ledger):
         errors: Counter[str] = Counter()
         for event in events:
             task = TaskKey.parse(event["task"])
-            added = self.connection.execute(
-                "INSERT OR IGNORE INTO scenarios VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                (
-                    *(*task, event["error"], event["failure"], event["cut_off"]),
-                    *(event["output_digest"], event["latency_ms"], event["cost_usd"]),
-                    dumps(event["results"]),
-                ),
-            ).rowcount
+            row = task_columns(event["task"]) | _picked(event, _SCENARIO_COLUMNS)
+            row["results"] = dumps(event["results"])
+            added = self.insert("scenarios", row, "DO NOTHING").rowcount
             counts[task.arm, event["error"] is not None] += added
             if event["error"]:
                 errors[event["error"]] += added
@@ -169,10 +159,11 @@ class LedgerWriter(Ledger):
         self.mark_wasted(event["wasted"])
 
     def add_mishap(self, task: TaskKey, *, died: bool) -> None:
-        self.connection.execute(
-            "INSERT INTO mishaps VALUES (?, ?, ?, ?, ?) ON CONFLICT (case_number, arm_number, rep)"
+        self.insert(
+            "mishaps",
+            task_columns(str(task)) | {"lost": not died, "deaths": died},
+            "(case_number, arm_number, rep)"
             " DO UPDATE SET lost = lost + excluded.lost, deaths = deaths + excluded.deaths",
-            (*task, not died, died),
         )
 
     def open_epoch(self) -> Epoch | None:
@@ -184,9 +175,7 @@ class LedgerWriter(Ledger):
     def begin_epoch(self, server: str) -> Epoch:
         """Start an allowance. What an earlier one cannot account for becomes unconfirmed."""
         self.connection.execute("UPDATE epochs SET state = 'lost' WHERE state = 'open'")
-        cursor = self.connection.execute(
-            "INSERT INTO epochs (server, state) VALUES (?, 'open')", (server,)
-        )
+        cursor = self.insert("epochs", {"server": server, "state": "open"})
         return Epoch(cursor.lastrowid or 0, server, 0)
 
     def update_epoch(self, number: int, granted: int, state: str = "open") -> None:
@@ -203,6 +192,22 @@ class LedgerWriter(Ledger):
             {"epoch": epoch},
         ).fetchone()
         return int(others), int(own)
+
+
+def task_columns(task: str) -> dict[str, Any]:
+    case, arm, rep = TaskKey.parse(task)
+    return {"case_number": case, "arm_number": arm, "rep": rep}
+
+
+def _picked(event: Mapping[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
+    return {name: event[name] for name in names}
+
+
+@lru_cache
+def _insert(table: str, columns: tuple[str, ...], on_conflict: str) -> str:
+    values = ", ".join("?" * len(columns))
+    statement = f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({values})"
+    return f"{statement} ON CONFLICT {on_conflict}" if on_conflict else statement
 
 
 def _storable(name: Any) -> str:
