@@ -24,6 +24,11 @@ def loads(text: bytes | str) -> Any:
         return json.loads(text)
 
 
-def digest(*parts: object) -> str:
-    """A short hash of JSON data that ignores the order of keys. Stored runs depend on it."""
+def digest(*parts: object, **added: object) -> str:
+    """A short hash of JSON data that ignores the order of keys. Stored runs depend on it.
+
+    What a later release adds to a digest goes by keyword, and counts only if it is not empty.
+    """
+    if in_use := {key: value for key, value in added.items() if value not in (None, "", [], {})}:
+        parts += (in_use,)
     return hashlib.sha256(_CANONICAL.encode(parts).encode()).hexdigest()[:20]

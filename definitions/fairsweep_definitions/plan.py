@@ -112,6 +112,9 @@ class Plan(BaseModel):
     models: dict[str, PlannedModel] = Field(default_factory=dict)
     judge: str | None = Field(default=None, description="The key in `models` of the run's judge.")
     warnings: list[str] = Field(default_factory=list)
+    cards: dict[str, Any] = Field(
+        default_factory=dict, description="The built-in checks that it uses, as they were then."
+    )
 
     @property
     def runs_users_code(self) -> bool:

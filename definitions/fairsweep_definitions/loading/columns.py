@@ -15,11 +15,12 @@ _ALIASES = {
     "expected": ("expected_output", "answer", "target", "reference"),
     "context": ("contexts", "documents"),
 }
-_FIELDS = {
-    loose(name): field
-    for field in (*Case.model_fields, GROUND_TRUTH)
-    for name in (field, *_ALIASES.get(field, ()))
-}
+# Any other column is metadata in users' files, so a new field takes one only when it is chosen.
+_BY_NAME = (
+    "id", "input", "expected", "context", "expected_tools", "history", "tools", "criteria",
+    "category", "tags", "turns", "paired_with", "metadata", GROUND_TRUTH,
+)  # fmt: skip
+_FIELDS = {loose(name): field for field in _BY_NAME for name in (field, *_ALIASES.get(field, ()))}
 
 
 class Columns:
@@ -28,7 +29,7 @@ class Columns:
     def __init__(self, chosen: Mapping[str, str], wanted: Iterable[str]) -> None:
         self.chosen: dict[str, str] = {}
         for name, column in chosen.items():
-            field = _FIELDS.get(loose(name))
+            field = name if name in Case.model_fields else _FIELDS.get(loose(name))
             if field is None:
                 raise unknown("field", name, Case.model_fields, f"cases.fields.{name}")
             if field in self.chosen or loose(column) in map(loose, self.chosen.values()):

@@ -15,6 +15,7 @@ FREE = "free"
 
 _SHAPING = {"python", "http", "command", "system", "prompt", "params", "version"}
 _FREE_SHAPING = {"constant", "oracle", "shuffle", "system"}
+_FIRST_CASE_FIELDS = ("id", "input", "context", "history", "tools", "turns", "metadata")
 
 
 def arm_identity(plan: Plan, name: str) -> str:
@@ -41,7 +42,8 @@ def helper_identities(plan: Plan, name: str) -> dict[str, str]:
 
 
 def case_identity(plan: Plan, case: Case) -> str:
-    return digest(visible(case, plan.definition.expose))
+    seen = visible(case, plan.definition.expose)
+    return digest({field: seen.pop(field) for field in _FIRST_CASE_FIELDS}, **seen)
 
 
 def check_identity(plan: Plan, check: PlannedCheck) -> str:
