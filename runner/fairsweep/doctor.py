@@ -18,6 +18,7 @@ from fairsweep_definitions.definition import Model
 from fairsweep_definitions.errors import FairsweepError, InputError, SetupError
 from fairsweep_definitions.plan import PlannedModel
 from fairsweep_definitions.planning.prepare import prepare
+from fairsweep_definitions.stop_causes import StopCause
 from fairsweep_workers.coordinator.broker import Broker
 from fairsweep_workers.gateway import providers
 from fairsweep_workers.gateway.transport import key_headers, new_session, proxy_for
@@ -129,7 +130,7 @@ def _run_folder(ledger: Ledger) -> Iterator[Finding]:
         yield Finding("ledger", "problem", f"It is damaged: {'; '.join(faults)}.")
     else:
         yield Finding("ledger", "ok", "It is sound, and its totals agree with its rows.")
-    if ledger.state().stop_cause == "scheduler_gone":
+    if ledger.state().stop_cause == StopCause.SCHEDULER_GONE:
         yield Finding("run", "warning", "Its scheduler died. `fairsweep resume` goes on.")
     try:
         preflight.check_disk(ledger.folder)

@@ -146,3 +146,23 @@ def test_a_pledges_holder_does_not_queue_behind_those_who_wait_for_its_money(ben
         assert not any(task.done() for task in waiting)
 
     play(bench, scene)
+
+
+def test_every_step_can_be_repeated_with_no_further_effect(bench):
+    async def scene():
+        await bench.grant(100, final=True)
+        send, pledge = bench.ask(60, token_s=600), bench.ask(30, limiter="")
+        for ask in (send, send, pledge, pledge):
+            assert (await bench.coordinator.admit(ask)).action == "go"
+        assert await bench.gauges() == (90, 90)
+        await bench.record(await bench.pace(refund_s=200))
+        assert 300 < (await bench.coordinator.admit(bench.ask())).seconds < 400
+        reported = bench.ask()
+        for _ in range(2):
+            await bench.record(Halted(kind="halted", epoch=1, cause="no_credit", detail=""))
+            assert (await bench.coordinator.admit(pledge)).action == "go"
+            await bench.settle(send, cost=5)
+            await bench.settle(reported, cost=2, unreserved=True)
+        assert await bench.gauges() == (37, 30)
+
+    play(bench, scene)

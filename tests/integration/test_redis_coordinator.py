@@ -4,6 +4,7 @@ import asyncio
 import itertools
 
 import pytest
+import redis
 
 from fairsweep.ledger.writer import Epoch
 from fairsweep_workers.coordinator.broker import RUNS_KEY, run_key
@@ -21,16 +22,6 @@ def test_a_duplicate_message_gets_no_lease(on_redis):
         assert await on_redis.claim("first") is None
         await on_redis.record(released(assignment("first"), "paused"))
         assert await on_redis.claim("first") is None
-
-    play(on_redis, scene)
-
-
-def test_a_reservation_that_is_asked_for_twice_is_made_once(on_redis):
-    async def scene():
-        await on_redis.grant(100, final=True)
-        ask = on_redis.ask(60)
-        assert [(await on_redis.coordinator.admit(ask)).action for _ in range(2)] == ["go", "go"]
-        assert await on_redis.gauges() == (60, 60)
 
     play(on_redis, scene)
 
@@ -165,5 +156,41 @@ def test_all_that_a_killed_scheduler_would_leave_expires(on_redis):
         keys = client.keys(run_key(on_redis.run, "*"))
         assert len(keys) > 8
         assert [key for key in keys if client.ttl(key) < 0] == []
+
+    play(on_redis, scene)
+
+
+def test_a_scripts_error_on_a_worker_reaches_the_scheduler_and_loses_no_event(on_redis):
+    async def scene():
+        client, holds = on_redis.server.client, run_key(on_redis.run, "holds")
+        client.set(holds, "not a hash")
+        assert await on_redis.decide() == ("refuse", "broker_error")
+        await on_redis.settle(on_redis.ask(), cost=7)
+        with pytest.raises(redis.ResponseError, match=r"on a worker.*WRONGTYPE"):
+            await on_redis.scheduler.listen()
+        client.delete(holds)
+        await on_redis.scheduler.take_over(Epoch(1, "", 0))
+        await on_redis.coordinator.reconcile(b"mended:1", b"0-0")
+        assert [event["cost"] for event in (await on_redis.scheduler.listen()).events] == [7]
+
+    play(on_redis, scene)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        ("ACL", "SETUSER", "default", "-evalsha"),
+        ("CONFIG", "SET", "min-replicas-to-write", "1"),
+        ("ACL", "SETUSER", "default", "resetpass", ">changed"),
+    ],
+)
+def test_an_error_that_waiting_cannot_mend_is_not_waited_for(on_redis, command):
+    async def scene():
+        on_redis.server.client.execute_command(*command)
+        on_redis.server.client.client_kill_filter(_type="normal", skipme=True)
+        assert await on_redis.decide() == ("refuse", "broker_error")
+        with pytest.raises(redis.RedisError):
+            for _ in range(3):
+                await on_redis.scheduler.listen()
 
     play(on_redis, scene)

@@ -13,17 +13,18 @@ from fairsweep.ledger.lock import scheduler_lock
 from fairsweep.ledger.reader import Ledger
 from fairsweep.scheduler.dispatch import Gauges, Update
 from fairsweep.scheduler.in_process import LocalDispatcher
-from fairsweep.scheduler.launch import Options, launch
+from fairsweep.scheduler.launch import Options, launch, resume
 from fairsweep.scheduler.session import Observer
 from fairsweep.watching.control import request_stop
 from fairsweep_definitions.errors import InputError, SetupError
 from fairsweep_definitions.planning.prepare import prepare
+from fairsweep_workers.coordinator.broker import run_key
 from fairsweep_workers.fleet.served import NO_KEY
 from fairsweep_workers.tasks.isolation import run_alone
 from fairsweep_workers.tasks.runner import LoadedPlan
 from tests.support.cli import sums, write_definition
 from tests.support.coordinators import LocalBench, assignment, play
-from tests.support.sweeps import NO_FLOOR, all_done, held_run, write_sweep
+from tests.support.sweeps import NO_FLOOR, all_done, held_run, status, write_sweep
 
 ENDLESS_AGENT = """
 async def answer(request):
@@ -127,3 +128,13 @@ def test_a_judge_outside_a_run_refuses_an_endless_budget(provider):
     opening = standalone_judge("judge", provider.url, budget_usd=float("inf")).__aenter__()
     with pytest.raises(InputError, match="a budget of inf"):
         asyncio.run(opening)
+
+
+def test_a_scripts_error_stops_the_run_and_says_why(tmp_path, provider, redis_server):
+    folder = held_run(write_sweep(tmp_path, provider, 1))
+    redis_server.client.set(run_key(status(folder)["run"], "events"), "not a stream")
+    observer = Observer()
+    with pytest.raises(SetupError, match="WRONGTYPE"):
+        run_to_end(resume(folder, Options(broker=redis_server.url), observer), observer.interrupts)
+    assert status(folder)["stop_cause"] == "broker_error"
+    assert "WRONGTYPE" in status(folder)["waiting_detail"]

@@ -37,8 +37,10 @@ class Bench:
         await self.record(ask.reservation | {"status": "ok", "unconfirmed": 0} | outcome)
 
     async def pace(self, block_s=0, slow=False, refund_s=0):
-        news = Paced(kind="paced", limiter="limiter", block_s=block_s, slow=slow, refund_s=refund_s)
-        await self.record(news)
+        paced = Paced(kind="paced", send=uuid.uuid4().hex, limiter="limiter")
+        paced |= {"block_s": block_s, "slow": slow, "refund_s": refund_s}
+        await self.record(paced)
+        return paced
 
 
 class LocalBench(Bench):

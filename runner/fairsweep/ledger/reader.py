@@ -12,6 +12,7 @@ from fairsweep.ledger.lock import has_scheduler
 from fairsweep.ledger.records import CaseRecord, Progress, RunState, Scenario, Spend
 from fairsweep_definitions.encoding import loads
 from fairsweep_definitions.errors import InputError
+from fairsweep_definitions.stop_causes import StopCause
 from fairsweep_workers.coordinator.events import NANO
 
 if TYPE_CHECKING:
@@ -72,7 +73,7 @@ class Ledger:
         alive = has_scheduler(self.folder)
         state = RunState(**self.meta("state"))
         if state.status == "running" and not alive:
-            state.status, state.stop_cause = "stopped", "scheduler_gone"
+            state.status, state.stop_cause = "stopped", StopCause.SCHEDULER_GONE
         return state
 
     def progress(self) -> dict[str, Progress]:

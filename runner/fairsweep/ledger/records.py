@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
+from fairsweep_definitions.stop_causes import StopCause
+
 if TYPE_CHECKING:
     from fairsweep_definitions.cases import Case
 
@@ -11,18 +13,14 @@ RunStatus = Literal["running", "stopped", "finished"]
 
 @dataclass
 class RunState:
-    """Where a run stands. Times are seconds since 1970.
-
-    `stop_cause` is one of: budget, no_credit, bad_key, bad_model, unpriced, error_rate, paused,
-    cancelled, interrupted, disk, void, no_key, scheduler_gone.
-    """
+    """Where a run stands. Times are seconds since 1970."""
 
     id: str
     name: str
     created_at: float
     updated_at: float
     status: RunStatus = "running"
-    stop_cause: str | None = None
+    stop_cause: StopCause | None = None
     stop_detail: str = ""
     budget_usd: float | None = None
     broker: str | None = None  # without its password
@@ -31,6 +29,9 @@ class RunState:
     keep_going: bool = False
     mock: bool = False
     notes: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.stop_cause = StopCause(self.stop_cause) if self.stop_cause else None
 
 
 class Progress(NamedTuple):

@@ -57,6 +57,8 @@ def phases(plan: Plan) -> list[Phase]:
 
 
 class Backlog:
+    """The ledger's unfinished tasks, and the assignment that each is given."""
+
     def __init__(self, ledger: LedgerWriter) -> None:
         self._ledger, self._plan, self._execute = ledger, ledger.plan, ledger.connection.execute
         self.arm_names = {number: name for name, number in ledger.arm_numbers.items()}

@@ -18,7 +18,7 @@ _GRANT_AHEAD_S = 0.5
 
 
 class BudgetController:
-    """Always: earlier epochs' exposure + this epoch's grant <= budget. Money is nano-dollars."""
+    """The granter of an epoch's allowance: earlier exposure + its grant <= budget, always."""
 
     def __init__(self, ledger: LedgerWriter, epoch: Epoch) -> None:
         self._ledger, self._plan, self.epoch = ledger, ledger.plan, epoch.number

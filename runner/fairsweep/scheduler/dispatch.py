@@ -4,13 +4,14 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
 from fairsweep.ledger.writer import Epoch
+from fairsweep_definitions.stop_causes import StopCause
 from fairsweep_workers.coordinator.events import Assignment, Event
 
 LOCAL_SERVER = "local"
 
 
 class TakeOver(NamedTuple):
-    """`running` is None when the ledger's open epoch does not live on in this coordinator."""
+    """What a new scheduler finds. `running` is None unless the ledger's open epoch lives on."""
 
     server: str
     running: list[Assignment] | None = None
@@ -18,7 +19,7 @@ class TakeOver(NamedTuple):
 
 @dataclass
 class Gauges:
-    """Money is in nano-dollars. `used` is the epoch's spend plus what is `held` for sends."""
+    """The coordinator's readings. `used` is the epoch's nano-dollars spent, plus those `held`."""
 
     used: int = 0
     held: int = 0
@@ -26,7 +27,7 @@ class Gauges:
     window: int = 0  # how many tasks may be offered and unfinished at once
     queued: int = 0
     in_flight: int = 0
-    halt: str | None = None
+    halt: StopCause | None = None
     request: str | None = None  # a pause or a cancel that came through the broker
     throttled: tuple[float, str] = (0.0, "")  # until when, and which model
     workers: list[dict[str, Any]] | None = None
@@ -35,6 +36,8 @@ class Gauges:
 
 @dataclass
 class Update:
+    """What one round of listening brought."""
+
     events: list[Event] = field(default_factory=list)
     gauges: Gauges = field(default_factory=Gauges)
     urgent: bool = False  # someone is waiting for the commit
@@ -56,7 +59,7 @@ class Dispatcher(Protocol):
 
     async def offer(self, assignments: list[Assignment]) -> None: ...
 
-    def halt(self, cause: str, drain_s: float) -> None:
+    def halt(self, cause: StopCause, drain_s: float) -> None:
         """Refuse all further calls, except for `drain_s` those of answers that have begun.
 
         A later halt can shorten that time, and never lengthens it.

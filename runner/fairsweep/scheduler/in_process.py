@@ -10,6 +10,7 @@ from typing import Any
 from fairsweep.ledger.writer import Epoch, TaskKey
 from fairsweep.scheduler.dispatch import LOCAL_SERVER, Gauges, TakeOver, Update
 from fairsweep.scheduler.preflight import functions_of_script
+from fairsweep_definitions.stop_causes import StopCause
 from fairsweep_workers.coordinator.events import Assignment, released
 from fairsweep_workers.coordinator.local import LocalCoordinator
 from fairsweep_workers.coordinator.protocol import Coordinator
@@ -39,10 +40,10 @@ class LocalDispatcher:
         self._window = plan.definition.limits.concurrency or DEFAULT_CONCURRENCY
         self._tasks: dict[asyncio.Task[None], Assignment] = {}
         self._file = folder / _IN_FLIGHT_FILE
-        self._journal = None
-        # The journal names the tasks to run alone, in a child that must be able to import them.
+        self._descriptor = None
+        # The file names the tasks to run alone, in a child that must be able to import them.
         if plan.runs_users_code and not functions_of_script(plan):
-            self._journal = os.open(self._file, os.O_WRONLY | os.O_CREAT, 0o644)
+            self._descriptor = os.open(self._file, os.O_WRONLY | os.O_CREAT, 0o644)
 
     async def take_over(self, epoch: Epoch | None) -> TakeOver:
         return TakeOver(LOCAL_SERVER)
@@ -53,10 +54,9 @@ class LocalDispatcher:
     async def listen(self) -> Update:
         coordinator = self.coordinator
         await asyncio.sleep(0)
-        if not coordinator.changed.is_set():
-            with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(_LISTEN_S):
-                    await coordinator.changed.wait()
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(_LISTEN_S):
+                await coordinator.changed.wait()
         gauges = Gauges(
             used=coordinator.used,
             held=coordinator.held,
@@ -80,17 +80,17 @@ class LocalDispatcher:
             task = asyncio.create_task(self._runner.run(assignment))
             self._tasks[task] = assignment
             task.add_done_callback(self._forget)
-        if assignments and self._journal is not None:
+        if assignments and self._descriptor is not None:
             # The page cache outlives the process, which is the only death that matters here.
             running = " ".join(assignment["task"] for assignment in self._tasks.values())
-            os.pwrite(self._journal, f"{running}\n".encode(), 0)
+            os.pwrite(self._descriptor, f"{running}\n".encode(), 0)
 
     def _forget(self, task: asyncio.Task[None]) -> None:
         assignment = self._tasks.pop(task)
         if task.cancelled() or task.exception():
             self.coordinator.record(released(assignment, "died"))
 
-    def halt(self, cause: str, drain_s: float) -> None:
+    def halt(self, cause: StopCause, drain_s: float) -> None:
         self.coordinator.halt(self.coordinator.halt_cause or cause, drain_s)
 
     async def withdraw(self, offers: list[str]) -> list[str]:
@@ -100,10 +100,10 @@ class LocalDispatcher:
         """The ledger is the only place to look."""
 
     async def close(self, *, settled: bool) -> None:
-        self.coordinator.halt("closed", drain_s=0)
+        self.coordinator.halt(StopCause.INTERRUPTED, drain_s=0)
         for task in self._tasks:
             task.cancel()
-        if self._journal is not None:
-            os.close(self._journal)
+        if self._descriptor is not None:
+            os.close(self._descriptor)
             self._file.unlink(missing_ok=True)
         await self._runner.close()

@@ -28,14 +28,14 @@ from fairsweep_definitions.errors import InputError, SetupError
 from fairsweep_definitions.plan import Plan
 from fairsweep_workers.coordinator.broker import Broker
 from fairsweep_workers.gateway.providers import settle_models
-from fairsweep_workers.tasks.code_changes import changed_files
+from fairsweep_workers.tasks.runner import changed_files
 
 _APP_DIR_FROM_RUN = "app_dir_from_run"
 
 
 @dataclass(frozen=True)
 class Options:
-    """With `hold`, the run is checked and stored but not started: a `resume` will start it."""
+    """How to run. With `hold`, the run is checked and stored, and a `resume` will start it."""
 
     broker: str | None = None
     workers: int | None = None

@@ -2,6 +2,7 @@
 
 import asyncio
 import dataclasses
+import os
 import secrets
 import shutil
 import socket
@@ -9,11 +10,12 @@ import subprocess
 import sys
 import time
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 from fairsweep_definitions.encoding import dumps
 from fairsweep_definitions.errors import SetupError
+from fairsweep_definitions.threads import in_thread
 from fairsweep_workers.coordinator.broker import Broker
 from fairsweep_workers.fleet.supervisor import SupervisedProcess, WorkerSettings
 
@@ -26,9 +28,9 @@ _LOOK_S = 0.5
 
 def redis_program() -> str:
     # `make demo` and `make test` may have put one beside the interpreter.
-    folders = (None, str(Path(sys.executable).parent))
+    path = os.pathsep.join([*os.get_exec_path(), str(Path(sys.executable).parent)])
     for name in ("redis-server", "valkey-server"):
-        if found := next(filter(None, (shutil.which(name, path=path) for path in folders)), None):
+        if found := shutil.which(name, path=path):
             return found
     raise SetupError(
         "--workers without --broker needs redis-server, and it is not on the PATH",
@@ -69,7 +71,9 @@ async def local_fleet(
             reviving.cancel()
         assert keeper.process.stdin
         keeper.process.stdin.close()
-        await _briefly_wait_for(keeper.process)
+        # Idle workers end at once. Busy ones, left by a second Ctrl-C, drain on their own.
+        with suppress(subprocess.TimeoutExpired):
+            await in_thread(keeper.process.wait, _LEAVE_S)
 
 
 async def _keep_alive(keeper: SupervisedProcess) -> None:
@@ -93,10 +97,3 @@ async def _until_reachable(broker: Broker, keeper: "subprocess.Popen[bytes]", fo
         await asyncio.sleep(0.05)
     log_file = folder / REDIS_FOLDER / "redis.log"
     raise SetupError("the private Redis did not start", fix=f"See {log_file}.")
-
-
-async def _briefly_wait_for(keeper: "subprocess.Popen[bytes]") -> None:
-    """Idle workers end at once. Busy ones, left by a second Ctrl-C, drain on their own."""
-    deadline = time.monotonic() + _LEAVE_S
-    while keeper.poll() is None and time.monotonic() < deadline:
-        await asyncio.sleep(0.02)

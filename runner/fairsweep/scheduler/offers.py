@@ -12,6 +12,7 @@ from fairsweep.ledger.writer import TASK, LedgerWriter, TaskKey
 from fairsweep.scheduler.backlog import Backlog, Phase
 from fairsweep.scheduler.budget import BudgetController
 from fairsweep_definitions.outcomes import INSTRUMENT_FAILURES, failed
+from fairsweep_definitions.stop_causes import StopCause
 from fairsweep_workers.coordinator.events import (
     Answered,
     Assignment,
@@ -40,13 +41,13 @@ class _Offer:
 
 
 class Offers:
-    """`stop` is set, to a cause and its detail, when the run must start nothing more."""
+    """The tries at tasks that are under way. `stop` is set when the run must start no more."""
 
     def __init__(self, ledger: LedgerWriter, budget: BudgetController) -> None:
         self._ledger, self._plan, self.budget = ledger, ledger.plan, budget
         self._backlog = Backlog(ledger)
         self.open: dict[str, _Offer] = {}
-        self.stop: tuple[str, str] | None = None
+        self.stop: tuple[StopCause, str] | None = None
         self.halt_detail = ""
         self._current: dict[str, str] = {}
         self._by_arm: Counter[str] = Counter()
@@ -191,7 +192,7 @@ class Offers:
             log.info("task_lost", arm=offer.arm, task=offer.name, cause=cause)
             self._ledger.add_mishap(offer.task, died=cause == "died")
             self._suspects = self._backlog.suspects()
-        elif cause == "budget":
+        elif cause == StopCause.BUDGET:
             self._out_of_budget()
 
     def _on_finish(self, event: Finished) -> None:
@@ -210,12 +211,13 @@ class Offers:
                 row.get("reason") for row in event["results"].values() if row["status"] == "ERROR"
             )
             detail = f"{sum(recent)} of the last {len(recent)} tasks of {offer.arm} errored."
-            self.stop = ("error_rate", f"{detail} The latest: {next(reasons, event['error'])}")
+            latest = next(reasons, event["error"])
+            self.stop = (StopCause.ERROR_RATE, f"{detail} The latest: {latest}")
 
     def _out_of_budget(self) -> None:
         budget = self._plan.definition.limits.budget_usd
         detail = f"What is left of the ${budget:g} budget cannot cover the next call's worst case."
-        self.stop = self.stop or ("budget", detail)
+        self.stop = self.stop or (StopCause.BUDGET, detail)
 
     def _give_up(self, assignment: Assignment) -> None:
         message = "this task killed its process, even when run alone, and was given up"

@@ -19,14 +19,14 @@ from fairsweep.scheduler.roster import capacity_of, read_workers, window_for
 from fairsweep_definitions.encoding import digest, dumps, loads
 from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.plan import Plan
+from fairsweep_definitions.stop_causes import StopCause
 from fairsweep_definitions.threads import in_thread
-from fairsweep_workers.coordinator.broker import Broker, run_key
+from fairsweep_workers.coordinator.broker import Broker, run_key, unless_away
 from fairsweep_workers.coordinator.events import Assignment
 from fairsweep_workers.coordinator.scripts import KEEP_S, LEASE_S, SCHEDULER_LEASE_S, script
 
 log = structlog.get_logger()
 
-_AWAY = (redis.RedisError, OSError)
 _LISTEN_MS = 40
 _SHORTEST_ROUND_S = 0.02
 _ENTRIES = 2000
@@ -39,7 +39,7 @@ _WORKING_KEYS = (
 
 
 class BrokerDispatcher:
-    """Its Redis calls block, so each runs on a thread, one at a time."""
+    """The dispatcher to Celery workers. Its Redis calls block, so each runs on a thread."""
 
     def __init__(
         self, broker: Broker, run_id: str, plan: Plan, folder: Path, known_workers: list[str]
@@ -107,14 +107,13 @@ class BrokerDispatcher:
     async def listen(self) -> Update:
         await asyncio.sleep(self._round_at + _SHORTEST_ROUND_S - time.monotonic())
         self._round_at = time.monotonic()
-        try:
+        with unless_away():
             return await in_thread(self._listen)
-        except _AWAY as error:
-            if self._gauges.stall is None or self._gauges.stall[0] != "broker":
-                log.warning("broker_unreachable", broker=str(self._broker), error=str(error))
-            self._gauges.stall = ("broker", f"The broker at {self._broker} does not answer.")
-            await asyncio.sleep(0.2)
-            return Update(gauges=self._gauges, caught_up=False)
+        if self._gauges.stall is None or self._gauges.stall[0] != "broker":
+            log.warning("broker_unreachable", broker=str(self._broker))
+        self._gauges.stall = ("broker", f"The broker at {self._broker} does not answer.")
+        await asyncio.sleep(0.2)
+        return Update(gauges=self._gauges, caught_up=False)
 
     def _listen(self) -> Update:
         holder = self._place + self._launch
@@ -154,7 +153,8 @@ class BrokerDispatcher:
         gauges = self._gauges
         now, gauges.queued, gauges.in_flight, used, held, wanted, *texts = readings
         gauges.used, gauges.held, gauges.wanted = int(used), int(held), int(wanted)
-        gauges.halt, gauges.request, until, model = (text and text.decode() for text in texts)
+        halt, gauges.request, until, model = (text and text.decode() for text in texts)
+        gauges.halt = halt and StopCause(halt)
         gauges.throttled = (time.time() + float(until or 0) - float(now), model or "")
         gauges.stall = None
         if time.monotonic() - self._roster_at > _ROSTER_S:
@@ -185,7 +185,7 @@ class BrokerDispatcher:
     async def offer(self, assignments: list[Assignment]) -> None:
         self._unstored += assignments
         if assignments:
-            with contextlib.suppress(*_AWAY):
+            with unless_away():
                 await in_thread(self._store_offers)
 
     def _store_offers(self) -> None:
@@ -197,17 +197,15 @@ class BrokerDispatcher:
         stored, self._unstored = self._unstored, []
         self._publisher.send({assignment["offer"]: assignment["task"] for assignment in stored})
 
-    def halt(self, cause: str, drain_s: float) -> None:
+    def halt(self, cause: StopCause, drain_s: float) -> None:
         self._halt = (cause, drain_s)
 
     async def withdraw(self, offers: list[str]) -> list[str]:
-        unsent = [assignment["offer"] for assignment in self._unstored]
+        taken_back = {assignment["offer"] for assignment in self._unstored}
         self._unstored = []
-        try:
-            taken_back = await in_thread(self._run, "withdraw", *offers)
-        except _AWAY:
-            return unsent
-        return list({*unsent, *(offer.decode() for offer in taken_back)})
+        with unless_away():
+            taken_back.update(map(bytes.decode, await in_thread(self._run, "withdraw", *offers)))
+        return list(taken_back)
 
     async def publish(self, status: dict[str, Any]) -> None:
         keep_s = KEEP_S if status["status"] == "running" else _SETTLED_KEEP_S
@@ -216,11 +214,11 @@ class BrokerDispatcher:
         # A scheduler that is killed, and never resumed, must not leave its keys for ever.
         for name in ("state", "events", *_WORKING_KEYS):
             pipeline.expire(self._key(name), KEEP_S)
-        with contextlib.suppress(*_AWAY):
+        with unless_away():
             await in_thread(pipeline.execute)
 
     async def close(self, *, settled: bool) -> None:
-        with contextlib.suppress(*_AWAY):
+        with contextlib.suppress(redis.RedisError, OSError):
             await in_thread(self._leave, settled)
         self._publisher.close()
         self._client.close()

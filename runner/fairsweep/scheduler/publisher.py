@@ -2,13 +2,12 @@
 
 import contextlib
 import time
-from collections.abc import Iterable
 from typing import Any
 
 import redis
 from kombu.exceptions import KombuError
 
-from fairsweep_workers.coordinator.broker import Broker, run_key
+from fairsweep_workers.coordinator.broker import Broker, is_temporary, run_key
 from fairsweep_workers.fleet.celery_app import TASK_NAME, make_app, queue_of
 
 _SWEEP_S = 1.0
@@ -23,14 +22,16 @@ class Publisher:
         self._swept_at = 0.0
 
     def send(self, offers: dict[str, str]) -> None:
-        """A failure is no error: the sweep finds what did not arrive."""
+        """A temporary failure is no error: the sweep finds what did not arrive."""
         for offer, task in offers.items():
             self._sent.pop(offer, None)
             self._sent[offer] = task
         try:
             self._publish(offers)
-        except (KombuError, redis.RedisError, OSError):
+        except (KombuError, redis.RedisError, OSError) as error:
             self.close()
+            if isinstance(error, redis.RedisError) and not is_temporary(error):
+                raise
 
     def _publish(self, offers: dict[str, str]) -> None:
         amqp, queue = self._app.amqp, queue_of(self._run_id).name
@@ -62,7 +63,7 @@ class Publisher:
         pipeline.hkeys(run_key(self._run_id, "leases"))
         pipeline.llen(run_key(self._run_id, "queue"))
         offered, leased, queued = pipeline.execute()
-        unclaimed = _names(offered) - _names(leased)
+        unclaimed = {offer.decode() for offer in set(offered) - set(leased)}
         self._sent = {offer: task for offer, task in self._sent.items() if offer in unclaimed}
         # The queue is first in, first out, so what it holds are the newest messages.
         missing = set(list(self._sent)[: max(0, len(self._sent) - queued)])
@@ -76,7 +77,3 @@ class Publisher:
         if producer is not None:
             with contextlib.suppress(KombuError, redis.RedisError, OSError):
                 producer.connection.collect()
-
-
-def _names(found: Iterable[bytes]) -> set[str]:
-    return {name.decode() for name in found}

@@ -21,7 +21,9 @@ from fairsweep.scheduler.monitor import Monitor
 from fairsweep.scheduler.offers import Offers
 from fairsweep.watching.control import take_stop_request
 from fairsweep_definitions.limits import MEGABYTE
+from fairsweep_definitions.stop_causes import StopCause
 from fairsweep_definitions.threads import in_thread
+from fairsweep_workers.coordinator.broker import unless_away
 from fairsweep_workers.coordinator.protocol import DRAIN_SECONDS
 from fairsweep_workers.fleet.served import NO_KEY
 
@@ -30,10 +32,15 @@ log = structlog.get_logger()
 # The run stops while the ledger still has room for the answers that are in flight.
 LEAST_FREE_DISK = 64 * MEGABYTE
 _REPORT_S = 0.5
-_LOOK_AROUND_S = 0.1
+_CHECK_S = 0.1
 _WAIT_FOR_BROKER_S = 15
 # For these causes, how long answers that have begun may go on. For others, tasks run to their end.
-_DRAIN_S = {"paused": DRAIN_SECONDS, "interrupted": DRAIN_SECONDS, "cancelled": 0, "disk": 0}
+_DRAIN_S = {
+    StopCause.PAUSED: DRAIN_SECONDS,
+    StopCause.INTERRUPTED: DRAIN_SECONDS,
+    StopCause.CANCELLED: 0,
+    StopCause.DISK: 0,
+}
 
 
 class Scheduler:
@@ -49,10 +56,10 @@ class Scheduler:
         self._interrupts, self._show = interrupts, show
         self._monitor = Monitor(ledger)
         self._gauges = Gauges()
-        self._stopping: tuple[str, str] | None = None
+        self._stopping: tuple[StopCause, str] | None = None
         self._patient_since = time.monotonic()
         self._caught_up = self._only_collects = False
-        self._reported_at = self._looked_at = 0.0
+        self._reported_at = self._checked_at = 0.0
 
     async def run(self, phases: list[Phase]) -> None:
         """Work through the phases, and leave the run's state finished or stopped.
@@ -70,9 +77,12 @@ class Scheduler:
             await self._until(lambda: not self._offers.open and self._caught_up)
             settled = not self._offers.open and self._caught_up
             await self._conclude(settled)
-        except BaseException:
+        except BaseException as error:
             settled = False
-            self._dispatcher.halt("scheduler_gone", drain_s=0)
+            self._dispatcher.halt(StopCause.SCHEDULER_GONE, drain_s=0)
+            if isinstance(error, redis.RedisError):
+                self._store_stop(StopCause.BROKER_ERROR, f"Redis said: {error}")
+                self._ledger.commit()
             raise
         finally:
             await self._dispatcher.close(settled=settled)
@@ -101,7 +111,7 @@ class Scheduler:
         judging = asyncio.ensure_future(in_thread(self._faults_of, phase.gating))
         await self._until(judging.done)
         if faults := await judging:
-            self._stop("void", " ".join(faults))
+            self._stop(StopCause.VOID, " ".join(faults))
 
     def _faults_of(self, controls: list[str]) -> list[str]:
         with Ledger.open(self._ledger.folder) as reader:
@@ -125,10 +135,10 @@ class Scheduler:
         self._gauges, self._caught_up = update.gauges, update.caught_up
         self._offers.apply(update.events)
         if update.epoch_lost:
-            await self._start_afresh()
+            await self._restart_epoch()
             return
         new_grant = self._offers.budget.top_up(update.gauges)
-        self._look_around(update)
+        self._check_stop_conditions(update)
         await self._offer()
         if time.monotonic() - self._reported_at > _REPORT_S:
             await self._report()
@@ -146,34 +156,34 @@ class Scheduler:
         if offers.stop:
             self._stop(*offers.stop)
 
-    async def _start_afresh(self) -> None:
+    async def _restart_epoch(self) -> None:
         """Redis has restarted: its leases and allowance are void."""
         log.warning("broker_restarted")
         self._offers.take_back(list(self._offers.open))
-        try:
+        with unless_away():
             found = await self._dispatcher.take_over(None)
             epoch = await self._commit_new_epoch(found.server)
             # First, since `begin` can take effect and still fail to say so.
             self._offers.budget = BudgetController(self._ledger, epoch)
             await self._dispatcher.begin(epoch)
-        except (redis.RedisError, OSError):
-            await asyncio.sleep(_LOOK_AROUND_S)
+            return
+        await asyncio.sleep(_CHECK_S)
 
     def _heed_interrupts(self) -> None:
         if self._interrupts.count:
-            self._stop("interrupted", "")
+            self._stop(StopCause.INTERRUPTED)
 
-    def _look_around(self, update: Update) -> None:
+    def _check_stop_conditions(self, update: Update) -> None:
         self._heed_interrupts()
         if update.gauges.halt and not self._stopping and self._offers.halt_detail:
             self._stop(update.gauges.halt, self._offers.halt_detail)
-        if time.monotonic() - self._looked_at < _LOOK_AROUND_S:
+        if time.monotonic() - self._checked_at < _CHECK_S:
             return
-        self._looked_at = time.monotonic()
+        self._checked_at = time.monotonic()
         if request := take_stop_request(self._ledger.folder) or update.gauges.request:
-            self._stop("cancelled" if request == "cancelled" else "paused", "")
+            self._stop(StopCause.CANCELLED if request == StopCause.CANCELLED else StopCause.PAUSED)
         if shutil.disk_usage(self._ledger.folder).free < LEAST_FREE_DISK:
-            self._stop("disk", f"The disk of {self._ledger.folder} is nearly full.")
+            self._stop(StopCause.DISK, f"The disk of {self._ledger.folder} is nearly full.")
         refusals = [row["refusal"] or "" for row in update.gauges.workers or () if row["alive"]]
         # After a restart, the first worker to report is not yet every worker.
         if (
@@ -181,9 +191,9 @@ class Scheduler:
             and refusals
             and all(refusal.startswith(NO_KEY) for refusal in refusals)
         ):
-            self._stop("no_key", f"Every worker refuses the run: {refusals[0]}.")
+            self._stop(StopCause.NO_KEY, f"Every worker refuses the run: {refusals[0]}.")
 
-    def _stop(self, cause: str, detail: str) -> None:
+    def _stop(self, cause: StopCause, detail: str = "") -> None:
         if cause in _DRAIN_S:
             self._dispatcher.halt(cause, _DRAIN_S[cause])
         if self._stopping is None:
@@ -202,20 +212,24 @@ class Scheduler:
         await self._dispatcher.publish(status)
         self._show(status)
 
+    def _store_stop(self, cause: StopCause, detail: str) -> None:
+        state = self._state
+        state.status, state.stop_cause, state.stop_detail = "stopped", cause, detail
+        self._ledger.set_state(state)
+
     async def _conclude(self, settled: bool) -> None:
         budget, state = self._offers.budget, self._state
         if settled:
             self._ledger.update_epoch(budget.epoch, budget.granted, "settled")
         elif self._gauges.workers is None:
             # In process, the sends that are cut off are known, and so is the most they can cost.
-            self._dispatcher.halt("interrupted", drain_s=0)
+            self._dispatcher.halt(StopCause.INTERRUPTED, drain_s=0)
             await self._step()
             self._ledger.update_epoch(budget.epoch, self._gauges.used, "lost")
         if self._ledger.tasks()["pending"]:
-            state.status = "stopped"
-            state.stop_cause, state.stop_detail = self._stopping or ("interrupted", "")
+            self._store_stop(*self._stopping or (StopCause.INTERRUPTED, ""))
         else:
             state.status = "finished"
-        self._ledger.set_state(state)
+            self._ledger.set_state(state)
         self._gauges, self._stopping = Gauges(workers=self._gauges.workers), None
         await self._report()

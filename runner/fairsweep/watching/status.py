@@ -9,6 +9,7 @@ from fairsweep.ledger.database import LEDGER_FILE, RUNS_FOLDER
 from fairsweep.ledger.reader import Ledger
 from fairsweep_definitions.encoding import loads
 from fairsweep_definitions.errors import InputError
+from fairsweep_definitions.stop_causes import StopCause
 from fairsweep_workers.coordinator.broker import RUNS_KEY, Broker, run_key
 from fairsweep_workers.coordinator.events import NANO
 
@@ -106,7 +107,7 @@ def _at_rest(status: dict[str, Any], cause: str | None, detail: str) -> dict[str
         | _AT_REST
         | {"stop_cause": cause, "projected_finish": None}
         | {"waiting_on": cause.replace("_", " ") if cause else None}
-        | {"waiting_detail": _SCHEDULER_GONE if cause == "scheduler_gone" else detail}
+        | {"waiting_detail": _SCHEDULER_GONE if cause == StopCause.SCHEDULER_GONE else detail}
     )
 
 
@@ -143,6 +144,6 @@ def _statuses_on_broker(broker: Broker) -> list[dict[str, Any]]:
                 continue
             status = loads(body)
             if status["status"] == "running" and scheduler is None:
-                status = _at_rest(status | {"status": "stopped"}, "scheduler_gone", "")
+                status = _at_rest(status | {"status": "stopped"}, StopCause.SCHEDULER_GONE, "")
             statuses.append(status)
     return statuses

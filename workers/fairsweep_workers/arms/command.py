@@ -21,7 +21,7 @@ _SHOWN_STDERR = 1000
 
 
 class _Process(asyncio.SubprocessProtocol):
-    """Collects the output. The command's children end with it, or they would hold its pipes."""
+    """A running command and its output. Its children end with it, or they would hold its pipes."""
 
     def __init__(self) -> None:
         self.stdout, self.stderr = bytearray(), b""

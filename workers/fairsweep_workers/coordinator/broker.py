@@ -18,9 +18,38 @@ PASSWORD_VARIABLE = "FAIRSWEEP_BROKER_PASSWORD"
 RUNS_KEY = "fairsweep:runs"
 WORKERS_KEY = "fairsweep:workers"
 
+_POOL: dict[str, Any] = {
+    "max_connections": 16,
+    "timeout": None,
+    "socket_connect_timeout": 3,
+    "socket_timeout": 5,
+    "socket_keepalive": True,
+}
+
 
 def run_key(run_id: str, name: str = "") -> str:
     return f"fairsweep:run:{run_id}:{name}"
+
+
+def is_temporary(error: BaseException) -> bool:
+    """Whether waiting can mend a failed Redis call: the server is away, loading, busy or full."""
+    import redis
+
+    if isinstance(error, redis.AuthenticationError | redis.exceptions.AuthorizationError):
+        return False
+    if isinstance(error, redis.ResponseError):
+        return isinstance(error, redis.OutOfMemoryError) or str(error).startswith("BUSY ")
+    return isinstance(error, redis.ConnectionError | redis.TimeoutError | OSError)
+
+
+@contextmanager
+def unless_away() -> Iterator[None]:
+    """Leave the block at a temporary failure of Redis. Any other is raised."""
+    try:
+        yield
+    except Exception as error:
+        if not is_temporary(error):
+            raise
 
 
 class Broker:
@@ -51,13 +80,13 @@ class Broker:
     def client(self) -> "redis.Redis":
         import redis
 
-        pool = redis.BlockingConnectionPool.from_url(self.secret_url, **_options())
+        pool = redis.BlockingConnectionPool.from_url(self.secret_url, **_POOL)
         return redis.Redis.from_pool(pool)
 
     def async_client(self) -> "redis.asyncio.Redis":
         import redis.asyncio
 
-        pool = redis.asyncio.BlockingConnectionPool.from_url(self.secret_url, **_options())
+        pool = redis.asyncio.BlockingConnectionPool.from_url(self.secret_url, **_POOL)
         return redis.asyncio.Redis.from_pool(pool)
 
     @contextmanager
@@ -108,13 +137,3 @@ def _password_for(address: str) -> str:
     credentials, _, rest = os.environ.get(BROKER_VARIABLE, "").partition("//")[2].rpartition("@")
     in_url = credentials.partition(":")[2] if rest.partition("/")[0] == address else ""
     return unquote(in_url) or os.environ.get(PASSWORD_VARIABLE, "")
-
-
-def _options() -> dict[str, Any]:
-    return {
-        "max_connections": 16,
-        "timeout": None,
-        "socket_connect_timeout": 3,
-        "socket_timeout": 5,
-        "socket_keepalive": True,
-    }

@@ -6,6 +6,8 @@ is the fence of that try's lease. Applying an event twice changes nothing.
 
 from typing import Any, Literal, NotRequired, TypedDict
 
+from fairsweep_definitions.stop_causes import StopCause
+
 # Money is counted in whole nano-dollars.
 NANO = 1_000_000_000
 
@@ -77,7 +79,7 @@ class Finished(TypedDict):
 
 
 class Released(TypedDict):
-    """The task is pending again. The cause is `lost`, `died`, or why a call was refused."""
+    """A try that left its task pending. The cause is `lost`, `died`, or why a call was refused."""
 
     kind: Literal["released"]
     task: str
@@ -90,14 +92,15 @@ class Halted(TypedDict):
 
     kind: Literal["halted"]
     epoch: int
-    cause: str
+    cause: StopCause
     detail: str
 
 
 class Paced(TypedDict):
-    """News for a limiter: hold it for `block_s`, slow it down, or hand back unused token time."""
+    """What a send taught its limiter: to wait `block_s`, slow down, or take back token time."""
 
     kind: Literal["paced"]
+    send: str
     limiter: str
     block_s: float
     slow: bool

@@ -3,36 +3,41 @@
 import asyncio
 import math
 import time
-from collections import defaultdict
+from collections import OrderedDict, defaultdict
 
+from fairsweep_definitions.stop_causes import StopCause
 from fairsweep_workers.coordinator.events import Event, Receipt
 from fairsweep_workers.coordinator.protocol import Decision, SendRequest
 from fairsweep_workers.coordinator.rate_limiter import RateLimiter
 
 _GO = Decision("go")
 _MONEY_POLL_S = 0.01
+_REMEMBERED = 10_000
 
 
 class LocalCoordinator:
-    """Its owner sets `granted` and `final`, takes the events, and says when they are committed."""
+    """The coordinator in process. Its owner grants the money, and takes and commits the events."""
 
     def __init__(self) -> None:
         self.granted = 0
         self.final = False
         self.used = 0
         self.wanted = 0
-        self.halt_cause: str | None = None
+        self.halt_cause: StopCause | None = None
         self.throttled: tuple[float, str] = (0.0, "")
         self.changed = asyncio.Event()
         self._drain_until = math.inf
         self._holds: dict[str, int] = {}
         self._pledges: set[str] = set()
         self._limiters: defaultdict[str, RateLimiter] = defaultdict(RateLimiter)
+        self._seen: OrderedDict[str, None] = OrderedDict()
         self._events: list[Event] = []
         self._flushes: list[asyncio.Future[None]] = []
         self._taken_flushes: list[asyncio.Future[None]] = []
 
     async def admit(self, ask: SendRequest) -> Decision:
+        if ask.reservation["id"] in self._holds:
+            return _GO
         now = time.monotonic()
         if self.halt_cause and not (ask.continuing and now < self._drain_until):
             return Decision("refuse", self.halt_cause)
@@ -54,7 +59,7 @@ class LocalCoordinator:
         # Two tasks with pledges must not wait for each other's.
         can_settle = len(self._holds) - (len(self._pledges) if ask.pledged else 0)
         if self.final and not can_settle:
-            return Decision("refuse", "budget")
+            return Decision("refuse", StopCause.BUDGET)
         self.wanted = max(self.wanted, amount * (1 + ask.behind))
         if not self.final:
             self.changed.set()
@@ -62,7 +67,8 @@ class LocalCoordinator:
 
     def record(self, event: Event) -> None:
         if event["kind"] == "paced":
-            self._limiters[event["limiter"]].apply(time.monotonic(), event)
+            if self._first_time(f"pace:{event['send']}"):
+                self._limiters[event["limiter"]].apply(time.monotonic(), event)
             return
         if event["kind"] == "receipt":
             self._settle(event)
@@ -74,8 +80,14 @@ class LocalCoordinator:
     def _settle(self, receipt: Receipt) -> None:
         self._pledges.discard(receipt["id"])
         held = self._holds.pop(receipt["id"], None)
-        if held is not None or receipt.get("unreserved"):
+        if held is not None or (receipt.get("unreserved") and self._first_time(receipt["id"])):
             self.used += receipt["cost"] + receipt["unconfirmed"] - (held or 0)
+
+    def _first_time(self, name: str) -> bool:
+        is_new, self._seen[name] = name not in self._seen, None
+        if len(self._seen) > _REMEMBERED:
+            self._seen.popitem(last=False)
+        return is_new
 
     async def flush(self) -> None:
         flushed = asyncio.get_running_loop().create_future()
@@ -83,7 +95,7 @@ class LocalCoordinator:
         self.changed.set()
         await flushed
 
-    def halt(self, cause: str, drain_s: float) -> None:
+    def halt(self, cause: StopCause, drain_s: float) -> None:
         self.halt_cause = cause
         self._drain_until = min(self._drain_until, time.monotonic() + drain_s)
 

@@ -10,9 +10,10 @@ from typing import Any, NamedTuple
 import redis.asyncio
 
 from fairsweep_definitions.encoding import dumps, loads
+from fairsweep_definitions.stop_causes import StopCause
 from fairsweep_workers.coordinator.events import Assignment, Event
 from fairsweep_workers.coordinator.protocol import DRAIN_SECONDS, Decision, SendRequest
-from fairsweep_workers.coordinator.steps import Steps
+from fairsweep_workers.coordinator.scripts import ScriptPipeline
 
 
 class _UncommittedBatch(NamedTuple):
@@ -28,39 +29,43 @@ def _position(entry: bytes) -> tuple[int, ...]:
 
 
 class RedisCoordinator:
+    """A worker's coordinator for one run. It keeps each event until the ledger has it."""
+
     def __init__(self, client: redis.asyncio.Redis, run_id: str) -> None:
-        self._run = Steps(client, run_id).run
+        self.scripts = ScriptPipeline(client, run_id)
         self._events: list[Event] = []
         self._sent: asyncio.Future[None] | None = None
         self._sending: asyncio.Task[None] | None = None
-        self._kept: deque[_UncommittedBatch] = deque()
+        self._uncommitted: deque[_UncommittedBatch] = deque()
         self._resending = False
         self._leaving_at = math.inf
         self.era = b""
 
     @property
     def has_uncommitted(self) -> bool:
-        return bool(self._kept or self._events or self._sending or self._resending)
+        return bool(self._uncommitted or self._events or self._sending or self._resending)
 
     def leave(self) -> None:
         """Refuse new work, and soon the further calls of answers that have begun."""
         self._leaving_at = time.monotonic()
 
     async def claim(self, task: str, offer: str, plan: str) -> Assignment | None:
-        found = await self._run("claim", offer, f"{task}|{uuid.uuid4().hex}", plan)
+        found = await self.scripts.run("claim", offer, f"{task}|{uuid.uuid4().hex}", plan)
         return loads(found) if found else None
 
     async def admit(self, ask: SendRequest) -> Decision:
         if time.monotonic() > self._leaving_at + (DRAIN_SECONDS if ask.continuing else 0):
             return Decision("refuse", "worker_leaving")
         receipt = ask.reservation
-        action, cause, seconds = await self._run(
+        reply = await self.scripts.run(
             "admit",
             *(receipt["offer"], receipt["id"], receipt["unconfirmed"], dumps(receipt)),
             *(receipt["model"], ask.limiter, ask.request_s, ask.token_s, ask.behind),
             *(int(ask.continuing), int(ask.pledged)),
         )
-        return Decision(action.decode(), cause.decode(), float(seconds))
+        if reply is None:
+            return Decision("refuse", StopCause.BROKER_ERROR)
+        return Decision(reply[0].decode(), reply[1].decode(), float(reply[2]))
 
     def record(self, event: Event) -> None:
         self._events.append(event)
@@ -77,12 +82,14 @@ class RedisCoordinator:
         if self._resending:
             return
         reached = _position(committed)
-        stale = [kept for kept in self._kept if kept.era != era]
-        self._kept = deque(kept for kept in self._kept if kept.era == era and kept.entry > reached)
+        stale = [batch for batch in self._uncommitted if batch.era != era]
+        self._uncommitted = deque(
+            batch for batch in self._uncommitted if batch.era == era and batch.entry > reached
+        )
         self._resending = True
         try:
-            for kept in stale:
-                await self._append(kept.events, [])
+            for batch in stale:
+                await self._append(batch.events, [])
         finally:
             self._resending = False
         self.era = era
@@ -103,8 +110,9 @@ class RedisCoordinator:
         self._sending = None
 
     async def _append(self, events: bytes, effects: list[list[Any]]) -> None:
-        era, entry = await self._run("record", events, dumps(effects))
-        self._kept.append(_UncommittedBatch(era, _position(entry), events))
+        # A batch that Redis refused is of no era, so `reconcile` sends it again.
+        era, entry = await self.scripts.run("record", events, dumps(effects)) or (b"", b"0-0")
+        self._uncommitted.append(_UncommittedBatch(era, _position(entry), events))
 
 
 def _effect(event: Event) -> list[Any] | None:
@@ -117,5 +125,5 @@ def _effect(event: Event) -> list[Any] | None:
     if event["kind"] == "halted":
         return ["halt", event["cause"], event["epoch"]]
     if event["kind"] == "paced":
-        return ["pace", event["limiter"], event["block_s"], event["slow"], event["refund_s"]]
+        return ["pace", event]
     return None

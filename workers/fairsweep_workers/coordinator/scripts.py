@@ -1,10 +1,19 @@
-"""The Lua scripts that make each step on Redis atomic."""
+"""The Lua scripts that make each step on Redis atomic, and a worker's way to run them."""
 
+import asyncio
+import contextlib
+import hashlib
 from functools import cache
 from pathlib import Path
+from typing import Any
+
+import redis.asyncio
+import structlog
 
 from fairsweep_workers.coordinator import rate_limiter
-from fairsweep_workers.coordinator.broker import RUNS_KEY
+from fairsweep_workers.coordinator.broker import RUNS_KEY, is_temporary, run_key
+
+log = structlog.get_logger()
 
 LEASE_S = 10
 SCHEDULER_LEASE_S = 6
@@ -19,6 +28,8 @@ _CONSTANTS = {
 } | {name: value for name, value in vars(rate_limiter).items() if name.isupper()}
 # These steps are what empties a full Redis. Only new offers are refused while it is full.
 _FLAGS = "#!lua flags=allow-oom"
+_WORKERS_SCRIPTS = ("claim", "admit", "record")
+_RECONNECT_S = 0.25
 
 
 @cache
@@ -30,3 +41,72 @@ def script(name: str) -> str:
         (folder / f"{part}.lua").read_text("utf-8") for part in ("common", "rate_limiter", name)
     ]
     return "\n".join([_FLAGS, *constants, *parts])
+
+
+class ScriptPipeline:
+    """One run's script calls, sent together: a round trip costs far more than a script.
+
+    Each is safe to repeat, so it is retried while Redis is away. After any other error its reply
+    is None, and the run is stopped.
+    """
+
+    def __init__(self, client: redis.asyncio.Redis, run_id: str) -> None:
+        self._client, self._run_id = client, run_id
+        self._hashes = {
+            name: hashlib.sha1(script(name).encode()).hexdigest() for name in _WORKERS_SCRIPTS
+        }
+        self._waiting: dict[asyncio.Future[Any], tuple[Any, ...]] = {}
+        self._sending: asyncio.Task[None] | None = None
+        self._logged = ""
+
+    def run(self, name: str, *arguments: Any) -> asyncio.Future[Any]:
+        reply = asyncio.get_running_loop().create_future()
+        self._waiting[reply] = (self._hashes[name], 1, run_key(self._run_id), *arguments)
+        if self._sending is None:
+            self._sending = asyncio.create_task(self._send_all())
+        return reply
+
+    async def report(self, error: Exception) -> None:
+        """Have the scheduler stop the run for an error that waiting cannot mend."""
+        self._log_once("broker_error", error)
+        with contextlib.suppress(redis.RedisError, OSError):
+            await self._client.hset(run_key(self._run_id, "state"), "error", str(error))
+
+    async def _send_all(self) -> None:
+        while self._waiting:
+            calls = self._waiting.copy()
+            try:
+                results = await self._send(list(calls.values()))
+            except (redis.RedisError, OSError) as error:
+                results = [error] * len(calls)
+            errors = [result for result in results if isinstance(result, Exception)]
+            if away := next(filter(is_temporary, errors), None):
+                self._log_once("broker_unreachable", away)
+                await asyncio.sleep(_RECONNECT_S)
+                continue
+            if errors:
+                await self.report(errors[0])
+            else:
+                self._logged = ""
+            for reply, result in zip(calls, results, strict=True):
+                del self._waiting[reply]
+                if not reply.done():
+                    reply.set_result(None if isinstance(result, Exception) else result)
+        self._sending = None
+
+    async def _send(self, calls: list[tuple[Any, ...]]) -> list[Any]:
+        pipeline = self._client.pipeline(transaction=False)
+        for call in calls:
+            pipeline.evalsha(*call)
+        results = await pipeline.execute(raise_on_error=False)
+        # A restart empties the script cache.
+        if any(isinstance(result, redis.exceptions.NoScriptError) for result in results):
+            for name in _WORKERS_SCRIPTS:
+                await self._client.script_load(script(name))
+            return await self._send(calls)
+        return results
+
+    def _log_once(self, event: str, error: Exception) -> None:
+        if event != self._logged:
+            log.warning(event, run=self._run_id, error=str(error))
+        self._logged = event

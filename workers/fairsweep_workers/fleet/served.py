@@ -17,9 +17,8 @@ from fairsweep_workers.coordinator.broker import run_key
 from fairsweep_workers.coordinator.events import released
 from fairsweep_workers.coordinator.on_redis import RedisCoordinator
 from fairsweep_workers.gateway.providers import missing_keys
-from fairsweep_workers.tasks.code_changes import changed_files
 from fairsweep_workers.tasks.isolation import IsolatingRunner
-from fairsweep_workers.tasks.runner import LoadedPlan, TaskRunner
+from fairsweep_workers.tasks.runner import LoadedPlan, TaskRunner, changed_files
 
 log = structlog.get_logger()
 

@@ -65,7 +65,7 @@ class SupervisedProcess:
 
 
 class Supervisor:
-    """A hang-up, SIGTERM or Ctrl-C drains the workers. A second SIGTERM or Ctrl-C ends them."""
+    """The parent of worker processes. A signal drains them; a second SIGTERM or Ctrl-C kills."""
 
     def __init__(self, settings: WorkerSettings, processes: int) -> None:
         self.stop_requests = 0

@@ -15,9 +15,15 @@ import structlog
 
 from fairsweep_definitions import __version__
 from fairsweep_definitions.encoding import dumps
-from fairsweep_workers.coordinator.broker import RUNS_KEY, WORKERS_KEY, Broker, run_key
+from fairsweep_workers.coordinator.broker import (
+    RUNS_KEY,
+    WORKERS_KEY,
+    Broker,
+    is_temporary,
+    run_key,
+)
 from fairsweep_workers.coordinator.scripts import script
-from fairsweep_workers.fleet.consumer import Consumer
+from fairsweep_workers.fleet.celery_app import Consumer
 from fairsweep_workers.fleet.served import ServedRun
 from fairsweep_workers.processes.watchdog import Watchdog
 
@@ -104,7 +110,9 @@ class Worker:
             pipeline.exists(run_key(run_id, "scheduler"))
             pipeline.hget(run_key(run_id, "state"), "plan")
             pipeline.llen(run_key(run_id, "queue"))
-        found = await pipeline.execute()
+        # One run's damaged keys must not hide the others. Its own scheduler reports them.
+        results = await pipeline.execute(raise_on_error=False)
+        found = [None if isinstance(result, Exception) else result for result in results]
         work_waits = False
         for run_id, alive, launch, queued in zip(
             ids, *(found[n::3] for n in range(3)), strict=True
@@ -133,10 +141,13 @@ class Worker:
             runs = list(self._runs.values())
             with contextlib.suppress(redis.RedisError, OSError):
                 for run in runs:
-                    era, committed = renew([run_key(run.id)], list(run.running))
-                    asyncio.run_coroutine_threadsafe(
-                        run.coordinator.reconcile(era, committed), self._loop
-                    )
+                    try:
+                        step = run.coordinator.reconcile(*renew([run_key(run.id)], [*run.running]))
+                    except redis.RedisError as error:
+                        if is_temporary(error):
+                            raise
+                        step = run.coordinator.scripts.report(error)
+                    asyncio.run_coroutine_threadsafe(step, self._loop)
                 clock: Any = client.time()
                 record = self._describe(runs) | {"heartbeat_at": clock[0] + clock[1] / 1e6}
                 client.hset(WORKERS_KEY, self.name, dumps(record))

@@ -59,6 +59,8 @@ class _Queue:
 
 
 class Admission:
+    """The queues of sends that wait for the coordinator's leave."""
+
     def __init__(self, coordinator: Coordinator, is_contended: Callable[[], bool]) -> None:
         self._coordinator, self._is_contended = coordinator, is_contended
         self._queues: defaultdict[tuple[str, bool, bool], _Queue] = defaultdict(_Queue)

@@ -49,7 +49,7 @@ class AgentClock:
 
 
 class AgentChannel:
-    """Once `refusal` or `failure` is set, whatever the agent returns or raises is dropped."""
+    """One answer's way to the gateway. After a `refusal` or `failure`, the agent is unheard."""
 
     def __init__(self, gateway: Gateway, caller: Caller) -> None:
         self.gateway, self.caller = gateway, caller

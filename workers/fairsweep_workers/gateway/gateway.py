@@ -11,6 +11,7 @@ from fairsweep_definitions.definition import Limits
 from fairsweep_definitions.encoding import digest
 from fairsweep_definitions.judging import Interrupted
 from fairsweep_definitions.plan import PlannedModel
+from fairsweep_definitions.stop_causes import StopCause
 from fairsweep_workers.coordinator.events import Halted, Paced, Receipt, Wasted
 from fairsweep_workers.coordinator.protocol import Coordinator, SendRequest
 from fairsweep_workers.gateway.admission import Admission, Caller
@@ -54,7 +55,7 @@ class _Attempts:
 
 
 class Gateway:
-    """One for each run in each process. Use it on one event loop, and close it."""
+    """The only door to a provider, for one run in one process. Use it on one loop, and close it."""
 
     def __init__(
         self,
@@ -77,7 +78,7 @@ class Gateway:
         unpriced = call.hosted_tool() if call.model.rates else call.model.model
         if unpriced and self.limits.budget_usd is not None:
             detail = f"{unpriced} has no known price, so the budget could not hold."
-            raise self._halt(caller, "unpriced", detail)
+            raise self._halt(caller, StopCause.UNPRICED, detail)
         attempts = _Attempts()
         send = partial(self._send, caller, call, self._endpoint(call), attempts, bool(unpriced))
         reply = await send()
@@ -134,7 +135,7 @@ class Gateway:
         if attempts.cost is not None:
             attempts.cost = None if receipt["unpriced"] else attempts.cost + receipt["cost"]
         if reply.status in STOPS_THE_RUN:
-            raise self._halt(caller, reply.status, f"{call.alias}: {reply.message}")
+            raise self._halt(caller, StopCause(reply.status), f"{call.alias}: {reply.message}")
         attempts.failures += reply.status in WORTH_RETRYING
         attempts.throttles = attempts.throttles + 1 if reply.status == "throttled" else 0
         attempts.adjusted = reply.status == "rejected" and learn_from_refusal(
@@ -173,6 +174,7 @@ class Gateway:
             self.coordinator.record(
                 Paced(
                     kind="paced",
+                    send=ask.reservation["id"],
                     limiter=ask.limiter,
                     block_s=block_s or 0,
                     slow=throttles > 0,
@@ -182,7 +184,7 @@ class Gateway:
         if block_s:
             await self.coordinator.flush()
 
-    def _halt(self, caller: Caller, cause: str, detail: str) -> Interrupted:
+    def _halt(self, caller: Caller, cause: StopCause, detail: str) -> Interrupted:
         epoch = caller.assignment["epoch"]
         self.coordinator.record(Halted(kind="halted", epoch=epoch, cause=cause, detail=detail))
         return Interrupted(cause)

@@ -20,7 +20,7 @@ _MASK = b"[key hidden]"
 
 
 class Secrets:
-    """`variables` are the names of those that may hold a provider's key, or the broker's."""
+    """The keys to hide. `variables` name all that may hold a provider's key, or the broker's."""
 
     def __init__(self, models: Iterable[PlannedModel]) -> None:
         named = {model.key_env for model in models if model.key_env}

@@ -9,7 +9,7 @@ import sys
 from typing import Any, TextIO
 
 
-class _Forgiving(io.FileIO):
+class _LossyFile(io.FileIO):
     def write(self, data: Any, /) -> int:
         try:
             return super().write(data)
@@ -24,7 +24,7 @@ def forgive_lost_output() -> None:
 
 def _forgiving(stream: TextIO) -> TextIO:
     stream.flush()
-    buffer = io.BufferedWriter(_Forgiving(stream.fileno(), "w", closefd=False))
+    buffer = io.BufferedWriter(_LossyFile(stream.fileno(), "w", closefd=False))
     return io.TextIOWrapper(buffer, stream.encoding, "backslashreplace", line_buffering=True)
 
 

@@ -10,7 +10,7 @@ _LONGEST_S = 7 * 24 * 3600
 
 
 class Watchdog:
-    """faulthandler's timer fires even if the agent holds the GIL, and prints where it is stuck."""
+    """A timer that ends the process and prints where it is stuck, even under a held GIL."""
 
     def __init__(self) -> None:
         self._timeout_s = self._wound_at = 0.0

@@ -19,8 +19,7 @@ from fairsweep_definitions.plan import Plan
 from fairsweep_workers.coordinator.events import Assignment, Event, Receipt, released
 from fairsweep_workers.coordinator.protocol import Coordinator, Decision, SendRequest
 from fairsweep_workers.processes.watchdog import Watchdog
-from fairsweep_workers.tasks.code_changes import changed_files
-from fairsweep_workers.tasks.runner import LoadedPlan, TaskRunner
+from fairsweep_workers.tasks.runner import LoadedPlan, TaskRunner, changed_files
 
 _LONGEST_LINE = 2**30
 # All the tasks of a dead worker may be suspects, and each child is a whole interpreter.
@@ -33,12 +32,12 @@ class IsolatingRunner(TaskRunner):
 
     async def run(self, assignment: Assignment) -> None:
         if assignment.get("alone"):
-            await _run_alone(self.loaded, assignment, self.coordinator)
+            await run_alone(self.loaded, assignment, self.coordinator)
         else:
             await super().run(assignment)
 
 
-async def _run_alone(loaded: LoadedPlan, assignment: Assignment, coordinator: Coordinator) -> None:
+async def run_alone(loaded: LoadedPlan, assignment: Assignment, coordinator: Coordinator) -> None:
     places = _places.setdefault(asyncio.get_running_loop(), asyncio.Semaphore(_CHILDREN_AT_ONCE))
     async with places:
         ours, theirs = socket.socketpair()
@@ -54,7 +53,7 @@ async def _run_alone(loaded: LoadedPlan, assignment: Assignment, coordinator: Co
         plan = loaded.plan.model_dump(mode="json", exclude_defaults=True)
         _send(writer, plan, str(loaded.folder), assignment)
         try:
-            await _Parent(coordinator, writer).serve(reader, assignment)
+            await _CoordinatorServer(coordinator, writer).serve(reader, assignment)
         finally:
             writer.close()
             await child.wait()
@@ -71,7 +70,7 @@ async def _receive(reader: asyncio.StreamReader) -> Any:
         return None
 
 
-class _Parent:
+class _CoordinatorServer:
     def __init__(self, coordinator: Coordinator, writer: asyncio.StreamWriter) -> None:
         self._coordinator, self._writer = coordinator, writer
         self._unsettled: dict[str, Receipt] = {}

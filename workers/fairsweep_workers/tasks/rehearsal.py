@@ -30,7 +30,7 @@ _FULL = Answer(
 
 
 class UnsentCall(NamedTuple):
-    """`vote` is 0 for an agent's call, and for the first asking of a question."""
+    """A call that a real run would make. `vote` counts the earlier askings of a question."""
 
     arm: str
     case: str
@@ -40,7 +40,7 @@ class UnsentCall(NamedTuple):
 
 @dataclass(frozen=True)
 class Rehearsal:
-    """A `thorough` one sets every check to work; any other gives them as little as it can."""
+    """A dry run's settings. A `thorough` one sets every check to work; any other, the fewest."""
 
     thorough: bool
     on_call: Callable[[UnsentCall], None] = lambda _: None

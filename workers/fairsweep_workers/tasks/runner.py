@@ -14,6 +14,7 @@ from fairsweep_definitions.judging import Interrupted, Judge
 from fairsweep_definitions.outcomes import INSTRUMENT_FAILURES, Outcome, failed
 from fairsweep_definitions.plan import Plan
 from fairsweep_definitions.results import Result, errored
+from fairsweep_definitions.user_code import digest_file
 from fairsweep_workers.arms.agents import Agents, load_agents
 from fairsweep_workers.arms.free import free_outcome
 from fairsweep_workers.arms.paid import PaidAnswer
@@ -26,6 +27,17 @@ from fairsweep_workers.tasks.judge import TaskJudge
 log = structlog.get_logger()
 
 
+def changed_files(plan: Plan, folder: Path) -> list[str]:
+    """The agents' and checks' files that are missing under `folder`, or differ from the plan's."""
+    owners = [arm.code for arm in plan.arms.values()] + [c.code for c in plan.checks.values()]
+    expected = {name: digest for code in owners for name, digest in code.items()}
+    return sorted(
+        name
+        for name, digest in expected.items()
+        if not (folder / name).is_file() or digest_file(folder / name) != digest
+    )
+
+
 class LoadedPlan:
     """A plan with its users' code imported. Making one is slow, and can raise InputError."""
 
@@ -36,7 +48,7 @@ class LoadedPlan:
 
 
 class TaskRunner:
-    """Runs the tasks of one run in one process. Make it on the event loop, and close it."""
+    """The runner of one run's tasks in one process. Make it on the event loop, and close it."""
 
     def __init__(
         self,

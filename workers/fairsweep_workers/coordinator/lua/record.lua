@@ -3,13 +3,15 @@
 local current = epoch()
 local effects = {}
 
+local function first_time(name) return redis.call('SET', key('seen:' .. name), 1, 'NX', 'EX', 600) end
+
 function effects.settle(id, charge, of_epoch, unreserved)
   if tostring(of_epoch) ~= current then return end
   local held = drop_hold(id) or redis.call('HGET', key('orphans'), id)
   redis.call('HDEL', key('orphans'), id)
   if held then
     add('used', charge - held)
-  elseif unreserved and redis.call('SET', key('settled:' .. id), 1, 'NX', 'EX', 600) then
+  elseif unreserved and first_time(id) then
     add('used', charge)
   end
 end
@@ -20,8 +22,10 @@ function effects.halt(cause, of_epoch)
   end
 end
 
-function effects.pace(limiter, block_s, slow, refund_s)
-  limiter_apply(read_limiter(limiter), block_s, slow, refund_s)
+function effects.pace(paced)
+  if first_time('pace:' .. paced.send) then
+    limiter_apply(read_limiter(paced.limiter), paced.block_s, paced.slow, paced.refund_s)
+  end
 end
 
 effects.finish = end_lease

@@ -7,6 +7,7 @@ local holder = redis.call('GET', key('scheduler'))
 if holder and string.sub(holder, 1, #place) ~= place then return {'taken'} end
 redis.call('SET', key('scheduler'), place .. launch, 'EX', SCHEDULER_LEASE_S)
 redis.call('HSET', key('state'), 'holder', place .. launch)
+redis.call('HDEL', key('state'), 'error')
 announce(run, launch, plan)
 redis.call('DEL', key('queue'))
 

@@ -4,6 +4,8 @@ local holder, number, granted, final, committed, halt, drain_s = unpack(ARGV)
 
 if epoch() ~= number then return {'new_epoch'} end
 if redis.call('HGET', key('state'), 'holder') ~= holder then return {'taken'} end
+local met = redis.call('HGET', key('state'), 'error')
+if met then return redis.error_reply('ERR on a worker: ' .. met) end
 if redis.call('EXISTS', key('scheduler')) == 0 then
   -- If the scheduler could not reach Redis to renew its lease, perhaps no worker could either.
   for _, offer in ipairs(redis.call('ZRANGE', key('expiry'), 0, -1)) do
