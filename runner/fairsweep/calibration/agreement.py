@@ -69,8 +69,8 @@ def figures_of(judgements: Sequence[Judgement]) -> Figures:
     )
 
 
-def judge_figures(sitting: JudgeVerdicts) -> JudgeFigures:
-    judgements = sitting.judgements
+def judge_figures(verdicts: JudgeVerdicts) -> JudgeFigures:
+    judgements = verdicts.judgements
     checks = [
         CheckFigures(check=name, rubric_hash=_rubric_hash(group), **dict(figures_of(group)))
         for name, group in _grouped(judgements, lambda each: each.row.check).items()
@@ -84,10 +84,10 @@ def judge_figures(sitting: JudgeVerdicts) -> JudgeFigures:
     overall.passed = overall.passed and all(check.passed for check in checks)
     wrong = [each for each in judgements if each.verdict != each.row.label and not each.pending]
     return JudgeFigures(
-        judge=sitting.judge,
-        provider=sitting.provider,
-        model=sitting.model,
-        cost_usd=sitting.cost_usd,
+        judge=verdicts.judge,
+        provider=verdicts.provider,
+        model=verdicts.model,
+        cost_usd=verdicts.cost_usd,
         checks=checks,
         categories=categories,
         disagreements=[_disagreement(each) for each in wrong],

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from itertools import combinations
 from pathlib import Path
 
-from fairsweep.calibration import labels, selection
+from fairsweep.calibration import labels
 from fairsweep.calibration.agreement import Judgement, JudgeVerdicts, judge_figures, pair_figures
 from fairsweep.calibration.document import Calibration
 from fairsweep.calibration.examples import folder_of, to_example
@@ -46,36 +46,36 @@ def calibrate(
     labels.refuse_one_class(rows)
     names_a_judge = bool(choices.judges or choices.base_url)
     columns = choices.verdict_columns or ([] if names_a_judge else labels.verdict_columns(rows))
-    sittings = [_recorded(rows, column) for column in dict.fromkeys(columns)]
-    if names_a_judge or not sittings:
-        sittings += asyncio.run(_live(rows, choices, definition, show))
+    verdict_sets = [_recorded(rows, column) for column in dict.fromkeys(columns)]
+    if names_a_judge or not verdict_sets:
+        verdict_sets += asyncio.run(_live(rows, choices, definition, show))
 
-    judges = [judge_figures(sitting) for sitting in sittings]
-    costs = [sitting.cost_usd for sitting in sittings if sitting.model]
+    judges = [judge_figures(verdicts) for verdicts in verdict_sets]
+    costs = [verdicts.cost_usd for verdicts in verdict_sets if verdicts.model]
     by_model = any(row.word("labelled_by") == "model" for row in rows)
     calibration = Calibration(
         passed=all(judge.passed for judge in judges),
-        stopped=next((sitting.stopped for sitting in sittings if sitting.stopped), None),
+        stopped=next((verdicts.stopped for verdicts in verdict_sets if verdicts.stopped), None),
         file=None if choices.file is None else str(choices.file),
         labelled_by="model" if by_model else "user",
         labels=dict(sorted(Counter(row.label for row in rows).items())),
         cost_usd=None if None in costs else sum(filter(None, costs)),
         judges=judges,
-        pairs=[pair_figures(*pair) for pair in combinations(sittings, 2)],
+        pairs=[pair_figures(*pair) for pair in combinations(verdict_sets, 2)],
         warnings=labels.lone_labels(rows),
     )
-    return calibration, sittings
+    return calibration, verdict_sets
 
 
-def keep(calibration: Calibration, sittings: Sequence[JudgeVerdicts], project: Path) -> None:
+def keep(calibration: Calibration, verdict_sets: Sequence[JudgeVerdicts], project: Path) -> None:
     """Store a record for each judge and rubric that had a full hearing."""
     shared = {
         "labelled_by": calibration.labelled_by,
         "at": datetime.now(UTC).isoformat(timespec="seconds"),
     }
-    for judge, sitting in zip(calibration.judges, sittings, strict=True):
+    for judge, verdicts in zip(calibration.judges, verdict_sets, strict=True):
         # An outage says nothing about the judge, so it must not replace an earlier record.
-        unheard = {each.row.check for each in sitting.judgements if each.unheard}
+        unheard = {each.row.check for each in verdicts.judgements if each.unheard}
         for check in judge.checks:
             if check.rubric_hash is None or check.check in unheard:
                 continue
@@ -103,12 +103,12 @@ def _rows(choices: Choices, definition: Definition | None) -> list[Labelled]:
         if choices.verdict_columns or choices.label_column:
             problem = "--verdicts and --label name the columns of a file, and none is given"
             raise InputError(problem, fix="Give it: `fairsweep calibrate FILE`.")
-        return selection.shipped_rows(choices.checks, definition)
+        return labels.shipped_rows(choices.checks, definition)
     rows = labels.read_labels(choices.file, choices.label_column)
     checks = choices.checks
     if not checks and definition and len(definition.checks) == 1 and rows[0].check is None:
         checks = list(definition.checks)
-    return selection.chosen_rows(rows, checks)
+    return labels.chosen_rows(rows, checks)
 
 
 def _recorded(rows: Sequence[Labelled], column: str) -> JudgeVerdicts:

@@ -8,7 +8,7 @@ MIN_ACCURACY = 0.85
 MIN_KAPPA = 0.7
 
 
-class Bar(BaseModel):
+class Thresholds(BaseModel):
     """What a judge must reach, with no errors, overall and on every check."""
 
     min_accuracy: float = MIN_ACCURACY
@@ -16,7 +16,7 @@ class Bar(BaseModel):
 
 
 class Figures(BaseModel):
-    """`accuracy` and `kappa` are over the verdicts given. A warn matches neither label."""
+    """Agreement with the labels, over the verdicts given. A warn matches neither label."""
 
     examples: int
     accuracy: float | None
@@ -39,7 +39,7 @@ class CategoryFigures(Figures):
 
 
 class Disagreement(BaseModel):
-    """`verdict` is None when the judge gave none."""
+    """A verdict that differs from its label. It is None when the judge gave none."""
 
     id: str
     check: str | None
@@ -51,7 +51,7 @@ class Disagreement(BaseModel):
 
 
 class JudgeFigures(Figures):
-    """Recorded verdicts have no provider, model or cost."""
+    """One judge's figures. Recorded verdicts have no provider, model or cost."""
 
     judge: str
     provider: str | None
@@ -78,7 +78,7 @@ class Calibration(BaseModel):
     file: str | None = Field(description="None for the shipped set.")
     labelled_by: Literal["model", "user"]
     labels: dict[str, int] = Field(description="The number of examples in each class.")
-    gate: Bar = Bar()
+    gate: Thresholds = Thresholds()
     cost_usd: float | None = Field(description="None when a judge has no price.")
     judges: list[JudgeFigures]
     pairs: list[JudgePair]

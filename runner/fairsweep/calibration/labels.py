@@ -1,13 +1,17 @@
-"""Reading a label file: each row's label, and any verdicts that were recorded beside it."""
+"""Labelled rows: reading them, and choosing among them or from the shipped set."""
 
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import fairsweep_definitions
+from fairsweep_definitions.checks.catalogue.lookup import Catalogue
+from fairsweep_definitions.checks.catalogue.tree import grow_check
+from fairsweep_definitions.definition import CheckSettings, Definition
 from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.files.rows import read_written_rows
 from fairsweep_definitions.files.tables import TableRow, loose
@@ -26,6 +30,8 @@ _HEADER_WORDS = ("id", "check", "input", "output", "judge", "verdict")
 _VERDICT_COLUMN = re.compile("judge|verdict")
 _REMARK_COLUMN = re.compile("note|comment|explanation|reason|rationale|model|name|score")
 _ZERO_DECIMALS = re.compile(r"(?<=[0-9])[.,]0++(?:e[-+]?0++)?$")
+
+SHIPPED = Path(fairsweep_definitions.__file__).parent / "calibration"
 
 
 @dataclass(frozen=True)
@@ -175,3 +181,55 @@ def recorded_verdicts(rows: Sequence[Labelled], column: str) -> list[str | None]
             fix="Name the columns of verdicts with --verdicts, or a judge to ask with --judge.",
         )
     return verdicts
+
+
+def shipped_rows(checks: Sequence[str], definition: Definition | None) -> list[Labelled]:
+    """The examples for every shipped rubric that these checks, or the definition's, rest on."""
+    files = {path.stem: path for path in sorted(SHIPPED.glob("*.jsonl"))}
+    keys: list[str] = []
+    for name in checks or (definition.checks if definition else files):
+        found = [key for key in _leaves(name, definition) if key in files]
+        if checks and not found:
+            raise _none_shipped(quoted(name))
+        keys += found
+    if not keys:
+        raise _none_shipped("the definition's checks")
+    return [row for key in dict.fromkeys(keys) for row in read_labels(files[key])]
+
+
+def _leaves(name: str, definition: Definition | None) -> Iterator[str]:
+    catalogue = Catalogue(definition)
+    if definition and name in definition.checks:
+        settings = definition.checks[name]
+    else:
+        settings = CheckSettings(type=catalogue.card(name, "--check").key)
+    return (
+        leaf.card.key for leaf in grow_check(name, settings, catalogue).leaves() if not leaf.skip
+    )
+
+
+def _none_shipped(what: str) -> InputError:
+    return InputError(
+        f"no labelled examples are shipped for {what}",
+        fix="Label some answers of your own, and give that file: `fairsweep calibrate FILE`.",
+    )
+
+
+def chosen_rows(rows: list[Labelled], checks: Sequence[str]) -> list[Labelled]:
+    """`checks` picks among rows that name their check, and names it for those that do not."""
+    if len(checks) == 1:
+        rows = [replace(row, check=row.check or checks[0]) for row in rows]
+    if not checks:
+        return [
+            replace(row, check="rubric") if row.check is None and row.value("criteria") else row
+            for row in rows
+        ]
+    if unnamed := next((row for row in rows if row.check is None), None):
+        problem = "the row does not say which of the checks its label is for"
+        raise unnamed.error(problem, "Add a `check` column, or give --check once.")
+    present = sorted({row.check for row in rows if row.check})
+    for name in checks:
+        if name not in present:
+            problem = f"no row is labelled for {quoted(name)}"
+            raise InputError(problem, file=rows[0].file, fix=suggest(name, present))
+    return [row for row in rows if row.check in checks]

@@ -2,59 +2,19 @@
 
 import sqlite3
 import sys
-from collections.abc import Callable
 from typing import Annotated
 
 import typer
 
-from fairsweep.cli.commands import (
-    baseline,
-    calibrate,
-    checks,
-    compare,
-    dashboard,
-    doctor,
-    estimate,
-    export,
-    grade,
-    init,
-    report,
-    run,
-    schema,
-    show,
-    status,
-    stop,
-    validate,
-    worker,
-)
+from fairsweep.cli.commands import comparing, judging, preparing, reading, running, watching
 from fairsweep.cli.output import notice
 from fairsweep_definitions import __version__
 from fairsweep_definitions.errors import FairsweepError, SetupError
 from fairsweep_workers.processes.garbage_collector import collect_less_often
 
-_PANELS: dict[str, list[Callable[..., object]]] = {
-    "Before spending": [
-        init.init,
-        validate.validate,
-        schema.schema,
-        estimate.estimate,
-        doctor.doctor,
-    ],
-    "Running": [run.run, run.resume, stop.pause, stop.cancel, worker.worker],
-    "Watching": [status.runs, status.status, dashboard.dashboard],
-    "Reading a run": [report.report, show.show, export.export],
-    "Checks and judges": [checks.checks, grade.grade, calibrate.calibrate],
-    "Across runs": [compare.compare],
-}
-
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for panel, commands in _PANELS.items():
-    for command in commands:
-        app.command(rich_help_panel=panel)(command)
-
-_baseline = typer.Typer(no_args_is_help=True, help="Keep a run as a small file for `compare`.")
-_baseline.command()(baseline.save)
-app.add_typer(_baseline, name="baseline", rich_help_panel="Across runs")
+for panel in (preparing, running, watching, reading, judging, comparing):
+    app.add_typer(panel.app)
 
 
 def _print_version(asked: bool) -> None:

@@ -19,7 +19,7 @@ from fairsweep_workers.processes.terminal_loss import forgive_lost_output
 _BAR_WIDTH = 16
 
 
-class _Bar(Narrator):
+class _ProgressBar(Narrator):
     def __init__(self, console: Console) -> None:
         super().__init__()
         text = TextColumn("{task.description}", markup=False)
@@ -62,6 +62,6 @@ def watched(*, log_json: bool) -> Iterator[Observer]:
         narrator = Narrator(as_json=log_json)
         yield Observer(narrator.tell, narrator.show, log_json=log_json)
         return
-    bar = _Bar(console)
+    bar = _ProgressBar(console)
     with bar.progress:
         yield Observer(bar.tell, bar.show)

@@ -1,28 +1,39 @@
 """A baseline: all that a comparison needs of a run, as one small file. It holds no case's text."""
 
 import json
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, Field, ValidationError, model_validator
 
+from fairsweep.ledger.reader import Ledger
 from fairsweep.output_file import writing
+from fairsweep.reducer.assembly import assemble
+from fairsweep.reducer.counting.column import Column
+from fairsweep.reducer.counting.tally import Tally
 from fairsweep.reducer.document import Verdict
-from fairsweep_definitions.encoding import loads
+from fairsweep.reducer.measures.provenance import judges_of, self_judged_arms
+from fairsweep_definitions.encoding import digest, loads
 from fairsweep_definitions.errors import InputError
+from fairsweep_definitions.plan import PlannedCheck
 
 FORMAT_KEY = "fairsweep_baseline"
 _SAVE_AGAIN = "Make one with `fairsweep baseline save RUN --output FILE`."
 
 CaseScore = Annotated[int | float, Field(ge=0, le=1)]
 
+_NOT_SCORING = {"floor", "floors", "gate", "judge"}
+# Far finer than a tie, and shorter to write than a float's full length.
+_SCORE_DIGITS = 12
 
-class JudgePrint(BaseModel):
+
+class JudgeFingerprint(BaseModel):
     model: str
     options: str = Field(description="A digest of what goes into its requests.")
 
 
-class CheckPrint(BaseModel):
+class CheckFingerprint(BaseModel):
     """How a check scored. `settings` and `code` hold digests, to name what changed."""
 
     type: str
@@ -34,12 +45,12 @@ class CheckPrint(BaseModel):
     settings: dict[str, str]
     code: dict[str, str]
     floor: str | None
-    judges: list[JudgePrint]
+    judges: list[JudgeFingerprint]
     reads: list[str] = Field(default_factory=list, description="The checks of `needs` and `of`.")
     answered_by: list[str | None] = Field(description="None stands for a reply with no name.")
 
 
-class ArmPrint(BaseModel):
+class ArmFingerprint(BaseModel):
     """A live arm. `scores` has a score for each case, in order, or None where not measured."""
 
     kind: str
@@ -61,9 +72,9 @@ class Baseline(BaseModel):
     verdict: Verdict
     reasons: list[str]
     policies: dict[str, str] = Field(description="How failures of the agent were scored.")
-    checks: dict[str, CheckPrint]
+    checks: dict[str, CheckFingerprint]
     cases: dict[str, str] = Field(description="A digest of each case's content, by id.")
-    arms: dict[str, ArmPrint]
+    arms: dict[str, ArmFingerprint]
 
     @model_validator(mode="after")
     def _check_scores(self) -> Self:
@@ -109,3 +120,83 @@ def read_baseline(file: Path) -> Baseline:
         place = ".".join(map(str, first["loc"]))
         problem = f"the baseline is damaged: {first['msg']}"
         raise InputError(problem, file=file, place=place, fix=_SAVE_AGAIN) from None
+
+
+def baseline_from(run_or_file: str) -> Baseline:
+    path = Path(run_or_file)
+    return read_baseline(path) if path.is_file() else capture(run_or_file)
+
+
+def capture(run: str | Path) -> Baseline:
+    with Ledger.open(run) as ledger, ledger.snapshot():
+        tally = Tally(ledger)
+        document = assemble(ledger, tally)
+    definition = tally.plan.definition
+    return Baseline(
+        fairsweep_version=tally.plan.fairsweep_version,
+        run=document.run,
+        name=document.name,
+        finished=document.status == "finished",
+        verdict=document.verdict,
+        reasons=document.reasons if document.verdict == "VOID" else [],
+        policies=definition.model_dump(include={"on_agent_error", "on_filtered"}),
+        checks={
+            name: _check_fingerprint(tally, check) for name, check in tally.plan.checks.items()
+        },
+        cases=dict(zip(tally.ids, tally.contents, strict=True)),
+        arms={name: _arm_fingerprint(tally, name) for name in tally.live_arms()},
+    )
+
+
+def _check_fingerprint(tally: Tally, check: PlannedCheck) -> CheckFingerprint:
+    written = tally.plan.definition.checks.get(check.name)
+    settings = written.model_dump(exclude=_NOT_SCORING, exclude_defaults=True) if written else {}
+    needs = tally.plan.definition.checks[check.root].needs
+    return CheckFingerprint(
+        type=check.type,
+        version=check.version,
+        threshold=check.threshold,
+        collapse=check.collapse,
+        identity=check.identity,
+        rubric_hash=check.rubric_hash,
+        settings=_digests(settings),
+        code=check.code,
+        floor=check.floor.describe() if check.floor else None,
+        judges=[
+            JudgeFingerprint(model=model.model, options=digest(model.options))
+            for model in judges_of(tally.plan, check).values()
+        ],
+        reads=[*needs, check.of] if check.of else needs,
+        answered_by=sorted(tally.judged_by(check.name), key=str),
+    )
+
+
+def _arm_fingerprint(tally: Tally, name: str) -> ArmFingerprint:
+    arm = tally.plan.arms[name]
+    model = tally.plan.models.get(arm.settings.model or "")
+    settings = arm.settings.model_dump(exclude={"model"}, exclude_defaults=True)
+    if model and model.options:
+        settings["model options"] = model.options
+    columns = {check: column for (of, check), column in tally.columns.items() if of == name}
+    return ArmFingerprint(
+        kind=arm.kind,
+        model=model.model if model else None,
+        reps=arm.reps,
+        settings=_digests(settings),
+        code=arm.code,
+        self_judged=name in self_judged_arms(tally.plan),
+        graded=[check for check, column in columns.items() if column.graded],
+        scores={check: _case_scores(column, len(tally.ids)) for check, column in columns.items()},
+    )
+
+
+def _digests(settings: Mapping[str, object]) -> dict[str, str]:
+    return {key: digest(value) for key, value in settings.items()}
+
+
+def _case_scores(column: Column, cases: int) -> list[int | float | None]:
+    scores: list[int | float | None] = [None] * cases
+    measured = column.case_scores()[column.measured].tolist()
+    for position, score in zip(column.positions[column.measured], measured, strict=True):
+        scores[position] = int(score) if score.is_integer() else round(score, _SCORE_DIGITS)
+    return scores

@@ -1,13 +1,18 @@
-"""Comparing two runs: a pure function that refuses when they did not measure the same thing."""
+"""Comparing two runs case by case, or refusing when they did not measure the same thing."""
 
+import math
 from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
 
 from fairsweep.comparison.baseline import Baseline
-from fairsweep.comparison.document import Comparison, Drift, Side
-from fairsweep.comparison.drift import blind_spots, find_drift, remarks
-from fairsweep.comparison.pairing import Pairer
+from fairsweep.comparison.document import Comparison, Drift, RunPair, RunSummary
+from fairsweep.comparison.drift import ArmPairs, blind_spots, find_drift, remarks
 from fairsweep.reducer.decisions.verdict import EXIT_CODES
 from fairsweep.reducer.wording import counted
+from fairsweep.statistics.contrast import contrast
+from fairsweep.statistics.inference import TIE, Floats
 from fairsweep_definitions.errors import InputError
 
 EXIT_INCOMPARABLE = 13
@@ -39,7 +44,7 @@ def compare_runs(
     degraded = bool(reasons and checks) and not asserted
     if checks and not arm_pairs:
         raise InputError("the runs have no live arm in common", fix=_arm_fix(before, after))
-    pairer = Pairer(before, after, _unchanged_cases(before, after), degraded, asserted)
+    pairing = RunPairing(before, after, _unchanged_cases(before, after), degraded, asserted)
     return Comparison(
         before=_side(before),
         after=_side(after),
@@ -50,7 +55,7 @@ def compare_runs(
         drift=drift,
         blind_spots=unseen,
         notes=list(remarks(before, after, arm_pairs)),
-        pairs=[pair for check in checks for pair in pairer.family(arm_pairs, check)],
+        pairs=[pair for check in checks for pair in pairing.family(arm_pairs, check)],
     )
 
 
@@ -68,8 +73,8 @@ def exit_code(comparison: Comparison, *, fail_on_regression: bool) -> int:
     return 0 if finished and measured else EXIT_CODES["INDETERMINATE"]
 
 
-def _side(run: Baseline) -> Side:
-    return Side(run=run.run, name=run.name, finished=run.finished, verdict=run.verdict)
+def _side(run: Baseline) -> RunSummary:
+    return RunSummary(run=run.run, name=run.name, finished=run.finished, verdict=run.verdict)
 
 
 def _arm_pairs(before: Baseline, after: Baseline, named: Sequence[str]) -> list[tuple[str, str]]:
@@ -127,3 +132,58 @@ def _rejudged(run: Baseline, drift: Drift) -> set[str]:
 
 def _unchanged_cases(before: Baseline, after: Baseline) -> list[str]:
     return [case for case, content in after.cases.items() if before.cases.get(case) == content]
+
+
+@dataclass
+class RunPairing:
+    """Two runs and the `cases` to pair. `degraded` and `asserted` stamp every pair."""
+
+    before: Baseline
+    after: Baseline
+    cases: list[str]
+    degraded: bool
+    asserted: bool
+
+    def family(self, arms: ArmPairs, check: str) -> list[RunPair]:
+        """One check's pairs. Those of a top-level check are adjusted together."""
+        alone = [self._pair(old, new, check, None) for old, new in arms]
+        if "/" in check:
+            return alone
+        return [
+            self._pair(pair.reference, pair.arm, check, [it.p for it in alone if it is not pair])
+            for pair in alone
+        ]
+
+    def _scores(self, run: Baseline, arm: str, check: str) -> Floats:
+        """NaN stands for a case that was not measured."""
+        by_case = dict(zip(run.cases, run.arms[arm].scores.get(check, ()), strict=False))
+        return np.array([by_case.get(case) for case in self.cases], dtype=np.float64)
+
+    def _pair(self, reference: str, arm: str, check: str, rivals: list[float] | None) -> RunPair:
+        old, new = self._scores(self.before, reference, check), self._scores(self.after, arm, check)
+        differences = new - old
+        paired = ~np.isnan(differences)
+        graded = check in self.before.arms[reference].graded + self.after.arms[arm].graded
+        found = contrast(differences[paired], graded=graded)
+        return RunPair(
+            arm=arm,
+            reference=reference,
+            check=check,
+            wins=found.wins,
+            losses=found.losses,
+            ties=found.ties,
+            excluded=len(self.before.cases | self.after.cases) - found.paired,
+            delta=found.delta,
+            interval=found.interval,
+            p=found.p,
+            p_adjusted=found.p_adjusted(rivals or ()),
+            outcome=found.outcome(rivals or ()),
+            adjusted=rivals is not None,
+            tests_disagree=found.tests_disagree(rivals or ()),
+            mean_before=math.fsum(old[paired]) / found.paired if found.paired else None,
+            mean_after=math.fsum(new[paired]) / found.paired if found.paired else None,
+            regressed=[self.cases[index] for index in np.flatnonzero(differences < -TIE)],
+            recovered=[self.cases[index] for index in np.flatnonzero(differences > TIE)],
+            degraded=self.degraded,
+            asserted=self.asserted,
+        )

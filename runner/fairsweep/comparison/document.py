@@ -8,7 +8,7 @@ from fairsweep.reducer.document import Row, Verdict
 from fairsweep.statistics.terms import Interval, PairOutcome
 
 
-class Side(Row):
+class RunSummary(Row):
     run: str
     name: str
     finished: bool
@@ -57,11 +57,11 @@ class RunPair(Row):
 
 
 class Comparison(Row):
-    """`reasons` say why the runs are not comparable."""
+    """Two runs side by side. `reasons` say why they are not comparable."""
 
     schema_version: Literal[1] = 1
-    before: Side
-    after: Side
+    before: RunSummary
+    after: RunSummary
     comparable: bool
     degraded: bool
     asserted: bool

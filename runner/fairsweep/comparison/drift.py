@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from fairsweep.comparison.baseline import ArmPrint, Baseline, CheckPrint
+from fairsweep.comparison.baseline import ArmFingerprint, Baseline, CheckFingerprint
 from fairsweep.comparison.document import Change, Drift
 
 ArmPairs = Sequence[tuple[str, str]]
@@ -70,13 +70,13 @@ def _unpaired(which: str, run: Baseline, paired: set[str]) -> Iterator[str]:
 
 def _shared_checks(
     before: Baseline, after: Baseline
-) -> Iterator[tuple[str, CheckPrint, CheckPrint]]:
+) -> Iterator[tuple[str, CheckFingerprint, CheckFingerprint]]:
     for name, old in before.checks.items():
         if name in after.checks:
             yield name, old, after.checks[name]
 
 
-def _check_changes(old: CheckPrint | None, new: CheckPrint | None) -> list[str]:
+def _check_changes(old: CheckFingerprint | None, new: CheckFingerprint | None) -> list[str]:
     if old is None or new is None:
         return [f"only the {'second' if old is None else 'first'} run has it"]
     changes = [
@@ -92,7 +92,7 @@ def _check_changes(old: CheckPrint | None, new: CheckPrint | None) -> list[str]:
     return changes or ["its settings or parts changed"]
 
 
-def _judge_change(old: CheckPrint, new: CheckPrint) -> str | None:
+def _judge_change(old: CheckFingerprint, new: CheckFingerprint) -> str | None:
     old_models, new_models = ([judge.model for judge in side.judges] for side in (old, new))
     if old_models != new_models:
         return _changed("the judge's model", ", ".join(old_models), ", ".join(new_models))
@@ -107,7 +107,7 @@ def _judge_change(old: CheckPrint, new: CheckPrint) -> str | None:
     return None
 
 
-def _arm_changes(old: ArmPrint, new: ArmPrint) -> Iterator[str]:
+def _arm_changes(old: ArmFingerprint, new: ArmFingerprint) -> Iterator[str]:
     for field in ("kind", "model", "reps"):
         if getattr(old, field) != getattr(new, field):
             yield _changed(f"its {field}", getattr(old, field), getattr(new, field))
@@ -115,7 +115,7 @@ def _arm_changes(old: ArmPrint, new: ArmPrint) -> Iterator[str]:
         yield f"{', '.join(parts)} changed"
 
 
-def _unidentified(arm: ArmPrint) -> bool:
+def _unidentified(arm: ArmFingerprint) -> bool:
     return arm.kind in ("http", "command") and "version" not in arm.settings and not arm.code
 
 

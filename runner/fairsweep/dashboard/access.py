@@ -24,7 +24,7 @@ _RESPONSE_HEADERS = {
 
 @dataclass(frozen=True)
 class Access:
-    """`names` are the lower-case host names that it answers to, beside addresses."""
+    """The access rules. `names` are the lower-case host names to answer to, beside addresses."""
 
     loopback: bool
     names: frozenset[str]

@@ -51,7 +51,7 @@ class Match(NamedTuple):
 
 @dataclass(frozen=True)
 class Search:
-    """`check` is None for every top-level check. `start` is a position in the case file."""
+    """A query for cases. No `check` means every top-level one; `start` is a position."""
 
     filter: str
     check: str | None
@@ -60,7 +60,7 @@ class Search:
 
 
 class Page(NamedTuple):
-    """`next_start` is None once the last case has been examined."""
+    """A page of matches. `next_start` is None once the last case has been examined."""
 
     matches: list[Match]
     next_start: int | None

@@ -2,12 +2,11 @@
 
 import time
 from collections.abc import Mapping
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from fairsweep.dashboard.runs import Status
+from fairsweep.reports.view.blocks import Cell
 from fairsweep.reports.view.formats import ABSENT, count, duration, moment, money
-
-Tone = Literal["good", "warn", "bad", "plain"]
 
 
 class Figure(NamedTuple):
@@ -16,30 +15,23 @@ class Figure(NamedTuple):
     note: str = ""
 
 
-class Standing(NamedTuple):
-    """One word or two on how a run or a worker is doing."""
-
-    text: str
-    tone: Tone
-
-
-def standing(status: Status) -> Standing:
+def state_label(status: Status) -> Cell:
     cause = status["waiting_on"]
     if status["status"] == "finished":
-        return Standing("finished", "plain")
+        return Cell("finished", "plain")
     if status["status"] == "running":
-        return Standing(f"waiting: {cause}", "warn") if cause else Standing("running", "good")
+        return Cell(f"waiting: {cause}", "warn") if cause else Cell("running", "good")
     if cause in ("paused", "cancelled", "interrupted"):
-        return Standing(cause, "warn")
-    return Standing(f"stopped: {cause}" if cause else "stopped", "bad")
+        return Cell(cause, "warn")
+    return Cell(f"stopped: {cause}" if cause else "stopped", "bad")
 
 
-def worker_standing(worker: Mapping[str, Any]) -> Standing:
+def worker_label(worker: Mapping[str, Any]) -> Cell:
     if not worker["alive"]:
-        return Standing("silent", "bad")
+        return Cell("silent", "bad")
     if worker["refusal"]:
-        return Standing("refuses", "bad")
-    return Standing("serving", "good")
+        return Cell("refuses", "bad")
+    return Cell("serving", "good")
 
 
 def finished_tasks(counts: Mapping[str, int]) -> int:

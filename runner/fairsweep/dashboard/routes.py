@@ -6,23 +6,26 @@ from contextlib import contextmanager
 from http import HTTPStatus
 from importlib.resources import files
 
+import jinja2
 from aiohttp import web
 from aiohttp.typedefs import Handler
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
+from fairsweep.dashboard import figures, links
 from fairsweep.dashboard.access import HEALTH_PATH, Access, add_safety_headers
 from fairsweep.dashboard.explorer import FILTERS, PAGE_SIZE, Search, find_cases
 from fairsweep.dashboard.links import run_link
 from fairsweep.dashboard.metrics import exposition
-from fairsweep.dashboard.pages import page
 from fairsweep.dashboard.results import ResultCache, stamp
+from fairsweep.dashboard.run_controls import RunControls
 from fairsweep.dashboard.runs import Run, Runs
-from fairsweep.dashboard.steering import Steering
 from fairsweep.dashboard.trends import trends
 from fairsweep.ledger.reader import Ledger
 from fairsweep.reducer.counting.completion import Completer
 from fairsweep.reports.case_view import case_view
+from fairsweep.reports.view import formats
 from fairsweep.reports.writers.html import case_fragment, stylesheet
+from fairsweep.terminal import printable
 from fairsweep_definitions.errors import InputError, SetupError
 
 _RUN = "/runs/{run:[^/]+}"
@@ -57,7 +60,7 @@ class Dashboard:
     def __init__(self, runs: Runs) -> None:
         self.runs = runs
         self.results = ResultCache()
-        self.steering = Steering(runs.broker)
+        self.controls = RunControls(runs.broker)
 
     async def home(self, request: web.Request) -> web.Response:
         if self.runs.only is not None:
@@ -73,8 +76,8 @@ class Dashboard:
             trends=trends(run.status),
             results=results,
             current=results is not None and results.stamp == stamp(run),
-            starting=self.steering.is_starting(run),
-            refusal=self.steering.refusal(run),
+            starting=self.controls.is_starting(run),
+            refusal=self.controls.refusal(run),
         )
 
     async def cases(self, request: web.Request) -> web.Response:
@@ -92,14 +95,14 @@ class Dashboard:
 
     async def pause(self, request: web.Request) -> web.Response:
         run = await self._run(request)
-        await asyncio.to_thread(self.steering.pause, run)
+        await asyncio.to_thread(self.controls.pause, run)
         raise web.HTTPSeeOther(run_link(run.id))
 
     async def resume(self, request: web.Request) -> web.Response:
         form = await request.post()
         run = await self._run(request)
         # On the loop, so that two clicks cannot both start a scheduler.
-        self.steering.resume(run, budget=str(form.get("budget", "")))
+        self.controls.resume(run, budget=str(form.get("budget", "")))
         raise web.HTTPSeeOther(run_link(run.id))
 
     async def metrics(self, _: web.Request) -> web.Response:
@@ -179,3 +182,21 @@ def _constant(text: str, content_type: str) -> Handler:
         return web.Response(text=text, content_type=content_type)
 
     return answer
+
+
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader("fairsweep.dashboard"),
+    autoescape=True,
+    finalize=lambda value: value if hasattr(value, "__html__") else printable(value),
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.globals.update(
+    figures=figures, formats=formats, run_link=links.run_link, case_link=links.case_link
+)
+
+
+def page(template: str, code: int = HTTPStatus.OK, /, **values: object) -> web.Response:
+    html = _TEMPLATES.get_template(template).render(values)
+    return web.Response(text=html, status=code, content_type="text/html")

@@ -11,20 +11,21 @@ from rich.text import Text
 
 from fairsweep.dashboard import figures
 from fairsweep.dashboard.runs import Run, Status
+from fairsweep.reports.view.blocks import Cell
 from fairsweep.reports.view.formats import count, money, percent
+from fairsweep.reports.writers.terminal import STYLES
 from fairsweep.terminal import printable
 
 _REFRESH_SECONDS = 1
-_COLOURS = {"good": "green", "warn": "yellow", "bad": "red", "plain": "default"}
 
 
 def status_screen(status: Status) -> RenderableType:
-    standing = figures.standing(status)
+    state_label = figures.state_label(status)
     parts: list[RenderableType] = [
-        Text("  ").join([_text(status["name"], "bold"), _text(status["run"]), _toned(standing)])
+        Text("  ").join([_text(status["name"], "bold"), _text(status["run"]), _toned(state_label)])
     ]
     if status["waiting_detail"]:
-        parts.append(Text(printable(status["waiting_detail"]), _COLOURS[standing.tone]))
+        parts.append(Text(printable(status["waiting_detail"]), STYLES[state_label.tone]))
     parts += ["", _progress(status), "", _figures(status), "", _arms(status)]
     if status["workers"]:
         parts += ["", _workers(status)]
@@ -40,7 +41,7 @@ def runs_table(runs: Sequence[Run]) -> RenderableType:
         table.add_row(
             _text(run.id),
             _text(status["name"]),
-            _toned(figures.standing(status)),
+            _toned(figures.state_label(status)),
             count(status["tasks"]["planned"]),
             percent(figures.finished_share(status["tasks"])),
             money(status["cost"]["total_usd"]),
@@ -64,7 +65,7 @@ def watch(read: Callable[[], Status], console: Console) -> Status:
 
 def _log_line(status: Status) -> str:
     spent = money(status["cost"]["total_usd"])
-    return f"{figures.standing(status).text}, {_tasks_so_far(status)}, {spent} spent"
+    return f"{figures.state_label(status).text}, {_tasks_so_far(status)}, {spent} spent"
 
 
 def _tasks_so_far(status: Status) -> str:
@@ -100,7 +101,7 @@ def _arms(status: Status) -> RenderableType:
 def _workers(status: Status) -> RenderableType:
     table = _table(["Worker", "State"], ["Running", "Heartbeat"])
     for worker in status["workers"]:
-        state = _toned(figures.worker_standing(worker))
+        state = _toned(figures.worker_label(worker))
         if worker["refusal"]:
             state.append(f": {printable(worker['refusal'])}")
         table.add_row(
@@ -118,8 +119,8 @@ def _table(words: Sequence[str], numbers: Sequence[str]) -> Table:
     return Table(*columns, box=None, pad_edge=False)
 
 
-def _toned(standing: figures.Standing) -> Text:
-    return _text(standing.text, _COLOURS[standing.tone])
+def _toned(state_label: Cell) -> Text:
+    return _text(state_label.text, STYLES[state_label.tone])
 
 
 def _text(value: str, style: str = "") -> Text:

@@ -23,23 +23,23 @@ class Sample(NamedTuple):
     queued: int
 
 
-class Line(NamedTuple):
-    """`points` is SVG's list of them, in a box of 100 by 100 with zero at the bottom."""
+class Polyline(NamedTuple):
+    """One series as an SVG polyline, in a box of 100 by 100 with zero at the bottom."""
 
     label: str
     points: str
 
 
-class Trend(NamedTuple):
-    """`ticks` label the top, the middle and the bottom; `times` the two ends."""
+class TrendChart(NamedTuple):
+    """A chart over time. `ticks` label the top, the middle and the bottom; `times` the two ends."""
 
     title: str
-    lines: list[Line]
+    lines: list[Polyline]
     ticks: list[str]
     times: tuple[str, str]
 
 
-def trends(status: Status) -> list[Trend]:
+def trends(status: Status) -> list[TrendChart]:
     """A run that took only a moment has no charts."""
     samples = [Sample(*row) for row in status["history"]]
     if len(samples) < _FEWEST_SAMPLES or samples[0].at >= samples[-1].at:
@@ -65,16 +65,16 @@ def _throughput(samples: Sequence[Sample]) -> Series:
     return rates
 
 
-def _trend(title: str, named: dict[str, Series], write: Callable[[float], str]) -> Trend:
+def _trend(title: str, named: dict[str, Series], write: Callable[[float], str]) -> TrendChart:
     times = [at for series in named.values() for at, _ in series]
     first, last = min(times), max(times)
     top = _round_up(max(value for series in named.values() for _, value in series))
     lines = []
     for label, series in named.items():
         places = [((at - first) / (last - first), 1 - value / top) for at, value in series]
-        lines.append(Line(label, " ".join(f"{x * 100:.1f},{y * 100:.1f}" for x, y in places)))
+        lines.append(Polyline(label, " ".join(f"{x * 100:.1f},{y * 100:.1f}" for x, y in places)))
     ticks = [write(top), write(top / 2), write(0)]
-    return Trend(title, lines, ticks, (_clock(first), _clock(last)))
+    return TrendChart(title, lines, ticks, (_clock(first), _clock(last)))
 
 
 def _round_up(value: float) -> float:

@@ -1,17 +1,23 @@
 """Projecting a whole run's cost, time and power from a pilot on a few of its cases."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from scipy import special
+
 from fairsweep.estimate.bounds import planned_tasks
-from fairsweep.estimate.power import detectable_difference
 from fairsweep.ledger.reader import Ledger
+from fairsweep.reducer.counting.tally import Tally
 from fairsweep.reducer.decisions.verdict import EXIT_CODES, exit_code
+from fairsweep.reducer.measures.pairs import pair_live_arms
 from fairsweep.reducer.reduce import result_of
 from fairsweep.scheduler.in_process import DEFAULT_CONCURRENCY
+from fairsweep.statistics.inference import ALPHA, Floats
 from fairsweep_definitions.benchmark import Benchmark
 from fairsweep_definitions.cases import Case
 from fairsweep_definitions.plan import Plan
@@ -20,9 +26,11 @@ from fairsweep_definitions.planning.controls import applies
 # A pilot is too small for its gates to mean anything, but a stop or a VOID does.
 _GATE_CODES = {EXIT_CODES["FAIL"], EXIT_CODES["WARN"], EXIT_CODES["INDETERMINATE"]}
 
+POWER = 0.8
+
 
 @dataclass
-class _Work:
+class _Usage:
     """What some answers, or some judged results, took. `sends` is by model."""
 
     units: int = 0
@@ -60,11 +68,11 @@ def project(folder: Path, whole: Benchmark) -> dict[str, Any]:
         }
 
 
-def _scaled(ledger: Ledger, whole: Benchmark) -> list[tuple[_Work, float]]:
+def _scaled(ledger: Ledger, whole: Benchmark) -> list[tuple[_Usage, float]]:
     """The pilot's answering and judging, each with how many times as much the whole run has."""
     answering, judging = _measure(ledger)
     # A control can be too big for a pilot, and is then taken to be judged like the live arms.
-    busiest = max(judging.values(), key=lambda work: work.units, default=_Work())
+    busiest = max(judging.values(), key=lambda work: work.units, default=_Usage())
     scaled = []
     for name, tasks in planned_tasks(whole).items():
         judged = whole.plan.arms[name].reps * _judged_results(whole.plan, name, whole.cases)
@@ -72,9 +80,9 @@ def _scaled(ledger: Ledger, whole: Benchmark) -> list[tuple[_Work, float]]:
     return [(work, units / work.units) for work, units in scaled if work.units]
 
 
-def _measure(ledger: Ledger) -> tuple[dict[str, _Work], dict[str, _Work]]:
-    answering: dict[str, _Work] = defaultdict(_Work)
-    judging: dict[str, _Work] = defaultdict(_Work)
+def _measure(ledger: Ledger) -> tuple[dict[str, _Usage], dict[str, _Usage]]:
+    answering: dict[str, _Usage] = defaultdict(_Usage)
+    judging: dict[str, _Usage] = defaultdict(_Usage)
     for record in ledger.records():
         receipts = defaultdict(list)
         for receipt in ledger.receipts(record.case.id):
@@ -103,10 +111,42 @@ def _judged_results(plan: Plan, name: str, cases: Iterable[Case]) -> int:
     return sum(applies(leaf, case) for case in own for leaf in leaves)
 
 
-def _time(scaled: list[tuple[_Work, float]], plan: Plan, concurrency: int) -> float:
+def _time(scaled: list[tuple[_Usage, float]], plan: Plan, concurrency: int) -> float:
     """The longest of the time that the tasks take and the time that each model's `rpm` allows."""
     bounds = [sum(work.seconds * scale for work, scale in scaled) / concurrency]
     for name, model in plan.models.items():
         if model.rpm:
             bounds.append(60 * sum(work.sends[name] * scale for work, scale in scaled) / model.rpm)
     return max(bounds)
+
+
+def smallest_difference(differences: Floats, cases: int, family: int = 1) -> float:
+    """The mean difference that `cases` cases find four times in five, among `family` pairs."""
+    # An imagined win and loss keep a pilot with no untied case from promising to detect anything.
+    spread = float(np.append(differences, [1.0, -1.0]).std(ddof=1))
+    quantiles = float(special.ndtri(1 - ALPHA / (2 * family)) + special.ndtri(POWER))
+    return min(quantiles * spread / math.sqrt(cases), 1.0)
+
+
+def detectable_difference(ledger: Ledger, cases: int) -> dict[str, float | None]:
+    """For each top-level check, on its noisiest live pair; None when the pilot paired nothing."""
+    with ledger.snapshot():
+        tally = Tally(ledger)
+    return {
+        name: _for_check(tally, name, cases)
+        for name, check in tally.plan.checks.items()
+        if check.parent is None
+    }
+
+
+def _for_check(tally: Tally, check: str, cases: int) -> float | None:
+    pairings = pair_live_arms(tally, check)
+    sample = tally.plan.definition.checks[check].sample
+    estimates = []
+    for pairing in pairings:
+        if pairing.measured.paired:
+            # Under a sample, the pilot's share of applicable cases says nothing of the full run's.
+            applicable = round(cases * pairing.worst.paired / pairing.cases)
+            usable = min(sample, cases) if sample else max(applicable, 1)
+            estimates.append(smallest_difference(pairing.differences, usable, len(pairings)))
+    return max(estimates, default=None)

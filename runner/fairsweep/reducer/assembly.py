@@ -1,7 +1,6 @@
 """Putting the parts of the result document together."""
 
 from fairsweep.ledger.reader import Ledger
-from fairsweep.reducer.conclusions import conclusions
 from fairsweep.reducer.counting.tally import Tally
 from fairsweep.reducer.decisions.controls import control_rows
 from fairsweep.reducer.decisions.findings import findings
@@ -14,6 +13,7 @@ from fairsweep.reducer.measures.pairs import pair_controls, pair_live_arms
 from fairsweep.reducer.measures.provenance import provenance
 from fairsweep.reducer.measures.scores import score_row
 from fairsweep.reducer.measures.slices import slices
+from fairsweep.reducer.wording import conclusions
 
 
 def assemble(ledger: Ledger, tally: Tally) -> ResultDocument:

@@ -1,5 +1,6 @@
-"""Figures in plain words, for the sentences that the result document carries."""
+"""The result document's sentences: figures in plain words, and what can be concluded."""
 
+from fairsweep.reducer.document import ArmRow, PairRow, ResultDocument, ScoreRow
 from fairsweep.statistics.terms import Interval, PairOutcome
 
 
@@ -35,3 +36,57 @@ def claim(arm: str, reference: str, check: str, outcome: PairOutcome) -> str:
         "underpowered": f"Too few cases differ to tell {arm} from {reference} on {check}",
         "inconclusive": f"No difference is shown between {arm} and {reference} on {check}",
     }[outcome]
+
+
+def conclusions(document: ResultDocument) -> list[str]:
+    if document.mock:
+        return ["Nothing can be concluded about the arms from a dry run."]
+    if document.verdict == "VOID":
+        return ["Nothing can be concluded: the instrument is broken, so the agent was not judged."]
+    interim = ["The run is unfinished, so these figures are interim."]
+    return [
+        *(interim if document.status != "finished" else []),
+        *(row.summary for row in document.pairs if row.adjusted),
+        *(_about_score(row) for row in document.scores if row.live and row.parent is None),
+        *(sentence for row in document.arms if row.live and (sentence := _about_twins(row))),
+    ]
+
+
+def pair_summary(row: PairRow) -> str:
+    stated = claim(row.arm, row.reference, row.check, row.outcome)
+    sentence = f"{stated}: {record(row.wins, row.losses, row.delta, row.interval)}."
+    if row.tests_disagree:
+        sentence += f" The sign test (p = {row.p_adjusted:.2g}) and the interval disagree."
+    if row.exclusions_matter:
+        sentence += f" The {counted(row.excluded, 'excluded case')} could change this outcome."
+    return sentence
+
+
+def _about_score(row: ScoreRow) -> str:
+    if row.pass_rate is None or row.interval is None:
+        return f"Nothing is known of {row.arm} on {row.check}: no case was measured."
+    low, high = row.interval
+    sentence = (
+        f"{row.arm} passes {row.check} {percent(row.pass_rate)} of the time"
+        f" ({low * 100:.1f} to {high * 100:.1f}) on {counted(row.measured, 'case')}"
+    )
+    if row.floor and row.floor.value is not None and row.floor.above is not None:
+        side = "above" if row.floor.above else "not shown to be above"
+        sentence += f", {side} chance ({percent(row.floor.value)})"
+    sentence += "."
+    if row.not_measured and row.pass_rate_range:
+        worst, best = row.pass_rate_range
+        sentence += (
+            f" With {counted(row.not_measured, 'case')} not measured,"
+            f" the rate could be {percent(worst)} to {percent(best)}."
+        )
+    return " ".join([sentence, *row.qualified_by])
+
+
+def _about_twins(row: ArmRow) -> str | None:
+    if row.twins is None or row.twins.both_passed is None:
+        return None
+    return (
+        f"{row.arm} passes both cases of a pair {percent(row.twins.both_passed)} of the time"
+        f" on {counted(row.twins.measured, 'pair')}."
+    )

@@ -1,8 +1,10 @@
-"""Making a report of a stored run, in any format."""
+"""Making the reports of a stored run: which formats, where each goes, and its bytes."""
 
 import io
 import json
+import sys
 from collections.abc import Mapping
+from importlib.util import find_spec
 from pathlib import Path
 
 from rich.console import Console
@@ -18,6 +20,16 @@ from fairsweep.reports.writers.html import render_html
 from fairsweep.reports.writers.junit import render_junit
 from fairsweep.reports.writers.markdown import render_markdown
 from fairsweep.reports.writers.text import print_report
+from fairsweep_definitions.errors import InputError, SetupError
+
+_SUFFIXES = {
+    "text": ".txt",
+    "json": ".json",
+    "md": ".md",
+    "html": ".html",
+    "pdf": ".pdf",
+    "junit": ".xml",
+}
 
 
 def write_reports(run: str, destinations: Mapping[str, Path | None]) -> None:
@@ -57,3 +69,37 @@ def _plain(report: Report) -> str:
     buffer = io.StringIO()
     print_report(report, Console(file=buffer, width=100, force_terminal=False, color_system=None))
     return buffer.getvalue()
+
+
+def destinations(formats: str | None, output: Path | None) -> dict[str, Path | None]:
+    """The file for each format, or None for stdout. Several formats share the stem of `output`."""
+    names = _names(formats, output)
+    if "pdf" in names and find_spec("fpdf") is None:
+        raise SetupError(
+            "a PDF report needs the fpdf2 package",
+            fix="Install it with `pip install fpdf2` (fairsweep's `pdf` extra), or use HTML.",
+        )
+    if output is None:
+        if len(names) > 1:
+            raise InputError("several formats cannot share stdout", fix="Add `--output report`.")
+        if names == ["pdf"] and sys.stdout.isatty():
+            raise InputError("a terminal cannot show a PDF", fix="Add `--output report.pdf`.")
+        return {names[0]: None}
+    if output.is_dir():
+        return {name: output / f"report{_SUFFIXES[name]}" for name in names}
+    if len(names) == 1:
+        return {names[0]: output}
+    stem = output.stem if output.suffix in _SUFFIXES.values() else output.name
+    return {name: output.with_name(stem + _SUFFIXES[name]) for name in names}
+
+
+def _names(formats: str | None, output: Path | None) -> list[str]:
+    if formats is None:
+        by_suffix = {suffix: name for name, suffix in _SUFFIXES.items()}
+        return [by_suffix.get(output.suffix.lower(), "text") if output else "text"]
+    names = list(dict.fromkeys(name.strip().lower() for name in formats.split(",")))
+    for name in names:
+        if name not in _SUFFIXES:
+            fix = f"Choose from {', '.join(_SUFFIXES)}."
+            raise InputError(f"{name!r} is not a report format", place="--format", fix=fix)
+    return names

@@ -10,7 +10,7 @@ from fairsweep.statistics.terms import Interval, PairOutcome
 
 @dataclass(frozen=True)
 class Contrast:
-    """In its methods, `rivals` are the p values of the other pairs in Holm's family."""
+    """A paired test's result. `rivals` are the p values of the other pairs in Holm's family."""
 
     wins: int
     losses: int

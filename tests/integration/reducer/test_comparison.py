@@ -4,8 +4,7 @@ import pytest
 from pytest import approx
 
 import fairsweep
-from fairsweep.comparison.baseline import read_baseline, save_baseline
-from fairsweep.comparison.capture import capture
+from fairsweep.comparison.baseline import capture, read_baseline, save_baseline
 from fairsweep.comparison.compare import compare_runs, exit_code
 from fairsweep.comparison.layout import lay_out
 from fairsweep.reports.writers.markdown import render_markdown

@@ -6,7 +6,7 @@ from pytest import approx
 from scipy import stats
 
 import fairsweep
-from fairsweep.estimate.power import detectable_difference
+from fairsweep.estimate.pilot import detectable_difference
 from fairsweep.ledger.reader import Ledger
 from fairsweep.reducer.document import result_schema, to_json
 from fairsweep.reducer.reduce import result_of

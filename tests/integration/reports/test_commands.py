@@ -9,8 +9,7 @@ import pytest
 from fairsweep.ledger.reader import Ledger
 from fairsweep.reducer.document import result_schema
 from fairsweep.reports.case_view import case_view, narrowed
-from fairsweep.reports.destinations import destinations
-from fairsweep.reports.render import render, write_reports
+from fairsweep.reports.render import destinations, render, write_reports
 from fairsweep_definitions.errors import InputError, SetupError
 from tests.support.cli import document, fairsweep
 from tests.support.reported_runs import result

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from pytest import approx
 from scipy import stats
 
-from fairsweep.estimate.power import smallest_difference
+from fairsweep.estimate.pilot import smallest_difference
 from fairsweep.statistics.contrast import contrast
 from fairsweep.statistics.inference import (
     clopper_pearson,

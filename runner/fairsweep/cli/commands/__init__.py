@@ -1,1 +1,1 @@
-"""One module for each group of commands. Each imports what is slow on first use."""
+"""The commands, in a module for each panel of `fairsweep --help`."""

@@ -18,7 +18,9 @@ _AVERAGES: dict[Collapse, Callable[..., Floats]] = {"mean": np.mean, "median": n
 
 @dataclass(frozen=True)
 class Column:
-    """`positions` are the cases' places in the run, ascending. An unmeasured score is NaN.
+    """One arm's results on one check, with a row for each case.
+
+    `positions` are the cases' places in the run, ascending. An unmeasured score is NaN.
 
     Every array that it gives has one value for each case.
     """

@@ -26,7 +26,7 @@ class Reps(NamedTuple):
 
 
 class Completer:
-    """Adds the checks over several reps, and a result for each one that never came.
+    """A filler of gaps: it adds the checks over several reps, and each result that never came.
 
     Without `pool` it never reads the whole ledger, and leaves checks over a whole arm unmeasured.
     """

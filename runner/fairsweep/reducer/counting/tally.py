@@ -29,7 +29,7 @@ LISTED_CASES = 20
 
 
 class Tally:
-    """Lists and arrays about cases are indexed by position. Keys are (arm, check)."""
+    """A run's results in arrays. Cases are indexed by position, and keys are (arm, check)."""
 
     def __init__(self, ledger: Ledger, arms: Collection[str] | None = None) -> None:
         self.plan = plan = ledger.plan

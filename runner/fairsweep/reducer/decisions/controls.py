@@ -7,9 +7,8 @@ from fairsweep.reducer import wording
 from fairsweep.reducer.counting.column import FAILED, PENDING, WARNED
 from fairsweep.reducer.counting.tally import Tally
 from fairsweep.reducer.document import ControlRow
-from fairsweep.reducer.measures.chance import floors_for, mean_floor
+from fairsweep.reducer.measures.chance import floors_for, mean_floor, validity
 from fairsweep.reducer.measures.pairs import pair_arms
-from fairsweep.reducer.measures.validity import validity
 from fairsweep.statistics.inference import TIE, Integers
 from fairsweep_definitions.definition import Control
 from fairsweep_definitions.floors import commonest_share, luckiest_rate
@@ -18,7 +17,7 @@ from fairsweep_definitions.plan import Plan
 _DEFAULT_PASS_RATE = 0.95
 
 
-class _Conduct(NamedTuple):
+class _ControlOutcome(NamedTuple):
     """What a control did. `fault` is a reason, of its own kind, why that shows nothing."""
 
     behaved: bool
@@ -51,52 +50,52 @@ def control_rows(tally: Tally, arms: Collection[str]) -> list[ControlRow]:
 
 
 def _control_row(tally: Tally, arm: str, check: str, control: Control) -> ControlRow:
-    conduct_of = {"fail": _must_fail, "pass": _must_pass, "lose": _must_lose}[control.must]
-    conduct = conduct_of(tally, arm, check, control)
+    outcome_of = {"fail": _must_fail, "pass": _must_pass, "lose": _must_lose}[control.must]
+    outcome = outcome_of(tally, arm, check, control)
     census = validity(tally, arm, check)
-    fault = census.fault or conduct.fault
-    finished = census.finished and not conduct.waiting
+    fault = census.fault or outcome.fault
+    finished = census.finished and not outcome.waiting
     if not finished:
         state = "has not finished"
     elif fault:
         state = f"is invalid: {fault}"
     else:
-        state = f"{'tripped' if conduct.behaved else 'did not trip'}: {conduct.account}"
+        state = f"{'tripped' if outcome.behaved else 'did not trip'}: {outcome.account}"
     return ControlRow(
         arm=arm,
         check=check,
         pass_rate=tally.columns[arm, check].pass_rate(),
         valid=fault is None,
-        tripped=fault is None and conduct.behaved,
+        tripped=fault is None and outcome.behaved,
         must=control.must,
-        rate=conduct.rate,
+        rate=outcome.rate,
         gating=control.gating,
         finished=finished,
         applicable=census.applicable,
         measured=census.measured,
         crashed=census.crashed,
-        leaks=tally.case_list(conduct.leaks),
+        leaks=tally.case_list(outcome.leaks),
         why=control.why,
         summary=f"The control {arm} must {control.must} on {check} and {state}.",
     )
 
 
-def _must_fail(tally: Tally, arm: str, check: str, control: Control) -> _Conduct:
+def _must_fail(tally: Tally, arm: str, check: str, control: Control) -> _ControlOutcome:
     column = tally.columns[arm, check]
     pass_rate = column.pass_rate()
     bar = _luckiest_rate(tally, arm, check) if control.rate is None else control.rate
-    conduct = _Conduct(
+    outcome = _ControlOutcome(
         behaved=pass_rate is not None and pass_rate <= bar + TIE,
         rate=bar,
         leaks=column.positions[column.passes > 0],
         account=_account(pass_rate, "at most", bar),
     )
     if bar >= 1:
-        return conduct._replace(fault="its bar is 100%, so any arm would trip")
+        return outcome._replace(fault="its bar is 100%, so any arm would trip")
     floor = tally.plan.checks[check].floor
     if control.rate is None and floor and (floor.control, check) in tally.columns:
-        return conduct._replace(waiting=not validity(tally, str(floor.control), check).finished)
-    return conduct
+        return outcome._replace(waiting=not validity(tally, str(floor.control), check).finished)
+    return outcome
 
 
 def _luckiest_rate(tally: Tally, arm: str, check: str) -> float:
@@ -110,11 +109,11 @@ def _luckiest_rate(tally: Tally, arm: str, check: str) -> float:
     return luckiest_rate(len(positions), chance)
 
 
-def _must_pass(tally: Tally, arm: str, check: str, control: Control) -> _Conduct:
+def _must_pass(tally: Tally, arm: str, check: str, control: Control) -> _ControlOutcome:
     column = tally.columns[arm, check]
     pass_rate = column.pass_rate()
     bar = _DEFAULT_PASS_RATE if control.rate is None else control.rate
-    return _Conduct(
+    return _ControlOutcome(
         behaved=pass_rate is not None and pass_rate >= bar - TIE,
         rate=bar,
         leaks=column.positions[column.reps_marked(WARNED, FAILED) > 0],
@@ -127,15 +126,17 @@ def _account(pass_rate: float | None, side: str, bar: float) -> str:
     return f"it passed {passed}, and the bar is {side} {wording.percent(bar)}"
 
 
-def _must_lose(tally: Tally, arm: str, check: str, _: Control) -> _Conduct:
+def _must_lose(tally: Tally, arm: str, check: str, _: Control) -> _ControlOutcome:
     positions = tally.columns[arm, check].positions
     reference = tally.plan.reference
     if reference is None or (reference, check) not in tally.columns:
-        return _Conduct(False, None, positions[:0], "", fault="there is no reference to lose to")
+        return _ControlOutcome(
+            False, None, positions[:0], "", fault="there is no reference to lose to"
+        )
     pairing = pair_arms(tally, arm, reference, check)
     found = pairing.measured
     record = wording.record(found.wins, found.losses, found.delta, found.interval)
-    return _Conduct(
+    return _ControlOutcome(
         behaved=pairing.outcome() == "worse",
         rate=None,
         leaks=pairing.not_lost(),

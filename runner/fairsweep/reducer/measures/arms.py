@@ -8,7 +8,7 @@ import numpy as np
 from fairsweep.ledger.records import Progress, Spend
 from fairsweep.reducer.counting.tally import Tally
 from fairsweep.reducer.document import ArmRow, Counted, Latency, Tasks, Twins
-from fairsweep.reducer.measures.twins import all_checks, both_passed
+from fairsweep.reducer.measures.scores import all_checks, both_passed
 from fairsweep.statistics.inference import Floats
 from fairsweep_workers.coordinator.events import NANO
 

@@ -4,10 +4,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from fairsweep.reducer.conclusions import pair_summary
 from fairsweep.reducer.counting.column import Column
 from fairsweep.reducer.counting.tally import Tally
 from fairsweep.reducer.document import PairRow
+from fairsweep.reducer.wording import pair_summary
 from fairsweep.statistics.contrast import Contrast, contrast
 from fairsweep.statistics.inference import TIE, Floats, Integers
 from fairsweep.statistics.terms import PairOutcome

@@ -1,15 +1,23 @@
-"""The score of one arm on one check, with its census."""
+"""One arm's figures on one check, and on the cases that `paired_with` joins."""
 
 import math
 
 import numpy as np
 
-from fairsweep.reducer.counting import column as marks
-from fairsweep.reducer.counting.column import Column
+from fairsweep.reducer.counting.column import (
+    ERRORED,
+    FAILED,
+    JUDGE_FILTERED,
+    NOT_APPLICABLE,
+    PASSED,
+    PENDING,
+    SKIPPED,
+    WARNED,
+    Column,
+)
 from fairsweep.reducer.counting.tally import Tally
-from fairsweep.reducer.document import Counted, ScoreRow, Statuses
+from fairsweep.reducer.document import Counted, ScoreRow, Statuses, Twins
 from fairsweep.reducer.measures.chance import floor_test
-from fairsweep.reducer.measures.twins import both_passed
 from fairsweep.statistics.inference import Floats, Integers, clopper_pearson, pass_at_k, pass_hat_k
 from fairsweep.statistics.terms import Interval
 
@@ -22,7 +30,7 @@ def score_row(tally: Tally, arm: str, check: str, cases: Integers | None = None)
     planned = tally.plan.checks[check]
     passes = column.passes[column.measured]
     measured, not_measured = len(passes), int(column.not_measured.sum())
-    flaky = (column.passes > 0) & (column.reps_marked(marks.WARNED, marks.FAILED) > 0)
+    flaky = (column.passes > 0) & (column.reps_marked(WARNED, FAILED) > 0)
     reasons = tally.results[arm, check].unmeasured_reasons.most_common(_LISTED_REASONS)
     return ScoreRow(
         arm=arm,
@@ -78,14 +86,14 @@ def _pass_rate_range(column: Column) -> Interval | None:
 
 
 def _statuses(column: Column) -> Statuses:
-    counts = np.bincount(column.marks.ravel(), minlength=marks.PENDING + 1).tolist()
+    counts = np.bincount(column.marks.ravel(), minlength=PENDING + 1).tolist()
     return Statuses(
-        passed=counts[marks.PASSED],
-        warned=counts[marks.WARNED],
-        failed=counts[marks.FAILED],
-        skipped=counts[marks.NOT_APPLICABLE] + counts[marks.SKIPPED],
-        errored=counts[marks.ERRORED] + counts[marks.JUDGE_FILTERED],
-        pending=counts[marks.PENDING],
+        passed=counts[PASSED],
+        warned=counts[WARNED],
+        failed=counts[FAILED],
+        skipped=counts[NOT_APPLICABLE] + counts[SKIPPED],
+        errored=counts[ERRORED] + counts[JUDGE_FILTERED],
+        pending=counts[PENDING],
     )
 
 
@@ -95,3 +103,32 @@ def _cost_per_pass(tally: Tally, arm: str, column: Column) -> float | None:
     known = costs[~np.isnan(costs)]
     pass_rate = column.pass_rate()
     return _mean(known) / pass_rate if pass_rate and len(known) else None
+
+
+def both_passed(twins: Integers, column: Column) -> Twins | None:
+    """Each rep of a case is set beside the same rep of its partner."""
+    if not len(twins):
+        return None
+    held = twins[np.isin(twins, column.positions).all(axis=1)]
+    if not len(held):
+        return None
+    rows = np.searchsorted(column.positions, held)
+    rows = rows[column.measured[rows].all(axis=1)]
+    together = (column.marks[rows] == PASSED).all(axis=1)
+    share = float(together.mean()) if len(rows) else None
+    return Twins(pairs=len(held), measured=len(rows), both_passed=share)
+
+
+def all_checks(columns: list[Column]) -> Column:
+    """One arm's checks as one, since twins are often told apart by tags and scored by two."""
+    marks = np.stack([column.marks for column in columns])
+    combined = np.select(
+        [
+            (marks > NOT_APPLICABLE).any(axis=0),
+            (marks == NOT_APPLICABLE).all(axis=0),
+            ((marks == PASSED) | (marks == NOT_APPLICABLE)).all(axis=0),
+        ],
+        [SKIPPED, NOT_APPLICABLE, PASSED],
+        default=FAILED,
+    ).astype(np.uint8)
+    return Column(columns[0].positions, combined, (combined == PASSED).astype(np.float64))

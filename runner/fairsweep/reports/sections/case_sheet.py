@@ -38,7 +38,7 @@ _FAILURES = {
 
 @dataclass(frozen=True)
 class CaseSheet:
-    """Lays out cases. The limits, where set, bound a report's size, and every cut is disclosed."""
+    """The layout of cases. Its limits bound a report's size, and every cut is disclosed."""
 
     most_characters: int | None = None
     most_items: int | None = None

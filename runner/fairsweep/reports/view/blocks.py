@@ -12,7 +12,7 @@ Tone = Literal["good", "warn", "bad", "plain"]
 
 @dataclass(frozen=True)
 class Paragraph:
-    """A `legend` explains a chart, so formats that cannot draw leave it out."""
+    """Prose. A `legend` explains a chart, so formats that cannot draw leave it out."""
 
     text: str
     tone: Tone = "plain"
@@ -61,7 +61,7 @@ class CaseList:
 
 @dataclass(frozen=True)
 class Axis:
-    """`ticks` are (position, label) and `origin` is a position. Positions run from 0 to 1."""
+    """A chart's axis. `ticks` are (position, label), and positions run from 0 to 1."""
 
     ticks: Sequence[tuple[float, str]]
     title: str = ""
@@ -87,7 +87,7 @@ class Column:
 
 @dataclass(frozen=True)
 class Cell:
-    """A cell with a `tone` is a status."""
+    """A short text, as in a table. With a `tone` it is a status."""
 
     text: str
     tone: Tone | None = None
@@ -95,7 +95,7 @@ class Cell:
 
 @dataclass(frozen=True)
 class Row:
-    """`depth` indents the first cell, for trees. `remarks` qualify the row and stay beside it."""
+    """A table's row. `depth` indents its first cell, and `remarks` stay beside it."""
 
     cells: Sequence[Cell]
     depth: int = 0
@@ -105,7 +105,7 @@ class Row:
 
 @dataclass(frozen=True)
 class Table:
-    """With an `axis`, formats that can draw plot each row's span after its first cell."""
+    """A table. With an `axis`, formats that can draw plot each row's span after its first cell."""
 
     columns: Sequence[Column]
     rows: Sequence[Row]
@@ -165,7 +165,7 @@ Block = (
 
 @dataclass(frozen=True)
 class Report:
-    """`verdict` stands first, then `alerts`, and only then any score."""
+    """A whole report. `verdict` stands first, then `alerts`, and only then any score."""
 
     title: str
     subtitle: str

@@ -19,8 +19,17 @@ from fairsweep.reports.view.blocks import (
     Table,
 )
 from fairsweep.reports.writers.escaping import one_line
-from fairsweep.reports.writers.pdf_canvas import INK, LINE, MUTED, TONES, Canvas, Colour
-from fairsweep.reports.writers.pdf_charts import draw_axis, draw_scatter, draw_span
+from fairsweep.reports.writers.pdf_canvas import (
+    INK,
+    LINE,
+    MUTED,
+    TONES,
+    Canvas,
+    Colour,
+    draw_axis,
+    draw_scatter,
+    draw_span,
+)
 
 _BODY_SIZE = 9.5
 _TABLE_SIZE = 8

@@ -23,7 +23,7 @@ from fairsweep.reports.view.blocks import (
 )
 from fairsweep.reports.writers.escaping import many_lines, one_line
 
-_STYLES: dict[Tone | None, str] = {
+STYLES: dict[Tone | None, str] = {
     "good": "green",
     "warn": "yellow",
     "bad": "red",
@@ -52,7 +52,7 @@ class TerminalWriter:
     def _block(self, block: Block, indent: int) -> None:
         match block:
             case Paragraph(text, tone, aside, legend=False):
-                self._prose(self._text(text, _STYLES[tone] or ("dim" if aside else "")), indent)
+                self._prose(self._text(text, STYLES[tone] or ("dim" if aside else "")), indent)
             case Points(items):
                 for item in items:
                     self._prose(self._text(item), indent, lead="- ")
@@ -65,7 +65,7 @@ class TerminalWriter:
             case Table():
                 self._table(block, indent)
             case Notice(tone, title, blocks):
-                self._prose(self._text(title, f"bold {_STYLES[tone]}"), indent)
+                self._prose(self._text(title, f"bold {STYLES[tone]}"), indent)
                 self.write(blocks, indent + _STEP)
             case Group():
                 self._group(block, indent)
@@ -138,7 +138,7 @@ class TerminalWriter:
         return cells
 
     def _cell(self, cell: Cell) -> Text:
-        return self._text(cell.text, _STYLES[cell.tone])
+        return self._text(cell.text, STYLES[cell.tone])
 
     def _text(self, text: str, style: str = "") -> Text:
         return Text(self._encodable(one_line(text)), style)

@@ -1,17 +1,22 @@
-"""`fairsweep run` and `resume`."""
+"""The commands that start, stop and serve a run."""
 
 import shlex
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, NamedTuple, NoReturn, TextIO
+from typing import TYPE_CHECKING, Annotated, Literal, NamedTuple, NoReturn, TextIO
 
 import typer
+from rich.console import Console
 
 from fairsweep.cli import flags
-from fairsweep.cli.output import print_json
+from fairsweep.cli.output import notice, print_json
 from fairsweep.terminal import printable
+from fairsweep_definitions.errors import InputError
 
 if TYPE_CHECKING:
     from fairsweep.reducer.document import ResultDocument
+
+app = typer.Typer()
+command = app.command(rich_help_panel="Running")
 
 
 class _Output(NamedTuple):
@@ -20,6 +25,7 @@ class _Output(NamedTuple):
     log_json: bool
 
 
+@command
 def run(
     definition: flags.DefinitionFile,
     out: Annotated[
@@ -68,6 +74,7 @@ def run(
     _finish(folder, broker, output, detach=detach)
 
 
+@command
 def resume(
     run: flags.RunName,
     budget: flags.Budget = None,
@@ -116,8 +123,6 @@ def _finish(folder: Path, broker: str | None, output: _Output, *, detach: bool) 
 
 
 def _conclude(document: "ResultDocument", folder: Path | None, output: _Output) -> NoReturn:
-    from rich.console import Console
-
     from fairsweep.narration import Narrator
     from fairsweep.reducer.decisions.verdict import exit_code
     from fairsweep.reducer.document import to_json
@@ -131,3 +136,42 @@ def _conclude(document: "ResultDocument", folder: Path | None, output: _Output) 
     else:
         print_summary(document, Console(file=output.stdout), folder)
     raise typer.Exit(exit_code(document))
+
+
+@command
+def pause(run: flags.RunName, broker: flags.BrokerUrl = None) -> None:
+    """Stop a run once the answers under way are stored. `resume` goes on."""
+    _stop(run, "paused", broker)
+
+
+@command
+def cancel(run: flags.RunName, broker: flags.BrokerUrl = None) -> None:
+    """Stop a run with no further call, even for answers under way. What it has bought is kept."""
+    _stop(run, "cancelled", broker)
+
+
+def _stop(run: str, cause: Literal["paused", "cancelled"], broker: str | None) -> None:
+    from fairsweep.watching.control import request_stop
+
+    if request_stop(run, cause, broker):
+        notice(f"{run} will be {cause} as soon as its calls in flight are stored.")
+    else:
+        notice(f"{run} is not running.")
+
+
+@command
+def worker(
+    broker: flags.BrokerUrl = None,
+    concurrency: Annotated[int, typer.Option(min=1, help="Tasks in flight in each process.")] = 32,
+    processes: Annotated[int, typer.Option(min=1, help="Use one for each core.")] = 1,
+    app_dir: Annotated[
+        Path, typer.Option(exists=True, file_okay=False, help="Where the agents' code is.")
+    ] = Path(),
+    log_json: flags.LogJson = False,
+) -> None:
+    """Serve any run on a broker, until SIGTERM or Ctrl-C."""
+    from fairsweep_workers.fleet.supervisor import serve
+
+    if broker is None:
+        raise InputError("a worker needs a broker", fix="Give --broker redis://HOST:PORT.")
+    serve(broker, processes, concurrency, app_dir, log_json=log_json)

@@ -1,24 +1,34 @@
-"""`fairsweep compare`: two runs, case by case."""
+"""The commands that set one run beside another."""
 
 from enum import StrEnum
+from pathlib import Path
 from typing import Annotated
 
 import typer
+from rich.console import Console
 
-from fairsweep.cli.output import print_json
+from fairsweep.cli.output import notice, print_json
+
+app = typer.Typer()
+command = app.command(rich_help_panel="Across runs")
+baseline = typer.Typer(no_args_is_help=True, help="Keep a run as a small file for `compare`.")
+app.add_typer(baseline, name="baseline", rich_help_panel="Across runs")
 
 
-class Format(StrEnum):
+class ComparisonFormat(StrEnum):
     TEXT = "text"
     MARKDOWN = "md"
     JSON = "json"
 
 
+@command
 def compare(
     before: Annotated[str, typer.Argument(help="The earlier run, or a baseline file.")],
     after: Annotated[str, typer.Argument(help="The later run, or a baseline file.")],
     as_json: Annotated[bool, typer.Option("--json", help="The same as --format json.")] = False,
-    form: Annotated[Format, typer.Option("--format", help="How to print it.")] = Format.TEXT,
+    form: Annotated[
+        ComparisonFormat, typer.Option("--format", help="How to print it.")
+    ] = ComparisonFormat.TEXT,
     arms: Annotated[
         list[str] | None,
         typer.Option("--arm", metavar="A:B", help="Pair A of the first run with B of the second."),
@@ -37,9 +47,7 @@ def compare(
     ] = False,
 ) -> None:
     """Pair two runs case by case. Exits 13 if they did not measure the same thing."""
-    from rich.console import Console
-
-    from fairsweep.comparison.capture import baseline_from
+    from fairsweep.comparison.baseline import baseline_from
     from fairsweep.comparison.compare import compare_runs, exit_code
     from fairsweep.comparison.layout import lay_out
     from fairsweep.output_file import writing
@@ -54,11 +62,23 @@ def compare(
         shared_cases=shared_cases,
         allow_incomparable=allow_incomparable,
     )
-    if as_json or form is Format.JSON:
+    if as_json or form is ComparisonFormat.JSON:
         print_json(comparison.model_dump())
-    elif form is Format.MARKDOWN:
+    elif form is ComparisonFormat.MARKDOWN:
         with writing(None) as stream:
             stream.write(render_markdown(lay_out(comparison)))
     else:
         print_report(lay_out(comparison), Console())
     raise typer.Exit(exit_code(comparison, fail_on_regression=fail_on_regression))
+
+
+@baseline.command()
+def save(
+    run: Annotated[str, typer.Argument(help="A finished run's folder or id.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="The file to write.")],
+) -> None:
+    """Save a run's case scores, and how they were measured."""
+    from fairsweep.comparison.baseline import capture, save_baseline
+
+    save_baseline(capture(run), output)
+    notice(f"Wrote {output}")

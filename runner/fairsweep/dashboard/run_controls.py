@@ -17,8 +17,8 @@ class _Scheduler(NamedTuple):
     log_start: int
 
 
-class Steering:
-    """Remembers the schedulers that it started, to tell a slow start from a refused one."""
+class RunControls:
+    """The page's pause and resume. It keeps its schedulers, to tell a slow start from a refusal."""
 
     def __init__(self, broker: str | None) -> None:
         self._broker = broker

@@ -1,0 +1,91 @@
+"""The commands that read a stored run."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.console import Console
+
+from fairsweep.cli import flags
+from fairsweep.cli.output import notice, print_json
+
+app = typer.Typer()
+command = app.command(rich_help_panel="Reading a run")
+
+
+@command
+def report(
+    run: flags.RunName,
+    formats: Annotated[
+        str | None,
+        typer.Option(
+            "--format",
+            help="text, json, md, html, pdf or junit, or several with commas. "
+            "By default the suffix of --output decides, or else text.",
+        ),
+    ] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="The file to write, in place of stdout.")
+    ] = None,
+) -> None:
+    """Write a run's report. It costs nothing, and exits 0 whatever the verdict."""
+    from fairsweep.reports.render import destinations, write_reports
+
+    files = destinations(formats, output)
+    write_reports(run, files)
+    for file in filter(None, files.values()):
+        notice(f"Wrote {file}")
+
+
+@command
+def show(
+    run: flags.RunName,
+    case: Annotated[str, typer.Argument(help="The case's id.")],
+    arm: Annotated[list[str] | None, typer.Option(help="Only this arm. Can be repeated.")] = None,
+    rep: Annotated[int | None, typer.Option(min=1, help="Only this rep.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the case as JSON.")] = False,
+) -> None:
+    """Show a case with every arm's answers, tool calls, results and receipts."""
+    from fairsweep.ledger.reader import Ledger
+    from fairsweep.reports.case_view import case_view, narrowed
+    from fairsweep.reports.writers.text import print_case
+
+    with Ledger.open(run) as ledger:
+        view = narrowed(case_view(ledger, case), arm or [], rep)
+    if as_json:
+        print_json(view)
+    else:
+        print_case(view, Console())
+
+
+class ExportFormat(StrEnum):
+    JSONL = "jsonl"
+    CSV = "csv"
+    CASES = "cases"
+
+
+@command
+def export(
+    run: flags.RunName,
+    form: Annotated[
+        ExportFormat | None,
+        typer.Option("--format", help="By default csv for an --output named so, else jsonl."),
+    ] = None,
+    failed: Annotated[
+        bool, typer.Option("--failed", help="Only what a live arm was measured not to pass.")
+    ] = False,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="The file to write, in place of stdout.")
+    ] = None,
+) -> None:
+    """Write a row for each (arm, rep, case, check), or the cases as JSON Lines."""
+    from fairsweep.export import write_export
+    from fairsweep.ledger.reader import Ledger
+    from fairsweep.output_file import writing
+
+    implied = ExportFormat.CSV if output and output.suffix.lower() == ".csv" else ExportFormat.JSONL
+    with Ledger.open(run) as ledger, writing(output) as stream:
+        write_export(ledger, stream, form=form or implied, failed=failed)
+    if output:
+        notice(f"Wrote {output}")

@@ -1,0 +1,79 @@
+"""The commands that follow runs as they go."""
+
+from functools import partial
+from typing import Annotated, Any
+
+import typer
+from rich.console import Console
+
+from fairsweep.cli import flags
+from fairsweep.cli.output import notice, print_json
+
+app = typer.Typer()
+command = app.command(rich_help_panel="Watching")
+
+
+@command
+def runs(as_json: flags.AsJson = False, broker: flags.BrokerUrl = None) -> None:
+    """List the runs under .fairsweep/runs and on the broker, newest first."""
+    from fairsweep.dashboard.runs import Runs
+    from fairsweep.dashboard.screen import runs_table
+
+    found = Runs(broker).all()
+    if as_json:
+        print_json({"runs": [_published(run.status) for run in found]})
+    elif found:
+        Console(highlight=False).print(runs_table(found))
+    else:
+        notice("There are no runs here. Start one with `fairsweep run DEFINITION`.")
+
+
+@command
+def status(
+    run: flags.RunName,
+    watch: Annotated[bool, typer.Option("--watch", help="Follow it until it stops.")] = False,
+    as_json: flags.AsJson = False,
+    broker: flags.BrokerUrl = None,
+) -> None:
+    """Show how far a run is, what it will cost and what it is waiting on."""
+    from fairsweep.watching.status import read_status
+
+    read = partial(read_status, run, broker)
+    if as_json and not watch:
+        print_json(_published(read()))
+        return
+
+    from fairsweep.dashboard import screen
+
+    document = screen.watch(read, Console(stderr=as_json)) if watch else read()
+    if as_json:
+        print_json(_published(document))
+    else:
+        Console(highlight=False).print(screen.status_screen(document))
+
+
+def _published(status: dict[str, Any]) -> dict[str, Any]:
+    """The history feeds the dashboard's charts, and its shape is no promise."""
+    return {name: value for name, value in status.items() if name != "history"}
+
+
+@command
+def dashboard(
+    run: Annotated[
+        str | None, typer.Argument(help="The run's folder or id. Default: every run.")
+    ] = None,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8765,
+    host: Annotated[
+        str, typer.Option(help="The address to listen on. Any but loopback needs a token.")
+    ] = "127.0.0.1",
+    allow_host: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="A host name to answer to, such as a proxy's."),
+    ] = None,
+    broker: flags.BrokerUrl = None,
+) -> None:
+    """Serve live figures, results and cases on a web page, and /metrics for Prometheus."""
+    from fairsweep.dashboard.runs import Runs
+    from fairsweep.dashboard.server import serve
+
+    serve(Runs(broker, only=run), host, port, allow_host or [], partial(print, flush=True))
