@@ -4,15 +4,24 @@ export PATH := $(BIN):$(PATH)
 # pip compiles on one core, and nothing in an editable install. Some machines forbid it later.
 INSTALL := $(BIN)/python -m pip install -q --no-compile
 COMPILE := $(BIN)/python -m compileall -qq -j 0 -x /tests/ .venv/lib definitions workers runner || true
+COMPILE_SOURCE := $(BIN)/python -m compileall -qq definitions workers runner || true
 
-.PHONY: demo test lint bench scale soak programs
+.PHONY: demo check test unit lint bench scale soak programs
 
 demo: .venv/installed
 	$(BIN)/fairsweep run definitions/fairsweep_definitions/examples/help-centre/benchmark.yaml
 
+check:
+	$(MAKE) --no-print-directory -j 2 lint unit
+
 test:
 	$(MAKE) --no-print-directory -j 2 lint programs
+	$(COMPILE_SOURCE)
 	$(BIN)/pytest -q -n 4 --dist worksteal
+
+unit: .venv/installed-dev
+	$(COMPILE_SOURCE)
+	$(BIN)/pytest -q -n 2 --dist worksteal tests/unit
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

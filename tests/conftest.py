@@ -3,6 +3,7 @@ import os
 import pytest
 
 from fairsweep_workers.processes.garbage_collector import collect_less_often
+from tests.support import fork_server
 from tests.support.cli import PROVIDER_VARIABLES
 from tests.support.processes import RedisServer, Spawner
 from tests.support.provider import Provider
@@ -10,6 +11,7 @@ from tests.support.provider import Provider
 # The tests start hundreds of processes, and none needs certificates or a pool of BLAS threads.
 os.environ |= {"SSL_CERT_FILE": os.devnull, "OPENBLAS_NUM_THREADS": "1"}
 collect_less_often()
+fork_server.install()
 
 
 @pytest.fixture(autouse=True)

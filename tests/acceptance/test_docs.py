@@ -6,13 +6,14 @@ A fenced block that opens with `# file: NAME` is written to a scratch folder. Ea
 
 import os
 import re
+import shlex
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
-from tests.support.cli import environment
+from tests.support.cli import command, environment
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -23,10 +24,17 @@ def name_of(page):
     return page.name
 
 
-def run_command(line, folder, variables):
+def arguments_of(line, page):
+    """A line that needs no shell is forked. The README's all go through the installed script."""
+    if page.name != "README.md" and re.fullmatch(r"fairsweep [\w ./=:,-]*(#.*)?", line):
+        return command(*shlex.split(line, comments=True)[1:])
+    return ["bash", "-c", line]
+
+
+def run_command(line, page, folder, variables):
     expected = re.search(r"# exit (\d+)$", line)
     finished = subprocess.run(
-        ["bash", "-c", line], cwd=folder, env=variables, capture_output=True, text=True
+        arguments_of(line, page), cwd=folder, env=variables, capture_output=True, text=True
     )
     said = f"{line}\n{finished.stdout}\n{finished.stderr}"
     assert finished.returncode == (int(expected[1]) if expected else 0), said
@@ -44,7 +52,7 @@ def test_the_examples_run(page, tmp_path, provider):
             (tmp_path / named[1]).write_text(text[named.end() :])
         elif language == "console":
             for line in re.findall(r"^\$ (.*)", text.replace("\\\n", ""), re.MULTILINE):
-                run_command(line, tmp_path, variables)
+                run_command(line, page, tmp_path, variables)
                 commands += 1
     assert commands
 
