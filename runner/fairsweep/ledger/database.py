@@ -10,7 +10,7 @@ from fairsweep_definitions.errors import InputError
 
 LEDGER_FILE = "ledger.sqlite"
 RUNS_FOLDER = Path(".fairsweep/runs")
-_MIGRATIONS = sorted((Path(__file__).parent / "migrations").glob("*.sql"))
+MIGRATIONS = tuple(sorted((Path(__file__).parent / "migrations").glob("*.sql")))
 
 
 def find_run(run: str | Path) -> Path:
@@ -32,8 +32,8 @@ def open_for_writing(file: Path) -> sqlite3.Connection:
     # Each receipt's triggers need a statement journal, which would otherwise be a file.
     connection.execute("PRAGMA temp_store = MEMORY")
     connection.execute("PRAGMA wal_autocheckpoint = 8000")
-    if version < len(_MIGRATIONS):
-        stamp = f"PRAGMA user_version = {len(_MIGRATIONS)};"
+    if version < len(MIGRATIONS):
+        stamp = f"PRAGMA user_version = {len(MIGRATIONS)};"
         connection.executescript(f"BEGIN; {_script(version)} {stamp}")
     return connection
 
@@ -54,16 +54,17 @@ def open_for_reading(file: Path) -> sqlite3.Connection:
     version = _format_version(connection, file)
     if version == 0:
         raise InputError("this run never started", file=file.parent, fix="Run it again.")
-    if version < len(_MIGRATIONS):
-        connection.executescript(f"PRAGMA temp_store = MEMORY; {_views_of_latest(version)}")
+    if version < len(MIGRATIONS):
+        views = _views(_script(0, version), _script(0))
+        connection.executescript(f"PRAGMA temp_store = MEMORY; {views}")
     return connection
 
 
 @cache
-def _views_of_latest(version: int) -> str:
+def _views(older: str, latest: str) -> str:
     """SQL for temporary views that give an older format the later tables and columns."""
-    before, views = _columns(_script(0, version)), []
-    for table, columns in _columns(_script(0)).items():
+    before, views = _columns(older), []
+    for table, columns in _columns(latest).items():
         stored = before.get(table, {})
         if columns.keys() != stored.keys():
             values = (f"{name if name in stored else columns[name]} AS {name}" for name in columns)
@@ -86,7 +87,7 @@ def _columns(script: str) -> dict[str, dict[str, str]]:
 
 
 def _script(start: int, end: int | None = None) -> str:
-    return "".join(file.read_text(encoding="utf-8") for file in _MIGRATIONS[start:end])
+    return "".join(file.read_text(encoding="utf-8") for file in MIGRATIONS[start:end])
 
 
 def _format_version(connection: sqlite3.Connection, file: Path) -> int:
@@ -95,7 +96,7 @@ def _format_version(connection: sqlite3.Connection, file: Path) -> int:
     except sqlite3.DatabaseError as error:
         fix = "Restore the run's folder from a copy."
         raise InputError(f"the ledger cannot be read: {error}", file=file, fix=fix) from None
-    if version > len(_MIGRATIONS):
+    if version > len(MIGRATIONS):
         problem = f"a newer fairsweep wrote this run (format {version})"
         raise InputError(problem, file=file, fix="Upgrade fairsweep.")
     return version
