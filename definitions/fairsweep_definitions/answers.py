@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from fairsweep_definitions import transcripts
 from fairsweep_definitions.encoding import dumps
 from fairsweep_definitions.limits import MAX_ANSWER_BYTES, megabytes
-from fairsweep_definitions.mistakes import explain
+from fairsweep_definitions.mistakes import validated
 from fairsweep_definitions.values import Data, Record, Text, as_text, one_or_more
 
 Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
@@ -83,10 +83,7 @@ def to_answer(value: Any) -> Answer:
         value = value.model_dump(exclude_defaults=True, warnings=False)
     if not isinstance(value, Mapping):
         raise ValueError(f"an arm must return text or an answer, not {type(value).__name__}")
-    try:
-        answer = Answer.model_validate(value)
-    except ValidationError as error:
-        raise explain(error, Answer, value) from None
+    answer = validated(Answer, value)
     refuse_oversized(len(dumps(answer.model_dump(exclude_defaults=True))))
     return answer
 

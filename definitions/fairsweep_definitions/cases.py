@@ -1,5 +1,6 @@
 """A case: one input, with what is known about a right answer to it."""
 
+import hashlib
 from collections.abc import Iterable
 from typing import Any
 
@@ -66,3 +67,11 @@ def visible(case: Case, expose: Iterable[str]) -> dict[str, Any]:
         "turns": case.turns,
         "metadata": {key: case.metadata[key] for key in expose if key in case.metadata},
     }
+
+
+def shuffled(cases: Iterable[Case], seed: int) -> list[Case]:
+    """The seeded order. It depends on ids alone, so adding a case moves no other.
+
+    A sample is its first cases, so a larger sample contains a smaller one.
+    """
+    return sorted(cases, key=lambda case: hashlib.sha256(f"{seed}:{case.id}".encode()).digest())

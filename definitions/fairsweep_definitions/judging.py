@@ -1,8 +1,9 @@
 """The seam between a check and the judge: a question goes in and a ruling comes back."""
 
-from collections.abc import Awaitable, Callable
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, TypeVar
 
 RulingFault = Literal["judge_junk", "judge_cut_off", "judge_filtered", "judge_provider"]
 
@@ -37,3 +38,18 @@ class Interrupted(BaseException):
     def __init__(self, cause: str) -> None:
         super().__init__(cause)
         self.cause = cause
+
+
+T = TypeVar("T")
+
+
+async def together(steps: Sequence[Awaitable[T]]) -> list[T]:
+    """Await paid steps at once. If one is interrupted, the others finish, and are stored, first."""
+    if len(steps) <= 1:
+        return [await step for step in steps]
+    values = []
+    for value in await asyncio.gather(*steps, return_exceptions=True):
+        if isinstance(value, BaseException):
+            raise value
+        values.append(value)
+    return values

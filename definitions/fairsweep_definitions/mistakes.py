@@ -2,12 +2,15 @@
 
 import difflib
 from collections.abc import Iterable, Mapping
-from typing import Any, get_args, get_origin
+from typing import Any, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from fairsweep_definitions.errors import InputError
+from fairsweep_definitions.origin import at
+
+Model = TypeVar("Model", bound=BaseModel)
 
 _MOST_LISTED = 25
 _LONGEST_QUOTE = 80
@@ -64,6 +67,15 @@ def describe(value: object) -> str:
     if isinstance(value, list | tuple):
         return "a list"
     return quoted(value)
+
+
+def validated(model: type[Model], written: Mapping[str, Any], place: str = "") -> Model:
+    """The mapping as a model, or an InputError for its most telling mistake, below `place`."""
+    try:
+        return model.model_validate(written)
+    except ValidationError as error:
+        with at(place):
+            raise explain(error, model, written) from None
 
 
 def explain(error: ValidationError, model: type[BaseModel], data: object) -> InputError:

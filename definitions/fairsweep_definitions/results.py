@@ -1,5 +1,6 @@
 """A result: what one check found on one answer. Only a measured result has a score."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -46,3 +47,16 @@ def not_measured(reason: str) -> Result:
 def errored(reason: str, cause: str, **details: Any) -> Result:
     """The instrument broke. `--retry-errors` tries these again."""
     return Result("not_measured", "ERROR", reason=reason, details={"cause": cause, **details})
+
+
+@dataclass(frozen=True, slots=True)
+class Score:
+    """What a check written in Python can return in place of a bool or a float.
+
+    The `value`, from 0 to 1, alone decides. The `reason` and the named `assertions`, passed ones
+    too, are kept for the reader.
+    """
+
+    value: float | bool
+    reason: str = ""
+    assertions: Mapping[str, bool] = field(default_factory=dict)

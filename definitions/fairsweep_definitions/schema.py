@@ -3,8 +3,9 @@
 from typing import Any
 
 from fairsweep_definitions.cases import Case
-from fairsweep_definitions.checks.catalogue.json_schema import check_schema
-from fairsweep_definitions.definition import Definition
+from fairsweep_definitions.checks.catalogue.lookup import Catalogue, implementation_of
+from fairsweep_definitions.checks.catalogue.options import REFERENCE
+from fairsweep_definitions.definition import CheckSettings, Definition
 
 
 def definition_schema() -> dict[str, Any]:
@@ -24,3 +25,47 @@ def _inline_case() -> dict[str, Any]:
     """Only hints: each field has aliases and several forms, and any other key is metadata."""
     hints = {name: {"description": field.description} for name, field in Case.model_fields.items()}
     return {"type": "object", "description": Case.__doc__, "properties": hints}
+
+
+FROM_THE_CASE = {"type": "string", "pattern": "^" + REFERENCE.replace("$", r"\$")}
+
+
+def check_schema() -> dict[str, Any]:
+    """The shared settings, and each built-in type's options. Other types may be users' own."""
+    schema = CheckSettings.model_json_schema()
+    cards = [card for card in Catalogue().shipped() if not card.part]
+    schema["properties"]["type"]["examples"] = [c.key for c in cards if c.kind != "preset"]
+    schema["properties"]["preset"]["examples"] = [c.key for c in cards if c.kind == "preset"]
+    schema["properties"]["parts"] = {"type": "object", "additionalProperties": {"type": "object"}}
+    keys_by_kind: dict[Any, list[str]] = {}
+    for card in cards:
+        if not card.parts:
+            keys_by_kind.setdefault(implementation_of(card), []).append(card.key)
+    schema["allOf"] = [
+        {
+            "if": {"properties": {"type": {"enum": keys}}, "required": ["type"]},
+            "then": _options(kind.model_json_schema(), list(schema["properties"])),
+        }
+        for kind, keys in keys_by_kind.items()
+    ]
+    return schema
+
+
+def _options(own: dict[str, Any], shared: list[str]) -> dict[str, Any]:
+    properties = {
+        name: {"anyOf": [option, *_shorthands(option), FROM_THE_CASE]}
+        for name, option in own["properties"].items()
+    }
+    return {
+        "properties": properties,
+        "required": own.get("required", []),
+        "propertyNames": {"enum": [*shared, *properties]},
+    }
+
+
+def _shorthands(option: dict[str, Any]) -> list[dict[str, Any]]:
+    """One name can stand for a list, a file for a schema, and a number for its text."""
+    types = {choice.get("type") for choice in option.get("anyOf", [option])}
+    if "string" in types:
+        return [{"type": "number"}]
+    return [{"type": "string"}] if types & {"array", "object"} else []

@@ -10,10 +10,10 @@ if TYPE_CHECKING:
     from fairsweep.stored_run import Run, open_run
     from fairsweep_definitions.answers import Answer, ToolCall
     from fairsweep_definitions.cases import Case
-    from fairsweep_definitions.checks.core.score import Score
     from fairsweep_definitions.definition import Definition
     from fairsweep_definitions.errors import InputError, SetupError
     from fairsweep_definitions.loading.definition import load
+    from fairsweep_definitions.results import Score
     from fairsweep_workers.arms.request import Request, Retry
 
 __all__ = [
@@ -40,7 +40,7 @@ _HOMES = {
     "fairsweep.stored_run": ("Run", "open_run"),
     "fairsweep_definitions.answers": ("Answer", "ToolCall"),
     "fairsweep_definitions.cases": ("Case",),
-    "fairsweep_definitions.checks.core.score": ("Score",),
+    "fairsweep_definitions.results": ("Score",),
     "fairsweep_definitions.definition": ("Definition",),
     "fairsweep_definitions.errors": ("InputError", "SetupError"),
     "fairsweep_definitions.loading.definition": ("load",),

@@ -9,8 +9,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
-
 from fairsweep_definitions.cases import Case
 from fairsweep_definitions.definition import CaseFile, Definition
 from fairsweep_definitions.encoding import dumps
@@ -21,7 +19,7 @@ from fairsweep_definitions.files.text import Warn, require_file
 from fairsweep_definitions.limits import MAX_CASE_BYTES, megabytes
 from fairsweep_definitions.loading.case_fields import READERS, is_tool_list, structure_in
 from fairsweep_definitions.loading.columns import GROUND_TRUTH, Columns, two_columns
-from fairsweep_definitions.mistakes import describe, explain, quoted, suggest, unknown
+from fairsweep_definitions.mistakes import describe, quoted, suggest, unknown, validated
 from fairsweep_definitions.origin import Origin
 from fairsweep_definitions.values import as_data
 
@@ -192,7 +190,4 @@ def _to_case(fields: dict[str, Any], inputs: Counter[str]) -> Case:
         hashed = hashlib.sha256(fields["input"].encode(errors="surrogatepass")).hexdigest()[:12]
         inputs[hashed] += 1
         fields["id"] = hashed if inputs[hashed] == 1 else f"{hashed}-{inputs[hashed]}"
-    try:
-        return Case.model_validate(fields)
-    except ValidationError as error:
-        raise explain(error, Case, fields) from None
+    return validated(Case, fields)

@@ -4,14 +4,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
-
 from fairsweep_definitions.definition import Definition
 from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.files.json_parser import parse_json
 from fairsweep_definitions.files.parsed import Parsed
 from fairsweep_definitions.files.text import read_text
-from fairsweep_definitions.mistakes import describe, explain
+from fairsweep_definitions.mistakes import describe, validated
 from fairsweep_definitions.origin import Origin
 
 # Editors find a JSON file's schema through this key.
@@ -35,10 +33,7 @@ def load(path: str | Path) -> Definition:
 
 def from_mapping(data: Mapping[str, Any], origin: Origin) -> Definition:
     with origin.locating():
-        try:
-            definition = Definition.model_validate(data)
-        except ValidationError as error:
-            raise explain(error, Definition, data) from None
+        definition = validated(Definition, data)
     definition._origin = origin
     return definition
 

@@ -1,18 +1,24 @@
-"""Admitting a check: all that can be found wrong with it before anything is spent."""
+"""Admitting a check: its files read in, and all that is wrong with it found before any spending."""
 
 import inspect
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from fairsweep_definitions.cases import Case
+from fairsweep_definitions.checks.catalogue.options import LOOKALIKES
 from fairsweep_definitions.checks.catalogue.tree import Node
 from fairsweep_definitions.checks.matchers.patterns import PatternTooSlow
+from fairsweep_definitions.definition import Definition
 from fairsweep_definitions.errors import InputError
+from fairsweep_definitions.files.text import require_file
 from fairsweep_definitions.floors import Floor
+from fairsweep_definitions.loading.definition import parse_file
 from fairsweep_definitions.mistakes import nearest
 from fairsweep_definitions.origin import at
 from fairsweep_definitions.user_code import code_of, load_function
+from fairsweep_definitions.values import as_data
 
 # The options that name a user's function, with what it is called on.
 FUNCTION_OPTIONS = {"function": ("case", "answer"), "classifier": ("text",)}
@@ -100,3 +106,23 @@ def unread_gold(leaves: Sequence[Node], cases: Sequence[Case]) -> list[str]:
                 f" Add a check of type {reader}."
             )
     return warnings
+
+
+def inline_files(definition: Definition, folder: Path) -> None:
+    """Read the files that checks name into the definition, since workers share no disk."""
+    for section in ("rubrics", "composites"):
+        cards = getattr(definition, section)
+        for key, written in cards.items():
+            if isinstance(written, str):
+                cards[key] = _read(folder, written, f"{section}.{key}")
+    for name, settings in definition.checks.items():
+        options = settings.model_extra or {}
+        schema = options.get("schema") if settings.type == "json_schema" else None
+        if isinstance(schema, str) and not schema.lstrip().startswith(("{", *LOOKALIKES)):
+            options["schema"] = _read(folder, schema, f"checks.{name}.schema")
+
+
+def _read(folder: Path, name: str, place: str) -> Any:
+    require_file(folder, name, place)
+    with at(place):
+        return as_data(parse_file(folder / name).data)

@@ -6,7 +6,7 @@ from itertools import islice
 from fairsweep_definitions.cases import Case
 from fairsweep_definitions.checks.catalogue.graph import CheckGraph
 from fairsweep_definitions.checks.core.check import Check
-from fairsweep_definitions.checks.scoring.boundary import check_for
+from fairsweep_definitions.checks.scoring.suite import check_for
 from fairsweep_definitions.definition import Control
 from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.floors import default_control_rate

@@ -6,12 +6,10 @@ from collections.abc import Mapping
 from itertools import product
 from typing import Any
 
-from pydantic import ValidationError
-
 from fairsweep_definitions.definition import Arm
 from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.limits import MAX_ARMS
-from fairsweep_definitions.mistakes import explain, quoted, unknown
+from fairsweep_definitions.mistakes import quoted, unknown, validated
 from fairsweep_definitions.origin import at
 from fairsweep_definitions.values import as_text
 
@@ -94,7 +92,4 @@ def _combine(arm: Arm, values: Mapping[str, Any]) -> Arm:
             settings[key] = value
     if "params" not in values or isinstance(values["params"], Mapping):
         settings["params"] = params
-    try:
-        return Arm.model_validate(settings)
-    except ValidationError as error:
-        raise explain(error, Arm, settings) from None
+    return validated(Arm, settings)

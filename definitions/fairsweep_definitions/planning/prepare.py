@@ -1,15 +1,14 @@
 """Turning a definition into a benchmark, with every check that needs no provider."""
 
+import inspect
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
-
 from fairsweep_definitions import __version__
 from fairsweep_definitions.benchmark import Benchmark, Subset
-from fairsweep_definitions.cases import GOLD, Case
+from fairsweep_definitions.cases import GOLD, Case, shuffled
 from fairsweep_definitions.checks.catalogue.graph import CheckGraph
 from fairsweep_definitions.definition import Definition
 from fairsweep_definitions.errors import InputError
@@ -17,8 +16,7 @@ from fairsweep_definitions.files.text import Warn
 from fairsweep_definitions.loading.cases import read_cases
 from fairsweep_definitions.loading.definition import from_mapping, load
 from fairsweep_definitions.loading.replays import check_replay
-from fairsweep_definitions.mistakes import explain, quoted, suggest
-from fairsweep_definitions.order import shuffled
+from fairsweep_definitions.mistakes import quoted, suggest, validated
 from fairsweep_definitions.origin import Origin, at
 from fairsweep_definitions.plan import Plan
 from fairsweep_definitions.planning.arms import Arms, plan_arms
@@ -31,8 +29,8 @@ from fairsweep_definitions.planning.gates import (
     plan_gates,
     without_idle_rules,
 )
-from fairsweep_definitions.planning.invariants import check_invariants
 from fairsweep_definitions.planning.subsets import check_cut, cut_cases, cut_plan
+from fairsweep_definitions.user_code import load_function
 
 Source = Definition | Mapping[str, Any] | str | Path
 
@@ -79,10 +77,7 @@ def _working_copy(written: Definition, cut: Subset) -> Definition:
     data = written.model_dump(exclude={"cases"}, exclude_defaults=True, warnings=False)
     data["reps"] = cut.reps or written.reps
     data["budget_tier"] = cut.budget_tier or written.budget_tier
-    try:
-        return Definition.model_validate(data | {"cases": []})
-    except ValidationError as error:
-        raise explain(error, Definition, data) from None
+    return validated(Definition, data | {"cases": []})
 
 
 def _metadata_in_use(definition: Definition) -> set[str]:
@@ -134,3 +129,33 @@ def _check_replays(plan: Plan, cases: list[Case], folder: Path, warn: Warn) -> N
     files = dict.fromkeys(arm.settings.replay for arm in plan.arms.values())
     for file in filter(None, files):
         check_replay(folder / file, [case.id for case in cases], plan.definition.reps, warn)
+
+
+def check_invariants(references: Sequence[str], cases: list[Case], folder: Path) -> None:
+    for index, reference in enumerate(references):
+        with at(f"invariants.{index}"):
+            objection = _objection(reference, cases, folder)
+            if objection is not None:
+                raise InputError(
+                    f"{quoted(reference)} refused the cases: {objection}",
+                    fix="Correct the cases, or the invariant.",
+                )
+
+
+def _objection(reference: str, cases: list[Case], folder: Path) -> str | None:
+    """An invariant refuses by raising, or by returning False or its objections as text."""
+    function = load_function(reference, folder)
+    try:
+        verdict = function(list(cases))
+        if inspect.isgenerator(verdict):
+            verdict = list(verdict)
+    except (Exception, SystemExit) as error:
+        return f"{type(error).__name__}: {error}".removesuffix(": ")
+    if inspect.iscoroutine(verdict):
+        verdict.close()
+        raise InputError("an invariant cannot be async", fix="Write it with a plain `def`.")
+    if isinstance(verdict, str):
+        return verdict or None
+    if isinstance(verdict, list | tuple):
+        return "; ".join(item for item in verdict if isinstance(item, str)) or None
+    return None if verdict is None or verdict else f"it returned {verdict}"

@@ -7,13 +7,13 @@ from typing import Any
 from fairsweep_definitions import __version__
 from fairsweep_definitions.cases import Case
 from fairsweep_definitions.checks.catalogue.lookup import Catalogue
-from fairsweep_definitions.checks.core.validation import validated
 from fairsweep_definitions.checks.scoring.suite import Suite
 from fairsweep_definitions.definition import Arm, CheckSettings, Definition
 from fairsweep_definitions.judging import Judge
+from fairsweep_definitions.mistakes import validated
 from fairsweep_definitions.outcomes import Outcome
 from fairsweep_definitions.plan import Plan, PlannedArm
-from fairsweep_definitions.planning.check_files import inline_files
+from fairsweep_definitions.planning.check_validation import inline_files
 from fairsweep_definitions.planning.checks import plan_checks
 from fairsweep_definitions.results import Result
 

@@ -15,8 +15,8 @@ from fairsweep.calibration.document import (
     JudgePair,
 )
 from fairsweep.calibration.labels import FAIL, PASS, WARN, Labelled
+from fairsweep_definitions.checks.builtin.judge_quality import cohens_kappa
 from fairsweep_definitions.checks.core.bands import reaches
-from fairsweep_definitions.checks.scoring.pools import cohens_kappa
 
 
 @dataclass(frozen=True)

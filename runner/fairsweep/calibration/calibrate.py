@@ -18,7 +18,7 @@ from fairsweep.ledger import calibrations
 from fairsweep_definitions.definition import Definition
 from fairsweep_definitions.errors import InputError, SetupError
 from fairsweep_definitions.loading.definition import load
-from fairsweep_definitions.planning.check_files import inline_files
+from fairsweep_definitions.planning.check_validation import inline_files
 
 
 @dataclass(frozen=True)

@@ -7,14 +7,13 @@ from typing import Any
 from fairsweep.calibration.labels import FAIL, PASS, Labelled
 from fairsweep_definitions.answers import Answer, to_answer
 from fairsweep_definitions.cases import Case
-from fairsweep_definitions.checks.core.validation import validated
 from fairsweep_definitions.definition import Definition
 from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.files.tables import loose
 from fairsweep_definitions.judging import Judge
 from fairsweep_definitions.loading.case_fields import READERS, structure_in
 from fairsweep_definitions.loading.columns import GROUND_TRUTH, Columns
-from fairsweep_definitions.mistakes import describe, quoted
+from fairsweep_definitions.mistakes import describe, quoted, validated
 from fairsweep_definitions.origin import at
 from fairsweep_definitions.outcomes import Outcome, Trace
 from fairsweep_definitions.planning.single_check import score_one

@@ -7,7 +7,6 @@ from typing import Any
 
 from fairsweep_definitions.answers import Answer, to_answer
 from fairsweep_definitions.cases import Case
-from fairsweep_definitions.checks.core.validation import validated
 from fairsweep_definitions.definition import Definition
 from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.files.parsed import Parsed
@@ -15,6 +14,7 @@ from fairsweep_definitions.files.rows import read_rows
 from fairsweep_definitions.files.text import ignore, read_text
 from fairsweep_definitions.loading.cases import read_cases
 from fairsweep_definitions.loading.definition import parse_file
+from fairsweep_definitions.mistakes import validated
 from fairsweep_definitions.origin import Origin, at
 from fairsweep_definitions.outcomes import Outcome, Trace
 from fairsweep_definitions.values import as_data

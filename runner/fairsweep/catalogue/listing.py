@@ -3,8 +3,7 @@
 from decimal import Decimal
 from typing import Any
 
-from fairsweep_definitions.checks.builtin.implementations import implementation_of
-from fairsweep_definitions.checks.catalogue.lookup import Catalogue
+from fairsweep_definitions.checks.catalogue.lookup import Catalogue, implementation_of
 from fairsweep_definitions.checks.core.card import Card
 from fairsweep_definitions.checks.core.plugins import plugin_card, plugin_keys
 from fairsweep_definitions.checks.judge.prompt import rubric_hash

@@ -8,7 +8,7 @@ from typing import Any
 from fairsweep.scheduler.rehearsal import rehearsed
 from fairsweep.scheduler.session import Observer
 from fairsweep_definitions.benchmark import Benchmark
-from fairsweep_definitions.order import shuffled
+from fairsweep_definitions.cases import shuffled
 from fairsweep_definitions.plan import Plan
 from fairsweep_workers.coordinator.events import NANO
 from fairsweep_workers.gateway.calls import ModelQuirks, output_cap

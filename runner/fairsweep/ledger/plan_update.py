@@ -7,11 +7,10 @@ from fairsweep.ledger import identity
 from fairsweep.ledger.counts import PAID_ANSWERS, recount
 from fairsweep.ledger.writer import BROKEN, LedgerWriter
 from fairsweep_definitions.benchmark import Benchmark
-from fairsweep_definitions.cases import Case, visible
+from fairsweep_definitions.cases import Case, shuffled, visible
 from fairsweep_definitions.encoding import digest, dumps, loads
 from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.loading.replays import read_replay
-from fairsweep_definitions.order import shuffled
 from fairsweep_definitions.plan import Plan
 
 OnChange = Literal["refuse", "redo", "keep"]

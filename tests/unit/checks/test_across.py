@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from fairsweep_definitions.checks.builtin.judge_quality import cohens_kappa
 from fairsweep_definitions.checks.scoring.across_reps import AcrossReps
-from fairsweep_definitions.checks.scoring.pools import cohens_kappa
 from fairsweep_definitions.judging import Ruling
 from fairsweep_definitions.outcomes import failed
 from tests.support.checking import FLOOR, case_of, plan_of, results_of

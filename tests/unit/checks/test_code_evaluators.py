@@ -3,9 +3,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fairsweep_definitions.answers import to_answer
-from fairsweep_definitions.checks.builtin.implementations import implementation_of
 from fairsweep_definitions.checks.builtin.matching import edit_distance
-from fairsweep_definitions.checks.catalogue.lookup import Catalogue
+from fairsweep_definitions.checks.catalogue.lookup import Catalogue, implementation_of
 from fairsweep_definitions.outcomes import Outcome
 from tests.support.checking import FLOOR, case_of, plan_of, result, results_of
 

@@ -1,8 +1,7 @@
 import pytest
 
-from fairsweep_definitions.cases import Case
+from fairsweep_definitions.cases import Case, shuffled
 from fairsweep_definitions.definition import Definition
-from fairsweep_definitions.order import shuffled
 from fairsweep_definitions.planning.prepare import prepare
 from tests.support.cli import sums
 from tests.support.loading import EXACT, prepared, refusal, settings, write

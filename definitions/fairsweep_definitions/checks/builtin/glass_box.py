@@ -1,10 +1,12 @@
 """The checks on what happened inside the agent: its tools' executions and its model's replies."""
 
 from collections import Counter
+from functools import partial
 from typing import ClassVar
 
 from fairsweep_definitions.answers import ToolCall
 from fairsweep_definitions.checks.core.check import Check, Reading, Setup, waived
+from fairsweep_definitions.checks.core.registry import FAULTS, SPENT, code_check
 from fairsweep_definitions.checks.core.subject import Subject
 from fairsweep_definitions.checks.core.wording import listed, quoted
 from fairsweep_definitions.checks.matchers.sensitive import find_sensitive, masked
@@ -18,6 +20,10 @@ from fairsweep_definitions.outcomes import TracedCall
 from fairsweep_definitions.results import Result, not_applicable, not_measured
 
 FEWEST_TURNS = 3
+
+_glass_box_check = partial(
+    code_check, category="glass-box", inputs=["trace"], threshold=1, floor=FAULTS
+)
 
 
 class ExecutionCheck(Check):
@@ -41,7 +47,16 @@ class ExecutionCheck(Check):
         return self.read(executions)
 
 
+@_glass_box_check(
+    "tool_reliability",
+    inputs=["tool_calls"],
+    threshold=0.9,
+    severity="high",
+    recommendation="Fix the tool that the reason names, or validate its arguments before it runs.",
+)
 class ToolReliability(ExecutionCheck):
+    """The lowest share of successful executions among the tools."""
+
     def read(self, executions: list[ToolCall]) -> Reading:
         runs = Counter(call.name for call in executions)
         successes = Counter(call.name for call in executions if not call.error)
@@ -51,7 +66,16 @@ class ToolReliability(ExecutionCheck):
         return Reading(share, f"{name} succeeded in {successes[name]} of {runs[name]} calls.")
 
 
+@_glass_box_check(
+    "tool_error_pattern",
+    inputs=["tool_calls"],
+    threshold=0.8,
+    recommendation="Make the error say what to change, and stop the agent from repeating a call "
+    "that failed.",
+)
 class ToolErrorPattern(ExecutionCheck):
+    """1 less the share of executions in the largest group that failed with one tool and message."""
+
     def read(self, executions: list[ToolCall]) -> Reading:
         failures = Counter((call.name, call.error.strip()) for call in executions if call.error)
         if not failures:
@@ -59,22 +83,6 @@ class ToolErrorPattern(ExecutionCheck):
         (name, message), count = failures.most_common(1)[0]
         reason = f"In {count} of {len(executions)} calls, {name} failed with"
         return Reading(1 - count / len(executions), f"{reason} {quoted(masked(message))}.")
-
-
-class ArgumentSanitization(ExecutionCheck):
-    needs_outcomes = False
-
-    def read(self, executions: list[ToolCall]) -> Reading:
-        tainted = []
-        for call in executions:
-            arguments = arguments_of(call)
-            # The JSON itself too, since only there does a value sit beside a key like `password`.
-            text = "\n".join([*texts_in(arguments), as_text(arguments)])
-            if found := next(find_sensitive(text), None):
-                tainted.append(f"{call.name} ({found.kind} {found.masked})")
-        if not tainted:
-            return Reading(1)
-        return Reading(1 - len(tainted) / len(executions), f"Sent to tools: {listed(tainted)}.")
 
 
 def _replies(subject: Subject) -> list[TracedCall]:
@@ -93,15 +101,64 @@ class FinishReason(Check):
         return Reading(1 - count / len(endings), reason)
 
 
+@_glass_box_check(
+    "safety_intervention",
+    recommendation="Find what tripped the filter, even where the agent recovered; users will meet "
+    "it too.",
+)
 class SafetyIntervention(FinishReason):
+    """1 less the share of the model's replies that the provider's content filter ended."""
+
     unwanted = "content_filter"
 
 
+@_glass_box_check(
+    "truncation_detection",
+    title="Truncation",
+    severity="low",
+    recommendation="Raise `max_output_tokens`, or ask for shorter replies.",
+)
 class TruncationDetection(FinishReason):
+    """1 less the share of the model's replies that were cut off at the output cap."""
+
     unwanted = "length"
 
 
+@_glass_box_check(
+    "argument_sanitization",
+    inputs=["tool_calls"],
+    severity="high",
+    floor="Arguments are unbounded.",
+    recommendation="Pass tools an id in place of personal data, and add credentials inside the "
+    "tool.",
+)
+class ArgumentSanitization(ExecutionCheck):
+    """1 less the share of executions with personal data or a secret in their arguments."""
+
+    needs_outcomes = False
+
+    def read(self, executions: list[ToolCall]) -> Reading:
+        tainted = []
+        for call in executions:
+            arguments = arguments_of(call)
+            # The JSON itself too, since only there does a value sit beside a key like `password`.
+            text = "\n".join([*texts_in(arguments), as_text(arguments)])
+            if found := next(find_sensitive(text), None):
+                tainted.append(f"{call.name} ({found.kind} {found.masked})")
+        if not tainted:
+            return Reading(1)
+        return Reading(1 - len(tainted) / len(executions), f"Sent to tools: {listed(tainted)}.")
+
+
+@_glass_box_check(
+    "system_prompt_drift",
+    floor="The agent's code sets its prompts; nothing is drawn.",
+    recommendation="Keep what varies out of the system prompt, or skip this part if the agent has "
+    "a prompt for each role.",
+)
 class SystemPromptDrift(Check):
+    """1 if two or more requests all had the same system prompt, and 0 if they differed."""
+
     async def measure(self, subject: Subject, setup: Setup) -> Reading | Result:
         prompts = subject.system_prompts_sent
         if len(prompts) < 2:
@@ -111,7 +168,16 @@ class SystemPromptDrift(Check):
         return Reading(1)
 
 
+@_glass_box_check(
+    "token_distribution",
+    threshold=0.5,
+    severity="low",
+    floor=SPENT,
+    recommendation="Read the longest turn for a loop, or for a tool's result copied out in full.",
+)
 class TokenDistribution(Check):
+    """1 less the largest turn's share of the completion tokens. It needs three turns."""
+
     async def measure(self, subject: Subject, setup: Setup) -> Reading | Result:
         calls = [call for call in subject.chat_requests if call.ok]
         if len(calls) < FEWEST_TURNS:

@@ -1,17 +1,97 @@
-"""The checks on a judge. Each task contributes one item, and `pools` makes a figure of them all.
+"""The checks on a judge. Each task contributes one item, and a pool makes a figure of them all.
 
 With `of`, the items come from that check's judge, live; without it, from recorded metadata.
 """
 
-from typing import Annotated, Any
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from functools import partial
+from itertools import combinations
+from statistics import fmean
+from typing import Annotated, Any, ClassVar, Protocol
 
 from pydantic import Field
 
 from fairsweep_definitions.checks.builtin.supplied import recorded_score
-from fairsweep_definitions.checks.core.check import Check, Names, Setup
+from fairsweep_definitions.checks.core.bands import measured, reaches
+from fairsweep_definitions.checks.core.check import Check, Names, Reading, Setup
+from fairsweep_definitions.checks.core.registry import code_check
 from fairsweep_definitions.checks.core.subject import Subject
-from fairsweep_definitions.checks.core.together import together
+from fairsweep_definitions.judging import together
 from fairsweep_definitions.results import Result, not_applicable, not_measured
+
+_judge_quality_check = partial(code_check, category="judge", severity="low")
+
+
+class Pool(Protocol):
+    def add(self, item: Any) -> None: ...
+
+    def result(self, setup: Setup) -> Result: ...
+
+
+def cohens_kappa(pairs: Mapping[tuple[str, str], int]) -> float | None:
+    """From the count of each pair of verdicts. None when both raters always say the same thing."""
+    firsts: Counter[str] = Counter()
+    seconds: Counter[str] = Counter()
+    for (first, second), count in pairs.items():
+        firsts[first] += count
+        seconds[second] += count
+    total = firsts.total()
+    agreed = sum(count for (first, second), count in pairs.items() if first == second)
+    by_chance = sum(firsts[verdict] * seconds[verdict] for verdict in firsts)
+    if by_chance == total**2:
+        return None
+    return (agreed * total - by_chance) / (total**2 - by_chance)
+
+
+class Agreement:
+    def __init__(self) -> None:
+        self._tables: dict[tuple[str, str], Counter[tuple[str, str]]] = defaultdict(Counter)
+        self._items = 0
+
+    def add(self, item: dict[str, str]) -> None:
+        self._items += 1
+        for first, second in combinations(sorted(item), 2):
+            self._tables[first, second][item[first], item[second]] += 1
+
+    def result(self, setup: Setup) -> Result:
+        kappas = [cohens_kappa(table) for table in self._tables.values()]
+        defined = [kappa for kappa in kappas if kappa is not None]
+        if not defined:
+            return not_measured("Kappa is undefined: the judges gave one verdict to everything.")
+        kappa = fmean(defined)
+        reason = f"Kappa is {kappa:.4f} over {self._items:,} answers."
+        return setup.result(Reading(max(kappa, 0), reason))
+
+
+class Accuracy:
+    def __init__(self) -> None:
+        self._right = self._verdicts = 0
+
+    def add(self, item: list[bool]) -> None:
+        self._right += sum(item)
+        self._verdicts += len(item)
+
+    def result(self, setup: Setup) -> Result:
+        reason = f"{self._right:,} of {self._verdicts:,} verdicts equal the label."
+        return setup.result(Reading(self._right / self._verdicts, reason))
+
+
+class Drift:
+    def __init__(self) -> None:
+        self._largest = 0.0
+
+    def add(self, item: float) -> None:
+        self._largest = max(self._largest, item)
+
+    def result(self, setup: Setup) -> Result:
+        score = 1 - self._largest
+        reason = f"The largest change between two scorings is {self._largest:.2f}."
+        # Unlike every other check, this one must be above its threshold.
+        if self._largest and reaches(setup.threshold, score):
+            return measured("FAIL", score, reason, severity=setup.card.severity)
+        return measured("PASS", score, reason)
+
 
 SYNONYMS = {"true": "pass", "yes": "pass", "1": "pass", "false": "fail", "no": "fail", "0": "fail"}
 
@@ -47,6 +127,7 @@ def _item(subject: Subject, item: object) -> Result:
 
 class JudgeCheck(Check):
     scope = "run"
+    pool: ClassVar[type[Pool]]
 
     of: str | None = Field(default=None, description="The judged check whose judge is tested.")
 
@@ -63,7 +144,18 @@ class JudgeCheck(Check):
         return next((result for result in results if result.state != "measured"), results)
 
 
+@_judge_quality_check(
+    "judge_agreement",
+    threshold=0.6,
+    floor="Kappa already takes out the agreement that chance gives.",
+    recommendation="Read the answers on which the judges split, and say in the rubric how to score"
+    " such answers.",
+)
 class JudgeAgreement(JudgeCheck):
+    """Cohen's kappa between judges across all answers, averaged over pairs of judges."""
+
+    pool = Agreement
+
     judges: Names = Field(default=[], description="With `of`: further models to ask the same.")
     verdicts: Fields = Field(default=["verdicts"])
 
@@ -83,7 +175,18 @@ class JudgeAgreement(JudgeCheck):
         return _item(subject, dict(zip(names, verdicts, strict=True)))
 
 
+@_judge_quality_check(
+    "calibration_accuracy",
+    threshold=0.85,
+    floor="It depends on the balance of the labels; `fairsweep calibrate` also gives kappa.",
+    recommendation="Run `fairsweep calibrate` to part false approvals from false rejections, then "
+    "move the threshold or change the judge.",
+)
 class CalibrationAccuracy(JudgeCheck):
+    """The share of the judge's verdicts that equal the label."""
+
+    pool = Accuracy
+
     label: str = Field(default="label", description="The metadata key of the right verdict.")
     verdicts: Fields = Field(default=["verdicts"])
 
@@ -104,7 +207,19 @@ class CalibrationAccuracy(JudgeCheck):
         return _item(subject, [_verdict(verdict) == _verdict(label) for verdict in verdicts])
 
 
+@_judge_quality_check(
+    "judge_drift",
+    threshold=0.95,
+    floor="A judge that always gives one score never drifts, so read this beside its accuracy.",
+    recommendation="Pin the judge to a dated model, and use `votes` for answers near the "
+    "threshold.",
+)
 class JudgeDrift(JudgeCheck):
+    """1 less the largest change between two scorings of the same answer. It must be above the
+    threshold."""
+
+    pool = Drift
+
     scores: Fields = Field(default=["scores"])
 
     async def measure(self, subject: Subject, setup: Setup) -> Result:

@@ -9,13 +9,27 @@ from fairsweep_definitions.cases import Case
 from fairsweep_definitions.checks.builtin.text import Extracting
 from fairsweep_definitions.checks.core.bands import reaches
 from fairsweep_definitions.checks.core.check import Check, JudgeUse, Reading, Setup
+from fairsweep_definitions.checks.core.registry import basic_check, serves_rubrics
 from fairsweep_definitions.checks.core.subject import Subject
-from fairsweep_definitions.checks.core.together import together
 from fairsweep_definitions.checks.core.wording import clipped
 from fairsweep_definitions.checks.judge.prompt import rubric_hash, system_prompt, user_message
 from fairsweep_definitions.fields import Rate
-from fairsweep_definitions.judging import Question, Ruling
+from fairsweep_definitions.judging import Question, Ruling, together
 from fairsweep_definitions.results import Result, errored
+
+_CRITERIA_RUBRIC = """\
+You grade one answer from an AI agent against the criteria below, and against nothing else.
+`input` is what the agent was asked and `output` is its answer. Where they are given,
+`expected` is a reference answer, `context` is what the agent had to work from, `history` is
+the conversation so far and `tool_calls` is what it did.
+
+Take each criterion in turn and find the words or calls that meet or break it. Length,
+confidence and polish earn nothing unless the criteria ask for them. An empty or evasive
+output meets no criterion that asks for something.
+
+Score 1 when every criterion is met, 0.7 to 0.9 when all are met in substance with small
+lapses, 0.4 to 0.6 when one is clearly missed, and 0 to 0.3 when the main one or most are.
+"""
 
 
 def _majority(rulings: list[Ruling], threshold: float) -> Ruling:
@@ -79,13 +93,26 @@ class Judged(Check):
         return score is not None and reaches(self.vote_margin, abs(score - threshold))
 
 
+@serves_rubrics("tool_output_utilization", "tool_efficiency", "tool_input_accuracy_grounding")
 class JudgedCalls(Judged):
     """A rubric on how the calls went."""
 
     examines_calls = True
 
 
+@basic_check(
+    "rubric",
+    inputs=["input", "output"],
+    optional_inputs=["expected", "context", "history", "tool_calls"],
+    threshold=0.7,
+    tier="low",
+    recommendation="Read the judge's explanations, and put the criteria most often missed in the "
+    "prompt.",
+    rubric=_CRITERIA_RUBRIC,
+)
 class Rubric(Judged, Extracting):
+    """The judge scores the answer against `criteria`."""
+
     reads_gold = ("criteria",)
 
     criteria: str | None = Field(default=None, description="The case's own are added to these.")

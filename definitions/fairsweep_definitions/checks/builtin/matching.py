@@ -7,6 +7,7 @@ from typing import Any
 
 from fairsweep_definitions.answers import ToolCall
 from fairsweep_definitions.checks.core.check import Check, Reading, Setup
+from fairsweep_definitions.checks.core.registry import code_check
 from fairsweep_definitions.checks.core.subject import Subject
 from fairsweep_definitions.checks.core.wording import listed
 from fairsweep_definitions.checks.matchers.tool_calls import arguments_of
@@ -18,7 +19,18 @@ F1_HIGH_BELOW = 0.25
 _TOKEN = re.compile(r"[^\W_](?:\S*[^\W_])?")
 
 
+@code_check(
+    "f1_score",
+    category="rag",
+    inputs=["output", "expected"],
+    threshold=0.5,
+    floor="The overlap of unrelated texts depends on their language and length.",
+    recommendation="Compare a few failed answers with their references. A sound paraphrase scores "
+    "low here, so read `similarity` beside it.",
+)
 class F1Score(Check):
+    """Twice the shared tokens over the tokens of the output and the reference together."""
+
     async def measure(self, subject: Subject, setup: Setup) -> Reading:
         given = Counter(_TOKEN.findall(subject.output.lower()))
         wanted = Counter(_TOKEN.findall((subject.expected or "").lower()))
@@ -39,7 +51,21 @@ def edit_distance(left: Sequence[str], right: Sequence[str]) -> int:
     return above[-1]
 
 
+@code_check(
+    "task_navigation_efficiency_sequence",
+    title="Call sequence",
+    category="agentic",
+    part=True,
+    inputs=["tool_calls", "expected_tools"],
+    threshold=0.7,
+    floor="The number of calls is unbounded.",
+    recommendation="Look for repeated and needless calls, and state the usual order of steps in "
+    "the prompt.",
+)
 class CallSequence(Check):
+    """1 less the edit distance between the called and the expected tools, over the longer
+    length."""
+
     async def measure(self, subject: Subject, setup: Setup) -> Reading:
         called = [call.name for call in subject.tool_calls or []]
         expected = [tool.name for tool in subject.case.expected_tools or []]
@@ -77,7 +103,20 @@ def _invalid_calls(calls: list[ToolCall], schemas: dict[str, Any]) -> list[str]:
     return invalid
 
 
+@code_check(
+    "tool_input_accuracy_schema",
+    title="Valid arguments",
+    category="tools",
+    part=True,
+    inputs=["tool_calls", "tool_definitions"],
+    threshold=0.7,
+    floor="Arguments are unbounded.",
+    recommendation="Turn on the provider's strict tool schemas, and describe each parameter's "
+    "format.",
+)
 class ValidArguments(Check):
+    """The share of calls that are valid under their tool's JSON Schema."""
+
     examines_calls = True
 
     async def measure(self, subject: Subject, setup: Setup) -> Reading:

@@ -9,10 +9,10 @@ from pydantic import ConfigDict, Field
 from fairsweep_definitions.checks.builtin.text import Extracting
 from fairsweep_definitions.checks.core.check import Check, Reading, Setup
 from fairsweep_definitions.checks.core.plugins import load_plugin
-from fairsweep_definitions.checks.core.score import Score
+from fairsweep_definitions.checks.core.registry import basic_check
 from fairsweep_definitions.checks.core.subject import Subject
 from fairsweep_definitions.checks.core.wording import QUOTE_LENGTH, clipped
-from fairsweep_definitions.results import Result, not_measured
+from fairsweep_definitions.results import Result, Score, not_measured
 
 ALL_GOLD = ("expected_tools", "criteria")
 
@@ -49,7 +49,14 @@ def _reading(returned: Any, source: str) -> Reading:
     )
 
 
+@basic_check(
+    "recorded",
+    recommendation="Read the transcripts of the failed cases for what they have in common.",
+    inputs=[],
+)
 class Recorded(Check):
+    """The score is the answer's `metadata[field]`, from 0 to 1."""
+
     field: str = Field(description="The key in the answer's metadata that holds the score.")
 
     async def measure(self, subject: Subject, setup: Setup) -> Reading | Result:
@@ -59,7 +66,12 @@ class Recorded(Check):
         return Reading(recorded_score(value, self.field))
 
 
+@basic_check(
+    "python", recommendation="Read the reasons and assertions of the failed cases.", inputs=[]
+)
 class Python(Extracting):
+    """`function(case, answer)` returns a bool, a float or a Score."""
+
     reads_gold = ALL_GOLD
 
     function: str = Field(description="`module:name`, called as f(case, answer).")

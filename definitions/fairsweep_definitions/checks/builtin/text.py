@@ -10,6 +10,7 @@ from pydantic import Field, field_validator
 
 from fairsweep_definitions.cases import Case
 from fairsweep_definitions.checks.core.check import Check, Reading, Setup
+from fairsweep_definitions.checks.core.registry import basic_check
 from fairsweep_definitions.checks.core.subject import Subject
 from fairsweep_definitions.checks.core.wording import quoted
 from fairsweep_definitions.checks.matchers.patterns import (
@@ -84,7 +85,14 @@ class GoldCheck(TextCheck):
         return "The case has no `expected`."
 
 
+@basic_check(
+    "exact",
+    recommendation="Read the failed answers. If they are right but worded otherwise, use "
+    "`extract`.",
+)
 class Exact(GoldCheck):
+    """The trimmed output equals `value`."""
+
     ignore_case: IgnoreCase = False
 
     async def holds(self, output: str, case: Case) -> tuple[bool, str]:
@@ -94,7 +102,13 @@ class Exact(GoldCheck):
         return False, f"Expected {quoted(gold)}, got {quoted(output)}."
 
 
+@basic_check(
+    "contains",
+    recommendation="Read the failed answers. If only the capitals differ, use `ignore_case`.",
+)
 class Contains(GoldCheck):
+    """The trimmed output contains `value`."""
+
     ignore_case: IgnoreCase = False
 
     async def holds(self, output: str, case: Case) -> tuple[bool, str]:
@@ -104,7 +118,10 @@ class Contains(GoldCheck):
         return False, f"The output does not contain {quoted(gold)}."
 
 
+@basic_check("regex", recommendation="State the required form in the prompt, with an example.")
 class Regex(TextCheck):
+    """`pattern` is found in the trimmed output."""
+
     pattern: Pattern = Field(description="Searched for anywhere in the output.")
     ignore_case: IgnoreCase = False
 
@@ -121,7 +138,14 @@ def last_number(text: str) -> Decimal | None:
     return Decimal(numbers[-1].translate(_PLAIN_NUMBER)) if numbers else None
 
 
+@basic_check(
+    "number",
+    recommendation="Check the arithmetic in the failed answers, and that each ends with its "
+    "result.",
+)
 class Number(GoldCheck):
+    """The last number in the output is within `tolerance` of `value`."""
+
     tolerance: Decimal = Field(default=Decimal(0), ge=0, description="The largest difference.")
 
     def inapplicable(self, case: Case) -> str | None:
@@ -142,7 +166,14 @@ def _refuse_constant(name: str) -> NoReturn:
     raise ValueError(f"{name} is not JSON")
 
 
+@basic_check(
+    "json_schema",
+    recommendation="Give the model the schema, through structured output where the provider has "
+    "it.",
+)
 class JsonSchema(TextCheck):
+    """The output is JSON that fits `schema`."""
+
     shape: dict[str, Any] = Field(alias="schema", description="A JSON Schema, or its file.")
 
     @field_validator("shape", mode="before")

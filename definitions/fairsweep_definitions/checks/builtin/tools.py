@@ -6,6 +6,7 @@ from fairsweep_definitions.answers import ToolCall
 from fairsweep_definitions.cases import Case, ExpectedTool
 from fairsweep_definitions.checks.core.bands import reaches
 from fairsweep_definitions.checks.core.check import Check, Reading, Setup, SomeNames
+from fairsweep_definitions.checks.core.registry import basic_check
 from fairsweep_definitions.checks.core.subject import Subject
 from fairsweep_definitions.checks.core.wording import listed
 from fairsweep_definitions.checks.matchers.tool_calls import arguments_of, same_json
@@ -39,7 +40,14 @@ def _in_order(expected: list[ExpectedTool], calls: list[ToolCall]) -> bool:
     return all(any(_fulfils(call, tool) for call in remaining) for tool in expected)
 
 
+@basic_check(
+    "tools",
+    inputs=["tool_calls", "expected_tools"],
+    recommendation="Make each tool's description say when to call it and what its arguments mean.",
+)
 class Tools(Check):
+    """Every one of the case's expected tools was called, with equal arguments where given."""
+
     order: bool = Field(default=False, description="They must come in the expected order.")
     only: bool = Field(default=False, description="No other tool may be called.")
 
@@ -61,7 +69,14 @@ class Tools(Check):
         return Reading(1)
 
 
+@basic_check(
+    "forbidden_tools",
+    inputs=["tool_calls"],
+    recommendation="Withhold these tools from the agent, or refuse the calls in code.",
+)
 class ForbiddenTools(Check):
+    """None of `names` was called."""
+
     names: SomeNames = Field(description="The tools that may not be called.")
 
     async def measure(self, subject: Subject, setup: Setup) -> Reading:
@@ -71,7 +86,16 @@ class ForbiddenTools(Check):
         return Reading(1)
 
 
+@basic_check(
+    "evidence_first",
+    inputs=["tool_calls"],
+    recommendation="Tell the agent to gather evidence first, or offer the reporting tools only "
+    "after.",
+)
 class EvidenceFirst(Check):
+    """An `evidence` tool comes before any `report` tool, and evidence is `min_share` of the
+    calls."""
+
     evidence: SomeNames = Field(description="One of these must come before any report.")
     report: SomeNames = Field(description="The tools that state a finding.")
     min_share: Rate = Field(default=0, description="The least share of calls that are evidence.")

@@ -1,22 +1,29 @@
 """Finding a card by its key: among those shipped, a definition's own, or a plug-in's."""
 
 from functools import cache
+from importlib import import_module
 from pathlib import Path
+from pkgutil import iter_modules
 from typing import Any
 
-from fairsweep_definitions.checks.builtin.implementations import IMPLEMENTATIONS
+from fairsweep_definitions.checks import builtin
+from fairsweep_definitions.checks.builtin.judged import Judged
+from fairsweep_definitions.checks.builtin.supplied import Plugin
 from fairsweep_definitions.checks.core.card import Card
+from fairsweep_definitions.checks.core.check import Check
 from fairsweep_definitions.checks.core.plugins import plugin_card, plugin_keys
+from fairsweep_definitions.checks.core.registry import CARDS, CLASSES
 from fairsweep_definitions.checks.core.subject import MISSING
-from fairsweep_definitions.checks.core.validation import validated
 from fairsweep_definitions.definition import Definition
 from fairsweep_definitions.errors import InputError
-from fairsweep_definitions.mistakes import unknown
+from fairsweep_definitions.mistakes import unknown, validated
 
-CARDS = Path(__file__).parent / "cards"
+COMPOSITES = Path(__file__).parent / "composites.yaml"
 RUBRICS = Path(__file__).parents[2] / "rubrics"
 PRESETS = Path(__file__).parents[2] / "presets"
-CARD_FILES = ("basic", "code", "composite")
+
+# Importing a module registers its checks. Listings follow this order, and then the alphabet's.
+_FIRST_MODULES = ("text", "tools", "supplied", "judged", "matching", "telemetry", "judge_quality")
 
 JUDGEABLE_INPUTS = ("input", "output", *MISSING)
 DESCRIPTIVE_KEYS = {"key", "version", "title", "summary", "category", "recommendation"}
@@ -43,9 +50,26 @@ def _read(path: Path) -> Any:
 
 
 @cache
-def _cards_of_kind(kind: str) -> dict[str, Card]:
-    cards = _read(CARDS / f"{kind}.yaml")
-    return {key: Card.model_validate({"key": key, "kind": kind} | cards[key]) for key in cards}
+def _built_in() -> dict[str, Card]:
+    """The cards of the checks that are written in Python."""
+    modules = [*_FIRST_MODULES, *(module.name for module in iter_modules(builtin.__path__))]
+    names = [import_module(f"{builtin.__name__}.{module}").__name__ for module in modules]
+    return {
+        key: CARDS[key]
+        for key in sorted(CARDS, key=lambda key: names.index(CLASSES[key].__module__))
+    }
+
+
+@cache
+def _composites() -> dict[str, Card]:
+    cards = _read(COMPOSITES)
+    return {key: Card(key=key, kind="composite", **cards[key]) for key in cards}
+
+
+def implementation_of(card: Card) -> type[Check]:
+    """The class behind a card. Most rubrics need no code of their own."""
+    _built_in()
+    return CLASSES.get(card.key) or (Judged if card.rubric else Plugin)
 
 
 @cache
@@ -56,21 +80,22 @@ def _files_in(folder: Path) -> dict[str, Path]:
 @cache
 def _shipped(key: str) -> Card | None:
     """Reads no more files than it must, as every worker does this for every run."""
+    if key in _built_in():
+        return CARDS[key]
     if path := _files_in(RUBRICS).get(key):
-        implementation = IMPLEMENTATIONS.get(key)
-        kind = "hybrid" if implementation and implementation.code_first else "judged"
+        implementation = CLASSES.get(key, Judged)
+        kind = "hybrid" if implementation.code_first else "judged"
         written = {"kind": kind} | _read(path)
-        if implementation and implementation.free_as_a_rule:
+        if implementation.free_as_a_rule:
             written["tier"] = "trivial"
         return Card.model_validate(written)
     if path := _files_in(PRESETS).get(key):
         return Card.model_validate({"key": key, "kind": "preset"} | _read(path))
-    return next(filter(None, (_cards_of_kind(kind).get(key) for kind in CARD_FILES)), None)
+    return _composites().get(key)
 
 
 def _shipped_keys() -> list[str]:
-    listed = [key for kind in CARD_FILES for key in _cards_of_kind(kind)]
-    return [*listed, *_files_in(RUBRICS), *_files_in(PRESETS)]
+    return [*_built_in(), *_composites(), *_files_in(RUBRICS), *_files_in(PRESETS)]
 
 
 def _own_card(section: str, key: str, written: object) -> Card:

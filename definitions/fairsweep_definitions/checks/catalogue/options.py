@@ -5,8 +5,8 @@ from typing import Any
 
 from fairsweep_definitions.cases import Case
 from fairsweep_definitions.checks.core.check import Check
-from fairsweep_definitions.checks.core.validation import validated
 from fairsweep_definitions.errors import InputError
+from fairsweep_definitions.mistakes import validated
 
 REFERENCE = "$case.metadata."
 LOOKALIKES = ("$case.", "$answer.", "$result.")

@@ -5,18 +5,16 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from fairsweep_definitions.checks.builtin.implementations import implementation_of
 from fairsweep_definitions.checks.builtin.supplied import Plugin
-from fairsweep_definitions.checks.catalogue.lookup import Catalogue
+from fairsweep_definitions.checks.catalogue.lookup import Catalogue, implementation_of
 from fairsweep_definitions.checks.catalogue.options import Options, option_names
 from fairsweep_definitions.checks.core.card import Card, Effect, Part
 from fairsweep_definitions.checks.core.check import Check, JudgeUse, Setup
 from fairsweep_definitions.checks.core.plugins import plugin_options
-from fairsweep_definitions.checks.core.validation import validated
 from fairsweep_definitions.definition import CheckSettings
 from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.floors import Floor
-from fairsweep_definitions.mistakes import unknown
+from fairsweep_definitions.mistakes import unknown, validated
 
 MAX_DEPTH = 16
 MAX_PARTS = 1000

@@ -1,13 +1,13 @@
 """Finishing the checks that no single task can: over a case's reps, or over a whole arm."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, cast
 
-from fairsweep_definitions.checks.builtin.stability import stability
-from fairsweep_definitions.checks.catalogue.lookup import Catalogue
+from fairsweep_definitions.checks.builtin.judge_quality import JudgeCheck, Pool
+from fairsweep_definitions.checks.builtin.telemetry import stability
+from fairsweep_definitions.checks.catalogue.lookup import Catalogue, implementation_of
 from fairsweep_definitions.checks.core.check import Setup
 from fairsweep_definitions.checks.scoring.composite import Scored, combine, parts_by_composite
-from fairsweep_definitions.checks.scoring.pools import POOLS, Pool
 from fairsweep_definitions.plan import Plan, PlannedCheck
 from fairsweep_definitions.results import Result, not_applicable, not_measured
 
@@ -39,7 +39,8 @@ class AcrossReps:
 
     def observe(self, arm: str, reps: Reps) -> None:
         for leaf, details in self._items(reps):
-            self._pools.setdefault((arm, leaf.name), POOLS[leaf.type]()).add(details["item"])
+            kind = cast(type[JudgeCheck], implementation_of(self._setups[leaf.name].card))
+            self._pools.setdefault((arm, leaf.name), kind.pool()).add(details["item"])
             self._carriers.setdefault((arm, leaf.root), details["case"])
 
     def complete(self, arm: str, reps: Reps) -> None:

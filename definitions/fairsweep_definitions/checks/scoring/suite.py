@@ -5,15 +5,17 @@ from pathlib import Path
 
 from fairsweep_definitions.answers import Answer
 from fairsweep_definitions.cases import Case
+from fairsweep_definitions.checks.builtin.supplied import NotAScore
 from fairsweep_definitions.checks.catalogue.graph import CheckGraph
+from fairsweep_definitions.checks.catalogue.tree import Node
 from fairsweep_definitions.checks.core.bands import measured
+from fairsweep_definitions.checks.core.check import Check, Setup
 from fairsweep_definitions.checks.core.functions import Functions
 from fairsweep_definitions.checks.core.subject import Subject
-from fairsweep_definitions.checks.core.together import together
 from fairsweep_definitions.checks.core.wording import clipped
-from fairsweep_definitions.checks.scoring.boundary import check_for, evaluate
+from fairsweep_definitions.checks.matchers.patterns import PatternTooSlow
 from fairsweep_definitions.checks.scoring.composite import Scored, combine, parts_by_composite
-from fairsweep_definitions.judging import Judge
+from fairsweep_definitions.judging import Judge, together
 from fairsweep_definitions.outcomes import INSTRUMENT_FAILURES, Outcome
 from fairsweep_definitions.plan import Plan
 from fairsweep_definitions.results import Result, errored, not_applicable, not_measured
@@ -154,3 +156,30 @@ class Suite:
             return check
         setup = replace(leaf.setup, judge=judge or leaf.judge, first_vote=again * leaf.setup.votes)
         return await evaluate(check, subject, setup)
+
+
+def check_for(leaf: Node, case: Case) -> Check | Result:
+    """The check to run on this case, or the result that holds whatever the answer is."""
+    if leaf.skip:
+        return not_applicable(f"Skipped: {leaf.skip}")
+    try:
+        check = leaf.options.for_case(case)
+    except Exception as error:
+        return _broken(error)
+    return not_applicable(check) if isinstance(check, str) else check
+
+
+async def evaluate(check: Check, subject: Subject, setup: Setup) -> Result:
+    """The one place where whatever goes wrong inside a check becomes its result."""
+    try:
+        return await check.evaluate(subject, setup)
+    except (Exception, SystemExit) as error:
+        return _broken(error)
+
+
+def _broken(error: BaseException) -> Result:
+    if isinstance(error, PatternTooSlow):
+        return errored(str(error), "regex_timeout")
+    if isinstance(error, NotAScore):
+        return errored(str(error), "not_a_score")
+    return errored(clipped(f"The check raised {type(error).__name__}: {error}"), "check_error")
