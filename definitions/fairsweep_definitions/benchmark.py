@@ -21,7 +21,7 @@ class Subset:
 
 @dataclass
 class Benchmark:
-    """`plan` has no models yet: they are settled from the environment at launch."""
+    """A checked definition with its cases. Its plan's models are settled at launch."""
 
     plan: Plan
     cases: list[Case]

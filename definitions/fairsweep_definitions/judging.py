@@ -10,7 +10,7 @@ RulingFault = Literal["judge_junk", "judge_cut_off", "judge_filtered", "judge_pr
 
 @dataclass(frozen=True, slots=True)
 class Question:
-    """Equal questions within one task are bought once; `vote` tells repeated ones apart."""
+    """A prompt for the judge. Equal ones in a task are bought once; `vote` tells them apart."""
 
     system: str
     user: str
@@ -33,7 +33,7 @@ Judge = Callable[[Question], Awaitable[Ruling]]
 
 
 class Interrupted(BaseException):
-    """The gateway refused a call, so the task stays pending. No check may turn it into a result."""
+    """A call that the gateway refused. The task stays pending, and no check makes it a result."""
 
     def __init__(self, cause: str) -> None:
         super().__init__(cause)

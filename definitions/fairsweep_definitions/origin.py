@@ -11,7 +11,7 @@ from fairsweep_definitions.errors import InputError
 
 @dataclass(frozen=True)
 class Origin:
-    """`lines` holds the line of each key, by its dotted path. Both are empty for Python's."""
+    """A file, with the line of each key by its dotted path. Empty for a definition in Python."""
 
     file: Path | None = None
     folder: Path | None = None

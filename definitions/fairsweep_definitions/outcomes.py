@@ -37,7 +37,7 @@ class Trace(BaseModel):
 
 
 class Outcome(BaseModel):
-    """Exactly one of `answer` and `failure` is set. An unknown cost or latency is None."""
+    """A task's `answer` or its `failure`, never both. An unknown cost or latency is None."""
 
     answer: Answer | None = None
     failure: Failure | None = None

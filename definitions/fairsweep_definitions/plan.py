@@ -102,7 +102,7 @@ class PlannedCheck(BaseModel):
 
 
 class Plan(BaseModel):
-    """`definition` is self-contained: arms expanded, files inlined, `cases` emptied."""
+    """A definition frozen at launch: arms expanded, files inlined, `cases` emptied."""
 
     fairsweep_version: str
     definition: Definition

@@ -10,7 +10,7 @@ Status = Literal["PASS", "WARN", "FAIL", "SKIPPED", "ERROR"]
 
 @dataclass(slots=True)
 class Result:
-    """`details` is JSON data, such as `cause`, `severity`, `assertions`, `rubric` and `raw`."""
+    """A check's finding. `details` is JSON data, such as `cause`, `severity` and `rubric`."""
 
     state: State
     status: Status

@@ -23,7 +23,7 @@ _idle = threading.Semaphore(0)
 
 
 class _Abandonable(ThreadPoolExecutor):
-    """A loop takes only this class as its default executor. None of its own threads is used."""
+    """An executor on daemon threads. A loop's default executor must be of this base class."""
 
     def submit(self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
         future: Future[T] = Future()

@@ -21,7 +21,7 @@ class Parsed(NamedTuple):
 def repeated_key(key: str, path: str, line: int, first_line: int) -> InputError:
     return InputError(
         f"the key {quoted(key)} is repeated; it is first on line {first_line}",
-        place=f"line {line}, {path}",
+        place=f"line {line}, {path or key}",
         fix="Remove one of them, or give it another name.",
     )
 

@@ -1,15 +1,14 @@
 """Reading the rows of a case, replay or label file, in any format that holds rows."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import Any
 
 from fairsweep_definitions.errors import InputError
-from fairsweep_definitions.files.delimited import read_delimited
 from fairsweep_definitions.files.json_parser import decode_json, parse_json
 from fairsweep_definitions.files.parsed import ROW_DEPTH, Parsed
-from fairsweep_definitions.files.tables import TableRow, loose
+from fairsweep_definitions.files.tables import TableRow, loose, read_delimited
 from fairsweep_definitions.files.text import Warn, ignore, read_lines, read_start, read_text
 from fairsweep_definitions.files.workbooks import read_workbook
 from fairsweep_definitions.limits import MAX_CASE_BYTES
@@ -22,7 +21,6 @@ Row = tuple[str, dict[str, Any]]
 _ROOTS = ("cases", "data", "examples", "samples", "test_cases")
 _LOOSE_ROOTS = {loose(root) for root in _ROOTS}
 _NEXT_OBJECT = re.compile(r"\}[ \t]*\n\s*\{")
-_FORMATS = "JSON Lines (.jsonl), .json, .yaml, .csv, .tsv or .xlsx"
 
 
 def read_rows(path: str | Path, columns: Collection[str] = ()) -> Iterator[Row]:
@@ -40,26 +38,27 @@ def read_written_rows(
     path: Path, known: Collection[str], sheet: str | None = None, warn: Warn = ignore
 ) -> Iterator[Row]:
     """Each row with its numbers still as they were spelled, for fields that want them as text."""
-    suffix = path.suffix.lower()
+    reader = READERS.get(path.suffix.lower())
     with Origin(path).locating():
-        if suffix in (".xlsx", ".xlsm"):
-            yield from read_workbook(path, known, sheet, warn)
-        elif sheet is not None:
-            raise InputError("only an xlsx file has sheets", fix="Remove `sheet`.")
-        elif suffix in (".csv", ".tsv", ".txt"):
-            yield from read_delimited(path, known, warn)
-        elif suffix in (".json", ".jsonl", ".ndjson"):
-            yield from _read_json(path, warn)
-        elif suffix in (".yaml", ".yml"):
-            from fairsweep_definitions.files.yaml_parser import parse_yaml
-
-            yield from _rows_of(parse_yaml(read_text(path, warn), ROW_DEPTH))
-        else:
+        if reader is None:
             read_start(path, 1)  # A missing or binary file has a better message than this one.
-            raise InputError("the file's name does not give its format", fix=f"Use {_FORMATS}.")
+            fix = f"Use one of {', '.join(READERS)}."
+            raise InputError("the file's name does not give its format", fix=fix)
+        if sheet is None:
+            yield from reader(path, known, warn)
+        elif reader is read_workbook:
+            yield from read_workbook(path, known, warn, sheet)
+        else:
+            raise InputError("only an xlsx file has sheets", fix="Remove `sheet`.")
 
 
-def _read_json(path: Path, warn: Warn) -> Iterator[Row]:
+def _read_yaml(path: Path, known: Collection[str], warn: Warn) -> Iterator[Row]:
+    from fairsweep_definitions.files.yaml_parser import parse_yaml
+
+    return _rows_of(parse_yaml(read_text(path, warn), ROW_DEPTH))
+
+
+def _read_json(path: Path, known: Collection[str], warn: Warn) -> Iterator[Row]:
     if not _is_json_lines(path):
         yield from _rows_of(parse_json(read_text(path, warn), ROW_DEPTH))
         return
@@ -123,3 +122,12 @@ def _as_row(row: Any, place: str) -> dict[str, Any]:
             fix='Write each row as an object, such as {"input": "..."}.',
         )
     return row
+
+
+# A format is one entry here. A reader is given the names that a header is likely to hold.
+READERS: dict[str, Callable[[Path, Collection[str], Warn], Iterator[Row]]] = {
+    **dict.fromkeys((".jsonl", ".ndjson", ".json"), _read_json),
+    **dict.fromkeys((".yaml", ".yml"), _read_yaml),
+    **dict.fromkeys((".csv", ".tsv", ".txt"), read_delimited),
+    **dict.fromkeys((".xlsx", ".xlsm"), read_workbook),
+}

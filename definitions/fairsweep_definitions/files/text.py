@@ -1,28 +1,28 @@
 """Opening a user's text file, whichever way it was encoded and whichever line ends it has."""
 
-import codecs
+import math
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
+from io import TextIOWrapper
+from itertools import islice
 from pathlib import Path
-from typing import BinaryIO, TextIO
+from typing import TYPE_CHECKING, BinaryIO, TextIO
 
 from fairsweep_definitions.errors import InputError
-from fairsweep_definitions.limits import MAX_CASE_BYTES, MAX_DOCUMENT_BYTES, MEGABYTE, megabytes
+from fairsweep_definitions.limits import MAX_CASE_BYTES, MAX_DOCUMENT_BYTES, megabytes
 from fairsweep_definitions.mistakes import nearest, quoted
+
+if TYPE_CHECKING:
+    from charset_normalizer import CharsetMatch
 
 Warn = Callable[[str], None]
 
-SAVE_AS_UTF8 = "Save the file as UTF-8."
-
-# UTF-32's little-endian mark starts with UTF-16's, so it comes first.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-)
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+_BLOCK = 64 * 1024
+# The longest start of a block that ends between two characters, in each of those encodings.
+_WHOLE_CHARACTERS = re.compile(rb"(?:....)*..[^\xd8-\xdb][\x00-\x7f]", re.DOTALL)
 _WRAPPED = {
     b"PK\x03\x04": ("a zip archive or a workbook", "Unpack it, or name a workbook .xlsx."),
     b"\x1f\x8b": ("compressed with gzip", "Unpack it."),
@@ -31,10 +31,6 @@ _WRAPPED = {
     b"```": ("in a Markdown code fence", "Remove the lines of backticks."),
     b"version https://git-lfs": ("a Git LFS pointer", "Run `git lfs pull`."),
 }
-# Western text has neither UTF-8's sequences, nor these five bytes, nor whole words past ASCII.
-_NOT_WESTERN = re.compile(
-    rb"[\xc2\xc3][\x80-\xbf]|[\xe2-\xef][\x80-\xbf]{2}|[\x81\x8d\x8f\x90\x9d]|[\xa1-\xff]{5}"
-)
 
 
 def ignore(warning: str) -> None:
@@ -109,57 +105,35 @@ def _not_a_file(path: Path) -> InputError:
 
 @contextmanager
 def _open_text(path: Path, warn: Warn) -> Iterator[TextIO]:
+    from charset_normalizer import from_bytes
+
     with open_binary(path) as raw:
-        encoding = _encoding_of(path, raw)
+        for signature, (what, fix) in _WRAPPED.items():
+            if raw.read(len(signature)) == signature:
+                raise InputError(f"the file is {what}", file=path, fix=fix)
+            raw.seek(0)
+        readings = from_bytes(_sample(raw), cp_isolation=_ENCODINGS, threshold=math.inf)
+        encoding = max(readings, key=_plainness).encoding if readings else "utf_8"
         if encoding == "cp1252":
             warn(f"{path.name} is not UTF-8, so it was read as Windows-1252.")
+        raw.seek(0)
         try:
-            with path.open(encoding=encoding) as file:
-                yield file
-        except UnicodeError:
-            problem = f"the file starts as {encoding.upper()} text and then is not"
-            raise InputError(problem, file=path, fix=SAVE_AS_UTF8) from None
+            yield TextIOWrapper(raw, "utf-8-sig" if encoding == "utf_8" else encoding)
+        except UnicodeError as error:
+            problem = f"the text is not all UTF-8, UTF-16 or Windows-1252 ({error})"
+            raise InputError(problem, file=path, fix="Save the file as UTF-8.") from None
 
 
-def _encoding_of(path: Path, file: BinaryIO) -> str:
-    start = file.read(4096)
-    for signature, (what, fix) in _WRAPPED.items():
-        if start.startswith(signature):
-            raise InputError(f"the file is {what}", file=path, fix=fix)
-    marked = next((name for mark, name in _MARKS if start.startswith(mark)), None)
-    if marked in ("utf-16", "utf-32"):
-        return marked
-    # Without a mark, UTF-16 shows by the empty half of each ASCII character.
-    even, odd = start[0::2].count(0), start[1::2].count(0)
-    if abs(even - odd) > len(start) // 8:
-        return "utf-16-le" if odd > even else "utf-16-be"
-    line = _first_line_not_utf8(file)
-    if line is None:
-        return "utf-8-sig"
-    if marked or any(_NOT_WESTERN.search(chunk) for chunk in _chunks(file)):
-        raise InputError(
-            "the text is not UTF-8 here, and the file's encoding is not Windows-1252 either",
-            file=path,
-            place=f"line {line}",
-            fix=SAVE_AS_UTF8,
-        )
-    return "cp1252"
+def _sample(file: BinaryIO) -> bytes:
+    """The first block that is not plain ASCII, which says nothing of the encoding."""
+    blocks = islice(iter(partial(file.read, _BLOCK), b""), MAX_DOCUMENT_BYTES // _BLOCK)
+    block = next((each for each in blocks if not each.isascii() or b"\0" in each), b"")
+    whole = _WHOLE_CHARACTERS.match(block) if len(block) == _BLOCK else None
+    return whole[0] if whole else block
 
 
-def _first_line_not_utf8(file: BinaryIO) -> int | None:
-    decoder = codecs.getincrementaldecoder("utf-8")()
-    line = 1
-    try:
-        for chunk in _chunks(file):
-            decoder.decode(chunk)
-            line += chunk.count(b"\n")
-        decoder.decode(b"", final=True)
-    except UnicodeDecodeError as error:
-        return line + error.object[: error.start].count(b"\n")
-    return None
-
-
-def _chunks(file: BinaryIO) -> Iterator[bytes]:
-    file.seek(0)
-    while chunk := file.read(MEGABYTE):
-        yield chunk
+def _plainness(reading: "CharsetMatch") -> tuple[bool, float]:
+    """The library's own ranking is for prose, and takes UTF-8 such as `π≈3` for Windows-1252."""
+    text = str(reading)
+    plain = len(text.encode("ascii", "ignore")) - 3 * text.count("\0")
+    return reading.bom, plain / (len(text) or 1)

@@ -23,11 +23,9 @@ _REPEATS = ("Cannot overwrite", "Cannot declare", "Duplicate")
 def parse_toml(text: str) -> Parsed:
     lines = _lines(text)
     try:
-        return Parsed(_with_dates_as_text(tomllib.loads(text, parse_float=read_float), 0), lines)
+        return Parsed(_dates_as_text(tomllib.loads(text, parse_float=read_float)), lines)
     except RecursionError:
         raise too_deep(None) from None
-    except InputError:
-        raise
     except ValueError as error:
         raise _syntax_error(str(error), text) from None
 
@@ -44,13 +42,11 @@ def _syntax_error(message: str, text: str) -> InputError:
     return InputError(problem, place=f"line {line}", fix=fix)
 
 
-def _with_dates_as_text(value: Any, depth: int) -> Any:
-    if depth > MAX_NESTING:
-        raise too_deep(None)
+def _dates_as_text(value: Any) -> Any:
     if isinstance(value, dict):
-        return {key: _with_dates_as_text(item, depth + 1) for key, item in value.items()}
+        return {key: _dates_as_text(item) for key, item in value.items()}
     if isinstance(value, list):
-        return [_with_dates_as_text(item, depth + 1) for item in value]
+        return list(map(_dates_as_text, value))
     return value.isoformat() if isinstance(value, datetime.date | datetime.time) else value
 
 

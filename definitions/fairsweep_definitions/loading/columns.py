@@ -24,7 +24,7 @@ _FIELDS = {loose(name): field for field in _BY_NAME for name in (field, *_ALIASE
 
 
 class Columns:
-    """`chosen` is the definition's `fields`; `wanted`, the metadata keys that it refers to."""
+    """The field that each column holds. `wanted` are metadata keys that the definition uses."""
 
     def __init__(self, chosen: Mapping[str, str], wanted: Iterable[str]) -> None:
         self.chosen: dict[str, str] = {}

@@ -70,8 +70,7 @@ def test_files_as_people_save_them_give_the_clean_cases(tmp_path, name):
         ("c.csv", "text,label\nhello,question\nbye,other\n", ["line 2", "`text`, `label`"]),
         ("c.csv", "input\n", ["no cases"]),
         ("c.csv", 'input,history\na,"[{""role"": }]"\n', ["line 2, history", "not valid JSON"]),
-        ("c.csv", "input\nдлинный\n".encode("cp1251"), ["line 2", "UTF-8"]),
-        ("c.csv", "input\ncafé\n".encode() + "thé\n".encode("cp1252"), ["line 3", "UTF-8"]),
+        ("c.csv", b"input\n\x81\x8d\xff\n", ["not all UTF-8", "0x81"]),
         ("c.csv", b"PK\x03\x04", ["workbook"]),
         ("c.jsonl", '{"input": "a"}\n{"input": \n', ["line 2", "not valid JSON"]),
         ("c.jsonl", '{"input": "a"}\n{"input": "b", "input": "c"}', ["line 2", "repeated"]),
@@ -160,6 +159,19 @@ def test_a_dumped_case_loads_back_unchanged(tmp_path):
 def test_a_windows_file_is_read_with_a_warning(tmp_path):
     write(tmp_path / "c.csv", SAVED["windows.csv"])
     assert "Windows-1252" in prepared(tmp_path, cases="c.csv").plan.warnings[0]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "cp1252"])
+@pytest.mark.parametrize("plain", [0, 70_000])
+def test_the_encoding_is_found_wherever_the_first_accent_is(tmp_path, encoding, plain):
+    texts = ["x" * plain + "a", *["€5, café½"] * 6000]
+    content = "".join(f'{{"input": "{text}"}}\n' for text in texts).encode(encoding)
+    assert [row["input"] for _, row in read_rows(write(tmp_path / "c.jsonl", content))] == texts
+
+
+@pytest.mark.parametrize("text", ["π≈3", "€5 → £4", "\x1b[0m ñ"])
+def test_utf8_is_never_taken_for_another_encoding(tmp_path, text):
+    assert cases_in(tmp_path, "c.csv", f"input\n{text}\n")[0].input == text
 
 
 def test_a_category_spelled_in_two_ways_is_pointed_out(tmp_path):

@@ -5,7 +5,7 @@ import zipfile
 import openpyxl
 import pytest
 
-from fairsweep_definitions.files.cells import cell_text
+from fairsweep_definitions.files.workbooks import cell_text
 from tests.support.loading import cases_in, prepared, refusal
 
 DAY = datetime.datetime(2024, 3, 5)

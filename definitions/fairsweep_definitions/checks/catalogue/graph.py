@@ -13,7 +13,7 @@ from fairsweep_definitions.mistakes import unknown
 
 
 class CheckGraph:
-    """`stages` lists the top-level checks, each in a later stage than all that it reads."""
+    """A definition's checks. Each is in a later one of `stages` than all that it reads."""
 
     def __init__(self, definition: Definition) -> None:
         catalogue = Catalogue(definition)

@@ -54,10 +54,7 @@ def _built_in() -> dict[str, Card]:
     """The cards of the checks that are written in Python."""
     modules = [*_FIRST_MODULES, *(module.name for module in iter_modules(builtin.__path__))]
     names = [import_module(f"{builtin.__name__}.{module}").__name__ for module in modules]
-    return {
-        key: CARDS[key]
-        for key in sorted(CARDS, key=lambda key: names.index(CLASSES[key].__module__))
-    }
+    return dict(sorted(CARDS.items(), key=lambda item: names.index(CLASSES[item[0]].__module__)))
 
 
 @cache

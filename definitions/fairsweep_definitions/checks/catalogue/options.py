@@ -19,7 +19,7 @@ def option_names(kind: type[Check]) -> list[str]:
 
 
 class Options:
-    """Gives the check to use on a case. Raises InputError when the values do not fit it."""
+    """A check's options, which give the check for each case. Wrong ones raise InputError."""
 
     def __init__(self, kind: type[Check], values: dict[str, Any], place: str) -> None:
         self.kind, self.values, self.place = kind, values, place

@@ -22,7 +22,7 @@ MAX_PARTS = 1000
 
 @dataclass
 class Node:
-    """`place` is where the definition last spoke of it, for error messages."""
+    """A check or a part of one. `place` is where the definition last spoke of it."""
 
     name: str
     card: Card

@@ -51,7 +51,7 @@ class Part(BaseModel):
 
 
 class Card(BaseModel):
-    """`floor` says why none can be derived; without it, the definition must give one."""
+    """A type of check, as data. Without a `floor` reason, the definition must give a floor."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
 

@@ -57,7 +57,7 @@ class Setup:
 
 
 class Check(BaseModel):
-    """A subclass declares its options as fields, and implements `measure`."""
+    """A way to score an answer. A subclass has its options as fields, and a `measure`."""
 
     model_config = ConfigDict(
         extra="forbid", frozen=True, coerce_numbers_to_str=True, defer_build=True

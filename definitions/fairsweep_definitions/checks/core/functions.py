@@ -12,7 +12,7 @@ from fairsweep_definitions.user_code import load_function
 
 
 class Functions:
-    """Calls a function, or the `module:name` of one in a folder, sync or async."""
+    """A caller of users' functions, sync or async, given as such or as `module:name`."""
 
     def __init__(self, folder: Path, timeout_s: float) -> None:
         self._folder = folder

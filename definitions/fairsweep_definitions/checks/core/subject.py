@@ -34,7 +34,7 @@ MISSING = {
 
 @dataclass(slots=True)
 class Subject:
-    """Each input is None when it is unknown. `results` holds the checks scored so far."""
+    """An answer with its case, and the `results` so far. An unknown input is None."""
 
     case: Case
     answer: Answer

@@ -30,7 +30,7 @@ _SPELLING = re.compile(r"\\u[0-9a-f]{4}|\\[nrt]|[^a-z0-9]")
 
 
 class _Unreadable(Exception):
-    """Why a reply has no usable score."""
+    """A reply with no usable score, and why."""
 
 
 @dataclass(frozen=True, slots=True)

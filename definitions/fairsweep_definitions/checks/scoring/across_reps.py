@@ -18,7 +18,7 @@ IN_THE_POOL = not_applicable("It counts toward the arm's one figure, which anoth
 
 
 class AcrossReps:
-    """When `pooled`, every case must pass through `observe` before any through `complete`.
+    """The checks that span answers. When `pooled`, `observe` every case before any `complete`.
 
     A pooled figure is one measurement, so one case carries it: were it copied to all, intervals
     and pairs would take it for many.

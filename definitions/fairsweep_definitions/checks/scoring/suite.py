@@ -25,6 +25,8 @@ NO_ANSWER = Answer()
 
 
 class Suite:
+    """A plan's checks, ready to score any of its tasks."""
+
     def __init__(self, plan: Plan, folder: Path) -> None:
         self._plan = plan
         self._graph = CheckGraph(plan.definition)
