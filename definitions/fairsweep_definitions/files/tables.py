@@ -1,4 +1,4 @@
-"""Reading tables: CSV and TSV with any delimiter, and cells under a header that may not be first."""
+"""Reading tables: CSV and TSV with any delimiter, and the header of any table or sheet."""
 
 import csv
 import re
