@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 
 Warn = Callable[[str], None]
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_UNMARKED = ["utf_16_le", "utf_16_be"]  # Almost any bytes decode as these, but text has NULs.
 _BLOCK = 64 * 1024
 # The longest start of a block that ends between two characters, in each of those encodings.
 _WHOLE_CHARACTERS = re.compile(rb"(?:....)*..[^\xd8-\xdb][\x00-\x7f]", re.DOTALL)
@@ -112,7 +113,9 @@ def _open_text(path: Path, warn: Warn) -> Iterator[TextIO]:
             if raw.read(len(signature)) == signature:
                 raise InputError(f"the file is {what}", file=path, fix=fix)
             raw.seek(0)
-        readings = from_bytes(_sample(raw), cp_isolation=_ENCODINGS, threshold=math.inf)
+        sample = _sample(raw)
+        allowed = _ENCODINGS + _UNMARKED if b"\0" in sample else _ENCODINGS
+        readings = from_bytes(sample, cp_isolation=allowed, threshold=math.inf)
         encoding = max(readings, key=_plainness).encoding if readings else "utf_8"
         if encoding == "cp1252":
             warn(f"{path.name} is not UTF-8, so it was read as Windows-1252.")
