@@ -1,22 +1,28 @@
-"""A judge outside any run, for `grade` and `calibrate`. Its calls go through the gateway too."""
+"""Scoring given answers outside any run, for `grade` and `calibrate`, on the one task function."""
 
+import copy
+import itertools
 import sys
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Any, Self
 
-from fairsweep.calibration.unfinished import KeptRulings
 from fairsweep.scheduler import preflight
-from fairsweep_definitions.definition import Definition, Limits, Model
+from fairsweep_definitions import __version__
+from fairsweep_definitions.cases import Case
+from fairsweep_definitions.definition import Definition, Model
 from fairsweep_definitions.errors import FairsweepError, InputError, SetupError
-from fairsweep_definitions.judging import Interrupted, Question, Ruling
-from fairsweep_definitions.plan import PlannedModel
-from fairsweep_workers.coordinator.events import NANO, Assignment, Event
+from fairsweep_definitions.judging import Interrupted, Judge
+from fairsweep_definitions.outcomes import Outcome
+from fairsweep_definitions.plan import Plan, PlannedModel
+from fairsweep_definitions.planning.single_check import ARM
+from fairsweep_workers.coordinator.events import NANO, Assignment, Event, Finished, Released
 from fairsweep_workers.coordinator.local import LocalCoordinator
 from fairsweep_workers.gateway.admission import Caller
-from fairsweep_workers.gateway.gateway import Gateway
 from fairsweep_workers.gateway.prices import to_nano
 from fairsweep_workers.gateway.providers import environment_judge, settle_model, unset_keys
-from fairsweep_workers.tasks.judge import TaskJudge
+from fairsweep_workers.tasks.runner import LoadedPlan, TaskRunner
 
 _DEFAULT = "the judge"
 
@@ -25,16 +31,16 @@ class OutOfBudget(FairsweepError):
     exit_code = 8
 
 
-class _CostCounter(LocalCoordinator):
-    """A coordinator with no ledger: it only adds up the receipts."""
+class _LedgerlessCoordinator(LocalCoordinator):
+    """A coordinator with no ledger. It adds up the receipts, and holds each task's last event."""
 
-    cost = 0
-    unpriced_calls = 0
-    halt_detail = ""
-
-    def __init__(self, kept: KeptRulings | None) -> None:
+    def __init__(self, budget_usd: float | None) -> None:
         super().__init__()
-        self.kept = kept
+        self.granted, self.final = sys.maxsize if budget_usd is None else to_nano(budget_usd), True
+        self.cost = self.unpriced_calls = 0
+        self.halt_detail = ""
+        self.endings: dict[str, Finished | Released] = {}
+        self.on_ruling: Callable[[str, dict[str, Any]], None] = lambda *_: None
 
     def record(self, event: Event) -> None:
         super().record(event)
@@ -44,33 +50,83 @@ class _CostCounter(LocalCoordinator):
             self.unpriced_calls += event["unpriced"]
         elif event["kind"] == "halted":
             self.halt_detail = event["detail"]
-        elif event["kind"] == "ruled" and self.kept is not None:
-            self.kept.keep(event["key"], event["ruling"])
+        elif event["kind"] == "ruled":
+            self.on_ruling(event["key"], event["ruling"])
+        elif event["kind"] == "finished" or event["kind"] == "released":
+            self.endings[event["task"]] = event
 
     async def flush(self) -> None:
         """There is nothing to make durable."""
 
 
-class JudgeSession:
-    """`judge` buys each distinct question once. It raises Interrupted when a call is refused."""
+class Scorer(TaskRunner):
+    """A task runner for answers that are already given. It buys each distinct question once."""
 
-    def __init__(self, gateway: Gateway, counter: _CostCounter) -> None:
-        self.provider, self.model = (
-            gateway.models[_DEFAULT].provider,
-            gateway.models[_DEFAULT].model,
+    coordinator: _LedgerlessCoordinator
+
+    def __init__(
+        self,
+        models: dict[str, PlannedModel],
+        definition: Definition | None = None,
+        budget_usd: float | None = None,
+    ) -> None:
+        bare = Definition(name="scorer", cases=[], arms={}, checks={})
+        bare.limits = (definition or bare).limits.model_copy(update={"budget_usd": budget_usd})
+        plan = Plan(
+            fairsweep_version=__version__,
+            definition=bare,
+            arms={},
+            checks={},
+            reference=None,
+            models=models,
+            judge=_DEFAULT,
         )
-        self._counter = counter
-        assignment = Assignment(task="", offer="alone", epoch=0, arm="", rep=1, case={})
-        assignment["rulings"] = counter.kept or {}
-        self._judge = TaskJudge(gateway, Caller(assignment), _DEFAULT)
+        super().__init__(LoadedPlan(plan, Path()), _LedgerlessCoordinator(budget_usd))
+        self._numbers = itertools.count()
+        self.reuse({})
 
-    async def judge(self, question: Question) -> Ruling:
-        return await self._judge(question)
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    def reuse(self, rulings: dict[str, dict[str, Any]]) -> None:
+        """Answer from these rulings, where they hold the question."""
+        assignment = self._assignment({})
+        assignment["rulings"] = rulings
+        self.ask: Judge = super().judge(Caller(assignment))
+
+    def judge(self, caller: Caller) -> Judge:
+        return self.ask
+
+    async def score(
+        self, loaded: LoadedPlan, case: Case, outcome: Outcome, judge: Judge | None = None
+    ) -> dict[str, dict[str, Any]]:
+        """The stored results of a `plan_one` plan. Raises Interrupted when a call is refused."""
+        assignment = self._assignment(case.model_dump())
+        assignment["stored"] = outcome.model_dump()
+        # Each answer can have a plan of its own, and all share the gateway and its budget.
+        runner = copy.copy(self)
+        runner.loaded, runner.plan, runner.ask = loaded, loaded.plan, judge or self.ask
+        await runner.run(assignment)
+        ending = self.coordinator.endings.pop(assignment["task"])
+        if ending["kind"] == "released":
+            raise Interrupted(ending["cause"])
+        return ending["results"]
+
+    def _assignment(self, case: dict[str, Any]) -> Assignment:
+        task = str(next(self._numbers))
+        return Assignment(task=task, offer=task, epoch=0, arm=ARM, rep=1, case=case)
+
+    @property
+    def model(self) -> PlannedModel:
+        return self.plan.models[_DEFAULT]
 
     @property
     def cost_usd(self) -> float | None:
         """None when a call had no known price."""
-        return None if self._counter.unpriced_calls else self._counter.cost / NANO
+        return None if self.coordinator.unpriced_calls else self.coordinator.cost / NANO
 
 
 @asynccontextmanager
@@ -80,8 +136,7 @@ async def standalone_judge(
     definition: Definition | None = None,
     judge: str | None = None,
     budget_usd: float | None = None,
-    kept: KeptRulings | None = None,
-) -> AsyncIterator[JudgeSession]:
+) -> AsyncIterator[Scorer]:
     """The definition's model named `judge` or `model`; else that model; else the usual judge."""
     declared = definition.models if definition else {}
     name = judge or model or (definition.judge if definition else None)
@@ -94,21 +149,15 @@ async def standalone_judge(
     named = {check.judge for check in definition.checks.values()} if definition else set()
     models |= {other: settle_model(other, declared[other]) for other in declared if other in named}
     await _check(models, budget_usd)
-    counter = _CostCounter(kept)
-    counter.granted, counter.final = (
-        sys.maxsize if budget_usd is None else to_nano(budget_usd),
-        True,
-    )
-    limits = definition.limits if definition else Limits()
-    gateway = Gateway(models, limits.model_copy(update={"budget_usd": budget_usd}), counter)
+    scorer = Scorer(models, definition, budget_usd)
     try:
-        yield JudgeSession(gateway, counter)
+        yield scorer
     except Interrupted as interrupted:
         if interrupted.cause == "budget":
             raise OutOfBudget(f"the ${budget_usd:g} budget cannot cover the next call") from None
-        raise SetupError(f"the judge cannot be used: {counter.halt_detail}") from None
+        raise SetupError(f"the judge cannot be used: {scorer.coordinator.halt_detail}") from None
     finally:
-        await gateway.close()
+        await scorer.close()
 
 
 async def _check(models: dict[str, PlannedModel], budget_usd: float | None) -> None:

@@ -7,15 +7,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from fairsweep.calibration.agreement import Judgement, JudgeVerdicts
-from fairsweep.calibration.examples import Example, located
-from fairsweep.calibration.unfinished import KeptRulings
-from fairsweep.judging import standalone_judge
+from fairsweep.calibration.examples import Example, folder_of, located
+from fairsweep.calibration.unfinished import SavedRulings
+from fairsweep.judging import Scorer, standalone_judge
 from fairsweep_definitions.checks.catalogue.lookup import Catalogue
 from fairsweep_definitions.definition import Definition
 from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.judging import Interrupted, Judge, Question, Ruling
 from fairsweep_definitions.mistakes import quoted
+from fairsweep_definitions.planning.single_check import plan_one
 from fairsweep_definitions.results import Result
+from fairsweep_workers.tasks.runner import LoadedPlan
 
 EXAMPLES_IN_FLIGHT = 16
 
@@ -23,16 +25,27 @@ EXAMPLES_IN_FLIGHT = 16
 async def rehearse(examples: Sequence[Example]) -> None:
     """Refuse, before anything is spent, an example that no judge could give a verdict on."""
     judged: set[str | None] = set()
-    for example in examples:
-        if await _reaches_the_judge(example):
-            judged.add(example.row.check)
+    async with Scorer({}) as scorer:
+        for example in examples:
+            if await _reaches_the_judge(scorer, example):
+                judged.add(example.row.check)
     for example in examples:
         if example.row.check not in judged:
             problem = f"{quoted(example.row.check)} decides all its rows without a judge"
             raise example.row.error(problem, "Calibrate a check that has a rubric.")
 
 
-async def _reaches_the_judge(example: Example) -> bool:
+async def _score(scorer: Scorer, example: Example, judge: Judge) -> Result:
+    folder = folder_of(example.definition)
+    plan = plan_one(
+        example.key, example.options, [example.case], example.system, example.definition, folder
+    )
+    plan.judge = "judge"
+    results = await scorer.score(LoadedPlan(plan, folder), example.case, example.outcome, judge)
+    return Result(**results[example.key])
+
+
+async def _reaches_the_judge(scorer: Scorer, example: Example) -> bool:
     questions = []
 
     async def approve(question: Question) -> Ruling:
@@ -40,7 +53,7 @@ async def _reaches_the_judge(example: Example) -> bool:
         return Ruling(1.0, "")
 
     try:
-        result = await example.score(approve)
+        result = await _score(scorer, example, approve)
     except InputError as error:
         raise (error if error.file else located(error, example.row)) from None
     if result.state != "measured":
@@ -63,35 +76,36 @@ async def ask(
     """
     share = None if budget_usd is None else budget_usd / len(names)
     for name in names[1:]:
-        # Opening a session checks the judge, so a wrong one is refused before the first is paid.
+        # Opening a scorer checks the judge, so a wrong one is refused before the first is paid.
         async with standalone_judge(name, base_url, definition, budget_usd=share):
             pass
-    sittings: list[JudgeVerdicts] = []
-    kept, heard = {name: KeptRulings(name) for name in names}, itertools.count(1)
+    verdict_sets: list[JudgeVerdicts] = []
+    kept, heard = {name: SavedRulings(name) for name in names}, itertools.count(1)
     for name in names:
-        opening = standalone_judge(name, base_url, definition, budget_usd=share, kept=kept[name])
-        async with opening as session:
-            item_judge = _ItemJudge(session.judge, Catalogue(definition))
+        async with standalone_judge(name, base_url, definition, budget_usd=share) as scorer:
+            scorer.reuse(kept[name])
+            scorer.coordinator.on_ruling = kept[name].keep
+            item_judge = _ItemJudge(scorer, Catalogue(definition))
             asked = [asyncio.create_task(item_judge.judgement(example)) for example in examples]
             for task in asked:
                 task.add_done_callback(lambda _: show(next(heard), len(names) * len(examples)))
             judgements = await asyncio.gather(*asked)
-            if item_judge.stopped and not sittings and all(each.pending for each in judgements):
-                # There is nothing to report, and the session can say what is wrong.
+            if item_judge.stopped and not verdict_sets and all(each.pending for each in judgements):
+                # There is nothing to report, and the scorer can say what is wrong.
                 raise Interrupted(item_judge.stopped)
-        sitting = JudgeVerdicts(
-            judge=name or session.model,
+        verdicts = JudgeVerdicts(
+            judge=name or scorer.model.model,
             judgements=judgements,
-            provider=session.provider,
-            model=session.model,
-            cost_usd=session.cost_usd,
+            provider=scorer.model.provider,
+            model=scorer.model.model,
+            cost_usd=scorer.cost_usd,
             stopped=item_judge.stopped,
         )
-        sittings.append(sitting)
-    if not any(each.unheard for sitting in sittings for each in sitting.judgements):
+        verdict_sets.append(verdicts)
+    if not any(each.unheard for verdicts in verdict_sets for each in verdicts.judgements):
         for rulings in kept.values():
             rulings.discard_used()
-    return sittings
+    return verdict_sets
 
 
 def _reason(result: Result) -> str:
@@ -103,10 +117,10 @@ def _reason(result: Result) -> str:
 
 
 class _ItemJudge:
-    """Once the gateway refuses a call, the examples that have not started stay pending."""
+    """One judge under test. Once a call is refused, the examples not yet begun stay pending."""
 
-    def __init__(self, judge: Judge, catalogue: Catalogue) -> None:
-        self._judge, self._catalogue = judge, catalogue
+    def __init__(self, scorer: Scorer, catalogue: Catalogue) -> None:
+        self._scorer, self._catalogue = scorer, catalogue
         self._slots = asyncio.Semaphore(EXAMPLES_IN_FLIGHT)
         self.stopped: str | None = None
 
@@ -117,7 +131,7 @@ class _ItemJudge:
             if self.stopped:
                 return pending
             try:
-                result = await example.score(self._ask)
+                result = await _score(self._scorer, example, self._ask)
             except Interrupted as interruption:
                 self.stopped = interruption.cause
                 return pending
@@ -133,4 +147,4 @@ class _ItemJudge:
 
     async def _ask(self, question: Question) -> Ruling:
         # A part of a composite can name its own judge, but this one is under test.
-        return await self._judge(replace(question, judge=None))
+        return await self._scorer.ask(replace(question, judge=None))

@@ -10,14 +10,11 @@ from fairsweep_definitions.cases import Case
 from fairsweep_definitions.definition import Definition
 from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.files.tables import loose
-from fairsweep_definitions.judging import Judge
 from fairsweep_definitions.loading.case_fields import READERS, structure_in
 from fairsweep_definitions.loading.columns import GROUND_TRUTH, Columns
 from fairsweep_definitions.mistakes import describe, quoted, validated
 from fairsweep_definitions.origin import at
 from fairsweep_definitions.outcomes import Outcome, Trace
-from fairsweep_definitions.planning.single_check import score_one
-from fairsweep_definitions.results import Result
 from fairsweep_definitions.values import as_data
 
 _OUTPUT_COLUMNS = ("output", "response", "answer")
@@ -26,7 +23,7 @@ _ANSWER_COLUMNS = ("tool_calls", "messages", "plan", "reasoning")
 
 @dataclass(frozen=True)
 class Example:
-    """`key` is the type of the row's check, which a definition may know by another name."""
+    """A labelled row, ready to score. `key` is its check's type, whatever the check is named."""
 
     row: Labelled
     key: str
@@ -35,18 +32,6 @@ class Example:
     outcome: Outcome
     system: str | None
     definition: Definition | None
-
-    async def score(self, judge: Judge) -> Result:
-        return await score_one(
-            self.key,
-            self.options,
-            self.case,
-            self.outcome,
-            self.system,
-            judge,
-            self.definition,
-            folder_of(self.definition),
-        )
 
 
 def folder_of(definition: Definition | None) -> Path:

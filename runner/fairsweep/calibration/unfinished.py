@@ -11,7 +11,7 @@ from fairsweep_definitions.judging import Ruling
 FOLDER = Path(".fairsweep", "unfinished-calibrations")
 
 
-class KeptRulings(dict[str, dict[str, Any]]):
+class SavedRulings(dict[str, dict[str, Any]]):
     """One judge's rulings by their keys, in a file each. A failing disk only means no saving."""
 
     def __init__(self, judge: str | None) -> None:

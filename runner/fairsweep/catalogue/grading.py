@@ -7,25 +7,25 @@ from pathlib import Path
 from typing import Any
 
 from fairsweep.catalogue.captured import Captured, Task
+from fairsweep.judging import Scorer, standalone_judge
 from fairsweep.reducer.decisions.verdict import EXIT_CODES
 from fairsweep_definitions.checks.scoring.across_reps import AcrossReps
-from fairsweep_definitions.checks.scoring.suite import Suite
 from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.files.yaml_parser import parse_yaml
-from fairsweep_definitions.judging import Judge, Question, Ruling
 from fairsweep_definitions.loading.definition import load
 from fairsweep_definitions.origin import at
 from fairsweep_definitions.plan import Plan, PlannedCheck
 from fairsweep_definitions.planning.single_check import ARM, plan_one
 from fairsweep_definitions.results import Result
 from fairsweep_definitions.values import as_data
+from fairsweep_workers.tasks.runner import LoadedPlan
 
 Grade = dict[str, Any]
 
 
 @dataclass(frozen=True)
 class Choices:
-    """`settings` are KEY=VALUE, and `judge` is a model of the definition or of the provider."""
+    """What to grade with. `settings` are KEY=VALUE; `judge` is a definition's model or any."""
 
     key: str
     settings: Sequence[str] = ()
@@ -48,10 +48,7 @@ def grade(captured: Captured, choices: Choices) -> Grade:
     if captured.items_file and not AcrossReps(plan).pooled:
         fix = "Use it with `--preset judge-quality`, or run a definition with a `replay` arm."
         raise InputError(f"--items holds a judge's verdicts, which {choices.key} ignores", fix=fix)
-    if plan.checks[choices.key].judges or choices.judge or choices.base_url:
-        return asyncio.run(_judged(plan, tasks, folder, choices))
-    results = asyncio.run(_results(plan, tasks, folder, _no_judge))
-    return _document(plan, results) | {"judge": None, "cost_usd": 0.0}
+    return asyncio.run(_graded(plan, tasks, folder, choices))
 
 
 def exit_code(graded: Grade) -> int:
@@ -76,32 +73,26 @@ def _options(settings: Sequence[str]) -> dict[str, Any]:
     return options
 
 
-async def _no_judge(question: Question) -> Ruling:
-    return Ruling(None, "No judge was named.", fault="judge_provider")
-
-
-async def _judged(plan: Plan, tasks: list[Task], folder: Path, choices: Choices) -> Grade:
-    from fairsweep.judging import standalone_judge
-
+async def _graded(plan: Plan, tasks: list[Task], folder: Path, choices: Choices) -> Grade:
+    if not (plan.checks[choices.key].judges or choices.judge or choices.base_url):
+        async with Scorer({}) as scorer:
+            results = await _results(LoadedPlan(plan, folder), tasks, scorer)
+        return _document(plan, results) | {"judge": None, "cost_usd": 0.0}
     async with standalone_judge(
-        model=choices.judge,
-        definition=plan.definition,
-        base_url=choices.base_url,
-        budget_usd=choices.budget_usd,
-    ) as session:
-        plan.judge = session.model
-        results = await _results(plan, tasks, folder, session.judge)
-    judge = {"provider": session.provider, "model": session.model}
-    return _document(plan, results) | {"judge": judge, "cost_usd": session.cost_usd}
+        choices.judge, choices.base_url, plan.definition, budget_usd=choices.budget_usd
+    ) as scorer:
+        plan.judge = scorer.model.model
+        results = await _results(LoadedPlan(plan, folder), tasks, scorer)
+    judge = {"provider": scorer.model.provider, "model": scorer.model.model}
+    return _document(plan, results) | {"judge": judge, "cost_usd": scorer.cost_usd}
 
 
-async def _results(plan: Plan, tasks: list[Task], folder: Path, judge: Judge) -> dict[str, Result]:
+async def _results(loaded: LoadedPlan, tasks: list[Task], scorer: Scorer) -> dict[str, Result]:
     """The results of the one answer; of many items, those that carry the figures over them all."""
-    suite, across = Suite(plan, folder), AcrossReps(plan)
+    across = AcrossReps(loaded.plan)
     scenarios = []
     for case, outcome in tasks:
-        results = await suite.score(ARM, case, outcome, judge)
-        scenarios.append({name: result.stored() for name, result in results.items()})
+        scenarios.append(await scorer.score(loaded, case, outcome))
         across.observe(ARM, {1: scenarios[-1]})
     for scenario in scenarios:
         across.complete(ARM, {1: scenario})
