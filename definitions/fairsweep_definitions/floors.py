@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from typing import Annotated, Any, ClassVar, Self
@@ -223,17 +223,15 @@ def gold_of(case: Case) -> str | None:
     return None if case.expected_tools is None else repr(case.expected_tools)
 
 
-def commonest_share(golds: Sequence[str | None]) -> float:
-    """What an arm scores by always giving the commonest gold."""
-    counts = Counter(gold for gold in golds if gold is not None)
-    return max(counts.values()) / len(golds) if counts else 0.0
-
-
-def luckiest_rate(count: int, chance: float) -> float:
+def luckiest_rate(count: int, chance: float, golds: Iterable[str | None] = ()) -> float:
     """The 99.9th percentile of a guesser's pass rate on `count` cases, and at least 0.1.
 
     Where floors vary, `chance` is their mean: the binomial's tail is the heavier one.
+    A shuffle gives its `golds`, since it can do as well as always giving the commonest one.
     """
+    repeats = Counter(gold for gold in golds if gold is not None)
+    if repeats:
+        chance = max(chance, max(repeats.values()) / count)
     if count == 0 or chance <= 0:
         return LEAST_CONTROL_RATE
     if chance >= 1:
@@ -249,10 +247,13 @@ def luckiest_rate(count: int, chance: float) -> float:
     return LEAST_CONTROL_RATE
 
 
-def default_control_rate(floor: Floor | None, cases: Sequence[Case], shuffle: bool) -> float:
+def default_control_rate(
+    floor: Floor | None,
+    cases: Sequence[Case],
+    shuffle: bool,
+    gold: Callable[[Case], str | None] = gold_of,
+) -> float:
     """The most that a `must: fail` control with no `rate` may pass of these cases."""
     chances = [floor.chance(case) or 0.0 for case in cases] if floor else []
     chance = math.fsum(chances) / len(chances) if chances else 0.0
-    if shuffle:
-        chance = max(chance, commonest_share([gold_of(case) for case in cases]))
-    return luckiest_rate(len(cases), chance)
+    return luckiest_rate(len(cases), chance, map(gold, cases) if shuffle else ())

@@ -1,15 +1,24 @@
 """Planning controls: which checks and cases each one tests, and whether it could ever trip."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
 from itertools import islice
+from typing import Any
 
 from fairsweep_definitions.cases import Case
 from fairsweep_definitions.checks.catalogue.graph import CheckGraph
 from fairsweep_definitions.checks.core.check import Check
+from fairsweep_definitions.checks.matchers.patterns import (
+    PatternTooSlow,
+    compiled,
+    last_capture,
+    search_here,
+)
 from fairsweep_definitions.checks.scoring.suite import check_for
 from fairsweep_definitions.definition import Control
 from fairsweep_definitions.errors import InputError
-from fairsweep_definitions.floors import default_control_rate
+from fairsweep_definitions.floors import default_control_rate, gold_of
 from fairsweep_definitions.mistakes import quoted, unknown
 from fairsweep_definitions.origin import at
 from fairsweep_definitions.plan import PlannedArm, PlannedCheck
@@ -24,6 +33,16 @@ _FEWEST_TO_LOSE = 6
 def applies(check: PlannedCheck, case: Case) -> bool:
     tagged = not check.tags or any(tag in case.tags for tag in check.tags)
     return tagged and (check.sample is None or case.id in check.sample)
+
+
+def gold_as_read(case: Case, options: Mapping[str, Any]) -> str | None:
+    """Equal for cases whose gold is the same as a check with these options reads it."""
+    gold = gold_of(case)
+    if case.expected and (pattern := options.get("extract_expected")):
+        # A pattern that times out, or comes from the case, leaves the whole text as the gold.
+        with suppress(PatternTooSlow, ValueError):
+            gold = search_here(last_capture, compiled(pattern), case.expected) or gold
+    return gold
 
 
 def plan_control(
@@ -48,7 +67,7 @@ def plan_control(
             sample = frozenset(case.id for case in cases) if len(cases) < len(ordered) else None
         for name in names:
             tested = [case for case in cases if can_test[name](case)]
-            _refuse_if_meaningless(control, arm, checks[name], tested)
+            _refuse_if_meaningless(control, arm, checks[name], graph.roots[name].values, tested)
     reps = 1 if arm.kind in _ONE_REP else arm.reps
     return arm.model_copy(update={"checks": names, "reps": reps, "sample": sample})
 
@@ -100,7 +119,11 @@ def _checks_of(control: Control, top_level: Collection[str]) -> list[str]:
 
 
 def _refuse_if_meaningless(
-    control: Control, arm: PlannedArm, check: PlannedCheck, cases: list[Case]
+    control: Control,
+    arm: PlannedArm,
+    check: PlannedCheck,
+    options: Mapping[str, Any],
+    cases: list[Case],
 ) -> None:
     fewest = 2 if arm.kind == "shuffle" else 1
     if control.must == "lose" and control.gating:
@@ -112,7 +135,8 @@ def _refuse_if_meaningless(
         )
     if control.must != "fail" or control.rate is not None:
         return
-    if default_control_rate(check.floor, cases, arm.kind == "shuffle") >= 1:
+    gold = partial(gold_as_read, options=options)
+    if default_control_rate(check.floor, cases, arm.kind == "shuffle", gold) >= 1:
         raise InputError(
             f"luck alone could pass all {len(cases)} cases on {quoted(check.name)}, so the default"
             " `rate` is 1 and any arm would trip this control",

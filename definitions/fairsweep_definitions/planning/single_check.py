@@ -1,4 +1,4 @@
-"""Scoring one answer with one check, outside any run."""
+"""Planning one check for a few given answers, outside any run."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -7,15 +7,11 @@ from typing import Any
 from fairsweep_definitions import __version__
 from fairsweep_definitions.cases import Case
 from fairsweep_definitions.checks.catalogue.lookup import Catalogue
-from fairsweep_definitions.checks.scoring.suite import Suite
 from fairsweep_definitions.definition import Arm, CheckSettings, Definition
-from fairsweep_definitions.judging import Judge
 from fairsweep_definitions.mistakes import validated
-from fairsweep_definitions.outcomes import Outcome
 from fairsweep_definitions.plan import Plan, PlannedArm
 from fairsweep_definitions.planning.check_validation import inline_files
 from fairsweep_definitions.planning.checks import plan_checks
-from fairsweep_definitions.results import Result
 
 ARM = "answer"
 
@@ -47,20 +43,3 @@ def plan_one(
         reference=ARM,
         warnings=warnings,
     )
-
-
-async def score_one(
-    key: str,
-    options: Mapping[str, Any],
-    case: Case,
-    outcome: Outcome,
-    system: str | None,
-    judge: Judge,
-    definition: Definition | None = None,
-    folder: Path = Path(),
-) -> Result:
-    """The result that a live arm would get. Raises InputError on a wrong key or option."""
-    plan = plan_one(key, options, [case], system, definition, folder)
-    plan.judge = "judge"
-    results = await Suite(plan, folder).score(ARM, case, outcome, judge)
-    return results[key]

@@ -110,3 +110,8 @@ def test_a_shuffle_on_lopsided_labels_is_held_to_the_commonest_gold_as_extracted
     fairsweep.run(definition, out=tmp_path / "run")
     (row,) = reduced(tmp_path / "run").controls
     assert (row.pass_rate, row.rate, row.tripped) == (0.8, 0.91, True)
+
+    # Planning reads the gold in the same way, so a bar of 100% is refused before any spending.
+    definition["cases"] = [case for case in cases if case["expected"].endswith("yes")]
+    with pytest.raises(fairsweep.InputError, match="luck alone could pass all 80 cases"):
+        fairsweep.run(definition, out=tmp_path / "refused")

@@ -5,7 +5,6 @@ import math
 from array import array
 from collections import defaultdict
 from collections.abc import Collection
-from contextlib import suppress
 
 import numpy as np
 
@@ -16,14 +15,9 @@ from fairsweep.reducer.counting.completion import Completer
 from fairsweep.reducer.document import CaseList
 from fairsweep.statistics.inference import Floats, Integers
 from fairsweep_definitions.cases import Case
-from fairsweep_definitions.checks.matchers.patterns import (
-    PatternTooSlow,
-    compiled,
-    last_capture,
-    search_here,
-)
 from fairsweep_definitions.definition import CheckSettings
-from fairsweep_definitions.floors import Floor, gold_of
+from fairsweep_definitions.floors import Floor
+from fairsweep_definitions.planning.controls import gold_as_read
 
 LISTED_CASES = 20
 
@@ -126,12 +120,8 @@ def _chance(floor: Floor, case: Case) -> float:
 
 
 def _gold_digest(case: Case, check: CheckSettings) -> str | None:
-    """Equal for cases whose gold is the same as this check reads it."""
-    gold = gold_of(case)
-    if case.expected and (pattern := (check.model_extra or {}).get("extract_expected")):
-        # A pattern that times out, or comes from the case, leaves the whole text as the gold.
-        with suppress(PatternTooSlow, ValueError):
-            gold = search_here(last_capture, compiled(pattern), case.expected) or gold
+    """A digest, so that a million long golds need little memory."""
+    gold = gold_as_read(case, check.model_extra or {})
     if gold is None:
         return None
     return hashlib.blake2b(gold.encode(errors="surrogatepass"), digest_size=8).hexdigest()

@@ -11,7 +11,7 @@ from fairsweep.reducer.measures.chance import floors_for, mean_floor, validity
 from fairsweep.reducer.measures.pairs import pair_arms
 from fairsweep.statistics.inference import TIE, Integers
 from fairsweep_definitions.definition import Control
-from fairsweep_definitions.floors import commonest_share, luckiest_rate
+from fairsweep_definitions.floors import luckiest_rate
 from fairsweep_definitions.plan import Plan
 
 _DEFAULT_PASS_RATE = 0.95
@@ -103,10 +103,8 @@ def _luckiest_rate(tally: Tally, arm: str, check: str) -> float:
     positions = column.positions[column.applicable]
     floors = floors_for(tally, arm, check)
     chance = 0.0 if floors is None else mean_floor(floors[positions]) or 0.0
-    if tally.plan.arms[arm].kind == "shuffle":
-        golds = [tally.golds[check][position] for position in positions]
-        chance = max(chance, commonest_share(golds))
-    return luckiest_rate(len(positions), chance)
+    lent = positions if tally.plan.arms[arm].kind == "shuffle" else ()
+    return luckiest_rate(len(positions), chance, (tally.golds[check][place] for place in lent))
 
 
 def _must_pass(tally: Tally, arm: str, check: str, control: Control) -> _ControlOutcome:
