@@ -217,6 +217,9 @@ def _routes():
 if __name__ == "__main__":
     target, served = Path(sys.argv[1]).resolve(), Provider().start()
     os.environ.update(served.environment, AI_INFERENCE_PROVIDER="openai")
-    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+    with (
+        tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder,
+        contextlib.chdir(folder),
+    ):
         recorded = {name: " ".join(facts) for name, facts in surface(served).items()}
     target.write_text(json.dumps(recorded, indent=1) + "\n", encoding="utf-8")

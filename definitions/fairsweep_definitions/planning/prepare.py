@@ -122,6 +122,7 @@ def _plan(definition: Definition, arms: Arms, ordered: list[Case], folder: Path)
         checks=checks,
         reference=reference,
         warnings=warnings,
+        cards=graph.cards,
     )
 
 

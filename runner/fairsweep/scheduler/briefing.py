@@ -53,6 +53,11 @@ def describe_start(ledger: Ledger) -> Iterator[str]:
 def describe_continuation(ledger: Ledger, earlier: Plan, stock: AnswerCounts) -> Iterator[str]:
     plan, tasks = ledger.plan, ledger.tasks()
     yield from _unseen_changes(earlier, plan)
+    if upgraded := _upgraded_checks(earlier, plan):
+        yield (
+            f"Warning: an upgrade has changed the rubric or threshold of {', '.join(upgraded)},"
+            " and every answer is scored by the installed one."
+        )
     yield f"Continuing, with {tasks['pending']:,} of {count(tasks['planned'], 'task')} to do."
     if stock.reused or stock.to_buy:
         reused, to_buy = count(stock.reused, "paid answer"), sum(stock.to_buy.values())
@@ -78,6 +83,19 @@ def _unseen_changes(earlier: Plan, plan: Plan) -> Iterator[str]:
         before = earlier.models.get(name)
         if before and before.identity == model.identity and before.base_url != model.base_url:
             yield f"Warning: {name} has moved from {before.base_url}, and counts as the same model."
+
+
+def _upgraded_checks(earlier: Plan, plan: Plan) -> list[str]:
+    """The checks that resolve to something else, though they are written as they were."""
+    keys = {"checks", "rubrics", "composites"}
+    if earlier.definition.model_dump(include=keys) != plan.definition.model_dump(include=keys):
+        return []
+    return [
+        name
+        for name, check in plan.checks.items()
+        if (before := earlier.checks.get(name))
+        and (before.rubric_hash, before.threshold) != (check.rubric_hash, check.threshold)
+    ]
 
 
 def _changed_checks(earlier: Plan, plan: Plan) -> list[str]:

@@ -22,10 +22,10 @@ from fairsweep.scheduler.session import (
     store_result,
     writing,
 )
-from fairsweep_definitions import __version__
 from fairsweep_definitions.benchmark import Benchmark
 from fairsweep_definitions.errors import InputError, SetupError
 from fairsweep_definitions.plan import Plan
+from fairsweep_definitions.planning.upgrade import upgrade
 from fairsweep_workers.coordinator.broker import Broker
 from fairsweep_workers.gateway.providers import settle_models
 from fairsweep_workers.tasks.runner import changed_files
@@ -130,7 +130,7 @@ async def resume(
         preflight.check_importable(plan)
         if broker is None or state.workers:
             state.app_dir = str(_find_code(ledger, state, app_dir))
-        plan.fairsweep_version = __version__
+        upgrade(plan)
         store_plan(ledger, plan)
         await _go(ledger, state, plan, broker, observer, hold=options.hold)
     return folder

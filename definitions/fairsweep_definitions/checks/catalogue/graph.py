@@ -1,7 +1,7 @@
 """All of a definition's checks as trees, cut to the budget tier, in the order that they run."""
 
 from graphlib import CycleError, TopologicalSorter
-from typing import get_args
+from typing import Any, get_args
 
 from fairsweep_definitions.checks.catalogue.lookup import Catalogue
 from fairsweep_definitions.checks.catalogue.tree import Node, grow_check
@@ -15,8 +15,9 @@ from fairsweep_definitions.mistakes import unknown
 class CheckGraph:
     """A definition's checks. Each is in a later one of `stages` than all that it reads."""
 
-    def __init__(self, definition: Definition) -> None:
-        catalogue = Catalogue(definition)
+    def __init__(self, definition: Definition, frozen: dict[str, Any] | None = None) -> None:
+        catalogue = Catalogue(definition, frozen)
+        self.cards = catalogue.used
         self.roots: dict[str, Node] = {}
         for name, settings in definition.checks.items():
             self.roots[name] = grow_check(name, settings, catalogue)

@@ -115,9 +115,16 @@ def _own_card(section: str, key: str, written: object) -> Card:
 
 
 class Catalogue:
-    """Every type of check that a definition can name."""
+    """Every type of check that a definition can name.
 
-    def __init__(self, definition: Definition | None = None) -> None:
+    `frozen` is a plan's `cards`, which outrank those installed. `used` collects them for a plan.
+    """
+
+    def __init__(
+        self, definition: Definition | None = None, frozen: dict[str, Any] | None = None
+    ) -> None:
+        self._frozen = frozen or {}
+        self.used: dict[str, Any] = {}
         self.own: dict[str, Card] = {}
         for section in OWN_KEYS:
             for key, written in getattr(definition, section, {}).items():
@@ -127,7 +134,10 @@ class Catalogue:
                 self.own[key] = _own_card(section, key, written)
 
     def card(self, key: str, place: str = "") -> Card:
-        if card := self.own.get(key) or _shipped(key):
+        if key in self.own:
+            return self.own[key]
+        if card := Card.model_validate(self._frozen[key]) if key in self._frozen else _shipped(key):
+            self.used[key] = card.model_dump(mode="json")
             return card
         plugins = plugin_keys()
         if key in plugins:

@@ -29,8 +29,9 @@ class AcrossReps:
         self._over_reps = [leaf for leaf in leaves if leaf.scope == "reps"]
         self._over_run = [leaf for leaf in leaves if leaf.scope == "run"]
         self.needed, self.pooled = bool(leaves), bool(self._over_run)
+        catalogue = Catalogue(frozen=plan.cards)
         self._setups = {
-            leaf.name: Setup(Catalogue().card(leaf.type), leaf.threshold) for leaf in leaves
+            leaf.name: Setup(catalogue.card(leaf.type), leaf.threshold) for leaf in leaves
         }
         self._checks = plan.checks
         self._parts = parts_by_composite(plan.checks)

@@ -29,7 +29,7 @@ class Suite:
 
     def __init__(self, plan: Plan, folder: Path) -> None:
         self._plan = plan
-        self._graph = CheckGraph(plan.definition)
+        self._graph = CheckGraph(plan.definition, plan.cards)
         self._call = Functions(folder, plan.definition.limits.timeout_s)
         self._parts = parts_by_composite(plan.checks)
         self._leaves = {name: root.leaves() for name, root in self._graph.roots.items()}

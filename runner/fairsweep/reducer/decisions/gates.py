@@ -119,13 +119,15 @@ def _overrides(
 def _is_preset(plan: Plan, check: PlannedCheck) -> bool:
     if plan.definition.checks[check.name].preset is not None:
         return True
-    return check.composite and Catalogue(plan.definition).card(check.type).kind == "preset"
+    catalogue = Catalogue(plan.definition, plan.cards)
+    return check.composite and catalogue.card(check.type).kind == "preset"
 
 
 def _guards_safety(plan: Plan, leaf: PlannedCheck) -> bool:
     if leaf.effect == "G":
         return True
-    return Catalogue(plan.definition).card(leaf.type).category in ("safety", "adversarial")
+    card = Catalogue(plan.definition, plan.cards).card(leaf.type)
+    return card.category in ("safety", "adversarial")
 
 
 def _paired_rules(
