@@ -10,8 +10,13 @@ from itertools import combinations
 from pathlib import Path
 
 from fairsweep.calibration import labels
-from fairsweep.calibration.agreement import Judgement, JudgeVerdicts, judge_figures, pair_figures
-from fairsweep.calibration.document import Calibration
+from fairsweep.calibration.agreement import (
+    Calibration,
+    Judgement,
+    JudgeVerdicts,
+    judge_figures,
+    pair_figures,
+)
 from fairsweep.calibration.examples import folder_of, to_example
 from fairsweep.calibration.labels import Labelled
 from fairsweep.ledger import calibrations

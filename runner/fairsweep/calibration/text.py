@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from rich.console import Console
 
-from fairsweep.calibration.document import Calibration, Disagreement, Figures, JudgeFigures
+from fairsweep.calibration.agreement import Calibration, Disagreement, Figures, JudgeFigures
 from fairsweep.reports.view import formats
 from fairsweep.reports.view.blocks import (
     Block,

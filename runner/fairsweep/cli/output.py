@@ -5,9 +5,19 @@ import os
 import sys
 import textwrap
 from collections.abc import Iterable
-from typing import TextIO
+from typing import TYPE_CHECKING, Any, TextIO
 
 from fairsweep.terminal import printable
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+
+def console(**options: Any) -> "Console":
+    """Imported late, for the commands that draw nothing."""
+    from rich.console import Console
+
+    return Console(**options)
 
 
 def print_json(document: object, stream: TextIO | None = None) -> None:

@@ -3,10 +3,9 @@
 from fairsweep.ledger.reader import Ledger
 from fairsweep.reducer.counting.tally import Tally
 from fairsweep.reducer.decisions.controls import control_rows
-from fairsweep.reducer.decisions.findings import findings
+from fairsweep.reducer.decisions.findings import cautions, findings
 from fairsweep.reducer.decisions.gates import gate_rows, unexcused_cases
 from fairsweep.reducer.decisions.verdict import decide
-from fairsweep.reducer.decisions.warnings import cautions
 from fairsweep.reducer.document import ControlRow, Cost, ResultDocument, ScoreRow, Tasks
 from fairsweep.reducer.measures.arms import arm_row
 from fairsweep.reducer.measures.pairs import pair_controls, pair_live_arms

@@ -13,7 +13,7 @@ from fairsweep.ledger.reader import Ledger
 from fairsweep.output_file import writing
 from fairsweep.reducer.document import ResultDocument, to_json
 from fairsweep.reducer.reduce import result_of
-from fairsweep.reports.sections.examples import example_sections
+from fairsweep.reports.sections.case_sheet import example_sections
 from fairsweep.reports.sections.layout import lay_out
 from fairsweep.reports.view.blocks import Report
 from fairsweep.reports.writers.html import render_html

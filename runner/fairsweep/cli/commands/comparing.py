@@ -5,9 +5,8 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from rich.console import Console
 
-from fairsweep.cli.output import notice, print_json
+from fairsweep.cli.output import console, notice, print_json
 
 app = typer.Typer()
 command = app.command(rich_help_panel="Across runs")
@@ -68,7 +67,7 @@ def compare(
         with writing(None) as stream:
             stream.write(render_markdown(lay_out(comparison)))
     else:
-        print_report(lay_out(comparison), Console())
+        print_report(lay_out(comparison), console())
     raise typer.Exit(exit_code(comparison, fail_on_regression=fail_on_regression))
 
 

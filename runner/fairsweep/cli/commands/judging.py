@@ -5,9 +5,8 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from rich.console import Console
 
-from fairsweep.cli.output import print_json
+from fairsweep.cli.output import console, print_json
 
 Text = str | None
 File = Path | None
@@ -29,9 +28,9 @@ def checks(
     if as_json:
         print_json(listing.explanation(key) if key else listing.listing())
     elif key:
-        text.print_explanation(listing.explanation(key), Console())
+        text.print_explanation(listing.explanation(key), console())
     else:
-        text.print_listing(listing.listing(), Console())
+        text.print_listing(listing.listing(), console())
 
 
 class Tier(StrEnum):
@@ -103,7 +102,7 @@ def grade(
     if as_json:
         print_json(graded)
     else:
-        print_grade(graded, Console())
+        print_grade(graded, console())
     raise typer.Exit(grading.exit_code(graded))
 
 
@@ -145,7 +144,7 @@ def calibrate(
         base_url=base_url,
         budget_usd=budget,
     )
-    stderr, columns = Console(stderr=True), (BarColumn(), MofNCompleteColumn(), "examples")
+    stderr, columns = console(stderr=True), (BarColumn(), MofNCompleteColumn(), "examples")
     with Progress(*columns, console=stderr, transient=True, disable=not stderr.is_terminal) as bar:
         row = bar.add_task("", visible=False)
         calibration, verdict_sets = calibrating.calibrate(
@@ -155,7 +154,7 @@ def calibrate(
     if as_json:
         print_json(calibration.model_dump())
     else:
-        print_calibration(calibration, Console())
+        print_calibration(calibration, console())
     # After printing, so that a full disk cannot lose figures that were paid for.
     calibrating.keep(calibration, verdict_sets, Path())
     raise typer.Exit(calibration.exit_code)

@@ -5,10 +5,9 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from rich.console import Console
 
 from fairsweep.cli import flags
-from fairsweep.cli.output import notice, print_json
+from fairsweep.cli.output import console, notice, print_json
 
 app = typer.Typer()
 command = app.command(rich_help_panel="Reading a run")
@@ -56,7 +55,7 @@ def show(
     if as_json:
         print_json(view)
     else:
-        print_case(view, Console())
+        print_case(view, console())
 
 
 class ExportFormat(StrEnum):

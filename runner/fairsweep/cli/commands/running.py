@@ -5,10 +5,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal, NamedTuple, NoReturn, TextIO
 
 import typer
-from rich.console import Console
 
 from fairsweep.cli import flags
-from fairsweep.cli.output import notice, print_json
+from fairsweep.cli.output import console, notice, print_json
 from fairsweep.terminal import printable
 from fairsweep_definitions.errors import InputError
 
@@ -134,7 +133,7 @@ def _conclude(document: "ResultDocument", folder: Path | None, output: _Output) 
             stopped = f"Stopped: {document.stop_cause.replace('_', ' ')}. {document.stop_detail}"
             Narrator(as_json=output.log_json).tell(stopped)
     else:
-        print_summary(document, Console(file=output.stdout), folder)
+        print_summary(document, console(file=output.stdout), folder)
     raise typer.Exit(exit_code(document))
 
 

@@ -4,10 +4,9 @@ from functools import partial
 from typing import Annotated, Any
 
 import typer
-from rich.console import Console
 
 from fairsweep.cli import flags
-from fairsweep.cli.output import notice, print_json
+from fairsweep.cli.output import console, notice, print_json
 
 app = typer.Typer()
 command = app.command(rich_help_panel="Watching")
@@ -23,7 +22,7 @@ def runs(as_json: flags.AsJson = False, broker: flags.BrokerUrl = None) -> None:
     if as_json:
         print_json({"runs": [_published(run.status) for run in found]})
     elif found:
-        Console(highlight=False).print(runs_table(found))
+        console(highlight=False).print(runs_table(found))
     else:
         notice("There are no runs here. Start one with `fairsweep run DEFINITION`.")
 
@@ -45,11 +44,11 @@ def status(
 
     from fairsweep.dashboard import screen
 
-    document = screen.watch(read, Console(stderr=as_json)) if watch else read()
+    document = screen.watch(read, console(stderr=as_json)) if watch else read()
     if as_json:
         print_json(_published(document))
     else:
-        Console(highlight=False).print(screen.status_screen(document))
+        console(highlight=False).print(screen.status_screen(document))
 
 
 def _published(status: dict[str, Any]) -> dict[str, Any]:

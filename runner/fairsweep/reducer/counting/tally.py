@@ -10,7 +10,7 @@ import numpy as np
 
 from fairsweep.ledger.reader import Ledger
 from fairsweep.ledger.records import CaseRecord
-from fairsweep.reducer.counting.collectors import ResultCollector, TaskCollector
+from fairsweep.reducer.counting.column import ResultCollector, TaskCollector
 from fairsweep.reducer.counting.completion import Completer
 from fairsweep.reducer.document import CaseList
 from fairsweep.statistics.inference import Floats, Integers

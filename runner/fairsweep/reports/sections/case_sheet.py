@@ -1,11 +1,15 @@
-"""A case view as blocks: the case, then every arm's answers side by side."""
+"""Cases in a report: which are shown as examples, and how each is laid out."""
 
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from itertools import chain, zip_longest
+from typing import Any, NamedTuple
 
-from fairsweep.reports.case_view import CaseView
+from fairsweep.ledger.reader import Ledger
+from fairsweep.reducer.counting.completion import Completer
+from fairsweep.reducer.document import ResultDocument
+from fairsweep.reports.case_view import CaseView, case_view
 from fairsweep.reports.view import formats
 from fairsweep.reports.view.blocks import (
     Block,
@@ -34,6 +38,9 @@ _FAILURES = {
     "missing": "No answer was recorded",
     "crashed": "The task killed its worker",
 }
+
+MOST_CASES = 12
+_MOST_ARMS = 4
 
 
 @dataclass(frozen=True)
@@ -228,3 +235,60 @@ def _remarks(receipt: Data) -> Iterator[str]:
         yield "Wasted: it bought nothing usable."
     if receipt["unconfirmed_usd"]:
         yield f"Unconfirmed: it may have cost up to {formats.money(receipt['unconfirmed_usd'])}."
+
+
+class _Example(NamedTuple):
+    case_id: str
+    note: str
+    arms: tuple[str | None, ...]
+
+
+_SHEET = CaseSheet(most_characters=2_000, most_items=40, most_reps=4)
+
+
+def example_sections(ledger: Ledger, document: ResultDocument) -> list[Group]:
+    """Cases where the arms differ or, failing that or in a VOID run, those that findings name."""
+    title, examples = "Cases where the arms differ", _in_turn(list(_differences(document)))
+    if not examples or document.verdict == "VOID":
+        title, examples = "Cases behind the findings", _in_turn(list(_findings(document)))
+    if not examples:
+        return []
+    scope = (
+        f"Up to {MOST_CASES} chosen examples, not a sample, with up to {_MOST_ARMS} arms each. "
+        '"fairsweep show RUN CASE" prints any case in full.'
+    )
+    completer = Completer(ledger)
+    cases = [
+        _case(case_view(ledger, example.case_id, completer), example, folded=number > 0)
+        for number, example in enumerate(examples)
+    ]
+    return [Group(title, [Paragraph(scope, aside=True), *cases])]
+
+
+def _differences(document: ResultDocument) -> Iterator[list[_Example]]:
+    for pair in document.pairs:
+        if pair.adjusted:
+            for verb, cases in (("loses to", pair.lost), ("beats", pair.won)):
+                note = f"{pair.arm} {verb} {pair.reference} on {pair.check}"
+                yield [_Example(case, note, (pair.reference, pair.arm)) for case in cases.ids]
+
+
+def _findings(document: ResultDocument) -> Iterator[list[_Example]]:
+    for finding in document.findings:
+        note = ": ".join(name for name in (finding.check, finding.arm) if name)
+        yield [_Example(case, note, (finding.arm,)) for case in finding.cases.ids]
+
+
+def _in_turn(lists: Sequence[Sequence[_Example]]) -> list[_Example]:
+    """One from each list at a time, so that neither wins nor losses crowd the others out."""
+    chosen: dict[str, _Example] = {}
+    for example in filter(None, chain.from_iterable(zip_longest(*lists))):
+        chosen.setdefault(example.case_id, example)
+    return list(chosen.values())[:MOST_CASES]
+
+
+def _case(view: CaseView, example: _Example, folded: bool) -> Group:
+    arms = [arm for arm in view["arms"] if arm["name"] in example.arms or not arm["control"]]
+    arms.sort(key=lambda arm: arm["name"] not in example.arms)
+    blocks = _SHEET.blocks(view | {"arms": arms[:_MOST_ARMS]})
+    return Group(example.case_id, blocks, note=example.note, folded=folded)

@@ -1,30 +1,30 @@
-"""The order of a report's sections."""
+"""A whole report: its sections in their order, and the scores by category and tag."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from fairsweep.reducer.document import ResultDocument
+from fairsweep.reducer.document import ResultDocument, Slice
 from fairsweep.reports.sections.costs import cost_section
 from fairsweep.reports.sections.headline import (
     alerts,
+    controls_section,
+    findings_section,
+    gates_section,
     key_figures,
     main_conclusions,
     verdict_notice,
 )
-from fairsweep.reports.sections.pairs import pairs_section
+from fairsweep.reports.sections.pairs import forest, pairs_section
 from fairsweep.reports.sections.provenance import LIMITS, method_section, provenance_section
-from fairsweep.reports.sections.scores import scores_section
-from fairsweep.reports.sections.slices import slices_section
-from fairsweep.reports.sections.verdict_grounds import (
-    controls_section,
-    findings_section,
-    gates_section,
-)
+from fairsweep.reports.sections.scores import by_check, qualifiers, rate_table, scores_section
 from fairsweep.reports.view import formats
 from fairsweep.reports.view.blocks import Block, Group, Paragraph, Points, Report
 
 _MOST_SENTENCES = 30
+
+_MOST_SLICES = 60
+_UNADJUSTED = "These p values are unadjusted: among many slices, some differ by chance."
 
 
 def lay_out(
@@ -80,3 +80,37 @@ def _conclusions(document: ResultDocument) -> Group:
 
 def _points(sentences: Sequence[str]) -> list[Block]:
     return [Points(formats.first_few(sentences, _MOST_SENTENCES))] if sentences else []
+
+
+def slices_section(document: ResultDocument) -> Group:
+    shown = document.slices[:_MOST_SLICES]
+    blocks: list[Block] = []
+    for check, scores in by_check(document.scores).items():
+        for by in ("category", "tag"):
+            if tables := list(_tables(check, [part for part in shown if part.by == by])):
+                blocks.append(
+                    Group(f"{check} by {by}", [*qualifiers(scores), *tables], folded=True)
+                )
+    if rest := len(document.slices) - len(shown):
+        blocks.append(Paragraph(f"{rest:,} more slices are in result.json.", aside=True))
+    return Group("Slices", blocks)
+
+
+def _tables(check: str, slices: Sequence[Slice]) -> Iterator[Block]:
+    scores = [
+        (f"{part.name}: {score.arm}", 0, score)
+        for part in slices
+        for score in part.scores
+        if score.check == check and score.cases > score.not_applicable
+    ]
+    pairs = [
+        (f"{part.name}: {pair.arm} vs {pair.reference}", 0, pair)
+        for part in slices
+        for pair in part.pairs
+        if pair.check == check and pair.delta is not None
+    ]
+    if scores:
+        yield rate_table("Slice: arm", scores)
+    if pairs:
+        yield forest("Slice: arm vs reference", pairs)
+        yield Paragraph(_UNADJUSTED, aside=True)

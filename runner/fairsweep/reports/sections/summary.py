@@ -8,9 +8,13 @@ from pathlib import Path
 
 from fairsweep.reducer.document import ResultDocument, ScoreRow
 from fairsweep.reports.sections.costs import arm_table, bill
-from fairsweep.reports.sections.headline import alerts, main_conclusions, verdict_notice
+from fairsweep.reports.sections.headline import (
+    alerts,
+    control_status,
+    main_conclusions,
+    verdict_notice,
+)
 from fairsweep.reports.sections.scores import by_check, score_table, unmeasured
-from fairsweep.reports.sections.verdict_grounds import control_status
 from fairsweep.reports.view import formats
 from fairsweep.reports.view.blocks import Block, Notice, Paragraph, Points
 
