@@ -6,6 +6,9 @@ INSTALL := $(BIN)/python -m pip install -q --no-compile
 COMPILE := $(BIN)/python -m compileall -qq -j 0 -x /tests/ .venv/lib definitions workers runner || true
 COMPILE_SOURCE := $(BIN)/python -m compileall -qq definitions workers runner || true
 
+# Many tests wait on a lease or a rate limit, so more of them run at once than there are cores.
+JOBS ?= 6
+
 .PHONY: demo check test unit lint bench scale soak programs
 
 demo: .venv/installed
@@ -17,7 +20,7 @@ check:
 test:
 	$(MAKE) --no-print-directory -j 2 lint programs
 	$(COMPILE_SOURCE)
-	$(BIN)/pytest -q -n 4 --dist worksteal
+	$(BIN)/pytest -q -n $(JOBS) --dist worksteal
 
 unit: .venv/installed-dev
 	$(COMPILE_SOURCE)

@@ -7,9 +7,11 @@ import signal
 import pytest
 
 from fairsweep_workers.coordinator.broker import run_key
+from fairsweep_workers.coordinator.scripts import LEASE_S
 from tests.support.cli import document, fairsweep, wait_until, with_site
+from tests.support.fork_server import FRESH
 from tests.support.processes import RedisServer, free_port
-from tests.support.sweeps import all_done, start_workers, status, write_sweep
+from tests.support.sweeps import all_done, expire_leases, start_workers, status, write_sweep
 
 POISON_AGENT = """
 import os, time
@@ -38,7 +40,7 @@ def test_workers_in_another_folder_give_the_result_of_one_process(
     on_celery = launch(spawn, redis_server).result()
     assert provider.billed == 200
     assert on_celery["cost"]["total_usd"] == pytest.approx(provider.bill_usd)
-    in_process = document(fairsweep("run", "benchmark.yaml", "--json", cwd=tmp_path))
+    in_process = document(fairsweep("run", "benchmark.yaml", "--json", cwd=tmp_path, env=FRESH))
     for part in ("tasks", "cost", "scores"):
         assert on_celery[part] == in_process[part]
     assert list(elsewhere.iterdir()) == []
@@ -67,6 +69,7 @@ def test_a_dead_workers_tasks_move_and_keep_their_finished_stages(
     scheduler = launch(spawn, redis_server)
     wait_until(lambda: provider.by_model["judge"], "the judge is being asked")
     doomed.kill()
+    expire_leases(redis_server, tmp_path / "out")
     provider.script = None
     provider.open.set()
     spawn("worker", "--broker", redis_server.url)
@@ -79,7 +82,7 @@ def test_a_dead_workers_tasks_move_and_keep_their_finished_stages(
 def test_a_call_that_outlasts_a_lease_is_bought_once_and_sigterm_drains_it(
     tmp_path, provider, spawn, redis_server
 ):
-    provider.latency = 13
+    provider.latency = LEASE_S + 3
     write_sweep(tmp_path, provider, 4)
     (worker,) = start_workers(spawn, redis_server, 1)
     scheduler = launch(spawn, redis_server)

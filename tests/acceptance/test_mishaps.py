@@ -10,7 +10,6 @@ import sys
 
 import pytest
 
-from fairsweep_workers.coordinator.broker import run_key
 from tests.support.cli import (
     command,
     document,
@@ -22,7 +21,16 @@ from tests.support.cli import (
     write_definition,
 )
 from tests.support.provider import error
-from tests.support.sweeps import EXACT, RUN, all_done, start_workers, status, write_sweep
+from tests.support.sweeps import (
+    EXACT,
+    RUN,
+    all_done,
+    expire_leases,
+    start_workers,
+    status,
+    supervise_worker,
+    write_sweep,
+)
 
 RETRYING_AGENT = """
 import fairsweep
@@ -56,7 +64,7 @@ import pathlib, sys
 if "fairsweep_workers.fleet.process" in sys.orig_argv and not pathlib.Path("was-deaf").exists():
     from fairsweep_workers.fleet import worker
     pathlib.Path("was-deaf").touch()
-    worker._DEAF_S, worker.Consumer.listen_to = 1, lambda *_: None
+    worker.Consumer.listen_to = lambda *_: None
 """
 DYING_SCRIPT = """
 import os, sys, fairsweep
@@ -130,8 +138,7 @@ def test_collecting_from_a_broker_does_not_wait_for_workers_that_are_gone(
     scheduler.kill()
     worker.kill()
     provider.open.set()
-    client, expiry = redis_server.client, run_key(status(tmp_path / "out")["run"], "expiry")
-    client.zadd(expiry, dict.fromkeys(client.zrange(expiry, 0, -1), 0))
+    expire_leases(redis_server, tmp_path / "out")
     assert document(fairsweep(*RUN, cwd=tmp_path, timeout=60))["tasks"] == all_done(4)
 
 
@@ -139,8 +146,7 @@ def test_a_worker_that_an_agent_freezes_says_where_and_is_restarted(
     tmp_path, provider, spawn, redis_server
 ):
     write_sweep(tmp_path, provider, 1, agent=FREEZING_AGENT, timeout_s=1)
-    impatient = "import fairsweep_workers.processes.watchdog as watchdog\nwatchdog.GRACE_S = 1\n"
-    (worker,) = start_workers(spawn, redis_server, 1, env=with_site(tmp_path, impatient))
+    worker = supervise_worker(spawn, redis_server, frozen_grace_s=1)
     spawn(*RUN, "--broker", redis_server.url)
     wait_until(lambda: 'agent.py", line 3' in worker.stderr, "it says where")
     wait_until(lambda: "process_restarted" in worker.stderr, "it is restarted")
@@ -150,7 +156,7 @@ def test_a_worker_that_hears_nothing_beside_a_full_queue_starts_afresh(
     tmp_path, provider, spawn, redis_server
 ):
     write_sweep(tmp_path, provider, 4)
-    (worker,) = start_workers(spawn, redis_server, 1, env=with_site(tmp_path, DEAF_AT_FIRST))
+    worker = supervise_worker(spawn, redis_server, with_site(tmp_path, DEAF_AT_FIRST), deaf_s=1)
     assert spawn(*RUN, "--broker", redis_server.url).result()["tasks"] == all_done(4)
     assert "worker_deaf" in worker.stderr
 

@@ -7,7 +7,7 @@ from fairsweep.ledger.reader import Ledger
 from fairsweep_definitions.checks.catalogue.lookup import Catalogue
 from fairsweep_definitions.errors import InputError
 from tests.support.cli import sums, wait_until, write_definition
-from tests.support.sweeps import all_done, start_workers
+from tests.support.sweeps import all_done, expire_leases, start_workers
 
 JUDGED_LEAVES = 9  # of rag-quality, whose groundedness has four parts
 
@@ -37,6 +37,7 @@ def test_a_killed_worker_buys_no_finished_leaf_again_and_every_leaf_is_paired(
     scheduler = spawn("run", "benchmark.yaml", *flags)
     wait_until(lambda: stored_rulings(tmp_path) == 12 * (JUDGED_LEAVES - 1), "the rest are stored")
     doomed.kill()
+    expire_leases(redis_server, tmp_path / "out")
     killed.set()
     spawn("worker", "--broker", redis_server.url)
 

@@ -6,6 +6,7 @@ import os
 import signal
 import socket
 import subprocess
+import sys
 
 import redis
 
@@ -19,13 +20,13 @@ def free_port():
 
 
 class Background:
-    """A fairsweep command in its own process group, with its output in files."""
+    """A command in its own process group, with its output in files."""
 
     def __init__(self, arguments, cwd, logs, env=None):
         self._out, self._err = logs.with_suffix(".out"), logs.with_suffix(".err")
         with self._out.open("w") as out, self._err.open("w") as err:
             self.process = subprocess.Popen(
-                command(*arguments),
+                arguments,
                 cwd=cwd,
                 env=environment(**(env or {})),
                 stdin=subprocess.DEVNULL,
@@ -67,7 +68,13 @@ class Spawner:
     def __init__(self, folder):
         self.folder, self.started = folder, []
 
-    def __call__(self, *arguments, cwd=None, env=None):
+    def __call__(self, *arguments, **settings):
+        return self._start(command(*arguments), **settings)
+
+    def python(self, code, **settings):
+        return self._start([sys.executable, "-c", code], **settings)
+
+    def _start(self, arguments, cwd=None, env=None):
         logs = self.folder / f"process-{len(self.started)}"
         self.started.append(Background(arguments, cwd or self.folder, logs, env))
         return self.started[-1]

@@ -6,7 +6,7 @@ from fairsweep.scheduler.session import Observer
 from fairsweep.watching.status import read_status
 from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.planning.prepare import prepare
-from fairsweep_workers.coordinator.broker import WORKERS_KEY
+from fairsweep_workers.coordinator.broker import WORKERS_KEY, run_key
 from tests.support.cli import sums, wait_until, write_definition
 
 RUN = ("run", "benchmark.yaml", "--out", "out", "--json")
@@ -44,6 +44,23 @@ def start_workers(spawn, server, count, *options, **settings):
     workers = [spawn("worker", "--broker", server.url, *options, **settings) for _ in range(count)]
     wait_until(lambda: server.client.hlen(WORKERS_KEY) >= before + count, "the workers are up")
     return workers
+
+
+def supervise_worker(spawn, server, env=None, **settings):
+    """Like `fairsweep worker`, with `WorkerSettings` that have no flag."""
+    code = (
+        "from fairsweep_workers.fleet.supervisor import Supervisor, WorkerSettings\n"
+        "from fairsweep_workers.processes.logs import configure_logs\n"
+        "configure_logs()\n"
+        f"Supervisor(WorkerSettings({server.url!r}, 32, '.', **{settings!r}), 1).run()"
+    )
+    return spawn.python(code, env=env)
+
+
+def expire_leases(server, folder):
+    """Skip the wait for a dead worker's leases to run out. Call it while no worker is alive."""
+    expiry = run_key(status(folder)["run"], "expiry")
+    server.client.zadd(expiry, dict.fromkeys(server.client.zrange(expiry, 0, -1), 0), xx=True)
 
 
 def status(folder):

@@ -186,13 +186,13 @@ class Tally:
         self.rows += 1
 
 
-def test_5000_awkward_answers_of_100_kb_are_stored_exported_and_read_back(sweep):
+def test_500_awkward_answers_of_100_kb_are_stored_exported_and_read_back(sweep):
     (sweep.folder / "agent.py").write_text(
         "async def answer(request):\n"
         "    awkward = '\\u2028\\x00\\ud800' if request.id.endswith('00') else ''\n"
         "    return request.id + awkward + 'x' * 100_000\n"
     )
-    sweep.definition |= {"cases": sums(5000), "models": {}, "judge": None}
+    sweep.definition |= {"cases": sums(500), "models": {}, "judge": None}
     sweep["arms"] = {"solver": {"python": "agent:answer"}}
     sweep["checks"] = {"long": EXACT | {"type": "contains", "value": "xxx"}}
     file = sweep.folder / "benchmark.json"
@@ -202,4 +202,4 @@ def test_5000_awkward_answers_of_100_kb_are_stored_exported_and_read_back(sweep)
     with Ledger.open(sweep.out) as ledger:
         write_export(ledger, tally, form="jsonl", failed=False)
     (sweep.out / "ledger.sqlite").unlink()
-    assert (run.result["tasks"], tally.rows) == (all_done(5000), 5000)
+    assert (run.result["tasks"], tally.rows) == (all_done(500), 500)

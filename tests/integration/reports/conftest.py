@@ -1,7 +1,4 @@
-import shutil
-
 import pytest
-from playwright.sync_api import sync_playwright
 
 from tests.support import reported_runs
 from tests.support.provider import Provider
@@ -33,13 +30,3 @@ def void_run(tmp_path_factory):
 @pytest.fixture(scope="session")
 def hostile_run(tmp_path_factory):
     return reported_runs.hostile(tmp_path_factory.mktemp("hostile"))
-
-
-@pytest.fixture
-def page():
-    """Playwright holds the thread's event loop, so it must not outlive one test."""
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium)
-        yield browser.new_page()
-        browser.close()

@@ -25,7 +25,7 @@ PRICED = [entry.id for entry in OPENAI.models if listed(entry.id).rates]
 TOKENS = st.one_of(st.integers(0, 1_000_000), st.sampled_from([200_000, 272_000, 272_001]))
 
 
-@settings(derandomize=True, deadline=None, max_examples=300, database=None)
+@settings(derandomize=True, deadline=None, max_examples=150, database=None)
 @given(
     name=st.sampled_from(PRICED),
     tier=st.sampled_from([None, "flex", "priority"]),

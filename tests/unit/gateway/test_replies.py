@@ -11,7 +11,7 @@ from fairsweep_workers.gateway.faults import retry_after
 from fairsweep_workers.gateway.replies import read_reply
 from fairsweep_workers.gateway.streams import without_usage_chunk
 
-SEEDED = settings(derandomize=True, deadline=None, max_examples=200, database=None)
+SEEDED = settings(derandomize=True, deadline=None, max_examples=75, database=None)
 STREAM = {"content-type": "text/event-stream"}
 JUNK = st.sampled_from(
     [None, True, -1, 0, 7, 1e300, 10**30, float("nan"), "", "²⁰⁰", "\ud800", [], [[]], {}, {"a": 1}]

@@ -6,12 +6,10 @@ import os
 import signal
 import sys
 import threading
-from pathlib import Path
-from typing import Any
 
 from fairsweep_definitions.encoding import loads
 from fairsweep_definitions.threads import new_event_loop
-from fairsweep_workers.coordinator.broker import Broker
+from fairsweep_workers.fleet.supervisor import WorkerSettings
 from fairsweep_workers.fleet.worker import Worker
 from fairsweep_workers.processes.garbage_collector import collect_less_often
 from fairsweep_workers.processes.logs import configure_logs
@@ -23,8 +21,8 @@ def _die_with_parent(lifeline: int) -> None:
     os._exit(os.EX_SOFTWARE)
 
 
-async def _serve(settings: dict[str, Any]) -> None:
-    worker = Worker(Broker(settings["broker"]), settings["concurrency"], Path(settings["app_dir"]))
+async def _serve(settings: WorkerSettings) -> None:
+    worker = Worker(settings)
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, worker.leave)
     await worker.serve()
@@ -39,10 +37,10 @@ def main() -> None:
     # The supervisor hears a hang-up too, and asks for the drain.
     signal.signal(signal.SIGHUP, signal.SIG_IGN)
     forgive_lost_output()
-    settings = loads(sys.stdin.readline())
+    settings = WorkerSettings(**loads(sys.stdin.readline()))
     threading.Thread(target=_die_with_parent, args=[os.dup(0)], daemon=True).start()
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    configure_logs(as_json=settings["log_json"], verbose=settings["verbose"])
+    configure_logs(as_json=settings.log_json, verbose=settings.verbose)
     # The worker reports a lost broker itself, in one line.
     for name in ("celery", "kombu"):
         logging.getLogger(name).setLevel(logging.CRITICAL)

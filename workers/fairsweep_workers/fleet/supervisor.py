@@ -15,6 +15,7 @@ from fairsweep_definitions.encoding import dumps
 from fairsweep_workers.coordinator.broker import Broker
 from fairsweep_workers.processes.logs import configure_logs
 from fairsweep_workers.processes.terminal_loss import forgive_lost_output, hang_up_would_kill
+from fairsweep_workers.processes.watchdog import GRACE_S
 
 log = structlog.get_logger()
 
@@ -29,6 +30,9 @@ class WorkerSettings:
     app_dir: str
     log_json: bool = False
     verbose: bool = True
+    # Celery can reconnect and then hear nothing. An idle worker beside a full queue starts afresh.
+    deaf_s: float = 20.0
+    frozen_grace_s: float = GRACE_S
 
 
 class SupervisedProcess:

@@ -25,20 +25,21 @@ from fairsweep_workers.coordinator.broker import (
 from fairsweep_workers.coordinator.scripts import script
 from fairsweep_workers.fleet.celery_app import Consumer
 from fairsweep_workers.fleet.served import ServedRun
+from fairsweep_workers.fleet.supervisor import WorkerSettings
 from fairsweep_workers.processes.watchdog import Watchdog
 
 log = structlog.get_logger()
 
 _LOOK_S = 0.1
 _HEARTBEAT_S = 0.5
-# Celery can reconnect and then hear nothing. An idle worker beside a full queue starts afresh.
-_DEAF_S = 20.0
 
 
 class Worker:
-    def __init__(self, broker: Broker, concurrency: int, app_dir: Path) -> None:
+    def __init__(self, settings: WorkerSettings) -> None:
+        broker, concurrency = Broker(settings.broker), settings.concurrency
         self.name = f"{socket.gethostname()}:{os.getpid()}"
-        self._broker, self._concurrency, self._app_dir = broker, concurrency, app_dir
+        self._broker, self._concurrency = broker, concurrency
+        self._settings, self._app_dir = settings, Path(settings.app_dir)
         self._loop = asyncio.get_running_loop()
         self._client = broker.async_client()
         self._runs: dict[str, ServedRun] = {}
@@ -60,7 +61,7 @@ class Worker:
         heart.start()
         looking = asyncio.create_task(self._look_for_runs())
         log.info("worker_ready", worker=self.name, broker=str(self._broker))
-        watchdog = Watchdog()
+        watchdog = Watchdog(self._settings.frozen_grace_s)
         while self._tasks or not self._leaving:
             watchdog.feed(max((run.timeout_s for run in self._runs.values()), default=0))
             if looking.done() or not (self._consumer.thread.is_alive() and heart.is_alive()):
@@ -129,7 +130,7 @@ class Worker:
         self._consumer.listen_to(frozenset(id for id, run in self._runs.items() if run.is_ready))
         if not work_waits or self._tasks:
             self._heard_at = time.monotonic()
-        elif time.monotonic() - self._heard_at > _DEAF_S:
+        elif time.monotonic() - self._heard_at > self._settings.deaf_s:
             log.warning("worker_deaf", worker=self.name)
             self.leave()
 

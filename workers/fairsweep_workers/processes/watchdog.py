@@ -12,7 +12,8 @@ _LONGEST_S = 7 * 24 * 3600
 class Watchdog:
     """A timer that ends the process and prints where it is stuck, even under a held GIL."""
 
-    def __init__(self) -> None:
+    def __init__(self, grace_s: float = GRACE_S) -> None:
+        self._grace_s = grace_s
         self._timeout_s = self._wound_at = 0.0
 
     def feed(self, timeout_s: float) -> None:
@@ -22,7 +23,7 @@ class Watchdog:
             return
         self._timeout_s, self._wound_at = timeout_s, now
         if timeout_s:
-            seconds = min(timeout_s + _REWIND_S + GRACE_S, _LONGEST_S)
+            seconds = min(timeout_s + _REWIND_S + self._grace_s, _LONGEST_S)
             faulthandler.dump_traceback_later(seconds, exit=True)
         else:
             faulthandler.cancel_dump_traceback_later()
