@@ -1,12 +1,13 @@
 """The workers on a broker, and how many of one run's tasks they should be offered."""
 
 import time
-from typing import Any
-
-import redis
+from typing import TYPE_CHECKING, Any
 
 from fairsweep_definitions.encoding import loads
 from fairsweep_workers.coordinator.broker import RUNS_KEY, WORKERS_KEY, run_key
+
+if TYPE_CHECKING:
+    import redis
 
 _ALIVE_S = 5
 _FORGET_S = 600
@@ -14,7 +15,7 @@ _FORGET_S = 600
 _LEAST_SPARE = 100
 
 
-def read_workers(client: redis.Redis, run_id: str = "") -> list[dict[str, Any]]:
+def read_workers(client: "redis.Redis", run_id: str = "") -> list[dict[str, Any]]:
     """A row for each worker heard from lately. `heartbeat_at` is on this machine's clock."""
     pipeline = client.pipeline(transaction=False)
     pipeline.hgetall(WORKERS_KEY)
@@ -41,7 +42,7 @@ def capacity_of(workers: list[dict[str, Any]]) -> int:
     return sum(row["concurrency"] for row in workers if row["alive"] and not row["refusal"])
 
 
-def window_for(client: redis.Redis, run_id: str, capacity: int) -> int:
+def window_for(client: "redis.Redis", run_id: str, capacity: int) -> int:
     """Alone, a run keeps a queue. Beside others it takes its share, and what they leave unused."""
     members: Any = client.smembers(RUNS_KEY)
     others = [other for other in map(bytes.decode, members) if other != run_id]

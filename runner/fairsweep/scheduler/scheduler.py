@@ -6,7 +6,6 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-import redis
 import structlog
 
 from fairsweep.ledger.reader import Ledger
@@ -23,7 +22,7 @@ from fairsweep.watching.control import take_stop_request
 from fairsweep_definitions.limits import MEGABYTE
 from fairsweep_definitions.stop_causes import StopCause
 from fairsweep_definitions.threads import in_thread
-from fairsweep_workers.coordinator.broker import unless_away
+from fairsweep_workers.coordinator.broker import redis_error, unless_away
 from fairsweep_workers.coordinator.protocol import DRAIN_SECONDS
 from fairsweep_workers.fleet.served import NO_KEY
 
@@ -80,7 +79,7 @@ class Scheduler:
         except BaseException as error:
             settled = False
             self._dispatcher.halt(StopCause.SCHEDULER_GONE, drain_s=0)
-            if isinstance(error, redis.RedisError):
+            if isinstance(error, redis_error()):
                 self._store_stop(StopCause.BROKER_ERROR, f"Redis said: {error}")
                 self._ledger.commit()
             raise

@@ -11,8 +11,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import redis
-
 from fairsweep.ledger.lock import scheduler_lock
 from fairsweep.ledger.reader import Ledger
 from fairsweep.ledger.records import RunState
@@ -28,7 +26,7 @@ from fairsweep.scheduler.scheduler import Scheduler
 from fairsweep.watching.control import take_stop_request
 from fairsweep_definitions.errors import SetupError
 from fairsweep_definitions.threads import in_thread
-from fairsweep_workers.coordinator.broker import Broker
+from fairsweep_workers.coordinator.broker import Broker, redis_error
 from fairsweep_workers.coordinator.protocol import Coordinator
 from fairsweep_workers.fleet.supervisor import DEFAULT_CONCURRENCY, WorkerSettings
 from fairsweep_workers.tasks.isolation import IsolatingRunner
@@ -52,7 +50,7 @@ def writing(folder: Path) -> Iterator[LedgerWriter]:
         folder.mkdir(parents=True, exist_ok=True)
         with scheduler_lock(folder), LedgerWriter.at(folder) as ledger:
             yield ledger
-    except redis.RedisError as error:
+    except redis_error() as error:
         fix = "Mend the broker, then `fairsweep resume` the run."
         raise SetupError(f"the broker failed: {error}", fix=fix) from None
     except (sqlite3.OperationalError, OSError) as error:

@@ -31,6 +31,13 @@ def run_key(run_id: str, name: str = "") -> str:
     return f"fairsweep:run:{run_id}:{name}"
 
 
+def redis_error() -> type[Exception]:
+    """The base of Redis's errors, for code that must not pay to import it without a broker."""
+    import redis
+
+    return redis.RedisError
+
+
 def is_temporary(error: BaseException) -> bool:
     """Whether waiting can mend a failed Redis call: the server is away, loading, busy or full."""
     import redis
