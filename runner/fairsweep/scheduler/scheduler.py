@@ -22,9 +22,8 @@ from fairsweep.watching.control import take_stop_request
 from fairsweep_definitions.limits import MEGABYTE
 from fairsweep_definitions.stop_causes import StopCause
 from fairsweep_definitions.threads import in_thread
-from fairsweep_workers.coordinator.broker import redis_error, unless_away
+from fairsweep_workers.coordinator.broker import NO_KEY, redis_error, unless_away
 from fairsweep_workers.coordinator.protocol import DRAIN_SECONDS
-from fairsweep_workers.fleet.served import NO_KEY
 
 log = structlog.get_logger()
 

@@ -13,7 +13,7 @@ from fairsweep_definitions.encoding import loads
 from fairsweep_definitions.errors import FairsweepError
 from fairsweep_definitions.plan import Plan
 from fairsweep_definitions.threads import in_thread
-from fairsweep_workers.coordinator.broker import run_key
+from fairsweep_workers.coordinator.broker import NO_KEY, run_key
 from fairsweep_workers.coordinator.events import released
 from fairsweep_workers.coordinator.on_redis import RedisCoordinator
 from fairsweep_workers.gateway.providers import missing_keys
@@ -22,7 +22,6 @@ from fairsweep_workers.tasks.runner import LoadedPlan, TaskRunner, changed_files
 
 log = structlog.get_logger()
 
-NO_KEY = "it has no key in"
 _RECONSIDER_S = 3.0
 
 
