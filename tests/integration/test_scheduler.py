@@ -18,8 +18,7 @@ from fairsweep.scheduler.session import Observer
 from fairsweep.watching.control import request_stop
 from fairsweep_definitions.errors import InputError, SetupError
 from fairsweep_definitions.planning.prepare import prepare
-from fairsweep_workers.coordinator.broker import run_key
-from fairsweep_workers.fleet.served import NO_KEY
+from fairsweep_workers.coordinator.broker import NO_KEY, run_key
 from fairsweep_workers.tasks.isolation import run_alone
 from fairsweep_workers.tasks.runner import LoadedPlan
 from tests.support.cli import sums, write_definition

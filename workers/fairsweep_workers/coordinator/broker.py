@@ -17,6 +17,7 @@ PASSWORD_VARIABLE = "FAIRSWEEP_BROKER_PASSWORD"
 
 RUNS_KEY = "fairsweep:runs"
 WORKERS_KEY = "fairsweep:workers"
+# How the refusal of a worker that lacks a key begins.
 NO_KEY = "it has no key in"
 
 _POOL: dict[str, Any] = {
