@@ -34,6 +34,7 @@ lint: .venv/installed-dev
 
 bench: .venv/installed-dev programs
 	$(BIN)/python -m tests.benchmarks.speed
+	$(BIN)/python -m tests.benchmarks.bill
 
 scale: .venv/installed-dev programs
 	$(BIN)/python -m tests.benchmarks.scale

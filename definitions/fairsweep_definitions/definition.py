@@ -5,12 +5,14 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, model_validator
 
+from fairsweep_definitions.cases import Case
 from fairsweep_definitions.fields import (
     Command,
     Constant,
     Count,
     Dollars,
     Function,
+    Margin,
     Names,
     PathText,
     Rate,
@@ -131,6 +133,11 @@ class Gate(Settings):
     max_drop: Rate | None = about("The largest drop from the reference that must be ruled out.")
     min_measured: Rate | None = about("The lowest share of the cases that must be measured.")
 
+    def covers(self, case: Case) -> bool:
+        """Whether the case is inside the gate's tags and category."""
+        tagged = not self.tags or any(tag in case.tags for tag in self.tags)
+        return tagged and self.category in (None, case.category)
+
 
 class CheckSettings(BaseModel):
     """The settings that all checks share. The rest are options, which the check's type reads."""
@@ -170,6 +177,14 @@ class Limits(Settings):
     max_calls: Count = about("The most calls that the agent may make in one task.", 100)
 
 
+class StopEarly(Settings):
+    """When a run stops buying for arms whose standing is known."""
+
+    check: Text | None = about("The check that decides; needed when there are several.")
+    goal: Literal["pairs", "best"] = about("Decide every pair, or find the best arm.", "pairs")
+    margin: Margin | None = about("Arms shown to differ by less than this are equivalent.")
+
+
 class CaseFile(Settings):
     """A case file whose columns have names of their own."""
 
@@ -207,6 +222,7 @@ class Definition(Settings):
     on_filtered: Literal["fail", "pass", "exclude"] = about(
         "What becomes of the checks when the provider filters the agent's call.", "fail"
     )
+    stop_early: StopEarly | None = about("Stops each arm once more cases would tell nothing.")
     limits: Limits = about("Bounds on money, concurrency and time.", Limits)
 
     _origin: Origin = PrivateAttr(default=Origin())

@@ -55,6 +55,7 @@ def _oracle(value: Any) -> Any:
 
 
 Rate = Annotated[float, Field(ge=0, le=1), BeforeValidator(_number)]
+Margin = Annotated[float, Field(gt=0, lt=1), BeforeValidator(_number)]
 Count = Annotated[int, Field(ge=1), BeforeValidator(_number)]
 Reps = Annotated[int, Field(ge=1, le=MAX_REPS), BeforeValidator(_number)]
 Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False), BeforeValidator(_number)]

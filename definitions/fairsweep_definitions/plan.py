@@ -117,6 +117,19 @@ class Plan(BaseModel):
     )
 
     @property
+    def live_arms(self) -> list[str]:
+        return [name for name, arm in self.arms.items() if arm.live]
+
+    def is_pooled(self, root: str) -> bool:
+        """Whether this top-level check holds one figure for all of an arm's answers."""
+        return any(check.root == root and check.scope == "run" for check in self.checks.values())
+
+    def margin_on(self, check: str) -> float | None:
+        """The difference within which arms are equivalent on this check, if there is one."""
+        settings = self.definition.stop_early
+        return settings.margin if settings and settings.check == check else None
+
+    @property
     def runs_users_code(self) -> bool:
         has_agent = any(arm.kind in ("python", "command") for arm in self.arms.values())
         return has_agent or any(check.code for check in self.checks.values())

@@ -71,7 +71,7 @@ def case_rows(ledger: Ledger, *, failed: bool = False) -> Iterator[dict[str, Any
 def _results(
     completer: Completer, record: CaseRecord
 ) -> Iterator[tuple[str, int, str, StoredResult]]:
-    for arm, scenarios, results in completer.complete(record):
+    for arm, scenarios, results, _ in completer.complete(record):
         for index in range(len(scenarios)):
             for check, reps in results.items():
                 yield arm, index + 1, check, reps[index]

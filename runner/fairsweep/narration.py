@@ -63,6 +63,8 @@ def progress_line(status: dict[str, Any]) -> str:
     parts = [f"{tasks['planned'] - tasks['pending']:,}/{tasks['planned']:,} tasks"]
     if tasks["errored"]:
         parts.append(f"{tasks['errored']:,} errored")
+    if tasks["spared"]:
+        parts.append(f"{tasks['spared']:,} spared")
     if spent or budget:
         parts.append(money(spent) + (f" of {money(budget)}" if budget else ""))
     if status["waiting_on"]:

@@ -12,7 +12,7 @@ def test_the_first_example_runs_with_no_key_and_its_controls_trip(tmp_path):
     done = fairsweep("run", "benchmark.yaml", "--json", cwd=tmp_path)
     result = document(done)
     assert (done.returncode, result["verdict"]) == (0, "PASS")
-    assert result["tasks"] == {"planned": 192, "done": 192, "errored": 0, "pending": 0}
+    assert result["tasks"] == {"planned": 192, "done": 192, "errored": 0, "pending": 0, "spared": 0}
     assert [control["tripped"] for control in result["controls"]] == [True] * 4
     rates = {(score["arm"], score["check"]): score["pass_rate"] for score in result["scores"]}
     assert 0 < rates["by-title", "right-answer"] < rates["by-text", "right-answer"] < 1

@@ -99,7 +99,7 @@ def test_a_task_that_kills_its_worker_is_given_up_and_its_neighbours_are_not(
     write_sweep(tmp_path, provider, 4, agent=POISON_AGENT)
     start_workers(spawn, redis_server, 1)
     result = launch(spawn, redis_server).result(10)
-    assert result["tasks"] == {"planned": 4, "done": 3, "errored": 1, "pending": 0}
+    assert result["tasks"] == {"planned": 4, "done": 3, "errored": 1, "pending": 0, "spared": 0}
     assert (result["scores"][0]["pass_rate"], result["scores"][0]["not_measured"]) == (1, 1)
 
 
@@ -108,7 +108,7 @@ def test_in_process_a_task_that_keeps_killing_the_run_is_isolated_on_resume(tmp_
     assert fairsweep("run", "benchmark.yaml", "--out", "out", cwd=tmp_path).returncode == 1
     assert fairsweep("resume", "out", cwd=tmp_path).returncode == 1
     result = document(fairsweep("resume", "out", "--json", cwd=tmp_path))
-    assert result["tasks"] == {"planned": 4, "done": 3, "errored": 1, "pending": 0}
+    assert result["tasks"] == {"planned": 4, "done": 3, "errored": 1, "pending": 0, "spared": 0}
 
 
 @pytest.mark.parametrize("options", [(), ("--appendonly", "yes")], ids=["empty", "from disk"])

@@ -6,6 +6,7 @@ at /stats. A call is billed when it arrives, as it would be if the caller then d
 
 import argparse
 import asyncio
+import random
 import re
 import time
 from collections import Counter
@@ -14,8 +15,16 @@ import orjson
 
 LENGTH = re.compile(rb"(?i)content-length: *(\d+)")
 TERMS = re.compile(rb"(\d+) \+ (\d+)")
+ACCURACY = re.compile(r"-p([\d.]+)$")
 APPROVAL = '{"explanation": "The sum is right.", "score": 1}'
 OUTPUT_TOKENS = 20
+
+
+def answer(model, first, second):
+    """A model named `*-p70` is right on 70 sums in 100, and always on the same ones."""
+    accuracy = ACCURACY.search(model)
+    is_wrong = accuracy and random.Random(f"{model}{first}").random() * 100 >= float(accuracy[1])
+    return str(first + second + bool(is_wrong))
 
 
 class Books:
@@ -49,7 +58,7 @@ class Books:
         self.counts["peak_in_flight"] = max(self.counts["peak_in_flight"], self.counts["in_flight"])
         self.prompts.add(fingerprint)
         terms = TERMS.search(body)
-        text = APPROVAL if "judge" in model else str(int(terms[1]) + int(terms[2]))
+        text = APPROVAL if "judge" in model else answer(model, int(terms[1]), int(terms[2]))
         choice = {"index": 0, "message": {"role": "assistant", "content": text}}
         return {
             "id": "reply",

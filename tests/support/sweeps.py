@@ -76,4 +76,4 @@ def done(folder):
 
 
 def all_done(count):
-    return {"planned": count, "done": count, "errored": 0, "pending": 0}
+    return {"planned": count, "done": count, "errored": 0, "pending": 0, "spared": 0}

@@ -54,8 +54,7 @@ def has_condition(gate: Gate) -> bool:
 
 
 def covers(gate: Gate, check: PlannedCheck, case: Case) -> bool:
-    tagged = not gate.tags or any(tag in case.tags for tag in gate.tags)
-    return tagged and gate.category in (None, case.category) and applies(check, case)
+    return gate.covers(case) and applies(check, case)
 
 
 def find_reference(definition: Definition, arms: Arms) -> str | None:

@@ -29,6 +29,7 @@ from fairsweep_definitions.planning.gates import (
     plan_gates,
     without_idle_rules,
 )
+from fairsweep_definitions.planning.stop_early import cut_stop_early, plan_stop_early
 from fairsweep_definitions.planning.subsets import check_cut, cut_cases, cut_plan
 from fairsweep_definitions.user_code import load_function
 
@@ -54,9 +55,11 @@ def prepare(source: Source, cut: Subset = _WHOLE) -> Benchmark:
         arms = plan_arms(definition, cases, folder)
         ordered = shuffled(cases, definition.seed)
         plan = _plan(definition, arms, ordered, folder)
+        plan_stop_early(plan)
     kept = cut_cases(ordered, cut)
     if cut.only or len(kept) < len(cases):
         cut_plan(plan, arms, kept, cut)
+        cut_stop_early(plan)
     _check_replays(plan, cases, folder, warnings.append)
     plan.warnings = list(dict.fromkeys(warnings + plan.warnings))
     ids = {case.id for case in kept}

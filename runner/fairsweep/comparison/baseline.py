@@ -61,6 +61,7 @@ class ArmFingerprint(BaseModel):
     self_judged: bool
     graded: list[str] = Field(description="The checks on which a rep scored between 0 and 1.")
     scores: dict[str, list[CaseScore | None]]
+    stopped_after: int | None = Field(default=None, description="Its cases, if it stopped early.")
 
 
 class Baseline(BaseModel):
@@ -178,6 +179,7 @@ def _arm_fingerprint(tally: Tally, name: str) -> ArmFingerprint:
     if model and model.options:
         settings["model options"] = model.options
     columns = {check: column for (of, check), column in tally.columns.items() if of == name}
+    stop = tally.decisions.stops.get(name)
     return ArmFingerprint(
         kind=arm.kind,
         model=model.model if model else None,
@@ -186,7 +188,8 @@ def _arm_fingerprint(tally: Tally, name: str) -> ArmFingerprint:
         code=arm.code,
         self_judged=name in self_judged_arms(tally.plan),
         graded=[check for check, column in columns.items() if column.graded],
-        scores={check: _case_scores(column, len(tally.ids)) for check, column in columns.items()},
+        scores={check: _case_scores(tally, column) for check, column in columns.items()},
+        stopped_after=stop.cases if stop else None,
     )
 
 
@@ -194,9 +197,11 @@ def _digests(settings: Mapping[str, object]) -> dict[str, str]:
     return {key: digest(value) for key, value in settings.items()}
 
 
-def _case_scores(column: Column, cases: int) -> list[int | float | None]:
-    scores: list[int | float | None] = [None] * cases
-    measured = column.case_scores()[column.measured].tolist()
-    for position, score in zip(column.positions[column.measured], measured, strict=True):
+def _case_scores(tally: Tally, column: Column) -> list[int | float | None]:
+    """Of an unfinished run, only the start of the seeded order: the quick cases are no sample."""
+    scores: list[int | float | None] = [None] * len(tally.ids)
+    kept = column.measured & tally.unbroken_start(column)
+    measured = column.case_scores()[kept].tolist()
+    for position, score in zip(column.positions[kept], measured, strict=True):
         scores[position] = int(score) if score.is_integer() else round(score, _SCORE_DIGITS)
     return scores

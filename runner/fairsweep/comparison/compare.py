@@ -11,8 +11,9 @@ from fairsweep.comparison.document import Comparison, Drift, RunPair, RunSummary
 from fairsweep.comparison.drift import ArmPairs, blind_spots, find_drift, remarks
 from fairsweep.reducer.decisions.verdict import EXIT_CODES
 from fairsweep.reducer.wording import counted
+from fairsweep.statistics.anytime import anytime_contrast
 from fairsweep.statistics.contrast import contrast
-from fairsweep.statistics.inference import TIE, Floats
+from fairsweep.statistics.inference import TIE, Floats, is_fragile
 from fairsweep_definitions.errors import InputError
 
 EXIT_INCOMPARABLE = 13
@@ -150,7 +151,12 @@ class RunPairing:
         if "/" in check:
             return alone
         return [
-            self._pair(pair.reference, pair.arm, check, [it.p for it in alone if it is not pair])
+            self._pair(
+                pair.reference,
+                pair.arm,
+                check,
+                [1.0 if it.anytime else it.p for it in alone if it is not pair],
+            )
             for pair in alone
         ]
 
@@ -159,12 +165,22 @@ class RunPairing:
         by_case = dict(zip(run.cases, run.arms[arm].scores.get(check, ()), strict=False))
         return np.array([by_case.get(case) for case in self.cases], dtype=np.float64)
 
+    def _is_cut_short(self, reference: str, arm: str) -> bool:
+        """Whether a side's number of cases was not fixed in advance."""
+        sides = ((self.before, reference), (self.after, arm))
+        return any(not run.finished or run.arms[name].stopped_after for run, name in sides)
+
     def _pair(self, reference: str, arm: str, check: str, rivals: list[float] | None) -> RunPair:
         old, new = self._scores(self.before, reference, check), self._scores(self.after, arm, check)
         differences = new - old
         paired = ~np.isnan(differences)
         graded = check in self.before.arms[reference].graded + self.after.arms[arm].graded
         found = contrast(differences[paired], graded=graded)
+        outcome, anytime = found.outcome(rivals or ()), None
+        if found.paired and self._is_cut_short(reference, arm):
+            seen = differences[paired]
+            anytime = anytime_contrast(seen, seen, among=1 + len(rivals or ()))
+        is_lead = graded and not anytime and outcome in ("better", "worse")
         return RunPair(
             arm=arm,
             reference=reference,
@@ -174,12 +190,14 @@ class RunPairing:
             ties=found.ties,
             excluded=len(self.before.cases | self.after.cases) - found.paired,
             delta=found.delta,
-            interval=found.interval,
-            p=found.p,
-            p_adjusted=found.p_adjusted(rivals or ()),
-            outcome=found.outcome(rivals or ()),
+            interval=(anytime or found).interval,
+            p=(anytime or found).p,
+            p_adjusted=anytime.p_adjusted if anytime else found.p_adjusted(rivals or ()),
+            outcome=anytime.outcome if anytime else outcome,
             adjusted=rivals is not None,
-            tests_disagree=found.tests_disagree(rivals or ()),
+            tests_disagree=not anytime and found.tests_disagree(rivals or ()),
+            anytime=anytime is not None,
+            fragile=is_lead and is_fragile(new[paired], old[paired]),
             mean_before=math.fsum(old[paired]) / found.paired if found.paired else None,
             mean_after=math.fsum(new[paired]) / found.paired if found.paired else None,
             regressed=[self.cases[index] for index in np.flatnonzero(differences < -TIE)],

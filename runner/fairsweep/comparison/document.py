@@ -48,6 +48,8 @@ class RunPair(Row):
     outcome: PairOutcome
     adjusted: bool = Field(description="False for leaves: p_adjusted is p.")
     tests_disagree: bool
+    anytime: bool = Field(default=False, description="A side is unfinished or stopped early.")
+    fragile: bool = Field(default=False, description="Rare whole failures could undo the lead.")
     mean_before: float | None
     mean_after: float | None
     regressed: list[str]

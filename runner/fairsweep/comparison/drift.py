@@ -47,8 +47,13 @@ def remarks(before: Baseline, after: Baseline, arms: ArmPairs) -> Iterator[str]:
     """What is worth knowing about the two runs, and refuses nothing."""
     for which, run in (("first", before), ("second", after)):
         if not run.finished:
-            yield f"The {which} run is unfinished: its pending cases are excluded."
+            yield f"The {which} run is unfinished: only its unbroken start is paired."
         for name, arm in run.arms.items():
+            if arm.stopped_after:
+                yield (
+                    f"In the {which} run, {name} stopped early: only its first"
+                    f" {arm.stopped_after:,} cases are paired, so a small change can go unseen."
+                )
             if arm.self_judged:
                 yield f"In the {which} run, {arm.model} is both the judge and the model of {name}."
     for name, old, new in _shared_checks(before, after):

@@ -87,7 +87,8 @@ def _sentence(pair: RunPair) -> str:
     )
     record = wording.record(pair.wins, pair.losses, pair.delta, pair.interval)
     disagreement = " The sign test and the interval disagree." if pair.tests_disagree else ""
-    return f"{claim}: {record}{_stamp(pair)}.{disagreement}"
+    fragile = " Failures too rare to have been seen could undo this lead." if pair.fragile else ""
+    return f"{claim}: {record}{_stamp(pair)}.{disagreement}{fragile}"
 
 
 def _row(pair: RunPair) -> Row:

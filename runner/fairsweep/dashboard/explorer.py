@@ -25,6 +25,7 @@ class RepCounts(NamedTuple):
     passed: int
     errored: int
     applicable: bool
+    spared: bool
     mean_score: float | None
 
     @property
@@ -143,5 +144,6 @@ def _count(reps: Reps, check: str) -> RepCounts:
         passed=sum(result["status"] == "PASS" for result in results),
         errored=sum(bool(task.failure) or result["status"] == "ERROR" for task, result in finished),
         applicable=all(result["state"] != "not_applicable" for result in results),
+        spared=reps.stopped,
         mean_score=sum(scores) / len(scores) if scores else None,
     )

@@ -35,7 +35,7 @@ def worker_label(worker: Mapping[str, Any]) -> Cell:
 
 
 def finished_tasks(counts: Mapping[str, int]) -> int:
-    return counts["done"] + counts["errored"]
+    return counts["done"] + counts["errored"] + counts["spared"]
 
 
 def finished_share(counts: Mapping[str, int]) -> float:

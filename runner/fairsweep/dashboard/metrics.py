@@ -32,7 +32,7 @@ def _add_tasks(registry: CollectorRegistry, runs: Sequence[Run]) -> None:
         if status["status"] == "running" and status["broker"]:
             backlog.inc(status["tasks"]["pending"])
         for arm in status["arms"]:
-            for state in ("done", "errored", "pending"):
+            for state in ("done", "errored", "pending", "spared"):
                 tasks.labels(name, printable(arm["arm"]), state).set(arm[state])
         queued.labels(name).set(status["queued"])
         in_flight.labels(name).set(status["in_flight"])

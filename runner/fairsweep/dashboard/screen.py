@@ -70,7 +70,8 @@ def _log_line(status: Status) -> str:
 
 def _tasks_so_far(status: Status) -> str:
     tasks = status["tasks"]
-    return f"{count(figures.finished_tasks(tasks))} of {count(tasks['planned'], 'task')}"
+    spared = f" ({count(tasks['spared'])} spared)" if tasks["spared"] else ""
+    return f"{count(figures.finished_tasks(tasks))} of {count(tasks['planned'], 'task')}{spared}"
 
 
 def _progress(status: Status) -> RenderableType:
@@ -91,9 +92,16 @@ def _figures(status: Status) -> RenderableType:
 
 
 def _arms(status: Status) -> RenderableType:
-    table = _table(["Arm"], ["Planned", "Done", "Errored", "Pending", "Spent"])
+    names = [
+        "planned",
+        "done",
+        "errored",
+        "pending",
+        *(["spared"] if status["tasks"]["spared"] else []),
+    ]
+    table = _table(["Arm"], [*map(str.capitalize, names), "Spent"])
     for arm in status["arms"]:
-        counts = [count(arm[name]) for name in ("planned", "done", "errored", "pending")]
+        counts = [count(arm[name]) for name in names]
         table.add_row(_text(arm["arm"]), *counts, money(arm["cost_usd"]))
     return table
 

@@ -34,6 +34,8 @@ async def estimate(
         )
     if pilot:
         few = dataclasses.replace(cut, limit=min(pilot.cases, len(whole.cases)))
-        folder = await launch(prepare(definition, few), pilot.out, pilot.options, observer)
+        trial = prepare(definition, few)
+        trial.plan.definition.stop_early = None  # the projection needs every arm on every case
+        folder = await launch(trial, pilot.out, pilot.options, observer)
         document["pilot"] = project(folder, whole)
     return document

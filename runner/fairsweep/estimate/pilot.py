@@ -11,6 +11,7 @@ import numpy as np
 from scipy import special
 
 from fairsweep.estimate.bounds import planned_tasks
+from fairsweep.estimate.saving import project_saving
 from fairsweep.ledger.reader import Ledger
 from fairsweep.reducer.counting.tally import Tally
 from fairsweep.reducer.decisions.verdict import EXIT_CODES, exit_code
@@ -50,8 +51,12 @@ def project(folder: Path, whole: Benchmark) -> dict[str, Any]:
     concurrency = whole.plan.definition.limits.concurrency or DEFAULT_CONCURRENCY
     with Ledger.open(folder) as ledger:
         state, cost, code = ledger.state(), ledger.cost(), exit_code(result_of(ledger))
-        scaled = _scaled(ledger, whole) if state.status == "finished" else None
-        usd = sum(work.usd * scale for work, scale in scaled or ())
+        by_arm = _scaled(ledger, whole) if state.status == "finished" else {}
+        scaled = [work for works in by_arm.values() for work in works]
+        priced = {} if cost["unpriced_calls"] else by_arm
+        usd = {arm: sum(work.usd * scale for work, scale in priced[arm]) for arm in priced}
+        with ledger.snapshot():
+            tally = Tally(ledger)
         return {
             "run": state.id,
             "folder": str(folder),
@@ -61,23 +66,25 @@ def project(folder: Path, whole: Benchmark) -> dict[str, Any]:
             "cases": ledger.case_count(),
             "tasks": ledger.tasks(),
             "cost": cost,
-            "projected_usd": None if scaled is None or cost["unpriced_calls"] else usd,
-            "projected_seconds": None if scaled is None else _time(scaled, whole.plan, concurrency),
+            "projected_usd": sum(usd.values()) if usd else None,
+            "projected_seconds": _time(scaled, whole.plan, concurrency) if by_arm else None,
             "concurrency": concurrency,
-            "detectable_difference": detectable_difference(ledger, len(whole.cases)),
+            "detectable_difference": detectable_difference(tally, len(whole.cases)),
+            "projected_saving": project_saving(tally, whole, usd) if by_arm else None,
         }
 
 
-def _scaled(ledger: Ledger, whole: Benchmark) -> list[tuple[_Usage, float]]:
-    """The pilot's answering and judging, each with how many times as much the whole run has."""
+def _scaled(ledger: Ledger, whole: Benchmark) -> dict[str, list[tuple[_Usage, float]]]:
+    """Each arm's answering and judging, each with how many times as much the whole run has."""
     answering, judging = _measure(ledger)
     # A control can be too big for a pilot, and is then taken to be judged like the live arms.
     busiest = max(judging.values(), key=lambda work: work.units, default=_Usage())
-    scaled = []
+    scaled = {}
     for name, tasks in planned_tasks(whole).items():
         judged = whole.plan.arms[name].reps * _judged_results(whole.plan, name, whole.cases)
-        scaled += [(answering[name], tasks), (judging.get(name, busiest), judged)]
-    return [(work, units / work.units) for work, units in scaled if work.units]
+        works = [(answering[name], tasks), (judging.get(name, busiest), judged)]
+        scaled[name] = [(work, units / work.units) for work, units in works if work.units]
+    return scaled
 
 
 def _measure(ledger: Ledger) -> tuple[dict[str, _Usage], dict[str, _Usage]]:
@@ -128,10 +135,8 @@ def smallest_difference(differences: Floats, cases: int, family: int = 1) -> flo
     return min(quantiles * spread / math.sqrt(cases), 1.0)
 
 
-def detectable_difference(ledger: Ledger, cases: int) -> dict[str, float | None]:
+def detectable_difference(tally: Tally, cases: int) -> dict[str, float | None]:
     """For each top-level check, on its noisiest live pair; None when the pilot paired nothing."""
-    with ledger.snapshot():
-        tally = Tally(ledger)
     return {
         name: _for_check(tally, name, cases)
         for name, check in tally.plan.checks.items()

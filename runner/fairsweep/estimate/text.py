@@ -39,6 +39,10 @@ def _pilot_lines(pilot: dict[str, Any]) -> Iterator[str]:
     cost = "an unknown cost" if pilot["projected_usd"] is None else money(pilot["projected_usd"])
     time = duration(pilot["projected_seconds"])
     yield f"The full run: about {time} with {pilot['concurrency']} tasks in flight, for {cost}."
+    if saving := pilot["projected_saving"]:
+        tasks = f"{saving['low_tasks']:,} to {count(saving['high_tasks'], 'task')}"
+        worth = f", worth {money(saving['low_usd'])} to {money(saving['high_usd'])}"
+        yield f"Of that, stop_early should spare {tasks}{worth if saving['high_usd'] else ''}."
     for check, difference in pilot["detectable_difference"].items():
         if difference is not None:
             yield f"On {check} it can detect a difference of {difference * 100:.1f} points."

@@ -3,6 +3,7 @@
 from collections import Counter
 from typing import NamedTuple
 
+from fairsweep.ledger.decisions import DECISIONS_KEY
 from fairsweep.ledger.identity import FREE
 from fairsweep.ledger.reader import Ledger
 from fairsweep.ledger.writer import BROKEN, LedgerWriter
@@ -40,7 +41,11 @@ def count_answers(ledger: Ledger) -> AnswerCounts:
 
 
 def recount(ledger: LedgerWriter) -> None:
-    """Set each arm's planned, done and errored tasks from its rows."""
+    """Set each arm's planned, done and errored tasks from its rows.
+
+    Stops are forgotten, since the results that they were decided on may have changed.
+    """
+    ledger.connection.execute("DELETE FROM meta WHERE key = ?", (DECISIONS_KEY,))
     errors: Counter[object] = Counter()
     for name, arm in ledger.plan.arms.items():
         cases = ledger.case_count() if arm.sample is None else len(arm.sample)

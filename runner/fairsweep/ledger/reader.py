@@ -1,13 +1,14 @@
 """Reading a ledger, whether or not a scheduler is writing it."""
 
 import sqlite3
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from fairsweep.ledger.database import LEDGER_FILE, find_run, open_for_reading
+from fairsweep.ledger.decisions import DECISIONS_KEY, Decisions
 from fairsweep.ledger.lock import has_scheduler
 from fairsweep.ledger.records import CaseRecord, Progress, RunState, Scenario, Spend
 from fairsweep_definitions.encoding import loads
@@ -81,12 +82,20 @@ class Ledger:
         rows = self.connection.execute(
             "SELECT name, planned, done, errored FROM arms WHERE planned >= 0 ORDER BY number"
         )
-        return {name: Progress(*counts) for name, *counts in rows}
+        # An arm stops with all its earlier cases finished, so all that it lacks was spared.
+        stops = self.decisions().stops
+        return {
+            name: Progress(planned, done, errored, planned - done - errored if name in stops else 0)
+            for name, planned, done, errored in rows
+        }
+
+    def decisions(self) -> Decisions:
+        return Decisions.from_stored(self.meta(DECISIONS_KEY))
 
     def tasks(self) -> dict[str, int]:
         """The result document's `tasks`."""
         arms = self.progress().values()
-        names = ("planned", "done", "errored", "pending")
+        names = ("planned", "done", "errored", "pending", "spared")
         return {name: sum(getattr(arm, name) for arm in arms) for name in names}
 
     def spend(self) -> list[Spend]:
@@ -121,20 +130,25 @@ class Ledger:
 
     def records(self, start: int = 0, arms: Collection[str] | None = None) -> Iterator[CaseRecord]:
         """Stream the cases from position `start`, with the scenarios of `arms` (default: all)."""
-        rows = self.connection.execute(
-            "SELECT number, position, content, body FROM cases WHERE position >= ?"
-            " ORDER BY position",
-            (start,),
-        )
-        for number, position, content, body in rows:
-            yield self._record(number, position, content, body, arms)
+        return self._records("position >= ? ORDER BY position", [start], arms)
+
+    def numbered_records(
+        self, numbers: Iterable[int], arms: Collection[str]
+    ) -> Iterator[CaseRecord]:
+        return self._records("number = ?", numbers, arms)
 
     def record(self, case_id: str) -> CaseRecord | None:
-        row = self.connection.execute(
-            "SELECT number, position, content, body FROM cases WHERE id = ? AND position >= 0",
-            (case_id,),
-        ).fetchone()
-        return self._record(row[0], row[1], row[2], row[3], None) if row else None
+        return next(self._records("id = ? AND position >= 0", [case_id], None), None)
+
+    def case_numbers_in_order(self) -> list[int]:
+        """The planned cases, in the seeded order."""
+        rows = self.connection.execute("SELECT number FROM cases WHERE rank >= 0 ORDER BY rank")
+        return [number for (number,) in rows]
+
+    def finished_reps(self, case_number: int) -> set[tuple[int, int]]:
+        """The (arm number, rep) of each finished task of a case."""
+        query = "SELECT arm_number, rep FROM scenarios WHERE case_number = ?"
+        return set(self.connection.execute(query, (case_number,)))
 
     def outcomes(self, case_id: str) -> dict[tuple[str, int], "Outcome"]:
         """A case's stored outcomes by (arm, rep), those of tasks that are still pending too."""
@@ -171,10 +185,21 @@ class Ledger:
             (case_id,),
         )
 
-    def _record(
-        self, number: int, position: int, content: str, body: bytes, arms: Collection[str] | None
-    ) -> CaseRecord:
-        case: Case = self._case_model.model_validate(loads(body))
+    def _records(
+        self, condition: str, values: Iterable[int | str], arms: Collection[str] | None
+    ) -> Iterator[CaseRecord]:
+        stops = self.decisions().stops
+        query = f"SELECT number, position, rank, content, body FROM cases WHERE {condition}"
+        for value in values:
+            for number, position, rank, content, body in self.connection.execute(query, (value,)):
+                case: Case = self._case_model.model_validate(loads(body))
+                stopped = frozenset(arm for arm, stop in stops.items() if stop.cases <= rank)
+                scenarios = self._scenarios(number, case, arms)
+                yield CaseRecord(position, content, case, scenarios, rank, stopped)
+
+    def _scenarios(
+        self, number: int, case: "Case", arms: Collection[str] | None
+    ) -> dict[str, dict[int, Scenario]]:
         wanted = {
             self.arm_numbers[name]: (name, arm.reps)
             for name, arm in self.plan.arms.items()
@@ -192,7 +217,7 @@ class Ledger:
                 scenarios[name][rep] = Scenario(
                     error, failure, bool(cut_off), output, latency, cost, loads(results)
                 )
-        return CaseRecord(position, content, case, scenarios)
+        return scenarios
 
     @cached_property
     def _case_model(self) -> type["Case"]:

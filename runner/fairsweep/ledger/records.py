@@ -38,10 +38,11 @@ class Progress(NamedTuple):
     planned: int
     done: int
     errored: int
+    spared: int = 0
 
     @property
     def pending(self) -> int:
-        return self.planned - self.done - self.errored
+        return self.planned - self.done - self.errored - self.spared
 
 
 class Spend(NamedTuple):
@@ -88,3 +89,5 @@ class CaseRecord(NamedTuple):
     content: str
     case: "Case"
     scenarios: dict[str, dict[int, Scenario]]
+    rank: int  # its place in the seeded order
+    stopped: frozenset[str]  # the arms that stopped before it: what they lack of it was spared

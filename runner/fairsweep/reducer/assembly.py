@@ -3,13 +3,14 @@
 from fairsweep.ledger.reader import Ledger
 from fairsweep.reducer.counting.tally import Tally
 from fairsweep.reducer.decisions.controls import control_rows
-from fairsweep.reducer.decisions.findings import cautions, findings
+from fairsweep.reducer.decisions.findings import cautions, findings, fragile_leads
 from fairsweep.reducer.decisions.gates import gate_rows, unexcused_cases
 from fairsweep.reducer.decisions.verdict import decide
 from fairsweep.reducer.document import ControlRow, Cost, ResultDocument, ScoreRow, Tasks
 from fairsweep.reducer.measures.arms import arm_row
 from fairsweep.reducer.measures.pairs import pair_controls, pair_live_arms
 from fairsweep.reducer.measures.provenance import provenance
+from fairsweep.reducer.measures.savings import best_arms, early_stopping
 from fairsweep.reducer.measures.scores import score_row
 from fairsweep.reducer.measures.slices import slices
 from fairsweep.reducer.wording import conclusions
@@ -59,6 +60,11 @@ def assemble(ledger: Ledger, tally: Tally) -> ResultDocument:
         slices=slices(tally),
         provenance=provenance(tally, state, spend),
     )
+    if not state.mock and verdict != "VOID":
+        finished = state.status == "finished"
+        document.best = best_arms(tally)
+        document.stop_early = early_stopping(tally, document.arms, spend, finished=finished)
+    document.warnings += fragile_leads(document.pairs)
     document.conclusions = conclusions(document)
     document.findings = findings(tally, document)
     return document

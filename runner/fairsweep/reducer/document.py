@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from fairsweep.ledger.decisions import StopReason
 from fairsweep.statistics.terms import Interval, PairOutcome
 from fairsweep_definitions.encoding import dumps, loads
 
@@ -33,6 +34,7 @@ class Tasks(Row):
     done: int
     errored: int
     pending: int
+    spared: int = Field(default=0, description="Not bought, because their arm stopped early.")
 
 
 class Cost(Row):
@@ -97,6 +99,8 @@ class ScoreRow(Row):
     flaky: CaseList = Field(description="Cases that passed on some reps and not on others.")
     twins: Twins | None
     cost_per_pass_usd: float | None = Field(description="An answer's mean cost over pass_rate.")
+    spared: int = Field(default=0, description="Cases after the arm's stop; not among `cases`.")
+    anytime: bool = Field(default=False, description="`interval` and `floor` allow for the stop.")
     unmeasured_reasons: list[Counted] = Field(default_factory=list)
     qualified_by: list[str] = Field(
         default_factory=list, description="What the check's advisory controls found."
@@ -122,6 +126,10 @@ class PairRow(Row):
     live: bool = Field(description="Neither arm is a control.")
     tests_disagree: bool = Field(description="The sign test and the interval disagree.")
     exclusions_matter: bool = Field(description="The unmeasured cases could change the outcome.")
+    anytime: bool = Field(
+        default=False, description="An arm stopped or is unfinished; p and `interval` allow for it."
+    )
+    fragile: bool = Field(default=False, description="Rare whole failures could undo the lead.")
     won: CaseList = Field(default_factory=CaseList, description="The widest wins come first.")
     lost: CaseList = Field(default_factory=CaseList, description="The widest losses come first.")
     summary: str = Field(default="", description="Its conclusion, for an adjusted pair.")
@@ -163,6 +171,27 @@ class GateRow(Row):
     range: Interval | None
     status: GateStatus
     summary: str
+
+
+class StopRow(Row):
+    """An arm that `stop_early` stopped or dropped."""
+
+    arm: str
+    cases: int | None = Field(description="How many it ran; None if a gate kept it from stopping.")
+    reason: StopReason
+    beaten_by: str | None
+    summary: str
+
+
+class EarlyStopping(Row):
+    """What `stop_early` was asked, and what it did."""
+
+    check: str
+    goal: Literal["pairs", "best"]
+    margin: float | None
+    saved_usd: float | None = Field(description="The spared tasks, at each arm's mean cost.")
+    stops: list[StopRow]
+    summary: str = Field(description="Its conclusion, for the goal `best`.")
 
 
 class Slice(Row):
@@ -284,6 +313,8 @@ class ResultDocument(Row):
     findings: list[Finding]
     slices: list[Slice]
     provenance: Provenance
+    best: list[str] | None = Field(default=None, description="For the goal `best`, the arms left.")
+    stop_early: EarlyStopping | None = None
 
 
 def result_schema() -> dict[str, Any]:

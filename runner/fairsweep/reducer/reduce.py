@@ -34,6 +34,9 @@ def result_of(ledger: Ledger) -> ResultDocument:
     stored = None if state.status == "running" else _stored_result(ledger)
     if stored is None or stored.provenance.updated_at != state.updated_at:
         return reduce(ledger)
+    # An earlier release stored claims about unfinished runs that were not valid at any time.
+    if stored.status != "finished" and "best" not in stored.model_fields_set:
+        return reduce(ledger)
     same_stage = (stored.status, stored.stop_cause) == (state.status, state.stop_cause)
     return stored if same_stage and stored.run == state.id else reduce(ledger)
 

@@ -33,6 +33,7 @@ def claim(arm: str, reference: str, check: str, outcome: PairOutcome) -> str:
     return {
         "better": f"{arm} beats {reference} on {check}",
         "worse": f"{arm} is worse than {reference} on {check}",
+        "equivalent": f"{arm} is equivalent to {reference} on {check}",
         "underpowered": f"Too few cases differ to tell {arm} from {reference} on {check}",
         "inconclusive": f"No difference is shown between {arm} and {reference} on {check}",
     }[outcome]
@@ -44,9 +45,12 @@ def conclusions(document: ResultDocument) -> list[str]:
     if document.verdict == "VOID":
         return ["Nothing can be concluded: the instrument is broken, so the agent was not judged."]
     interim = ["The run is unfinished, so these figures are interim."]
+    early = document.stop_early
     return [
         *(interim if document.status != "finished" else []),
+        *([early.summary] if early and early.summary else []),
         *(row.summary for row in document.pairs if row.adjusted),
+        *(row.summary for row in (early.stops if early else ())),
         *(_about_score(row) for row in document.scores if row.live and row.parent is None),
         *(sentence for row in document.arms if row.live and (sentence := _about_twins(row))),
     ]
@@ -54,7 +58,10 @@ def conclusions(document: ResultDocument) -> list[str]:
 
 def pair_summary(row: PairRow) -> str:
     stated = claim(row.arm, row.reference, row.check, row.outcome)
-    sentence = f"{stated}: {record(row.wins, row.losses, row.delta, row.interval)}."
+    sentence = f"{stated}: {record(row.wins, row.losses, row.delta, row.interval)}"
+    if row.anytime and row.delta is not None:
+        sentence += f" after {counted(row.wins + row.losses + row.ties, 'case')}"
+    sentence += "."
     if row.tests_disagree:
         sentence += f" The sign test (p = {row.p_adjusted:.2g}) and the interval disagree."
     if row.exclusions_matter:
@@ -89,4 +96,12 @@ def _about_twins(row: ArmRow) -> str | None:
     return (
         f"{row.arm} passes both cases of a pair {percent(row.twins.both_passed)} of the time"
         f" on {counted(row.twins.measured, 'pair')}."
+    )
+
+
+def fragile_lead(arm: str, reference: str, check: str, outcome: PairOutcome) -> str:
+    ahead, behind = (arm, reference) if outcome == "better" else (reference, arm)
+    return (
+        f"The lead of {ahead} over {behind} on {check} is fragile: two more cases that it failed"
+        " wholly would undo it, and so few cases can miss a rare failure. Add cases."
     )

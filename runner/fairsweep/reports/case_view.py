@@ -38,7 +38,7 @@ def case_view(ledger: Ledger, case_id: str, completer: Completer | None = None) 
         name, control = found.arm, plan.arms[found.arm].settings.control
         reps = [
             {"rep": rep}
-            | _progress(scenario)
+            | _progress(scenario, "spared" if found.stopped else "pending")
             | outcomes.get((name, rep), Outcome()).model_dump(exclude={"trace"})
             | {"results": _results(plan, found, rep), "receipts": receipts[name, rep]}
             for rep, scenario in enumerate(found.scenarios, start=1)
@@ -90,9 +90,9 @@ def _find(ledger: Ledger, case_id: str) -> CaseRecord:
     )
 
 
-def _progress(scenario: Scenario | None) -> dict[str, Any]:
+def _progress(scenario: Scenario | None, unfinished: str) -> dict[str, Any]:
     if scenario is None:
-        return {"status": "pending", "error": None, "cut_off": False}
+        return {"status": unfinished, "error": None, "cut_off": False}
     status = "errored" if scenario.error else "done"
     return {"status": status, "error": scenario.error, "cut_off": scenario.cut_off}
 

@@ -1,6 +1,6 @@
 """The tasks that a run still lacks, in the order in which they are to be done."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import Any, NamedTuple
 
 from fairsweep.ledger.writer import TASK, LedgerWriter, TaskKey
@@ -24,6 +24,7 @@ class Phase(NamedTuple):
 
     parts: list[ArmTasks]
     gating: list[str]
+    paced: bool = False  # it keeps near the cases that `stop_early` has looked at
 
 
 def phases(plan: Plan) -> list[Phase]:
@@ -46,11 +47,14 @@ def phases(plan: Plan) -> list[Phase]:
         if arm.settings.shuffle or (control and control.must == "lose"):
             dependent.append(name)
     standalone = [name for name in gating if name not in dependent]
+    rest = [name for name in plan.arms if name not in gating + shuffles]
+    paced = plan.live_arms if plan.definition.stop_early else []
     ordered = [
         Phase(whole(standalone), standalone),
         *(Phase([part], []) for part in dict.fromkeys(needed)),
         Phase(whole(dependent), dependent),
-        Phase(whole([name for name in plan.arms if name not in gating + shuffles]), []),
+        Phase(whole([name for name in rest if name not in paced]), []),
+        Phase(whole(paced), [], paced=True),
         Phase(whole([name for name in shuffles if name not in gating]), []),
     ]
     return [phase for phase in ordered if phase.parts]
@@ -68,11 +72,14 @@ class Backlog:
         self._case: tuple[int, dict[str, Any]] = (-1, {})
         self._lenders: dict[str, dict[int, int]] = {}
 
-    def pending(self, phase: Phase) -> Iterator[list[TaskKey]]:
-        """The phase's unfinished tasks, all those of a case together."""
+    def pending(self, phase: Phase, stopped: Container[str] = ()) -> Iterator[list[TaskKey]]:
+        """The phase's unfinished tasks, all those of a case together. `stopped` arms can grow."""
         progress, numbers = self._ledger.progress(), self._ledger.arm_numbers
         parts = [part for part in phase.parts if progress[part.arm].pending]
-        for number, case_id in self._cases if parts else ():
+        for number, case_id in self._cases:
+            parts = [part for part in parts if part.arm not in stopped]
+            if not parts:
+                return
             here = [
                 part
                 for part in parts
@@ -80,11 +87,7 @@ class Backlog:
             ]
             if not here:
                 continue
-            finished = set(
-                self._execute(
-                    "SELECT arm_number, rep FROM scenarios WHERE case_number = ?", (number,)
-                )
-            )
+            finished = self._ledger.finished_reps(number)
             tasks = [
                 TaskKey(number, numbers[part.arm], rep)
                 for rep in range(1, max(part.reps for part in here) + 1)

@@ -48,6 +48,9 @@ def describe_start(ledger: Ledger) -> Iterator[str]:
     tasks, cases = count(ledger.tasks()["planned"], "task"), count(ledger.case_count(), "case")
     budget = ledger.plan.definition.limits.budget_usd
     yield f"{tasks} over {cases}" + ("." if budget is None else f", within {money(budget)}.")
+    if settings := ledger.plan.definition.stop_early:
+        goal = "the best arm is known" if settings.goal == "best" else "each pair is decided"
+        yield f"It stops early where it can, once {goal} on {settings.check}."
 
 
 def describe_continuation(ledger: Ledger, earlier: Plan, stock: AnswerCounts) -> Iterator[str]:
@@ -68,6 +71,8 @@ def describe_continuation(ledger: Ledger, earlier: Plan, stock: AnswerCounts) ->
         yield "  It will reuse the judge's rulings, and buy one for each new question."
     if stock.set_aside:
         yield f"  It keeps {count(stock.set_aside, 'paid answer')} that this plan does not use."
+    if tasks["spared"]:
+        yield f"  It spares {count(tasks['spared'], 'task')}; without stop_early it would buy them."
     if tasks["errored"]:
         yield f"  It leaves {count(tasks['errored'], 'errored task')}; --retry-errors tries again."
     if (budget := plan.definition.limits.budget_usd) is not None:

@@ -22,6 +22,7 @@ from fairsweep.scheduler.session import (
     store_result,
     writing,
 )
+from fairsweep.stopping.start import start_stopper
 from fairsweep_definitions.benchmark import Benchmark
 from fairsweep_definitions.errors import InputError, SetupError
 from fairsweep_definitions.plan import Plan
@@ -188,6 +189,8 @@ async def _go(
     hold: bool,
 ) -> None:
     """The last check, then the first commit. `earlier` is the plan that the run had, if any."""
+    if earlier and not ledger.decisions().cases:
+        start_stopper(ledger)  # so that what the stored results spare is not counted as to do
     plan, stock = ledger.plan, count_answers(ledger)
     needs = preflight.needs_of(plan, stock.to_buy, judging=ledger.tasks()["pending"] > 0)
     warnings = await preflight.check_setup(needs, ledger.folder, broker, state.workers)

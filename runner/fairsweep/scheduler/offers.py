@@ -3,8 +3,9 @@
 import itertools
 import secrets
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import structlog
 
@@ -22,6 +23,9 @@ from fairsweep_workers.coordinator.events import (
     Released,
 )
 from fairsweep_workers.tasks.runner import all_crashed, finished
+
+if TYPE_CHECKING:
+    from fairsweep.stopping.stopper import Stopper
 
 log = structlog.get_logger()
 
@@ -43,9 +47,13 @@ class _Offer:
 class Offers:
     """The tries at tasks that are under way. `stop` is set when the run must start no more."""
 
-    def __init__(self, ledger: LedgerWriter, budget: BudgetController) -> None:
+    def __init__(
+        self, ledger: LedgerWriter, budget: BudgetController, stopper: "Stopper | None" = None
+    ) -> None:
         self._ledger, self._plan, self.budget = ledger, ledger.plan, budget
         self._backlog = Backlog(ledger)
+        self._stopper, self._is_paced = stopper, False
+        self._stopped: Container[str] = stopper.stopped if stopper else ()
         self.open: dict[str, _Offer] = {}
         self.stop: tuple[StopCause, str] | None = None
         self.halt_detail = ""
@@ -64,12 +72,25 @@ class Offers:
         self._names = (f"{prefix}-{number}" for number in itertools.count())
 
     def start(self, phase: Phase) -> None:
-        self._cases, self._gating = self._backlog.pending(phase), phase.gating
+        self._cases, self._gating = self._backlog.pending(phase, self._stopped), phase.gating
+        self._is_paced = phase.paced
         self._next_case = next(self._cases, None)
 
     @property
     def all_offered(self) -> bool:
         return not (self._again or self._next_case)
+
+    def spare(self) -> list[str]:
+        """Let `stop_early` see the new results. Returns the open offers of the arms that stop."""
+        if self._stopper is None or not (arms := self._stopper.advance()):
+            return []
+        if self._next_case:
+            going = [task for task in self._next_case if not self._is_spared(task)]
+            self._next_case = going or next(self._cases, None)
+        return [name for name, offer in self.open.items() if offer.arm in arms]
+
+    def _is_spared(self, task: TaskKey) -> bool:
+        return self._backlog.arm_names[task.arm] in self._stopped
 
     def adopt(self, assignments: list[Assignment]) -> None:
         """Track the tasks that an earlier scheduler left running."""
@@ -86,7 +107,7 @@ class Offers:
         assignments: list[Assignment] = []
         while len(self.open) < window and not self.stop and (self._again or self._start_case()):
             task = self._again.popleft()
-            if str(task) in self._current or self._is_finished(task):
+            if str(task) in self._current or self._is_spared(task) or self._is_finished(task):
                 continue
             assignment = self._backlog.assignment(task, next(self._names), self.budget.epoch)
             if self._suspects.get(task, 0) >= _DEATHS_BEFORE_GIVING_UP:
@@ -105,6 +126,12 @@ class Offers:
 
     def _start_case(self) -> bool:
         if self._next_case is None:
+            return False
+        if (
+            self._is_paced
+            and self._stopper
+            and not self._stopper.may_start(self._next_case[0].case)
+        ):
             return False
         names = self._backlog.arm_names
         wanted = self._by_arm + Counter(names[task.arm] for task in self._next_case)

@@ -18,6 +18,7 @@ from fairsweep.scheduler.dispatch import Dispatcher, Gauges, Update
 from fairsweep.scheduler.interrupts import Interrupts
 from fairsweep.scheduler.monitor import Monitor
 from fairsweep.scheduler.offers import Offers
+from fairsweep.stopping.start import start_stopper
 from fairsweep.watching.control import take_stop_request
 from fairsweep_definitions.limits import MEGABYTE
 from fairsweep_definitions.stop_causes import StopCause
@@ -52,7 +53,7 @@ class Scheduler:
     ) -> None:
         self._ledger, self._state, self._dispatcher = ledger, state, dispatcher
         self._interrupts, self._show = interrupts, show
-        self._monitor = Monitor(ledger)
+        self._monitor, self._stopper = Monitor(ledger), start_stopper(ledger)
         self._gauges = Gauges()
         self._stopping: tuple[StopCause, str] | None = None
         self._patient_since = time.monotonic()
@@ -91,7 +92,7 @@ class Scheduler:
         if epoch is None or found.running is None:
             epoch = await self._commit_new_epoch(found.server)
             await self._dispatcher.begin(epoch)
-        self._offers = Offers(self._ledger, BudgetController(self._ledger, epoch))
+        self._offers = Offers(self._ledger, BudgetController(self._ledger, epoch), self._stopper)
         self._offers.adopt(found.running or [])
 
     async def _commit_new_epoch(self, server: str) -> Epoch:
@@ -145,6 +146,8 @@ class Scheduler:
 
     async def _offer(self) -> None:
         offers = self._offers
+        if spared := offers.spare():
+            offers.take_back(await self._dispatcher.withdraw(spared))
         # The window shrinks when another run joins, and a queue from before would crowd that out.
         queue_is_too_long = self._gauges.queued > self._gauges.window and self._caught_up
         if offers.open and (self._stopping or queue_is_too_long):
@@ -224,6 +227,8 @@ class Scheduler:
             self._dispatcher.halt(StopCause.INTERRUPTED, drain_s=0)
             await self._step()
             self._ledger.update_epoch(budget.epoch, self._gauges.used, "lost")
+        if self._stopper:
+            self._stopper.catch_up()
         if self._ledger.tasks()["pending"]:
             self._store_stop(*self._stopping or (StopCause.INTERRUPTED, ""))
         else:

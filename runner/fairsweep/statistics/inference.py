@@ -23,6 +23,8 @@ _ENOUGH_VARIED = 30
 _ENOUGH_UNTIED = 6
 # Losses this many times the size of the wins, or the reverse, skew the differences.
 _LARGER_BY = 2
+# A lead in graded scores must outlast this many more whole failures, until it has seen enough.
+_UNSEEN_FAILURES, _ENOUGH_FAILURES = 2, 10
 # Smaller probabilities add nothing to a tail, and subnormal numbers are slow to multiply.
 _NEGLIGIBLE = 1e-300
 
@@ -106,16 +108,16 @@ def _trimmed(least: int, masses: Floats) -> tuple[int, Floats]:
     return least + int(kept[0]), masses[kept[0] : kept[-1] + 1]
 
 
-def paired_interval(differences: Floats, *, graded: bool) -> Interval:
+def paired_interval(differences: Floats, *, graded: bool, alpha: float = ALPHA) -> Interval:
     """The 95% t interval of a mean difference, widened when it rests on few cases.
 
     It never has zero width. `graded` says that reps score between 0 and 1, not only at those ends.
     """
-    intervals = [_t_interval(differences)] if len(differences) > 1 else []
+    intervals = [_t_interval(differences, alpha)] if len(differences) > 1 else []
     for size_of in (_unseen_difference, _rare_large_difference):
         # One imagined win and one imagined loss stand for the differences not yet seen.
         if size := size_of(differences, graded=graded):
-            intervals.append(_t_interval(np.append(differences, [size, -size])))
+            intervals.append(_t_interval(np.append(differences, [size, -size]), alpha))
     lows, highs = zip(*intervals, strict=True)
     return max(min(lows), -1.0), min(max(highs), 1.0)
 
@@ -148,8 +150,21 @@ def _rare_large_difference(differences: Floats, *, graded: bool) -> float:
     return size if size >= _LARGER_BY * common.mean() else 0.0
 
 
-def _t_interval(values: Floats) -> Interval:
-    quantile = special.stdtrit(len(values) - 1, 1 - ALPHA / 2)
+def is_fragile(scores: Floats, reference_scores: Floats) -> bool:
+    """Whether a lead in graded scores would be lost to whole failures too rare to have been seen.
+
+    A sweep can hold none of them, and its interval then knows nothing of their size.
+    """
+    behind, ahead = sorted((scores, reference_scores), key=np.mean)
+    leads, failure = ahead - behind, float(behind.mean())
+    if (leads <= -failure / 2).sum() >= _ENOUGH_FAILURES:
+        return False
+    low, _ = _t_interval(np.append(leads, [-failure] * _UNSEEN_FAILURES), ALPHA)
+    return low <= 0
+
+
+def _t_interval(values: Floats, alpha: float) -> Interval:
+    quantile = special.stdtrit(len(values) - 1, 1 - alpha / 2)
     margin = float(quantile * values.std(ddof=1)) / math.sqrt(len(values))
     mean = float(values.mean())
     return mean - margin, mean + margin

@@ -3,4 +3,4 @@
 from typing import Literal
 
 Interval = tuple[float, float]
-PairOutcome = Literal["better", "worse", "underpowered", "inconclusive"]
+PairOutcome = Literal["better", "worse", "equivalent", "underpowered", "inconclusive"]

@@ -143,6 +143,8 @@ def _statuses_on_broker(broker: Broker) -> list[dict[str, Any]]:
             if body is None:
                 continue
             status = loads(body)
+            for counts in (status["tasks"], *status["arms"]):
+                counts.setdefault("spared", 0)  # an earlier release's scheduler spares nothing
             if status["status"] == "running" and scheduler is None:
                 status = _at_rest(status | {"status": "stopped"}, StopCause.SCHEDULER_GONE, "")
             statuses.append(status)

@@ -109,7 +109,7 @@ def test_a_fault_of_the_account_stops_the_run_with_its_tasks_pending(
     done = trial(cases=sums(20), limits={"concurrency": 2})
     assert (done.run.exit_code, done.stop[0]) == (8, cause)
     assert code in done.stop[1]
-    assert done.tasks == {"planned": 20, "done": 0, "errored": 0, "pending": 20}
+    assert done.tasks == {"planned": 20, "done": 0, "errored": 0, "pending": 20, "spared": 0}
     assert len(provider.requests) <= 2
 
 

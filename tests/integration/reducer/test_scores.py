@@ -8,6 +8,7 @@ from scipy import stats
 import fairsweep
 from fairsweep.estimate.pilot import detectable_difference
 from fairsweep.ledger.reader import Ledger
+from fairsweep.reducer.counting.tally import Tally
 from fairsweep.reducer.document import result_schema, to_json
 from fairsweep.reducer.reduce import result_of
 from tests.support.cli import sums
@@ -160,7 +161,7 @@ def test_a_stored_result_is_used_only_while_it_is_current(tmp_path):
 
 def test_four_times_the_cases_detect_half_the_difference(tmp_path):
     with Ledger.open(scored_run(tmp_path, {"a": [1, 0, 1, 1], "b": [1, 1, 0, 1]})) as ledger:
-        few, many = (detectable_difference(ledger, cases)["ok"] for cases in (100, 400))
+        few, many = (detectable_difference(Tally(ledger), cases)["ok"] for cases in (100, 400))
     assert many == approx(few / 2)
 
 

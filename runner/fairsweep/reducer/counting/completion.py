@@ -13,6 +13,7 @@ from fairsweep_definitions.results import not_applicable, not_measured
 StoredResult = dict[str, Any]
 
 NOT_RUN = not_measured("The task has not run.").stored()
+SPARED = not_measured("The arm stopped early, before this case.").stored() | {"state": "spared"}
 _NOT_REPORTED = not_measured("The task reported nothing for this check.").stored()
 _OUT_OF_SCOPE = not_applicable("The case is outside this check's tags or sample.").stored()
 
@@ -23,6 +24,7 @@ class Reps(NamedTuple):
     arm: str
     scenarios: list[Scenario | None]
     results: dict[str, list[StoredResult]]
+    stopped: bool  # the arm stopped before this case, so a task with no scenario was spared
 
 
 class Completer:
@@ -39,7 +41,8 @@ class Completer:
         # A check over all of an arm's answers must see them before any case can be completed.
         for record in ledger.records(arms=arms) if pool and self._across.pooled else ():
             for name, finished in record.scenarios.items():
-                self._across.observe(name, _results_by_rep(finished))
+                if name not in record.stopped:
+                    self._across.observe(name, _results_by_rep(finished))
         self.checks = {
             name: [check for check in plan.checks.values() if check.root in arm.checks]
             for name, arm in plan.arms.items()
@@ -50,27 +53,32 @@ class Completer:
             if finished and self._across.needed:
                 self._across.complete(arm, _results_by_rep(finished))
             scenarios = [finished.get(rep) for rep in range(1, self._plan.arms[arm].reps + 1)]
+            unfinished = SPARED if arm in record.stopped else NOT_RUN
             results = {
-                check.name: self._results(check, record.case, scenarios)
+                check.name: self._results(check, record.case, scenarios, unfinished)
                 for check in self.checks[arm]
             }
-            yield Reps(arm, scenarios, results)
+            yield Reps(arm, scenarios, results, arm in record.stopped)
 
     def _results(
-        self, check: PlannedCheck, case: Case, scenarios: list[Scenario | None]
+        self,
+        check: PlannedCheck,
+        case: Case,
+        scenarios: list[Scenario | None],
+        unfinished: StoredResult,
     ) -> list[StoredResult]:
-        absent = NOT_RUN if self._covers(check, case) else _OUT_OF_SCOPE
+        absent = unfinished if self.covers(check, case) else _OUT_OF_SCOPE
         return [
             scenario.results.get(check.name, _NOT_REPORTED) if scenario else absent
             for scenario in scenarios
         ]
 
-    def _covers(self, check: PlannedCheck, case: Case) -> bool:
+    def covers(self, check: PlannedCheck, case: Case) -> bool:
         if check.tags and set(check.tags).isdisjoint(case.tags):
             return False
         if check.sample is not None and case.id not in check.sample:
             return False
-        return check.parent is None or self._covers(self._plan.checks[check.parent], case)
+        return check.parent is None or self.covers(self._plan.checks[check.parent], case)
 
 
 def _results_by_rep(finished: dict[int, Scenario]) -> dict[int, dict[str, StoredResult]]:

@@ -10,10 +10,10 @@ import numpy as np
 
 from fairsweep.ledger.reader import Ledger
 from fairsweep.ledger.records import CaseRecord
-from fairsweep.reducer.counting.column import ResultCollector, TaskCollector
+from fairsweep.reducer.counting.column import PENDING, Column, ResultCollector, TaskCollector
 from fairsweep.reducer.counting.completion import Completer
 from fairsweep.reducer.document import CaseList
-from fairsweep.statistics.inference import Floats, Integers
+from fairsweep.statistics.inference import Flags, Floats, Integers
 from fairsweep_definitions.cases import Case
 from fairsweep_definitions.definition import CheckSettings
 from fairsweep_definitions.floors import Floor
@@ -27,7 +27,11 @@ class Tally:
 
     def __init__(self, ledger: Ledger, arms: Collection[str] | None = None) -> None:
         self.plan = plan = ledger.plan
+        self.decisions = ledger.decisions()
         self.ids: list[str] = []
+        ranks = array("q")
+        # For each top-level check, the cases that it covers and that some arm stopped before.
+        self._late = {name: array("q") for name, check in plan.checks.items() if not check.parent}
         self.contents: list[str] = []
         self.golds: dict[str, list[str | None]] = {
             check: [] for arm in plan.arms.values() if arm.kind == "shuffle" for check in arm.checks
@@ -54,7 +58,11 @@ class Tally:
         }
         for position, record in enumerate(ledger.records(arms=arms)):
             self._add_case(position, record)
-            for arm, scenarios, results in completer.complete(record):
+            ranks.append(record.rank)
+            for name, late in self._late.items() if record.stopped else ():
+                if completer.covers(plan.checks[name], record.case):
+                    late.append(position)
+            for arm, scenarios, results, _ in completer.complete(_before_stops(record)):
                 self.tasks[arm].add(position, scenarios)
                 for check, reps in results.items():
                     self.results[arm, check].add(reps)
@@ -63,6 +71,21 @@ class Tally:
             for (arm, check), collector in self.results.items()
         }
         self.twins = self._twins()
+        self.ranks: Integers = np.frombuffer(ranks, dtype=np.int64)
+
+    def spared(self, arm: str, check: str, cases: Integers | None = None) -> Integers:
+        """Of these cases (None is all), those that the check covers and the arm stopped before."""
+        late = np.frombuffer(self._late[self.plan.checks[check].root], dtype=np.int64)
+        if arm not in self.decisions.stops:
+            return late[:0]
+        late = late if cases is None else cases[np.isin(cases, late)]
+        return late[self.ranks[late] >= self.decisions.stops[arm].cases]
+
+    def unbroken_start(self, *columns: Column) -> Flags:
+        """Which cases of these aligned columns come, in the seeded order, before any gap."""
+        ranks = self.ranks[columns[0].positions]
+        pending = np.any([column.reps_marked(PENDING) for column in columns], axis=0)
+        return np.asarray(ranks < ranks[pending].min(initial=len(self.ranks)))
 
     def _add_case(self, position: int, record: CaseRecord) -> None:
         case = record.case
@@ -77,7 +100,7 @@ class Tally:
         if case.paired_with is not None:
             self._partners[position] = case.paired_with
         for floor, chances in self._floors.values():
-            chances.append(_chance(floor, case))
+            chances.append(chance_of(floor, case))
 
     def _twins(self) -> Integers:
         """A row of two positions for each pair of cases, though each may name the other."""
@@ -110,7 +133,15 @@ class Tally:
         return CaseList(count=len(positions), ids=ids)
 
 
-def _chance(floor: Floor, case: Case) -> float:
+def _before_stops(record: CaseRecord) -> CaseRecord:
+    """What was in flight at a stop counts in no figure, since it differs from run to run."""
+    if not record.stopped:
+        return record
+    going = {arm: reps for arm, reps in record.scenarios.items() if arm not in record.stopped}
+    return record._replace(scenarios=going)
+
+
+def chance_of(floor: Floor, case: Case) -> float:
     try:
         chance = floor.chance(case)
     except ValueError:

@@ -4,10 +4,17 @@ from collections.abc import Iterator, Sequence
 
 from fairsweep.reducer.counting.column import FAILED, PENDING, SEVERITIES, WARNED
 from fairsweep.reducer.counting.tally import Tally
-from fairsweep.reducer.document import ControlRow, Finding, ResultDocument, ScoreRow, Severity
+from fairsweep.reducer.document import (
+    ControlRow,
+    Finding,
+    PairRow,
+    ResultDocument,
+    ScoreRow,
+    Severity,
+)
 from fairsweep.reducer.measures.provenance import judges_of, self_judged_arms
 from fairsweep.reducer.measures.slices import MOST_SLICES
-from fairsweep.reducer.wording import counted
+from fairsweep.reducer.wording import counted, fragile_lead
 
 _CONTROL_ADVICE = {
     "fail": "The check passes answers that are wrong. Read the leaking cases and tighten it.",
@@ -155,6 +162,14 @@ def cautions(tally: Tally, scores: Sequence[ScoreRow]) -> list[str]:
         *_about_saturation(tally, scores),
         *_about_judges(tally),
         *_about_slices(tally),
+    ]
+
+
+def fragile_leads(pairs: Sequence[PairRow]) -> list[str]:
+    return [
+        fragile_lead(row.arm, row.reference, row.check, row.outcome)
+        for row in pairs
+        if row.adjusted and row.fragile
     ]
 
 

@@ -107,6 +107,8 @@ def min_measured(column: Column, required: float) -> Decision:
 
 
 def no_regression(pairing: Pairing) -> Decision:
+    if pairing.stopped:
+        return _at_stop(pairing, pairing.claim() != "worse", None)
     decision = _paired_rule(pairing, lambda found: pairing.outcome(found) != "worse", None)
     found = pairing.measured
     unproven_loss = pairing.outcome() == "underpowered" and found.losses > found.wins
@@ -117,19 +119,28 @@ def no_regression(pairing: Pairing) -> Decision:
 
 
 def max_drop(pairing: Pairing, drop: float) -> Decision:
-    def holds(found: Contrast) -> bool:
+    def holds(found: Contrast | Pairing) -> bool:
         return found.interval is not None and found.interval[0] > -drop
 
-    decision = _paired_rule(pairing, holds, -drop)
+    if pairing.stopped:
+        decision = _at_stop(pairing, holds(pairing), -drop)
+    else:
+        decision = _paired_rule(pairing, holds, -drop)
     limit = f"; the interval must stay above {-drop * 100:.1f} points"
     return decision._replace(account=decision.account + limit)
+
+
+def _at_stop(pairing: Pairing, holds: bool, required: float | None) -> Decision:
+    """Neither arm of a gated pair stops until the rule is decided, whatever went unmeasured."""
+    decision = _paired_rule(pairing, lambda _: holds, required)
+    return decision._replace(account=f"{decision.account}, when the pair stopped")
 
 
 def _paired_rule(
     pairing: Pairing, holds: Callable[[Contrast], bool], required: float | None
 ) -> Decision:
     found, worst, best = pairing.measured, pairing.worst, pairing.best
-    record = wording.record(found.wins, found.losses, found.delta, found.interval)
+    record = wording.record(found.wins, found.losses, found.delta, pairing.interval)
     account = f"against {pairing.reference}, {record}"
     if not found.paired or worst.delta is None or best.delta is None:
         return Decision("undecided", account, required)

@@ -67,8 +67,9 @@ def _decisions(
     cases = _gated_cases(tally, gate)
     arms = _gated_arms(tally, check.name, gate)
     for arm in arms:
+        stopped = ", when the arm stopped" if len(tally.spared(arm, check.name, cases)) else ""
         for rule, decision in _own_rules(tally, arm, check, gate, cases):
-            yield arm, rule, decision
+            yield arm, rule, decision._replace(account=decision.account + stopped)
         for rule, decision in _overrides(tally, arm, check, cases):
             yield arm, rule, decision
     if gate.no_regression or gate.max_drop is not None:

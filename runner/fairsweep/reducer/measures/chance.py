@@ -8,6 +8,7 @@ import numpy as np
 from fairsweep.reducer.counting.column import PASSED, PENDING, Column
 from fairsweep.reducer.counting.tally import Tally
 from fairsweep.reducer.document import FloorTest
+from fairsweep.statistics.anytime import p_above
 from fairsweep.statistics.inference import ALPHA, TIE, Floats, clopper_pearson, upper_tail
 
 _LEAST_MEASURED = 0.9
@@ -74,7 +75,9 @@ def luck(passes: int, floors: Floats) -> float | None:
     return upper_tail(passes, floors) if value is not None and 0 < value < 1 else None
 
 
-def floor_test(tally: Tally, arm: str, check: str, column: Column) -> FloorTest | None:
+def floor_test(
+    tally: Tally, arm: str, check: str, column: Column, *, anytime: bool
+) -> FloorTest | None:
     """Only first reps are counted, which is exact however a case's reps correlate."""
     floor = tally.plan.checks[check].floor
     if floor is None:
@@ -86,5 +89,8 @@ def floor_test(tally: Tally, arm: str, check: str, column: Column) -> FloorTest 
         value = mean_floor(floors[column.positions[cases]])
         passes = int((column.marks[column.measured, 0] == PASSED).sum())
         p = luck(passes, floors[column.positions[column.measured]])
+        if anytime and p is not None:
+            excess = (column.marks[:, 0] == PASSED) - floors[column.positions]
+            p = p_above(excess[column.applicable & ~np.isnan(excess)])
     above = None if p is None else p <= ALPHA
     return FloorTest(value=value, p=p, above=above, derivation=floor.describe())

@@ -18,6 +18,7 @@ from fairsweep.reducer.counting.column import (
 from fairsweep.reducer.counting.tally import Tally
 from fairsweep.reducer.document import Counted, ScoreRow, Statuses, Twins
 from fairsweep.reducer.measures.chance import floor_test
+from fairsweep.statistics.anytime import rate_interval
 from fairsweep.statistics.inference import Floats, Integers, clopper_pearson, pass_at_k, pass_hat_k
 from fairsweep.statistics.terms import Interval
 
@@ -32,6 +33,7 @@ def score_row(tally: Tally, arm: str, check: str, cases: Integers | None = None)
     measured, not_measured = len(passes), int(column.not_measured.sum())
     flaky = (column.passes > 0) & (column.reps_marked(WARNED, FAILED) > 0)
     reasons = tally.results[arm, check].unmeasured_reasons.most_common(_LISTED_REASONS)
+    spared = len(tally.spared(arm, check, cases))
     return ScoreRow(
         arm=arm,
         check=check,
@@ -41,10 +43,10 @@ def score_row(tally: Tally, arm: str, check: str, cases: Integers | None = None)
         not_measured=not_measured,
         mean=_mean(column.case_scores()[column.measured]) if measured else None,
         pass_rate=column.pass_rate(),
-        interval=clopper_pearson(passes.sum() / column.reps, measured) if measured else None,
+        interval=_interval(column, anytime=spared > 0) if measured else None,
         pass_at_k=_by_k(pass_at_k(passes, column.reps)) if measured else None,
         pass_hat_k=_by_k(pass_hat_k(passes, column.reps)) if measured else None,
-        floor=floor_test(tally, arm, check, column),
+        floor=floor_test(tally, arm, check, column, anytime=spared > 0),
         live=tally.plan.arms[arm].live,
         mean_range=_mean_range(column),
         pass_rate_range=_pass_rate_range(column),
@@ -55,10 +57,20 @@ def score_row(tally: Tally, arm: str, check: str, cases: Integers | None = None)
         flaky=tally.case_list(column.positions[flaky]),
         twins=both_passed(tally.twins, column),
         cost_per_pass_usd=_cost_per_pass(tally, arm, column),
+        spared=spared,
+        anytime=spared > 0,
         unmeasured_reasons=[
             Counted(text=text, count=count) for text, count in reasons if cases is None
         ],
     )
+
+
+def _interval(column: Column, *, anytime: bool) -> Interval:
+    if anytime:
+        worst, best = column.passes[column.applicable], column.most_passes[column.applicable]
+        return rate_interval(worst / column.reps, best / column.reps)
+    passes = column.passes[column.measured]
+    return clopper_pearson(passes.sum() / column.reps, len(passes))
 
 
 def _mean(values: Floats) -> float:

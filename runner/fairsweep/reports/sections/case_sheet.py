@@ -211,7 +211,7 @@ def _status(reps: Sequence[Data]) -> Cell:
         for result in rep["results"]
         if result["parent"] is None and result["state"] != "not_applicable"
     ]
-    statuses += ["PENDING" for rep in reps if rep["status"] == "pending"]
+    statuses += [rep["status"].upper() for rep in reps if rep["status"] in ("pending", "spared")]
     if len(set(statuses)) > 1:
         return Cell(f"{statuses.count('PASS')} of {len(statuses)} passed", "plain")
     status = statuses[0] if statuses else "SKIPPED"

@@ -78,7 +78,8 @@ def main_conclusions(document: ResultDocument) -> list[str]:
     if not pairs or document.mock or document.verdict == "VOID":
         return document.conclusions
     pairs.sort(key=lambda pair: pair.outcome not in ("better", "worse"))
-    return [pair.summary for pair in pairs if pair.delta is not None]
+    best = [document.stop_early.summary] if document.stop_early and document.best else []
+    return best + [pair.summary for pair in pairs if pair.delta is not None]
 
 
 def key_figures(document: ResultDocument) -> Facts:
@@ -90,6 +91,8 @@ def key_figures(document: ResultDocument) -> Facts:
     ]
     if tasks.errored:
         figures.append(("Errored", formats.count(tasks.errored)))
+    if tasks.spared:
+        figures.append(("Spared", formats.count(tasks.spared)))
     figures.append(("Cost", formats.money(document.cost.total_usd)))
     if document.cost.unpriced_calls:
         figures.append(("Unpriced calls", formats.count(document.cost.unpriced_calls)))

@@ -18,6 +18,7 @@ from fairsweep.reports.sections.headline import (
 from fairsweep.reports.sections.pairs import forest, pairs_section
 from fairsweep.reports.sections.provenance import LIMITS, method_section, provenance_section
 from fairsweep.reports.sections.scores import by_check, qualifiers, rate_table, scores_section
+from fairsweep.reports.sections.stops import stops_section
 from fairsweep.reports.view import formats
 from fairsweep.reports.view.blocks import Block, Group, Paragraph, Points, Report
 
@@ -58,6 +59,7 @@ def result_sections(document: ResultDocument, *, slices: bool = True) -> list[Gr
         Group("Warnings", _points(document.warnings)),
         scores_section(document),
         pairs_section(document),
+        stops_section(document),
         gates_section(document),
         controls_section(document),
         cost_section(document),

@@ -35,6 +35,10 @@ _LEGEND = (
     "interval. Right of the centre line, the arm did better than its reference."
 )
 _ADJUSTMENT = "p is the exact sign test, with Holm's correction over the pairs of each check."
+_ANYTIME = (
+    "Where an arm is unfinished or stopped early, p and the interval are valid however often one "
+    "looks, and so the interval is wider."
+)
 
 
 def pairs_section(document: ResultDocument) -> Group:
@@ -54,7 +58,8 @@ def pairs_section(document: ResultDocument) -> Group:
             roots[f"{root}, against {pair.reference}"].append((pair.arm, 0, pair))
     blocks: list[Block] = [
         Paragraph(_LEGEND, aside=True, legend=True),
-        Paragraph(_ADJUSTMENT, aside=True),
+        *([Paragraph(_ADJUSTMENT, aside=True)] if not all(pair.anytime for pair in live) else []),
+        *([Paragraph(_ANYTIME, aside=True)] if any(pair.anytime for pair in live) else []),
         *(Group(heading, [forest("Arm", rows, scale)]) for heading, rows in roots.items()),
         *(
             Group(heading, [forest("Part", rows)], note="p is unadjusted", folded=True)
@@ -105,5 +110,7 @@ def _span(pair: PairRow, scale: Scale) -> Span | None:
 def _remarks(pair: PairRow) -> Iterator[Paragraph]:
     if pair.exclusions_matter:
         yield Paragraph("The excluded cases could change the outcome.", "warn")
+    if pair.fragile:
+        yield Paragraph("Failures too rare to have been seen could undo this lead.", "warn")
     if pair.tests_disagree:
         yield Paragraph("The sign test and the interval disagree.", "warn")

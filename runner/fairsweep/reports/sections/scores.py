@@ -71,7 +71,8 @@ def scores_section(document: ResultDocument) -> Group:
 
 def census(score: ScoreRow) -> str:
     measured = f"{score.measured:,}/{score.cases:,}"
-    return f"{measured}, {score.not_applicable:,} n/a" if score.not_applicable else measured
+    others = {"n/a": score.not_applicable, "spared": score.spared}
+    return ", ".join([measured, *(f"{count:,} {what}" for what, count in others.items() if count)])
 
 
 def rate_table(title: str, labelled: Sequence[_Labelled]) -> Table:
@@ -146,7 +147,8 @@ def _floor_notes(scores: Sequence[ScoreRow]) -> Iterator[Paragraph]:
         if floor.p is not None
     ]
     if tests:
-        text += f" Exact p against it: {', '.join(tests)}."
+        kind = "The p" if any(score.anytime for score in scores) else "Exact p"
+        text += f" {kind} against it: {', '.join(tests)}."
     yield Paragraph(text, aside=True)
 
 

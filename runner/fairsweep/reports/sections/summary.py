@@ -15,6 +15,7 @@ from fairsweep.reports.sections.headline import (
     verdict_notice,
 )
 from fairsweep.reports.sections.scores import by_check, score_table, unmeasured
+from fairsweep.reports.sections.stops import saving
 from fairsweep.reports.view import formats
 from fairsweep.reports.view.blocks import Block, Notice, Paragraph, Points
 
@@ -117,6 +118,7 @@ def _tallies(document: ResultDocument) -> Iterator[Paragraph]:
     errored = f", {tasks.errored:,} errored" if tasks.errored else ""
     yield Paragraph(f"{tasks.done:,} of {formats.count(tasks.planned, 'task')} done{errored}.")
     yield Paragraph(bill(document))
+    yield from saving(document)
 
 
 def _next_steps(document: ResultDocument, folder: Path | None) -> Iterator[Paragraph]:
