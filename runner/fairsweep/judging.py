@@ -17,6 +17,7 @@ from fairsweep_definitions.judging import Interrupted, Judge
 from fairsweep_definitions.outcomes import Outcome
 from fairsweep_definitions.plan import Plan, PlannedModel
 from fairsweep_definitions.planning.single_check import ARM
+from fairsweep_definitions.stop_causes import StopCause
 from fairsweep_workers.coordinator.events import NANO, Assignment, Event, Finished, Released
 from fairsweep_workers.coordinator.local import LocalCoordinator
 from fairsweep_workers.gateway.admission import Caller
@@ -153,7 +154,7 @@ async def standalone_judge(
     try:
         yield scorer
     except Interrupted as interrupted:
-        if interrupted.cause == "budget":
+        if interrupted.cause == StopCause.BUDGET:
             raise OutOfBudget(f"the ${budget_usd:g} budget cannot cover the next call") from None
         raise SetupError(f"the judge cannot be used: {scorer.coordinator.halt_detail}") from None
     finally:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from fairsweep.dashboard.runs import Run
 from fairsweep.watching.control import LOG_FILE, request_stop, resume_detached
 from fairsweep_definitions.errors import InputError, SetupError
+from fairsweep_definitions.stop_causes import StopCause
 
 _REFUSALS = (InputError.exit_code, SetupError.exit_code)
 
@@ -25,7 +26,7 @@ class RunControls:
         self._schedulers: dict[Path, _Scheduler] = {}
 
     def pause(self, run: Run) -> None:
-        request_stop(run.folder or run.status["run"], "paused", self._broker)
+        request_stop(run.folder or run.status["run"], StopCause.PAUSED, self._broker)
 
     def resume(self, run: Run, budget: str) -> None:
         """Start a scheduler, unless there is one. A blank `budget` keeps the run's own."""

@@ -6,21 +6,20 @@ import sys
 import time
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from fairsweep.ledger.database import find_run
 from fairsweep.ledger.lock import has_scheduler
 from fairsweep.watching.status import read_status
 from fairsweep_definitions.errors import InputError, SetupError
+from fairsweep_definitions.stop_causes import StopCause
 from fairsweep_workers.coordinator.broker import BROKER_VARIABLE, Broker, run_key
 
 LOG_FILE = "scheduler.log"
 _REQUEST_FILE = "stop-request"
 
-StopRequest = Literal["paused", "cancelled"]
 
-
-def request_stop(run: str | Path, cause: StopRequest, broker: str | None = None) -> bool:
+def request_stop(run: str | Path, cause: StopCause, broker: str | None = None) -> bool:
     """Ask the run's scheduler to drain and stop. Returns False if none is running."""
     status = read_status(run, broker)
     if status["status"] != "running":

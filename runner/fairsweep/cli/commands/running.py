@@ -2,7 +2,7 @@
 
 import shlex
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal, NamedTuple, NoReturn, TextIO
+from typing import TYPE_CHECKING, Annotated, NamedTuple, NoReturn, TextIO
 
 import typer
 
@@ -10,6 +10,7 @@ from fairsweep.cli import flags
 from fairsweep.cli.output import console, notice, print_json
 from fairsweep.terminal import printable
 from fairsweep_definitions.errors import InputError
+from fairsweep_definitions.stop_causes import StopCause
 
 if TYPE_CHECKING:
     from fairsweep.reducer.document import ResultDocument
@@ -140,16 +141,16 @@ def _conclude(document: "ResultDocument", folder: Path | None, output: _Output) 
 @command
 def pause(run: flags.RunName, broker: flags.BrokerUrl = None) -> None:
     """Stop a run once the answers under way are stored. `resume` goes on."""
-    _stop(run, "paused", broker)
+    _stop(run, StopCause.PAUSED, broker)
 
 
 @command
 def cancel(run: flags.RunName, broker: flags.BrokerUrl = None) -> None:
     """Stop a run with no further call, even for answers under way. What it has bought is kept."""
-    _stop(run, "cancelled", broker)
+    _stop(run, StopCause.CANCELLED, broker)
 
 
-def _stop(run: str, cause: Literal["paused", "cancelled"], broker: str | None) -> None:
+def _stop(run: str, cause: StopCause, broker: str | None) -> None:
     from fairsweep.watching.control import request_stop
 
     if request_stop(run, cause, broker):

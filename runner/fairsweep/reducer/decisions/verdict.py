@@ -14,6 +14,7 @@ from fairsweep.reducer.document import (
 )
 from fairsweep.reducer.wording import counted
 from fairsweep_definitions.errors import SetupError
+from fairsweep_definitions.stop_causes import StopCause
 
 EXIT_CODES: dict[Verdict, int] = {
     "PASS": 0,
@@ -73,9 +74,9 @@ def decide(
 def exit_code(document: ResultDocument) -> int:
     if document.verdict == "VOID" or document.status != "stopped":
         return EXIT_CODES[document.verdict]
-    if document.stop_cause == "interrupted":
+    if document.stop_cause == StopCause.INTERRUPTED:
         return EXIT_INTERRUPTED
-    if document.stop_cause in ("disk", "no_key"):
+    if document.stop_cause in (StopCause.DISK, StopCause.NO_KEY, StopCause.BROKER_ERROR):
         return SetupError.exit_code
     return EXIT_CODES[document.verdict] if document.mock else EXIT_STOPPED
 

@@ -17,6 +17,7 @@ from fairsweep.reports.view.blocks import (
     Tone,
     row,
 )
+from fairsweep_definitions.stop_causes import StopCause
 
 _VERDICT_TONES: dict[str, Tone] = {
     "PASS": "good",
@@ -25,21 +26,6 @@ _VERDICT_TONES: dict[str, Tone] = {
     "INDETERMINATE": "warn",
     "FAIL": "bad",
     "VOID": "bad",
-}
-_STOP_CAUSES = {
-    "budget": "the budget ran out",
-    "no_credit": "the provider has no credit left",
-    "bad_key": "the provider refused the key",
-    "no_key": "a provider's key is missing",
-    "bad_model": "the provider does not know the model",
-    "unpriced": "a call had no price, so the budget could not be kept",
-    "error_rate": "too many tasks errored",
-    "paused": "it was paused",
-    "cancelled": "it was cancelled",
-    "interrupted": "it was interrupted",
-    "disk": "the disk could not be written",
-    "void": "a gating control did not trip",
-    "scheduler_gone": "its scheduler is gone",
 }
 _MOST_REASONS = 8
 
@@ -111,8 +97,9 @@ def _fault(control: ControlRow) -> Notice:
 def _unfinished(document: ResultDocument) -> Notice:
     if document.status == "running":
         return Notice("warn", "Interim: the run is still going, so every figure may change.")
-    cause = document.stop_cause or "the cause was not recorded"
-    return Notice("warn", f"Stopped: {_STOP_CAUSES.get(cause, cause)}. Figures are interim.")
+    cause = document.stop_cause
+    why = StopCause(cause).explanation if cause else "the cause was not recorded"
+    return Notice("warn", f"Stopped: {why}. Figures are interim.")
 
 
 def gates_section(document: ResultDocument) -> Group:

@@ -18,7 +18,9 @@ from fairsweep.reports.sections.scores import by_check, score_table, unmeasured
 from fairsweep.reports.sections.stops import saving
 from fairsweep.reports.view import formats
 from fairsweep.reports.view.blocks import Block, Notice, Paragraph, Points
+from fairsweep_definitions.stop_causes import StopCause
 
+_FINAL_STOPS = (StopCause.VOID, StopCause.CANCELLED)
 _MOST_CONCLUSIONS = 8
 _MOST_WARNINGS = 5
 _MOST_ARMS_WITH_NOTES = 3
@@ -125,9 +127,9 @@ def _next_steps(document: ResultDocument, folder: Path | None) -> Iterator[Parag
     if folder is None or document.mock:
         return
     run = shlex.quote(str(folder))
-    if document.stop_cause == "budget":
+    if document.stop_cause == StopCause.BUDGET:
         yield Paragraph(f"To go on: fairsweep resume {run} --budget USD", aside=True)
-    elif document.status == "stopped" and document.stop_cause not in ("void", "cancelled"):
+    elif document.status == "stopped" and document.stop_cause not in _FINAL_STOPS:
         yield Paragraph(f"To go on: fairsweep resume {run}", aside=True)
     elif document.tasks.errored:
         yield Paragraph(f"To retry: fairsweep resume {run} --retry-errors", aside=True)
