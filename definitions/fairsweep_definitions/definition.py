@@ -28,7 +28,9 @@ from fairsweep_definitions.origin import Origin
 from fairsweep_definitions.user_code import reference_to
 from fairsweep_definitions.values import Record, Text, as_settings
 
-Provider = Literal["azure", "bitdeer", "openai", "foundry", "openai-compatible"]
+Provider = Literal[
+    "azure", "bitdeer", "openai", "foundry", "openai-compatible", "anthropic", "gemini",
+]  # fmt: skip
 ArmKind = Literal["python", "http", "command", "replay", "constant", "oracle", "shuffle", "model"]
 Collapse = Literal["mean", "median", "all", "majority", "any"]
 BudgetTier = Literal["trivial", "low", "medium", "high", "all"]
@@ -59,6 +61,9 @@ class Price(Settings):
     input: Dollars = Field(description="For input tokens.")
     output: Dollars = Field(description="For output tokens, reasoning included.")
     cached_input: Dollars | None = about("For cached input tokens. Default: as `input`.")
+    cache_write: Dollars | None = about(
+        "For tokens written to the cache. Default: as `input`, or 1.25 times that on Anthropic."
+    )
 
 
 class Model(Settings):
@@ -66,8 +71,9 @@ class Model(Settings):
 
     model: Text | None = about("Its name at the provider. Default: from the environment.")
     provider: Provider | None = about("Who serves it. Default: from the environment.")
+    api: Literal["chat", "responses"] | None = about("Which API of OpenAI's. Default: chat.")
     deployment: Text | None = about("The Azure deployment to call; it is priced as `model`.")
-    base_url: str | None = about("An OpenAI-compatible endpoint, in place of a provider.")
+    base_url: str | None = about("Its address. With no `provider`, it is OpenAI-compatible.")
     api_key_env: str | None = about("The name of the environment variable that holds the key.")
     allow_http: bool = about("Send the key over plain HTTP to a host other than loopback.", False)
     price: Price | None = about("Its price, which beats the price table.")

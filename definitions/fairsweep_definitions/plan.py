@@ -8,6 +8,8 @@ from pydantic import BaseModel, Field
 from fairsweep_definitions.definition import Arm, ArmKind, Collapse, Definition, Gate
 from fairsweep_definitions.floors import Floor
 
+KeyHeader = Literal["authorization", "api-key", "x-api-key", "x-goog-api-key"]
+
 
 class Rates(BaseModel):
     """US dollars for a million tokens, in calls with more than `above` input tokens."""
@@ -27,7 +29,8 @@ class PlannedModel(BaseModel):
     sent_as: str
     base_url: str
     key_env: str | None = None
-    key_header: Literal["authorization", "api-key"] = "authorization"
+    key_header: KeyHeader = "authorization"
+    protocol: Literal["chat", "responses", "messages", "gemini"] = "chat"
     rates: list[Rates] = Field(default_factory=list, description="Empty when unpriced.")
     priced_as: str | None = None
     max_output_tokens: int | None = None

@@ -16,7 +16,7 @@ _SECRET_NAME = re.compile(
 )
 _SECRET_IN_QUERY = ("key", "token", "sig", "signature", "auth", "subscription-key")
 _VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
-_SET_BY_FAIRSWEEP = ("model", "messages", "stream")
+_SET_BY_FAIRSWEEP = ("model", "messages", "input", "contents", "stream")
 
 
 def check_models(definition: Definition) -> None:

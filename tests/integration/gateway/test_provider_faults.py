@@ -89,7 +89,7 @@ def test_a_request_larger_than_the_rate_limit_is_not_waited_on_for_ever(trial, p
     said = "Request too large for m on tokens per min (TPM): Limit 30000, Requested 36278."
     provider.script = lambda body: error(429, "rate_limit_exceeded", message=said)
     done = trial()
-    assert (done.sends, done.check["state"]) == (["rejected"], "not_measured")
+    assert (done.sends, done.check["state"]) == (["over_limit"], "not_measured")
 
 
 @pytest.mark.parametrize(

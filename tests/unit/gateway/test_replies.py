@@ -6,12 +6,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fairsweep_workers.gateway.calls import PATHS
 from fairsweep_workers.gateway.faults import retry_after
-from fairsweep_workers.gateway.replies import read_reply
-from fairsweep_workers.gateway.streams import without_usage_chunk
+from fairsweep_workers.gateway.protocols.registry import PROTOCOLS
 
 SEEDED = settings(derandomize=True, deadline=None, max_examples=75, database=None)
+CHAT = PROTOCOLS["chat"]
 STREAM = {"content-type": "text/event-stream"}
 JUNK = st.sampled_from(
     [None, True, -1, 0, 7, 1e300, 10**30, float("nan"), "", "²⁰⁰", "\ud800", [], [[]], {}, {"a": 1}]
@@ -30,7 +29,16 @@ def items(item):
 
 COUNT = st.integers(0, 1000)
 CODE = st.sampled_from(["insufficient_quota", "content_filter", 429, "503", 200])
-ERROR = mapping(code=CODE, type=CODE, message=JUNK, param=JUNK, innererror=mapping(code=CODE))
+DETAIL = mapping(reason=JUNK, retryDelay=JUNK, violations=items(mapping(quotaId=JUNK)))
+ERROR = mapping(
+    code=CODE, type=CODE, message=JUNK, innererror=mapping(code=CODE), details=items(DETAIL)
+)
+KIND = st.sampled_from(
+    ["text", "tool_use", "message", "reasoning", "function_call", "error", "message_start", "message_delta", "content_block_start", "content_block_delta", "response.completed"]
+)
+BLOCK = mapping(type=KIND, text=JUNK, thinking=JUNK, name=JUNK, input=JUNK, content=JUNK)
+PART = mapping(text=JUNK, thought=JUNK, functionCall=mapping(name=JUNK, args=JUNK))
+CANDIDATE = mapping(content=mapping(parts=items(PART)), finishReason=st.just("STOP"), index=JUNK)
 CALL = mapping(index=COUNT, function=mapping(name=JUNK, arguments=JUNK))
 MESSAGE = mapping(content=items(mapping(text=JUNK)), refusal=JUNK, tool_calls=items(CALL))
 REASON = st.sampled_from(["stop", "length", "content_filter", "error"])
@@ -38,7 +46,16 @@ DOCUMENT = mapping(
     model=JUNK,
     error=st.none() | ERROR,
     choices=items(mapping(message=MESSAGE, delta=MESSAGE, finish_reason=REASON, index=JUNK)),
-    output=JUNK,
+    output=items(BLOCK),
+    type=KIND,
+    content=items(BLOCK),
+    content_block=BLOCK,
+    message=mapping(usage=JUNK),
+    delta=BLOCK,
+    stop_reason=JUNK,
+    candidates=items(CANDIDATE),
+    promptFeedback=mapping(blockReason=JUNK),
+    usageMetadata=mapping(promptTokenCount=COUNT, thoughtsTokenCount=COUNT, serviceTier=JUNK),
     data=JUNK,
     incomplete_details=mapping(reason=JUNK),
     usage=mapping(
@@ -46,6 +63,10 @@ DOCUMENT = mapping(
         completion_tokens=COUNT,
         total_tokens=COUNT,
         cost=JUNK,
+        cost_in_usd_ticks=JUNK,
+        input_tokens=COUNT,
+        output_tokens=COUNT,
+        iterations=items(mapping(model=JUNK, input_tokens=COUNT, cache_creation=JUNK)),
         prompt_tokens_details=mapping(cached_tokens=COUNT),
     ),
 )
@@ -55,27 +76,31 @@ def stream(*chunks):
     return "".join(f"data: {json.dumps(chunk)}\n\n" for chunk in chunks).encode()
 
 
-def check(reply, path, http_status):
+def check(reply, http_status):
     assert isinstance(reply.finish_reason, str | None)
     assert isinstance(reply.answered_by, str | None)
     assert (reply.status == "ok") == (reply.message == "")
+    assert (reply.status == "ok") == (reply.fault is None)
     if reply.status == "ok":
         assert http_status == 200
-        assert path != "chat/completions" or isinstance(reply.text, str)
+        assert isinstance(reply.text, str)
+        assert isinstance(reply.reasoning, str)
     if reply.usage:
-        assert all(0 <= (amount or 0) < 10**10 for amount in reply.usage)
+        assert all(0 <= (amount or 0) < 10**10 for amount in reply.usage[:6])
 
 
 @SEEDED
-@given(st.sampled_from(PATHS), st.sampled_from([200, 200, 302, 400, 429, 500]), DOCUMENT)
-def test_any_document_is_read(path, http_status, document):
-    check(read_reply(path, http_status, {}, json.dumps(document).encode()), path, http_status)
+@given(st.sampled_from([200, 200, 302, 400, 429, 500]), DOCUMENT)
+def test_any_document_is_read(http_status, document):
+    for protocol in PROTOCOLS.values():
+        check(protocol.read_reply(http_status, {}, json.dumps(document).encode()), http_status)
 
 
 @SEEDED
-@given(st.sampled_from(PATHS), items(DOCUMENT), st.binary(max_size=20))
-def test_any_stream_is_read(path, chunks, tail):
-    check(read_reply(path, 200, STREAM, stream(*chunks) + tail), path, 200)
+@given(items(DOCUMENT), st.binary(max_size=20))
+def test_any_stream_is_read(chunks, tail):
+    for protocol in PROTOCOLS.values():
+        check(protocol.read_reply(200, STREAM, stream(*chunks) + tail), 200)
 
 
 @SEEDED
@@ -84,10 +109,10 @@ def test_a_stream_is_its_pieces_with_or_without_its_usage(pieces):
     chunks = [{"choices": [{"delta": {"content": piece}}]} for piece in pieces]
     usage = {"choices": [], "usage": {"prompt_tokens": 3, "completion_tokens": 2}}
     done = b"data: [DONE]\n\n"
-    reply = read_reply("chat/completions", 200, STREAM, stream(*chunks, usage) + done)
+    reply = CHAT.read_reply(200, STREAM, stream(*chunks, usage) + done)
     assert (reply.text, reply.usage[:2]) == ("".join(pieces), (3, 2))
-    assert without_usage_chunk(reply.body) == stream(*chunks) + done
-    assert read_reply("chat/completions", 200, STREAM, stream(*chunks)).status == "malformed"
+    assert CHAT.for_agent({}, reply) == stream(*chunks) + done
+    assert CHAT.read_reply(200, STREAM, stream(*chunks)).status == "malformed"
 
 
 @pytest.mark.parametrize(
@@ -106,17 +131,17 @@ def test_a_stream_is_its_pieces_with_or_without_its_usage(pieces):
 )
 def test_an_error_is_classified_by_its_fields(http_status, error, status):
     body = json.dumps({"error": error}).encode()
-    assert read_reply("chat/completions", http_status, {}, body).status == status
+    assert CHAT.read_reply(http_status, {}, body).status == status
 
 
 def test_a_routers_fee_is_added_to_what_the_users_own_key_was_charged():
     usage = {"cost": 0.25, "is_byok": True, "cost_details": {"upstream_inference_cost": 5}}
     body = json.dumps({"usage": usage}).encode()
-    assert read_reply("chat/completions", 200, {}, body).usage.reported_usd == 5.25
+    assert CHAT.read_reply(200, {}, body).usage.reported_usd == 5.25
 
 
 def test_deep_nesting_is_malformed():
-    assert read_reply("chat/completions", 200, {}, b"[" * 100_000).status == "malformed"
+    assert CHAT.read_reply(200, {}, b"[" * 100_000).status == "malformed"
 
 
 @pytest.mark.parametrize("text", ["", "soon", "nan", "inf", "-1", "1e99", "Mon, 99 Foo 99999"])

@@ -1,6 +1,5 @@
 """Turning each paid arm's settings into an agent that answers a request."""
 
-import importlib
 import inspect
 import os
 from collections.abc import Callable
@@ -19,7 +18,7 @@ from fairsweep_workers.arms.model import ask_model, chat_request
 from fairsweep_workers.arms.request import Request, connect
 from fairsweep_workers.arms.service import ask_service
 from fairsweep_workers.gateway.channel import AgentChannel
-from fairsweep_workers.gateway.loopback import LoopbackProxy
+from fairsweep_workers.gateway.loopback import BYPASS_VARIABLES, LoopbackProxy
 from fairsweep_workers.gateway.secrets import BROKER_VARIABLES
 
 
@@ -27,8 +26,9 @@ def load_agents(plan: Plan, folder: Path) -> dict[str, Callable[..., Any]]:
     """Import the Python agents, and all that is slow to import, before any agent's clock runs."""
     specs = {arm.settings.python for arm in plan.arms.values() if arm.settings.python}
     if specs and plan.models:
-        importlib.import_module("fairsweep_workers.gateway.clients")
-        importlib.import_module("openai.resources.chat")
+        from fairsweep_workers.gateway.clients import import_sdks
+
+        import_sdks(plan.models.values())
     return {spec: load_function(spec, folder) for spec in specs}
 
 
@@ -66,7 +66,7 @@ class Agents:
     ) -> Answer:
         secrets = channel.gateway.secrets
         # Without the real keys, a metered command cannot spend behind the gateway's back.
-        hidden = secrets.variables if arm.model else BROKER_VARIABLES
+        hidden = secrets.variables | BYPASS_VARIABLES if arm.model else BROKER_VARIABLES
         environment = {name: value for name, value in os.environ.items() if name not in hidden}
         if arm.model is None:
             return await ask_command(command, self.folder, environment, secrets, request)

@@ -1,4 +1,4 @@
-"""A model arm: one chat completion. The tool calls that it asks for are recorded, not run."""
+"""A model arm: one call. The tool calls that it asks for are recorded, not run."""
 
 from typing import Any
 
@@ -7,8 +7,7 @@ from fairsweep_definitions.encoding import loads
 from fairsweep_workers.arms.request import Request
 from fairsweep_workers.gateway.calls import Call
 from fairsweep_workers.gateway.channel import AgentChannel, ChannelClosed
-from fairsweep_workers.gateway.replies import text_of
-from fairsweep_workers.gateway.usage import as_mapping
+from fairsweep_workers.gateway.replies import ToolUse
 
 
 def chat_request(request: Request, has_prompt: bool) -> dict[str, Any]:
@@ -41,23 +40,21 @@ async def ask_model(channel: AgentChannel, alias: str, chat: dict[str, Any]) -> 
     if reply.finish_reason == "content_filter":
         channel.fail("filtered", f"the provider filtered it. {reply.message}".strip())
         raise ChannelClosed
+    if reply.finish_reason == "bad_generation":
+        channel.fail("agent_error", f"the model's reply was not valid. {reply.message}".strip())
+        raise ChannelClosed
     if reply.status != "ok":
         channel.fail("provider", f"{alias}: {reply.message}")
         raise ChannelClosed
-    message = reply.choice["message"]
-    asked = message.get("tool_calls")
-    calls = asked if isinstance(asked, list) else []
     return Answer(
         output=reply.text,
-        tool_calls=[_tool_call(as_mapping(call)) for call in calls],
-        reasoning=text_of(message.get("reasoning_content") or message.get("reasoning")) or None,
+        tool_calls=[_tool_call(use) for use in reply.tool_calls],
+        reasoning=reply.reasoning or None,
     )
 
 
-def _tool_call(call: dict[str, Any]) -> ToolCall:
-    function = as_mapping(call.get("function") or call.get("custom"))
-    arguments = function.get("arguments", function.get("input")) or {}
-    name = str(function.get("name"))
+def _tool_call(use: ToolUse) -> ToolCall:
+    name, arguments = use.name, use.arguments or {}
     try:
         parsed = loads(arguments) if isinstance(arguments, str) else arguments
         return ToolCall(name=name, arguments=parsed)

@@ -3,9 +3,14 @@
 import asyncio
 from dataclasses import dataclass, field, fields
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
+
+from fairsweep_workers.gateway.protocols.base import Family
+from fairsweep_workers.gateway.protocols.registry import PROTOCOLS
 
 if TYPE_CHECKING:
+    from anthropic import Anthropic, AsyncAnthropic
+    from google.genai import Client as GeminiClient
     from openai import AsyncOpenAI, OpenAI
 
     from fairsweep_workers.gateway.channel import AgentChannel
@@ -45,27 +50,46 @@ class Request:
     @cached_property
     def openai(self) -> "AsyncOpenAI":
         """A metered async client for the arm's model."""
-        from fairsweep_workers.gateway.clients import async_client
-
-        return async_client(*self._reach(self._alias))
+        return cast("AsyncOpenAI", self._client("openai", self._alias, sync=False))
 
     @cached_property
     def openai_sync(self) -> "OpenAI":
         """A metered blocking client for the arm's model."""
-        from fairsweep_workers.gateway.clients import sync_client
+        return cast("OpenAI", self._client("openai", self._alias, sync=True))
 
-        return sync_client(*self._reach(self._alias))
+    @cached_property
+    def anthropic(self) -> "AsyncAnthropic":
+        """A metered async client of Anthropic's."""
+        return cast("AsyncAnthropic", self._client("anthropic", self._alias, sync=False))
+
+    @cached_property
+    def anthropic_sync(self) -> "Anthropic":
+        """A metered blocking client of Anthropic's."""
+        return cast("Anthropic", self._client("anthropic", self._alias, sync=True))
+
+    @cached_property
+    def gemini(self) -> "GeminiClient":
+        """A metered client of Google's. It blocks, and its `aio` is async."""
+        return cast("GeminiClient", self._client("gemini", self._alias, sync=True))
 
     def client(self, name: str, *, sync: bool | None = None) -> Any:
         """A metered client for another model of the definition; pass `name` as the `model`.
 
-        It is async when asked for from async code and blocking otherwise, unless `sync` says.
+        It is of the SDK of that model's provider. It is async when asked for from async code and
+        blocking otherwise, unless `sync` says.
         """
-        from fairsweep_workers.gateway.clients import async_client, sync_client
+        channel, _ = self._reach(name)
+        family = PROTOCOLS[channel.gateway.models[name].protocol].family
+        return self._client(family, name, sync=not _is_async_code() if sync is None else sync)
 
-        if sync is None:
-            sync = not _is_async_code()
-        return (sync_client if sync else async_client)(*self._reach(name))
+    def _client(self, family: Family, alias: str | None, *, sync: bool) -> Any:
+        from fairsweep_workers.gateway.clients import new_client
+
+        try:
+            return new_client(family, *self._reach(alias), sync=sync)
+        except ImportError:
+            fix = f"pip install 'fairsweep[{family}]'"
+            raise NoModel(f"the {family} SDK is not installed: {fix}") from None
 
     def _reach(self, alias: str | None) -> tuple["AgentChannel", str]:
         if self._channel is None or alias is None:

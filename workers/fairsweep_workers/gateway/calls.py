@@ -1,130 +1,157 @@
 """A call to a provider: its request, with an output cap, and the most that it can use."""
 
 import re
-from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
 
 from fairsweep_definitions.encoding import dumps
 from fairsweep_definitions.plan import PlannedModel
-from fairsweep_workers.gateway.usage import as_mapping
+from fairsweep_workers.gateway.protocols.base import Json, Protocol, count_of, system_text
+from fairsweep_workers.gateway.protocols.chat import Chat
+from fairsweep_workers.gateway.protocols.registry import PROTOCOLS
+from fairsweep_workers.gateway.reservations import Reservations
 
-Path = Literal["chat/completions", "responses", "embeddings"]
-PATHS: tuple[Path, ...] = ("chat/completions", "responses", "embeddings")
-
-_CHAT_CAPS = ("max_completion_tokens", "max_tokens")
 _REASONING_MODEL = re.compile(r"(^|/)(o\d|gpt-[5-9])")
 _DEFAULT_CAP = 4_096
 _DEFAULT_REASONING_CAP = 16_384
-_UNKNOWN_CONTEXT_WINDOW = 1_048_576
-# No model writes more, and "no limit" is often spelled as the largest integer.
-_LARGEST_COUNT = 2**21
-_OWN_TOOLS = ("function", "custom", "namespace", "local_shell", "apply_patch", "computer")
 _NAME_REFUSED = re.compile(
     r"unsupported|unknown|unrecogni|unexpected|extra|instead"
     r"|not (support|allow|permit|recogni|a valid)",
     re.IGNORECASE,
 )
-_STORED_INPUT = ("previous_response_id", "conversation", "prompt")
-_LINKED_INPUT = re.compile(
-    rb'"type":"(image_url|input_image|input_audio|input_file|file|item_reference)"'
-)
 
 
 @dataclass
 class ModelQuirks:
-    """What this process has learned that a model refuses."""
+    """What this process knows of a model: what it refuses, and what it adds to a bill."""
 
-    cap_name: str
+    chat_cap_name: str
+    reservations: Reservations
     takes_temperature: bool = True
 
     @classmethod
     def of(cls, model: PlannedModel) -> "ModelQuirks":
         # A compatible server may ignore a name that it does not know, so it gets the older one.
         newer = model.key_header == "api-key" or "//api.openai.com/" in model.base_url
-        return cls(_CHAT_CAPS[0] if newer or _REASONING_MODEL.search(model.model) else "max_tokens")
+        name = Chat.cap_names[0] if newer or _REASONING_MODEL.search(model.model) else "max_tokens"
+        return cls(name, Reservations(model))
+
+
+class Route(NamedTuple):
+    """How an agent sent a request of its own: the end of its path, its headers and its bytes."""
+
+    protocol: Protocol
+    ending: str
+    headers: Mapping[str, str]
+    content: bytes
 
 
 class Payload(NamedTuple):
+    """One send. `path` follows the model's address."""
+
+    protocol: Protocol
+    path: str
+    headers: Mapping[str, str]
     body: bytes
     most_input: int
     most_output: int
+    likely_input: int
     cap_name: str | None  # set when the gateway, and not the caller, chose it
     has_temperature: bool
 
 
 @dataclass
 class Call:
-    """`alias` is the model's name in the definition. `own` marks a request that an agent wrote."""
+    """One request to a model. `alias` is the model's name in the definition.
+
+    `request` is neutral, unless an agent wrote it: then it has a `route`, and is not translated.
+    """
 
     alias: str
     model: PlannedModel
     purpose: Literal["agent", "judge"]
-    request: dict[str, Any]
-    path: Path = "chat/completions"
-    own: bool = False
+    request: Json
+    route: Route | None = None
+    protocol: Protocol = field(init=False)
+    _native: Json = field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        self.protocol = self.route.protocol if self.route else PROTOCOLS[self.model.protocol]
+        written = self.request if self.route else self.protocol.write(self.request)
+        self._native = self.protocol.with_options(written, self._options())
+
+    @property
+    def own(self) -> bool:
+        return self.route is not None
 
     def payload(self, quirks: ModelQuirks) -> Payload:
-        is_chat = self.path == "chat/completions"
-        request = {**self._options(), **self.request, "model": self.model.sent_as}
-        wants_temperature = self.purpose == "judge" and "temperature" not in request
-        has_temperature = wants_temperature and quirks.takes_temperature
+        protocol, route, request = self.protocol, self.route, dict(self._native)
+        path = protocol.address(request, self.model, route.ending if route else None)
+        has_temperature = (
+            self.purpose == "judge"
+            and quirks.takes_temperature
+            and "temperature" not in request
+            and protocol.setting(request, "temperature") is None
+        )
         if has_temperature:
-            request["temperature"] = 0
-        if is_chat and request.get("stream"):
-            asked = as_mapping(request.get("stream_options"))
-            request["stream_options"] = {**asked, "include_usage": True}
-        most_output, cap_name = self._cap(request, quirks)
+            protocol.change_setting(request, "temperature", 0)
+        cap, cap_name = self._cap(request, quirks)
+        protocol.finish(request, own=self.own)
         body = dumps(request)
-        most_input = len(body)
-        if any(request.get(key) for key in _STORED_INPUT) or _LINKED_INPUT.search(body):
-            most_input = self.model.context_window or _UNKNOWN_CONTEXT_WINDOW
-        most_output *= _count(request.get("n")) or 1
-        return Payload(body, most_input, most_output, cap_name, has_temperature)
-
-    def _options(self) -> dict[str, Any]:
-        """Options are spelled for Chat. Responses shares the tier, which the price depends on."""
-        options = self.model.options
-        if self.path == "chat/completions":
-            return options
-        shared = ("service_tier",) if self.path == "responses" else ()
-        return {name: options[name] for name in shared if name in options}
-
-    def _cap(self, request: dict[str, Any], quirks: ModelQuirks) -> tuple[int, str | None]:
-        if self.path == "embeddings":
-            return 0, None
-        names = _CHAT_CAPS if self.path == "chat/completions" else ("max_output_tokens",)
-        if asked := max(_count(request.get(name)) for name in names):
-            return asked, None
-        if self.own and not self.model.max_output_tokens and self.model.context_window:
-            return self.model.context_window, None
-        for name in names:
-            request.pop(name, None)
-        name = quirks.cap_name if self.path == "chat/completions" else names[0]
-        request[name] = output_cap(self.model)
-        return request[name], name
+        bounds = quirks.reservations.bounds(protocol, request, body, cap)
+        if route and request == self.request:
+            body = route.content
+        headers = route.headers if route else {}
+        return Payload(protocol, path, headers, body, *bounds, cap_name, has_temperature)
 
     def hosted_tool(self) -> str | None:
         """A tool that the provider runs and bills apart from tokens, if the request has one."""
-        request = {**self._options(), **self.request}
-        if request.get("web_search_options") is not None:
-            return "web_search"
-        tools = request.get("tools")
-        for tool in tools if isinstance(tools, list) else ():
-            if isinstance(tool, dict) and tool.get("type", "function") not in _OWN_TOOLS:
-                return str(tool["type"])
-        return None
+        return self.protocol.hosted_tool(self._native)
+
+    def system_prompt(self) -> str | None:
+        if self.route:
+            return self.protocol.system_prompt(self.request)
+        return system_text(self.request["messages"])
+
+    def _options(self) -> Json:
+        """Options are spelled for the model's own protocol. The price depends on the tier."""
+        options = self.model.options
+        if self.protocol.name == self.model.protocol:
+            return options
+        shared = ("service_tier",) if self.protocol.cap_names else ()
+        return {name: options[name] for name in shared if name in options}
+
+    def _cap(self, request: Json, quirks: ModelQuirks) -> tuple[int, str | None]:
+        protocol, model, names = self.protocol, self.model, self.protocol.cap_names
+        if not names:
+            return 0, None
+        if asked := max(count_of(protocol.setting(request, name)) for name in names):
+            return asked, None
+        longest = protocol.longest_reply or model.context_window
+        if self.own and longest and not model.max_output_tokens:
+            return longest, None
+        for name in names:
+            request.pop(name, None)
+        name = quirks.chat_cap_name if isinstance(protocol, Chat) else names[0]
+        cap = model.max_output_tokens or output_cap(model) + protocol.thinking_budget(request)
+        protocol.change_setting(request, name, cap)
+        return cap, name
 
 
 def output_cap(model: PlannedModel) -> int:
     if model.max_output_tokens:
         return model.max_output_tokens
-    return _DEFAULT_REASONING_CAP if _REASONING_MODEL.search(model.model) else _DEFAULT_CAP
+    thinks = model.protocol != "chat" or _REASONING_MODEL.search(model.model)
+    return _DEFAULT_REASONING_CAP if thinks else _DEFAULT_CAP
 
 
 def cap_setting(model: PlannedModel) -> str:
     """The setting of the definition that caps the model's replies."""
-    in_options = (f"options.{name}" for name in _CHAT_CAPS if model.options.get(name))
-    return next(in_options, "max_output_tokens")
+    protocol = PROTOCOLS[model.protocol]
+    options = protocol.with_options({}, model.options)
+    named = (f"options.{name}" for name in protocol.cap_names if protocol.setting(options, name))
+    return next(named, "max_output_tokens")
 
 
 def learn_from_refusal(
@@ -134,15 +161,11 @@ def learn_from_refusal(
     if payload.has_temperature and "temperature" in message:
         quirks.takes_temperature = False
         return True
-    if payload.cap_name in _CHAT_CAPS and payload.cap_name in message:
+    if payload.cap_name and payload.cap_name in message:
         tried.add(payload.cap_name)
-        untried = [name for name in _CHAT_CAPS if name not in tried]
+        untried = [name for name in payload.protocol.cap_names if name not in tried]
         # "Too large" is about the value, and the other name might be ignored.
         if untried and _NAME_REFUSED.search(message):
-            quirks.cap_name = untried[0]
+            quirks.chat_cap_name = untried[0]
             return True
     return False
-
-
-def _count(value: object) -> int:
-    return int(min(value, _LARGEST_COUNT)) if isinstance(value, int | float) and value > 0 else 0

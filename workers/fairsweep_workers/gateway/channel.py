@@ -2,7 +2,6 @@
 
 import asyncio
 import time
-from typing import Any
 
 from fairsweep_definitions.judging import Interrupted
 from fairsweep_definitions.outcomes import Failure, FailureKind, Trace, TracedCall
@@ -10,10 +9,10 @@ from fairsweep_workers.coordinator.events import NANO
 from fairsweep_workers.gateway.admission import Caller
 from fairsweep_workers.gateway.calls import Call
 from fairsweep_workers.gateway.gateway import Gateway
-from fairsweep_workers.gateway.replies import Reply, text_of
+from fairsweep_workers.gateway.replies import Reply
 
 # The agent sees these replies and may cope with them.
-_AGENTS_OWN = ("ok", "rejected", "filtered")
+_AGENTS_OWN = ("ok", "rejected", "filtered", "bad_generation")
 
 
 class ChannelClosed(Exception):
@@ -74,7 +73,7 @@ class AgentChannel:
 
     async def call(self, call: Call) -> Reply:
         """Make a call from code that is never cancelled. Raises ChannelClosed."""
-        self._calls_begun += 1
+        self._calls_begun += not call.protocol.is_free
         if self._calls_begun > (most := self.gateway.limits.max_calls):
             self.fail("agent_error", f"the agent made more than {most} calls (limits.max_calls)")
         elif self.seconds_left <= 0:
@@ -134,7 +133,9 @@ class AgentChannel:
     def _note(self, call: Call, reply: Reply) -> None:
         self.caller.continuing = True
         self.receipts += reply.receipts
-        system = _system_prompt(call.request)
+        if call.protocol.is_free:
+            return
+        system = call.system_prompt()
         if system is not None and system not in self.trace.systems:
             self.trace.systems.append(system)
         self.trace.calls.append(
@@ -150,15 +151,3 @@ class AgentChannel:
                 system=None if system is None else self.trace.systems.index(system),
             )
         )
-
-
-def _system_prompt(request: dict[str, Any]) -> str | None:
-    messages = request.get("messages") or request.get("input")
-    texts = [
-        text_of(message.get("content"))
-        for message in (messages if isinstance(messages, list) else ())
-        if isinstance(message, dict) and message.get("role") in ("system", "developer")
-    ]
-    if isinstance(request.get("instructions"), str):
-        texts.insert(0, request["instructions"])
-    return "\n\n".join(texts) if texts else None

@@ -1,31 +1,79 @@
-"""Real `openai` clients whose transport is the gateway."""
+"""The providers' real SDK clients, with the gateway as their transport."""
 
 import asyncio
-from collections.abc import Coroutine
-from typing import Any
+import contextlib
+import functools
+import importlib
+import ssl
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
 
 import httpx2
-import openai
 
+from fairsweep_definitions.plan import PlannedModel
 from fairsweep_workers.gateway.channel import AgentChannel
-from fairsweep_workers.gateway.relay import Relayed, relay
+from fairsweep_workers.gateway.protocols.base import Family
+from fairsweep_workers.gateway.protocols.registry import PROTOCOLS
+from fairsweep_workers.gateway.relay import Incoming, Relayed, read_request, relay
 
-# Explicit values stop the client from reading OPENAI_* variables. No socket is ever opened.
-_SETTINGS: dict[str, Any] = {
-    "api_key": "metered-by-fairsweep",
-    "base_url": "http://gateway.invalid/v1",
-    "max_retries": 0,
+if TYPE_CHECKING:
+    from google.genai import Client as GeminiClient
+
+# Explicit values stop a client from reading its provider's variables. No socket is ever opened.
+_KEY = "metered-by-fairsweep"
+_ADDRESS = "http://gateway.invalid"
+# With its default time-out, Anthropic's SDK refuses a long call that is not streamed.
+_LONG_WAIT_S = 3600
+_MODULES: dict[Family, str] = {
+    "openai": "openai.resources.chat",
+    "anthropic": "anthropic.resources.messages",
+    "gemini": "google.genai",
 }
 
 
-def async_client(channel: AgentChannel, alias: str) -> openai.AsyncOpenAI:
-    http_client = httpx2.AsyncClient(transport=_Transport(channel, alias), trust_env=False)
-    return openai.AsyncOpenAI(http_client=http_client, **_SETTINGS)
+def import_sdks(models: Iterable[PlannedModel]) -> None:
+    """Import those that are installed, which takes too long to do on an agent's clock."""
+    for family in {PROTOCOLS[model.protocol].family for model in models}:
+        with contextlib.suppress(ImportError):
+            importlib.import_module(_MODULES[family])
 
 
-def sync_client(channel: AgentChannel, alias: str) -> openai.OpenAI:
-    http_client = httpx2.Client(transport=_Transport(channel, alias), trust_env=False)
-    return openai.OpenAI(http_client=http_client, **_SETTINGS)
+def new_client(family: Family, channel: AgentChannel, alias: str, *, sync: bool) -> Any:
+    """Raises ImportError if the SDK is not installed. Google's client is both kinds in one."""
+    transport = _Transport(channel, alias)
+    if family == "gemini":
+        return _gemini_client(transport)
+    kind = httpx2.Client if sync else httpx2.AsyncClient
+    http_client = kind(transport=transport, trust_env=False)
+    settings: dict[str, Any] = {"api_key": _KEY, "max_retries": 0, "http_client": http_client}
+    if family == "anthropic":
+        from anthropic import Anthropic, AsyncAnthropic
+
+        settings |= {"base_url": _ADDRESS, "timeout": _LONG_WAIT_S}
+        return (Anthropic if sync else AsyncAnthropic)(**settings)
+    from openai import AsyncOpenAI, OpenAI
+
+    return (OpenAI if sync else AsyncOpenAI)(base_url=f"{_ADDRESS}/v1", **settings)
+
+
+def _gemini_client(transport: "_Transport") -> "GeminiClient":
+    from google.genai import Client, types
+
+    # Given no TLS context, each client would load the system's certificates several times.
+    unused = _empty_tls_context()
+    options = types.HttpOptions(
+        base_url=_ADDRESS,
+        httpx_client=httpx2.Client(transport=transport, trust_env=False),
+        httpx_async_client=httpx2.AsyncClient(transport=transport, trust_env=False),
+        client_args={"verify": unused},
+        async_client_args={"verify": unused, "ssl": unused},
+    )
+    return Client(vertexai=False, api_key=_KEY, http_options=options)
+
+
+@functools.cache
+def _empty_tls_context() -> ssl.SSLContext:
+    return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 
 class _Transport(httpx2.BaseTransport, httpx2.AsyncBaseTransport):
@@ -35,31 +83,34 @@ class _Transport(httpx2.BaseTransport, httpx2.AsyncBaseTransport):
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         relaying = self._relay(request, await request.aread())
         if self._on_gateways_loop():
-            return _response(await relaying)
+            return await relaying
         future = asyncio.run_coroutine_threadsafe(relaying, self._channel.loop)
-        return _response(await asyncio.wrap_future(future))
+        return await asyncio.wrap_future(future)
 
     def handle_request(self, request: httpx2.Request) -> httpx2.Response:
         if self._on_gateways_loop():
             self._channel.fail(
-                "crashed", "an async agent used request.openai_sync: await request.openai instead"
+                "crashed",
+                "an async agent used a blocking client:"
+                " await request.openai, request.anthropic or request.gemini.aio instead",
             )
             raise RuntimeError("a blocking call would stop the event loop")
         if self._channel.closed.done():
             # A thread cannot be cancelled, and one that retries on any Exception would never end.
             raise asyncio.CancelledError
         relaying = self._relay(request, request.read())
-        return _response(asyncio.run_coroutine_threadsafe(relaying, self._channel.loop).result())
+        return asyncio.run_coroutine_threadsafe(relaying, self._channel.loop).result()
 
-    def _relay(self, request: httpx2.Request, content: bytes) -> Coroutine[Any, Any, Relayed]:
-        return relay(self._channel, self._alias, request.method, request.url.path, content)
+    async def _relay(self, request: httpx2.Request, content: bytes) -> httpx2.Response:
+        path, query = request.url.path, request.url.query.decode()
+        read = read_request(request.method, path, query, request.headers, content)
+        relayed: Relayed = (
+            await relay(self._channel, self._alias, read) if isinstance(read, Incoming) else read
+        )
+        return httpx2.Response(relayed.status, headers=relayed.headers, content=relayed.body)
 
     def _on_gateways_loop(self) -> bool:
         try:
             return asyncio.get_running_loop() is self._channel.loop
         except RuntimeError:
             return False
-
-
-def _response(relayed: Relayed) -> httpx2.Response:
-    return httpx2.Response(relayed.status, headers=relayed.headers, content=relayed.body)

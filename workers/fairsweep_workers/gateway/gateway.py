@@ -15,15 +15,15 @@ from fairsweep_definitions.stop_causes import StopCause
 from fairsweep_workers.coordinator.events import Halted, Paced, Receipt, Wasted
 from fairsweep_workers.coordinator.protocol import Coordinator, SendRequest
 from fairsweep_workers.gateway.admission import Admission, Caller
+from fairsweep_workers.gateway.billing import Bill, bill
 from fairsweep_workers.gateway.calls import Call, ModelQuirks, Payload, learn_from_refusal
 from fairsweep_workers.gateway.faults import STOPS_THE_RUN, WORTH_RETRYING
-from fairsweep_workers.gateway.prices import cost_of, most_cost_of, to_nano
+from fairsweep_workers.gateway.prices import most_cost_of
 from fairsweep_workers.gateway.replies import Reply
 from fairsweep_workers.gateway.secrets import Secrets
 from fairsweep_workers.gateway.transport import Transport, new_session
 
 BACK_OFF = tenacity.wait_exponential(multiplier=0.25, max=8) + tenacity.wait_random(0, 0.25)
-_BYTES_IN_A_TOKEN = 4
 _LONGEST_GUESSED_BLOCK_S = 30.0
 _SHORTEST_BLOCK_S = 0.05
 
@@ -76,7 +76,7 @@ class Gateway:
     async def call(self, caller: Caller, call: Call) -> Reply:
         """The call's last reply, good or not. Raises Interrupted if the task must stay pending."""
         unpriced = call.hosted_tool() if call.model.rates else call.model.model
-        if unpriced and self.limits.budget_usd is not None:
+        if unpriced and not call.protocol.is_free and self.limits.budget_usd is not None:
             detail = f"{unpriced} has no known price, so the budget could not hold."
             raise self._halt(caller, StopCause.UNPRICED, detail)
         attempts = _Attempts()
@@ -125,9 +125,10 @@ class Gateway:
         ask = self._ask(caller, call, endpoint, payload)
         await self.admission.wait(caller, ask)
         sent_at, started = time.time(), time.monotonic()
-        reply = await endpoint.transport.post(call.path, payload.body)
+        reply = await endpoint.transport.post(payload)
         reply.latency_s = time.monotonic() - started
-        receipt = _receipt(ask.reservation, call.model, reply, sent_at, unpriced)
+        billed = bill(call.model, reply, self.models)
+        receipt = _receipt(ask.reservation, call.model, reply, billed, sent_at, unpriced)
         self.coordinator.record(receipt)
         if reply.status != "ok" and receipt["cost"]:
             self.write_off(caller, [receipt["id"]])
@@ -149,7 +150,7 @@ class Gateway:
     ) -> SendRequest:
         model = call.model
         most = most_cost_of(model.rates, payload.most_input, payload.most_output)
-        tokens = len(payload.body) // _BYTES_IN_A_TOKEN + payload.most_output
+        tokens = payload.likely_input + payload.most_output
         return SendRequest(
             caller.new_reservation(call.purpose, call.alias, most),
             endpoint.name,
@@ -191,30 +192,27 @@ class Gateway:
 
 
 def _receipt(
-    reservation: Receipt, model: PlannedModel, reply: Reply, sent_at: float, unpriced: bool
+    reservation: Receipt,
+    model: PlannedModel,
+    reply: Reply,
+    billed: Bill,
+    sent_at: float,
+    unpriced: bool,
 ) -> Receipt:
     receipt = reservation.copy()
     receipt["status"] = reply.status
-    usage = reply.usage
-    if usage and usage.reported_usd is not None:
-        receipt["cost"] = to_nano(usage.reported_usd)
-    elif usage:
-        if model.rates:
-            receipt["cost"] = cost_of(
-                model.rates, usage.input, usage.output, usage.cached, usage.cache_written
-            )
-        receipt["unpriced"] = unpriced
-    else:
-        receipt["unpriced"] = reply.status == "ok"
-    if usage or not reply.maybe_billed:
-        receipt["unconfirmed"] = 0
+    is_estimated = reply.usage is not None and reply.usage.reported_usd is None
+    receipt["cost"] = billed.cost
+    receipt["unpriced"] = billed.unpriced or (unpriced and is_estimated)
+    if reply.usage or not reply.maybe_billed:
+        receipt["unconfirmed"] = billed.unconfirmed
     facts = {
         "asked_for": model.sent_as,
         "answered_by": reply.answered_by,
         "sent_at": round(sent_at, 3),
         "latency_ms": round(reply.latency_s * 1000, 1),
         "http_status": reply.http_status,
-        "usage": reply.document.get("usage"),
+        "usage": reply.raw_usage,
         "error": reply.message or None,
     }
     receipt["body"] = {name: value for name, value in facts.items() if value is not None}

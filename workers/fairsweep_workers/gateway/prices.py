@@ -1,58 +1,97 @@
 """Rates, from the definition or the genai-prices table, and what tokens cost at them."""
 
+import functools
 import math
+from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
 from fairsweep_definitions.definition import Price
 from fairsweep_definitions.plan import PlannedModel, Rates
 from fairsweep_workers.coordinator.events import NANO
+from fairsweep_workers.gateway.usage import STANDARD, tier_named
 
 _NANO_FOR_A_TOKEN_AT_ONE_DOLLAR = NANO // 1_000_000
-_TABLE_PROVIDERS = {"openai": "openai", "azure": "azure", "foundry": "azure"}
+_TABLE_PROVIDERS = {
+    "openai": "openai",
+    "azure": "azure",
+    "foundry": "azure",
+    "anthropic": "anthropic",
+    "gemini": "google",
+}
+# Anthropic writes to its cache at these multiples of the input rate.
+_CACHE_WRITE = 1.25
+_CACHE_WRITE_FOR_AN_HOUR = 2
 # A model that charges for one of these on an ordinary call cannot be priced by its tokens.
 _OTHER_CHARGES = ("requests_kcount", "output_reasoning_mtok", "output_audio_mtok")
+
+
+class Listing(NamedTuple):
+    """An entry of the price table. Without `has_tier`, the rates are the standard ones."""
+
+    entry: str
+    rates: list[Rates]
+    context_window: int | None
+    has_tier: bool
 
 
 def to_nano(dollars: float) -> int:
     return round(dollars * NANO)
 
 
-def declared_rates(price: Price) -> list[Rates]:
+def declared_rates(price: Price, protocol: str) -> list[Rates]:
     cached = price.input if price.cached_input is None else price.cached_input
-    return [Rates(input=price.input, output=price.output, cached_input=cached)]
+    written = price.cache_write
+    if written is None and protocol == "messages":
+        written = price.input * _CACHE_WRITE
+    return [Rates(input=price.input, output=price.output, cached_input=cached, cache_write=written)]
+
+
+def asked_tier(settings: Mapping[str, Any]) -> str:
+    """The service tier that a request, or a model's options, ask for."""
+    named = settings.get("speed") or settings.get("service_tier") or settings.get("serviceTier")
+    return tier_named(named) or STANDARD
 
 
 def listed_price(model: PlannedModel) -> PlannedModel:
     """The model with the table's rates, or with none if the table does not price it."""
+    found = listing(model, model.model, asked_tier(model.options))
+    if found is None:
+        return model.model_copy(update={"rates": [], "priced_as": None})
+    window = model.context_window or found.context_window
+    return model.model_copy(
+        update={"rates": found.rates, "priced_as": found.entry, "context_window": window}
+    )
+
+
+def listing(at: PlannedModel, name: str, tier: str) -> Listing | None:
+    """The table's entry for the model `name`, at the provider of another."""
+    return _listing(at.provider, at.base_url, name.removeprefix("models/"), tier)
+
+
+@functools.lru_cache(maxsize=1024)
+def _listing(provider_name: str, base_url: str, name: str, tier: str) -> Listing | None:
     from genai_prices.data_snapshot import get_snapshot
 
-    unpriced = model.model_copy(update={"rates": [], "priced_as": None})
-    provider_id = _TABLE_PROVIDERS.get(model.provider)
+    provider_id = _TABLE_PROVIDERS.get(provider_name)
     # The address is the better witness: `openai` is often pointed at another provider.
-    for known_by in ((None, model.base_url), *([(provider_id, None)] if provider_id else [])):
+    for known_by in ((None, base_url), *([(provider_id, None)] if provider_id else [])):
         try:
-            provider, entry = get_snapshot().find_provider_model(model.model, None, *known_by)
+            provider, entry = get_snapshot().find_provider_model(name, None, *known_by)
             break
         except LookupError:
             continue
     else:
-        return unpriced
-    tier = model.options.get("service_tier")
+        return None
+    context: Any = None if tier == STANDARD else {"service_tier": tier, "speed": tier}
     now = datetime.now(UTC)
     # Some prices vary with the hour. The dearest is frozen, so that the budget holds at any hour.
-    by_hour = [
-        _rates(entry.get_prices(now + timedelta(hours=hour), tier and {"service_tier": tier}))
-        for hour in range(24)
-    ]
+    by_hour = [_rates(entry.get_prices(now + timedelta(hours=hour), context)) for hour in range(24)]
     if not all(by_hour):
-        return unpriced
-    found = {
-        "rates": max(by_hour, key=lambda rates: rates[0].input + rates[0].output),
-        "priced_as": f"{provider.id}/{entry.id}",
-        "context_window": model.context_window or entry.context_window,
-    }
-    return model.model_copy(update=found)
+        return None
+    dearest = max(by_hour, key=lambda rates: rates[0].input + rates[0].output)
+    has_tier = tier == STANDARD or by_hour[0] != _rates(entry.get_prices(now))
+    return Listing(f"{provider.id}/{entry.id}", dearest, entry.context_window, has_tier)
 
 
 def _rates(prices: Any) -> list[Rates]:
@@ -79,16 +118,23 @@ def _rate_from(price: Any, start: int) -> float:
 
 
 def cost_of(
-    rates: list[Rates], input_tokens: int, output_tokens: int, cached: int = 0, written: int = 0
+    rates: list[Rates],
+    input_tokens: int,
+    output_tokens: int,
+    cached: int = 0,
+    written: int = 0,
+    for_an_hour: int = 0,
 ) -> int:
     """Nano-dollars. Tokens read from the cache or `written` to it are parts of the input."""
     tier = next((tier for tier in reversed(rates) if input_tokens > tier.above), rates[0])
     cached = min(cached, input_tokens)
     written = 0 if tier.cache_write is None else min(written, input_tokens - cached)
+    for_an_hour = min(for_an_hour, written)
     dollars = (
         (input_tokens - cached - written) * tier.input
         + cached * tier.cached_input
-        + written * (tier.cache_write or 0)
+        + (written - for_an_hour) * (tier.cache_write or 0)
+        + for_an_hour * tier.input * _CACHE_WRITE_FOR_AN_HOUR
         + output_tokens * tier.output
     )
     return round(dollars * _NANO_FOR_A_TOKEN_AT_ONE_DOLLAR)

@@ -2,13 +2,14 @@
 
 import ipaddress
 import os
-from typing import NamedTuple
+import re
+from typing import Literal, NamedTuple
 from urllib.parse import urlsplit
 
 from fairsweep_definitions.definition import Model
 from fairsweep_definitions.encoding import digest
 from fairsweep_definitions.errors import SetupError
-from fairsweep_definitions.plan import Plan, PlannedModel
+from fairsweep_definitions.plan import KeyHeader, Plan, PlannedModel
 from fairsweep_workers.gateway.prices import declared_rates, listed_price
 
 ENVIRONMENT_JUDGE = "(environment)"
@@ -16,7 +17,11 @@ _CHOICE_VARIABLE = "AI_INFERENCE_PROVIDER"
 
 
 class _Variables(NamedTuple):
-    """Where a provider's settings are in the environment."""
+    """Where a provider's settings are in the environment.
+
+    A provider with a `protocol` of its own serves only the models whose names begin with `prefix`.
+    Its SDK also reads `other_key`.
+    """
 
     key: str
     endpoint: str
@@ -24,6 +29,16 @@ class _Variables(NamedTuple):
     default_endpoint: str | None = None
     key_is_optional: bool = False
     speaks_azure: bool = False
+    protocol: Literal["messages", "gemini"] | None = None
+    prefix: str = ""
+    other_key: str = ""
+
+    @property
+    def keys(self) -> tuple[str, ...]:
+        return (self.key, self.other_key) if self.other_key else (self.key,)
+
+    def key_in_use(self) -> str:
+        return next(filter(_variable, self.keys), self.key)
 
 
 _PROVIDERS = {
@@ -51,6 +66,24 @@ _PROVIDERS = {
         "OPENAI_COMPATIBLE_MODEL",
         key_is_optional=True,
     ),
+    "anthropic": _Variables(
+        "ANTHROPIC_API_KEY",
+        "ANTHROPIC_BASE_URL",
+        "ANTHROPIC_MODEL",
+        "https://api.anthropic.com",
+        protocol="messages",
+        prefix="claude",
+        other_key="ANTHROPIC_AUTH_TOKEN",
+    ),
+    "gemini": _Variables(
+        "GEMINI_API_KEY",
+        "GOOGLE_GEMINI_BASE_URL",
+        "GEMINI_MODEL",
+        "https://generativelanguage.googleapis.com",
+        protocol="gemini",
+        prefix="gemini",
+        other_key="GOOGLE_API_KEY",
+    ),
 }
 _AZURE_JUDGE = _Variables(
     "AZURE_OPENAI_JUDGE_API_KEY",
@@ -58,7 +91,10 @@ _AZURE_JUDGE = _Variables(
     "AZURE_OPENAI_JUDGE_DEPLOYMENT",
     speaks_azure=True,
 )
-KEY_VARIABLES = frozenset(variables.key for variables in (*_PROVIDERS.values(), _AZURE_JUDGE))
+KEY_VARIABLES = frozenset(
+    key for variables in (*_PROVIDERS.values(), _AZURE_JUDGE) for key in variables.keys
+)
+_GEMINI_VERSION = re.compile(r"/v1(alpha|beta)?$")
 
 
 def settle_models(plan: Plan) -> None:
@@ -129,6 +165,25 @@ def settle_model(name: str, model: Model) -> PlannedModel:
     return _from_variables(name, model, provider, _PROVIDERS[provider])
 
 
+def environment_models() -> dict[str, PlannedModel]:
+    """A model for each provider that this process is set up for, to try its address and key."""
+    native = {
+        provider: settle_model(
+            provider, Model.model_validate({"model": "any", "provider": provider})
+        )
+        for provider, variables in _PROVIDERS.items()
+        if variables.protocol and _variable(variables.key_in_use())
+    }
+    try:
+        chosen = settle_model("this shell", Model(model="any"))
+    except SetupError:
+        if is_provider_chosen() or not native:
+            raise
+        return native
+    native.pop(chosen.provider, None)
+    return {"the environment": chosen, **native}
+
+
 def is_provider_chosen() -> bool:
     return bool(_variable(_CHOICE_VARIABLE))
 
@@ -144,8 +199,8 @@ def _provider_of_environment(name: str, model: Model) -> str:
             raise SetupError(problem, fix=f"Set it to one of: {', '.join(_PROVIDERS)}.")
         return chosen
     begun = []
-    for provider, variables in _PROVIDERS.items():
-        needs = [] if variables.key_is_optional else [model.api_key_env or variables.key]
+    for provider, variables in _candidates(model).items():
+        needs = [] if variables.key_is_optional else [model.api_key_env or variables.key_in_use()]
         if variables.default_endpoint is None:
             needs += [variables.endpoint] + ([] if model.deployment else [variables.model])
         missing = [variable for variable in needs if not _variable(variable)]
@@ -156,9 +211,25 @@ def _provider_of_environment(name: str, model: Model) -> str:
     raise SetupError(
         "; ".join([f"no provider is set up for {name}", *begun]),
         fix="Set OPENAI_API_KEY (and OPENAI_MODEL for a judge that the definition does not name);"
+        " or ANTHROPIC_API_KEY or GEMINI_API_KEY, for their own models;"
         " or AZURE_OPENAI_ENDPOINT, AZURE_OPENAI_API_KEY and AZURE_OPENAI_DEPLOYMENT;"
         " or OPENAI_COMPATIBLE_ENDPOINT and OPENAI_COMPATIBLE_MODEL; or give the model a base_url.",
     )
+
+
+def _candidates(model: Model) -> dict[str, _Variables]:
+    """The providers that could serve a model, in the order in which they are chosen."""
+    found = {
+        provider: variables
+        for provider, variables in _PROVIDERS.items()
+        if (model.model or _variable(variables.model)).startswith(variables.prefix)
+    }
+    its_own = [variables for variables in found.values() if variables.protocol]
+    has_own_key = any(_variable(variables.key_in_use()) for variables in its_own)
+    if model.model and has_own_key and not _variable(found["openai"].endpoint):
+        # OpenAI itself does not serve Claude or Gemini, though a router at its variable may.
+        del found["openai"]
+    return found
 
 
 def _from_variables(name: str, model: Model, provider: str, variables: _Variables) -> PlannedModel:
@@ -169,7 +240,7 @@ def _from_variables(name: str, model: Model, provider: str, variables: _Variable
     if not (key_env or model.base_url) and (
         _variable(variables.key) or not variables.key_is_optional
     ):
-        key_env = variables.key
+        key_env = variables.key_in_use()
     if not endpoint or not sent_as:
         found = {variables.endpoint: endpoint, variables.model: sent_as}
         found |= {key_env: _variable(key_env)} if key_env else {}
@@ -178,7 +249,12 @@ def _from_variables(name: str, model: Model, provider: str, variables: _Variable
             f"the provider {provider} is not fully set up for {name}: {missing} not set",
             fix="Set them, or give the model its `model` and `base_url` in the definition.",
         )
-    base_url = _base_url(name, endpoint, variables.speaks_azure)
+    base_url = _base_url(name, endpoint, variables)
+    if model.api and variables.protocol:
+        problem = f"{name} has `api: {model.api}`, which the provider {provider} does not speak"
+        raise SetupError(problem, fix="Remove `api`: it is for OpenAI and its imitators.")
+    protocol = variables.protocol or model.api or "chat"
+    shaping = [protocol] if protocol == "responses" else []
     if key_env and not model.allow_http:
         _refuse_plain_http(name, base_url, key_env)
     planned = PlannedModel(
@@ -187,18 +263,27 @@ def _from_variables(name: str, model: Model, provider: str, variables: _Variable
         sent_as=sent_as,
         base_url=base_url,
         key_env=key_env,
-        key_header="api-key" if variables.speaks_azure else "authorization",
-        identity=digest(model.model or sent_as, sent_as, model.options),
+        key_header=_key_header(variables, key_env),
+        protocol=protocol,
+        identity=digest(model.model or sent_as, sent_as, model.options, *shaping),
         **model.model_dump(
             include={"max_output_tokens", "context_window", "rpm", "tpm", "timeout_s", "options"}
         ),
     )
     if model.price:
-        return planned.model_copy(update={"rates": declared_rates(model.price)})
+        return planned.model_copy(update={"rates": declared_rates(model.price, protocol)})
     return listed_price(planned)
 
 
-def _base_url(name: str, endpoint: str, speaks_azure: bool) -> str:
+def _key_header(variables: _Variables, key_env: str | None) -> KeyHeader:
+    if variables.protocol == "gemini":
+        return "x-goog-api-key"
+    if variables.protocol == "messages" and key_env != variables.other_key:
+        return "x-api-key"
+    return "api-key" if variables.speaks_azure else "authorization"
+
+
+def _base_url(name: str, endpoint: str, variables: _Variables) -> str:
     try:
         parts = urlsplit(endpoint)
         valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
@@ -211,7 +296,14 @@ def _base_url(name: str, endpoint: str, speaks_azure: bool) -> str:
         )
     # Providers' consoles show the address of the call, or of an older API on the same host.
     base_url = endpoint.rstrip("/").removesuffix("/chat/completions")
-    if speaks_azure and not base_url.endswith("/v1"):
+    # These providers' SDKs take an address without the version, so it may be written either way.
+    if variables.protocol == "messages":
+        return base_url.removesuffix("/messages").removesuffix("/v1") + "/v1"
+    if variables.protocol == "gemini":
+        base_url = base_url.removesuffix("/models")
+        return base_url if _GEMINI_VERSION.search(base_url) else f"{base_url}/v1beta"
+    base_url = base_url.removesuffix("/responses")
+    if variables.speaks_azure and not base_url.endswith("/v1"):
         return base_url.removesuffix("/openai").removesuffix("/models") + "/openai/v1"
     return base_url
 

@@ -11,14 +11,15 @@ import aiohttp
 
 from fairsweep_definitions.limits import MAX_REPLY_BYTES
 from fairsweep_definitions.plan import PlannedModel
-from fairsweep_workers.gateway.calls import Path
+from fairsweep_workers.gateway.calls import Payload
 from fairsweep_workers.gateway.providers import is_loopback
-from fairsweep_workers.gateway.replies import Reply, read_reply
+from fairsweep_workers.gateway.replies import Reply
 from fairsweep_workers.gateway.secrets import Secrets
 
 CONNECT_SECONDS = 10
 # The most that macOS allows.
 _OPEN_FILES = 10_240
+_ANTHROPIC_VERSION = "2023-06-01"
 
 # The request never left, so nothing can have been billed.
 _NEVER_SENT = (
@@ -61,10 +62,11 @@ def proxy_for(url: str) -> str | None:
 
 
 def key_headers(model: PlannedModel) -> dict[str, str]:
-    key = os.environ.get(model.key_env or "", "").strip()
-    if not key:
-        return {}
-    return {model.key_header: key if model.key_header == "api-key" else f"Bearer {key}"}
+    """The headers without which the model's provider refuses any request."""
+    headers = {"anthropic-version": _ANTHROPIC_VERSION} if model.protocol == "messages" else {}
+    if key := os.environ.get(model.key_env or "", "").strip():
+        headers[model.key_header] = f"Bearer {key}" if model.key_header == "authorization" else key
+    return headers
 
 
 async def read_bounded(stream: aiohttp.StreamReader) -> bytes:
@@ -91,12 +93,12 @@ class Transport:
         self._headers = {"content-type": "application/json", **key_headers(model)}
         self._timeout = aiohttp.ClientTimeout(total=timeout_s, connect=CONNECT_SECONDS)
 
-    async def post(self, path: Path, body: bytes) -> Reply:
+    async def post(self, payload: Payload) -> Reply:
         try:
             async with self._session.post(
-                f"{self._base_url}/{path}",
-                data=body,
-                headers=self._headers,
+                f"{self._base_url}/{payload.path}",
+                data=payload.body,
+                headers={**self._headers, **payload.headers},
                 timeout=self._timeout,
                 proxy=proxy_for(self._base_url),
                 allow_redirects=False,  # a redirect would carry the key elsewhere
@@ -113,4 +115,5 @@ class Transport:
             return Reply("network", self._secrets.hide_in_data(message), maybe_billed=True)
         except ValueError:
             return Reply("bad_key", "the key holds characters that cannot go in a header")
-        return read_reply(path, response.status, response.headers, self._secrets.hide(content))
+        content = self._secrets.hide(content)
+        return payload.protocol.read_reply(response.status, response.headers, content)

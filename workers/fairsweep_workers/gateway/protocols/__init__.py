@@ -1,0 +1,1 @@
+"""The wire protocols. Each is one module, and `registry` lists them."""

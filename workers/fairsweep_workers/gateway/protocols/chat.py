@@ -1,0 +1,123 @@
+"""OpenAI's Chat Completions."""
+
+import re
+
+from fairsweep_workers.gateway.protocols.base import Json, count_of, system_text
+from fairsweep_workers.gateway.protocols.openai_shapes import OpenAIProtocol
+from fairsweep_workers.gateway.replies import Reply, ToolUse, text_of
+from fairsweep_workers.gateway.streams import events_in, is_stream
+from fairsweep_workers.gateway.usage import as_mapping, mappings_in
+
+_END = re.compile(rb"^data: ?\[DONE\]", re.MULTILINE)
+_WHOLE_FIELDS = ("model", "usage", "error", "service_tier")
+_CUT_OFF = ("max_output_tokens", "max_tokens", "model_length")
+
+
+class Chat(OpenAIProtocol):
+    name = "chat"
+    endings = ("chat/completions",)
+    cap_names = ("max_completion_tokens", "max_tokens")
+
+    def finish(self, request: Json, *, own: bool) -> None:
+        if request.get("stream"):
+            asked = as_mapping(request.get("stream_options"))
+            request["stream_options"] = {**asked, "include_usage": True}
+
+    def replies_wanted(self, request: Json) -> int:
+        return count_of(request.get("n")) or 1
+
+    def system_prompt(self, request: Json) -> str | None:
+        return system_text(request.get("messages"))
+
+    def for_agent(self, request: Json, reply: Reply) -> bytes:
+        """The usage chunk has no choices, which breaks an agent that did not ask for it."""
+        wants_usage = as_mapping(request.get("stream_options")).get("include_usage")
+        if wants_usage or not is_stream(reply.content_type):
+            return reply.body
+        return b"".join(
+            raw + b"\n\n"
+            for raw, chunk in events_in(reply.body)
+            if chunk.get("choices") or chunk.get("error") or not chunk.get("usage")
+        )
+
+    def join_stream(self, body: bytes) -> Json:
+        whole: Json = {}
+        pieces: list[Json] = []
+        for _, chunk in events_in(body):
+            if chunk.get("type") == "error":
+                whole["error"] = chunk
+            whole |= {key: chunk[key] for key in _WHOLE_FIELDS if chunk.get(key)}
+            pieces += [
+                piece for piece in mappings_in(chunk.get("choices")) if not piece.get("index")
+            ]
+        reasons = [piece["finish_reason"] for piece in pieces if piece.get("finish_reason")]
+        if reasons or (pieces and _END.search(body)):
+            message = _message([as_mapping(piece.get("delta")) for piece in pieces])
+            whole["choices"] = [{"message": message, "finish_reason": (reasons or [None])[-1]}]
+        return whole
+
+    def error_in(self, document: Json) -> Json | None:
+        if document.get("error"):
+            return document
+        choice = _first_choice(document)
+        if choice.get("finish_reason") == "insufficient_system_resource":
+            return {"error": {"code": 529, "message": "insufficient_system_resource"}}
+        return choice if choice.get("error") else None
+
+    def read_result(self, document: Json, reply: Reply) -> bool:
+        choice = _first_choice(document)
+        reason, message = choice.get("finish_reason"), choice.get("message")
+        if reason == "error" or not (isinstance(message, dict) or reason == "content_filter"):
+            return False
+        message = as_mapping(message)
+        reply.text = text_of(message.get("content")) or text_of(message.get("refusal"))
+        reply.reasoning = _reasoning(message)
+        reply.tool_calls = [_tool_use(call) for call in mappings_in(message.get("tool_calls"))]
+        if isinstance(reason, str):
+            reply.finish_reason = "length" if reason in _CUT_OFF else reason
+        return True
+
+
+class Embeddings(OpenAIProtocol):
+    name = "embeddings"
+    endings = ("embeddings",)
+    has_output = False
+
+    def join_stream(self, body: bytes) -> Json:
+        return {}
+
+    def read_result(self, document: Json, reply: Reply) -> bool:
+        reply.finish_reason = "stop"
+        return isinstance(document.get("data"), list)
+
+
+def _first_choice(document: Json) -> Json:
+    choices = document.get("choices")
+    return as_mapping(choices[0]) if isinstance(choices, list) and choices else {}
+
+
+def _reasoning(message: Json) -> str:
+    """Mistral's is a part of the content."""
+    beside = text_of(message.get("reasoning_content") or message.get("reasoning"))
+    parts = mappings_in(message.get("content"))
+    return beside or "".join(text_of(part.get("thinking")) for part in parts)
+
+
+def _tool_use(call: Json) -> ToolUse:
+    function = as_mapping(call.get("function") or call.get("custom"))
+    return ToolUse(str(function.get("name")), function.get("arguments", function.get("input")))
+
+
+def _message(deltas: list[Json]) -> Json:
+    functions: dict[str, list[Json]] = {}
+    for delta in deltas:
+        for call in mappings_in(delta.get("tool_calls")):
+            pieces = functions.setdefault(str(call.get("index")), [])
+            pieces.append(as_mapping(call.get("function")))
+    calls = [{"function": _joined(pieces, "name", "arguments")} for pieces in functions.values()]
+    reasoning = "".join(map(_reasoning, deltas))
+    return {**_joined(deltas, "content", "refusal"), "reasoning": reasoning, "tool_calls": calls}
+
+
+def _joined(pieces: list[Json], *keys: str) -> dict[str, str]:
+    return {key: "".join(text_of(piece.get(key)) for piece in pieces) for key in keys}
