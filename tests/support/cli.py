@@ -8,7 +8,10 @@ import time
 
 import yaml
 
-PROVIDER_VARIABLES = ("OPENAI_", "AZURE_", "BITDEER_", "FOUNDRY_", "AI_INFERENCE_", "FAIRSWEEP_")
+PROVIDER_VARIABLES = (
+    "OPENAI_", "AZURE_", "BITDEER_", "FOUNDRY_", "ANTHROPIC_", "GEMINI_", "GOOGLE_", "LANGSMITH_",
+    "LANGCHAIN_", "AI_INFERENCE_", "FAIRSWEEP_",
+)  # fmt: skip
 
 
 def command(*arguments):

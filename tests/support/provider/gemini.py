@@ -8,9 +8,10 @@ from tests.support.provider.common import halves
 
 ENDINGS = (":generateContent", ":streamGenerateContent")
 
-_FIELDS = set(
-    ["model", "contents", "systemInstruction", "tools", "toolConfig", "generationConfig", "safetySettings", "cachedContent", "serviceTier"]
-)
+_FIELDS = {
+    "model", "contents", "systemInstruction", "tools", "toolConfig", "generationConfig",
+    "safetySettings", "cachedContent", "serviceTier",
+}  # fmt: skip
 _PARTS = {"text", "inlineData", "fileData", "functionCall", "functionResponse"}
 _REASONS = {"stop": "STOP", "length": "MAX_TOKENS", "filtered": "SAFETY"}
 

@@ -8,9 +8,11 @@ from tests.support.provider.common import halves, named_events
 
 ENDINGS = ("/messages",)
 
-_FIELDS = set(
-    ["model", "messages", "max_tokens", "system", "tools", "tool_choice", "thinking", "temperature", "top_p", "top_k", "stream", "stop_sequences", "metadata", "cache_control", "output_config", "service_tier", "speed"]
-)
+_FIELDS = {
+    "model", "messages", "max_tokens", "system", "tools", "tool_choice", "thinking",
+    "temperature", "top_p", "top_k", "stream", "stop_sequences", "metadata", "cache_control",
+    "output_config", "service_tier", "speed",
+}  # fmt: skip
 _BLOCKS = ("text", "image", "document", "tool_use", "tool_result", "thinking")
 _REASONS = {"stop": "end_turn", "length": "max_tokens", "filtered": "refusal"}
 

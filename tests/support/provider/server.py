@@ -125,7 +125,7 @@ class Provider:
         for ending, name in _COUNTS.items():
             if request.path.endswith(ending):
                 return web.json_response({name: _tokens_in(body)})
-        protocol = next(PROTOCOLS[end] for end in PROTOCOLS if request.path.endswith(end))
+        protocol = next((PROTOCOLS[end] for end in PROTOCOLS if request.path.endswith(end)), chat)
         if (refusal := protocol.refuse(request, body)) is not None:
             return refusal
         scripted = self.script(body) if self.script else None

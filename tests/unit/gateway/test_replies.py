@@ -12,9 +12,10 @@ from fairsweep_workers.gateway.protocols.registry import PROTOCOLS
 SEEDED = settings(derandomize=True, deadline=None, max_examples=75, database=None)
 CHAT = PROTOCOLS["chat"]
 STREAM = {"content-type": "text/event-stream"}
-JUNK = st.sampled_from(
-    [None, True, -1, 0, 7, 1e300, 10**30, float("nan"), "", "²⁰⁰", "\ud800", [], [[]], {}, {"a": 1}]
-)
+JUNK = st.sampled_from([
+    None, True, -1, 0, 7, 1e300, 10**30, float("nan"), "", "²⁰⁰", "\ud800", [], [[]], {}, {"a":
+    1},
+])  # fmt: skip
 
 
 def mapping(**fields):
@@ -33,9 +34,10 @@ DETAIL = mapping(reason=JUNK, retryDelay=JUNK, violations=items(mapping(quotaId=
 ERROR = mapping(
     code=CODE, type=CODE, message=JUNK, innererror=mapping(code=CODE), details=items(DETAIL)
 )
-KIND = st.sampled_from(
-    ["text", "tool_use", "message", "reasoning", "function_call", "error", "message_start", "message_delta", "content_block_start", "content_block_delta", "response.completed"]
-)
+KIND = st.sampled_from([
+    "text", "tool_use", "message", "reasoning", "function_call", "error", "message_start",
+    "message_delta", "content_block_start", "content_block_delta", "response.completed",
+])  # fmt: skip
 BLOCK = mapping(type=KIND, text=JUNK, thinking=JUNK, name=JUNK, input=JUNK, content=JUNK)
 PART = mapping(text=JUNK, thought=JUNK, functionCall=mapping(name=JUNK, args=JUNK))
 CANDIDATE = mapping(content=mapping(parts=items(PART)), finishReason=st.just("STOP"), index=JUNK)

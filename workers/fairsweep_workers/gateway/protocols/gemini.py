@@ -237,7 +237,7 @@ def _tools(tools: list[Json]) -> list[Json]:
 
 def _declaration(function: Json) -> Json:
     """`parameters` takes only a part of JSON Schema, and refuses `additionalProperties`."""
-    declared = {key: function[key] for key in ("name", "description") if key in function}
+    declared: Json = {key: function[key] for key in ("name", "description") if key in function}
     if function.get("parameters"):
         declared["parametersJsonSchema"] = function["parameters"]
     return declared
