@@ -26,8 +26,10 @@ GOOGLE = """
         models = request.gemini.aio.models
         counted = await models.count_tokens(**asking)
         reply = await models.generate_content(**asking, config={"system_instruction": "Be brief."})
-        chunks = [chunk.text or "" async for chunk in await models.generate_content_stream(**asking)]
-        blocking = await asyncio.to_thread(request.client("adder").models.generate_content, **asking)
+        stream = await models.generate_content_stream(**asking)
+        chunks = [chunk.text or "" async for chunk in stream]
+        other = request.client("adder").models
+        blocking = await asyncio.to_thread(other.generate_content, **asking)
         assert counted.total_tokens == reply.usage_metadata.prompt_token_count
         return " ".join((reply.text, "".join(chunks), blocking.text))
 """
