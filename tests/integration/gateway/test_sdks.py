@@ -79,6 +79,13 @@ STREAMS = {
 }
 
 
+@pytest.fixture(autouse=True)
+def no_certificates(monkeypatch, tmp_path):
+    """The SDKs refuse the empty file of certificates that the other tests are given."""
+    monkeypatch.delenv("SSL_CERT_FILE")
+    monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path))
+
+
 @pytest.mark.parametrize(
     ("agent", "model"), [(ANTHROPIC, CLAUDE), (GOOGLE, GEMINI)], ids=["anthropic", "google"]
 )
