@@ -4,7 +4,8 @@ import asyncio
 import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
+from urllib.parse import quote
 
 import aiohttp
 
@@ -14,14 +15,17 @@ from fairsweep.ledger.reader import Ledger
 from fairsweep.scheduler import preflight
 from fairsweep.scheduler.roster import capacity_of, read_workers
 from fairsweep_definitions import __version__
-from fairsweep_definitions.definition import Model
+from fairsweep_definitions.encoding import loads
 from fairsweep_definitions.errors import FairsweepError, InputError, SetupError
 from fairsweep_definitions.plan import PlannedModel
 from fairsweep_definitions.planning.prepare import prepare
 from fairsweep_definitions.stop_causes import StopCause
 from fairsweep_workers.coordinator.broker import Broker
 from fairsweep_workers.gateway import providers
+from fairsweep_workers.gateway.faults import Status, classify
+from fairsweep_workers.gateway.secrets import Secrets
 from fairsweep_workers.gateway.transport import key_headers, new_session, proxy_for
+from fairsweep_workers.gateway.usage import as_mapping
 
 
 class Finding(NamedTuple):
@@ -36,7 +40,7 @@ async def examine(target: Path | str | None, broker: str | None) -> list[Finding
     models: dict[str, PlannedModel] = {}
     try:
         if target is None:
-            models = {"the environment": providers.settle_model("this shell", Model(model="any"))}
+            models = providers.environment_models()
         elif Path(target).is_file():
             plan = prepare(target).plan
             findings.append(Finding("definition", "ok", f"{target} is valid."))
@@ -71,34 +75,62 @@ def _examine_run(folder: Path) -> tuple[list[Finding], dict[str, PlannedModel], 
         return [Finding("ledger", "problem", f"It is damaged: {error}.")], {}, None
 
 
+class _Lookup(NamedTuple):
+    """A provider's reply to a free question about its models."""
+
+    status: Status
+    message: str
+    document: dict[str, Any]
+
+
 async def _provider(name: str, model: PlannedModel, *, named: bool) -> Finding:
     """Listing the models is free, and shows whether the key is accepted."""
     subject, url = f"provider of {name}", model.base_url
     if missing := providers.unset_keys({name: model}):
         return Finding(subject, "problem", f"{missing[0]} is not set.")
     try:
-        async with (
-            new_session() as session,
-            session.get(
-                f"{url}/models",
-                headers=key_headers(model),
-                proxy=proxy_for(url),
-                timeout=aiohttp.ClientTimeout(total=8),
-                allow_redirects=False,
-            ) as response,
-        ):
-            status = response.status
+        listing = entry = await _look_up(model, "models")
+        if named and listing.status == "ok" and model.provider in ("openai", "anthropic", "gemini"):
+            entry = await _look_up(model, f"models/{quote(model.sent_as.removeprefix('models/'))}")
     except (aiohttp.ClientError, TimeoutError, ValueError) as error:
         return Finding(subject, "problem", f"{url} cannot be reached ({type(error).__name__}).")
-    if status == 401:
+    if listing.status == "bad_key":
         fault = f"refuses the key in {model.key_env}" if model.key_env else "wants an api_key_env"
         return Finding(subject, "problem", f"{url} {fault}.")
-    if status >= 500:
-        return Finding(subject, "warning", f"{url} answers with HTTP {status}.")
+    if listing.status in ("no_credit", "bad_setup"):
+        return Finding(subject, "problem", f"{url} answers with {listing.message}")
+    if listing.status in ("server_error", "overloaded"):
+        return Finding(subject, "warning", f"{url} answers with {listing.message}")
+    if entry is not listing and entry.status == "bad_model":
+        return Finding(subject, "problem", f"{url} does not serve {model.sent_as}.")
     answers = f"{model.provider} at {url} answers"
     if named and not model.rates:
         return Finding(subject, "warning", f"{answers}, but {model.model} has no known price.")
-    return Finding(subject, "ok", answers + ("." if status == 200 else "; the key is untested."))
+    if date := entry.document.get("shutdown_date"):
+        return Finding(subject, "warning", f"{answers}, but {model.model} ends on {date!s:.10}.")
+    untested = "" if listing.status == "ok" else "; the key is untested"
+    return Finding(subject, "ok", f"{answers}{untested}.")
+
+
+async def _look_up(model: PlannedModel, path: str) -> _Lookup:
+    async with (
+        new_session() as session,
+        session.get(
+            f"{model.base_url}/{path}",
+            headers=key_headers(model),
+            proxy=proxy_for(model.base_url),
+            timeout=aiohttp.ClientTimeout(total=8),
+            allow_redirects=False,
+        ) as response,
+    ):
+        body = Secrets([model]).hide(await response.read())
+    try:
+        document = as_mapping(loads(body))
+    except (ValueError, RecursionError):
+        document = {}
+    if response.status == 200:
+        return _Lookup("ok", "", document)
+    return _Lookup(*classify(response.status, document, body)[:2], {})
 
 
 def _broker(broker: Broker) -> Iterator[Finding]:

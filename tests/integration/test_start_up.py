@@ -30,6 +30,7 @@ def imported_by(*arguments, cwd):
 def test_a_command_imports_no_heavy_library_that_it_does_not_use(tmp_path, provider):
     write_sweep(tmp_path, provider, 1)
     unused = {"celery", "fpdf", "kombu", "openai", "openpyxl", "redis", "scipy.stats"}
+    unused |= {"anthropic", "google.genai"}
     assert imported_by(*RUN, cwd=tmp_path) & (unused | {"aiohttp"}) == {"aiohttp"}
     unused |= {"aiohttp", "numpy", "pydantic"}
     assert imported_by("--help", cwd=tmp_path) & (unused | {"typer"}) == {"typer"}

@@ -5,6 +5,7 @@ from fairsweep.reducer.counting.tally import Tally
 from fairsweep.reducer.decisions.controls import control_rows
 from fairsweep.reducer.decisions.findings import cautions, findings, fragile_leads
 from fairsweep.reducer.decisions.gates import gate_rows, unexcused_cases
+from fairsweep.reducer.decisions.metering import metering_cautions
 from fairsweep.reducer.decisions.verdict import decide
 from fairsweep.reducer.document import ControlRow, Cost, ResultDocument, ScoreRow, Tasks
 from fairsweep.reducer.measures.arms import arm_row
@@ -29,7 +30,9 @@ def assemble(ledger: Ledger, tally: Tally) -> ResultDocument:
         for check in plan.arms[arm].checks
     }
     verdict, reasons = decide(state, tasks, scores, controls, gates, unexcused)
-    warnings = [*plan.warnings, *state.notes, *([] if state.mock else cautions(tally, scores))]
+    warnings = [*plan.warnings, *state.notes]
+    if not state.mock:
+        warnings += [*metering_cautions(tally, spend), *cautions(tally, scores)]
     document = ResultDocument(
         run=state.id,
         name=state.name,

@@ -8,7 +8,7 @@ from fairsweep.ledger.identity import check_identity
 from fairsweep.ledger.reader import Ledger
 from fairsweep.reports.view.formats import count, money
 from fairsweep_definitions.plan import Plan, PlannedArm
-from fairsweep_workers.gateway.providers import models_in_use
+from fairsweep_workers.gateway.providers import inherited_keys, models_in_use
 
 _AGENT_KINDS = ("python", "http", "command")
 
@@ -28,6 +28,11 @@ def describe_unseen_spend(plan: Plan) -> Iterator[str]:
         for name, arm in plan.arms.items():
             if arm.kind in _AGENT_KINDS:
                 yield _unseen_spend(name, arm)
+            if keys := inherited_keys(plan, arm):
+                yield (
+                    f"Warning: arm {name} inherits {', '.join(keys)}. Calls from a client that it"
+                    " makes for itself bypass the budget."
+                )
 
 
 def _unseen_spend(name: str, arm: PlannedArm) -> str:
@@ -35,8 +40,8 @@ def _unseen_spend(name: str, arm: PlannedArm) -> str:
         return f"Arm {name} is trusted to spend at most its max_cost_usd on a task."
     if arm.settings.model and arm.kind != "http":
         return (
-            f"Arm {name} is metered through the gateway. For what it spends elsewhere the cap is"
-            " soft, unless it sets max_cost_usd."
+            f"Arm {name}'s calls through the gateway are metered. For what it spends elsewhere the"
+            " cap is soft, unless it sets max_cost_usd."
         )
     return (
         f"The cap is soft for arm {name}: the gateway cannot see its spend, and it sets no"

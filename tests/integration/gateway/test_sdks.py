@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from fairsweep_workers.gateway import loopback
-from tests.support.provider import Said, error
+from tests.support.provider import Said, gemini
 
 CLAUDE, GEMINI = {"provider": "anthropic"}, {"provider": "gemini"}
 ANTHROPIC = """
@@ -156,10 +156,10 @@ def test_a_stream_that_is_kept_alive_still_brings_its_answer_or_its_error(
     settings = {"agent": THROUGH_THE_PROXY + STREAMS[sdk], "model": {"provider": sdk}}
     provider.latency = 0.05
     assert trial(**settings).output == "1000"
-    provider.script = lambda body: error(400, "context_length_exceeded")
+    provider.script = lambda body: gemini.error(400, "INVALID_ARGUMENT", "prompt is too long")
     done = trial(**settings)
     assert done.failure == "agent_error"
-    assert "context_length_exceeded" in done.message
+    assert "prompt is too long" in done.message
 
 
 # The provider holds the call until the client has given up twice.

@@ -60,3 +60,45 @@ def test_any_spelling_of_an_azure_endpoint_reaches_its_v1_api(monkeypatch, path)
 def test_bitdeer_and_openai_have_default_endpoints():
     assert address(provider="bitdeer") == "https://api-inference.bitdeer.ai/v1"
     assert address(provider="openai") == "https://api.openai.com/v1"
+
+
+@pytest.mark.parametrize(
+    ("provider", "path", "settled"),
+    [
+        ("anthropic", "", "/v1"),
+        ("anthropic", "/v1/messages", "/v1"),
+        ("anthropic", "/anthropic/", "/anthropic/v1"),
+        ("gemini", "/", "/v1beta"),
+        ("gemini", "/v1beta/models", "/v1beta"),
+        ("gemini", "/v1", "/v1"),
+    ],
+)
+def test_a_native_address_may_have_its_version_or_not(provider, path, settled):
+    root = "https://mine.invalid"
+    assert address(provider=provider, base_url=root + path) == root + settled
+
+
+def test_a_model_with_no_provider_goes_to_one_that_can_serve_it(monkeypatch):
+    def chosen(name):
+        model = settle_model("mine", Model(model=name, price={"input": 1, "output": 1}))
+        return model.provider, model.key_env
+
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "test-key-not-real")
+    monkeypatch.setenv("GOOGLE_API_KEY", "test-key-not-real")
+    with pytest.raises(SetupError, match="no provider is set up"):
+        chosen("gpt-x")
+    monkeypatch.setenv("OPENAI_API_KEY", "test-key-not-real")
+    assert chosen("gpt-x") == ("openai", "OPENAI_API_KEY")
+    assert chosen("claude-x") == ("anthropic", "ANTHROPIC_API_KEY")
+    assert chosen("gemini-x") == ("gemini", "GOOGLE_API_KEY")
+    monkeypatch.setenv("OPENAI_BASE_URL", "https://router.invalid/v1")
+    assert chosen("claude-x") == ("openai", "OPENAI_API_KEY")
+
+
+def test_only_an_api_other_than_chat_changes_what_a_model_is():
+    def identity(**settings):
+        return settle_model("mine", Model(model="m", provider="openai", **settings)).identity
+
+    assert identity() == identity(api="chat") != identity(api="responses")
+    with pytest.raises(SetupError, match="anthropic does not speak"):
+        address(provider="anthropic", api="responses")

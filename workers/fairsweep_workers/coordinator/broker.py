@@ -127,6 +127,14 @@ class Broker:
         if int(str(facts["redis_version"]).partition(".")[0]) < 7:
             problem = f"the broker at {self} is Redis {facts['redis_version']}"
             raise SetupError(problem, fix="Use Redis 7 or later.")
+        if facts.get("cluster_enabled"):
+            raise SetupError(
+                f"the broker at {self} is a Redis cluster, where one step cannot span a run's keys",
+                fix="Use a single Redis server, with cluster mode off.",
+            )
+        if facts.get("role") == "slave":
+            problem = f"the broker at {self} is a replica, which cannot take a run's writes"
+            raise SetupError(problem, fix="Give --broker the address of its primary.")
         policy = facts.get("maxmemory_policy", "noeviction")
         if policy != "noeviction":
             raise SetupError(

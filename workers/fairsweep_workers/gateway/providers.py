@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from fairsweep_definitions.definition import Model
 from fairsweep_definitions.encoding import digest
 from fairsweep_definitions.errors import SetupError
-from fairsweep_definitions.plan import KeyHeader, Plan, PlannedModel
+from fairsweep_definitions.plan import KeyHeader, Plan, PlannedArm, PlannedModel
 from fairsweep_workers.gateway.prices import declared_rates, listed_price
 
 ENVIRONMENT_JUDGE = "(environment)"
@@ -94,6 +94,12 @@ _AZURE_JUDGE = _Variables(
 KEY_VARIABLES = frozenset(
     key for variables in (*_PROVIDERS.values(), _AZURE_JUDGE) for key in variables.keys
 )
+# The proxy does not stand in for these providers, so a command keeps their keys.
+_OTHER_KEYS = (
+    "XAI_API_KEY", "OPENROUTER_API_KEY", "GROQ_API_KEY", "MISTRAL_API_KEY", "DEEPSEEK_API_KEY",
+    "TOGETHER_API_KEY", "FIREWORKS_API_KEY", "COHERE_API_KEY", "CEREBRAS_API_KEY",
+    "PERPLEXITY_API_KEY", "AWS_BEARER_TOKEN_BEDROCK",
+)  # fmt: skip
 _GEMINI_VERSION = re.compile(r"/v1(alpha|beta)?$")
 
 
@@ -143,6 +149,15 @@ def unset_service_keys(plan: Plan) -> list[str]:
 def unset_keys(models: dict[str, PlannedModel]) -> list[str]:
     wanted = {model.key_env for model in models.values() if model.key_env}
     return sorted(name for name in wanted if not _variable(name))
+
+
+def inherited_keys(plan: Plan, arm: PlannedArm) -> list[str]:
+    """The variables of this process with which an arm could reach a provider unmetered."""
+    if arm.kind not in ("python", "command"):
+        return []
+    known = KEY_VARIABLES | {model.key_env for model in plan.models.values() if model.key_env}
+    withheld = known if arm.kind == "command" and arm.settings.model else set()
+    return sorted(filter(_variable, {*known, *_OTHER_KEYS} - withheld))
 
 
 def environment_judge() -> PlannedModel:
