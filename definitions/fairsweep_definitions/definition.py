@@ -21,10 +21,12 @@ from fairsweep_definitions.fields import (
     ReadText,
     Reps,
     Seconds,
+    Variables,
     about,
 )
 from fairsweep_definitions.floors import Floor
 from fairsweep_definitions.origin import Origin
+from fairsweep_definitions.templates import render
 from fairsweep_definitions.user_code import reference_to
 from fairsweep_definitions.values import Record, Text, as_settings
 
@@ -34,6 +36,9 @@ Provider = Literal[
 ArmKind = Literal["python", "http", "command", "replay", "constant", "oracle", "shuffle", "model"]
 Collapse = Literal["mean", "median", "all", "majority", "any"]
 BudgetTier = Literal["trivial", "low", "medium", "high", "all"]
+SandboxKind = Literal["bubblewrap", "container", "none"]
+
+_CACHES = [".git", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".DS_Store"]
 
 # An arm that sets none of these is a model arm.
 ARM_KEYS: tuple[ArmKind, ...] = (
@@ -191,6 +196,39 @@ class StopEarly(Settings):
     margin: Margin | None = about("Arms shown to differ by less than this are equivalent.")
 
 
+class WorkspaceSettings(Settings):
+    """The fresh folder that each task gets, and the sandbox around it."""
+
+    model_config = ConfigDict(serialize_by_alias=True)
+
+    copy_from: PathText | None = Field(
+        default=None, alias="copy", description="A template for the folder to start from."
+    )
+    files: dict[Text, TextOrFile] = about("Templates for files to write there, by path.", dict)
+    setup: Command | None = about("A command that is run there first, in the sandbox.")
+    sandbox: SandboxKind = about("What confines the commands.", "bubblewrap")
+    image: Text | None = about("For `container`: the image, which must be on the machine.")
+    network: bool = about("Whether commands can reach more than the metering proxy.", False)
+    env: Variables = about("Variables to pass in: their names, or a mapping to values.", dict)
+    mounts: Names = about("Further paths of the machine to show, read-only.", list)
+    ignore: Names = about("Names or patterns whose changes are not stored.", _CACHES.copy)
+    memory_mb: Count = about("The most memory that one command may use.", 4096)
+    processes: Count = about("The most processes and threads of one command.", 512)
+    disk_mb: Count = about("The most that one task may hold on disk.", 4096)
+
+
+class SimulatedUser(Settings):
+    """A model that plays the user, and talks with each arm until it is done."""
+
+    model: Text = Field(description="A key of `models`.")
+    instructions: TextOrFile = Field(description="A template over the case, which no arm sees.")
+    max_turns: Count = about("The most messages of the user, the case's `input` included.", 10)
+
+    def instructions_for(self, case: Case) -> str:
+        """Raises ValueError if the template does not fit the case."""
+        return render(str(self.instructions), case.model_dump() | {"expected": case.expected or ""})
+
+
 class CaseFile(Settings):
     """A case file whose columns have names of their own."""
 
@@ -216,6 +254,8 @@ class Definition(Settings):
     pairs: list[tuple[Text, Text]] = about("Further [arm, reference] pairs.", list)
     arms: dict[str, Arm] = Field(description="The ways of answering, by name.")
     checks: dict[str, CheckSettings] = Field(description="The ways of scoring, by name.")
+    workspace: WorkspaceSettings | None = about("Gives each task a folder, in a sandbox.")
+    user: SimulatedUser | None = about("A model that carries on each conversation.")
     rubrics: Record = about("Judged checks of your own, by type.", dict)
     composites: Record = about("Composite checks of your own, by type.", dict)
     budget_tier: BudgetTier = about("Drops the parts of composites above this cost tier.", "all")

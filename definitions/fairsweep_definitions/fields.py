@@ -42,6 +42,17 @@ def _command(value: Any) -> Any:
     return shlex.split(value) if isinstance(value, str) else value
 
 
+def _variables(value: Any) -> Any:
+    """A name alone has no value here: it takes the one that it has where the task runs."""
+    if not isinstance(value := _names(value), list):
+        return value
+    variables: dict[str, Any] = {}
+    for item in value:
+        name, is_set, text = str(item).partition("=")
+        variables |= item if isinstance(item, Mapping) else {name: text if is_set else None}
+    return variables
+
+
 def _constant(value: Any) -> Any:
     if isinstance(value, BaseModel):
         value = value.model_dump(exclude_defaults=True)
@@ -67,6 +78,10 @@ Command = Annotated[
     list[PathText],
     Field(min_length=1),
     BeforeValidator(_command, json_schema_input_type=str | list[str]),
+]
+Variables = Annotated[
+    dict[str, Text | None],
+    BeforeValidator(_variables, json_schema_input_type=list[str] | dict[str, Text | None]),
 ]
 Constant = Annotated[
     str | dict[str, Any],

@@ -9,6 +9,10 @@ MAX_REPLY_BYTES = 32 * MEGABYTE
 # JSON, YAML, TOML and xlsx files are held whole. JSON Lines and CSV stream, and may be any size.
 MAX_DOCUMENT_BYTES = 128 * MEGABYTE
 
+# What an agent changed in its workspace.
+MAX_CHANGED_BYTES = 8 * MEGABYTE
+MAX_CHANGED_FILES = 2_000
+
 MAX_NESTING = 64
 
 # What the aliases of one YAML file may add to it, once they are written out.

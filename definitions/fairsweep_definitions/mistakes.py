@@ -142,6 +142,6 @@ def _keys_at(annotation: Any, path: list[str]) -> list[str]:
     if not (isinstance(annotation, type) and issubclass(annotation, BaseModel)):
         return []
     if not path:
-        return list(annotation.model_fields)
+        return [field.alias or name for name, field in annotation.model_fields.items()]
     field = annotation.model_fields.get(path[0])
     return _keys_at(field.annotation, path[1:]) if field else []

@@ -5,11 +5,16 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from fairsweep_definitions.answers import Answer
+from fairsweep_definitions.changes import Changes
 
-FailureKind = Literal["agent_error", "timeout", "filtered", "provider", "missing", "crashed"]
+FailureKind = Literal[
+    "agent_error", "timeout", "filtered", "provider", "missing", "crashed", "workspace", "user"
+]
 
 # These say nothing about the agent, so its checks are not measured.
-INSTRUMENT_FAILURES: frozenset[FailureKind] = frozenset({"provider", "missing", "crashed"})
+INSTRUMENT_FAILURES: frozenset[FailureKind] = frozenset(
+    {"provider", "missing", "crashed", "workspace", "user"}
+)
 
 
 class Failure(BaseModel):
@@ -45,6 +50,7 @@ class Outcome(BaseModel):
     dialogue: list[dict[str, str]] = Field(
         default_factory=list, description="The case's `turns` and the arm's replies to them."
     )
+    changes: Changes | None = Field(default=None, description="None if it changed no file.")
     latency_ms: float | None = None
     cost_usd: float | None = None
 

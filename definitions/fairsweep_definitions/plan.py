@@ -104,6 +104,17 @@ class PlannedCheck(BaseModel):
         return self.name.partition("/")[0]
 
 
+class PlannedWorkspace(BaseModel):
+    """Digests of what the workspaces start from, by path from the definition's folder."""
+
+    folders: dict[str, str] = Field(default_factory=dict, description="Those that are copied.")
+    code: dict[str, str] = Field(default_factory=dict, description="The files that `setup` names.")
+    overlays: dict[str, str] = Field(default_factory=dict, description="What each check copies.")
+    commands: dict[str, list[str]] = Field(
+        default_factory=dict, description="What each check runs."
+    )
+
+
 class Plan(BaseModel):
     """A definition frozen at launch: arms expanded, files inlined, `cases` emptied."""
 
@@ -114,6 +125,7 @@ class Plan(BaseModel):
     reference: str | None
     models: dict[str, PlannedModel] = Field(default_factory=dict)
     judge: str | None = Field(default=None, description="The key in `models` of the run's judge.")
+    workspace: PlannedWorkspace = Field(default_factory=PlannedWorkspace)
     warnings: list[str] = Field(default_factory=list)
     cards: dict[str, Any] = Field(
         default_factory=dict, description="The built-in checks that it uses, as they were then."
@@ -135,4 +147,5 @@ class Plan(BaseModel):
     @property
     def runs_users_code(self) -> bool:
         has_agent = any(arm.kind in ("python", "command") for arm in self.arms.values())
-        return has_agent or any(check.code for check in self.checks.values())
+        has_command = any(name in self.workspace.commands for name in self.checks)
+        return has_agent or has_command or any(check.code for check in self.checks.values())

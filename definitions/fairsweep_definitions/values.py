@@ -14,6 +14,7 @@ TOO_DEEP = f"the data is nested deeper than the limit of {MAX_NESTING} levels"
 _TEXT_OPTIONS = frozenset(
     {"value", "pattern", "extract", "extract_expected", "criteria", "field", "tags", "category"}
     | {"arms", "needs", "judge", "control", "not_derivable", "source"}
+    | {"run"}
 )
 
 

@@ -3,9 +3,10 @@
 from pathlib import Path
 
 from fairsweep_definitions.errors import InputError, SetupError
+from fairsweep_definitions.folders import entries
 from fairsweep_definitions.mistakes import unknown
 
-EXAMPLES = ("help-centre", "judged")
+EXAMPLES = ("help-centre", "judged", "coding")
 DEFINITION_FILE = "benchmark.yaml"
 
 
@@ -13,8 +14,9 @@ def copy_example(name: str, folder: Path) -> list[Path]:
     """Write the example's files into the folder, or none of them if any is already there."""
     if name not in EXAMPLES:
         raise unknown("example", name, EXAMPLES, "--example")
-    sources = sorted(file for file in (Path(__file__).parent / name).iterdir() if file.is_file())
-    targets = [folder / source.name for source in sources]
+    example = Path(__file__).parent / name
+    names = [each.path for each in entries(example, ["__pycache__"]) if each.kind == "file"]
+    sources, targets = ([place / name for name in names] for place in (example, folder))
     try:
         for target in targets:
             if target.exists() or target.is_symlink():
@@ -22,8 +24,8 @@ def copy_example(name: str, folder: Path) -> list[Path]:
                 raise InputError(
                     problem, file=target, fix="Name a new folder: `fairsweep init DIR`."
                 )
-        folder.mkdir(parents=True, exist_ok=True)
         for source, target in zip(sources, targets, strict=True):
+            target.parent.mkdir(parents=True, exist_ok=True)
             with target.open("xb") as file:
                 file.write(source.read_bytes())
     except (FileExistsError, NotADirectoryError):

@@ -10,16 +10,16 @@ from pathlib import Path
 
 from fairsweep_definitions.answers import to_answer
 from fairsweep_definitions.cases import Case
-from fairsweep_definitions.definition import ARM_KEYS, Arm, Definition, FileText
+from fairsweep_definitions.definition import ARM_KEYS, Arm, Definition
 from fairsweep_definitions.errors import InputError
-from fairsweep_definitions.files.text import read_text, require_file
+from fairsweep_definitions.files.text import require_file
 from fairsweep_definitions.limits import MAX_ARMS, MAX_SOURCE_FILES
 from fairsweep_definitions.mistakes import quoted, unknown
 from fairsweep_definitions.origin import at
 from fairsweep_definitions.plan import PlannedArm
 from fairsweep_definitions.planning.endpoints import check_key_variable, check_model_name, check_url
 from fairsweep_definitions.planning.matrix import expand
-from fairsweep_definitions.planning.prompts import check_oracle, check_prompt
+from fairsweep_definitions.planning.prompts import check_oracle, check_prompt, inlined
 from fairsweep_definitions.user_code import code_of, digest_file, load_function
 
 
@@ -89,9 +89,9 @@ def _check_name(name: str, arms: Arms) -> None:
 def _with_files_inlined(arm: Arm, folder: Path) -> Arm:
     texts = {}
     for key, value in (("system", arm.system), ("prompt", arm.prompt)):
-        if isinstance(value, FileText):
-            require_file(folder, value.file, f"{key}.file")
-            texts[key] = read_text(folder / value.file)
+        if value is not None:
+            with at(key):
+                texts[key] = inlined(value, folder)
     return arm.model_copy(update=texts)
 
 
@@ -123,7 +123,7 @@ def _check_arm(arm: Arm, definition: Definition, cases: list[Case], folder: Path
         elif arm.http is not None:
             check_url(arm.http, "")
         elif arm.command is not None:
-            _check_command(arm.command, folder)
+            _check_command(arm.command, folder, is_sandboxed=definition.workspace is not None)
         elif arm.replay is not None:
             require_file(folder, arm.replay, "")
         elif arm.constant is not None:
@@ -143,11 +143,13 @@ def _check_agent(reference: str, folder: Path) -> None:
         return  # Some compiled functions do not publish a signature.
 
 
-def _check_command(command: list[str], folder: Path) -> None:
+def _check_command(command: list[str], folder: Path, *, is_sandboxed: bool) -> None:
+    """A sandbox has programs of its own, which are looked for when it is tried."""
     program = command[0]
     if any("\0" in word for word in command):
         raise InputError("a command cannot hold NUL", fix="Remove it.")
-    if not shutil.which(folder / program if os.sep in program else program):
+    is_here = not is_sandboxed or (os.sep in program and (folder / program).exists())
+    if is_here and not shutil.which(folder / program if os.sep in program else program):
         raise InputError(
             f"the program {quoted(program)} is missing here, or is not executable",
             fix="Give each word as an item, as in [node, agent.js], and a script as ./NAME."

@@ -10,13 +10,14 @@ from fairsweep_definitions.cases import Case
 from fairsweep_definitions.checks.catalogue.options import LOOKALIKES
 from fairsweep_definitions.checks.catalogue.tree import Node
 from fairsweep_definitions.checks.matchers.patterns import PatternTooSlow
-from fairsweep_definitions.definition import Definition
+from fairsweep_definitions.definition import Definition, FileText
 from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.files.text import require_file
 from fairsweep_definitions.floors import Floor
 from fairsweep_definitions.loading.definition import parse_file
 from fairsweep_definitions.mistakes import nearest
 from fairsweep_definitions.origin import at
+from fairsweep_definitions.planning.prompts import inlined
 from fairsweep_definitions.user_code import code_of, load_function
 from fairsweep_definitions.values import as_data
 
@@ -120,6 +121,11 @@ def inline_files(definition: Definition, folder: Path) -> None:
         schema = options.get("schema") if settings.type == "json_schema" else None
         if isinstance(schema, str) and not schema.lstrip().startswith(("{", *LOOKALIKES)):
             options["schema"] = _read(folder, schema, f"checks.{name}.schema")
+        files = options.get("files") if settings.type == "command" else None
+        for path, written in files.items() if isinstance(files, dict) else ():
+            if isinstance(files, dict) and isinstance(written, dict) and list(written) == ["file"]:
+                with at(f"checks.{name}.files.{path}"):
+                    files[path] = inlined(FileText(file=str(written["file"])), folder)
 
 
 def _read(folder: Path, name: str, place: str) -> Any:

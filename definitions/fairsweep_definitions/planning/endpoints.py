@@ -58,6 +58,10 @@ def check_url(url: str, place: str) -> None:
         )
 
 
+def is_secret_variable(name: str) -> bool:
+    return bool(_SECRET_NAME.fullmatch(name)) or name.upper().endswith(("_KEY", "_TOKEN"))
+
+
 def check_key_variable(name: str | None) -> None:
     if name is not None and not _VARIABLE.fullmatch(name):
         raise InputError(

@@ -29,8 +29,10 @@ from fairsweep_definitions.planning.gates import (
     plan_gates,
     without_idle_rules,
 )
+from fairsweep_definitions.planning.simulated_user import plan_user
 from fairsweep_definitions.planning.stop_early import cut_stop_early, plan_stop_early
 from fairsweep_definitions.planning.subsets import check_cut, cut_cases, cut_plan
+from fairsweep_definitions.planning.workspaces import WorkspacePlanner
 from fairsweep_definitions.user_code import load_function
 
 Source = Definition | Mapping[str, Any] | str | Path
@@ -54,12 +56,17 @@ def prepare(source: Source, cut: Subset = _WHOLE) -> Benchmark:
         _check_exposed(definition, cases, warnings.append)
         arms = plan_arms(definition, cases, folder)
         ordered = shuffled(cases, definition.seed)
+        plan_user(definition, cases, folder)
         plan = _plan(definition, arms, ordered, folder)
         plan_stop_early(plan)
+        workspaces = WorkspacePlanner(plan, written, folder, warnings.append)
+        workspaces.check(cases, arms.place)
     kept = cut_cases(ordered, cut)
     if cut.only or len(kept) < len(cases):
         cut_plan(plan, arms, kept, cut)
         cut_stop_early(plan)
+    with origin.locating():
+        workspaces.freeze(kept)
     _check_replays(plan, cases, folder, warnings.append)
     plan.warnings = list(dict.fromkeys(warnings + plan.warnings))
     ids = {case.id for case in kept}

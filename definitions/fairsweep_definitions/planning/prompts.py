@@ -1,11 +1,14 @@
 """Checking an arm's templates before anything is spent on them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from fairsweep_definitions.cases import GOLD, Case, visible
-from fairsweep_definitions.definition import Arm
+from fairsweep_definitions.definition import Arm, FileText
 from fairsweep_definitions.errors import InputError
+from fairsweep_definitions.files.text import read_text, require_file
 from fairsweep_definitions.mistakes import quoted, unknown
 from fairsweep_definitions.templates import names_in, render
 
@@ -14,6 +17,7 @@ _GIVEN = (
     "rep", "session", "system", "params", "model",
 )  # fmt: skip
 _MOST_TRIALS = 200
+ONLY_EXPOSED = "Use only what every case has. An arm sees the metadata listed under `expose`."
 
 
 def check_prompt(template: str, arm: Arm, cases: Sequence[Case], expose: Sequence[str]) -> None:
@@ -40,19 +44,30 @@ def check_oracle(template: str, cases: Sequence[Case]) -> None:
         _try(template, case, case.model_dump() | {"expected": case.expected or ""})
 
 
+def inlined(text: str | FileText, folder: Path) -> str:
+    if isinstance(text, str):
+        return text
+    require_file(folder, text.file, "file")
+    return read_text(folder / text.file)
+
+
+@contextmanager
+def for_case(case: Case, fix: str = "Use only what every case has.") -> Iterator[None]:
+    """Say which case a template does not fit."""
+    try:
+        yield
+    except ValueError as error:
+        raise InputError(f"for case {quoted(case.id)}, {error}", fix=fix) from None
+
+
 def _refuse_unknown(names: set[str], given: Sequence[str]) -> None:
     if strangers := sorted(names.difference(given)):
         raise unknown("template variable", strangers[0], given, "")
 
 
 def _try(template: str, case: Case, values: dict[str, Any]) -> None:
-    try:
+    with for_case(case, ONLY_EXPOSED):
         render(template, values)
-    except ValueError as error:
-        raise InputError(
-            f"for case {quoted(case.id)}, {error}",
-            fix="Use only what every case has. An arm sees the metadata listed under `expose`.",
-        ) from None
 
 
 def _one_of_each_shape(cases: Sequence[Case]) -> list[Case]:

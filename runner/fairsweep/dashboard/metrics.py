@@ -60,7 +60,7 @@ def _add_money(registry: CollectorRegistry, runs: Sequence[Run]) -> None:
     projected = _gauge(registry, "projected_usd", "The projected bill, once known.", "run")
     for run in runs:
         cost, name = run.status["cost"], printable(run.id)
-        for purpose in ("agent", "judge"):
+        for purpose in ("agent", "judge", "user"):
             spent.labels(name, purpose).set(cost[f"{purpose}_usd"])
         wasted.labels(name).set(cost["wasted_usd"])
         unconfirmed.labels(name).set(cost["unconfirmed_usd"])

@@ -100,11 +100,15 @@ def _most_cost(plan: Plan, unsent: UnsentCall) -> int:
     author = plan.arms[arm.settings.shuffle or unsent.arm]
     model = plan.models.get(author.settings.model or "")
     answer_tokens = output_cap(model) if model else _LONG_ANSWER_TOKENS
+    if user := plan.definition.user:
+        answer_tokens = max(answer_tokens, output_cap(plan.models.get(user.model) or call.model))
     quoted = payload.body.count(MOCK_OUTPUT.encode()) * answer_tokens
     if call.purpose == "judge":
         sends = max(check.votes for check in plan.checks.values())
     else:
-        sends = 1 if arm.kind == "model" else plan.definition.limits.max_calls
+        sends = (
+            1 if arm.kind == "model" or call.purpose == "user" else plan.definition.limits.max_calls
+        )
     return sends * most_cost_of(call.model.rates, payload.most_input + quoted, payload.most_output)
 
 
@@ -113,6 +117,8 @@ def _is_bounded(plan: Plan, name: str) -> bool:
     checks = (check for check in plan.checks.values() if check.root in arm.checks)
     aliases = {judge or plan.judge for check in checks for judge in check.judges}
     aliases.add(arm.settings.model if arm.paid else None)
+    if arm.paid and plan.definition.user:
+        aliases.add(plan.definition.user.model)
     priced = all(model.rates for alias, model in plan.models.items() if alias in aliases)
     return priced and not _spends_unseen(plan, name)
 

@@ -3,18 +3,23 @@
 Stored runs hold these digests, so changing what goes into one makes users buy answers again.
 """
 
+from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from fairsweep_definitions.cases import Case, visible
+from fairsweep_definitions.definition import WorkspaceSettings
 from fairsweep_definitions.encoding import digest
 from fairsweep_definitions.plan import Plan, PlannedCheck, PlannedModel
 from fairsweep_definitions.user_code import digest_file
+from fairsweep_definitions.workspaces import start_of
 
 FREE = "free"
 
 _SHAPING = {"python", "http", "command", "system", "prompt", "params", "version"}
 _FREE_SHAPING = {"constant", "oracle", "shuffle", "system"}
+_WORKSPACE_LIMITS = ("memory_mb", "processes", "disk_mb")
 _FIRST_CASE_FIELDS = ("id", "input", "context", "history", "tools", "turns", "metadata")
 
 
@@ -29,6 +34,11 @@ def arm_shape(plan: Plan, name: str) -> dict[str, Any]:
     shape = arm.settings.model_dump(mode="json", include=_SHAPING, exclude_defaults=True)
     if model := plan.models.get(arm.settings.model or ""):
         shape["model"] = _model_identity(model)
+    if user := plan.definition.user:
+        model = plan.models.get(user.model)
+        shape["the simulated user"] = [model and _model_identity(model), user.max_turns]
+    if plan.definition.workspace and arm.kind in ("python", "command"):
+        shape["the workspace"] = _workspace_shape(plan, _WORKSPACE_LIMITS)
     return shape | {f"the code in {file}": content for file, content in arm.code.items()}
 
 
@@ -42,13 +52,31 @@ def helper_identities(plan: Plan, name: str) -> dict[str, str]:
 
 
 def case_identity(plan: Plan, case: Case) -> str:
-    seen = visible(case, plan.definition.expose)
+    seen = case_shape(plan, case)
     return digest({field: seen.pop(field) for field in _FIRST_CASE_FIELDS}, **seen)
+
+
+def case_shape(plan: Plan, case: Case) -> dict[str, Any]:
+    """All of a case that shapes its answers: what arms see, start from, and are talked to with."""
+    definition = plan.definition
+    shape = visible(case, definition.expose)
+    # Only a case's old version, which is not run, can fail to fit a template.
+    with suppress(ValueError):
+        if definition.workspace:
+            start = start_of(definition.workspace, case, definition.expose)
+            shape["the folder that it copies"] = plan.workspace.folders.get(start.copy or "")
+            shape["its setup"] = start.setup
+        if definition.user:
+            shape["the user's instructions"] = definition.user.instructions_for(case)
+    return shape
 
 
 def check_identity(plan: Plan, check: PlannedCheck) -> str:
     models = (plan.models.get(judge or plan.judge or "") for judge in check.judges)
-    return digest(check.identity, check.code, [model and model.identity for model in models])
+    judges = [model and model.identity for model in models]
+    if check.name not in plan.workspace.commands:
+        return digest(check.identity, check.code, judges)
+    return digest(check.identity, _workspace_shape(plan), plan.workspace.overlays.get(check.name))
 
 
 def scoring_stamp(plan: Plan, name: str, folder: Path, case_contents: list[str]) -> str:
@@ -70,6 +98,13 @@ def scoring_stamp(plan: Plan, name: str, folder: Path, case_contents: list[str])
         source += [arm_identity(plan, lender), helper_identities(plan, lender)]
         source += [scoring_stamp(plan, lender, folder, []), _ordered(arm.sample), case_contents]
     return digest(checks, source, arm.live, definition.on_agent_error, definition.on_filtered)
+
+
+def _workspace_shape(plan: Plan, left_out: Collection[str] = ()) -> list[object]:
+    """What `copy` and `setup` come to is a part of each case."""
+    settings = plan.definition.workspace or WorkspaceSettings()
+    excluded = {"copy_from", "setup", *left_out}
+    return [settings.model_dump(exclude=excluded, exclude_defaults=True), plan.workspace.code]
 
 
 def _model_identity(model: PlannedModel) -> str:

@@ -7,7 +7,7 @@ from fairsweep.ledger import identity
 from fairsweep.ledger.counts import PAID_ANSWERS, recount
 from fairsweep.ledger.writer import BROKEN, LedgerWriter
 from fairsweep_definitions.benchmark import Benchmark
-from fairsweep_definitions.cases import Case, shuffled, visible
+from fairsweep_definitions.cases import Case, shuffled
 from fairsweep_definitions.encoding import digest, dumps, loads
 from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.loading.replays import read_replay
@@ -114,9 +114,8 @@ class PlanUpdate:
         (answers,) = self._execute(
             f"{PAID_ANSWERS} AND latest AND case_number = ?", (latest.number,)
         ).fetchone()
-        exposed_before = (self._earlier or self._plan).definition.expose
-        before = visible(Case.model_validate(loads(body)), exposed_before)
-        parts = _differences(before, visible(case, self._plan.definition.expose))
+        before = identity.case_shape(self._earlier or self._plan, Case.model_validate(loads(body)))
+        parts = _differences(before, identity.case_shape(self._plan, case))
         return latest if self._is_kept(_Change("case", case.id, answers, parts)) else found
 
     def _adopt_arm(self, name: str) -> None:

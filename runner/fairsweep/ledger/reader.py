@@ -119,6 +119,7 @@ class Ledger:
             "total_usd": sum(row.cost for row in spend) / NANO,
             "agent_usd": sum(row.cost for row in spend if row.purpose == "agent") / NANO,
             "judge_usd": sum(row.cost for row in spend if row.purpose == "judge") / NANO,
+            "user_usd": sum(row.cost for row in spend if row.purpose == "user") / NANO,
             "wasted_usd": sum(row.wasted for row in spend) / NANO,
             "unconfirmed_usd": (sum(row.unconfirmed for row in spend) + unaccounted) / NANO,
             "unpriced_calls": sum(row.unpriced for row in spend),

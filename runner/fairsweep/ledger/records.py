@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from fairsweep_definitions.stop_causes import StopCause
+from fairsweep_workers.coordinator.events import Purpose
 
 if TYPE_CHECKING:
     from fairsweep_definitions.cases import Case
@@ -52,7 +53,7 @@ class Spend(NamedTuple):
     """
 
     arm: str
-    purpose: Literal["agent", "judge"]
+    purpose: Purpose
     model: str
     answered_by: str
     status: str

@@ -136,13 +136,13 @@ class LedgerWriter(Ledger):
         )
 
     def review_waste(self, task: str, *, spare: str = "") -> None:
-        """Of a task's agent calls, those not behind its stored answer were wasted.
+        """Of the calls for a task's answer, those not behind its stored answer were wasted.
 
         `spare` is an offer that is still under way.
         """
         key = TaskKey.parse(task)
         self.connection.execute(
-            f"UPDATE receipts SET wasted = 1 WHERE {TASK} AND purpose = 'agent' AND NOT wasted"
+            f"UPDATE receipts SET wasted = 1 WHERE {TASK} AND purpose != 'judge' AND NOT wasted"
             " AND offer != ? AND offer IS NOT (SELECT offer FROM answers WHERE "
             f"{TASK} AND {_USABLE})",
             (*key, spare, *key),
@@ -152,7 +152,7 @@ class LedgerWriter(Ledger):
         """An answer from a lost lease was stored after all, so its own calls were not wasted."""
         key = TaskKey.parse(event["task"])
         self.connection.execute(
-            f"UPDATE receipts SET wasted = 0 WHERE {TASK} AND purpose = 'agent'"
+            f"UPDATE receipts SET wasted = 0 WHERE {TASK} AND purpose != 'judge'"
             f" AND offer = ? AND offer = (SELECT offer FROM answers WHERE {TASK})",
             (*key, event["offer"], *key),
         )

@@ -41,6 +41,7 @@ class Cost(Row):
     total_usd: float
     agent_usd: float
     judge_usd: float
+    user_usd: float = 0
     wasted_usd: float
     unconfirmed_usd: float
     unpriced_calls: int
@@ -212,7 +213,7 @@ class Latency(Row):
 
 
 class ArmRow(Row):
-    """What an arm cost and how it ran. `agent_usd` and `judge_usd` are its part of the bill."""
+    """What an arm cost and how it ran. The first three amounts are its part of the bill."""
 
     arm: str
     kind: str
@@ -222,6 +223,7 @@ class ArmRow(Row):
     tasks: Tasks
     agent_usd: float
     judge_usd: float
+    user_usd: float = 0
     cost_per_answer_usd: float | None
     costed_answers: int
     latency: Latency | None

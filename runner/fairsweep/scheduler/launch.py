@@ -80,7 +80,7 @@ async def launch(
     if not os.path.lexists(folder / LEDGER_FILE):
         # Before the folder is made too, so that a refusal leaves nothing behind.
         needs = preflight.needs_of(plan, plan.arms)
-        await preflight.check_setup(needs, folder, broker, options.workers)
+        await preflight.check_setup(needs, folder, benchmark.folder, broker, options.workers)
     with writing(folder) as ledger:
         earlier = ledger.plan if ledger.meta("state") else None
         if earlier:
@@ -193,7 +193,9 @@ async def _go(
         start_stopper(ledger)  # so that what the stored results spare is not counted as to do
     plan, stock = ledger.plan, count_answers(ledger)
     needs = preflight.needs_of(plan, stock.to_buy, judging=ledger.tasks()["pending"] > 0)
-    warnings = await preflight.check_setup(needs, ledger.folder, broker, state.workers)
+    warnings = await preflight.check_setup(
+        needs, ledger.folder, Path(state.app_dir), broker, state.workers
+    )
     lines = [f"Run {state.id} of {state.name}, in {ledger.folder}"]
     lines += briefing.describe_models(plan)
     lines += [f"Warning: {warning}" for warning in (*warnings, *plan.warnings, *state.notes)]

@@ -17,16 +17,18 @@ from fairsweep_definitions.plan import Plan, PlannedModel
 from fairsweep_workers.coordinator.broker import Broker
 from fairsweep_workers.gateway.providers import missing_keys, models_in_use
 from fairsweep_workers.gateway.transport import proxy_for
+from fairsweep_workers.workspaces.readiness import check_workspaces
 
 _CONNECT_S = 4
 _MOST_BUDGET_USD = 1_000_000
 
 
 class Needs(NamedTuple):
-    """The models that a run will call, and the variables of its keys that are not set."""
+    """The models that a run will call, its keys' unset variables, and what is left of its plan."""
 
     models: dict[str, PlannedModel]
     unset_keys: list[str]
+    plan: Plan
 
 
 def needs_of(plan: Plan, buying: Collection[str], *, judging: bool = True) -> Needs:
@@ -37,7 +39,7 @@ def needs_of(plan: Plan, buying: Collection[str], *, judging: bool = True) -> Ne
             "checks": plan.checks if judging else {},
         }
     )
-    return Needs(models_in_use(part), missing_keys(part))
+    return Needs(models_in_use(part), missing_keys(part), part)
 
 
 def check_amount(budget: float) -> None:
@@ -79,14 +81,15 @@ def check_importable(plan: Plan) -> None:
 
 
 async def check_setup(
-    needs: Needs, folder: Path, broker: Broker | None, workers: int | None
+    needs: Needs, folder: Path, app_dir: Path, broker: Broker | None, workers: int | None
 ) -> list[str]:
-    """Check the disk, the broker and the providers. Returns warnings."""
+    """Check the disk, the broker, the providers and the sandbox. Returns warnings."""
     check_disk(folder)
     warnings = broker.inspect() if broker else []
     if broker is None or workers:
         check_keys(needs)
         await check_reachable(needs.models)
+        await check_workspaces(needs.plan, app_dir, private=[folder])
     elif needs.unset_keys:
         # Only workers need the keys. Any that lacks one says so, but then there must be some.
         with broker.session() as client:

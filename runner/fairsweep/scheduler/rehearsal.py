@@ -20,6 +20,7 @@ from fairsweep_definitions.errors import SetupError
 from fairsweep_definitions.plan import Plan, PlannedModel
 from fairsweep_workers.gateway import providers
 from fairsweep_workers.tasks.rehearsal import Rehearsal, RehearsalRunner
+from fairsweep_workers.workspaces.readiness import check_workspaces
 
 
 async def dry_run(
@@ -32,6 +33,10 @@ async def dry_run(
     obstacle = settle_or_assume(plan)
     if obstacle is None:
         preflight.check_budget(plan, benchmark.source)
+        try:
+            await check_workspaces(plan, benchmark.folder)
+        except SetupError as error:
+            obstacle = error
     observer.tell("MOCK: a dry run with a stand-in arm and judge. Nothing is sent or stored.")
     if obstacle:
         observer.tell(f"Warning: a real run would stop here: {obstacle}")

@@ -12,7 +12,7 @@ from fairsweep_definitions.definition import Arm
 from fairsweep_definitions.plan import Plan
 from fairsweep_definitions.threads import in_thread
 from fairsweep_definitions.user_code import load_function
-from fairsweep_workers.arms.command import ask_command
+from fairsweep_workers.arms.command import ask_command, ask_in_sandbox
 from fairsweep_workers.arms.conversation import Agent
 from fairsweep_workers.arms.model import ask_model, chat_request
 from fairsweep_workers.arms.request import Request, connect
@@ -20,6 +20,10 @@ from fairsweep_workers.arms.service import ask_service
 from fairsweep_workers.gateway.channel import AgentChannel
 from fairsweep_workers.gateway.loopback import BYPASS_VARIABLES, LoopbackProxy
 from fairsweep_workers.gateway.secrets import BROKER_VARIABLES
+from fairsweep_workers.sandboxes.sandbox import Command
+from fairsweep_workers.workspaces.opened import OpenWorkspace
+from fairsweep_workers.workspaces.workspace import Workspace
+from fairsweep_workers.workspaces.workspaces import Workspaces
 
 
 def load_agents(plan: Plan, folder: Path) -> dict[str, Callable[..., Any]]:
@@ -33,13 +37,19 @@ def load_agents(plan: Plan, folder: Path) -> dict[str, Callable[..., Any]]:
 
 
 class Agents:
-    def __init__(self, functions: dict[str, Callable[..., Any]], folder: Path) -> None:
-        self._functions, self.folder = functions, folder
+    def __init__(
+        self, functions: dict[str, Callable[..., Any]], folder: Path, workspaces: Workspaces
+    ) -> None:
+        self._functions, self.folder, self.workspaces = functions, folder, workspaces
         self._loopback = LoopbackProxy()
 
-    def on(self, channel: AgentChannel, arm: Arm) -> Agent:
+    def on(self, channel: AgentChannel, arm: Arm, workspace: OpenWorkspace | None = None) -> Agent:
+        if workspace:
+            workspace.on_fault = partial(channel.fail, "workspace")
         if arm.python:
-            return partial(self._python, channel, arm, self._functions[arm.python])
+            return partial(self._python, channel, arm, self._functions[arm.python], workspace)
+        if arm.command and workspace:
+            return partial(self._sandboxed, channel, arm, arm.command, workspace)
         if arm.command:
             return partial(self._command, channel, arm, arm.command)
         if arm.http:
@@ -52,14 +62,35 @@ class Agents:
         await self._loopback.close()
 
     async def _python(
-        self, channel: AgentChannel, arm: Arm, function: Callable[..., Any], request: Request
+        self,
+        channel: AgentChannel,
+        arm: Arm,
+        function: Callable[..., Any],
+        workspace: OpenWorkspace | None,
+        request: Request,
     ) -> Answer:
-        connect(request, channel, arm.model)
+        connect(request, channel, arm.model, Workspace(workspace) if workspace else None)
         if inspect.iscoroutinefunction(function):
             returned = function(request)
         else:
             returned = await in_thread(function, request)
         return to_answer(await returned if inspect.isawaitable(returned) else returned)
+
+    async def _sandboxed(
+        self,
+        channel: AgentChannel,
+        arm: Arm,
+        command: list[str],
+        workspace: OpenWorkspace,
+        request: Request,
+    ) -> Answer:
+        ask = partial(ask_in_sandbox, workspace, channel.gateway.secrets, request)
+        if arm.model is None:
+            return await ask(Command(command))
+        async with self._loopback.environment(channel, arm.model) as metered:
+            direct = dict.fromkeys(("no_proxy", "NO_PROXY"), "127.0.0.1")
+            port = self._loopback.port
+            return await ask(Command(command, environment=metered | direct, proxy_port=port))
 
     async def _command(
         self, channel: AgentChannel, arm: Arm, command: list[str], request: Request

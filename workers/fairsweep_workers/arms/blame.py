@@ -5,7 +5,7 @@ from pathlib import Path
 
 from fairsweep_definitions.outcomes import FailureKind
 from fairsweep_workers.arms.conversation import BadTemplate
-from fairsweep_workers.arms.request import NoModel, Retry
+from fairsweep_workers.arms.request import NoModel, NoWorkspace, Retry
 
 _MOST_CAUSES = 100
 
@@ -13,7 +13,7 @@ _MOST_CAUSES = 100
 def blame(error: BaseException, folder: Path, *, was_filtered: bool) -> tuple[FailureKind, str]:
     if retry := retry_behind(error):
         return "provider", f"the agent's infrastructure failed: {retry}"
-    if isinstance(error, BadTemplate | NoModel):
+    if isinstance(error, BadTemplate | NoModel | NoWorkspace):
         return "crashed", str(error)
     message = f"{type(error).__name__}{_place(error, folder)}: {error}"
     return "filtered" if was_filtered else "agent_error", message

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import os
 import signal
+from dataclasses import replace
 from pathlib import Path
 
 from fairsweep_definitions.answers import Answer
@@ -14,6 +15,8 @@ from fairsweep_workers.arms.request import Request, Retry, as_data
 from fairsweep_workers.gateway.secrets import Secrets
 from fairsweep_workers.gateway.transport import TooLarge
 from fairsweep_workers.processes import orphans
+from fairsweep_workers.sandboxes.sandbox import Command
+from fairsweep_workers.workspaces.opened import OpenWorkspace
 
 _STDOUT = 1
 _KEPT_STDERR = 2**16
@@ -81,7 +84,20 @@ async def ask_command(
     if len(process.stdout) > MAX_REPLY_BYTES:
         raise TooLarge
     if code := transport.get_returncode():
-        complaint = secrets.hide(process.stderr)[-_SHOWN_STDERR:].decode(errors="replace").strip()
-        message = f"the command exited with {code}: {complaint}"
-        raise Retry(message) if code == os.EX_TEMPFAIL else ChildProcessError(message)
+        raise _failure(code, f"exited with {code}", secrets.hide(process.stderr))
     return read_answer(bytes(process.stdout).removesuffix(b"\n"))
+
+
+async def ask_in_sandbox(
+    workspace: OpenWorkspace, secrets: Secrets, request: Request, command: Command
+) -> Answer:
+    result = await workspace.run(replace(command, stdin=dumps(as_data(request)) + b"\n"))
+    if result.exit_code:
+        raise _failure(result.exit_code, result.ending, secrets.hide(result.stderr.encode()))
+    return read_answer(result.stdout.removesuffix("\n").encode())
+
+
+def _failure(code: int, ending: str, stderr: bytes) -> Exception:
+    complaint = stderr[-_SHOWN_STDERR:].decode(errors="replace").strip()
+    message = f"the command {ending}: {complaint}"
+    return Retry(message) if code == os.EX_TEMPFAIL else ChildProcessError(message)

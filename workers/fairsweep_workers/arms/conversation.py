@@ -1,4 +1,4 @@
-"""Taking an arm through a case's turns, and then its input."""
+"""Taking an arm through a case's turns, then its input, then what a simulated user says."""
 
 import copy
 from collections.abc import Awaitable, Callable
@@ -11,6 +11,8 @@ from fairsweep_definitions.templates import render
 from fairsweep_workers.arms.request import Request, as_data
 
 Agent = Callable[[Request], Awaitable[Answer]]
+# Given the dialogue so far, it says the next message, or None to end it.
+User = Callable[[list[dict[str, str]]], Awaitable[str | None]]
 
 
 class BadTemplate(Exception):
@@ -23,7 +25,7 @@ class Conversation(NamedTuple):
 
 
 async def converse(
-    agent: Agent, plan: Plan, arm: str, case: Case, rep: int, session: str
+    agent: Agent, plan: Plan, arm: str, case: Case, rep: int, session: str, user: User
 ) -> Conversation:
     """The last answer, with the tool calls and reported cost of all the turns."""
     settings = plan.arms[arm].settings
@@ -32,7 +34,12 @@ async def converse(
     turns = given.pop("turns")
     dialogue: list[dict[str, str]] = []
     answers: list[Answer] = []
-    for said in (*turns, case.input):
+    scripted = [*turns, case.input]
+    simulated = plan.definition.user
+    for turn in range(len(turns) + (simulated.max_turns if simulated else 1)):
+        said = scripted[turn] if turn < len(scripted) else await user(dialogue)
+        if said is None:
+            break
         values: dict[str, Any] = given | {"input": said, "history": case.history + dialogue}
         # Only a Python agent could change what the next task is given.
         request = Request(
@@ -50,7 +57,9 @@ async def converse(
         answers.append(await agent(request))
         dialogue.append({"role": "user", "content": said})
         dialogue.append({"role": "assistant", "content": answers[-1].output})
-    return Conversation(_joined(answers) if turns else answers[0], dialogue[:-2])
+    # The last exchange is the input and the answer, unless a simulated user carried on.
+    earlier = dialogue[:-1] if len(answers) > len(scripted) else dialogue[:-2]
+    return Conversation(_joined(answers) if len(answers) > 1 else answers[0], earlier)
 
 
 def _joined(answers: list[Answer]) -> Answer:

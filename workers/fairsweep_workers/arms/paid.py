@@ -10,14 +10,16 @@ import tenacity
 
 from fairsweep_definitions.answers import Answer
 from fairsweep_definitions.cases import Case
+from fairsweep_definitions.commands import WorkspaceError
 from fairsweep_definitions.judging import Interrupted
-from fairsweep_definitions.outcomes import INSTRUMENT_FAILURES, Failure, Outcome
+from fairsweep_definitions.outcomes import INSTRUMENT_FAILURES, Failure, Outcome, failed
 from fairsweep_definitions.plan import Plan
 from fairsweep_workers.arms.agents import Agents
 from fairsweep_workers.arms.blame import blame, retry_behind
 from fairsweep_workers.arms.conversation import Agent, Conversation, converse
 from fairsweep_workers.arms.request import Request, Retry
 from fairsweep_workers.arms.service import RetryLater
+from fairsweep_workers.arms.simulated_user import ask_user
 from fairsweep_workers.coordinator.events import Receipt
 from fairsweep_workers.coordinator.protocol import SendRequest
 from fairsweep_workers.gateway.admission import Caller
@@ -25,6 +27,7 @@ from fairsweep_workers.gateway.channel import AgentChannel, ChannelClosed
 from fairsweep_workers.gateway.gateway import BACK_OFF, Gateway
 from fairsweep_workers.gateway.prices import to_nano
 from fairsweep_workers.gateway.usage import MOST_DOLLARS
+from fairsweep_workers.workspaces.opened import OpenWorkspace
 
 _REPORTED = "reported"
 _MESSAGE_LENGTH = 2000
@@ -51,22 +54,40 @@ class PaidAnswer:
             wait=self._back_off,
             retry_error_callback=lambda state: state.outcome and state.outcome.result(),
         )
-        outcome: Outcome = await retrying(self._try, case)
+        outcome: Outcome = await retrying(self._try_in_workspace, case)
         return outcome
 
     def _back_off(self, state: tenacity.RetryCallState) -> float:
         asked = self._retry.seconds if isinstance(self._retry, RetryLater) else 0
         return max(min(asked, _LONGEST_SERVICE_WAIT_S), BACK_OFF(state))
 
-    async def _try(self, case: Case) -> Outcome:
+    async def _try_in_workspace(self, case: Case) -> Outcome:
+        """Making the workspace, and storing what changed in it, is not the agent's time."""
+        if self._plan.definition.workspace is None or self._arm.kind == "http":
+            return await self._try(case)
+        sources = self._plan.arms[self._caller.assignment["arm"]].code if self._arm.command else ()
+        self._retry = None
+        try:
+            async with self._agents.workspaces.for_agent(case, sources) as workspace:
+                outcome = await self._try(case, workspace)
+                if outcome.answer:
+                    outcome.changes = await workspace.changes()
+                return outcome
+        except WorkspaceError as error:
+            return failed("workspace", str(error))
+
+    async def _try(self, case: Case, workspace: OpenWorkspace | None = None) -> Outcome:
         self._retry, self._reported = None, []
         self._caller.continuing = self._caller.abandoned = False
         pledge = await self._pledge()
         channel, assignment = AgentChannel(self._gateway, self._caller), self._caller.assignment
-        agent = partial(self._turn, self._agents.on(channel, self._arm), channel)
+        agent = partial(self._turn, self._agents.on(channel, self._arm, workspace), channel)
         # A service may keep state by session, so no other try, or other run, has the same one.
         session = secrets.token_hex(12)
-        talking = converse(agent, self._plan, assignment["arm"], case, assignment["rep"], session)
+        user = partial(ask_user, channel, self._plan, case)
+        talking = converse(
+            agent, self._plan, assignment["arm"], case, assignment["rep"], session, user
+        )
         guarded = self._guarded(talking, channel)
         conversation = await (
             guarded if self._arm.kind == "model" else _supervised(guarded, channel)

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from openai import AsyncOpenAI, OpenAI
 
     from fairsweep_workers.gateway.channel import AgentChannel
+    from fairsweep_workers.workspaces.workspace import Workspace
 
 
 class Retry(Exception):
@@ -25,6 +26,10 @@ class Retry(Exception):
 
 class NoModel(LookupError):
     """The definition does not give the agent the model that it asks for."""
+
+
+class NoWorkspace(AttributeError):
+    """The agent asks for a workspace, and the definition gives none."""
 
 
 @dataclass(kw_only=True)
@@ -46,6 +51,14 @@ class Request:
     def __post_init__(self) -> None:
         self._channel: AgentChannel | None = None
         self._alias: str | None = None
+        self._workspace: Workspace | None = None
+
+    @property
+    def workspace(self) -> "Workspace":
+        """This task's own folder, to read, write and run commands in."""
+        if self._workspace is None:
+            raise NoWorkspace("there is no workspace: add `workspace: {}` to the definition")
+        return self._workspace
 
     @cached_property
     def openai(self) -> "AsyncOpenAI":
@@ -111,8 +124,13 @@ def _is_async_code() -> bool:
     return True
 
 
-def connect(request: Request, channel: "AgentChannel", alias: str | None) -> None:
-    request._channel, request._alias = channel, alias
+def connect(
+    request: Request,
+    channel: "AgentChannel",
+    alias: str | None,
+    workspace: "Workspace | None" = None,
+) -> None:
+    request._channel, request._alias, request._workspace = channel, alias, workspace
 
 
 def as_data(request: Request) -> dict[str, Any]:

@@ -11,6 +11,9 @@ from fairsweep_definitions.stop_causes import StopCause
 # Money is counted in whole nano-dollars.
 NANO = 1_000_000_000
 
+# Whose call it is: the arm's, a check's or the simulated user's.
+Purpose = Literal["agent", "judge", "user"]
+
 
 class Assignment(TypedDict):
     task: str
@@ -33,7 +36,7 @@ class Receipt(TypedDict):
     offer: str
     id: str
     epoch: int
-    purpose: Literal["agent", "judge"]
+    purpose: Purpose
     model: str
     status: str
     cost: int

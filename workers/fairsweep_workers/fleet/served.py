@@ -19,6 +19,7 @@ from fairsweep_workers.coordinator.on_redis import RedisCoordinator
 from fairsweep_workers.gateway.providers import missing_keys
 from fairsweep_workers.tasks.isolation import IsolatingRunner
 from fairsweep_workers.tasks.runner import LoadedPlan, TaskRunner, changed_files
+from fairsweep_workers.workspaces.readiness import check_workspaces
 
 log = structlog.get_logger()
 
@@ -107,6 +108,7 @@ class ServedRun:
             if body is None:
                 return
             loaded = await in_thread(self._load_plan, body)
+            await check_workspaces(loaded.plan, self._app_dir)
         except redis.RedisError:
             return
         except (FairsweepError, ValueError, OSError) as error:

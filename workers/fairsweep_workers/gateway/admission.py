@@ -6,10 +6,9 @@ import time
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Literal
 
 from fairsweep_definitions.judging import Interrupted
-from fairsweep_workers.coordinator.events import LOST, Assignment, Receipt
+from fairsweep_workers.coordinator.events import LOST, Assignment, Purpose, Receipt
 from fairsweep_workers.coordinator.protocol import Coordinator, SendRequest
 
 # Only the head of each queue asks the coordinator again, so a long queue costs it nothing.
@@ -31,9 +30,7 @@ class Caller:
     wasted: list[str] = field(default_factory=list)
     _numbers: "itertools.count[int]" = field(default_factory=itertools.count)
 
-    def new_reservation(
-        self, purpose: Literal["agent", "judge"], model: str, amount: int
-    ) -> Receipt:
+    def new_reservation(self, purpose: Purpose, model: str, amount: int) -> Receipt:
         """A new send's receipt, as it must read if nothing more is ever heard of it."""
         offer = self.assignment["offer"]
         return Receipt(

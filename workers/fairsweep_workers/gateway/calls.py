@@ -3,10 +3,11 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from fairsweep_definitions.encoding import dumps
 from fairsweep_definitions.plan import PlannedModel
+from fairsweep_workers.coordinator.events import Purpose
 from fairsweep_workers.gateway.protocols.base import Json, Protocol, count_of, system_text
 from fairsweep_workers.gateway.protocols.chat import Chat
 from fairsweep_workers.gateway.protocols.registry import PROTOCOLS
@@ -70,7 +71,7 @@ class Call:
 
     alias: str
     model: PlannedModel
-    purpose: Literal["agent", "judge"]
+    purpose: Purpose
     request: Json
     route: Route | None = None
     protocol: Protocol = field(init=False)

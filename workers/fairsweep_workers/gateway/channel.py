@@ -2,6 +2,8 @@
 
 import asyncio
 import time
+from collections.abc import Coroutine
+from typing import Any
 
 from fairsweep_definitions.judging import Interrupted
 from fairsweep_definitions.outcomes import Failure, FailureKind, Trace, TracedCall
@@ -80,11 +82,29 @@ class AgentChannel:
             self.time_out()
         if self.closed.done():
             raise ChannelClosed
+        reply = await self._send(call)
+        self._note(call, reply)
+        if reply.status not in _AGENTS_OWN:
+            self.fail("provider", f"{call.alias}: {reply.message}")
+            raise ChannelClosed
+        return reply
+
+    async def call_aside(self, call: Call) -> Reply:
+        """Make a call for this answer that is not the agent's: not its time, count or cost."""
+        if self.seconds_left <= 0:
+            self.time_out()
+        if self.closed.done():
+            raise ChannelClosed
+        reply = await self._detach(self._send(call))
+        self.caller.continuing = True
+        return reply
+
+    async def _send(self, call: Call) -> Reply:
         send_s = 0.0
         self.clock.enter()
         try:
             reply = await self.gateway.call(self.caller, call)
-            send_s = reply.latency_s if reply.status == "ok" else 0
+            send_s = reply.latency_s if reply.status == "ok" and call.purpose == "agent" else 0
         except Interrupted as interrupted:
             if not self.closed.done():
                 self.refusal = interrupted.cause
@@ -92,15 +112,15 @@ class AgentChannel:
             raise ChannelClosed from None
         finally:
             self.clock.leave(send_s)
-        self._note(call, reply)
-        if reply.status not in _AGENTS_OWN:
-            self.fail("provider", f"{call.alias}: {reply.message}")
-            raise ChannelClosed
+        self.receipts += reply.receipts
         return reply
 
     async def call_detached(self, call: Call) -> Reply:
         """Make a call that gets its receipt even if the agent stops waiting for it."""
-        task = self.loop.create_task(self.call(call))
+        return await self._detach(self.call(call))
+
+    async def _detach(self, calling: Coroutine[Any, Any, Reply]) -> Reply:
+        task = self.loop.create_task(calling)
         self._detached.add(task)
         task.add_done_callback(self._forget)
         return await asyncio.shield(task)
@@ -132,7 +152,6 @@ class AgentChannel:
 
     def _note(self, call: Call, reply: Reply) -> None:
         self.caller.continuing = True
-        self.receipts += reply.receipts
         if call.protocol.is_free:
             return
         system = call.system_prompt()

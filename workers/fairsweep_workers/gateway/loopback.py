@@ -58,7 +58,7 @@ class LoopbackProxy:
                 await self._runner.setup()
                 await web.TCPSite(self._runner, "127.0.0.1", 0, backlog=1024).start()
         key = f"fairsweep-{secrets.token_urlsafe(24)}"
-        root = f"http://127.0.0.1:{self._runner.addresses[0][1]}"
+        root = f"http://127.0.0.1:{self.port}"
         variables = dict.fromkeys(_KEY_VARIABLES, key) | dict.fromkeys(_ROOT_VARIABLES, root)
         variables |= dict.fromkeys(("OPENAI_BASE_URL", "OPENAI_API_BASE"), f"{root}/v1")
         models = channel.gateway.models
@@ -70,6 +70,10 @@ class LoopbackProxy:
             yield variables
         finally:
             del self._channels[key]
+
+    @property
+    def port(self) -> int:
+        return int(self._runner.addresses[0][1])
 
     async def close(self) -> None:
         if self._runner.sites:

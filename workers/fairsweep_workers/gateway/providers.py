@@ -110,7 +110,7 @@ def settle_models(plan: Plan) -> None:
             _refuse_plain_http(name, str(arm.settings.http), arm.settings.api_key_env)
     definition = plan.definition
     judges = {judge for check in plan.checks.values() for judge in check.judges}
-    needed = {arm.settings.model for arm in plan.arms.values() if arm.paid} | judges
+    needed = _answering_models(plan) | judges
     if None in judges:
         needed.add(definition.judge)
     has_agents = any(arm.kind in ("python", "command") for arm in plan.arms.values())
@@ -131,9 +131,16 @@ def settle_models(plan: Plan) -> None:
 
 def models_in_use(plan: Plan) -> dict[str, PlannedModel]:
     """The models that an arm or a check names. An agent may ask for the others too."""
-    names = {arm.settings.model for arm in plan.arms.values() if arm.paid}
+    names = _answering_models(plan)
     names |= {judge or plan.judge for check in plan.checks.values() for judge in check.judges}
     return {name: model for name, model in plan.models.items() if name in names}
+
+
+def _answering_models(plan: Plan) -> set[str | None]:
+    """Those of the paid arms, and of the simulated user who talks with them."""
+    names = {arm.settings.model for arm in plan.arms.values() if arm.paid}
+    user = plan.definition.user
+    return names | {user.model} if names and user else names
 
 
 def missing_keys(plan: Plan) -> list[str]:

@@ -6,11 +6,13 @@ from typing import NamedTuple
 
 from fairsweep_definitions.answers import Answer, ToolCall
 from fairsweep_definitions.cases import Case
+from fairsweep_definitions.commands import CheckCommand, CommandResult
 from fairsweep_definitions.judging import Judge, Question, Ruling
 from fairsweep_definitions.outcomes import Outcome, failed
 from fairsweep_workers.arms.conversation import BadTemplate, converse
 from fairsweep_workers.arms.model import chat_request
 from fairsweep_workers.arms.request import Request
+from fairsweep_workers.arms.simulated_user import user_call
 from fairsweep_workers.coordinator.protocol import Coordinator
 from fairsweep_workers.gateway.admission import Caller
 from fairsweep_workers.gateway.calls import Call
@@ -65,11 +67,18 @@ class RehearsalRunner(TaskRunner):
                 self._rehearsal.on_call(UnsentCall(name, case.id, call))
             return answer
 
+        async def user(dialogue: list[dict[str, str]]) -> str | None:
+            self._rehearsal.on_call(UnsentCall(name, case.id, user_call(self.plan, case, dialogue)))
+            return MOCK_OUTPUT if self._rehearsal.thorough else None
+
         try:
-            conversation = await converse(agent, self.plan, name, case, rep, MOCK)
+            conversation = await converse(agent, self.plan, name, case, rep, MOCK, user)
         except BadTemplate as error:
             return failed("crashed", str(error))
         return Outcome(answer=conversation.answer, dialogue=conversation.dialogue)
+
+    async def run_command(self, case: Case, command: CheckCommand) -> CommandResult:
+        return CommandResult(int(not self._rehearsal.thorough), f"{MOCK}: no command was run", "")
 
     def judge(self, caller: Caller) -> Judge:
         arm, case = caller.assignment["arm"], caller.assignment["case"]["id"]

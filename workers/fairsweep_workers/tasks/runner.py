@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,10 +10,12 @@ import structlog
 
 from fairsweep_definitions.cases import Case
 from fairsweep_definitions.checks.scoring.suite import Suite
+from fairsweep_definitions.commands import CheckCommand, CommandResult
 from fairsweep_definitions.encoding import dumps
 from fairsweep_definitions.judging import Interrupted, Judge
 from fairsweep_definitions.outcomes import INSTRUMENT_FAILURES, Outcome, failed
 from fairsweep_definitions.plan import Plan
+from fairsweep_definitions.planning.endpoints import is_secret_variable
 from fairsweep_definitions.results import Result, errored
 from fairsweep_definitions.user_code import digest_file
 from fairsweep_workers.arms.agents import Agents, load_agents
@@ -23,6 +26,7 @@ from fairsweep_workers.coordinator.protocol import Coordinator
 from fairsweep_workers.gateway.admission import Caller
 from fairsweep_workers.gateway.gateway import Gateway
 from fairsweep_workers.tasks.judge import TaskJudge
+from fairsweep_workers.workspaces.workspaces import Workspaces
 
 log = structlog.get_logger()
 
@@ -30,6 +34,7 @@ log = structlog.get_logger()
 def changed_files(plan: Plan, folder: Path) -> list[str]:
     """The agents' and checks' files that are missing under `folder`, or differ from the plan's."""
     owners = [arm.code for arm in plan.arms.values()] + [c.code for c in plan.checks.values()]
+    owners.append(plan.workspace.code)
     expected = {name: digest for code in owners for name, digest in code.items()}
     return sorted(
         name
@@ -59,7 +64,10 @@ class TaskRunner:
         self.loaded, self.plan, self.coordinator = loaded, loaded.plan, coordinator
         limits = self.plan.definition.limits
         self._gateway = Gateway(self.plan.models, limits, coordinator, is_contended)
-        self._agents = Agents(loaded.functions, loaded.folder)
+        self._workspaces = Workspaces(self.plan, loaded.folder)
+        self._agents = Agents(loaded.functions, loaded.folder, self._workspaces)
+        for name in filter(is_secret_variable, self._workspaces.settings.env):
+            self._gateway.secrets.read(name)
 
     async def close(self) -> None:
         await self._agents.close()
@@ -84,6 +92,9 @@ class TaskRunner:
 
     def judge(self, caller: Caller) -> Judge:
         return TaskJudge(self._gateway, caller, self.plan.judge)
+
+    async def run_command(self, case: Case, command: CheckCommand) -> CommandResult:
+        return await self._workspaces.run_check(case, command)
 
     async def _answer(self, case: Case, caller: Caller) -> Outcome:
         assignment = caller.assignment
@@ -117,7 +128,9 @@ class TaskRunner:
     async def _score(self, case: Case, outcome: Outcome, caller: Caller) -> dict[str, Result]:
         arm = caller.assignment["arm"]
         try:
-            return await self.loaded.suite.score(arm, case, outcome, self.judge(caller))
+            return await self.loaded.suite.score(
+                arm, case, outcome, self.judge(caller), partial(self.run_command, case)
+            )
         except Exception as error:
             log.error("scoring_crashed", arm=arm, case=case.id, error=type(error).__name__)
             return all_crashed(self.plan, arm, f"{type(error).__name__}: {error}")

@@ -41,6 +41,8 @@ OWN_DEFAULTS: dict[str, dict[str, Any]] = {
     },
     "composites": {"kind": "composite"},
 }
+# Built in since 0.1, so a definition may already have a rubric or composite of the same name.
+_YIELDING = ("command",)
 
 
 def _read(path: Path) -> Any:
@@ -66,7 +68,8 @@ def _composites() -> dict[str, Card]:
 def implementation_of(card: Card) -> type[Check]:
     """The class behind a card. Most rubrics need no code of their own."""
     _built_in()
-    return CLASSES.get(card.key) or (Judged if card.rubric else Plugin)
+    is_own = card.key in _YIELDING and card.kind != "basic"
+    return (None if is_own else CLASSES.get(card.key)) or (Judged if card.rubric else Plugin)
 
 
 @cache
@@ -98,7 +101,7 @@ def _shipped_keys() -> list[str]:
 def _own_card(section: str, key: str, written: object) -> Card:
     place = f"{section}.{key}"
     needed = "rubric" if section == "rubrics" else "parts"
-    if _shipped(key):
+    if _shipped(key) and key not in _YIELDING:
         raise InputError(f"{key!r} is the name of a built-in check", place=place, fix="Rename it.")
     if not isinstance(written, dict):
         raise InputError("this must be a mapping", place=place, fix=f"Give it `{needed}`.")

@@ -8,6 +8,7 @@ from pydantic import ValidationError
 
 from fairsweep_definitions.answers import Answer, ToolCall
 from fairsweep_definitions.cases import Case
+from fairsweep_definitions.commands import RunCommand
 from fairsweep_definitions.judging import Judge
 from fairsweep_definitions.outcomes import Outcome, Trace, TracedCall
 from fairsweep_definitions.results import Result
@@ -44,6 +45,7 @@ class Subject:
     has_default_judge: bool
     call: Callable[..., Awaitable[Any]]
     rescore: Rescore
+    run_command: RunCommand | None = None
     results: dict[str, Result] = field(default_factory=dict)
 
     def lacks(self, inputs: tuple[str, ...]) -> str | None:

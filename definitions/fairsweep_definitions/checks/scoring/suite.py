@@ -15,6 +15,7 @@ from fairsweep_definitions.checks.core.subject import Subject
 from fairsweep_definitions.checks.core.wording import clipped
 from fairsweep_definitions.checks.matchers.patterns import PatternTooSlow
 from fairsweep_definitions.checks.scoring.composite import Scored, combine, parts_by_composite
+from fairsweep_definitions.commands import RunCommand
 from fairsweep_definitions.judging import Judge, together
 from fairsweep_definitions.outcomes import INSTRUMENT_FAILURES, Outcome
 from fairsweep_definitions.plan import Plan
@@ -52,7 +53,12 @@ class Suite:
         return [[name for name in stage if name in wanted] for stage in self._graph.stages]
 
     async def score(
-        self, arm_name: str, case: Case, outcome: Outcome, judge: Judge
+        self,
+        arm_name: str,
+        case: Case,
+        outcome: Outcome,
+        judge: Judge,
+        run_command: RunCommand | None = None,
     ) -> dict[str, Result]:
         """The result of every check and part that scores this arm. Raises only `Interrupted`."""
         arm = self._plan.arms[arm_name]
@@ -66,6 +72,7 @@ class Suite:
             has_default_judge=self._plan.judge is not None,
             call=self._call,
             rescore=self._rescore,
+            run_command=run_command,
         )
         foregone = self._foregone(outcome, arm.live)
         for stage in self._stages[arm_name]:
@@ -77,7 +84,7 @@ class Suite:
         """The result of every check, when the outcome leaves nothing to read."""
         if outcome.failure is None:
             answer = outcome.answer or NO_ANSWER
-            if live and not answer.tool_calls and not answer.output.strip():
+            if live and not (answer.tool_calls or answer.output.strip() or outcome.changes):
                 return measured("FAIL", 0.0, "The answer is empty.", cause="empty")
             return None
         kind, message = outcome.failure.kind, clipped(outcome.failure.message, FAILURE_LENGTH)

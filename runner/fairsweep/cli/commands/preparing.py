@@ -12,7 +12,10 @@ from fairsweep.cli.output import notice, print_json, print_lines
 from fairsweep.terminal import printable
 from fairsweep_definitions.errors import InputError, SetupError
 
-_EXAMPLE = "help-centre needs no key or network; judged uses a model and a judge."
+_EXAMPLE = (
+    "help-centre needs no key or network; judged uses a model and a judge;"
+    " coding runs a coding agent in a sandbox."
+)
 
 if TYPE_CHECKING:
     from fairsweep_definitions.benchmark import Subset

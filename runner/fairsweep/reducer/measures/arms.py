@@ -30,6 +30,7 @@ def arm_row(tally: Tally, name: str, progress: Progress, spend: Sequence[Spend])
         tasks=Tasks(**progress._asdict(), pending=progress.pending),
         agent_usd=spent_on("agent"),
         judge_usd=spent_on("judge"),
+        user_usd=spent_on("user"),
         cost_per_answer_usd=math.fsum(costs) / len(costs) if len(costs) else None,
         costed_answers=len(costs),
         latency=_latency(tasks.latencies),

@@ -37,6 +37,8 @@ _FAILURES = {
     "provider": "The provider failed, so nothing was measured",
     "missing": "No answer was recorded",
     "crashed": "The task killed its worker",
+    "workspace": "The workspace failed, so nothing was measured",
+    "user": "The simulated user failed, so nothing was measured",
 }
 
 MOST_CASES = 12
@@ -112,6 +114,8 @@ class CaseSheet:
             columns = [Column("Check"), Column("Result"), Column("Score", numeric=True)]
             yield Table(columns, [self._result(result) for result in rep["results"]])
         yield from _measurements(rep)
+        if rep["changes"]:
+            yield from self._changes(rep["changes"])
         yield from self._fold("Earlier turns", self._messages(rep["dialogue"]))
         if answer:
             yield from self._workings(answer)
@@ -135,6 +139,21 @@ class CaseSheet:
             depth=result["depth"],
             remarks=[Paragraph(self._short(remark), aside=True) for remark in remarks],
         )
+
+    def _changes(self, changes: Data) -> Iterator[Block]:
+        if problem := changes["problem"]:
+            yield Paragraph(f"The changed files were not stored: {self._short(problem)}.", "warn")
+            return
+        # A folder needs a line of its own only if nothing in it has one.
+        parents = {change["path"].rpartition("/")[0] for change in changes["files"]}
+        listed = [c for c in changes["files"] if c["kind"] != "folder" or c["path"] not in parents]
+        shown: list[Block] = []
+        for change in listed[: self.most_items]:
+            path = self._short(change["path"]) + "/" * (change["kind"] == "folder")
+            label, diff = f"{path} ({change['status']})", self._short(change["diff"])
+            shown.append(Quote(label, diff, is_diff=True) if diff else Paragraph(label, aside=True))
+        shown += _left_out(len(listed) - len(shown))
+        yield Group("Changed files", shown, note=formats.count(len(listed)))
 
     def _workings(self, answer: Data) -> Iterator[Block]:
         calls = [self._call(call) for call in answer["tool_calls"] or []]

@@ -27,8 +27,9 @@ def bill(document: ResultDocument) -> str:
     text = f"Cost {formats.money(cost.total_usd)}"
     if document.budget_usd is not None:
         text += f" of a {formats.money(document.budget_usd)} budget"
-    if cost.judge_usd:
-        text += f" (agent {formats.money(cost.agent_usd)}, judge {formats.money(cost.judge_usd)})"
+    others = {"judge": cost.judge_usd, "simulated user": cost.user_usd}
+    if lines := [f"{name} {formats.money(usd)}" for name, usd in others.items() if usd]:
+        text += f" (agent {formats.money(cost.agent_usd)}, {', '.join(lines)})"
     if cost.wasted_usd:
         text += f", with {formats.money(cost.wasted_usd)} of it wasted"
     if cost.unconfirmed_usd:

@@ -9,6 +9,8 @@ from typing import Literal
 
 Tone = Literal["good", "warn", "bad", "plain"]
 
+_DIFF_TONES: dict[str, Tone] = {"+": "good", "-": "bad"}
+
 
 @dataclass(frozen=True)
 class Paragraph:
@@ -39,6 +41,11 @@ class Quote:
 
     label: str
     text: str
+    is_diff: bool = False
+
+    def tone_of(self, line: str) -> Tone:
+        """In a diff, added lines are good and removed ones bad."""
+        return _DIFF_TONES.get(line[:1], "plain") if self.is_diff else "plain"
 
 
 @dataclass(frozen=True)

@@ -93,7 +93,8 @@ class TerminalWriter:
         self._prose(self._text(quote.label, "cyan"), indent)
         # The margin keeps an answer from passing for a line of the report.
         for line in many_lines(quote.text).expandtabs(4).split("\n"):
-            self._prose(Text(self._encodable(line)), indent, lead="| ", hanging="| ")
+            text = Text(self._encodable(line), STYLES[quote.tone_of(line)])
+            self._prose(text, indent, lead="| ", hanging="| ")
 
     def _table(self, table: Table, indent: int) -> None:
         header = [self._text(column.title, "dim") for column in table.columns]

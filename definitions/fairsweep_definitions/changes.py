@@ -1,0 +1,26 @@
+"""The changes that an agent made to its workspace, which are stored with its answer."""
+
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+EntryKind = Literal["file", "link", "folder"]
+
+
+class FileChange(BaseModel):
+    """One path that differs from how it started. `content` is a file's text or a link's target."""
+
+    path: str
+    status: Literal["added", "modified", "deleted"]
+    kind: EntryKind = "file"
+    content: str = ""
+    is_base64: bool = False
+    mode: int | None = None
+    diff: str = Field(default="", description="Unified hunks, or a line that says what changed.")
+
+
+class Changes(BaseModel):
+    """All that differs, each folder before what it holds; or else the `problem` in storing it."""
+
+    files: list[FileChange] = Field(default_factory=list)
+    problem: str | None = None

@@ -1,0 +1,39 @@
+# mini-swe-agent mends three small repositories, each in a sandbox, and hidden tests decide.
+#
+#   apt install bubblewrap
+#   pipx install mini-swe-agent
+#   export OPENAI_API_KEY=...
+#   fairsweep run benchmark.yaml
+name: coding
+cases: cases.yaml
+
+models:
+  small: {model: gpt-6-luna, provider: openai, max_output_tokens: 4000}
+
+workspace:
+  copy: "repos/{{ id }}"
+  files: {task.md: "{{ input }}"}
+  env:  # mini-swe-agent asks no questions, fetches no price list, and leaves the bill to fairsweep
+    MSWEA_CONFIGURED: "true"
+    MSWEA_COST_TRACKING: ignore_errors
+    LITELLM_LOCAL_MODEL_COST_MAP: "True"
+
+arms:
+  # Any program that honours OPENAI_BASE_URL is metered. It has no other way out of the sandbox.
+  mini:
+    command: [mini, --yolo, --exit-immediately, --cost-limit, "0", --model, openai/small, --task, Do what task.md asks.]
+    model: small
+    version: "2.4"
+  untouched:
+    constant: Nothing was changed.
+    control: {must: fail, why: The tests would pass without any mending.}
+
+checks:
+  tests:
+    type: command
+    copy: "hidden/{{ id }}"  # laid over the agent's work, and never shown to it
+    run: [python3, -m, unittest, test_hidden]
+    timeout_s: 30
+    floor: {not_derivable: Any program could be written.}
+
+limits: {budget_usd: 0.50, max_calls: 30, timeout_s: 300}

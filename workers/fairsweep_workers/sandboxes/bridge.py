@@ -1,0 +1,49 @@
+"""The one way out of a sandbox that has no network: a socket file that leads to the proxy."""
+
+import asyncio
+import contextlib
+import secrets
+import shutil
+from collections.abc import AsyncIterator
+from pathlib import Path
+
+from fairsweep_workers.sandboxes.sandbox import BRIDGE, Command
+from fairsweep_workers.sandboxes.scratch import TaskFolder
+
+_FORWARDER = Path(__file__).with_name("forwarder.py")
+_CHUNK = 2**16
+
+
+@contextlib.asynccontextmanager
+async def bridged(command: Command, folder: TaskFolder, python: str) -> AsyncIterator[list[str]]:
+    """Yields the words to put before the sandbox's first process, for it to reach the proxy."""
+    port = command.proxy_port
+    if port is None:
+        yield []
+        return
+    writers: set[asyncio.StreamWriter] = set()
+
+    async def connect(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        writers.add(writer)
+        with contextlib.suppress(OSError), contextlib.closing(writer):
+            from_proxy, to_proxy = await asyncio.open_connection("127.0.0.1", port)
+            await asyncio.gather(_pass_on(reader, to_proxy), _pass_on(from_proxy, writer))
+        writers.discard(writer)
+
+    name = secrets.token_hex(2)
+    shutil.copyfile(_FORWARDER, folder.bridge / _FORWARDER.name)
+    server = await asyncio.start_unix_server(connect, folder.bridge / name)
+    try:
+        yield [python, "-I", "-S", f"{BRIDGE}/{_FORWARDER.name}", str(port), f"{BRIDGE}/{name}"]
+    finally:
+        server.close()
+        for writer in writers:
+            writer.close()
+        (folder.bridge / name).unlink(missing_ok=True)
+
+
+async def _pass_on(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    with contextlib.suppress(OSError), contextlib.closing(writer):
+        while chunk := await reader.read(_CHUNK):
+            writer.write(chunk)
+            await writer.drain()

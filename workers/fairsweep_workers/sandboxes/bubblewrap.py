@@ -1,0 +1,158 @@
+"""The `bubblewrap` sandbox: Linux namespaces that show this machine's programs and little else."""
+
+import contextlib
+import dataclasses
+import secrets
+import shutil
+import sys
+from collections.abc import AsyncIterator, Iterator
+from pathlib import Path
+
+from fairsweep_definitions.commands import WorkspaceError
+from fairsweep_definitions.encoding import loads
+from fairsweep_definitions.limits import MEGABYTE
+from fairsweep_workers.sandboxes import programs
+from fairsweep_workers.sandboxes.bridge import bridged
+from fairsweep_workers.sandboxes.sandbox import (
+    BRIDGE,
+    HOME,
+    SOURCES,
+    WORKSPACE,
+    Command,
+    Launch,
+    Sandbox,
+)
+from fairsweep_workers.sandboxes.scratch import TaskFolder, janitor
+
+_SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64")
+# /etc holds secrets too, so only what programs need in order to start is shown.
+_FROM_ETC = (
+    "alternatives", "ld.so.cache", "localtime", "os-release", "protocols", "services", "fonts",
+    "ssl/certs", "ssl/openssl.cnf", "pki/ca-trust", "pki/tls/certs", "ca-certificates", "java*",
+)  # fmt: skip
+_USER = 1000
+_OWN_ETC = {
+    "passwd": f"agent:x:{_USER}:{_USER}::{HOME}:/bin/sh\n",
+    "group": f"agent:x:{_USER}:\n",
+    "hosts": "127.0.0.1 localhost sandbox\n::1 localhost\n",
+}
+_APART = (
+    "--unshare-all", "--unshare-user", "--uid", str(_USER), "--gid", str(_USER),
+    "--cap-drop", "ALL", "--hostname", "sandbox", "--die-with-parent", "--as-pid-1",
+    "--info-fd", "3",
+)  # fmt: skip
+_REPORTING = 'exec "$@" 3>"$0"'
+# The kernel holds any user but root to this. dash calls it -p. If the machine runs out of memory
+# between two looks, the sandbox is the first to go.
+_RESTRAINED = """
+{ ulimit -u "$1" || ulimit -p "$1"; echo 1000 >/proc/self/oom_score_adj; } 2>/dev/null
+shift; exec "$@"
+"""
+# The kernel's limit is a little higher than ours, so that a look finds ours passed and names it.
+_SPARE_PROCESSES = 16
+_KILOBYTE = 1024
+
+
+class Bubblewrap(Sandbox):
+    def fix(self) -> str:
+        return (
+            "Install bubblewrap (`apt install bubblewrap`) and allow user namespaces, or set"
+            " `workspace: {sandbox: container, image: NAME}`. `sandbox: none` runs it unconfined."
+        )
+
+    def shows(self, path: Path) -> bool:
+        path = path.resolve()
+        around = [each for each in self._view([]) if path.is_relative_to(each[0].resolve())]
+        return bool(around) and around[-1][1]
+
+    @contextlib.asynccontextmanager
+    async def launching(self, command: Command, folder: TaskFolder) -> AsyncIterator[Launch]:
+        program = shutil.which("bwrap")
+        if program is None:
+            raise WorkspaceError("the sandbox did not start: bubblewrap is not installed")
+        # The task's /tmp comes first, since a program may be installed under the machine's.
+        options = [*_APART, *self._own(folder), *self._machine(command.program)]
+        if self.settings.network:
+            options += ["--share-net", "--ro-bind-try", "/etc/resolv.conf", "/etc/resolv.conf"]
+            command = dataclasses.replace(command, proxy_port=None)
+        options += ["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", WORKSPACE]
+        search_path = programs.search_path(command.program, self.mounts)
+        environment = {"PATH": search_path, "HOME": HOME, "LANG": "C.UTF-8"} | command.environment
+        most = str(self.settings.processes + _SPARE_PROCESSES)
+        report = folder.root / f"{secrets.token_hex(8)}.json"
+        async with bridged(command, folder, sys.executable) as forwarder:
+            inside = ["/bin/sh", "-c", _RESTRAINED, "sh", most, *forwarder]
+            words = ["/bin/sh", "-c", _REPORTING, str(report), program, *options, "--", *inside]
+            words += self.under_init(command.words)
+            # Values go in the environment and not among the words, which any user can list.
+            yield Launch(words, environment, lambda: self._overuse(report))
+
+    def _view(self, words: list[str]) -> list[tuple[Path, bool]]:
+        """Paths, and whether each is shown or covered. An inner one overrules those around it."""
+        shown = [Path(path) for path in _SYSTEM if Path(path).exists()]
+        shown += programs.installations(words)
+        private = {self.app_dir.resolve(), Path.home().resolve(), Path.cwd(), janitor().root}
+        covered = [
+            path
+            for path in private
+            if path.is_dir() and any(each in path.parents for each in shown)
+        ]
+        view = dict.fromkeys(covered, False) | dict.fromkeys([*shown, *self.mounts], True)
+        return sorted(view.items(), key=lambda item: len(item[0].parts))
+
+    def _machine(self, words: list[str]) -> Iterator[str]:
+        for pattern in _FROM_ETC:
+            for name in map(str, Path("/etc").glob(pattern)):
+                yield from ("--ro-bind-try", name, name)
+        view = self._view(words)
+        for path, is_shown in view:
+            yield from ("--ro-bind", str(path), str(path)) if is_shown else ("--tmpfs", str(path))
+        for path, is_shown in view:
+            yield from () if is_shown else ("--remount-ro", str(path))
+
+    def _own(self, folder: TaskFolder) -> Iterator[str]:
+        yield from ("--proc", "/proc", "--dev", "/dev")
+        writable = {WORKSPACE: folder.workspace, HOME: folder.home, "/tmp": folder.tmp}
+        for inside, path in (writable | {"/dev/shm": folder.shared_memory}).items():
+            yield from ("--bind", str(path), inside)
+        for inside, path in {SOURCES: folder.sources, BRIDGE: folder.bridge}.items():
+            yield from ("--ro-bind", str(path), inside)
+        for name, text in _OWN_ETC.items():
+            if not (path := folder.root / name).exists():
+                path.write_text(text)
+            yield from ("--ro-bind", str(path), f"/etc/{name}")
+
+    def _overuse(self, report: Path) -> str | None:
+        """bubblewrap sets no limits, and making a cgroup takes rights that few users have."""
+        inside = _processes(report)
+        if _total(inside, "status", b"Threads:") > self.settings.processes:
+            most = self.settings.processes
+            return f"ran more than {most:,} processes and threads (workspace.processes)"
+        most = self.settings.memory_mb * MEGABYTE // _KILOBYTE
+        # The first figure is quick, and counts a shared page once for each process that has it.
+        if (
+            _total(inside, "status", b"VmRSS:") > most
+            and _total(inside, "smaps_rollup", b"Pss:") > most
+        ):
+            return f"used more than {self.memory_limit}"
+        return None
+
+
+def _processes(report: Path) -> list[Path]:
+    """The sandbox's processes, in its own /proc, which is reached through its first process."""
+    with contextlib.suppress(OSError, ValueError):
+        first = loads(report.read_bytes())["child-pid"]
+        proc = Path(f"/proc/{first}/root/proc")
+        # Until it has moved into the sandbox, that is still the machine's.
+        if proc.stat().st_dev != Path("/proc").stat().st_dev:
+            return [path for path in proc.iterdir() if path.name.isdigit()]
+    return []
+
+
+def _total(processes: list[Path], file: str, label: bytes) -> int:
+    total = 0
+    for process in processes:
+        with contextlib.suppress(OSError):
+            lines = (process / file).read_bytes().split(b"\n")
+            total += sum(int(line.split()[1]) for line in lines if line.startswith(label))
+    return total

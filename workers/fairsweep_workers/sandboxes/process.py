@@ -1,0 +1,112 @@
+"""The process that a sandbox runs as: its output, its time limit and its end."""
+
+import asyncio
+import contextlib
+import os
+import re
+import signal
+from pathlib import Path
+from typing import Self, cast
+
+from fairsweep_definitions.limits import MAX_REPLY_BYTES, MEGABYTE
+from fairsweep_workers.processes import orphans
+
+# One of these is written to stderr before the command runs. Without it, the sandbox is at fault.
+STARTED, NOT_FOUND = "fairsweep-started", "fairsweep-not-found"
+
+_GREETING = re.compile(f"({STARTED}|{NOT_FOUND})\n".encode())
+_STDOUT = 1
+_KEPT_STDERR = MEGABYTE
+_LONGEST_START_S = 120
+# With no sandbox, a process that has left its group can hold the pipes open for ever.
+_LAST_OUTPUT_S = 2
+
+
+class Process(asyncio.SubprocessProtocol):
+    """A process group. `limit` says why it was killed, and `greeting` whether its command ran."""
+
+    def __init__(self) -> None:
+        self.stdout, self._stderr = bytearray(), bytearray()
+        self.greeting: str | None = None
+        self.limit: str | None = None
+        self._greeted, self._exited, self._drained = (asyncio.Event() for _ in range(3))
+        self._is_killed = False
+
+    @classmethod
+    async def start(
+        cls, words: list[str], environment: dict[str, str], folder: Path, stdin: bytes
+    ) -> Self:
+        transport, process = await asyncio.get_running_loop().subprocess_exec(
+            cls, *words, cwd=folder, env=environment, start_new_session=True
+        )
+        pipe = cast(asyncio.WriteTransport, transport.get_pipe_transport(0))
+        pipe.write(stdin)
+        pipe.close()
+        return process
+
+    @property
+    def exit_code(self) -> int:
+        """As a shell gives it: 128 more than the signal, if one ended it."""
+        code = self._transport.get_returncode() or 0
+        return code if code >= 0 else 128 - code
+
+    def output(self) -> tuple[bytes, bytes]:
+        return bytes(self.stdout[:MAX_REPLY_BYTES]), bytes(self._stderr[-_KEPT_STDERR:])
+
+    async def wait(self) -> None:
+        await self._exited.wait()
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(self._drained.wait(), _LAST_OUTPUT_S)
+
+    async def hold_to(self, timeout_s: float | None) -> None:
+        """The time that the sandbox takes to start is not the command's."""
+        try:
+            await asyncio.wait_for(self._greeted.wait(), _LONGEST_START_S)
+        except TimeoutError:
+            self.kill(f"it was silent for {_LONGEST_START_S} s")
+        if timeout_s is not None:
+            await asyncio.sleep(timeout_s)
+            self.kill(f"took more than {timeout_s:g} s")
+
+    async def end(self) -> None:
+        self.kill()
+        try:
+            await self.wait()
+        finally:
+            self._transport.close()
+
+    def kill(self, limit: str | None = None) -> None:
+        # Only once: later, the number may be another process's.
+        if self._is_killed:
+            return
+        self._is_killed, self.limit = True, limit
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(self.pid, signal.SIGKILL)
+        orphans.forget(self.pid)
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._transport = cast(asyncio.SubprocessTransport, transport)
+        self.pid = self._transport.get_pid()
+        orphans.end_with_me(self.pid)
+
+    def pipe_data_received(self, descriptor: int, data: bytes) -> None:
+        if descriptor == _STDOUT:
+            if len(self.stdout) <= MAX_REPLY_BYTES:
+                self.stdout += data
+            else:
+                self.kill()
+            return
+        self._stderr += data
+        if self.greeting is None and (found := _GREETING.search(self._stderr)):
+            self.greeting = found[1].decode()
+            self._stderr = self._stderr[found.end() :]
+            self._greeted.set()
+        if len(self._stderr) > 2 * _KEPT_STDERR:
+            del self._stderr[:-_KEPT_STDERR]
+
+    def process_exited(self) -> None:
+        self.kill()
+        self._exited.set()
+
+    def connection_lost(self, error: Exception | None) -> None:
+        self._drained.set()

@@ -1,0 +1,169 @@
+"""What every kind of sandbox is: a way to turn a command into the process that confines it."""
+
+import asyncio
+import contextlib
+import os
+from collections.abc import AsyncIterator, Callable, Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from fairsweep_definitions.commands import CommandResult, WorkspaceError
+from fairsweep_definitions.definition import WorkspaceSettings
+from fairsweep_definitions.limits import MAX_REPLY_BYTES, MEGABYTE, megabytes
+from fairsweep_definitions.threads import in_thread
+from fairsweep_workers.sandboxes.process import NOT_FOUND, STARTED, Process
+from fairsweep_workers.sandboxes.scratch import TaskFolder, task_folder
+
+# Where a task's folders are, as seen from inside.
+WORKSPACE, SOURCES, HOME, BRIDGE = "/workspace", "/sources", "/home/agent", "/run/fairsweep"
+
+_NOT_FOUND_CODE, _KILLED_CODE = 127, 137
+_LOOK_EVERY_S = 0.1
+# Measuring a large folder is slow, and must not take more than this share of the time.
+_MEASURING_SHARE = 0.1
+_SHOWN_COMPLAINT = 600
+_BLOCKS_IN_A_MEGABYTE = 2048
+
+# The first process of every sandbox. It stays, so that it reaps orphans and all end with it.
+_INIT = f"""
+ulimit -c 0; ulimit -f "$1" 2>/dev/null; shift
+case $1 in */*) ;; *) command -v "$1" >/dev/null || {{ echo {NOT_FOUND} >&2; exit 127; }} ;; esac
+echo {STARTED} >&2
+(exec "$@")
+exit $?
+"""
+
+
+@dataclass(frozen=True)
+class Command:
+    """A program and its arguments. With `proxy_port`, that port of loopback can be reached."""
+
+    words: list[str]
+    timeout_s: float | None = None
+    stdin: bytes = b""
+    environment: dict[str, str] = field(default_factory=dict)
+    proxy_port: int | None = None
+    shown_for: list[str] | None = None
+
+    @property
+    def program(self) -> list[str]:
+        """The words whose program's installation the sandbox shows: its own, or `shown_for`."""
+        return self.shown_for or self.words
+
+
+class Launch(NamedTuple):
+    """The process to start on this machine. `overuse` names a limit that it has passed, if any."""
+
+    words: list[str]
+    environment: dict[str, str]
+    overuse: Callable[[], str | None] | None = None
+
+
+class ProgramNotFound(WorkspaceError):
+    """The sandbox started, and has no program of that name on its PATH."""
+
+
+class Sandbox:
+    """A subclass implements `launching`. `app_dir` holds the definition, and is never shown."""
+
+    def __init__(self, settings: WorkspaceSettings, app_dir: Path) -> None:
+        self.settings, self.app_dir = settings, app_dir
+        self.mounts = [
+            Path(os.path.normpath(app_dir.absolute() / Path(mount).expanduser()))
+            for mount in settings.mounts
+        ]
+
+    def launching(
+        self, command: Command, folder: TaskFolder
+    ) -> contextlib.AbstractAsyncContextManager[Launch]:
+        """Entered before the process starts, and left when it has ended or been killed."""
+        raise NotImplementedError
+
+    def fix(self) -> str:
+        """What to do when it does not start."""
+        raise NotImplementedError
+
+    def sources_path(self, folder: TaskFolder) -> str:
+        return SOURCES
+
+    def shows(self, path: Path) -> bool:
+        """Whether a command can read this path of the machine."""
+        return any(path.resolve().is_relative_to(mount.resolve()) for mount in self.mounts)
+
+    def under_init(self, words: list[str]) -> list[str]:
+        # One megabyte over, so that the folder is then found too large and the limit is named.
+        blocks = (self.settings.disk_mb + 1) * _BLOCKS_IN_A_MEGABYTE
+        return ["sh", "-c", _INIT, "sh", str(blocks), *words]
+
+    async def run(self, command: Command, folder: TaskFolder) -> CommandResult:
+        """Nothing that the command started is left after. Raises WorkspaceError if it never ran."""
+        try:
+            async with self.launching(command, folder) as launch:
+                process = await Process.start(
+                    launch.words, launch.environment, folder.workspace, command.stdin
+                )
+                looks = [launch.overuse, lambda: self._disk_overuse(folder)]
+                async with _watching(process, filter(None, looks), command.timeout_s):
+                    await process.wait()
+        except OSError as error:
+            raise WorkspaceError(f"the sandbox did not start: {error}") from None
+        stdout, stderr = (text.decode(errors="replace") for text in process.output())
+        if process.greeting == NOT_FOUND:
+            raise ProgramNotFound(f"the sandbox has no program {command.words[0]!r}")
+        if process.greeting is None:
+            complaint = stderr.strip()[-_SHOWN_COMPLAINT:] or process.limit or "it gave no reason"
+            raise WorkspaceError(f"the sandbox did not start: {complaint}")
+        limit = process.limit or await in_thread(self._disk_overuse, folder)
+        if len(process.stdout) > MAX_REPLY_BYTES:
+            limit = f"wrote more than {megabytes(MAX_REPLY_BYTES)} of output"
+        elif process.exit_code == _KILLED_CODE and not limit:
+            limit = f"was killed, as when it needs more than {self.memory_limit}"
+        code = process.exit_code or (_KILLED_CODE if limit else 0)
+        return CommandResult(code, stdout, stderr, limit)
+
+    async def run_leniently(self, command: Command, folder: TaskFolder) -> CommandResult:
+        """As a shell would: a program that does not exist is the command's own failure."""
+        try:
+            return await self.run(command, folder)
+        except ProgramNotFound:
+            return CommandResult(_NOT_FOUND_CODE, "", f"{command.words[0]}: not found\n")
+
+    async def has(self, program: str) -> bool:
+        asking = Command(["sh", "-c", 'command -v "$0"', program], shown_for=[program])
+        async with task_folder() as folder:
+            return (await self.run(asking, folder)).exit_code == 0
+
+    @property
+    def memory_limit(self) -> str:
+        return f"{self.settings.memory_mb:,} MB of memory (workspace.memory_mb)"
+
+    def _disk_overuse(self, folder: TaskFolder) -> str | None:
+        if folder.bytes_used() > self.settings.disk_mb * MEGABYTE:
+            return f"used more than {self.settings.disk_mb:,} MB of disk (workspace.disk_mb)"
+        return None
+
+
+@contextlib.asynccontextmanager
+async def _watching(
+    process: Process, looks: Iterable[Callable[[], str | None]], timeout_s: float | None
+) -> AsyncIterator[None]:
+    watchers = [asyncio.create_task(_watch(process, look)) for look in looks]
+    watchers.append(asyncio.create_task(process.hold_to(timeout_s)))
+    try:
+        yield
+    finally:
+        for watcher in watchers:
+            watcher.cancel()
+        await process.end()
+
+
+async def _watch(process: Process, overuse: Callable[[], str | None]) -> None:
+    loop, pause_s = asyncio.get_running_loop(), _LOOK_EVERY_S
+    while True:
+        await asyncio.sleep(pause_s)
+        began = loop.time()
+        if limit := await in_thread(overuse):
+            process.kill(limit)
+            return
+        pause_s = max(_LOOK_EVERY_S, (loop.time() - began) / _MEASURING_SHARE)

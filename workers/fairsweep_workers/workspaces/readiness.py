@@ -1,0 +1,85 @@
+"""Trying a run's sandbox on this machine, before anything is spent."""
+
+import asyncio
+import os
+from collections.abc import Collection, Iterable
+from pathlib import Path
+
+from fairsweep_definitions.commands import WorkspaceError
+from fairsweep_definitions.errors import SetupError
+from fairsweep_definitions.plan import Plan
+from fairsweep_workers.sandboxes.programs import program_of
+from fairsweep_workers.sandboxes.sandbox import Command, Sandbox
+from fairsweep_workers.sandboxes.scratch import task_folder
+from fairsweep_workers.workspaces.workspaces import Workspaces
+
+_TRIAL_S = 60
+_SHOWN_OUTPUT = 400
+# The forwarder listens on it inside the sandbox. Nothing connects.
+_ANY_PORT = 8080
+
+
+def uses_sandbox(plan: Plan) -> bool:
+    has_agents = any(arm.kind in ("python", "command") for arm in plan.arms.values())
+    has_checks = any(name in plan.workspace.commands for name in plan.checks)
+    return has_checks or (has_agents and plan.definition.workspace is not None)
+
+
+async def check_workspaces(plan: Plan, app_dir: Path, private: Collection[Path] = ()) -> None:
+    """Raises SetupError unless its commands could start here, and could not read `private`."""
+    if not uses_sandbox(plan):
+        return
+    workspaces = Workspaces(plan, app_dir)
+    settings, sandbox = workspaces.settings, workspaces.sandbox
+    if unset := [n for n, value in settings.env.items() if value is None and n not in os.environ]:
+        raise SetupError(
+            f"workspace.env lists {', '.join(unset)}, which is not set",
+            fix="Set it in the environment of this command, or of the workers.",
+        )
+    folders = [*sandbox.mounts, *(app_dir / name for name in plan.workspace.folders)]
+    if missing := next((path for path in folders if not path.exists()), None):
+        fix = "Put it on this machine, or correct workspace.copy or workspace.mounts."
+        raise SetupError(f"the workspace needs {missing}, which does not exist", fix=fix)
+    for path in (app_dir, *private) if settings.sandbox != "none" else ():
+        if sandbox.shows(path):
+            raise SetupError(
+                f"the sandbox would show {path}, where an agent could read the gold",
+                fix="Move it out of the mounted folder, or mount less.",
+            )
+    arms = [arm.settings for arm in plan.arms.values()] if plan.definition.workspace else []
+    await try_sandbox(sandbox, is_metered=any(arm.command and arm.model for arm in arms))
+    commands = [arm.command or [] for arm in arms] + [settings.setup or []]
+    await _find_programs(sandbox, [*commands, *plan.workspace.commands.values()])
+
+
+async def try_sandbox(sandbox: Sandbox, *, is_metered: bool = False) -> None:
+    """Raises SetupError unless a command runs in it, and can write to its workspace."""
+    port = _ANY_PORT if is_metered else None
+    trial = Command(["sh", "-c", ": > trial"], _TRIAL_S, proxy_port=port)
+    try:
+        async with task_folder() as folder:
+            result = await sandbox.run(trial, folder)
+            if not (folder.workspace / "trial").exists():
+                raise WorkspaceError(
+                    "the sandbox cannot write to its workspace:"
+                    f" {result.last_words(_SHOWN_OUTPUT) or result.ending}"
+                )
+    except WorkspaceError as error:
+        raise SetupError(str(error), fix=sandbox.fix()) from None
+
+
+async def _find_programs(sandbox: Sandbox, commands: Iterable[list[str]]) -> None:
+    """A relative path, or a template in `setup`, is known only once there is a workspace."""
+    programs = {program_of(words) or "" for words in commands}
+    known = [
+        program
+        for program in sorted(programs - {"", "sh"})
+        if "{" not in program and (os.sep not in program or Path(program).is_absolute())
+    ]
+    found = await asyncio.gather(*(sandbox.has(program) for program in known))
+    if missing := [program for program, has in zip(known, found, strict=True) if not has]:
+        fix = "Install it under /usr or in a virtual environment on the PATH, or add the folder"
+        fix += " that it is installed in to workspace.mounts."
+        if sandbox.settings.image:
+            fix = f"Add it to the image {sandbox.settings.image}."
+        raise SetupError(f"the sandbox has no program {missing[0]!r}", fix=fix)

@@ -1,0 +1,115 @@
+"""Making a run's workspaces: one for each try at an answer, and one for each `command` check."""
+
+import contextlib
+import os
+from collections.abc import AsyncIterator, Collection
+from pathlib import Path
+
+from fairsweep_definitions.cases import Case
+from fairsweep_definitions.commands import CheckCommand, CommandResult, WorkspaceError
+from fairsweep_definitions.definition import WorkspaceSettings
+from fairsweep_definitions.folders import digest_folder, entries
+from fairsweep_definitions.plan import Plan
+from fairsweep_definitions.threads import in_thread
+from fairsweep_definitions.workspaces import Start, start_of
+from fairsweep_workers.sandboxes.kinds import SANDBOXES
+from fairsweep_workers.sandboxes.sandbox import Command
+from fairsweep_workers.sandboxes.scratch import task_folder
+from fairsweep_workers.workspaces.changes import apply_changes
+from fairsweep_workers.workspaces.cores import Cores
+from fairsweep_workers.workspaces.files import Files, copy_folder
+from fairsweep_workers.workspaces.opened import OpenWorkspace
+
+_SHOWN_OUTPUT = 400
+# Python and make take a file for unchanged if it is rewritten within the same second.
+_STARTING_AGE_S = 60
+
+
+class Workspaces:
+    """The maker of one run's workspaces in one process. What goes wrong is a WorkspaceError."""
+
+    def __init__(self, plan: Plan, app_dir: Path) -> None:
+        self._plan, self._app_dir = plan, app_dir
+        self.settings = plan.definition.workspace or WorkspaceSettings()
+        self.sandbox = SANDBOXES[self.settings.sandbox](self.settings, app_dir)
+        self._cores = Cores()
+
+    @contextlib.asynccontextmanager
+    async def for_agent(self, case: Case, sources: Collection[str]) -> AsyncIterator[OpenWorkspace]:
+        async with self.empty() as opened:
+            async with self._preparing():
+                await self._fill(opened, case)
+                await in_thread(opened.show_sources, sources)
+                await in_thread(opened.mark_start)
+            yield opened
+
+    async def run_check(self, case: Case, check: CheckCommand) -> CommandResult:
+        async with self._preparing(), self.empty() as opened:
+            await self._fill(opened, case)
+            await in_thread(self._lay_over, opened, check)
+            return await opened.run(Command(check.words, check.timeout_s))
+
+    @contextlib.asynccontextmanager
+    async def empty(self) -> AsyncIterator[OpenWorkspace]:
+        environment = {
+            name: os.environ.get(name, "") if value is None else value
+            for name, value in self.settings.env.items()
+        }
+        async with task_folder() as folder:
+            opened = OpenWorkspace(self.sandbox, folder, environment)
+            try:
+                yield opened
+            finally:
+                await opened.end_commands()
+
+    @contextlib.asynccontextmanager
+    async def _preparing(self) -> AsyncIterator[None]:
+        try:
+            async with self._cores.one():
+                yield
+        except (OSError, ValueError) as error:
+            raise WorkspaceError(f"the workspace could not be made: {error}") from None
+
+    async def _fill(self, opened: OpenWorkspace, case: Case) -> None:
+        definition = self._plan.definition
+        start = start_of(self.settings, case, definition.expose)
+        await in_thread(self._write, opened, start)
+        if start.setup:
+            result = await opened.run(Command(start.setup, definition.limits.timeout_s))
+            if result.exit_code:
+                problem = f"the workspace's setup {result.ending}"
+                raise WorkspaceError(f"{problem}: {result.last_words(_SHOWN_OUTPUT)}".rstrip(": "))
+
+    def _write(self, opened: OpenWorkspace, start: Start) -> None:
+        root, planned = opened.folder.workspace, self._plan.workspace
+        if start.copy:
+            copy_folder(self._app_dir / start.copy, root)
+            self._verify(start.copy, root)
+        for path, text in start.files.items():
+            Files(root).write(path, _encoded(text), age_s=_STARTING_AGE_S)
+        # The workspace's own file of the same name is the one that `setup` would find.
+        opened.show_sources([name for name in planned.code if not os.path.lexists(root / name)])
+
+    def _verify(self, name: str, folder: Path) -> None:
+        if digest_folder(folder, self.settings.ignore) != self._plan.workspace.folders.get(name):
+            raise WorkspaceError(f"{name} is not as it was when the run was launched")
+
+    def _lay_over(self, opened: OpenWorkspace, check: CheckCommand) -> None:
+        opened.show_sources(())
+        files = Files(opened.folder.workspace)
+        apply_changes(check.changes, files)
+        if check.copy:
+            source = self._app_dir / check.copy
+            self._verify(check.copy, source)
+            for entry in entries(source, self.settings.ignore):
+                if entry.kind == "file":
+                    files.write(entry.path, (source / entry.path).read_bytes(), entry.mode | 0o200)
+                elif entry.kind == "link":
+                    files.link(entry.path, str((source / entry.path).readlink()))
+        for path, text in check.files.items():
+            files.write(path, _encoded(text))
+
+
+def _encoded(text: str) -> bytes:
+    """An answer can hold half of a surrogate pair."""
+    return text.encode(errors="replace")
