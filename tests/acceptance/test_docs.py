@@ -44,7 +44,10 @@ def run_command(line, page, folder, variables):
 @pytest.mark.parametrize("page", [p for p in PAGES if "\n$ " in p.read_text()], ids=name_of)
 def test_the_examples_run(page, tmp_path, provider):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    variables = environment(PATH=path, OPENAI_MODEL="judge", **provider.environment)
+    variables = environment(PATH=path, OPENAI_MODEL="judge", **provider.environment_for_all)
+    if page.name == "sdks.md":
+        # The SDKs refuse the empty file of certificates that the other tests are given.
+        del variables["SSL_CERT_FILE"]
     commands = 0
     for language, text in BLOCK.findall(page.read_text()):
         if named := re.match(r"(?:#|//) file: (\S+)\n", text):
