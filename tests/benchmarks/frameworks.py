@@ -25,7 +25,7 @@ from tests.support.provider import Provider, last_user_text
 PAGE = Path(__file__).parents[2] / "docs" / "agents.md"
 FILE_BLOCK = re.compile(r"^```\w*\n(?:#|//) file: (\S+)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 # The examples' model costs $0.15 and $0.60 for a million tokens.
-PRICE = {"input_tokens": 0.15e-6, "output_tokens": 0.6e-6}
+PRICE = {"input_tokens": 0.1e-6, "output_tokens": 0.5e-6}
 ARMS_WITH_TOOLS = ("agents-sdk", "pydantic-ai")
 # Two cases: two calls each for the arms with a tool, and one for the two commands.
 CALLS = 12

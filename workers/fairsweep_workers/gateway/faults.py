@@ -89,6 +89,7 @@ _STATUS_OF_CODE = {
 }
 _HTTP_STATUS = re.compile(r"[45][0-9]{2}")
 _TOKEN_LIMIT = re.compile(r"Request too large.*Limit ([0-9]{1,12}), Requested ([0-9]{1,12})")
+_USE_RESPONSES = " For a model arm or a judge, give the model `api: responses`."
 _MESSAGE_LENGTH = 500
 _YEAR_S = 365 * 24 * 3600
 
@@ -111,7 +112,8 @@ def classify(http_status: int, document: dict[str, Any], body: bytes) -> Diagnos
         implied = (_STATUS_OF_CODE[code] for code in codes if code in _STATUS_OF_CODE)
         http_status = max((*named, *implied), default=502)
     if status := _recognise(http_status, fields, codes, said):
-        return Diagnosis(status, message)
+        needs_responses = status == "bad_setup" and "v1/responses" in said
+        return Diagnosis(status, message + _USE_RESPONSES * needs_responses)
     status = _by_http_status(http_status)
     return Diagnosis(status, message, is_recognised=status != "rejected")
 
