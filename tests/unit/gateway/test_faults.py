@@ -73,6 +73,7 @@ ERRORS = {
     ],
     ("filtered", "agent"): [
         (403, {"error": "Content violates usage guidelines."}),
+        (403, plain("Content violates usage guidelines.", type="permission_error")),
         (400, anthropic(INVALID, "Output blocked by content filtering policy")),
     ],
     ("rejected", "agent"): [

@@ -154,7 +154,8 @@ def _recognise(
         return "over_limit" if sizes and int(sizes[2]) > int(sizes[1]) else None
     if http_status == 413 and "rate_limit_exceeded" in codes:
         return "over_limit"
-    return found[0] if found else None
+    # A refusal of one prompt, or an empty account, may come under the code for any refusal.
+    return min(found, key=lambda status: status not in ("filtered", "no_credit"), default=None)
 
 
 def _quotas(fields: dict[str, Any]) -> list[dict[str, Any]]:
