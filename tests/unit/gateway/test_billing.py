@@ -65,6 +65,12 @@ def test_the_model_that_answered_prices_it():
     assert billed(mine, model="an-alias").cost == DECLARED
 
 
+def test_a_routers_fallback_that_only_its_maker_lists_is_not_free():
+    free = {"base_url": "https://openrouter.ai/api/v1", "price": {"input": 0, "output": 0}}
+    found = billed(model("maker/small:free", None, **free), model="x-ai/grok-4")
+    assert found.cost == listed("grok-4", "x-ai") > 0
+
+
 def test_a_declared_price_stands_for_a_snapshot_and_for_a_deployment(monkeypatch):
     monkeypatch.setenv("AZURE_OPENAI_ENDPOINT", "https://mine.invalid")
     assert billed(model("gpt-6-luna", price=PRICE), model="gpt-6-luna-2026-09-01").cost == DECLARED

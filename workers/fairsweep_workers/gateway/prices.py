@@ -19,6 +19,7 @@ _TABLE_PROVIDERS = {
     "anthropic": "anthropic",
     "gemini": "google",
 }
+_CHARGES_THE_MAKERS_PRICE = "https://openrouter.ai/"
 # Anthropic writes to its cache at these multiples of the input rate.
 _CACHE_WRITE = 1.25
 _CACHE_WRITE_FOR_AN_HOUR = 2
@@ -73,11 +74,16 @@ def listing(at: PlannedModel, name: str, tier: str) -> Listing | None:
 def _listing(provider_name: str, base_url: str, name: str, tier: str) -> Listing | None:
     from genai_prices.data_snapshot import get_snapshot
 
-    provider_id = _TABLE_PROVIDERS.get(provider_name)
     # The address is the better witness: `openai` is often pointed at another provider.
-    for known_by in ((None, base_url), *([(provider_id, None)] if provider_id else [])):
+    ways: list[tuple[str, str | None, str | None]] = [(name, None, base_url)]
+    if provider_name in _TABLE_PROVIDERS:
+        ways.append((name, _TABLE_PROVIDERS[provider_name], None))
+    maker, _, own_name = name.partition("/")
+    if own_name and base_url.startswith(_CHARGES_THE_MAKERS_PRICE):
+        ways.append((own_name, maker, None))
+    for known_as, *known_by in ways:
         try:
-            provider, entry = get_snapshot().find_provider_model(name, None, *known_by)
+            provider, entry = get_snapshot().find_provider_model(known_as, None, *known_by)
             break
         except LookupError:
             continue
