@@ -12,6 +12,11 @@ RUN python -m venv /opt/fairsweep \
 
 FROM python:3.11-slim
 
+# The sandbox of workspaces and `command` checks.
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends bubblewrap \
+    && rm -rf /var/lib/apt/lists/*
+
 # /app is for the benchmark and its agents' code, /work for the runs' folders.
 RUN useradd --uid 10001 --create-home fairsweep \
     && install --directory --owner fairsweep --group fairsweep /app /work
