@@ -24,3 +24,9 @@ class Changes(BaseModel):
 
     files: list[FileChange] = Field(default_factory=list)
     problem: str | None = None
+
+    def as_text(self) -> str:
+        if self.problem:
+            return "It changed more files than can be shown."
+        files = (change for change in self.files if change.kind != "folder")
+        return "\n\n".join(f"{each.path} ({each.status})\n{each.diff}".strip() for each in files)

@@ -2,10 +2,13 @@
 
 import random
 import sys
+from pathlib import Path
 
 import pytest
 
 import fairsweep
+from fairsweep_definitions.definition import WorkspaceSettings
+from fairsweep_workers.sandboxes.bubblewrap import Bubblewrap
 from tests.support.cli import wait_until
 from tests.support.containers import PYTHON_MOUNTS, podman
 from tests.support.workspaces import (
@@ -136,6 +139,11 @@ def test_a_definition_inside_a_shown_folder_is_covered(tmp_path, monkeypatch):
     arm = shell(f"cat {tmp_path}/tool.txt {tmp_path}/app/gold.txt || true")
     monkeypatch.setattr(sys, "prefix", str(tmp_path))
     assert said(run(tmp_path / "app", {"reads": arm}, workspace={})["reads"]) == "shown"
+
+
+def test_a_project_that_lives_in_slash_workspace_stays_out_of_the_task(tmp_path):
+    usual, moved = (Bubblewrap(WorkspaceSettings(), f) for f in (tmp_path, Path("/workspace/app")))
+    assert (usual.workspace_path, moved.workspace_path) == ("/workspace", "/task")
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,6 @@ from fairsweep_workers.sandboxes.sandbox import (
     BRIDGE,
     HOME,
     SOURCES,
-    WORKSPACE,
     Command,
     Launch,
     Sandbox,
@@ -75,7 +74,7 @@ class Bubblewrap(Sandbox):
         if self.settings.network:
             options += ["--share-net", "--ro-bind-try", "/etc/resolv.conf", "/etc/resolv.conf"]
             command = dataclasses.replace(command, proxy_port=None)
-        options += ["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", WORKSPACE]
+        options += ["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", self.workspace_path]
         search_path = programs.search_path(command.program, self.mounts)
         environment = {"PATH": search_path, "HOME": HOME, "LANG": "C.UTF-8"} | command.environment
         most = str(self.settings.processes + _SPARE_PROCESSES)
@@ -112,7 +111,7 @@ class Bubblewrap(Sandbox):
 
     def _own(self, folder: TaskFolder) -> Iterator[str]:
         yield from ("--proc", "/proc", "--dev", "/dev")
-        writable = {WORKSPACE: folder.workspace, HOME: folder.home, "/tmp": folder.tmp}
+        writable = {self.workspace_path: folder.workspace, HOME: folder.home, "/tmp": folder.tmp}
         for inside, path in (writable | {"/dev/shm": folder.shared_memory}).items():
             yield from ("--bind", str(path), inside)
         for inside, path in {SOURCES: folder.sources, BRIDGE: folder.bridge}.items():

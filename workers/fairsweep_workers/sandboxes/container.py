@@ -15,7 +15,6 @@ from fairsweep_workers.sandboxes.sandbox import (
     BRIDGE,
     HOME,
     SOURCES,
-    WORKSPACE,
     Command,
     Launch,
     Sandbox,
@@ -29,7 +28,7 @@ _ENGINE_TIMEOUT_S = 60
 _APART = (
     "--rm", "--interactive", "--pull=never", "--read-only", "--cap-drop=ALL",
     "--security-opt=no-new-privileges", "--stop-timeout=0", "--log-driver=none",
-    f"--workdir={WORKSPACE}", f"--env=HOME={HOME}",
+    f"--env=HOME={HOME}",
 )  # fmt: skip
 # Docker's client adds these to every container if its own settings name a proxy.
 _PROXY_VARIABLES = ("http_proxy", "https_proxy", "ftp_proxy", "all_proxy", "no_proxy")
@@ -47,7 +46,12 @@ class Container(Sandbox):
     async def launching(self, command: Command, folder: TaskFolder) -> AsyncIterator[Launch]:
         engine, name = _engine(), f"fairsweep-{secrets.token_hex(8)}"
         janitor().watch_containers(engine)
-        options = [*_APART, f"--name={name}", f"--label={janitor().label}"]
+        options = [
+            *_APART,
+            f"--name={name}",
+            f"--workdir={self.workspace_path}",
+            f"--label={janitor().label}",
+        ]
         options += [*await in_thread(_options_of, engine), *self._limits(), *self._volumes(folder)]
         # Only names go among the words, which any user can list. These two steer the engine too.
         passed = dict(command.environment)
@@ -73,7 +77,7 @@ class Container(Sandbox):
     def _volumes(self, folder: TaskFolder) -> Iterator[str]:
         # `z` gives a folder the label that SELinux wants, so it is only for those of the task.
         for inside, path in {
-            WORKSPACE: folder.workspace,
+            self.workspace_path: folder.workspace,
             HOME: folder.home,
             "/tmp": folder.tmp,
         }.items():

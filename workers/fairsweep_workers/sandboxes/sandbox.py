@@ -3,8 +3,10 @@
 import asyncio
 import contextlib
 import os
+import sys
 from collections.abc import AsyncIterator, Callable, Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,6 +19,7 @@ from fairsweep_workers.sandboxes.scratch import TaskFolder, task_folder
 
 # Where a task's folders are, as seen from inside.
 WORKSPACE, SOURCES, HOME, BRIDGE = "/workspace", "/sources", "/home/agent", "/run/fairsweep"
+_OTHER_WORKSPACE = "/task"
 
 _NOT_FOUND_CODE, _KILLED_CODE = 127, 137
 _LOOK_EVERY_S = 0.1
@@ -84,6 +87,12 @@ class Sandbox:
         """What to do when it does not start."""
         raise NotImplementedError
 
+    @cached_property
+    def workspace_path(self) -> str:
+        """Where the workspace is, inside. What is shown of the machine must not land in it."""
+        shown = [self.app_dir.absolute(), Path(sys.prefix), *self.mounts]
+        return _OTHER_WORKSPACE if any(p.is_relative_to(WORKSPACE) for p in shown) else WORKSPACE
+
     def sources_path(self, folder: TaskFolder) -> str:
         return SOURCES
 
@@ -103,7 +112,7 @@ class Sandbox:
                 process = await Process.start(
                     launch.words, launch.environment, folder.workspace, command.stdin
                 )
-                looks = [launch.overuse, lambda: self._disk_overuse(folder)]
+                looks = [launch.overuse, lambda: self.disk_overuse(folder)]
                 async with _watching(process, filter(None, looks), command.timeout_s):
                     await process.wait()
         except OSError as error:
@@ -114,7 +123,7 @@ class Sandbox:
         if process.greeting is None:
             complaint = stderr.strip()[-_SHOWN_COMPLAINT:] or process.limit or "it gave no reason"
             raise WorkspaceError(f"the sandbox did not start: {complaint}")
-        limit = process.limit or await in_thread(self._disk_overuse, folder)
+        limit = process.limit or await in_thread(self.disk_overuse, folder)
         if len(process.stdout) > MAX_REPLY_BYTES:
             limit = f"wrote more than {megabytes(MAX_REPLY_BYTES)} of output"
         elif process.exit_code == _KILLED_CODE and not limit:
@@ -138,7 +147,7 @@ class Sandbox:
     def memory_limit(self) -> str:
         return f"{self.settings.memory_mb:,} MB of memory (workspace.memory_mb)"
 
-    def _disk_overuse(self, folder: TaskFolder) -> str | None:
+    def disk_overuse(self, folder: TaskFolder) -> str | None:
         if folder.bytes_used() > self.settings.disk_mb * MEGABYTE:
             return f"used more than {self.settings.disk_mb:,} MB of disk (workspace.disk_mb)"
         return None

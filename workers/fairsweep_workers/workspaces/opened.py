@@ -22,7 +22,7 @@ class OpenWorkspace:
     def __init__(self, sandbox: Sandbox, folder: TaskFolder, environment: dict[str, str]) -> None:
         self.folder, self.loop = folder, asyncio.get_running_loop()
         self.on_fault: Callable[[str], None] = lambda _: None
-        self._sandbox, self._environment = sandbox, environment
+        self.sandbox, self._environment = sandbox, environment
         self._sources: Collection[str] = ()
         self._running: set[asyncio.Task[CommandResult]] = set()
         self._is_over = False
@@ -34,27 +34,27 @@ class OpenWorkspace:
         for source in sources:
             target = self.folder.sources / kept_as(source)
             target.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(self._sandbox.app_dir / source, target)
+            shutil.copy(self.sandbox.app_dir / source, target)
         self._sources = sources
 
     def mark_start(self) -> None:
         """What differs from now on is the agent's doing."""
-        copy_folder(self.folder.workspace, self.folder.original, self._sandbox.settings.ignore)
+        copy_folder(self.folder.workspace, self.folder.original, self.sandbox.settings.ignore)
 
     async def run(self, command: Command) -> CommandResult:
         """Run one of the definition's commands, in which a word can name a source."""
-        words = pointed_at(self._sandbox.sources_path(self.folder), self._sources, command.words)
+        words = pointed_at(self.sandbox.sources_path(self.folder), self._sources, command.words)
         command = dataclasses.replace(self._with_variables(command), words=words)
-        return await self._tracked(self._sandbox.run(command, self.folder))
+        return await self._tracked(self.sandbox.run(command, self.folder))
 
     async def run_for_agent(self, command: Command) -> CommandResult:
         # A model's choice of words must not decide what the sandbox shows.
         command = dataclasses.replace(self._with_variables(command), shown_for=["sh"])
-        return await self._tracked(self._sandbox.run_leniently(command, self.folder))
+        return await self._tracked(self.sandbox.run_leniently(command, self.folder))
 
     async def changes(self) -> Changes | None:
         await self.end_commands()
-        ignore = self._sandbox.settings.ignore
+        ignore = self.sandbox.settings.ignore
         return await in_thread(find_changes, self.folder.original, self.folder.workspace, ignore)
 
     async def end_commands(self) -> None:

@@ -3,10 +3,13 @@
 import asyncio
 import os
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from fairsweep_definitions.commands import WorkspaceError
+from fairsweep_definitions.definition import WorkspaceSettings
 from fairsweep_definitions.errors import SetupError
+from fairsweep_definitions.folders import digest_folder
 from fairsweep_definitions.plan import Plan
 from fairsweep_workers.sandboxes.programs import program_of
 from fairsweep_workers.sandboxes.sandbox import Command, Sandbox
@@ -25,6 +28,18 @@ def uses_sandbox(plan: Plan) -> bool:
     return has_checks or (has_agents and plan.definition.workspace is not None)
 
 
+def changed_folders(plan: Plan, app_dir: Path) -> list[str]:
+    """The folders to copy that are missing under `app_dir`, or differ from the plan's."""
+    ignore = (plan.definition.workspace or WorkspaceSettings()).ignore
+
+    def is_same(name: str) -> bool:
+        with suppress(OSError):
+            return digest_folder(app_dir / name, ignore) == plan.workspace.folders[name]
+        return False
+
+    return [name for name in plan.workspace.folders if not is_same(name)]
+
+
 async def check_workspaces(plan: Plan, app_dir: Path, private: Collection[Path] = ()) -> None:
     """Raises SetupError unless its commands could start here, and could not read `private`."""
     if not uses_sandbox(plan):
@@ -36,9 +51,8 @@ async def check_workspaces(plan: Plan, app_dir: Path, private: Collection[Path] 
             f"workspace.env lists {', '.join(unset)}, which is not set",
             fix="Set it in the environment of this command, or of the workers.",
         )
-    folders = [*sandbox.mounts, *(app_dir / name for name in plan.workspace.folders)]
-    if missing := next((path for path in folders if not path.exists()), None):
-        fix = "Put it on this machine, or correct workspace.copy or workspace.mounts."
+    if missing := next((path for path in sandbox.mounts if not path.exists()), None):
+        fix = "Put it on this machine, or correct workspace.mounts."
         raise SetupError(f"the workspace needs {missing}, which does not exist", fix=fix)
     for path in (app_dir, *private) if settings.sandbox != "none" else ():
         if sandbox.shows(path):

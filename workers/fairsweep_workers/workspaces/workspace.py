@@ -8,7 +8,7 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
 
-from fairsweep_workers.sandboxes.sandbox import WORKSPACE, Command
+from fairsweep_workers.sandboxes.sandbox import Command
 from fairsweep_workers.workspaces.files import Files
 from fairsweep_workers.workspaces.opened import OpenWorkspace
 
@@ -60,4 +60,6 @@ class Workspace:
         return asyncio.wrap_future(future)
 
     def _resolved(self, path: str | PathLike[str]) -> str:
-        return self._files.resolved(fspath(path).removeprefix(f"{WORKSPACE}/"))
+        return self._files.resolved(
+            fspath(path).removeprefix(f"{self._opened.sandbox.workspace_path}/")
+        )

@@ -87,6 +87,8 @@ class Workspaces:
             self._verify(start.copy, root)
         for path, text in start.files.items():
             Files(root).write(path, _encoded(text), age_s=_STARTING_AGE_S)
+        if overuse := self.sandbox.disk_overuse(opened.folder):
+            raise WorkspaceError(f"before any command ran, the workspace {overuse}")
         # The workspace's own file of the same name is the one that `setup` would find.
         opened.show_sources([name for name in planned.code if not os.path.lexists(root / name)])
 
