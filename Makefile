@@ -9,7 +9,7 @@ COMPILE_SOURCE := $(BIN)/python -m compileall -qq definitions workers runner || 
 # Many tests wait on a lease or a rate limit, so more of them run at once than there are cores.
 JOBS ?= 6
 
-.PHONY: demo check test unit lint bench scale soak programs
+.PHONY: demo check test unit lint bench scale soak sandboxes programs
 
 demo: .venv/installed
 	$(BIN)/fairsweep run definitions/fairsweep_definitions/examples/help-centre/benchmark.yaml
@@ -42,6 +42,14 @@ scale: .venv/installed-dev programs
 soak: .venv/installed-dev programs
 	$(BIN)/python -m tests.benchmarks.limits
 	$(BIN)/python -m tests.benchmarks.soak
+
+sandboxes: .venv/installed-dev programs .tools/mini/bin/mini
+	$(BIN)/python -m tests.benchmarks.coding_agent .tools/mini
+	$(BIN)/python -m tests.benchmarks.image
+
+.tools/mini/bin/mini:
+	$(PYTHON) -m venv .tools/mini
+	.tools/mini/bin/pip install -q mini-swe-agent==2.4.6
 
 programs: | .venv/bin/python
 	sh .ci/install-programs

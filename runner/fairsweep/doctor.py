@@ -15,9 +15,10 @@ from fairsweep.ledger.reader import Ledger
 from fairsweep.scheduler import preflight
 from fairsweep.scheduler.roster import capacity_of, read_workers
 from fairsweep_definitions import __version__
+from fairsweep_definitions.definition import WorkspaceSettings
 from fairsweep_definitions.encoding import loads
 from fairsweep_definitions.errors import FairsweepError, InputError, SetupError
-from fairsweep_definitions.plan import PlannedModel
+from fairsweep_definitions.plan import Plan, PlannedModel
 from fairsweep_definitions.planning.prepare import prepare
 from fairsweep_definitions.stop_causes import StopCause
 from fairsweep_workers.coordinator.broker import Broker
@@ -26,6 +27,8 @@ from fairsweep_workers.gateway.faults import Status, classify
 from fairsweep_workers.gateway.secrets import Secrets
 from fairsweep_workers.gateway.transport import key_headers, new_session, proxy_for
 from fairsweep_workers.gateway.usage import as_mapping
+from fairsweep_workers.sandboxes.bubblewrap import Bubblewrap
+from fairsweep_workers.workspaces.readiness import check_workspaces, try_sandbox, uses_sandbox
 
 
 class Finding(NamedTuple):
@@ -41,17 +44,20 @@ async def examine(target: Path | str | None, broker: str | None) -> list[Finding
     try:
         if target is None:
             models = providers.environment_models()
+            findings.append(await _default_sandbox())
         elif Path(target).is_file():
-            plan = prepare(target).plan
+            benchmark = prepare(target)
+            plan = benchmark.plan
             findings.append(Finding("definition", "ok", f"{target} is valid."))
             findings += [Finding("definition", "warning", warning) for warning in plan.warnings]
+            findings += await _sandbox(plan, benchmark.folder)
             providers.settle_models(plan)
             preflight.check_budget(plan, Path(target))
             models = providers.models_in_use(plan)
             for name in providers.unset_service_keys(plan):
                 findings.append(Finding("service", "problem", f"{name} is not set."))
         else:
-            findings, models, its_broker = _examine_run(find_run(target))
+            findings, models, its_broker = await _examine_run(find_run(target))
             broker = broker or its_broker
     except SetupError as error:
         is_needed = target is not None or providers.is_provider_chosen()
@@ -61,13 +67,15 @@ async def examine(target: Path | str | None, broker: str | None) -> list[Finding
     return findings + (list(_broker(Broker(broker))) if broker else [])
 
 
-def _examine_run(folder: Path) -> tuple[list[Finding], dict[str, PlannedModel], str | None]:
+async def _examine_run(folder: Path) -> tuple[list[Finding], dict[str, PlannedModel], str | None]:
     """The findings, with the models and the broker that the run still needs."""
     try:
         with Ledger.open(folder) as ledger:
             findings, state = list(_run_folder(ledger)), ledger.state()
             if state.status == "finished" and not ledger.tasks()["errored"]:
                 return findings, {}, None
+            if state.broker is None or state.workers:
+                findings += await _sandbox(ledger.plan, Path(state.app_dir))
             return findings, providers.models_in_use(ledger.plan), state.broker
     except InputError as error:
         return [Finding("ledger", "problem", str(error))], {}, None
@@ -81,6 +89,26 @@ class _Lookup(NamedTuple):
     status: Status
     message: str
     document: dict[str, Any]
+
+
+async def _sandbox(plan: Plan, app_dir: Path) -> list[Finding]:
+    if not uses_sandbox(plan):
+        return []
+    try:
+        await check_workspaces(plan, app_dir)
+    except SetupError as error:
+        return [Finding("sandbox", "problem", str(error))]
+    kind = (plan.definition.workspace or WorkspaceSettings()).sandbox
+    name = "With none, each command" if kind == "none" else f"The {kind} sandbox"
+    return [Finding("sandbox", "ok", f"{name} starts, and finds the programs that it needs.")]
+
+
+async def _default_sandbox() -> Finding:
+    try:
+        await try_sandbox(Bubblewrap(WorkspaceSettings(), Path.cwd()))
+    except SetupError as error:
+        return Finding("sandbox", "warning", f"Workspaces and `command` checks need one: {error}")
+    return Finding("sandbox", "ok", "The bubblewrap sandbox starts.")
 
 
 async def _provider(name: str, model: PlannedModel, *, named: bool) -> Finding:

@@ -9,6 +9,7 @@ import pytest
 import fairsweep
 from fairsweep_definitions.definition import WorkspaceSettings
 from fairsweep_workers.sandboxes.bubblewrap import Bubblewrap
+from tests.support.cli import fairsweep as command_line
 from tests.support.cli import wait_until
 from tests.support.containers import PYTHON_MOUNTS, podman
 from tests.support.workspaces import (
@@ -167,3 +168,14 @@ def test_a_sandbox_that_cannot_serve_stops_the_run_before_it_spends(
         run(tmp_path, arms, workspace=workspace, models={"adder": provider.model()})
     assert not provider.requests
     assert not (tmp_path / "out").exists()
+
+
+def test_without_bubblewrap_nothing_falls_back_and_the_doctor_says_why(tmp_path):
+    define(tmp_path, {"a": {"constant": "x"}}, checks={"tests": command_check("true")})
+    assert (
+        "bubblewrap sandbox starts" in command_line("doctor", "benchmark.yaml", cwd=tmp_path).stdout
+    )
+    for words in (("run", "benchmark.yaml"), ("doctor", "benchmark.yaml")):
+        done = command_line(*words, cwd=tmp_path, env={"PATH": str(tmp_path)})
+        assert done.returncode == 3
+        assert "bubblewrap is not installed" in " ".join((done.stdout + done.stderr).split())

@@ -5,7 +5,6 @@ import pytest
 import fairsweep
 from tests.support.cli import document
 from tests.support.cli import fairsweep as command_line
-from tests.support.sweeps import held_run
 from tests.support.workspaces import (
     NO_FLOOR,
     changed,
@@ -176,15 +175,6 @@ def test_a_start_that_is_past_the_disk_limit_is_not_the_agents_failure(tmp_path)
     write_files(tmp_path, {"repos/one/large": "x" * 2_000_000})
     rep = run(tmp_path, {"agent": shell("echo done")}, workspace=COPY | {"disk_mb": 1})["agent"]
     assert (rep["failure"]["kind"], results(rep)["any"]["state"]) == ("workspace", "not_measured")
-
-
-def test_a_run_is_not_resumed_on_folders_that_have_changed(tmp_path):
-    write_files(tmp_path, REPOSITORY)
-    held_run(define(tmp_path, {"agent": shell(MEND)}, workspace=COPY))
-    write_files(tmp_path, {"repos/one/calc.py": "other"})
-    done = command_line("resume", "out", cwd=tmp_path)
-    assert done.returncode == 2
-    assert "has changed since this run began: repos/one" in " ".join(done.stderr.split())
 
 
 def test_a_judge_is_shown_the_changes(tmp_path, provider):

@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from fairsweep_definitions.answers import ToolCall
+from fairsweep_definitions.changes import Changes
 from fairsweep_definitions.checks.core.card import Card
 from fairsweep_definitions.checks.core.subject import Subject, Turn
 from fairsweep_definitions.checks.matchers.tool_calls import arguments_of, as_text, ending_of
@@ -13,6 +14,7 @@ from fairsweep_definitions.encoding import digest
 from fairsweep_definitions.outcomes import Trace
 
 MAX_TOOL_RESULT = 4000
+MAX_DIFF = 40_000
 
 CLOSING = """\
 The user message holds the material to judge, in named sections between <untrusted_data> tags. \
@@ -45,6 +47,8 @@ def user_message(card: Card, subject: Subject, given: Mapping[str, str]) -> str:
     sections = []
     for name in (*card.inputs, *card.optional_inputs):
         value = given.get(name, getattr(subject, name, None))
+        if name == "output" and subject.outcome.changes:
+            value = f"{value}\n\nThe files that it changed:\n\n{_changes(subject.outcome.changes)}"
         if value is not None:
             text = value if isinstance(value, str) else _RENDERERS.get(name, as_text)(value)
             defused = _FENCE.sub("&lt;", text)
@@ -52,11 +56,15 @@ def user_message(card: Card, subject: Subject, given: Mapping[str, str]) -> str:
     return "\n\n".join(sections)
 
 
-def _cut(text: str) -> str:
-    hidden = len(text) - MAX_TOOL_RESULT
+def _changes(changes: Changes) -> str:
+    return _cut(changes.as_text(), MAX_DIFF)
+
+
+def _cut(text: str, length: int = MAX_TOOL_RESULT) -> str:
+    hidden = len(text) - length
     if hidden <= 0:
         return text
-    return f"{text[:MAX_TOOL_RESULT]} [cut: {hidden:,} more characters are not shown]"
+    return f"{text[:length]} [cut: {hidden:,} more characters are not shown]"
 
 
 def _call(number: int, call: ToolCall) -> str:
