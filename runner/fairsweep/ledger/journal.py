@@ -1,0 +1,87 @@
+"""The journal's rows: storing calls, finding those that a task can be served, and their totals."""
+
+from base64 import b64decode, b64encode
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from fairsweep.ledger.reader import Ledger
+from fairsweep.ledger.writer import TASK, LedgerWriter, TaskKey, task_columns
+from fairsweep_definitions.encoding import dumps, loads
+from fairsweep_workers.coordinator.events import Called, Diverged, Entry
+
+ENTRY_COLUMNS = "calls.id, reusable, ruling, facts, base, shared, request, reply"
+
+_ADD_CALL = (
+    "INSERT INTO calls (case_number, arm_number, rep,"
+    " id, reusable, ruling, facts, base, shared, request, reply)"
+    " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"
+)
+
+
+class Divergence(NamedTuple):
+    """An arm's stored calls that were never asked for again, and the first such case."""
+
+    arm: str
+    answers: int
+    calls: int
+    cost: int
+    case: str
+    difference: str
+
+
+def add_call(ledger: LedgerWriter, event: Called, *, late: bool) -> None:
+    """A `late` one's receipt came just before it, and was taken for waste."""
+    entry, task = event["entry"], TaskKey.parse(event["task"])
+    request = entry["request"]
+    head = (entry["id"], entry["reusable"], entry["ruling"], dumps(entry["facts"]))
+    content = (b64decode(request["rest"]), b64decode(entry["reply"]))
+    row = (*task, *head, request["base"], request["shared"], *content)
+    is_new = ledger.connection.execute(_ADD_CALL, row).rowcount
+    if late and is_new and entry["reusable"]:
+        ledger.mark_used([entry["id"]])
+
+
+def add_divergence(ledger: LedgerWriter, event: Diverged) -> None:
+    """A task's later divergence counts the calls of its earlier ones too."""
+    row = {"calls": event["calls"], "cost": event["cost"], "difference": dumps(event["difference"])}
+    ledger.insert(
+        "divergences",
+        task_columns(event["task"]) | row,
+        "DO UPDATE SET calls = excluded.calls, cost = excluded.cost WHERE excluded.calls > calls",
+    )
+
+
+def entries_to_serve(ledger: Ledger, task: TaskKey, *, has_answer: bool) -> list[Entry]:
+    """The calls of the task's unfinished answer, and those of its unfinished rulings."""
+    rows = ledger.connection.execute(
+        f"SELECT {ENTRY_COLUMNS} FROM calls WHERE {TASK} AND iif(ruling = '', ?,"
+        f" reusable AND ruling NOT IN (SELECT key FROM rulings WHERE {TASK}))",
+        (*task, not has_answer, *task),
+    )
+    return [entry_from(row) for row in rows]
+
+
+def entry_from(row: Iterable[Any]) -> Entry:
+    call_id, reusable, ruling, facts, base, shared, request, reply = row
+    return Entry(
+        id=call_id,
+        reusable=bool(reusable),
+        ruling=ruling,
+        facts=loads(facts),
+        request={"base": base, "shared": shared, "rest": b64encode(request).decode()},
+        reply=b64encode(reply).decode(),
+    )
+
+
+def divergences(ledger: Ledger) -> list[Divergence]:
+    # SQLite takes the bare columns from the row that holds the minimum.
+    rows = ledger.connection.execute(
+        "SELECT name, count(*), sum(calls), sum(cost), cases.id, difference, min(position)"
+        " FROM divergences CROSS JOIN cases ON cases.number = case_number"
+        " CROSS JOIN arms ON arms.number = arm_number"
+        " WHERE position >= 0 AND planned >= 0 GROUP BY arm_number"
+    )
+    return [
+        Divergence(arm, answers, calls, cost, case, loads(difference))
+        for arm, answers, calls, cost, case, difference, _ in rows
+    ]

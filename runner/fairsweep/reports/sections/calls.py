@@ -1,0 +1,121 @@
+"""A task's calls on a case's sheet: what each used and took, what was sent, and what came back."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import Any
+
+from fairsweep.reports.view import formats
+from fairsweep.reports.view.blocks import Block, Group, Paragraph, Quote
+
+Data = dict[str, Any]
+
+# Where the protocols keep a request's system prompt and its conversation.
+_SYSTEM = ("system", "instructions", "systemInstruction", "system_instruction")
+_CONVERSATION = ("messages", "input", "contents")
+_ENCODED = re.compile(r"[A-Za-z0-9+/_-]{1000,}={0,2}")
+_WORTH_CONTINUING = 200
+
+
+def call_group(calls: Sequence[Data]) -> Group:
+    """What an earlier call has shown is not shown again, so a conversation reads once through."""
+    shown = _Shown()
+    groups = [
+        Group(_title(call), list(_blocks(call, shown)), note=_measures(call), folded=True)
+        for call in calls
+    ]
+    return Group("Calls", groups, note=formats.count(len(calls)), folded=True)
+
+
+class _Shown:
+    """The parts of requests that are already on the sheet, by their place in the request."""
+
+    def __init__(self) -> None:
+        self._first_in: dict[tuple[str, Quote], int] = {}
+        self._latest: dict[str, tuple[int, str]] = {}
+
+    def blocks(self, number: int, parts: Sequence[tuple[str, Quote]]) -> Iterator[Block]:
+        for is_new, run in groupby(parts, lambda part: part not in self._first_in):
+            if is_new:
+                yield from (self._new(number, *part) for part in run)
+                continue
+            repeated = list(run)
+            source = max(self._first_in[part] for part in repeated)
+            labels = [quote.label for _, quote in repeated]
+            what = labels[0] if len(labels) == 1 else formats.count(len(labels), "part")
+            yield Paragraph(f"{what} as in call {source}.", aside=True)
+
+    def _new(self, number: int, place: str, quote: Quote) -> Quote:
+        earlier, text = self._latest.get(place, (0, ""))
+        self._first_in[place, quote], self._latest[place] = number, (number, quote.text)
+        if len(text) < _WORTH_CONTINUING or not quote.text.startswith(text):
+            return quote
+        return Quote(f"{quote.label}: as in call {earlier}, then", quote.text.removeprefix(text))
+
+
+def _title(call: Data) -> str:
+    purpose = f"{call['purpose']} for {call['check']}" if call["check"] else call["purpose"]
+    return f"{call['number']}. {purpose}: {call['answered_by'] or call['model']}"
+
+
+def _measures(call: Data) -> str:
+    measures = [formats.money(call["cost_usd"]), formats.latency(call["latency_ms"])]
+    if call["input_tokens"] is not None:
+        measures.insert(0, f"{call['input_tokens']:,} tokens in, {call['output_tokens']:,} out")
+    if call["status"] != "ok":
+        measures.append(call["status"])
+    if call["wasted"]:
+        measures.append("wasted")
+    return ", ".join(measures)
+
+
+def _blocks(call: Data, shown: _Shown) -> Iterator[Block]:
+    if isinstance(call["request"], dict):
+        yield from shown.blocks(call["number"], list(_parts(call["request"])))
+    else:
+        yield Paragraph("The request was lost with a worker.", aside=True)
+    if call["text"]:
+        yield Quote("Reply", call["text"])
+    for use in call["tool_calls"]:
+        yield Quote(f"Reply: a call of {use['name']}", _text(use["arguments"]))
+    if call["error"]:
+        yield Paragraph(call["error"], "warn")
+
+
+def _parts(request: Data) -> Iterator[tuple[str, Quote]]:
+    """Each part of a request, with its place there."""
+    settings = dict(request)
+    for name in _SYSTEM:
+        if name in settings:
+            yield name, Quote("system", _text(settings.pop(name)))
+    for name in _CONVERSATION:
+        said = settings.pop(name, [])
+        for index, message in enumerate(said if isinstance(said, list) else [said]):
+            fields = message if isinstance(message, dict) else {}
+            label = str(fields.get("role") or fields.get("type") or name)
+            yield f"{name}[{index}]", Quote(label, _text(message))
+    if tools := settings.pop("tools", None):
+        yield "tools", Quote("Tools", _json(tools))
+    if settings:
+        yield "settings", Quote("Settings", _json(settings))
+
+
+def _text(value: object) -> str:
+    """Words as words, and whatever else a message holds as JSON."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, list):
+        return "\n".join(map(_text, value))
+    if not isinstance(value, dict):
+        return _json(value)
+    rest = {name: part for name, part in value.items() if part is not None and name != "role"}
+    words = [_text(rest.pop(name)) for name in ("content", "parts", "text") if name in rest]
+    if words:
+        rest.pop("type", None)
+    return "\n".join([*words, _json(rest)] if rest or not words else words)
+
+
+def _json(value: object) -> str:
+    text = json.dumps(value, ensure_ascii=False)
+    return _ENCODED.sub(lambda found: f"[{len(found[0]):,} characters of data]", text)
