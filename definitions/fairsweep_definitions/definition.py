@@ -269,6 +269,7 @@ class Definition(Settings):
         "What becomes of the checks when the provider filters the agent's call.", "fail"
     )
     stop_early: StopEarly | None = about("Stops each arm once more cases would tell nothing.")
+    store_calls: bool = about("Keep each call's request and reply, so none is bought twice.", True)
     limits: Limits = about("Bounds on money, concurrency and time.", Limits)
 
     _origin: Origin = PrivateAttr(default=Origin())

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, TypeVar
 
 RulingFault = Literal["judge_junk", "judge_cut_off", "judge_filtered", "judge_provider"]
@@ -16,6 +16,7 @@ class Question:
     user: str
     judge: str | None = None
     vote: int = 0
+    check: str = field(default="", compare=False, kw_only=True)
 
 
 @dataclass(frozen=True, slots=True)

@@ -20,6 +20,7 @@ INSTRUMENT_FAILURES: frozenset[FailureKind] = frozenset(
 class Failure(BaseModel):
     kind: FailureKind
     message: str
+    details: str = Field(default="", description="The end of the agent's traceback or stderr.")
 
 
 class TracedCall(BaseModel):

@@ -43,18 +43,17 @@ def test_a_budget_holds_and_is_used_and_a_resume_buys_only_the_rest(tmp_path, pr
     assert result["cost"]["wasted_usd"] == result["cost"]["unconfirmed_usd"] == 0
 
 
-def test_an_agent_that_swallows_a_refusal_is_pending_and_its_calls_wasted(tmp_path, provider, mode):
+def test_an_agent_that_swallows_a_refusal_is_pending_and_its_calls_kept(tmp_path, provider, mode):
     write_sweep(tmp_path, provider, 1, agent=SWALLOWING_AGENT)
     stopped = run(tmp_path, "--budget", 0.0006, *mode)
     assert stopped.returncode == 8, stopped.stderr
     assert document(stopped)["tasks"]["pending"] == 1
     assert document(stopped)["scores"][0]["measured"] == 0
     assert 0 < provider.billed < 10
-    first_bill = provider.bill_usd
 
     result = document(fairsweep("resume", "out", "--budget", 1, "--json", cwd=tmp_path))
     assert result["tasks"] == all_done(1)
-    assert result["cost"]["wasted_usd"] == pytest.approx(first_bill)
+    assert (provider.billed, result["cost"]["wasted_usd"]) == (10, 0)
     assert result["cost"]["total_usd"] == pytest.approx(provider.bill_usd)
 
 

@@ -38,7 +38,7 @@ import fairsweep
 tries = []
 
 async def answer(request):
-    said = [{"role": "user", "content": request.input}]
+    said = [{"role": "user", "content": f"{request.input} ({request.session})"}]
     reply = await request.openai.chat.completions.create(model=request.model, messages=said)
     tries.append(reply)
     if len(tries) == 1:

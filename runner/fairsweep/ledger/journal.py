@@ -11,6 +11,14 @@ from fairsweep_workers.coordinator.events import Called, Diverged, Entry
 
 ENTRY_COLUMNS = "calls.id, reusable, ruling, facts, base, shared, request, reply"
 
+# The answers that are under way or put off, and have replies to be served.
+BEGUN_ANSWERS = (
+    "SELECT count(DISTINCT case_number || ':' || arm_number || ':' || rep)"
+    " FROM calls JOIN arms ON number = arm_number"
+    " LEFT JOIN answers USING (case_number, arm_number, rep)"
+    " WHERE reusable AND ruling = '' AND answers.offer IS NULL"
+)
+
 _ADD_CALL = (
     "INSERT INTO calls (case_number, arm_number, rep,"
     " id, reusable, ruling, facts, base, shared, request, reply)"

@@ -5,6 +5,7 @@ from typing import Any, Literal, NamedTuple
 
 from fairsweep.ledger import identity
 from fairsweep.ledger.counts import PAID_ANSWERS, recount
+from fairsweep.ledger.journal import BEGUN_ANSWERS
 from fairsweep.ledger.writer import BROKEN, LedgerWriter
 from fairsweep_definitions.benchmark import Benchmark
 from fairsweep_definitions.cases import Case, shuffled
@@ -111,9 +112,7 @@ class PlanUpdate:
             "SELECT body FROM cases WHERE number = ?", (latest.number,)
         ).fetchone()
         self._execute("UPDATE cases SET latest = 0 WHERE number = ?", (latest.number,))
-        (answers,) = self._execute(
-            f"{PAID_ANSWERS} AND latest AND case_number = ?", (latest.number,)
-        ).fetchone()
+        answers = self._paid_for("latest AND case_number = ?", latest.number)
         before = identity.case_shape(self._earlier or self._plan, Case.model_validate(loads(body)))
         parts = _differences(before, identity.case_shape(self._plan, case))
         return latest if self._is_kept(_Change("case", case.id, answers, parts)) else found
@@ -149,13 +148,18 @@ class PlanUpdate:
         if not versions or found is versions[0]:
             return found
         latest = versions[0]
-        (answers,) = self._execute(f"{PAID_ANSWERS} AND number = ?", (latest.number,)).fetchone()
+        answers = self._paid_for("number = ?", latest.number)
         parts = [f"the model {alias}" for alias in self._changed_helpers(name, latest)]
         if self._earlier and name in self._earlier.arms:
             before = identity.arm_shape(self._earlier, name)
             parts += _differences(before, identity.arm_shape(self._plan, name))
         change = _Change("arm", name, answers, parts)
         return latest if self._is_kept(change, can_be=self._plan.arms[name].paid) else found
+
+    def _paid_for(self, condition: str, number: int) -> int:
+        """How many answers, whole or begun, have been bought."""
+        queries = (f"{query} AND {condition}" for query in (PAID_ANSWERS, BEGUN_ANSWERS))
+        return sum(self._execute(query, (number,)).fetchone()[0] for query in queries)
 
     def _helpers_of(self, arm_number: int) -> dict[str, str]:
         return self._ledger.meta(f"helpers:{arm_number}") or {}
@@ -199,7 +203,13 @@ def store_plan(ledger: LedgerWriter, plan: Plan) -> None:
 def clear_errors(ledger: LedgerWriter) -> None:
     """Make errored tasks pending. Good answers and rulings stay, and so do wrong ones."""
     for statement in (
+        # The reply at which a simulated user broke off would only break it off again.
+        "UPDATE calls SET reusable = 0 WHERE rowid IN (SELECT max(calls.rowid) FROM answers"
+        " CROSS JOIN calls USING (case_number, arm_number, rep) WHERE failure = 'user'"
+        " GROUP BY case_number, arm_number, rep)",
         f"DELETE FROM answers WHERE failure IN {BROKEN}",
+        "UPDATE calls SET reusable = 0 WHERE (case_number, arm_number, rep, ruling)"
+        " IN (SELECT case_number, arm_number, rep, key FROM rulings WHERE fault IS NOT NULL)",
         "DELETE FROM rulings WHERE fault IS NOT NULL",
         "DELETE FROM scenarios WHERE error IS NOT NULL",
         "UPDATE mishaps SET deaths = 0",

@@ -19,6 +19,11 @@ from fairsweep_workers.coordinator.events import LOST, Answered, Finished, Recei
 TASK = "case_number = ? AND arm_number = ? AND rep = ?"
 BROKEN = "({})".format(", ".join(f"'{kind}'" for kind in sorted(INSTRUMENT_FAILURES)))
 _USABLE = f"coalesce(failure, '') NOT IN {BROKEN}"
+_STILL_OF_USE = (
+    f"SELECT value FROM answers, json_each(served) WHERE {TASK} AND {_USABLE} UNION ALL"
+    f" SELECT id FROM calls WHERE {TASK} AND reusable"
+    f" AND NOT EXISTS (SELECT 1 FROM answers WHERE {TASK})"
+)
 _RECEIPT_COLUMNS = ("id", "offer", "epoch", "purpose", "status", "cost", "unconfirmed", "unpriced")
 _SCENARIO_COLUMNS = ("error", "failure", "cut_off", "output_digest", "latency_ms", "cost_usd")
 
@@ -81,11 +86,14 @@ class LedgerWriter(Ledger):
         """Any answer outranks an outage. Between equals, the task's current offer decides."""
         is_usable = event["failure"] not in INSTRUMENT_FAILURES
         row = task_columns(event["task"]) | _picked(event, ("offer", "failure"))
+        served = event.get("served")
+        row["served"] = dumps(served).decode() if served else None
         self.insert(
             "answers",
             row | {"body": dumps(event["outcome"])},
             "(case_number, arm_number, rep) DO UPDATE"
-            " SET offer = excluded.offer, failure = excluded.failure, body = excluded.body"
+            " SET offer = excluded.offer, failure = excluded.failure, body = excluded.body,"
+            " served = excluded.served"
             f" WHERE iif(answers.failure IN {BROKEN},"
             f" {current or is_usable:d}, {current and is_usable:d})",
         )
@@ -135,17 +143,24 @@ class LedgerWriter(Ledger):
             "UPDATE receipts SET wasted = 1 WHERE id = ?", [(receipt,) for receipt in receipts]
         )
 
+    def mark_used(self, receipts: list[str]) -> None:
+        self.connection.executemany(
+            "UPDATE receipts SET wasted = 0 WHERE id = ? AND status = 'ok'",
+            [(receipt,) for receipt in receipts],
+        )
+
     def review_waste(self, task: str, *, spare: str = "") -> None:
         """Of the calls for a task's answer, those not behind its stored answer were wasted.
 
-        `spare` is an offer that is still under way.
+        `spare` is an offer that is still under way. Until there is an answer, the replies that the
+        journal can serve are spared too.
         """
         key = TaskKey.parse(task)
         self.connection.execute(
             f"UPDATE receipts SET wasted = 1 WHERE {TASK} AND purpose != 'judge' AND NOT wasted"
             " AND offer != ? AND offer IS NOT (SELECT offer FROM answers WHERE "
-            f"{TASK} AND {_USABLE})",
-            (*key, spare, *key),
+            f"{TASK} AND {_USABLE}) AND id NOT IN ({_STILL_OF_USE})",
+            (*key, spare, *key * 4),
         )
 
     def redeem(self, event: Answered) -> None:

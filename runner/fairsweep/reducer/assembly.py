@@ -6,6 +6,7 @@ from fairsweep.reducer.decisions.controls import control_rows
 from fairsweep.reducer.decisions.findings import cautions, findings, fragile_leads
 from fairsweep.reducer.decisions.gates import gate_rows, unexcused_cases
 from fairsweep.reducer.decisions.metering import metering_cautions
+from fairsweep.reducer.decisions.restarts import restart_cautions
 from fairsweep.reducer.decisions.verdict import decide
 from fairsweep.reducer.document import ControlRow, Cost, ResultDocument, ScoreRow, Tasks
 from fairsweep.reducer.measures.arms import arm_row
@@ -33,6 +34,7 @@ def assemble(ledger: Ledger, tally: Tally) -> ResultDocument:
     warnings = [*plan.warnings, *state.notes]
     if not state.mock:
         warnings += [*metering_cautions(tally, spend), *cautions(tally, scores)]
+        warnings += restart_cautions(ledger)
     document = ResultDocument(
         run=state.id,
         name=state.name,

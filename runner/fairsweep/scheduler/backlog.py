@@ -3,6 +3,7 @@
 from collections.abc import Container, Iterator
 from typing import Any, NamedTuple
 
+from fairsweep.ledger.journal import entries_to_serve
 from fairsweep.ledger.writer import TASK, LedgerWriter, TaskKey
 from fairsweep_definitions.encoding import loads
 from fairsweep_definitions.plan import Plan
@@ -116,6 +117,8 @@ class Backlog:
         if self._plan.models:
             rows = self._execute(f"SELECT key, body FROM rulings WHERE {TASK}", task)
             assignment["rulings"] = {key: loads(body) for key, body in rows}
+            if entries := entries_to_serve(self._ledger, task, has_answer="stored" in assignment):
+                assignment["journal"] = entries
         return assignment
 
     def suspects(self) -> dict[TaskKey, int]:

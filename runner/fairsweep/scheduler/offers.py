@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import structlog
 
+from fairsweep.ledger.journal import add_call, add_divergence
 from fairsweep.ledger.writer import TASK, LedgerWriter, TaskKey
 from fairsweep.scheduler.backlog import Backlog, Phase
 from fairsweep.scheduler.budget import BudgetController
@@ -17,6 +18,7 @@ from fairsweep_definitions.stop_causes import StopCause
 from fairsweep_workers.coordinator.events import (
     Answered,
     Assignment,
+    Called,
     Event,
     Finished,
     Receipt,
@@ -164,6 +166,10 @@ class Offers:
         for event in events:
             if event["kind"] == "receipt":
                 self._on_receipt(event)
+            elif event["kind"] == "called":
+                self._on_call(event)
+            elif event["kind"] == "diverged":
+                add_divergence(self._ledger, event)
             elif event["kind"] == "answered":
                 self._on_answer(event)
             elif event["kind"] == "ruled":
@@ -198,11 +204,19 @@ class Offers:
         else:
             self._review_waste(receipt["task"])
 
+    def _on_call(self, event: Called) -> None:
+        is_late = event["offer"] not in self.open
+        add_call(self._ledger, event, late=is_late)
+        if is_late:
+            self._review_waste(event["task"])
+
     def _on_answer(self, event: Answered) -> None:
         offer = self.open.get(event["offer"])
         self._ledger.add_answer(event, current=offer is not None)
         if offer is None:
             self._ledger.redeem(event)
+        if event.get("served") and event["failure"] not in INSTRUMENT_FAILURES:
+            self._ledger.mark_used(event["served"])
         if offer is None or self._plan.arms[offer.arm].paid:
             self._review_waste(event["task"])
 

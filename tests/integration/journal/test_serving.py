@@ -111,6 +111,13 @@ def test_a_simulated_user_is_served_what_it_said(sweep, provider):
     assert [call["purpose"] for call in sweep.calls()] == ["agent", "user"] * 2 + ["agent"]
 
 
+def test_retry_errors_asks_a_simulated_user_again_for_what_broke_it_off(sweep, provider):
+    provider.script = in_turn("Hello", Said(""))
+    errored = sweep.go(user={"model": "adder", "instructions": "Chat.", "max_turns": 2})
+    assert errored.failure == "user"
+    assert (sweep.go(options={"retry_errors": True}).tasks, provider.billed) == (all_done(1), 4)
+
+
 def test_equal_requests_keep_their_own_replies_and_parallel_ones_their_order(sweep, provider):
     agent = ASK + """
     async def answer(request):
@@ -185,7 +192,7 @@ def test_a_clock_in_the_prompt_is_bought_again_and_the_run_says_what_differed(sw
 
 def test_retry_errors_buys_only_from_the_call_that_failed(sweep, provider):
     numbered = provider.script
-    provider.script = lambda body: error(413, "big") if provider.billed == 3 else numbered(body)
+    provider.script = lambda body: error(403, "no") if provider.billed == 3 else numbered(body)
     errored = sweep.go(**FIVE)
     assert errored.tasks["errored"] == 1
     assert errored.cost["wasted_usd"] == errored.cost["total_usd"]

@@ -19,6 +19,16 @@ def blame(error: BaseException, folder: Path, *, was_filtered: bool) -> tuple[Fa
     return "filtered" if was_filtered else "agent_error", message
 
 
+def details_of(error: BaseException) -> str:
+    """A command's stderr, or the traceback from where the agent's own code begins."""
+    if stderr := getattr(error, "stderr_of_command", None):
+        return str(stderr)
+    frames = error.__traceback__
+    while frames and frames.tb_frame.f_globals.get("__name__", "").startswith("fairsweep_"):
+        frames = frames.tb_next
+    return "".join(traceback.format_exception(type(error), error, frames)) if frames else ""
+
+
 def retry_behind(error: BaseException) -> Retry | None:
     """Frameworks wrap what a tool raises in an error of their own, and task groups in a group."""
     causes = [error]

@@ -100,4 +100,6 @@ async def ask_in_sandbox(
 def _failure(code: int, ending: str, stderr: bytes) -> Exception:
     complaint = stderr[-_SHOWN_STDERR:].decode(errors="replace").strip()
     message = f"the command {ending}: {complaint}"
-    return Retry(message) if code == os.EX_TEMPFAIL else ChildProcessError(message)
+    error = Retry(message) if code == os.EX_TEMPFAIL else ChildProcessError(message)
+    vars(error)["stderr_of_command"] = stderr.decode(errors="replace")
+    return error

@@ -15,7 +15,7 @@ from fairsweep_definitions.judging import Interrupted
 from fairsweep_definitions.outcomes import INSTRUMENT_FAILURES, Failure, Outcome, failed
 from fairsweep_definitions.plan import Plan
 from fairsweep_workers.arms.agents import Agents
-from fairsweep_workers.arms.blame import blame, retry_behind
+from fairsweep_workers.arms.blame import blame, details_of, retry_behind
 from fairsweep_workers.arms.conversation import Agent, Conversation, converse
 from fairsweep_workers.arms.request import Request, Retry
 from fairsweep_workers.arms.service import RetryLater
@@ -24,13 +24,15 @@ from fairsweep_workers.coordinator.events import Receipt
 from fairsweep_workers.coordinator.protocol import SendRequest
 from fairsweep_workers.gateway.admission import Caller
 from fairsweep_workers.gateway.channel import AgentChannel, ChannelClosed
-from fairsweep_workers.gateway.gateway import BACK_OFF, Gateway
+from fairsweep_workers.gateway.gateway import BACK_OFF
 from fairsweep_workers.gateway.prices import to_nano
 from fairsweep_workers.gateway.usage import MOST_DOLLARS
+from fairsweep_workers.journal.journal import JournalledGateway
 from fairsweep_workers.workspaces.opened import OpenWorkspace
 
 _REPORTED = "reported"
 _MESSAGE_LENGTH = 2000
+_DETAILS_LENGTH = 16_000
 _LOOK_AGAIN_S = 0.05
 _LONGEST_SERVICE_WAIT_S = 60.0
 
@@ -38,9 +40,12 @@ _LONGEST_SERVICE_WAIT_S = 60.0
 class PaidAnswer:
     """One task's try at getting an answer from a paid arm."""
 
-    def __init__(self, plan: Plan, gateway: Gateway, agents: Agents, caller: Caller) -> None:
+    def __init__(
+        self, plan: Plan, gateway: JournalledGateway, agents: Agents, caller: Caller
+    ) -> None:
         self._plan, self._gateway, self._agents, self._caller = plan, gateway, agents, caller
         self._arm = plan.arms[caller.assignment["arm"]].settings
+        self._journal = gateway.journal_of(caller)
         self._retry: Retry | None = None
         self._reported: list[float] = []
 
@@ -52,10 +57,17 @@ class PaidAnswer:
             retry=lambda _: self._retry is not None,
             stop=tenacity.stop_after_attempt(self._gateway.limits.attempts),
             wait=self._back_off,
+            before_sleep=self._start_again,
             retry_error_callback=lambda state: state.outcome and state.outcome.result(),
         )
         outcome: Outcome = await retrying(self._try_in_workspace, case)
         return outcome
+
+    def _start_again(self, state: tenacity.RetryCallState) -> None:
+        """If the same replies keep ending in Retry, the last attempt gets another last reply."""
+        if self._journal:
+            is_last = state.attempt_number + 1 == self._gateway.limits.attempts
+            self._journal.start_again(renew_last=is_last and self._journal.has_only_replayed)
 
     def _back_off(self, state: tenacity.RetryCallState) -> float:
         asked = self._retry.seconds if isinstance(self._retry, RetryLater) else 0
@@ -96,11 +108,19 @@ class PaidAnswer:
         await channel.close()
         self._settle(pledge, channel, is_complete=conversation is not None)
         self._caller.continuing = self._caller.abandoned = self._caller.pledged = False
-        if channel.refusal or (channel.failure and channel.failure.kind in INSTRUMENT_FAILURES):
-            self._gateway.write_off(self._caller, channel.receipts)
+        self._account_for(channel)
         if channel.refusal:
             raise Interrupted(channel.refusal)
         return _outcome(channel, None if channel.failure else conversation, self._reported, seconds)
+
+    def _account_for(self, channel: AgentChannel) -> None:
+        """Stored replies are no waste while their answer is only put off."""
+        receipts = channel.receipts
+        if self._journal:
+            self._journal.report_divergence()
+            receipts = self._journal.without_kept(receipts) if channel.refusal else receipts
+        if channel.refusal or (channel.failure and channel.failure.kind in INSTRUMENT_FAILURES):
+            self._gateway.write_off(self._caller, receipts)
 
     async def _turn(self, agent: Agent, channel: AgentChannel, request: Request) -> Answer:
         """What one turn reports that it spent counts, even if a later turn fails."""
@@ -128,7 +148,8 @@ class PaidAnswer:
             if not channel.closed.done():
                 self._retry = retry_behind(error)
             kind, message = blame(error, self._agents.folder, was_filtered=channel.was_filtered)
-            channel.fail(kind, self._gateway.secrets.hide_in_data(message)[:_MESSAGE_LENGTH])
+            message, details = self._gateway.secrets.hide_in_data([message, details_of(error)])
+            channel.fail(kind, message[:_MESSAGE_LENGTH], details[-_DETAILS_LENGTH:].strip())
         return None
 
     async def _pledge(self) -> Receipt | None:

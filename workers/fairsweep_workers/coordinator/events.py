@@ -15,6 +15,40 @@ NANO = 1_000_000_000
 Purpose = Literal["agent", "judge", "user"]
 
 
+class PackedRequest(TypedDict):
+    """A request: the first `shared` bytes of the `base` call's request, and the `rest`."""
+
+    base: str | None
+    shared: int
+    rest: str
+
+
+class CallFacts(TypedDict):
+    """`key` is a digest of the request, and `asking` counts the equal requests before it."""
+
+    key: str
+    asking: int
+    check: str
+    protocol: str
+    http_status: int | None
+    content_type: str
+    earlier_sends: list[str]
+    cost: int | None
+    latency_s: float
+    ended_at: float
+
+
+class Entry(TypedDict):
+    """A call in the journal, named by its last receipt. Contents are Zstandard, in base64."""
+
+    id: str
+    reusable: bool
+    ruling: str  # the key of the ruling that a judge's call is for
+    facts: CallFacts
+    request: PackedRequest
+    reply: str
+
+
 class Assignment(TypedDict):
     task: str
     offer: str
@@ -25,6 +59,7 @@ class Assignment(TypedDict):
     stored: NotRequired[dict[str, Any]]  # an outcome that is already in the ledger
     given: NotRequired[dict[str, Any]]  # the answer of a replay or a shuffle
     rulings: NotRequired[dict[str, dict[str, Any]]]
+    journal: NotRequired[list[Entry]]  # the calls that earlier tries bought
     alone: NotRequired[bool]
 
 
@@ -46,6 +81,23 @@ class Receipt(TypedDict):
     body: dict[str, Any]
 
 
+class Called(TypedDict):
+    kind: Literal["called"]
+    task: str
+    offer: str
+    entry: Entry
+
+
+class Diverged(TypedDict):
+    """An answer started again, and bought other calls in place of this many stored ones."""
+
+    kind: Literal["diverged"]
+    task: str
+    calls: int
+    cost: int
+    difference: str
+
+
 class Answered(TypedDict):
     kind: Literal["answered"]
     task: str
@@ -53,6 +105,7 @@ class Answered(TypedDict):
     failure: str | None
     outcome: dict[str, Any]
     wasted: list[str]  # the offer's receipts that are not behind this outcome
+    served: NotRequired[list[str]]  # the receipts of the stored replies that are
 
 
 class Ruled(TypedDict):
@@ -110,7 +163,9 @@ class Paced(TypedDict):
     refund_s: float
 
 
-Event = Receipt | Answered | Ruled | Wasted | Finished | Released | Halted | Paced
+Event = (
+    Receipt | Called | Diverged | Answered | Ruled | Wasted | Finished | Released | Halted | Paced
+)
 
 # The status of the receipt that stands in for a send whose worker vanished.
 LOST = "lost"

@@ -74,6 +74,8 @@ class Call:
     purpose: Purpose
     request: Json
     route: Route | None = None
+    check: str = ""  # the check or part that a judge's call is for
+    ruling: str = ""  # and the key of its ruling
     protocol: Protocol = field(init=False)
     _native: Json = field(init=False, repr=False)
 

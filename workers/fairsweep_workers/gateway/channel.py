@@ -39,6 +39,10 @@ class AgentClock:
         self._spent = self.seconds
         self.calls_inside += 1
 
+    def add(self, seconds: float) -> None:
+        """Starting again gives an agent neither more time nor a better latency."""
+        self._spent += seconds
+
     def leave(self, send_s: float) -> None:
         now = time.monotonic()
         if send_s:
@@ -104,7 +108,9 @@ class AgentChannel:
         self.clock.enter()
         try:
             reply = await self.gateway.call(self.caller, call)
-            send_s = reply.latency_s if reply.status == "ok" and call.purpose == "agent" else 0
+            if reply.status == "ok" and call.purpose == "agent":
+                send_s = reply.latency_s if reply.replayed_s is None else 0
+                self.clock.add(reply.replayed_s or 0)
         except Interrupted as interrupted:
             if not self.closed.done():
                 self.refusal = interrupted.cause
@@ -130,9 +136,9 @@ class AgentChannel:
         if not task.cancelled():
             task.exception()
 
-    def fail(self, kind: FailureKind, message: str) -> None:
+    def fail(self, kind: FailureKind, message: str, details: str = "") -> None:
         if not self.closed.done():
-            self.failure = Failure(kind=kind, message=message)
+            self.failure = Failure(kind=kind, message=message, details=details)
             self._close()
 
     def time_out(self) -> None:

@@ -41,6 +41,9 @@ class Reply:
     receipts: list[str] = field(default_factory=list)
     cost: int | None = None
     latency_s: float = 0.0
+    sent: bytes = b""
+    # For a reply from the journal, the agent's time that it took when it was bought.
+    replayed_s: float | None = None
 
     @property
     def fault(self) -> Fault | None:

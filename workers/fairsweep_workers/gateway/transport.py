@@ -94,6 +94,11 @@ class Transport:
         self._timeout = aiohttp.ClientTimeout(total=timeout_s, connect=CONNECT_SECONDS)
 
     async def post(self, payload: Payload) -> Reply:
+        reply = await self._exchange(payload)
+        reply.sent = payload.body
+        return reply
+
+    async def _exchange(self, payload: Payload) -> Reply:
         try:
             async with self._session.post(
                 f"{self._base_url}/{payload.path}",

@@ -70,7 +70,7 @@ class Journal:
             replay.take_back(key, asking)
         # Nothing is awaited since the receipt, so the entry travels and is committed with it.
         self._store(call, reply, key, asking)
-        if call.own or call.purpose not in ("agent", "judge"):
+        if call.own or call.purpose == "user":
             await coordinator.flush()
         else:
             # Only our own code reads this reply, and its answer or ruling follows at once.

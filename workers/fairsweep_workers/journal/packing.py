@@ -13,6 +13,8 @@ from fairsweep_workers.coordinator.events import Entry, PackedRequest
 _CONVERSATIONS = 16
 # Fewer bytes than this save less than it costs to look through them.
 _WORTH_MATCHING = 256
+# An older request that shares only this many more bytes is no better a base than a newer one.
+_BY_CHANCE = 16
 _LEVEL = 3
 _SMALLEST_LOG, _LARGEST_LOG = 10, 27
 
@@ -36,7 +38,7 @@ class Packer:
         """The start that it shares with a base is counted, and the rest compressed against it."""
         shared, base = 0, None
         for earlier in self._bases:
-            if (length := shared_length(earlier.content, content)) >= shared:
+            if (length := shared_length(earlier.content, content)) + _BY_CHANCE >= shared:
                 shared, base = length, earlier
         known = base.content[shared:] if base else b""
         compressor = self._compressor

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 from itertools import zip_longest
 from typing import Any
 
@@ -44,7 +43,8 @@ def first_difference(before: bytes, now: bytes) -> str:
         place += name
     start = 0
     if isinstance(old, str) and isinstance(new, str):
-        start = max(len(os.path.commonprefix([old, new])) - _BEFORE, 0)
+        pairs = enumerate(zip_longest(old, new))
+        start = max(next(index for index, (was, is_) in pairs if was != is_) - _BEFORE, 0)
     return f"{place.removeprefix('.')} was {_excerpt(old, start)} and then {_excerpt(new, start)}"
 
 

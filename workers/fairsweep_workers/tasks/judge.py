@@ -53,7 +53,7 @@ class TaskJudge:
 
     async def _buy(self, key: str, alias: str, question: Question) -> Ruling:
         for earlier_tries in range(min(_JUNK_TRIES, self._gateway.limits.attempts)):
-            ruling, receipts = await self._ask(alias, question, reminded=earlier_tries > 0)
+            ruling, receipts = await self._ask(key, alias, question, reminded=earlier_tries > 0)
             if ruling.fault != "judge_junk":
                 break
         task = self._caller.assignment["task"]
@@ -64,10 +64,11 @@ class TaskJudge:
         return ruling
 
     async def _ask(
-        self, alias: str, question: Question, *, reminded: bool
+        self, key: str, alias: str, question: Question, *, reminded: bool
     ) -> tuple[Ruling, list[str]]:
         model = self._gateway.models[alias]
-        call = Call(alias, model, "judge", judge_request(question, reminded))
+        request = judge_request(question, reminded)
+        call = Call(alias, model, "judge", request, check=question.check, ruling=key)
         reply = await self._gateway.call(self._caller, call)
         ruling = _ruling(reply, question, call)
         if ruling.fault:

@@ -24,7 +24,7 @@ from fairsweep_workers.arms.paid import PaidAnswer
 from fairsweep_workers.coordinator.events import Answered, Assignment, Finished, released
 from fairsweep_workers.coordinator.protocol import Coordinator
 from fairsweep_workers.gateway.admission import Caller
-from fairsweep_workers.gateway.gateway import Gateway
+from fairsweep_workers.journal.journal import JournalledGateway
 from fairsweep_workers.tasks.judge import TaskJudge
 from fairsweep_workers.workspaces.workspaces import Workspaces
 
@@ -63,7 +63,7 @@ class TaskRunner:
     ) -> None:
         self.loaded, self.plan, self.coordinator = loaded, loaded.plan, coordinator
         limits = self.plan.definition.limits
-        self._gateway = Gateway(self.plan.models, limits, coordinator, is_contended)
+        self._gateway = JournalledGateway(self.plan.models, limits, coordinator, is_contended)
         self._workspaces = Workspaces(self.plan, loaded.folder)
         self._agents = Agents(loaded.functions, loaded.folder, self._workspaces)
         for name in filter(is_secret_variable, self._workspaces.settings.env):
@@ -75,7 +75,15 @@ class TaskRunner:
 
     async def run(self, assignment: Assignment) -> None:
         """Start at the first missing stage. The last event is `finished` or `released`."""
-        case, caller = Case.model_validate(assignment["case"]), Caller(assignment)
+        caller = Caller(assignment)
+        if self.plan.models and self.plan.definition.store_calls:
+            with self._gateway.journalling(caller):
+                await self._run(assignment, caller)
+        else:
+            await self._run(assignment, caller)
+
+    async def _run(self, assignment: Assignment, caller: Caller) -> None:
+        case = Case.model_validate(assignment["case"])
         try:
             if "stored" in assignment:
                 outcome = Outcome.model_validate(assignment["stored"])
@@ -111,6 +119,7 @@ class TaskRunner:
             outcome = failed("crashed", f"{type(error).__name__}: {error}")
         plain = outcome.model_dump(exclude_defaults=True)
         stored = self._gateway.secrets.hide_in_data(plain)
+        journal = self._gateway.journal_of(caller)
         self.coordinator.record(
             Answered(
                 kind="answered",
@@ -119,6 +128,7 @@ class TaskRunner:
                 failure=outcome.failure.kind if outcome.failure else None,
                 outcome=stored,
                 wasted=caller.wasted.copy(),
+                served=journal.served if journal else [],
             )
         )
         if arm.paid:

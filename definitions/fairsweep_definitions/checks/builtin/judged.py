@@ -64,7 +64,7 @@ class Judged(Check):
         system = system_prompt(setup.card, self.criteria_for(subject.case))
         user = user_message(setup.card, subject, given or {})
         votes = range(setup.first_vote, setup.first_vote + setup.votes)
-        questions = (Question(system, user, setup.judge, vote) for vote in votes)
+        questions = (Question(system, user, setup.judge, vote, check=setup.name) for vote in votes)
         ruling = await subject.judge(next(questions))
         details: dict[str, Any] = {"rubric": setup.card.key, "rubric_hash": self.hash(setup)}
         if setup.votes > 1 and self._is_close(ruling.score, setup.threshold):

@@ -57,7 +57,9 @@ class Node:
     @cached_property
     def setup(self) -> Setup:
         votes = self.votes or 1
-        return Setup(self.card, self.threshold, self.judge, votes, code_only=self.code_only)
+        return Setup(
+            self.card, self.threshold, self.judge, votes, code_only=self.code_only, name=self.name
+        )
 
     def walk(self) -> Iterator["Node"]:
         """This node and all below it, each composite before its parts."""

@@ -43,6 +43,7 @@ class Setup:
     votes: int = 1
     first_vote: int = 0
     code_only: bool = False
+    name: str = ""
 
     def can_ask(self, subject: Subject) -> bool:
         """Whether a check that can do without a judge has one."""

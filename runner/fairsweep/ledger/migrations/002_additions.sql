@@ -12,3 +12,34 @@ CREATE TRIGGER receipt_added AFTER INSERT ON receipts BEGIN
         unpriced = unpriced + new.unpriced, wasted = wasted + new.wasted * new.cost;
     UPDATE epochs SET charged = charged + new.cost + new.unconfirmed WHERE number = new.epoch;
 END;
+
+-- The journal. `id` is the call's last receipt, and `ruling` the key that a judge's call is for. A
+-- request is the first `shared` bytes of its `base`'s, then `request`. Contents are Zstandard.
+CREATE TABLE calls (
+    case_number INTEGER NOT NULL,
+    arm_number INTEGER NOT NULL,
+    rep INTEGER NOT NULL,
+    id TEXT NOT NULL,
+    reusable INTEGER NOT NULL,
+    ruling TEXT NOT NULL,
+    facts BLOB NOT NULL,
+    base TEXT,
+    shared INTEGER NOT NULL,
+    request BLOB NOT NULL,
+    reply BLOB NOT NULL,
+    PRIMARY KEY (case_number, arm_number, rep, id)
+);
+
+-- Stored calls that an answer did not ask for when it started again. `difference` is JSON text.
+CREATE TABLE divergences (
+    case_number INTEGER NOT NULL,
+    arm_number INTEGER NOT NULL,
+    rep INTEGER NOT NULL,
+    calls INTEGER NOT NULL,
+    cost INTEGER NOT NULL,
+    difference BLOB NOT NULL,
+    PRIMARY KEY (case_number, arm_number, rep)
+);
+
+-- The receipts of the stored replies that the answer was served, as a JSON list.
+ALTER TABLE answers ADD COLUMN served TEXT;
