@@ -62,7 +62,7 @@ def _said(entry: Entry) -> dict[str, Any]:
         "finish_reason": reply and reply.finish_reason,
         "text": reply.text if reply else "",
         "tool_calls": [use._asdict() for use in reply.tool_calls] if reply else [],
-        "reply": _as_data(reply and reply.body),
+        "reply": _as_data(reply.body if reply else None),
     }
 
 

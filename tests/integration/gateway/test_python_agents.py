@@ -97,7 +97,7 @@ def test_an_agent_that_swallows_a_refusal_stays_pending(trial, provider):
     done = trial(agent=SWALLOWING, arm={"params": {"calls": 10}}, limits={"budget_usd": 0.0005})
     assert (done.first["status"], done.first["answer"]) == ("pending", None)
     assert 0 < provider.billed < 10
-    assert done.cost["wasted_usd"] == done.cost["total_usd"]
+    assert done.cost["total_usd"] > done.cost["wasted_usd"] == 0
 
 
 def test_a_rejected_request_is_the_agents_to_cope_with(trial, provider):

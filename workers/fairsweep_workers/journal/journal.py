@@ -29,6 +29,7 @@ class Journal:
         self._gateway, self._caller, self._packer = gateway, caller, packer
         self._entries = list(caller.assignment.get("journal", ()))
         self._unflushed: set[str] = set()
+        self._replay: Replay
         self.start_again()
 
     def start_again(self, *, renew_last: bool = False) -> None:
