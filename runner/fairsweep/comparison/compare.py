@@ -12,7 +12,7 @@ from fairsweep.comparison.drift import ArmPairs, blind_spots, find_drift, remark
 from fairsweep.reducer.decisions.verdict import EXIT_CODES
 from fairsweep.reducer.wording import counted
 from fairsweep.statistics.anytime import anytime_contrast
-from fairsweep.statistics.contrast import contrast
+from fairsweep.statistics.contrast import UNDECIDED, PValues, contrast
 from fairsweep.statistics.inference import TIE, Floats, is_fragile
 from fairsweep_definitions.errors import InputError
 
@@ -147,18 +147,19 @@ class RunPairing:
 
     def family(self, arms: ArmPairs, check: str) -> list[RunPair]:
         """One check's pairs. Those of a top-level check are adjusted together."""
-        alone = [self._pair(old, new, check, None) for old, new in arms]
         if "/" in check:
-            return alone
+            return [self._pair(old, new, check, None) for old, new in arms]
+        p_values = {pair: self._p_values(*pair, check) for pair in arms}
         return [
-            self._pair(
-                pair.reference,
-                pair.arm,
-                check,
-                [1.0 if it.anytime else it.p for it in alone if it is not pair],
-            )
-            for pair in alone
+            self._pair(*pair, check, [p_values[other] for other in arms if other != pair])
+            for pair in arms
         ]
+
+    def _p_values(self, reference: str, arm: str, check: str) -> PValues:
+        if self._is_cut_short(reference, arm):
+            return UNDECIDED
+        old, new = self._scores(self.before, reference, check), self._scores(self.after, arm, check)
+        return contrast((new - old)[~np.isnan(new - old)], graded=False).p_values
 
     def _scores(self, run: Baseline, arm: str, check: str) -> Floats:
         """NaN stands for a case that was not measured."""
@@ -170,7 +171,7 @@ class RunPairing:
         sides = ((self.before, reference), (self.after, arm))
         return any(not run.finished or run.arms[name].stopped_after for run, name in sides)
 
-    def _pair(self, reference: str, arm: str, check: str, rivals: list[float] | None) -> RunPair:
+    def _pair(self, reference: str, arm: str, check: str, rivals: list[PValues] | None) -> RunPair:
         old, new = self._scores(self.before, reference, check), self._scores(self.after, arm, check)
         differences = new - old
         paired = ~np.isnan(differences)

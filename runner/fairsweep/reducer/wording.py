@@ -1,7 +1,7 @@
 """The result document's sentences: figures in plain words, and what can be concluded."""
 
 from fairsweep.reducer.document import ArmRow, PairRow, ResultDocument, ScoreRow
-from fairsweep.statistics.terms import Interval, PairOutcome
+from fairsweep.statistics.terms import ALPHA, Interval, PairOutcome
 
 
 def percent(rate: float) -> str:
@@ -64,6 +64,8 @@ def pair_summary(row: PairRow) -> str:
     sentence += "."
     if row.tests_disagree:
         sentence += f" The sign test (p = {row.p_adjusted:.2g}) and the interval disagree."
+    elif row.outcome == "inconclusive" and row.p_adjusted <= ALPHA:
+        sentence += " With this many pairs, such a mean can be luck."
     if row.exclusions_matter:
         sentence += f" The {counted(row.excluded, 'excluded case')} could change this outcome."
     return sentence

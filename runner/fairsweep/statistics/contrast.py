@@ -3,9 +3,28 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from fairsweep.statistics.inference import ALPHA, TIE, Floats, holm, paired_interval, sign_test
+from fairsweep.statistics.inference import (
+    ALPHA,
+    TIE,
+    Floats,
+    holm,
+    paired_interval,
+    sign_test,
+    t_test,
+)
 from fairsweep.statistics.terms import Interval, PairOutcome
+
+
+class PValues(NamedTuple):
+    """A pair in Holm's family: the sign test's p, and the larger of that and the t test's."""
+
+    sign: float
+    both: float
+
+
+UNDECIDED, REJECTED = PValues(1.0, 1.0), PValues(0.0, 0.0)
 
 
 @dataclass(frozen=True)
@@ -17,30 +36,38 @@ class Contrast:
     ties: int
     delta: float | None
     interval: Interval | None
-    p: float
+    p_values: PValues
     alpha: float = ALPHA  # less than ALPHA, when early looks have spent the rest
 
     @property
     def paired(self) -> int:
         return self.wins + self.losses + self.ties
 
-    def p_adjusted(self, rivals: Sequence[float] = ()) -> float:
-        return self._adjusted(self.p, rivals)
+    @property
+    def p(self) -> float:
+        return self.p_values.sign
 
-    def outcome(self, rivals: Sequence[float] = ()) -> PairOutcome:
+    def p_adjusted(self, rivals: Sequence[PValues] = ()) -> float:
+        return self._adjusted(self.p, [rival.sign for rival in rivals])
+
+    def outcome(self, rivals: Sequence[PValues] = ()) -> PairOutcome:
         side = self._sign_test_side(rivals)
-        if side and side == self._interval_side():
+        # Noisy arms can all fail the sign test against a steady one, which leaves each interval a
+        # chance of its own to be wrong. So the means are corrected for the family too.
+        p_both = self._adjusted(self.p_values.both, [rival.both for rival in rivals])
+        if side and side == self._interval_side() and p_both <= ALPHA:
             return "better" if side > 0 else "worse"
         clean_sweep = sign_test(self.wins + self.losses, 0)
-        return "underpowered" if self._adjusted(clean_sweep, rivals) > ALPHA else "inconclusive"
+        at_best = self._adjusted(clean_sweep, [rival.sign for rival in rivals])
+        return "underpowered" if at_best > ALPHA else "inconclusive"
 
-    def tests_disagree(self, rivals: Sequence[float] = ()) -> bool:
+    def tests_disagree(self, rivals: Sequence[PValues] = ()) -> bool:
         return self._sign_test_side(rivals) != self._interval_side()
 
     def _adjusted(self, p: float, rivals: Sequence[float]) -> float:
         return min(holm([p, *rivals])[0] * (ALPHA / self.alpha), 1.0)
 
-    def _sign_test_side(self, rivals: Sequence[float]) -> int:
+    def _sign_test_side(self, rivals: Sequence[PValues]) -> int:
         if self.p_adjusted(rivals) > ALPHA:
             return 0
         return 1 if self.wins > self.losses else -1
@@ -57,12 +84,13 @@ def contrast(differences: Floats, *, graded: bool, alpha: float = ALPHA) -> Cont
     count = len(differences)
     wins = int((differences > TIE).sum())
     losses = int((differences < -TIE).sum())
+    p = sign_test(wins, losses)
     return Contrast(
         wins=wins,
         losses=losses,
         ties=count - wins - losses,
         delta=math.fsum(differences) / count if count else None,
         interval=paired_interval(differences, graded=graded, alpha=alpha) if count else None,
-        p=sign_test(wins, losses),
+        p_values=PValues(p, max(p, t_test(differences))),
         alpha=alpha,
     )

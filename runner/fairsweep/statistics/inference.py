@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
+from fairsweep.statistics.terms import ALPHA as ALPHA
 from fairsweep.statistics.terms import Interval
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 
-ALPHA = 0.05
 TIE = 1e-9
 
 # With fewer cases than this away from the commonest difference, a t interval covers too little.
@@ -43,6 +43,15 @@ def sign_test(wins: int, losses: int) -> float:
         return 1.0
     fewer, more = sorted((wins, losses))
     return 2 * float(special.betainc(more, fewer + 1, 0.5))
+
+
+def t_test(differences: Floats) -> float:
+    """The two-sided p of a mean so far from 0. With no spread, it is left to the sign test."""
+    spread = float(differences.std(ddof=1)) if len(differences) > 1 else 0.0
+    if spread < TIE:
+        return 0.0
+    statistic = abs(float(differences.mean())) * math.sqrt(len(differences)) / spread
+    return 2 * float(special.stdtr(len(differences) - 1, -statistic))
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

@@ -2,5 +2,7 @@
 
 from typing import Literal
 
+ALPHA = 0.05
+
 Interval = tuple[float, float]
 PairOutcome = Literal["better", "worse", "equivalent", "underpowered", "inconclusive"]

@@ -137,8 +137,19 @@ def test_the_outcome_follows_the_untied_cases(found, outcome):
 
 
 def test_a_pair_is_underpowered_when_its_family_puts_significance_out_of_reach():
-    assert split(6, 0).outcome(rivals=[0.9]) == "underpowered"
-    assert split(6, 0).outcome(rivals=[0.001]) == "better"
+    assert split(6, 0).outcome(rivals=[split(5, 4).p_values]) == "underpowered"
+    assert split(6, 0).outcome(rivals=[split(11, 0).p_values]) == "better"
+
+
+def test_noisy_arms_that_equal_a_steady_reference_are_corrected_as_a_family():
+    random, called = np.random.default_rng(0), 0
+    for _ in range(150):
+        differences = random.binomial(5, 0.7, (6, 300)) / 5 - (random.random((6, 300)) < 0.7)
+        family = [contrast(row, graded=False) for row in differences]
+        rivals = [[other.p_values for other in family if other is not each] for each in family]
+        outcomes = {each.outcome(others) for each, others in zip(family, rivals, strict=True)}
+        called += bool(outcomes & {"better", "worse"})
+    assert called <= 150 * 0.06
 
 
 def test_many_small_losses_and_a_few_large_wins_are_no_difference():

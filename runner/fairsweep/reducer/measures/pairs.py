@@ -9,7 +9,7 @@ from fairsweep.reducer.counting.tally import Tally
 from fairsweep.reducer.document import PairRow
 from fairsweep.reducer.wording import pair_summary
 from fairsweep.statistics.anytime import FINAL_ALPHA, AnytimeContrast, anytime_contrast
-from fairsweep.statistics.contrast import Contrast, contrast
+from fairsweep.statistics.contrast import REJECTED, UNDECIDED, Contrast, PValues, contrast
 from fairsweep.statistics.inference import ALPHA, TIE, Floats, Integers, is_fragile
 from fairsweep.statistics.terms import Interval, PairOutcome
 from fairsweep_definitions.plan import Plan
@@ -40,7 +40,7 @@ class Pairing:
     fragile: bool
     anytime: AnytimeContrast | None
     stopped: bool
-    rivals: list[float] | None = None
+    rivals: list[PValues] | None = None
 
     def outcome(self, of: Contrast | None = None) -> PairOutcome:
         return (of or self.measured).outcome(self.rivals or ())
@@ -62,11 +62,11 @@ class Pairing:
         return min(self.anytime.interval[0], delta), max(self.anytime.interval[1], delta)
 
     @property
-    def p_for_rivals(self) -> float:
+    def p_for_rivals(self) -> PValues:
         """In Holm's method, a pair that stopped on a difference has been rejected already."""
         if self.anytime is None:
-            return self.measured.p
-        return 0.0 if self.stopped and self.anytime.outcome in _DECIDED else 1.0
+            return self.measured.p_values
+        return REJECTED if self.stopped and self.anytime.outcome in _DECIDED else UNDECIDED
 
     def row(self, tally: Tally) -> PairRow:
         measured, rivals, anytime = self.measured, self.rivals or (), self.anytime
