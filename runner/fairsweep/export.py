@@ -1,10 +1,11 @@
-"""Exporting a run: a row for each result, or its cases as a case file. Both stream."""
+"""Exporting a run: a row for each result or call, or its cases as a case file. All stream."""
 
 import csv
 import json
 from collections.abc import Iterator
 from typing import Any, TextIO
 
+from fairsweep.ledger.calls import calls_of
 from fairsweep.ledger.reader import Ledger
 from fairsweep.ledger.records import CaseRecord
 from fairsweep.reducer.counting.completion import Completer, StoredResult
@@ -22,7 +23,7 @@ def write_export(ledger: Ledger, stream: TextIO, *, form: str, failed: bool) -> 
         if form == "csv":
             _write_csv(result_rows(ledger, failed=failed), stream)
             return
-        rows = case_rows if form == "cases" else result_rows
+        rows = {"cases": case_rows, "calls": call_rows}.get(form, result_rows)
         for row in rows(ledger, failed=failed):
             # ASCII escapes keep lone surrogates, and U+2028 from splitting a line.
             stream.write(json.dumps(row) + "\n")
@@ -66,6 +67,20 @@ def case_rows(ledger: Ledger, *, failed: bool = False) -> Iterator[dict[str, Any
         if "paired_with" in row and not is_kept(ledger.record(row["paired_with"])):
             del row["paired_with"]
         yield row
+
+
+def call_rows(ledger: Ledger, *, failed: bool = False) -> Iterator[dict[str, Any]]:
+    """A row for each stored call. `failed` keeps those of the tasks that failed a check."""
+    completer, plan = Completer(ledger), ledger.plan
+    for record in ledger.records():
+        failures = {
+            (arm, rep)
+            for arm, rep, check, result in (_results(completer, record) if failed else ())
+            if _is_failure(plan, arm, result) and plan.checks[check].parent is None
+        }
+        for call in calls_of(ledger, record.case.id) if failures or not failed else ():
+            if not failed or (call["arm"], call["rep"]) in failures:
+                yield call
 
 
 def _results(

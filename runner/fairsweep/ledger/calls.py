@@ -28,8 +28,10 @@ def calls_of(ledger: Ledger, case_id: str) -> Iterator[dict[str, Any]]:
         calls = [(entry_from(row[7:]), row[2:7]) for row in of_task]
         calls.sort(key=lambda call: sent_at(call[0]))
         requests = Unpacker(entry for entry, _ in calls)
+        request = None
         for number, (entry, (purpose, model, status, wasted, body)) in enumerate(calls, start=1):
             receipt, facts = loads(body), entry["facts"]
+            request = _sharing(request, _as_data(requests.request(entry["id"])))
             yield {
                 "arm": arm,
                 "rep": rep,
@@ -49,8 +51,18 @@ def calls_of(ledger: Ledger, case_id: str) -> Iterator[dict[str, Any]]:
                 "cost_usd": None if facts["cost"] is None else facts["cost"] / NANO,
                 "wasted": bool(wasted),
                 **_said(entry),
-                "request": _as_data(requests.request(entry["id"])),
+                "request": request,
             }
+
+
+def _sharing(earlier: Any, request: Any) -> Any:
+    """The request, made of the earlier one's parts where it can be, so memory holds each once."""
+    if isinstance(earlier, dict) and isinstance(request, dict):
+        for name in request.keys() & earlier.keys():
+            if isinstance(earlier[name], list) and isinstance(parts := request[name], list):
+                for index, (old, new) in enumerate(zip(earlier[name], parts, strict=False)):
+                    parts[index] = old if old == new else new
+    return request
 
 
 def _said(entry: Entry) -> dict[str, Any]:

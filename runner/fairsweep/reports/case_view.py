@@ -1,10 +1,11 @@
-"""One case with every arm's answers, results and receipts, as JSON data."""
+"""One case with every arm's answers, results, calls and receipts, as JSON data."""
 
 import difflib
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
+from fairsweep.ledger.calls import calls_of
 from fairsweep.ledger.reader import Ledger
 from fairsweep.ledger.records import CaseRecord, Scenario
 from fairsweep.reducer.counting.completion import Completer, Reps
@@ -19,7 +20,9 @@ CaseView = dict[str, Any]
 _IDS_TO_SUGGEST_FROM = 5_000
 
 
-def case_view(ledger: Ledger, case_id: str, completer: Completer | None = None) -> CaseView:
+def case_view(
+    ledger: Ledger, case_id: str, completer: Completer | None = None, *, with_calls: bool = True
+) -> CaseView:
     """The view of a case. Raises InputError when the run has no such case.
 
     Making a `completer` can read the whole ledger, so pass one when viewing several cases.
@@ -31,6 +34,9 @@ def case_view(ledger: Ledger, case_id: str, completer: Completer | None = None) 
         receipts = defaultdict(list)
         for receipt in ledger.receipts(case_id):
             receipts[receipt["arm"], receipt["rep"]].append(receipt)
+        calls = defaultdict(list)
+        for call in calls_of(ledger, case_id) if with_calls else ():
+            calls[call["arm"], call["rep"]].append(call)
 
     plan = ledger.plan
     arms = []
@@ -41,6 +47,7 @@ def case_view(ledger: Ledger, case_id: str, completer: Completer | None = None) 
             | _progress(scenario, "spared" if found.stopped else "pending")
             | outcomes.get((name, rep), Outcome()).model_dump(exclude={"trace"})
             | {"results": _results(plan, found, rep), "receipts": receipts[name, rep]}
+            | {"calls": calls[name, rep]}
             for rep, scenario in enumerate(found.scenarios, start=1)
         ]
         arms.append(

@@ -5,6 +5,7 @@ from urllib.parse import urlsplit
 
 from fairsweep.ledger.counts import AnswerCounts
 from fairsweep.ledger.identity import check_identity
+from fairsweep.ledger.journal import BEGUN_ANSWERS
 from fairsweep.ledger.reader import Ledger
 from fairsweep.reports.view.formats import count, money
 from fairsweep_definitions.plan import Plan, PlannedArm
@@ -70,6 +71,9 @@ def describe_continuation(ledger: Ledger, earlier: Plan, stock: AnswerCounts) ->
     if stock.reused or stock.to_buy:
         reused, to_buy = count(stock.reused, "paid answer"), sum(stock.to_buy.values())
         yield f"  It will reuse {reused} and buy {to_buy:,}."
+    (begun,) = ledger.connection.execute(f"{BEGUN_ANSWERS} AND planned >= 0").fetchone()
+    if begun and plan.definition.store_calls:
+        yield f"  It will reuse the stored calls of {count(begun, 'unfinished answer')}."
     if changed := _changed_checks(earlier, plan):
         yield f"  It will score the stored answers on what is new or changed: {', '.join(changed)}."
     if tasks["pending"] and any(check.judges for check in plan.checks.values()):

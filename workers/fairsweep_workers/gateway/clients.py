@@ -50,10 +50,19 @@ def new_client(family: Family, channel: AgentChannel, alias: str, *, sync: bool)
         from anthropic import Anthropic, AsyncAnthropic
 
         settings |= {"base_url": _ADDRESS, "timeout": _LONG_WAIT_S}
-        return (Anthropic if sync else AsyncAnthropic)(**settings)
+        return _in_order((Anthropic if sync else AsyncAnthropic)(**settings))
     from openai import AsyncOpenAI, OpenAI
 
-    return (OpenAI if sync else AsyncOpenAI)(base_url=f"{_ADDRESS}/v1", **settings)
+    return _in_order((OpenAI if sync else AsyncOpenAI)(base_url=f"{_ADDRESS}/v1", **settings))
+
+
+def _in_order(client: Any) -> Any:
+    """Left to look its platform up on threads, a client sends its first calls in any order.
+
+    The journal tells equal requests apart by their order, and the platform is not sent on.
+    """
+    client._platform = "Unknown"
+    return client
 
 
 def _gemini_client(transport: "_Transport") -> "GeminiClient":

@@ -45,7 +45,7 @@ def show(
     rep: Annotated[int | None, typer.Option(min=1, help="Only this rep.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the case as JSON.")] = False,
 ) -> None:
-    """Show a case with every arm's answers, tool calls, results and receipts."""
+    """Show a case with every arm's answers, tool calls, results and model calls."""
     from fairsweep.ledger.reader import Ledger
     from fairsweep.reports.case_view import case_view, narrowed
     from fairsweep.reports.writers.text import print_case
@@ -62,6 +62,7 @@ class ExportFormat(StrEnum):
     JSONL = "jsonl"
     CSV = "csv"
     CASES = "cases"
+    CALLS = "calls"
 
 
 @command
@@ -78,7 +79,7 @@ def export(
         Path | None, typer.Option("--output", "-o", help="The file to write, in place of stdout.")
     ] = None,
 ) -> None:
-    """Write a row for each (arm, rep, case, check), or the cases as JSON Lines."""
+    """Write a row for each (arm, rep, case, check), or the cases or calls as JSON Lines."""
     from fairsweep.export import write_export
     from fairsweep.ledger.reader import Ledger
     from fairsweep.output_file import writing

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain, zip_longest
 from typing import Any, NamedTuple
 
@@ -10,6 +11,7 @@ from fairsweep.ledger.reader import Ledger
 from fairsweep.reducer.counting.completion import Completer
 from fairsweep.reducer.document import ResultDocument
 from fairsweep.reports.case_view import CaseView, case_view
+from fairsweep.reports.sections.calls import call_group
 from fairsweep.reports.view import formats
 from fairsweep.reports.view.blocks import (
     Block,
@@ -102,6 +104,8 @@ class CaseSheet:
         if failure := rep["failure"]:
             message = Paragraph(self._short(failure["message"]))
             yield Notice("warn", _FAILURES[failure["kind"]], [message])
+            if details := failure["details"]:
+                yield self._quote("Error output", details)
         if answer and answer["output"]:
             yield self._quote("Answer", answer["output"])
         elif answer:
@@ -119,7 +123,11 @@ class CaseSheet:
         yield from self._fold("Earlier turns", self._messages(rep["dialogue"]))
         if answer:
             yield from self._workings(answer)
-        if receipts := rep["receipts"]:
+        if rep["calls"]:
+            yield call_group(rep["calls"])
+        receipts = rep["receipts"]
+        # With one confirmed send for each call, the calls have said it all.
+        if len(receipts) > len(rep["calls"]) or any(each["unconfirmed_usd"] for each in receipts):
             table = self._receipts(receipts)
             blocks = [table, *_left_out(len(receipts) - len(table.rows))]
             yield Group("Receipts", blocks, note=formats.count(len(receipts)), folded=True)
@@ -277,8 +285,9 @@ def example_sections(ledger: Ledger, document: ResultDocument) -> list[Group]:
         '"fairsweep show RUN CASE" prints any case in full.'
     )
     completer = Completer(ledger)
+    view = partial(case_view, ledger, completer=completer, with_calls=False)
     cases = [
-        _case(case_view(ledger, example.case_id, completer), example, folded=number > 0)
+        _case(view(example.case_id), example, folded=number > 0)
         for number, example in enumerate(examples)
     ]
     return [Group(title, [Paragraph(scope, aside=True), *cases])]
