@@ -44,7 +44,7 @@ class _Shown:
             source = max(self._first_in[part] for part in repeated)
             labels = [quote.label for _, quote in repeated]
             what = labels[0] if len(labels) == 1 else formats.count(len(labels), "part")
-            yield Paragraph(f"{what} as in call {source}.", aside=True)
+            yield Paragraph(f"As in call {source}: {what}.", aside=True)
 
     def _new(self, number: int, place: str, quote: Quote) -> Quote:
         earlier, text = self._latest.get(place, (0, ""))
