@@ -1,11 +1,13 @@
 """A benchmark: a definition that has been checked whole and is ready to launch."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from fairsweep_definitions.cases import Case
+from fairsweep_definitions.cases import GOLD, Case, visible
+from fairsweep_definitions.loading.replays import Replay
 from fairsweep_definitions.plan import Plan
+from fairsweep_definitions.templates import render
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,8 @@ class Benchmark:
     cases: list[Case]
     folder: Path
     source: Path | None = None
+    columns: dict[str, str] = field(default_factory=dict)  # By the field that each became.
+    replays: dict[str, Replay] = field(default_factory=dict)  # By arm.
 
     def outline(self) -> dict[str, Any]:
         """What a run of it would hold, as JSON data."""
@@ -43,4 +47,24 @@ class Benchmark:
             "checks": list(plan.definition.checks),
             "tasks": sum(tasks),
             "warnings": plan.warnings,
+            "fields": self.columns,
+            "metadata": list(dict.fromkeys(key for case in self.cases for key in case.metadata)),
+            "replay_fields": {arm: replay.sources for arm, replay in self.replays.items()},
+            "first_case": self._first_case(),
+        }
+
+    def _first_case(self) -> dict[str, Any]:
+        """What the first arm that is asked anything sees of it, and the gold that it does not."""
+        case, arms = self.cases[0], self.plan.arms
+        name = next((name for name, arm in arms.items() if arm.paid), next(iter(arms)))
+        arm = arms[name].settings
+        seen = {"system": arm.system} | visible(case, self.plan.definition.expose)
+        if isinstance(arm.prompt, str):
+            settings = {"params": arm.params, "model": arm.model, "rep": 1, "session": case.id}
+            seen["input"] = render(arm.prompt, seen | settings)
+        seen["images"] = [f"{url[:30]}... ({len(url) * 3 // 4:,} bytes)" for url in case.images]
+        return {
+            "arm": name,
+            "sees": {key: value for key, value in seen.items() if value},
+            "gold": case.model_dump(include=set(GOLD), exclude_defaults=True),
         }

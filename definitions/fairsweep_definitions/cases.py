@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
@@ -35,7 +35,9 @@ class Case(BaseModel):
 
     id: str = Field(default="", description="Left out, it becomes a hash of the input.")
     input: str = Field(description="What the arm is asked.")
-    expected: str | None = Field(default=None, description="The right answer.")
+    expected: str | Annotated[list[str], Field(min_length=1)] | None = Field(
+        default=None, description="The right answer, or several of which any one is right."
+    )
     context: list[str] = Field(default_factory=list, description="Passages given to the arm.")
     expected_tools: list[ExpectedTool] | None = Field(
         default=None, description="The calls that a right answer makes."
@@ -54,6 +56,16 @@ class Case(BaseModel):
     )
     paired_with: str | None = Field(default=None, description="The id of a partner case.")
     metadata: dict[str, Any] = Field(default_factory=dict, description="Any other JSON data.")
+    images: list[str] = Field(
+        default_factory=list,
+        description="Pictures for the input: paths or data URLs, and data URLs once loaded.",
+        exclude_if=lambda images: not images,
+    )
+
+    @property
+    def golds(self) -> list[str]:
+        """Every right answer."""
+        return [self.expected] if isinstance(self.expected, str) else self.expected or []
 
 
 def visible(case: Case, expose: Iterable[str]) -> dict[str, Any]:
@@ -66,7 +78,13 @@ def visible(case: Case, expose: Iterable[str]) -> dict[str, Any]:
         "tools": case.tools,
         "turns": case.turns,
         "metadata": {key: case.metadata[key] for key in expose if key in case.metadata},
+        "images": case.images,
     }
+
+
+def oracle_values(case: Case) -> dict[str, Any]:
+    """What an oracle's template reads. Of several right answers, `expected` is the first."""
+    return case.model_dump() | {"expected": next(iter(case.golds), ""), "images": case.images}
 
 
 def shuffled(cases: Iterable[Case], seed: int) -> list[Case]:

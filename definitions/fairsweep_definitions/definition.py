@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, model_validator
 
-from fairsweep_definitions.cases import Case
+from fairsweep_definitions.cases import Case, oracle_values
 from fairsweep_definitions.fields import (
     Command,
     Constant,
@@ -60,6 +60,25 @@ class FileText(Settings):
 TextOrFile = Annotated[str | FileText, ReadText]
 
 
+class RowFile(Settings):
+    """A file of rows, or several, whose columns have names of their own."""
+
+    path: Annotated[str | list[PathText], ReadPath] = Field(
+        description="A file, a glob pattern or a list of them, relative to the definition."
+    )
+    fields: dict[str, Text] = about("For a field, its column or a dotted path into one.", dict)
+    sheet: Text | None = about("The sheet of an xlsx file. Default: the first with such rows.")
+
+
+class CaseFile(RowFile):
+    """The file or files that hold the cases."""
+
+    expected_lists: Literal["any", "whole"] | None = about(
+        "Whether `any` item of a list under `expected` is right, or the list as a `whole`."
+        " Default: any item, but a table's cell is one text."
+    )
+
+
 class Price(Settings):
     """US dollars for a million tokens."""
 
@@ -110,7 +129,9 @@ class Arm(Settings):
     api_key_env: str | None = about("For `http`: the variable that holds a bearer token.")
     allow_http: bool = about("Send that token over plain HTTP beyond loopback.", False)
     command: Command | None = about("A program: the request on stdin, the answer on stdout.")
-    replay: PathText | None = about("A file of recorded answers.")
+    replay: Annotated[str | list[PathText] | RowFile | None, ReadPath] = about(
+        "The file or files of recorded answers."
+    )
     constant: Constant | None = about("The text, or whole answer, given to every case.")
     oracle: Annotated[Literal[True] | str | None, ReadOracle] = about(
         "`true` answers with the gold; a template can use the gold."
@@ -226,15 +247,7 @@ class SimulatedUser(Settings):
 
     def instructions_for(self, case: Case) -> str:
         """Raises ValueError if the template does not fit the case."""
-        return render(str(self.instructions), case.model_dump() | {"expected": case.expected or ""})
-
-
-class CaseFile(Settings):
-    """A case file whose columns have names of their own."""
-
-    path: PathText = Field(description="The file, relative to the definition.")
-    fields: dict[str, Text] = about("For a field of a case, the column that holds it.", dict)
-    sheet: Text | None = about("The sheet of an xlsx file. Default: the first with cases.")
+        return render(str(self.instructions), oracle_values(case))
 
 
 class Definition(Settings):
@@ -244,7 +257,7 @@ class Definition(Settings):
     version: Text = about("The benchmark's version.", "1")
     description: Text = about("What it measures.", "")
     cases: Annotated[str | CaseFile | list[Any], ReadPath] = Field(
-        description="A case file, or the cases themselves."
+        description="The file or files of cases, or the cases themselves."
     )
     reps: Reps = about("How many times each arm answers each case.", 1)
     seed: int = about("Decides the order of the cases, and so every sample.", 0)

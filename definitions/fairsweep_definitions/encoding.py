@@ -2,11 +2,14 @@
 
 import hashlib
 import json
+import re
 from typing import Any
 
 import orjson
 
 _CANONICAL = json.JSONEncoder(sort_keys=True, separators=(",", ":"))
+_DIGITS_AS_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
+_PAST_64_BITS = re.compile(rb"[0-9]{20}|-9[2-9][0-9]{17}")
 
 
 def dumps(value: object) -> bytes:
@@ -18,8 +21,12 @@ def dumps(value: object) -> bytes:
 
 
 def loads(text: bytes | str) -> Any:
+    data = text.encode(errors="surrogatepass") if isinstance(text, str) else text
+    # orjson rounds an integer past 64 bits to a float. The first test is much the quicker.
+    if b"0" * 19 in data.translate(_DIGITS_AS_ZEROS) and _PAST_64_BITS.search(data):
+        return json.loads(text)
     try:
-        return orjson.loads(text)
+        return orjson.loads(data)
     except ValueError:
         return json.loads(text)
 

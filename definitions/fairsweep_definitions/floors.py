@@ -219,7 +219,7 @@ class Floor(_Derivation):
 def gold_of(case: Case) -> str | None:
     """The case's gold, in a form that is equal wherever one answer would serve for both."""
     if case.expected is not None:
-        return case.expected.strip().casefold()
+        return case.golds[0].strip().casefold()
     return None if case.expected_tools is None else repr(case.expected_tools)
 
 

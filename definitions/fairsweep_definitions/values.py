@@ -27,6 +27,18 @@ class Spelled(str):
     value: float | bool
 
 
+class Binary(str):
+    """Bytes from a file of rows. As text and as JSON data, it only says how many there are."""
+
+    data: bytes
+
+    @classmethod
+    def of(cls, data: bytes) -> "Binary":
+        binary = cls(f"<{len(data):,} bytes>")
+        binary.data = data
+        return binary
+
+
 def spelled(text: str, value: float | bool) -> Spelled:
     result = Spelled(text)
     result.value = value
@@ -56,6 +68,8 @@ def as_data(value: Any, depth: int = 0) -> Any:
     """A copy as plain JSON data, with NaN as null. Raises ValueError for anything else."""
     if isinstance(value, Spelled):
         value = value.value
+    elif isinstance(value, Binary):
+        value = str(value)
     if value is None or isinstance(value, str | int):
         return value
     if isinstance(value, float):

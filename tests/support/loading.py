@@ -1,13 +1,24 @@
 """Small definitions and files for the tests of loading."""
 
+import base64
+import json
+
 import pytest
 import yaml
 
 from fairsweep_definitions.benchmark import Subset
+from fairsweep_definitions.definition import RowFile
 from fairsweep_definitions.errors import InputError
+from fairsweep_definitions.loading.replays import Replay
 from fairsweep_definitions.planning.prepare import prepare
 from tests.support.cli import sums
 
+# One red pixel.
+PNG_URL = (
+    "data:image/png;base64,iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAIAAACQd1Pe"
+    "AAAADElEQVR4nGP4z8AAAAMBAQDJ/pLvAAAAAElFTkSuQmCC"
+)
+PNG = base64.b64decode(PNG_URL.partition(",")[2])
 EXACT = {"type": "exact", "floor": {"not_derivable": "Free text."}}
 
 
@@ -36,3 +47,12 @@ def refusal(function, *arguments, **keywords):
     with pytest.raises(InputError) as raised:
         function(*arguments, **keywords)
     return str(raised.value)
+
+
+def replayed_from(path, ids, warn=print, **source):
+    replay = Replay(RowFile(path=path.name, **source), path.parent, ids, 1, warn)
+    return [(case, rep, json.loads(body)) for case, rep, body in replay if case in ids]
+
+
+def lines(*rows):
+    return "".join(json.dumps(row) + "\n" for row in rows)

@@ -6,10 +6,19 @@ from pathlib import Path
 from typing import Any
 
 from fairsweep_definitions.errors import InputError
-from fairsweep_definitions.files.json_parser import decode_json, parse_json
+from fairsweep_definitions.files.json_parser import decode_json_line, parse_json
+from fairsweep_definitions.files.parquet import read_parquet
 from fairsweep_definitions.files.parsed import ROW_DEPTH, Parsed
 from fairsweep_definitions.files.tables import TableRow, loose, read_delimited
-from fairsweep_definitions.files.text import Warn, ignore, read_lines, read_start, read_text
+from fairsweep_definitions.files.text import (
+    Warn,
+    format_of,
+    ignore,
+    read_lines,
+    read_start,
+    read_text,
+    refuse_code_fence,
+)
 from fairsweep_definitions.files.workbooks import read_workbook
 from fairsweep_definitions.limits import MAX_CASE_BYTES
 from fairsweep_definitions.mistakes import describe, quoted
@@ -38,10 +47,11 @@ def read_written_rows(
     path: Path, known: Collection[str], sheet: str | None = None, warn: Warn = ignore
 ) -> Iterator[Row]:
     """Each row with its numbers still as they were spelled, for fields that want them as text."""
-    reader = READERS.get(path.suffix.lower())
+    reader = READERS.get(format_of(path))
     with Origin(path).locating():
+        if reader not in (read_workbook, read_parquet):
+            refuse_code_fence(path)  # It also names a binary file that has a wrong name.
         if reader is None:
-            read_start(path, 1)  # A missing or binary file has a better message than this one.
             fix = f"Use one of {', '.join(READERS)}."
             raise InputError("the file's name does not give its format", fix=fix)
         if sheet is None:
@@ -65,8 +75,8 @@ def _read_json(path: Path, known: Collection[str], warn: Warn) -> Iterator[Row]:
     for number, line in enumerate(read_lines(path, warn), 1):
         # Files that were joined together have a byte-order mark at each seam.
         if text := line.strip().lstrip("\ufeff"):
-            place = f"line {number}"
-            yield place, _as_row(decode_json(text, number), place)
+            place, row = f"line {number}", decode_json_line(text, number)
+            yield place, row if type(row) is dict else _as_row(row, place)
 
 
 def _is_json_lines(path: Path) -> bool:
@@ -79,8 +89,8 @@ def _is_json_lines(path: Path) -> bool:
         return False
     if rest.strip():
         # In one document, a comma would stand between two objects.
-        return path.suffix.lower() != ".json" or _NEXT_OBJECT.search(start) is not None
-    return path.suffix.lower() != ".json"
+        return format_of(path) != ".json" or _NEXT_OBJECT.search(start) is not None
+    return format_of(path) != ".json"
 
 
 def _rows_of(parsed: Parsed) -> Iterator[Row]:
@@ -130,4 +140,5 @@ READERS: dict[str, Callable[[Path, Collection[str], Warn], Iterator[Row]]] = {
     **dict.fromkeys((".yaml", ".yml"), _read_yaml),
     **dict.fromkeys((".csv", ".tsv", ".txt"), read_delimited),
     **dict.fromkeys((".xlsx", ".xlsm"), read_workbook),
+    ".parquet": read_parquet,
 }

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from fairsweep_definitions.errors import InputError
-from fairsweep_definitions.files.text import Warn, read_lines
+from fairsweep_definitions.files.text import Warn, format_of, read_lines
 from fairsweep_definitions.limits import MAX_CASE_BYTES, megabytes
 from fairsweep_definitions.mistakes import quoted
 
@@ -40,7 +40,11 @@ def find_header(records: Sequence[Sequence[str]], known: Collection[str]) -> tup
     for index, cells in enumerate(records):
         count = len({loose(cell[:200]) for cell in cells}.intersection(known))
         # One known word can be a value, so it counts only under rows narrow enough to be titles.
-        if count > most and (count > 1 or widest_above < filled(cells) or widest_above == 1):
+        is_header = count > 1 or widest_above < filled(cells) or widest_above == 1
+        # Under a header, a row of the same width is data, whatever words it holds.
+        if best is not None and filled(cells) <= filled(records[best]):
+            is_header = is_header and not filled(records[index - 1])
+        if count > most and is_header:
             best, most = index, count
         widest_above = max(widest_above, filled(cells))
     if best is not None:
@@ -48,6 +52,28 @@ def find_header(records: Sequence[Sequence[str]], known: Collection[str]) -> tup
     least = max(min(widest_above, 2), widest_above // 2 + 1)
     wide = (index for index, cells in enumerate(records) if filled(cells) >= least)
     return next(wide, 0), 0
+
+
+def check_rows_above(records: Sequence[Sequence[str]], header: int, path: Path, warn: Warn) -> None:
+    """Titles are skipped. Rows as wide as the header may be data, so they never go in silence."""
+    if not header:
+        return
+    width = filled(records[header])
+    wide = [cells for cells in records[:header] if filled(cells) >= width]
+    adjoins = filled(records[header - 1]) >= width
+    names = quoted(", ".join(filter(None, records[header])))
+    if adjoins and len(wide) > 1 and width > 1:
+        raise InputError(
+            f"the file has no header at its top: {names} could be one, but the {len(wide)} rows"
+            " above it look like data",
+            fix="Add a first row that names the columns. If there is one, say which column is"
+            " which under `fields`; if those rows are a title, leave an empty row below them.",
+        )
+    if adjoins or len(wide) > 1:
+        warn(
+            f"{path.name}: the header was taken to be {names}, and all above it was skipped,"
+            f" such as {quoted(', '.join(wide[0]))}. If that is data, add a header at the top."
+        )
 
 
 def rows_under(
@@ -99,6 +125,7 @@ class _Layout(NamedTuple):
     width: int
     delimiter: str
     header_line: int
+    records: list[list[str]]  # Down to the header.
 
 
 def read_delimited(
@@ -109,11 +136,12 @@ def read_delimited(
     start = list(islice(lines, HEADER_SEARCH))
     if not any(line.strip() for line in start):
         return
-    delimiters = "\t" + _DELIMITERS if path.suffix.lower() == ".tsv" else _DELIMITERS
+    delimiters = "\t" + _DELIMITERS if format_of(path) == ".tsv" else _DELIMITERS
     if hint := _EXCEL_HINT.match(start[0]):
         delimiters, start[0] = hint[1], "\n"
     layouts = [_try(delimiter, start, known) for delimiter in delimiters]
     layout = max(layouts, key=lambda layout: (layout.known_names, layout.width))
+    check_rows_above(layout.records, max(len(layout.records) - 1, 0), path, warn)
     body = start[layout.header_line - 1 :]
     # A header written as `a, b` shows that the spaces belong to the delimiter.
     padded = f"{layout.delimiter} " in body[0]
@@ -129,7 +157,8 @@ def _try(delimiter: str, start: list[str], known: Collection[str]) -> _Layout:
             records.append(cells)
             first_lines.append(reader.line_num + 1)
     index, count = find_header(records, known)
-    return _Layout(count, filled(records[index]) if records else 0, delimiter, first_lines[index])
+    width = filled(records[index]) if records else 0
+    return _Layout(count, width, delimiter, first_lines[index], records[: index + 1])
 
 
 def _records(

@@ -1,14 +1,16 @@
 """Opening a user's text file, whichever way it was encoded and whichever line ends it has."""
 
+import gzip
 import math
 import re
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from io import TextIOWrapper
+from io import BytesIO, TextIOWrapper
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO, TextIO
+from typing import TYPE_CHECKING, BinaryIO, TextIO, cast
 
 from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.limits import MAX_CASE_BYTES, MAX_DOCUMENT_BYTES, megabytes
@@ -24,12 +26,11 @@ _UNMARKED = ["utf_16_le", "utf_16_be"]  # Almost any bytes decode as these, but 
 _BLOCK = 64 * 1024
 # The longest start of a block that ends between two characters, in each of those encodings.
 _WHOLE_CHARACTERS = re.compile(rb"(?:....)*..[^\xd8-\xdb][\x00-\x7f]", re.DOTALL)
+_GZIP = b"\x1f\x8b"
 _WRAPPED = {
     b"PK\x03\x04": ("a zip archive or a workbook", "Unpack it, or name a workbook .xlsx."),
-    b"\x1f\x8b": ("compressed with gzip", "Unpack it."),
     b"\xd0\xcf\x11\xe0": ("an old or encrypted Office file", "Save it as .xlsx or CSV."),
-    b"PAR1": ("a Parquet file", "Export it as JSON Lines or CSV."),
-    b"```": ("in a Markdown code fence", "Remove the lines of backticks."),
+    b"PAR1\x15": ("a Parquet file", "End its name with .parquet."),
     b"version https://git-lfs": ("a Git LFS pointer", "Run `git lfs pull`."),
 }
 
@@ -38,16 +39,37 @@ def ignore(warning: str) -> None:
     """For a second reading of a file, whose warnings have been given."""
 
 
+def format_of(path: Path) -> str:
+    """The suffix that gives a file's format, which can stand before gzip's."""
+    return Path(re.sub(r"\.gz(ip)?$", "", path.name.lower())).suffix
+
+
 @contextmanager
 def open_binary(path: Path) -> Iterator[BinaryIO]:
+    """The file's bytes, unpacked as they are read if it is gzipped."""
     try:
         if not path.is_file():
             raise _not_a_file(path)
         with path.open("rb") as file:
-            yield file
+            yield cast(BinaryIO, gzip.GzipFile(fileobj=file)) if file.peek()[:2] == _GZIP else file
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        problem = f"the gzip file is damaged or cut short: {error}"
+        raise InputError(problem, file=path, fix="Download or pack it again.") from None
     except OSError as error:
         problem = f"the file cannot be read: {error.strerror or error}"
         raise InputError(problem, file=path, fix="Check its name and permissions.") from None
+
+
+@contextmanager
+def open_seekable(path: Path) -> Iterator[BinaryIO]:
+    """For a format that is not read from start to end, so that gzip cannot stream it."""
+    with open_binary(path) as file:
+        if not isinstance(file, gzip.GzipFile):
+            yield file
+            return
+        content = file.read(MAX_DOCUMENT_BYTES + 1)
+    refuse_large_document(path, len(content))
+    yield BytesIO(content)
 
 
 def require_file(folder: Path, name: str, place: str) -> None:
@@ -83,7 +105,16 @@ def read_start(path: Path, length: int) -> str:
 def read_text(path: Path, warn: Warn = ignore) -> str:
     with _open_text(path, warn) as file:
         refuse_large_document(path, path.stat().st_size)
-        return file.read()
+        text = file.read(MAX_DOCUMENT_BYTES + 1)
+    refuse_large_document(path, len(text))
+    return text
+
+
+def refuse_code_fence(path: Path) -> None:
+    """For a file of data, which a chat window wraps in one. Free text may well start so."""
+    if read_start(path, 3) == "```":
+        fix = "Remove the lines of backticks."
+        raise InputError("the file is in a Markdown code fence", file=path, fix=fix)
 
 
 def refuse_large_document(path: Path, size: int) -> None:

@@ -12,8 +12,14 @@ from pathlib import Path
 from typing import Any
 
 from fairsweep_definitions.errors import FairsweepError, InputError, SetupError
-from fairsweep_definitions.files.tables import HEADER_SEARCH, TableRow, find_header, rows_under
-from fairsweep_definitions.files.text import Warn, open_binary, refuse_large_document
+from fairsweep_definitions.files.tables import (
+    HEADER_SEARCH,
+    TableRow,
+    check_rows_above,
+    find_header,
+    rows_under,
+)
+from fairsweep_definitions.files.text import Warn, open_seekable, refuse_large_document
 from fairsweep_definitions.mistakes import quoted, unknown
 
 # The most rows that a sheet can have. A damaged file can claim billions of empty ones.
@@ -45,7 +51,7 @@ class _Workbook:
     def __init__(self, path: Path, stack: ExitStack, warn: Warn) -> None:
         self.doubts: dict[str, str] = {}
         self._path, self._stack, self._warn = path, stack, warn
-        with open_binary(path) as file, zipfile.ZipFile(file) as archive:
+        with open_seekable(path) as file, zipfile.ZipFile(file) as archive:
             refuse_large_document(path, sum(member.file_size for member in archive.infolist()))
         self._formulas = self._open(data_only=False)
 
@@ -65,6 +71,7 @@ class _Workbook:
                 f"{self._path.name}: the sheet {quoted(chosen)} was read and {quoted(others[0])}"
                 " was not. Choose with `cases: {path: ..., sheet: NAME}`."
             )
+        check_rows_above(self._start(chosen), headers[chosen][0], self._path, self._warn)
         return chosen, headers[chosen][0]
 
     def records(self, title: str) -> Iterator[tuple[str, list[str]]]:
@@ -105,7 +112,7 @@ class _Workbook:
                 f"reading {self._path.name} needs openpyxl",
                 fix="Run `pip install 'fairsweep[xlsx]'`, or save the sheet as CSV.",
             ) from None
-        file = self._stack.enter_context(self._path.open("rb"))
+        file = self._stack.enter_context(open_seekable(self._path))
         with warnings.catch_warnings(action="ignore"):  # About styles, which do not matter here.
             workbook = openpyxl.load_workbook(file, read_only=True, data_only=data_only)
         return self._stack.enter_context(closing(workbook))

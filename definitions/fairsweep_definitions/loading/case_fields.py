@@ -10,15 +10,18 @@ from typing import Any
 from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.files.json_parser import decode_json
 from fairsweep_definitions.mistakes import describe
-from fairsweep_definitions.values import as_data, as_text
+from fairsweep_definitions.values import Binary, as_data, as_text
 
 _SEPARATORS = re.compile(r"[,;|\n]")
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_STRING = re.compile(r"""('(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+")""")
+_NUMPY_WRAPPING = re.compile(r"\b(?:array|np\.\w++)(?=\()|,\s*+dtype=\w++")
+_NUMPY_GAP = re.compile(r"(?<=[\w.)}\]])\s++(?=[\w{\[(-])")
 _LONGEST_LITERAL = 1024 * 1024
 
 
 def structure_in(value: Any) -> Any:
-    """The list or mapping that a cell spells out, in JSON or as pandas does; else the value."""
+    """The list or mapping that a cell spells out, as JSON, Python or numpy; else the value."""
     if not isinstance(value, str) or not value.lstrip().startswith(("[", "{")):
         return value
     try:
@@ -26,11 +29,26 @@ def structure_in(value: Any) -> Any:
     except InputError:
         if len(value) > _LONGEST_LITERAL:
             return value
+    literal = _with_commas(value.strip())
     try:
         with warnings.catch_warnings(action="ignore"):  # About backslashes in the text.
-            return as_data(ast.literal_eval(value.strip()))
+            return as_data(ast.literal_eval(literal))
     except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
         return value
+
+
+def _with_commas(literal: str) -> str:
+    """numpy prints `['a' 'b']`, which as Python would be the one text `ab`."""
+    pieces = _STRING.split(literal)
+    for index in range(0, len(pieces), 2):
+        between = _NUMPY_WRAPPING.sub("", pieces[index])
+        if 0 < index < len(pieces) - 1 and not between.strip():
+            between = ","
+        elif 0 < index < len(pieces) - 1 and between.strip(", \n") == "...":
+            problem = "the list was cut short with `...` when it was printed"
+            raise InputError(problem, fix="Save the column as JSON, or the table as Parquet.")
+        pieces[index] = _NUMPY_GAP.sub(",", between)
+    return "".join(pieces)
 
 
 def is_tool_list(value: Any) -> bool:
@@ -46,10 +64,10 @@ def _is_call(call: Any) -> bool:
 
 def _text(value: Any) -> str:
     text = value if type(value) is str else as_text(value)
-    if not isinstance(text, str):
+    if not isinstance(text, str) or isinstance(text, Binary):
         raise InputError(
             f"expected text, found {describe(value)}",
-            fix="Write one text here. Under any other key, data is kept as metadata.",
+            fix="Write one text here, or reach one with a dotted path under `fields`.",
         )
     return text
 
@@ -58,6 +76,59 @@ def _text_or_json(value: Any) -> str:
     if isinstance(value, dict):
         return json.dumps(as_data(value), ensure_ascii=False)
     return _text(value)
+
+
+def read_gold(value: Any) -> str | list[str] | None:
+    if is_span_record(value):
+        value = value["text"]
+    if not isinstance(value, list | tuple):
+        return _text_or_json(value)
+    items = [item["text"] if is_span_record(item) else item for item in value]
+    if any(isinstance(item, list | tuple | dict) for item in items):
+        raise InputError(
+            "a list of right answers holds texts, and this one holds lists or mappings",
+            fix="Reach the texts with a dotted path under `fields`. If the list itself is the"
+            " answer, set `expected_lists: whole` beside `path`.",
+        )
+    texts = [_text(item) for item in items if item is not None]
+    return [text for text in dict.fromkeys(texts) if text.strip()] or None
+
+
+def is_span_record(value: Any) -> bool:
+    """Whether it is an answer in SQuAD's shape: texts, with where in the passage they start."""
+    return isinstance(value, dict) and {"text", "answer_start"} <= value.keys()
+
+
+def split_chat(messages: Any) -> tuple[list[dict[str, Any]], str, list[Any]]:
+    """The history, and the text and the images of the last user message."""
+    messages = _history(messages)
+    roles = [message["role"] for message in messages]
+    if "user" not in roles:
+        raise InputError("none of the messages is the user's", fix="Add the user's message.")
+    last = len(roles) - 1 - roles[::-1].index("user")
+    if not set(roles[last + 1 :]) <= {"system", "developer"}:
+        raise InputError(
+            "the chat goes on after the last user message, and an arm would be shown the reply",
+            fix="End it with the user's message, and put the right answer under `expected`.",
+        )
+    content = messages.pop(last).get("content")
+    if not isinstance(content, list):
+        return messages, _text(content or ""), []
+    texts, images = [], []
+    for part in content:
+        kind = part.get("type") if isinstance(part, dict) else None
+        if kind in ("image_url", "input_image"):
+            images.append(part.get("image_url"))
+        elif kind in ("text", "input_text") or isinstance(part, str):
+            texts.append(_text(part.get("text") if kind else part))
+        else:
+            problem = f"the last user message has a part of type {describe(kind)}"
+            raise InputError(problem, fix="Use parts of type `text` and `image_url`.")
+    return messages, "\n".join(texts), images
+
+
+def is_chat(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and all(map(_is_message, value))
 
 
 def _name(value: Any) -> str | None:
@@ -132,7 +203,7 @@ def _criteria(value: Any) -> str:
 READERS: dict[str, Callable[[Any], Any]] = {
     "id": _name,
     "input": _text,
-    "expected": _text_or_json,
+    "expected": read_gold,
     "context": _texts,
     "expected_tools": _expected_tools,
     "history": _history,

@@ -1,11 +1,13 @@
-"""Reading a definition's cases, from a file or from the definition itself."""
+"""Reading a definition's cases, from files or from the definition itself."""
 
 import gc
 import hashlib
+import json
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -13,67 +15,40 @@ from fairsweep_definitions.cases import Case
 from fairsweep_definitions.definition import CaseFile, Definition
 from fairsweep_definitions.encoding import dumps
 from fairsweep_definitions.errors import InputError
+from fairsweep_definitions.files.rows import READERS as FORMATS
 from fairsweep_definitions.files.rows import Row, read_written_rows
+from fairsweep_definitions.files.shards import find_shards
 from fairsweep_definitions.files.tables import TableRow, loose
-from fairsweep_definitions.files.text import Warn, require_file
+from fairsweep_definitions.files.text import Warn, format_of
 from fairsweep_definitions.limits import MAX_CASE_BYTES, megabytes
-from fairsweep_definitions.loading.case_fields import READERS, is_tool_list, structure_in
-from fairsweep_definitions.loading.columns import GROUND_TRUTH, Columns, two_columns
+from fairsweep_definitions.loading.case_fields import (
+    READERS,
+    is_chat,
+    is_span_record,
+    is_tool_list,
+    read_gold,
+    split_chat,
+    structure_in,
+)
+from fairsweep_definitions.loading.columns import GROUND_TRUTH, Columns, rewritten
+from fairsweep_definitions.loading.images import ImageReader
+from fairsweep_definitions.loading.paths import paths_in
 from fairsweep_definitions.mistakes import describe, quoted, suggest, unknown, validated
-from fairsweep_definitions.origin import Origin
 from fairsweep_definitions.values import as_data
+
+# The keys under which published records keep their lists of right answers.
+_ANSWER_LISTS = ("text", "texts", "aliases", "spans", "answers")
 
 
 def read_cases(
     definition: Definition, folder: Path, wanted: Iterable[str], warn: Warn
 ) -> list[Case]:
-    """`wanted` holds the metadata keys that the definition uses, in the spelling to keep."""
-    source, origin = definition.cases, definition._origin
-    if isinstance(source, list):
-        cases = _collect(_inline_rows(source, origin), Columns({}, wanted), origin.file)
-    else:
-        file = CaseFile(path=source) if isinstance(source, str) else source
-        cases = _from_file(file, folder, wanted, warn)
-    _warn_of_split_slices({case.category for case in cases if case.category}, warn)
-    _warn_of_split_slices({tag for case in cases for tag in case.tags}, warn)
-    return cases
-
-
-def _warn_of_split_slices(names: set[str], warn: Warn) -> None:
-    spellings: dict[str, str] = {}
-    for name in sorted(names):
-        first = spellings.setdefault(loose(unicodedata.normalize("NFKC", name)).rstrip("."), name)
-        if first != name:
-            warn(f"{quoted(first)} and {quoted(name)} are spelled differently, so are two slices.")
-
-
-def _from_file(source: CaseFile, folder: Path, wanted: Iterable[str], warn: Warn) -> list[Case]:
-    require_file(folder, source.path, "cases")
-    path = folder / source.path
-    columns = Columns(source.fields, wanted)
-    cases = _collect(read_written_rows(path, columns.known, source.sheet, warn), columns, path)
-    for field, column in columns.chosen.items():
-        if loose(column) not in columns.seen:
-            raise unknown("column", column, columns.seen.values(), f"cases.fields.{field}")
-    return cases
-
-
-def _inline_rows(rows: list[Any], origin: Origin) -> Iterator[Row]:
-    for index, row in enumerate(rows):
-        if isinstance(row, Case):
-            row = row.model_dump(exclude_defaults=True)
-        if not isinstance(row, Mapping):
-            raise InputError(
-                f"a case is a mapping, and this is {describe(row)}",
-                place=f"cases.{index}",
-                fix="Write {input: ..., expected: ...}.",
-            )
-        yield origin.place(f"cases.{index}"), dict(row)
+    return CaseReader(definition, folder, wanted, warn).read()
 
 
 @contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Cases hold no cycles, yet looking for them takes much of the time on a large file."""
+def collector_paused() -> Iterator[None]:
+    """Rows hold no cycles, yet looking for them takes much of the time on a large file."""
     enabled = gc.isenabled()
     gc.disable()
     try:
@@ -83,111 +58,259 @@ def _collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-@_collector_paused()
-def _collect(rows: Iterator[Row], columns: Columns, file: Path | None) -> list[Case]:
-    cases: list[Case] = []
-    places: dict[str, str] = {}
-    inputs: Counter[str] = Counter()
-    for place, row in rows:
-        try:
-            case = _to_case(_fields_of(row, columns), inputs)
-            if case.id in places:
-                raise InputError(
-                    f"the id {quoted(case.id)} is repeated; it is first at {places[case.id]}",
-                    fix="Give each case an id of its own.",
-                )
-        except InputError as error:
-            where = ", ".join(filter(None, [place, error.place]))
-            raise InputError(error.problem, file=file or "", place=where, fix=error.fix) from None
-        places[case.id] = place
-        cases.append(case)
-    if not cases:
-        raise InputError("there are no cases", file=file, fix="Add a case that has an `input`.")
-    for case in cases:
-        if case.paired_with == case.id or (case.paired_with or case.id) not in places:
-            raise InputError(
-                f"`paired_with` is {quoted(case.paired_with)}, which is no other case's id",
-                file=file or "",
-                place=places[case.id],
-                fix=suggest(case.paired_with or "", (name for name in places if name != case.id)),
-            )
-    return cases
+class CaseReader:
+    """One reading of a definition's cases.
 
+    `wanted` holds the metadata keys that the definition uses, in the spelling to keep. Afterwards,
+    `sources` has the column that each field was read from.
+    """
 
-def _fields_of(row: dict[str, Any], columns: Columns) -> dict[str, Any]:
-    fields: dict[str, Any] = {}
-    metadata: dict[str, Any] = {}
-    layout = columns.layout(tuple(row))
-    from_table = isinstance(row, TableRow)
-    for (field, name), value in zip(layout, row.values(), strict=True):
-        try:
-            if field is None:
-                _keep(metadata, name, as_data(value))
-            elif value is None or (from_table and not value.strip()):
-                continue
-            elif field in READERS:
-                _keep(fields, field, READERS[field](value), name)
+    def __init__(
+        self, definition: Definition, folder: Path, wanted: Iterable[str], warn: Warn
+    ) -> None:
+        self._definition, self._folder, self._warn = definition, folder, warn
+        self.source = _file_settings(definition.cases)
+        self.sources: dict[str, str] = {}
+        self._columns = Columns(self.source.fields if self.source else {}, wanted, self.source)
+        self._lists = self.source.expected_lists if self.source else None
+        self._images = ImageReader()
+        self._cases: list[Case] = []
+        self._places: dict[str, tuple[Path | None, str]] = {}
+        self._inputs: Counter[str] = Counter()
+        self._first_row: dict[str, Any] = {}
+        self._gold_doubt: str | None = None
+
+    @collector_paused()
+    def read(self) -> list[Case]:
+        file, columns = self._definition._origin.file, self._columns
+        if self.source is None:
+            self._add_rows(self._inline_rows(), file, self._folder)
+        else:
+            for file in find_shards(self._folder, self.source.path, "cases"):
+                rows = read_written_rows(file, columns.known, self.source.sheet, self._warn)
+                self._add_rows(rows, file, file.parent)
+        if not self._cases:
+            raise InputError("there are no cases", file=file, fix="Add a case that has an `input`.")
+        for field, column in columns.chosen.items():
+            if loose(column) not in columns.seen:
+                names = dict.fromkeys([*columns.seen.values(), *paths_in(self._first_row)])
+                raise unknown("column", column, names, f"cases.fields.{field}")
+        self._check_partners()
+        self._warn_of_doubts()
+        return self._cases
+
+    def _inline_rows(self) -> Iterator[Row]:
+        for index, row in enumerate(self._definition.cases):
+            if isinstance(row, Case):
+                row = _WrittenCase(row.model_dump(exclude_defaults=True))
+            elif isinstance(row, Mapping):
+                row = dict(row)
             else:
-                _read_by_shape(field, name, value, fields, metadata)
-        except InputError as error:
-            raise InputError(error.problem, place=name, fix=error.fix) from None
-        except ValueError as error:
-            raise InputError(str(error), place=name, fix="Correct the value.") from None
-    if not fields.get("input", "").strip():
-        raise _no_input(row, layout, columns)
-    if metadata:
-        fields["metadata"] = metadata
-    return fields
+                raise InputError(
+                    f"a case is a mapping, and this is {describe(row)}",
+                    place=f"cases.{index}",
+                    fix="Write {input: ..., expected: ...}.",
+                )
+            yield self._definition._origin.place(f"cases.{index}"), row
 
+    def _add_rows(self, rows: Iterator[Row], file: Path | None, folder: Path) -> None:
+        for place, row in rows:
+            self._first_row = self._first_row or row
+            try:
+                case = self._to_case(self._fields_of(row, folder))
+                if case.id in self._places:
+                    other, first = self._places[case.id]
+                    where = first if other == file else f"{first} of {other}"
+                    raise InputError(
+                        f"the id {quoted(case.id)} is repeated; it is first at {where}",
+                        fix="Give each case an id of its own.",
+                    )
+            except InputError as error:
+                where = ", ".join(filter(None, [place, error.place]))
+                raise InputError(
+                    error.problem, file=file or "", place=where, fix=error.fix
+                ) from None
+            self._places[case.id] = file, place
+            self._cases.append(case)
 
-def _read_by_shape(
-    field: str, name: str, value: Any, fields: dict[str, Any], metadata: dict[str, Any]
-) -> None:
-    if field == GROUND_TRUTH and is_tool_list(value):
-        _keep(fields, "expected_tools", READERS["expected_tools"](value), name)
-    elif field == GROUND_TRUTH and isinstance(value, str | int | float):
-        _keep(fields, "expected", READERS["expected"](value), name)
-    elif field == "metadata" and isinstance(nested := structure_in(value), Mapping):
-        for key, item in as_data(nested).items():
-            _keep(metadata, key, item)
-    else:
-        _keep(metadata, name, as_data(value))
+    def _fields_of(self, row: dict[str, Any], folder: Path) -> dict[str, Any]:
+        case = _Fields(folder, isinstance(row, TableRow))
+        if isinstance(row, _WrittenCase) and "images" in row:
+            self._read(case, "images", "images", row.pop("images"))
+        self._columns.paths.add_to(row)
+        layout = self._columns.layout(tuple(row))
+        for (field, name), value in zip(layout, row.values(), strict=True):
+            try:
+                if field is None:
+                    case.add_metadata(name, as_data(value))
+                elif not (value is None or (case.from_table and not str(value).strip())):
+                    self._read(case, field, name, value)
+            except InputError as error:
+                raise InputError(error.problem, place=name, fix=error.fix) from None
+            except ValueError as error:
+                raise InputError(str(error), place=name, fix="Correct the value.") from None
+        if not case.values.get("input", "").strip():
+            raise self._no_input(row, layout)
+        if case.history:
+            case.values["history"] = case.values.get("history", []) + case.history
+        return case.values
 
+    def _read(self, case: "_Fields", field: str, column: str, value: Any) -> None:
+        if field == GROUND_TRUTH:
+            field = self._field_of_ground_truth(value)
+        if field == "metadata":
+            nested = structure_in(value) if loose(column) != loose(GROUND_TRUTH) else None
+            items = nested if isinstance(nested, Mapping) else {column: value}
+            for key, item in as_data(items).items():
+                case.add_metadata(key, item)
+            return
+        if field in case.columns:
+            raise self._columns.clash(case.columns[field], column, field)
+        case.columns[field] = self.sources[field] = column
+        if field == "images":
+            self._add_images(case, value)
+        elif field == "input" and (chat := _chat_in(value, case.from_table)) is not None:
+            case.history, case.values["input"], images = split_chat(chat)
+            self._add_images(case, images)
+        elif field == "expected":
+            case.values[field] = self._gold(value, column, case.from_table)
+        else:
+            case.values[field] = READERS[field](value)
 
-def _keep(kept: dict[str, Any], key: str, value: Any, column: str | None = None) -> None:
-    if key not in kept:
-        kept[key] = value
-    elif column is None:
-        raise InputError(f"the metadata {quoted(key)} is given twice", fix="Rename one of them.")
-    else:
-        # Columns are compared by name first, so only `ground_truth` can clash as late as this.
-        raise two_columns(
-            key if loose(column) == loose(GROUND_TRUTH) else column, GROUND_TRUTH, key
+    def _add_images(self, case: "_Fields", value: Any) -> None:
+        if images := self._images.read(value, case.folder):
+            case.values.setdefault("images", []).extend(images)
+
+    def _field_of_ground_truth(self, value: Any) -> str:
+        field = "expected" if isinstance(value, str | int | float) else "metadata"
+        field = "expected_tools" if is_tool_list(value) else field
+        return "metadata" if field in self._columns.chosen else field
+
+    def _gold(self, value: Any, column: str, from_table: bool) -> str | list[str] | None:
+        if self._lists == "whole":
+            is_data = isinstance(value, list | tuple | dict)
+            return json.dumps(as_data(value), ensure_ascii=False) if is_data else read_gold(value)
+        spelled = structure_in(value) if from_table or self._lists else value
+        if is_span_record(spelled) or (self._lists and isinstance(spelled, list)):
+            return read_gold(spelled)
+        if self.source and self._gold_doubt is None:
+            self._doubt_gold(self.source, value, spelled, column)
+        return read_gold(value)
+
+    def _doubt_gold(self, source: CaseFile, value: Any, spelled: Any, column: str) -> None:
+        if isinstance(value, str) and _is_list_of_texts(spelled):
+            change = rewritten(source, {}, expected_lists="any")
+            problem = "spells a list, and is compared as one text. If any one item is right"
+        elif isinstance(spelled, dict) and (
+            key := next((key for key in _ANSWER_LISTS if _is_list_of_texts(spelled.get(key))), None)
+        ):
+            change = rewritten(source, {"expected": f"{column}.{key}"})
+            problem = f"is a record, and is compared whole. If any one of its `{key}` is right"
+        else:
+            return
+        self._gold_doubt = (
+            f"A right answer under {quoted(column)} {problem}, write {change}."
+            " If not, set `expected_lists: whole` there."
         )
 
+    def _no_input(self, row: dict[str, Any], layout: list[tuple[str | None, str]]) -> InputError:
+        if any(field == "input" for field, _ in layout):
+            return InputError("the case's input is empty", fix="Fill it in, or remove the row.")
+        if column := self._columns.chosen.get("input"):
+            problem = f"there is no column {quoted(column)} for the case's input"
+            return InputError(problem, fix=suggest(column, paths_in(row)))
+        fix = "Name one `input` (or `question`, `prompt`, `query`)"
+        if self.source:
+            fix += f", or choose it with {rewritten(self.source, {'input': 'NAME'})}"
+        keys = ", ".join(map(quoted, list(row)[:12])) or "no keys"
+        return InputError(f"the case has no `input`; it has {keys}", fix=f"{fix}.")
 
-def _no_input(
-    row: dict[str, Any], layout: list[tuple[str | None, str]], columns: Columns
-) -> InputError:
-    if any(field == "input" for field, _ in layout):
-        return InputError("the case's input is empty", fix="Fill it in, or remove the row.")
-    keys = list(map(str, row))
-    if column := columns.chosen.get("input"):
-        problem = f"there is no column {quoted(column)} for the case's input"
-        return InputError(problem, fix=suggest(column, keys))
-    return InputError(
-        f"the case has no `input`; it has {', '.join(map(quoted, keys[:12])) or 'no keys'}",
-        fix="Name one `input` (or `question`, `prompt`, `query`), or choose it with"
-        " `cases: {path: ..., fields: {input: NAME}}`.",
-    )
+    def _to_case(self, fields: dict[str, Any]) -> Case:
+        if len(dumps(fields)) > MAX_CASE_BYTES:
+            problem = f"the case is larger than the limit of {megabytes(MAX_CASE_BYTES)}"
+            raise InputError(problem, fix="Keep large documents in files that the agent reads.")
+        if not fields.get("id"):
+            # Cases that ask the same of different pictures keep their ids when rows move.
+            asked = "".join([fields["input"], *fields.get("images", ())])
+            hashed = hashlib.sha256(asked.encode(errors="surrogatepass")).hexdigest()[:12]
+            self._inputs[hashed] += 1
+            count = self._inputs[hashed]
+            fields["id"] = hashed if count == 1 else f"{hashed}-{count}"
+        return validated(Case, fields)
+
+    def _check_partners(self) -> None:
+        for case in self._cases:
+            partner = case.paired_with
+            if partner and (partner == case.id or partner not in self._places):
+                file, place = self._places[case.id]
+                raise InputError(
+                    f"`paired_with` is {quoted(partner)}, which is no other case's id",
+                    file=file or "",
+                    place=place,
+                    fix=suggest(partner, (name for name in self._places if name != case.id)),
+                )
+
+    def _warn_of_doubts(self) -> None:
+        if self._gold_doubt:
+            self._warn(self._gold_doubt)
+        if taken := self.sources.get("expected"):
+            metadata = dict.fromkeys(key for case in self._cases for key in case.metadata)
+            if doubt := self._columns.doubt_about_gold(taken, metadata):
+                self._warn(doubt)
+        _warn_of_split_slices({case.category for case in self._cases if case.category}, self._warn)
+        _warn_of_split_slices({tag for case in self._cases for tag in case.tags}, self._warn)
 
 
-def _to_case(fields: dict[str, Any], inputs: Counter[str]) -> Case:
-    if len(dumps(fields)) > MAX_CASE_BYTES:
-        problem = f"the case is larger than the limit of {megabytes(MAX_CASE_BYTES)}"
-        raise InputError(problem, fix="Keep large documents in files that the agent reads.")
-    if not fields.get("id"):
-        hashed = hashlib.sha256(fields["input"].encode(errors="surrogatepass")).hexdigest()[:12]
-        inputs[hashed] += 1
-        fields["id"] = hashed if inputs[hashed] == 1 else f"{hashed}-{inputs[hashed]}"
-    return validated(Case, fields)
+class _WrittenCase(dict[str, Any]):
+    """The row of a `Case` from Python, whose `images` are that field and never metadata."""
+
+
+class _Fields:
+    """The fields of one case as they are read, with the column that each came from."""
+
+    def __init__(self, folder: Path, from_table: bool) -> None:
+        self.folder, self.from_table = folder, from_table
+        self.values: dict[str, Any] = {}
+        self.columns: dict[str, str] = {}
+        self.history: list[dict[str, Any]] = []
+
+    def add_metadata(self, key: str, value: Any) -> None:
+        metadata = self.values.setdefault("metadata", {})
+        if key in metadata:
+            problem = f"the metadata {quoted(key)} is given twice"
+            raise InputError(problem, fix="Rename one of them.")
+        metadata[key] = value
+
+
+def _file_settings(cases: str | CaseFile | list[Any]) -> CaseFile | None:
+    """None when the definition holds the cases itself."""
+    if isinstance(cases, CaseFile):
+        return cases
+    if isinstance(cases, str) or (cases and all(map(_is_file_name, cases))):
+        return CaseFile(path=cases)
+    return None
+
+
+def _is_file_name(item: Any) -> bool:
+    return isinstance(item, str | PathLike) and format_of(Path(item)) in FORMATS
+
+
+def _chat_in(value: Any, from_table: bool) -> Any:
+    if isinstance(value, list | tuple):
+        return value
+    if from_table and isinstance(value, str) and "role" in value:
+        spelled = structure_in(value)
+        return spelled if is_chat(spelled) else None
+    return None
+
+
+def _is_list_of_texts(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and all(type(item) is str for item in value)
+
+
+def _warn_of_split_slices(names: set[str], warn: Warn) -> None:
+    spellings: dict[str, str] = {}
+    for name in sorted(names):
+        first = spellings.setdefault(loose(unicodedata.normalize("NFKC", name)).rstrip("."), name)
+        if first != name:
+            warn(f"{quoted(first)} and {quoted(name)} are spelled differently, so are two slices.")

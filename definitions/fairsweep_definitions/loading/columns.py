@@ -1,10 +1,15 @@
 """Deciding which field of a case each column or key holds."""
 
+import json
+import re
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 from fairsweep_definitions.cases import Case
+from fairsweep_definitions.definition import CaseFile
 from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.files.tables import loose
+from fairsweep_definitions.loading.paths import DottedPaths
 from fairsweep_definitions.mistakes import quoted, unknown
 
 # It holds `expected` or `expected_tools`, by the shape of its value.
@@ -23,10 +28,21 @@ _BY_NAME = (
 _FIELDS = {loose(name): field for field in _BY_NAME for name in (field, *_ALIASES.get(field, ()))}
 
 
+# Beside a column that is only called `answer`, say, one of these may be the real gold.
+_SURE_GOLD = ("expected", "expectedoutput", loose(GROUND_TRUTH))
+_MAYBE_GOLD = re.compile(
+    r"(gold|golden|groundtruth|gt|ideal|expected|reference|target|answer)s?"
+    r"|(gold|golden|groundtruth|gt|ideal|expected|reference|target|correct|right|true|best)"
+    r"(answer|output|response|label|text)s?"
+)
+
+
 class Columns:
     """The field that each column holds. `wanted` are metadata keys that the definition uses."""
 
-    def __init__(self, chosen: Mapping[str, str], wanted: Iterable[str]) -> None:
+    def __init__(
+        self, chosen: Mapping[str, str], wanted: Iterable[str], source: CaseFile | None = None
+    ) -> None:
         self.chosen: dict[str, str] = {}
         for name, column in chosen.items():
             field = name if name in Case.model_fields else _FIELDS.get(loose(name))
@@ -36,15 +52,17 @@ class Columns:
                 problem = f"the field {quoted(name)} or its column is named twice"
                 raise InputError(problem, place=f"cases.fields.{name}", fix="Remove one of them.")
             self.chosen[field] = column
+        self._source = source
         self._fields = {name: field for name, field in _FIELDS.items() if field not in self.chosen}
         self._fields |= {loose(column): field for field, column in self.chosen.items()}
         self._wanted = {loose(key): key for key in sorted(wanted)}
         self._layouts: dict[tuple[str, ...], list[tuple[str | None, str]]] = {}
+        self.paths = DottedPaths(self.chosen.values())
         self.seen: dict[str, str] = {}
 
     @property
     def known(self) -> set[str]:
-        return set(self._fields)
+        return set(self._fields) | self.paths.first_parts
 
     def layout(self, keys: tuple[str, ...]) -> list[tuple[str | None, str]]:
         """For each key: its field, or None, and its name as metadata."""
@@ -58,17 +76,52 @@ class Columns:
         for key in map(str, keys):
             self.seen[loose(key)] = key
             field = self._fields.get(loose(key))
+            is_only_entered = loose(key) in self.paths.entered and field not in self.chosen
+            if is_only_entered and field != "metadata":
+                field = None  # As `context`, say, it could show an arm the gold that it holds.
             if field in holders:
-                raise two_columns(holders[field], key, field)
+                raise self.clash(holders[field], key, field)
             if field is not None:
                 holders[field] = key
             name = self._wanted.get(loose(key), key)
             layout.append((field, key if name in keys else name))
         return layout
 
+    def clash(self, first: str, second: str, field: str) -> InputError:
+        problem = f"both {quoted(first)} and {quoted(second)} hold the case's `{field}`"
+        if self._source is None:
+            return InputError(problem, fix="Rename or remove one of them.")
+        choices = (rewritten(self._source, {field: column}) for column in (first, second))
+        return InputError(problem, fix=f"Choose with {' or '.join(choices)}.")
 
-def two_columns(first: str, second: str, field: str) -> InputError:
-    return InputError(
-        f"both {quoted(first)} and {quoted(second)} hold the case's `{field}`",
-        fix=f"Rename one, or choose with `cases: {{path: ..., fields: {{{field}: {first}}}}}`.",
-    )
+    def doubt_about_gold(self, taken: str, metadata: Iterable[str]) -> str | None:
+        """A warning, if the gold was taken from a column that a better named one stands beside."""
+        if "expected" in self.chosen or loose(taken) in _SURE_GOLD:
+            return None
+        unused = (key for key in metadata if loose(key) not in self._wanted)
+        rival = next((key for key in unused if _MAYBE_GOLD.fullmatch(loose(key))), None)
+        if rival is None:
+            return None
+        fix = "Name the right one `expected`."
+        if self._source:
+            choices = (rewritten(self._source, {"expected": name}) for name in (rival, taken))
+            fix = f"Choose with {' or '.join(choices)}."
+        return (
+            f"{quoted(taken)} was taken as the right answer, though {quoted(rival)} may be. {fix}"
+        )
+
+
+def rewritten(source: CaseFile, fields: Mapping[str, str], **settings: str) -> str:
+    """The definition's `cases` with a change, as a user can paste it."""
+    kept = {name: column for name, column in source.fields.items() if name not in fields}
+    written = source.model_dump(exclude_defaults=True) | {"fields": kept | dict(fields)} | settings
+    return f"`cases: {_flow({key: value for key, value in written.items() if value})}`"
+
+
+def _flow(value: Any) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{_flow(key)}: {_flow(each)}" for key, each in value.items()) + "}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_flow, value))}]"
+    is_plain = re.fullmatch(r"\w[\w./-]*", value) and value.lower() != "null"
+    return str(value) if is_plain else json.dumps(value, ensure_ascii=False)

@@ -8,7 +8,7 @@ from fairsweep_definitions.definition import Definition
 from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.files.json_parser import parse_json
 from fairsweep_definitions.files.parsed import Parsed
-from fairsweep_definitions.files.text import read_text
+from fairsweep_definitions.files.text import read_text, refuse_code_fence
 from fairsweep_definitions.mistakes import describe, validated
 from fairsweep_definitions.origin import Origin
 
@@ -40,6 +40,7 @@ def from_mapping(data: Mapping[str, Any], origin: Origin) -> Definition:
 
 def parse_file(path: Path) -> Parsed:
     """A YAML, JSON or TOML file, by its name. Any other name is read as YAML."""
+    refuse_code_fence(path)
     text = read_text(path)
     with Origin(path).locating():
         if path.suffix.lower() == ".json":

@@ -1,19 +1,31 @@
-"""Reading a replay file: answers that were recorded earlier."""
+"""Reading replay files: answers that were recorded earlier."""
 
+import marshal
+import tempfile
+import weakref
 from collections.abc import Collection, Iterator
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from fairsweep_definitions.answers import Answer, to_answer
-from fairsweep_definitions.errors import InputError
+from fairsweep_definitions.definition import RowFile
+from fairsweep_definitions.encoding import digest, dumps
+from fairsweep_definitions.errors import InputError, SetupError
 from fairsweep_definitions.files.rows import read_written_rows
+from fairsweep_definitions.files.shards import find_shards
 from fairsweep_definitions.files.tables import TableRow, loose
-from fairsweep_definitions.files.text import Warn, ignore
+from fairsweep_definitions.files.text import Warn
 from fairsweep_definitions.limits import MAX_REPS, MEGABYTE
 from fairsweep_definitions.loading.case_fields import structure_in
-from fairsweep_definitions.mistakes import describe, nearest, quoted, unknown
-from fairsweep_definitions.values import as_text
+from fairsweep_definitions.loading.cases import collector_paused
+from fairsweep_definitions.loading.paths import DottedPaths, paths_in
+from fairsweep_definitions.mistakes import describe, nearest, quoted, suggest, unknown
+from fairsweep_definitions.user_code import digest_file
+from fairsweep_definitions.values import as_data, as_text
+
+Source = str | list[str] | RowFile
+# A case's id, a rep, and the answer as JSON.
+Recorded = tuple[str, int, bytes]
 
 _KEYS = ("case", "rep", *Answer.model_fields)
 _FIELDS = {loose(key): key for key in _KEYS}
@@ -21,106 +33,260 @@ _FALLBACKS = {"case": ("caseid", "id"), "output": ("response", "answer")}
 _KNOWN = {*_FIELDS, *(name for names in _FALLBACKS.values() for name in names)}
 _SUBSTANCE = {"output", "messages", "tool_calls", "metadata"}
 _STRUCTURED = ("tool_calls", "messages", "context", "tools", "metadata", "usage")
+_NUMBERING = {"case", "rep"}
+_SHARED_BY_REPS = ("context", "tools", "metadata")
+_BATCH_BYTES = MEGABYTE // 4
 
 
-def read_replay(path: Path, case_ids: Collection[str]) -> Iterator[tuple[str, int, dict[str, Any]]]:
-    """The case id, rep and answer, as JSON data, of each row that is for one of these cases."""
-    wanted = set(case_ids)
-    for case, rep, answer in _read(Path(path), ignore):
-        if case in wanted:
-            if isinstance(answer, str):
-                yield case, rep, {"output": answer}
-            else:
-                yield case, rep, answer.model_dump(exclude_defaults=True)
+def settings_of(source: Source) -> RowFile:
+    return source if isinstance(source, RowFile) else RowFile(path=source)
 
 
-def check_replay(path: Path, case_ids: Collection[str], reps: int, warn: Warn) -> None:
-    """Refuse a file with a wrong row, and warn of answers that are missing or will go unused."""
-    wanted = set(case_ids)
-    used = later = strays = 0
-    stray = ""
-    for case, rep, _ in _read(path, warn):
-        if case not in wanted:
-            strays, stray = strays + 1, stray or case
-        elif rep > reps:
-            later += 1
-        else:
-            used += 1
-    if strays and not used + later:
-        raise InputError(
-            f"no row has the id of a case; its first is {quoted(stray)}",
-            file=path,
-            fix=f"Set each row's `case` to an id, such as {quoted(min(wanted))}.",
-        )
-    if strays:
-        warn(f"{path.name}: rows for unknown cases, like {quoted(stray)}, are unused ({strays:,}).")
-    if later:
-        warn(f"{path.name}: rows past rep {reps} are unused ({later:,}). Raise `reps` to use them.")
-    if used < (due := len(wanted) * reps):
-        warn(f"{path.name} lacks {due - used:,} of {due:,} answers. Those are not measured.")
+def replay_digest(source: Source, folder: Path) -> str:
+    """Changes with anything that changes the answers."""
+    settings = settings_of(source)
+    files = [digest_file(file) for file in find_shards(folder, settings.path)]
+    if len(files) == 1 and not (settings.fields or settings.sheet):
+        return files[0]
+    return digest(files, settings.fields, settings.sheet)
 
 
-def _read(path: Path, warn: Warn) -> Iterator[tuple[str, int, str | Answer]]:
-    """An answer that is only text stays text, which makes reading a large file much quicker."""
-    rows: dict[str, int] = {}
-    taken: dict[str, int] = {}  # One bit for each rep, since a file can have millions of rows.
-    for place, row in read_written_rows(path, _KNOWN, warn=warn):
+class Replay:
+    """The checked answers of a replay. They wait in a temporary file, as they can be millions.
+
+    A wrong row is refused, and answers that are missing or will go unused earn a warning.
+    """
+
+    def __init__(
+        self, source: Source, folder: Path, case_ids: Collection[str], reps: int, warn: Warn
+    ) -> None:
+        settings = settings_of(source)
+        self._files = find_shards(folder, settings.path)
+        self._reader = _Reader(settings, warn)
+        self._spool = tempfile.SpooledTemporaryFile(MEGABYTE)  # noqa: SIM115
+        weakref.finalize(self, self._spool.close)
+        self._sizes: list[int] = []
+        self._fill()
+        self._reader.check_coverage(self._files, case_ids, reps)
+        self.sources = self._reader.sources
+        del self._reader
+
+    def __iter__(self) -> Iterator[Recorded]:
+        self._spool.seek(0)
+        for size in self._sizes:
+            yield from marshal.loads(self._spool.read(size))
+
+    @collector_paused()
+    def _fill(self) -> None:
+        for file in self._files:
+            batch: list[Recorded] = []
+            size = 0
+            for answer in self._reader.read(file):
+                batch.append(answer)
+                size += len(answer[2])
+                if size > _BATCH_BYTES:
+                    self._write(batch)
+                    batch, size = [], 0
+            self._write(batch)
+
+    def _write(self, batch: list[Recorded]) -> None:
         try:
-            fields = _fields_of(row)
-            case = _case_id(fields.pop("case", None))
-            count = rows[case] = rows.get(case, 0) + 1
-            rep = _rep(fields.pop("rep", count))
-            reps = taken.get(case, 0)
-            if reps >> rep & 1:
-                problem = f"case {quoted(case)} already has an answer for rep {rep}"
-                raise InputError(problem, fix="Remove one of the rows, or give it another `rep`.")
-            taken[case] = reps | 1 << rep
-            answer = fields.get("output")
-            if len(fields) > 1 or type(answer) is not str or len(answer) > MEGABYTE:
-                answer = to_answer(fields)
-        except InputError as error:
-            where = ", ".join(filter(None, [place, error.place]))
-            raise InputError(error.problem, file=path, place=where, fix=error.fix) from None
-        except ValueError as error:
-            raise InputError(str(error), file=path, place=place, fix="Shorten it.") from None
-        yield case, rep, answer
+            self._sizes.append(self._spool.write(marshal.dumps(batch)))
+        except OSError as error:
+            problem = f"the replayed answers cannot be put in a temporary file: {error.strerror}"
+            raise SetupError(problem, fix="Free some space, or set TMPDIR.") from None
 
 
-def _fields_of(row: dict[str, Any]) -> dict[str, Any]:
-    fields: dict[str, Any] = {}
-    others: dict[str, Any] = {}
-    from_table = isinstance(row, TableRow)
-    for field, (key, value) in zip(_layout(tuple(row)), row.items(), strict=True):
-        if field is None:
-            others[key] = value
-        elif field == "output" or not (value is None or (from_table and not value.strip())):
-            fields[field] = structure_in(value) if from_table and field in _STRUCTURED else value
-    if others and isinstance(fields.setdefault("metadata", {}), dict):
-        fields["metadata"] = others | fields["metadata"]
-    return fields
+class _Reader:
+    """One reading of a replay's files. `sources` has the column that each field was read from."""
 
+    def __init__(self, settings: RowFile, warn: Warn) -> None:
+        self._sheet, self._warn = settings.sheet, warn
+        self._chosen: dict[str, str] = {}
+        for name, column in settings.fields.items():
+            if loose(name) not in _FIELDS:
+                raise unknown("field", name, _KEYS, f"fields.{name}")
+            if loose(column) in map(loose, self._chosen.values()):
+                problem = f"the column {quoted(column)} is named twice"
+                raise InputError(problem, place=f"fields.{name}", fix="Remove one of them.")
+            self._chosen[_FIELDS[loose(name)]] = column
+        self._fields = {name: field for name, field in _FIELDS.items() if field not in self._chosen}
+        self._fields |= {loose(column): field for field, column in self._chosen.items()}
+        self._paths = DottedPaths(self._chosen.values())
+        self._layouts: dict[tuple[str, ...], list[str | None]] = {}
+        self._plain_keys: tuple[str, ...] = ()
+        self._first_row: dict[str, Any] = {}
+        self._counts: dict[str, int] = {}
+        self._reps: dict[str, int] = {}  # One bit for each rep, since rows can be millions.
+        self.sources: dict[str, str] = {}
 
-@lru_cache(maxsize=256)
-def _layout(keys: tuple[str, ...]) -> list[str | None]:
-    """The field that each key holds, or None for metadata."""
-    names = [loose(key) for key in keys]
-    layout = [_FIELDS.get(name) for name in names]
-    for field, fallbacks in _FALLBACKS.items():
-        for name in fallbacks:
-            if field not in layout and name in names:
-                layout[names.index(name)] = field
-    for key, held in zip(keys, layout, strict=True):
-        if held is not None and layout.count(held) > 1:
-            raise InputError(f"two keys hold `{held}`", fix="Remove one of them.")
+    def read(self, path: Path) -> Iterator[Recorded]:
+        known = {*_KNOWN, *self._fields, *self._paths.first_parts}
+        for place, row in read_written_rows(path, known, self._sheet, self._warn):
+            try:
+                if plain := self._plain(row):
+                    yield plain
+                    continue
+                fields = self._fields_of(row)
+                case = _case_id(fields.pop("case", None))
+                if type(fields.get("output")) is list and _is_one_for_each_rep(fields["output"]):
+                    answers = [self._numbered(case, each) for each in _split_reps(fields)]
+                    yield from (answer for answer in answers if answer[2])
+                elif (answer := self._numbered(case, fields))[2]:
+                    yield answer
+            except InputError as error:
+                where = ", ".join(filter(None, [place, error.place]))
+                raise InputError(error.problem, file=path, place=where, fix=error.fix) from None
+            except ValueError as error:
+                raise InputError(str(error), file=path, place=place, fix="Shorten it.") from None
+
+    def _plain(self, row: dict[str, Any]) -> Recorded | None:
+        """The short way for a row of only an id and a text, which the largest files are made of."""
+        if len(row) != 2 or not self._plain_keys:
+            return None
+        case, output = row.get(self._plain_keys[0]), row.get(self._plain_keys[1])
+        if type(case) is not str or type(output) is not str or len(output) > MEGABYTE:
+            return None
+        case = case.strip()
+        rep, reps = self._counts.get(case, 0) + 1, self._reps.get(case, 0)
+        if not case or rep > MAX_REPS or reps >> rep & 1:
+            return None
+        self._counts[case], self._reps[case] = rep, reps | 1 << rep
+        return case, rep, dumps({"output": output})
+
+    def _numbered(self, case: str, fields: dict[str, Any]) -> Recorded:
+        """With no fields, the answer is missing: it takes up its rep, and its JSON is empty."""
+        count = self._counts[case] = self._counts.get(case, 0) + 1
+        rep = _rep(fields.pop("rep", count))
+        if not fields:
+            return case, rep, b""
+        reps = self._reps.get(case, 0)
+        if reps >> rep & 1:
+            problem = f"case {quoted(case)} already has an answer for rep {rep}"
+            raise InputError(problem, fix="Remove one of the rows, or give it another `rep`.")
+        self._reps[case] = reps | 1 << rep
+        output = fields.get("output")
+        # An answer that is only text needs no validation, which makes a large file much quicker.
+        if len(fields) > 1 or type(output) is not str or len(output) > MEGABYTE:
+            fields = to_answer(fields).model_dump(exclude_defaults=True)
+        return case, rep, dumps(fields)
+
+    def _fields_of(self, row: dict[str, Any]) -> dict[str, Any]:
+        if self._chosen:
+            self._first_row = self._first_row or row
+            self._paths.add_to(row)
+        keys = tuple(row)
+        layout = self._layouts.get(keys) or self._lay_out(keys, row)
+        from_table = type(row) is TableRow
+        fields: dict[str, Any] = {}
+        others: dict[str, Any] = {}
+        for field, (key, value) in zip(layout, row.items(), strict=True):
+            if field is None:
+                others[key] = value
+            elif field == "output" or not (
+                value is None or (from_table and not str(value).strip())
+            ):
+                fields[field] = (
+                    structure_in(value) if from_table and field in _STRUCTURED else value
+                )
+        if "output" in self._chosen and "output" not in fields and "messages" not in fields:
+            return {name: fields[name] for name in _NUMBERING & fields.keys()}
+        if others and isinstance(fields.setdefault("metadata", {}), dict):
+            fields["metadata"] = others | fields["metadata"]
+        if not others and fields.keys() <= _NUMBERING:
+            fields["output"] = ""
+        return fields
+
+    def _lay_out(self, keys: tuple[str, ...], row: dict[str, Any]) -> list[str | None]:
+        """The field that each key holds, or None for metadata."""
+        names = [loose(key) for key in keys]
+        layout = [None if name in self._paths.entered else self._fields.get(name) for name in names]
+        for field, fallbacks in _FALLBACKS.items():
+            for name in fallbacks:
+                is_free = name in names and layout[names.index(name)] is None
+                if is_free and field not in layout and field not in self._chosen:
+                    layout[names.index(name)] = field
         absent = [field for field in _KEYS if field not in layout]
-        if held is None and nearest(key, absent, cutoff=0.85):
-            raise unknown("key", key, absent, "")
-    if _SUBSTANCE.isdisjoint(layout):
-        raise InputError(
-            f"the row holds no answer; it has {', '.join(map(quoted, keys[:12])) or 'no keys'}",
-            fix="Put the answer's text under `output`, or its transcript under `messages`.",
-        )
-    return layout
+        for key, held in zip(keys, layout, strict=True):
+            if held is not None and layout.count(held) > 1:
+                raise InputError(f"two keys hold `{held}`", fix="Remove one of them.")
+            if held is not None:
+                self.sources[held] = key
+            # With `fields`, the file is another tool's, and its names are not misspellings of ours.
+            elif not self._chosen and nearest(key, absent, cutoff=0.85):
+                raise unknown("key", key, absent, "")
+        self._require_case_and_answer(layout, row)
+        self._layouts[keys] = layout
+        if len(keys) == 2 and set(layout) == {"case", "output"}:
+            self._plain_keys = keys if layout[0] == "case" else keys[::-1]
+        return layout
+
+    def _require_case_and_answer(self, layout: list[str | None], row: dict[str, Any]) -> None:
+        has = ", ".join(map(quoted, list(row)[:12])) or "no keys"
+        advice = "choose it with `replay: {path: ..., fields: {%s: NAME}}`."
+        if _SUBSTANCE.isdisjoint([*layout, *self._chosen]):
+            fix = "Put its text under `output` or its transcript under `messages`, or "
+            raise InputError(f"the row holds no answer; it has {has}", fix=fix + advice % "output")
+        if "case" not in layout:
+            column = self._chosen.get("case")
+            fix = suggest(column, paths_in(row)) if column else "Set `case` on every row, or "
+            problem = f"no {quoted(column or 'case')} gives the id of a case; the row has {has}"
+            raise InputError(problem, fix=fix if column else fix + advice % "case")
+
+    def check_coverage(self, files: list[Path], wanted: Collection[str], reps: int) -> None:
+        for field, column in self._chosen.items():
+            if field not in self.sources and self._first_row:
+                raise unknown("column", column, paths_in(self._first_row), f"fields.{field}")
+        name = files[0].name + f" and {len(files) - 1:,} more" * (len(files) > 1)
+        strays = {case: bits.bit_count() for case, bits in self._reps.items() if case not in wanted}
+        known = [bits for case, bits in self._reps.items() if case in wanted]
+        later = sum((bits >> reps + 1).bit_count() for bits in known)
+        used = sum(bits.bit_count() for bits in known) - later
+        stray, warn = quoted(next(iter(strays), "")), self._warn
+        if strays and not known:
+            raise InputError(
+                f"no row has the id of a case; its first is {stray}",
+                file=files[0],
+                fix=f"Set each row's `case` to an id, such as {quoted(min(wanted))}, or choose the"
+                " cases' own `id` column under their `fields`.",
+            )
+        if strays:
+            unused = sum(strays.values())
+            warn(f"{name}: rows for unknown cases, like {stray}, are unused ({unused:,}).")
+        if later:
+            warn(f"{name}: rows past rep {reps} are unused ({later:,}). Raise `reps` to use them.")
+        if used < (due := len(wanted) * reps):
+            warn(f"{name} lacks {due - used:,} of {due:,} answers. Those are not measured.")
+
+
+def _is_one_for_each_rep(output: list[Any]) -> bool:
+    """Else it is the parts or messages of one answer."""
+    return not any(isinstance(item, dict) for item in output)
+
+
+def _split_reps(fields: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """The fields of each answer in a row whose `output` is a list. A null is a missing answer."""
+    count = len(fields["output"])
+    if "rep" in fields:
+        problem = "the row has a `rep`, and also a list of outputs, one for each rep"
+        raise InputError(problem, fix="Remove `rep`.")
+    own = [name for name in fields if name not in _SHARED_BY_REPS]
+    for name in own:
+        if not isinstance(fields[name], list) or len(fields[name]) != count:
+            problem = f"`output` holds {count} answers, and `{name}` is not a list of as many"
+            raise InputError(problem, fix="Give one for each answer, or each answer its own row.")
+    metadata = fields["metadata"] if isinstance(fields.get("metadata"), dict) else {}
+    scores = {key: value for key, value in as_data(metadata).items() if _are_scores(value, count)}
+    for index, output in enumerate(fields["output"]):
+        answer = fields | {name: fields[name][index] for name in own}
+        if scores:
+            answer["metadata"] = metadata | {key: each[index] for key, each in scores.items()}
+        yield {} if output is None else answer
+
+
+def _are_scores(value: Any, count: int) -> bool:
+    is_list = isinstance(value, list) and len(value) == count
+    return is_list and all(isinstance(item, int | float | None) for item in value)
 
 
 def _case_id(value: Any) -> str:

@@ -12,8 +12,9 @@ from fairsweep_definitions.answers import to_answer
 from fairsweep_definitions.cases import Case
 from fairsweep_definitions.definition import ARM_KEYS, Arm, Definition
 from fairsweep_definitions.errors import InputError
-from fairsweep_definitions.files.text import require_file
+from fairsweep_definitions.files.shards import find_shards
 from fairsweep_definitions.limits import MAX_ARMS, MAX_SOURCE_FILES
+from fairsweep_definitions.loading.replays import settings_of
 from fairsweep_definitions.mistakes import quoted, unknown
 from fairsweep_definitions.origin import at
 from fairsweep_definitions.plan import PlannedArm
@@ -125,7 +126,7 @@ def _check_arm(arm: Arm, definition: Definition, cases: list[Case], folder: Path
         elif arm.command is not None:
             _check_command(arm.command, folder, is_sandboxed=definition.workspace is not None)
         elif arm.replay is not None:
-            require_file(folder, arm.replay, "")
+            find_shards(folder, settings_of(arm.replay).path)
         elif arm.constant is not None:
             to_answer(arm.constant)
         elif isinstance(arm.oracle, str):

@@ -41,7 +41,7 @@ def gold_as_read(case: Case, options: Mapping[str, Any]) -> str | None:
     if case.expected and (pattern := options.get("extract_expected")):
         # A pattern that times out, or comes from the case, leaves the whole text as the gold.
         with suppress(PatternTooSlow, ValueError):
-            gold = search_here(last_capture, compiled(pattern), case.expected) or gold
+            gold = search_here(last_capture, compiled(pattern), case.golds[0]) or gold
     return gold
 
 

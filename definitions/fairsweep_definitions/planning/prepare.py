@@ -13,9 +13,9 @@ from fairsweep_definitions.checks.catalogue.graph import CheckGraph
 from fairsweep_definitions.definition import Definition
 from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.files.text import Warn
-from fairsweep_definitions.loading.cases import read_cases
+from fairsweep_definitions.loading.cases import CaseReader
 from fairsweep_definitions.loading.definition import from_mapping, load
-from fairsweep_definitions.loading.replays import check_replay
+from fairsweep_definitions.loading.replays import Replay
 from fairsweep_definitions.mistakes import quoted, suggest, validated
 from fairsweep_definitions.origin import Origin, at
 from fairsweep_definitions.plan import Plan
@@ -32,6 +32,7 @@ from fairsweep_definitions.planning.gates import (
 from fairsweep_definitions.planning.simulated_user import plan_user
 from fairsweep_definitions.planning.stop_early import cut_stop_early, plan_stop_early
 from fairsweep_definitions.planning.subsets import check_cut, cut_cases, cut_plan
+from fairsweep_definitions.planning.unseen import unseen_columns
 from fairsweep_definitions.planning.workspaces import WorkspacePlanner
 from fairsweep_definitions.user_code import load_function
 
@@ -51,7 +52,8 @@ def prepare(source: Source, cut: Subset = _WHOLE) -> Benchmark:
     with origin.locating():
         definition = _working_copy(written, cut)
         check_models(definition)
-        cases = read_cases(written, folder, _metadata_in_use(definition), warnings.append)
+        reader = CaseReader(written, folder, _metadata_in_use(definition), warnings.append)
+        cases = reader.read()
         check_invariants(definition.invariants, cases, folder)
         _check_exposed(definition, cases, warnings.append)
         arms = plan_arms(definition, cases, folder)
@@ -67,11 +69,14 @@ def prepare(source: Source, cut: Subset = _WHOLE) -> Benchmark:
         cut_stop_early(plan)
     with origin.locating():
         workspaces.freeze(kept)
-    _check_replays(plan, cases, folder, warnings.append)
+        replays = _read_replays(plan, arms, cases, folder, warnings.append)
+    warnings += unseen_columns(plan, cases, reader.source)
     plan.warnings = list(dict.fromkeys(warnings + plan.warnings))
     ids = {case.id for case in kept}
     file = folder / origin.file.name if origin.file else None
-    return Benchmark(plan, [case for case in cases if case.id in ids], folder, file)
+    return Benchmark(
+        plan, [case for case in cases if case.id in ids], folder, file, reader.sources, replays
+    )
 
 
 def _read(source: Source) -> Definition:
@@ -136,10 +141,20 @@ def _plan(definition: Definition, arms: Arms, ordered: list[Case], folder: Path)
     )
 
 
-def _check_replays(plan: Plan, cases: list[Case], folder: Path, warn: Warn) -> None:
-    files = dict.fromkeys(arm.settings.replay for arm in plan.arms.values())
-    for file in filter(None, files):
-        check_replay(folder / file, [case.id for case in cases], plan.definition.reps, warn)
+def _read_replays(
+    plan: Plan, arms: Arms, cases: list[Case], folder: Path, warn: Warn
+) -> dict[str, Replay]:
+    ids = {case.id for case in cases}
+    replays: dict[str, Replay] = {}
+    by_source: dict[str, Replay] = {}
+    for name, arm in plan.arms.items():
+        if (source := arm.settings.replay) is not None:
+            if repr(source) not in by_source:
+                with at(f"{arms.place(name)}.replay"):
+                    replay = Replay(source, folder, ids, plan.definition.reps, warn)
+                by_source[repr(source)] = replay
+            replays[name] = by_source[repr(source)]
+    return replays
 
 
 def check_invariants(references: Sequence[str], cases: list[Case], folder: Path) -> None:

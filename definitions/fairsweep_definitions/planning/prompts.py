@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from fairsweep_definitions.cases import GOLD, Case, visible
+from fairsweep_definitions.cases import GOLD, Case, oracle_values, visible
 from fairsweep_definitions.definition import Arm, FileText
 from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.files.text import read_text, require_file
@@ -13,7 +13,7 @@ from fairsweep_definitions.mistakes import quoted, unknown
 from fairsweep_definitions.templates import names_in, render
 
 _GIVEN = (
-    "id", "input", "context", "history", "tools", "metadata",
+    "id", "input", "context", "history", "tools", "metadata", "images",
     "rep", "session", "system", "params", "model",
 )  # fmt: skip
 _MOST_TRIALS = 200
@@ -41,7 +41,7 @@ def check_oracle(template: str, cases: Sequence[Case]) -> None:
         )
     _refuse_unknown(names_in(template), list(Case.model_fields))
     for case in _one_of_each_shape(cases):
-        _try(template, case, case.model_dump() | {"expected": case.expected or ""})
+        _try(template, case, oracle_values(case))
 
 
 def inlined(text: str | FileText, folder: Path) -> str:
@@ -57,6 +57,8 @@ def for_case(case: Case, fix: str = "Use only what every case has.") -> Iterator
     try:
         yield
     except ValueError as error:
+        if "the limit of" in str(error):
+            fix = "Remove a loop inside a loop, or whatever else repeats."
         raise InputError(f"for case {quoted(case.id)}, {error}", fix=fix) from None
 
 

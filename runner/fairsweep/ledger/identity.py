@@ -11,8 +11,8 @@ from typing import Any
 from fairsweep_definitions.cases import Case, visible
 from fairsweep_definitions.definition import WorkspaceSettings
 from fairsweep_definitions.encoding import digest
+from fairsweep_definitions.loading.replays import replay_digest
 from fairsweep_definitions.plan import Plan, PlannedCheck, PlannedModel
-from fairsweep_definitions.user_code import digest_file
 from fairsweep_definitions.workspaces import start_of
 
 FREE = "free"
@@ -93,7 +93,7 @@ def scoring_stamp(plan: Plan, name: str, folder: Path, case_contents: list[str])
             arm.settings.model_dump(mode="json", include=_FREE_SHAPING, exclude_defaults=True)
         )
     if arm.settings.replay:
-        source.append(digest_file(folder / arm.settings.replay))
+        source.append(replay_digest(arm.settings.replay, folder))
     if lender := arm.settings.shuffle:
         source += [arm_identity(plan, lender), helper_identities(plan, lender)]
         source += [scoring_stamp(plan, lender, folder, []), _ordered(arm.sample), case_contents]

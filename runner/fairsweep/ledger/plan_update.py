@@ -11,7 +11,7 @@ from fairsweep_definitions.benchmark import Benchmark
 from fairsweep_definitions.cases import Case, shuffled
 from fairsweep_definitions.encoding import digest, dumps, loads
 from fairsweep_definitions.errors import InputError
-from fairsweep_definitions.loading.replays import read_replay
+from fairsweep_definitions.loading.replays import Replay
 from fairsweep_definitions.plan import Plan
 
 OnChange = Literal["refuse", "redo", "keep"]
@@ -134,7 +134,7 @@ class PlanUpdate:
             for table in ("scenarios",) if arm.paid else ("scenarios", "answers"):
                 self._execute(f"DELETE FROM {table} WHERE arm_number = ?", (number,))
         if arm.settings.replay:
-            self._store_replay(number, arm.settings.replay)
+            self._store_replay(number, self._benchmark.replays[name])
 
     def _version_of_arm(self, name: str, shaped_by: str) -> _Version | None:
         """The stored version whose answers the arm takes."""
@@ -182,12 +182,11 @@ class PlanUpdate:
         (self._kept if is_kept else self._outdated).append(change)
         return is_kept
 
-    def _store_replay(self, arm_number: int, path: str) -> None:
+    def _store_replay(self, arm_number: int, replay: Replay) -> None:
         self._execute("DELETE FROM replays WHERE arm_number = ?", (arm_number,))
         numbers = self._case_numbers
         rows = (
-            (numbers[case], arm_number, rep, dumps(answer))
-            for case, rep, answer in read_replay(self._benchmark.folder / path, numbers)
+            (numbers[case], arm_number, rep, body) for case, rep, body in replay if case in numbers
         )
         self._ledger.connection.executemany(
             "INSERT INTO replays (case_number, arm_number, rep, body) VALUES (?, ?, ?, ?)", rows

@@ -3,9 +3,8 @@ import json
 import pytest
 
 from fairsweep_definitions.answers import Answer, to_answer
-from fairsweep_definitions.loading.replays import read_replay
 from tests.support.cli import sums
-from tests.support.loading import prepared, refusal, write
+from tests.support.loading import prepared, refusal, replayed_from, write
 
 
 def asks(*calls):
@@ -87,14 +86,14 @@ def replaying(folder, *rows):
 def test_rows_without_a_rep_are_numbered_in_file_order(tmp_path):
     rows = [(7, "a"), ("other", "b"), (8, "c"), (7, "d\ud800")]
     text = "\n".join(json.dumps({"case": case, "output": output}) for case, output in rows)
-    replayed = read_replay(write(tmp_path / "r.json", text), ["7", "8"])
+    replayed = replayed_from(write(tmp_path / "r.json", text), ["7", "8"])
     found = [(case, rep, answer["output"]) for case, rep, answer in replayed]
     assert found == [("7", 1, "a"), ("8", 1, "c"), ("7", 2, "d\ud800")]
 
 
 def test_a_table_of_answers_keeps_unknown_calls_apart_from_none(tmp_path):
     text = "Last month\nCase;Rep;Output;Tool Calls;reward\n007;2;no;;1\n007;1;;[];0\n"
-    assert list(read_replay(write(tmp_path / "r.csv", text.encode("utf-16")), ["007"])) == [
+    assert list(replayed_from(write(tmp_path / "r.csv", text.encode("utf-16")), ["007"])) == [
         ("007", 2, {"output": "no", "metadata": {"reward": "1"}}),
         ("007", 1, {"tool_calls": [], "metadata": {"reward": "0"}}),
     ]

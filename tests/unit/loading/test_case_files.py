@@ -75,7 +75,7 @@ def test_files_as_people_save_them_give_the_clean_cases(tmp_path, name):
         ("c.jsonl", '{"input": "a"}\n{"input": \n', ["line 2", "not valid JSON"]),
         ("c.jsonl", '{"input": "a"}\n{"input": "b", "input": "c"}', ["line 2", "repeated"]),
         ("c.jsonl", '{"input": "a"}\n"b"', ["line 2", "expected a mapping"]),
-        ("c.jsonl", '{"input": "a", "expected": ["b"]}', ["line 1, expected", "found a list"]),
+        ("c.jsonl", '{"input": "a", "expected": [["b"]]}', ["line 1, expected", "holds lists"]),
         ("c.jsonl", '{"input": "a", "answer": "b", "ground_truth": "c"}', ["`ground_truth`"]),
         ("c.jsonl", '{"id": "a", "input": "a", "paired_with": "b"}', ["line 1", "paired_with"]),
         ("c.jsonl", '{"input": "a", "expected_tools": [{"name": "t", "arg": 1}]}', ["key `arg`"]),

@@ -41,6 +41,7 @@ async def converse(
         if said is None:
             break
         values: dict[str, Any] = given | {"input": said, "history": case.history + dialogue}
+        values["images"] = case.images if len(answers) == len(turns) else []
         # Only a Python agent could change what the next task is given.
         request = Request(
             **(copy.deepcopy(values) if settings.python else values),
@@ -51,7 +52,9 @@ async def converse(
         )
         if isinstance(settings.prompt, str):
             try:
-                request.input = render(settings.prompt, as_data(request))
+                request.input = render(
+                    settings.prompt, as_data(request) | {"images": request.images}
+                )
             except ValueError as error:
                 raise BadTemplate(f"the arm's prompt failed: {error}") from None
         answers.append(await agent(request))

@@ -1,7 +1,7 @@
 """The arms whose answers cost nothing: replay, shuffle, constant and oracle."""
 
 from fairsweep_definitions.answers import Answer, ToolCall, to_answer
-from fairsweep_definitions.cases import Case
+from fairsweep_definitions.cases import Case, oracle_values
 from fairsweep_definitions.definition import Arm
 from fairsweep_definitions.outcomes import Outcome, failed
 from fairsweep_definitions.templates import render
@@ -17,7 +17,8 @@ def free_outcome(arm: Arm, case: Case, assignment: Assignment) -> Outcome:
         return _oracle(arm, case)
     if "given" not in assignment:
         if arm.replay is not None:
-            return failed("missing", f"{arm.replay} has no row for this case and rep")
+            file = arm.replay if isinstance(arm.replay, str) else "the replay"
+            return failed("missing", f"{file} has no row for this case and rep")
         return failed("missing", f"{arm.shuffle} has no answer to another case to lend")
     answer = to_answer(assignment["given"])
     return Outcome(answer=answer, latency_ms=answer.latency_ms, cost_usd=answer.cost_usd)
@@ -28,10 +29,10 @@ def _oracle(arm: Arm, case: Case) -> Outcome:
         ToolCall(name=tool.name, arguments=tool.arguments or {})
         for tool in case.expected_tools or ()
     ]
-    output = case.expected or ""
+    output = next(iter(case.golds), "")
     if isinstance(arm.oracle, str):
         try:
-            output = render(arm.oracle, case.model_dump() | {"expected": output})
+            output = render(arm.oracle, oracle_values(case))
         except ValueError as error:
             return failed("crashed", f"the oracle's template failed: {error}")
     return Outcome(answer=Answer(output=output, tool_calls=calls))

@@ -47,6 +47,7 @@ class Request:
     params: dict[str, Any] = field(default_factory=dict)
     metadata: dict[str, Any] = field(default_factory=dict)
     model: str | None = None
+    images: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self._channel: AgentChannel | None = None
@@ -135,4 +136,7 @@ def connect(
 
 def as_data(request: Request) -> dict[str, Any]:
     """The request as templates, `http` arms and `command` arms get it."""
-    return {item.name: getattr(request, item.name) for item in fields(request)}
+    data = {item.name: getattr(request, item.name) for item in fields(request)}
+    if not request.images:
+        del data["images"]  # A service may refuse a key that it does not know.
+    return data

@@ -72,7 +72,7 @@ class GoldCheck(TextCheck):
     def gold(self, case: Case) -> str:
         if self.value is not None:
             return self.value
-        expected = case.expected or ""
+        expected = next(iter(case.golds), "")
         if self.extract_expected is not None:
             expected = search_here(last_capture, compiled(self.extract_expected), expected) or ""
         return expected.strip()

@@ -65,7 +65,7 @@ class Subject:
 
     @property
     def expected(self) -> str | None:
-        return _unless_blank(self.case.expected)
+        return _unless_blank(next(iter(self.case.golds), None))
 
     @property
     def criteria(self) -> str | None:

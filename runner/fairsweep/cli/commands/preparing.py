@@ -1,14 +1,16 @@
 """The commands that come before a run."""
 
+import json
 import shlex
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from fairsweep.cli import flags
 from fairsweep.cli.output import notice, print_json, print_lines
+from fairsweep.reports.view.formats import shortened
 from fairsweep.terminal import printable
 from fairsweep_definitions.errors import InputError, SetupError
 
@@ -22,6 +24,8 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 command = app.command(rich_help_panel="Before spending")
+
+_MOST_SHOWN = 1000
 
 
 @command
@@ -57,6 +61,25 @@ def validate(
     print(printable(f"  arms    {', '.join(outline['arms'])}"))
     print(printable(f"  checks  {', '.join(outline['checks'])}"))
     print(f"  tasks   {outline['tasks']:,}")
+    metadata = {"metadata": ", ".join(outline["metadata"])} if outline["metadata"] else {}
+    _print_table("Each field of a case, and its column:", outline["fields"] | metadata)
+    for arm, fields in outline["replay_fields"].items():
+        _print_table(f"Each field that arm {arm} replays, and its column:", fields)
+    first = outline["first_case"]
+    _print_table(f"The first case, as arm {first['arm']} sees it:", first["sees"])
+    _print_table("Its gold, which only an oracle sees:", first["gold"])
+
+
+def _print_table(title: str, values: dict[str, Any]) -> None:
+    if not values:
+        return
+    print(printable(f"\n{title}"))
+    width = max(map(len, values))
+    for name, value in values.items():
+        text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        lines = shortened(text, _MOST_SHOWN).splitlines() or [""]
+        for index, line in enumerate(lines):
+            print(printable(f"  {'' if index else name:{width}}  {line}".rstrip()))
 
 
 @command
