@@ -51,7 +51,8 @@ def refusal(function, *arguments, **keywords):
 
 def replayed_from(path, ids, warn=print, **source):
     replay = Replay(RowFile(path=path.name, **source), path.parent, ids, 1, warn)
-    return [(case, rep, json.loads(body)) for case, rep, body in replay if case in ids]
+    rows = (row for chunk in replay.chunks() for row in chunk)
+    return [(case, rep, json.loads(body)) for case, rep, body in rows if case in ids]
 
 
 def lines(*rows):

@@ -35,7 +35,7 @@ _SUBSTANCE = {"output", "messages", "tool_calls", "metadata"}
 _STRUCTURED = ("tool_calls", "messages", "context", "tools", "metadata", "usage")
 _NUMBERING = {"case", "rep"}
 _SHARED_BY_REPS = ("context", "tools", "metadata")
-_BATCH_BYTES = MEGABYTE // 4
+_CHUNK_BYTES = 2 * MEGABYTE
 
 
 def settings_of(source: Source) -> RowFile:
@@ -71,27 +71,28 @@ class Replay:
         self.sources = self._reader.sources
         del self._reader
 
-    def __iter__(self) -> Iterator[Recorded]:
+    def chunks(self) -> Iterator[list[Recorded]]:
+        """The answers in the files' order, some megabytes at a time."""
         self._spool.seek(0)
         for size in self._sizes:
-            yield from marshal.loads(self._spool.read(size))
+            yield marshal.loads(self._spool.read(size))
 
     @collector_paused()
     def _fill(self) -> None:
         for file in self._files:
-            batch: list[Recorded] = []
+            chunk: list[Recorded] = []
             size = 0
             for answer in self._reader.read(file):
-                batch.append(answer)
+                chunk.append(answer)
                 size += len(answer[2])
-                if size > _BATCH_BYTES:
-                    self._write(batch)
-                    batch, size = [], 0
-            self._write(batch)
+                if size > _CHUNK_BYTES:
+                    self._write(chunk)
+                    chunk, size = [], 0
+            self._write(chunk)
 
-    def _write(self, batch: list[Recorded]) -> None:
+    def _write(self, chunk: list[Recorded]) -> None:
         try:
-            self._sizes.append(self._spool.write(marshal.dumps(batch)))
+            self._sizes.append(self._spool.write(marshal.dumps(chunk)))
         except OSError as error:
             problem = f"the replayed answers cannot be put in a temporary file: {error.strerror}"
             raise SetupError(problem, fix="Free some space, or set TMPDIR.") from None
