@@ -153,7 +153,7 @@ class _Reader:
         if not case or rep > MAX_REPS or reps >> rep & 1:
             return None
         self._counts[case], self._reps[case] = rep, reps | 1 << rep
-        return case, rep, dumps({"output": output})
+        return case, rep, b'{"output":%b}' % dumps(output)
 
     def _numbered(self, case: str, fields: dict[str, Any]) -> Recorded:
         """With no fields, the answer is missing: it takes up its rep, and its JSON is empty."""
@@ -170,7 +170,8 @@ class _Reader:
         # An answer that is only text needs no validation, which makes a large file much quicker.
         if len(fields) > 1 or type(output) is not str or len(output) > MEGABYTE:
             fields = to_answer(fields).model_dump(exclude_defaults=True)
-        return case, rep, dumps(fields)
+        # A copy, since what orjson returns holds on to kilobytes however short it is.
+        return case, rep, bytes(memoryview(dumps(fields)))
 
     def _fields_of(self, row: dict[str, Any]) -> dict[str, Any]:
         if self._chosen:
