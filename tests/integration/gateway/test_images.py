@@ -1,0 +1,58 @@
+"""A case's images, on their way to arms, judges and workers."""
+
+import json
+
+import pytest
+
+import fairsweep
+from fairsweep.ledger.reader import Ledger
+from fairsweep.reports.case_view import case_view
+from tests.support.cli import fairsweep as command
+from tests.support.cli import sums, write_definition
+from tests.support.loading import PNG, PNG_URL, lines, write
+from tests.support.sweeps import EXACT, RUBRIC
+
+DATA = PNG_URL.partition(",")[2]
+CASES = {"path": "cases.jsonl", "fields": {"images": "picture"}}
+PROTOCOLS = {
+    "chat": ({}, {"type": "image_url", "image_url": {"url": PNG_URL}}),
+    "responses": ({"api": "responses"}, {"type": "input_image", "image_url": PNG_URL, "detail": "auto"}),
+    "messages": ({"provider": "anthropic"}, {"type": "base64", "media_type": "image/png", "data": DATA}),
+    "gemini": ({"provider": "gemini"}, {"mimeType": "image/png", "data": DATA}),
+}
+
+
+@pytest.fixture(autouse=True)
+def cases(tmp_path):
+    write(tmp_path / "dot.png", PNG)
+    write(tmp_path / "cases.jsonl", lines(sums(1)[0] | {"picture": "dot.png"}))
+
+
+@pytest.mark.parametrize(("model", "part"), PROTOCOLS.values(), ids=PROTOCOLS)
+def test_the_arm_and_the_judge_get_the_picture_and_a_new_one_outdates_both(tmp_path, provider, model, part):
+    definition = write_definition(
+        tmp_path,
+        cases=CASES,
+        models={"adder": provider.model(**model), "grader": provider.model("judge", **model)},
+        judge="grader",
+        arms={"solver": {"model": "adder"}},
+        checks={"sound": RUBRIC},
+        limits={"budget_usd": 5},
+    )
+    run = fairsweep.run(definition, out=tmp_path / "out")
+    assert run.result["tasks"]["done"] == 1
+    assert [json.dumps(part) in json.dumps(sent["body"]) for sent in provider.requests] == [True] * 2
+    write(tmp_path / "dot.png", PNG + b"\0")
+    with pytest.raises(fairsweep.InputError, match="discard paid answers.*images"):
+        fairsweep.run(definition, out=tmp_path / "out")
+
+
+def test_workers_get_the_picture_from_the_run_and_its_page_shows_it(tmp_path, redis_server, spawn):
+    write(tmp_path / "agent.py", "def answer(request):\n    return request.images[0]\n")
+    arms = {"looks": {"python": "agent:answer"}}
+    definition = write_definition(tmp_path, cases=CASES, arms=arms, checks={"right": EXACT})
+    assert command(tmp_path, "run", definition, "--out", "out", "--hold").returncode == 0
+    (tmp_path / "dot.png").unlink()
+    assert command(tmp_path, "resume", "out", "--broker", redis_server.url, "--workers", 1).returncode == 0
+    with Ledger.open(tmp_path / "out") as ledger:
+        assert case_view(ledger, "sum-0")["arms"][0]["reps"][0]["answer"]["output"] == PNG_URL
