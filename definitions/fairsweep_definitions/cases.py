@@ -1,7 +1,7 @@
 """A case: one input, with what is known about a right answer to it."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
@@ -93,3 +93,9 @@ def shuffled(cases: Iterable[Case], seed: int) -> list[Case]:
     A sample is its first cases, so a larger sample contains a smaller one.
     """
     return sorted(cases, key=lambda case: hashlib.sha256(f"{seed}:{case.id}".encode()).digest())
+
+
+def user_content(text: str, images: Sequence[str]) -> str | list[dict[str, Any]]:
+    """The content of a chat message, which is in parts only if it has images."""
+    parts = [{"type": "image_url", "image_url": {"url": url}} for url in images]
+    return [*parts, {"type": "text", "text": text}] if parts else text

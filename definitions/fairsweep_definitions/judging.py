@@ -16,6 +16,7 @@ class Question:
     user: str
     judge: str | None = None
     vote: int = 0
+    images: tuple[str, ...] = field(default=(), kw_only=True)
     check: str = field(default="", compare=False, kw_only=True)
 
 

@@ -10,6 +10,7 @@ from fairsweep.scheduler.session import Observer
 from fairsweep_definitions.benchmark import Benchmark
 from fairsweep_definitions.cases import shuffled
 from fairsweep_definitions.plan import Plan
+from fairsweep_definitions.transcripts import text_of
 from fairsweep_workers.coordinator.events import NANO
 from fairsweep_workers.gateway.calls import ModelQuirks, output_cap
 from fairsweep_workers.gateway.prices import cost_of, most_cost_of, to_nano
@@ -88,7 +89,7 @@ def _weighted_cases(benchmark: Benchmark) -> dict[str, float]:
 def _least_cost(plan: Plan, unsent: UnsentCall) -> int:
     """A prompt of long tokens, all of them cached, and a reply of one token."""
     call = unsent.call
-    said = sum(len(str(message.get("content"))) for message in call.request["messages"])
+    said = sum(len(text_of(message)) for message in call.request["messages"])
     tokens = said // _MOST_BYTES_IN_A_TOKEN
     return 0 if unsent.vote else cost_of(call.model.rates, tokens, 1, cached=tokens)
 

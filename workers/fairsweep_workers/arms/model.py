@@ -3,6 +3,7 @@
 from typing import Any
 
 from fairsweep_definitions.answers import Answer, ToolCall
+from fairsweep_definitions.cases import user_content
 from fairsweep_definitions.encoding import loads
 from fairsweep_workers.arms.request import Request
 from fairsweep_workers.gateway.calls import Call
@@ -16,9 +17,8 @@ def chat_request(request: Request, has_prompt: bool) -> dict[str, Any]:
     if request.context and not has_prompt:
         content = "\n\n".join(["Context:", *request.context, content])
     system = [{"role": "system", "content": request.system}] if request.system else []
-    chat: dict[str, Any] = {
-        "messages": [*system, *request.history, {"role": "user", "content": content}]
-    }
+    user = {"role": "user", "content": user_content(content, request.images)}
+    chat: dict[str, Any] = {"messages": [*system, *request.history, user]}
     if request.tools:
         chat["tools"] = [_chat_tool(tool) for tool in request.tools]
     return chat

@@ -4,6 +4,7 @@ import asyncio
 import dataclasses
 from typing import Any
 
+from fairsweep_definitions.cases import user_content
 from fairsweep_definitions.checks.judge.reply import read_reply
 from fairsweep_definitions.encoding import digest
 from fairsweep_definitions.judging import Question, Ruling
@@ -27,7 +28,7 @@ def judge_request(question: Question, reminded: bool = False) -> dict[str, Any]:
     return {
         "messages": [
             {"role": "system", "content": system},
-            {"role": "user", "content": question.user},
+            {"role": "user", "content": user_content(question.user, question.images)},
         ]
     }
 
@@ -43,7 +44,9 @@ class TaskJudge:
         if alias not in self._gateway.models:
             return Ruling(None, "no judge is set up", fault="judge_provider")
         identity = self._gateway.models[alias].identity
-        key = digest(identity, question.system, question.user, question.vote)
+        key = digest(
+            identity, question.system, question.user, question.vote, images=list(question.images)
+        )
         if key in self._stored:
             stored = self._stored[key]
             return Ruling(**{name: stored[name] for name in _RULING_FIELDS})

@@ -42,6 +42,7 @@ class Quote:
     label: str
     text: str
     is_diff: bool = False
+    image: str = ""  # A data URL, which a page draws in place of the text.
 
     def tone_of(self, line: str) -> Tone:
         """In a diff, added lines are good and removed ones bad."""
