@@ -52,7 +52,7 @@ def test_the_arm_and_the_judge_get_the_picture_and_a_new_one_outdates_both(
         True
     ] * 2
     write(tmp_path / "dot.png", PNG + b"\0")
-    with pytest.raises(fairsweep.InputError, match="discard paid answers.*images"):
+    with pytest.raises(fairsweep.InputError, match=r"discard paid answers.*images"):
         fairsweep.run(definition, out=tmp_path / "out")
 
 
