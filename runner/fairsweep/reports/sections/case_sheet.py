@@ -67,7 +67,14 @@ class CaseSheet:
         }
         if known := [(label, value) for label, value in labels.items() if value]:
             yield Facts(known)
-        yield from self._quotes(case, "input", "expected", "criteria")
+        yield from self._quotes(case, "input")
+        for number, url in enumerate(case.get("images", ()), 1):
+            kind, _, data = url.removeprefix("data:image/").partition(";base64,")
+            # A report bounds its size, so it only says that the image is there.
+            shown = url if self.most_characters is None else ""
+            size = formats.count(len(data.rstrip("=")) * 3 // 4, "byte")
+            yield Quote(f"Image {number}", f"{kind.upper()}, {size}", image=shown)
+        yield from self._quotes(case, "expected", "criteria")
         expected_calls = [
             self._quote(tool["name"], tool["arguments"] or "any arguments")
             for tool in case["expected_tools"] or []
