@@ -35,6 +35,7 @@ lint: .venv/installed-dev
 bench: .venv/installed-dev programs
 	$(BIN)/python -m tests.benchmarks.speed
 	$(BIN)/python -m tests.benchmarks.bill
+	$(BIN)/python -m tests.benchmarks.journal
 
 scale: .venv/installed-dev programs
 	$(BIN)/python -m tests.benchmarks.scale
