@@ -78,7 +78,13 @@ def test_show_gives_each_arms_answer_results_ruling_and_receipts(judged_run):
     assert "| What is 3 + 1000?" in case
     assert "| 1004" in old
     assert ["correct", "FAIL", "0.000"] in [line.split() for line in old.splitlines()]
-    for expected in ("| 1003", "Fine.", "agent: adder", "judge for helpful: judge", "(control, must fail)"):
+    for expected in (
+        "| 1003",
+        "Fine.",
+        "agent: adder",
+        "judge for helpful: judge",
+        "(control, must fail)",
+    ):
         assert expected in new
 
 
