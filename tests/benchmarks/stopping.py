@@ -48,6 +48,23 @@ def equal_arms(targets, random, count, kind, goal, arms):
         check_rare(targets, f"{what}: any dropped", dropped)
 
 
+def tie_after_a_drop(targets, random, count):
+    plan, called = plan_of(3, goal="best"), []
+    for _ in range(count):
+        columns = sweeps.pass_or_fail(random, [0.7, 0.7, 0.3], CASES)
+        tied, _ = pairings(plan, columns, decide(plan, columns))
+        called.append(tied.claim() in DIFFERENT)
+    check_rare(targets, "best, 2 equal arms and a poor one: the two called different", called)
+
+
+def narrow_lead(targets, random, count):
+    plan = plan_of(6, goal="best")
+    rates = [0.3, 0.695, 0.695, 0.695, 0.695, 0.7]
+    drops = (decide(plan, sweeps.pass_or_fail(random, rates, CASES)).drops for _ in range(count))
+    dropped = ["a5" in each for each in drops]
+    check_rare(targets, "best, half a point ahead of 4 arms: the best dropped", dropped)
+
+
 def twelve_arms(targets, random, count):
     plan, bought, dropped = plan_of(12, goal="best"), [], []
     for _ in range(count):
@@ -115,6 +132,8 @@ EXPERIMENTS = [
     false_equivalence,
     looking,
     *(partial(rare_failures, cases=cases) for cases in (50, 200, 400, 1000)),
+    tie_after_a_drop,
+    narrow_lead,
 ]
 
 

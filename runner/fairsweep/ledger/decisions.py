@@ -20,14 +20,15 @@ class Drop(NamedTuple):
 
     cases: int
     by: str
+    odds: float  # the wealth that a bet on `by` had to reach
 
 
 class ClosedPair(NamedTuple):
-    """A pair of which an arm has stopped. Its last test was as one of `among` pairs."""
+    """A pair of which an arm has stopped. Its last test was at 1 / `among` of the early alpha."""
 
     arm: str
     reference: str
-    among: int
+    among: float
     differs: bool
 
 

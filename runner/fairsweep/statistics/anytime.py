@@ -46,7 +46,7 @@ def log_wealth(growth: Floats) -> Floats:
     return np.asarray(most + np.log(np.exp(growth - most[..., None]) @ _WEIGHTS))
 
 
-def evidence_needed(among: int) -> float:
+def evidence_needed(among: float) -> float:
     """The log wealth that decides one of `among` pairs early, in either direction."""
     return math.log(2 * among / EARLY_ALPHA)
 
@@ -92,7 +92,7 @@ class AnytimeContrast:
 
 
 def anytime_contrast(
-    worst: Floats, best: Floats, *, among: int, margin: float | None = None
+    worst: Floats, best: Floats, *, among: float, margin: float | None = None
 ) -> AnytimeContrast:
     """Test one of `among` pairs, with each unmeasured rep counted against whatever is claimed.
 

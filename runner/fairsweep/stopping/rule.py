@@ -10,7 +10,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from fairsweep.ledger.decisions import ClosedPair, Decisions, Drop, Stop, StopReason
-from fairsweep.statistics.anytime import BETS, evidence_needed, log_growth, log_wealth
+from fairsweep.statistics.anytime import BETS, EARLY_ALPHA, evidence_needed, log_growth, log_wealth
 from fairsweep.statistics.inference import ALPHA, Flags, Floats
 from fairsweep_definitions.definition import StopEarly
 
@@ -73,8 +73,8 @@ class StoppingRule:
         differs = shown[0] | shown[0].T
         close = shown[1] & shown[1].T if len(shown) > 1 else np.zeros_like(differs)
         if self._goal == "best":
-            self._drop_beaten(evidence[0], shown[0])
-            reasons = self._done_for_best(differs, close)
+            self._drop_beaten(evidence[0])
+            reasons = self._done_for_best(evidence[0], close)
         else:
             reasons = self._done_for_pairs(differs, close)
         stopping = {arm: reason for arm, reason in reasons.items() if arm not in needed}
@@ -97,33 +97,32 @@ class StoppingRule:
             reasons[self.arms[index]] = "equivalent" if is_equivalent else "decided"
         return reasons
 
-    def _drop_beaten(self, evidence: Floats, shown: Flags) -> None:
-        """Alpha is divided among an arm's rivals, so the best is dropped with at most that chance.
+    def _drop_beaten(self, evidence: Floats) -> None:
+        """Alpha is divided among an arm's rivals or, once fewer, among the pairs of the arms left.
 
         The first drop must also show that the arms are not all equal, as one of all their pairs.
-        Where the result reports the pair, it must be decided too, so the two never disagree.
         """
         left, arms = self._left(), len(self.arms)
-        beats = (evidence >= math.log((arms - 1) / ALPHA)) & self._compared
-        beats &= (shown | ~self._reported) & left[:, None] & left
-        if left.all() and not (evidence[beats] >= evidence_needed(math.comb(arms, 2))).any():
+        if left.all() and evidence.max() < evidence_needed(math.comb(arms, 2)):
             return
+        odds = max(min(arms - 1, math.perm(int(left.sum()), 2)), 2) / ALPHA
+        beats = (evidence >= math.log(odds)) & self._compared & left[:, None] & left
         for index in np.flatnonzero(beats.any(axis=0)):
             # Arms that each miss other cases can beat each other in a ring, which drops none.
             winners = beats[:, index] & ~beats.any(axis=0)
             if winners.any():
-                winner = int(np.where(winners, evidence[:, index], -np.inf).argmax())
-                self.decisions.drops[self.arms[index]] = Drop(self.cases, self.arms[winner])
+                winner = self.arms[np.where(winners, evidence[:, index], -np.inf).argmax()]
+                self.decisions.drops[self.arms[index]] = Drop(self.cases, winner, odds)
 
-    def _done_for_best(self, differs: Flags, close: Flags) -> dict[str, StopReason]:
+    def _done_for_best(self, evidence: Floats, close: Flags) -> dict[str, StopReason]:
         left = self._left()
         rivals = self._compared & left[:, None] & left
         waiting = np.asarray((rivals & ~close).any(axis=1))
         # While a gate keeps a dropped arm going, the evidence against it can dip for a while.
-        unproven = self._compared & self._reported & ~differs
         for arm, drop in self.decisions.drops.items():
-            pair = self.arms.index(arm), self.arms.index(drop.by)
-            if unproven[pair]:
+            pair = self.arms.index(drop.by), self.arms.index(arm)
+            is_open = self._compared[pair] and self._reported[pair]
+            if is_open and evidence[pair] < math.log(drop.odds):
                 waiting[list(pair)] = True
         survivor: StopReason = "last_left" if left.sum() == 1 else "equivalent"
         return {
@@ -138,10 +137,19 @@ class StoppingRule:
         for pair in self._pairs:
             arm, reference = (self.arms[index] for index in pair)
             if self._compared[pair] and (arm in reasons or reference in reasons):
-                self.decisions.closed.append(ClosedPair(arm, reference, among, bool(differs[pair])))
+                self.decisions.closed.append(
+                    self._close(arm, reference, among, bool(differs[pair]))
+                )
         for arm, reason in reasons.items():
             self.decisions.stops[arm] = Stop(self.cases, reason)
         self._note_stops()
+
+    def _close(self, arm: str, reference: str, among: int, differs: bool) -> ClosedPair:
+        """A pair that a drop decided is reported at that drop's level, so the two agree."""
+        for loser, winner in ((arm, reference), (reference, arm)):
+            if not differs and (drop := self.decisions.drops.get(loser)) and drop.by == winner:
+                return ClosedPair(arm, reference, drop.odds * EARLY_ALPHA / 2, differs=True)
+        return ClosedPair(arm, reference, among, differs)
 
     def _note_stops(self) -> None:
         self._running = np.array([arm not in self.decisions.stops for arm in self.arms])

@@ -103,6 +103,19 @@ def test_each_pair_is_reported_as_the_rule_decided_it(random):
             assert claims[pair.arm] in (DIFFERENT if pair.differs else ["equivalent"])
 
 
+def test_a_pair_agrees_with_the_drop_that_closed_it(random):
+    plan = plan_of(4, goal="best")
+    for _ in range(15):
+        columns = sweeps.pass_or_fail(random, [0.9, 0.3, 0.6, 0.75], 1000)
+        decisions = decide(plan, columns)
+        assert decisions.drops["a3"].by == "a0"
+        for pairing in pairings(plan, columns, decisions):
+            if decisions.drops[pairing.arm].by == "a0":
+                assert pairing.claim() == "worse"
+                assert pairing.anytime.p <= pairing.anytime.p_adjusted <= 0.05
+                assert pairing.interval[1] < 0
+
+
 def test_arms_that_beat_each_other_in_a_ring_are_not_all_dropped():
     # Each pair shares a third of the cases, on which the next arm always wins.
     scores = np.tile([[1, np.nan, 0], [0, 1, np.nan], [np.nan, 0, 1]], 100)

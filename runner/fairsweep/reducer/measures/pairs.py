@@ -122,7 +122,7 @@ def pair_live_arms(tally: Tally, check: str, cases: Integers | None = None) -> l
     """The live pairs of one check. Over all cases of a top-level check, they are Holm's family."""
     pairs = [pair for pair in _scored_pairs(tally, check) if _both_live(tally.plan, *pair)]
     is_family = cases is None and tally.plan.checks[check].parent is None
-    among = dict.fromkeys(pairs, len(pairs) if is_family else 1)
+    among: dict[tuple[str, str], float] = dict.fromkeys(pairs, len(pairs) if is_family else 1)
     if is_family and (settings := tally.plan.definition.stop_early) and settings.check == check:
         among |= {(pair.arm, pair.reference): pair.among for pair in tally.decisions.closed}
     pairings = [pair_arms(tally, *pair, check, cases, among[pair]) for pair in pairs]
@@ -146,7 +146,7 @@ def pair_arms(
     reference: str,
     check: str,
     cases: Integers | None = None,
-    among: int = 1,
+    among: float = 1,
 ) -> Pairing:
     """`among` is the number of pairs that share the alpha of an early look."""
     plan, live = tally.plan, _both_live(tally.plan, arm, reference)
