@@ -8,7 +8,7 @@ COPY definitions definitions
 COPY workers workers
 COPY runner runner
 RUN python -m venv /opt/fairsweep \
-    && /opt/fairsweep/bin/pip install --no-cache-dir --constraint constraints.txt ".[xlsx,pdf]"
+    && /opt/fairsweep/bin/pip install --no-cache-dir --constraint constraints.txt ".[math,xlsx,pdf]"
 
 FROM python:3.11-slim
 

@@ -10,6 +10,7 @@ from typing import Annotated, Any, ClassVar, Self
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, model_validator
 
 from fairsweep_definitions.cases import Case
+from fairsweep_definitions.files.cells import structure_in
 
 FROM_CASE = "$case.metadata."
 LARGEST_INPUT = 10**9
@@ -60,6 +61,20 @@ def _read(value: int | str, case: Case | None) -> int:
     if not digits.isdecimal() or int(digits) > LARGEST_INPUT:
         raise ValueError(f"its metadata {key!r} is {found!r}, which is not a whole number")
     return int(digits)
+
+
+def _chance_among(options: int | str, case: Case | None) -> float:
+    """The share of the options that are right. A case can list them, or give their count."""
+    if case is None:
+        raise _NeedsCaseError
+    listed = isinstance(options, str) and case.metadata.get(options.removeprefix(FROM_CASE))
+    listed = structure_in(listed)
+    if isinstance(listed, dict) and isinstance(listed.get("label"), list):
+        listed = listed["label"]
+    count = len(listed) if isinstance(listed, list | dict) else _read(options, case)
+    if count < 2:
+        raise ValueError(f"any_option needs 2 or more options, not {count}")
+    return min(max(len(set(case.golds)), 1) / count, 1)
 
 
 @lru_cache(maxsize=4096)
@@ -142,6 +157,7 @@ class Floor(_Derivation):
     _EXAMPLES: ClassVar[str] = "{uniform_choice: 4} or {not_derivable: REASON}"
 
     uniform_choice: Input | None = None
+    any_option: Input | None = None
     at_least_one: AtLeastOne | None = None
     avoids_all: AvoidsAll | None = None
     prior_rate: PriorRate | None = None
@@ -190,6 +206,8 @@ class Floor(_Derivation):
     def describe(self) -> str:
         if self.uniform_choice is not None:
             return f"a blind choice among {self.uniform_choice}"
+        if self.any_option is not None:
+            return f"a blind choice among the options ({self.any_option})"
         if self.ordering is not None:
             return f"a blind ordering of {self.ordering} items"
         if derivation := self.at_least_one or self.avoids_all or self.prior_rate:
@@ -206,6 +224,8 @@ class Floor(_Derivation):
             if options < 2:
                 raise ValueError(f"uniform_choice needs 2 or more options, not {options}")
             return 1 / options
+        if self.any_option is not None:
+            return _chance_among(self.any_option, case)
         if self.ordering is not None:
             items = _read(self.ordering, case)
             if items < 1:
@@ -219,7 +239,7 @@ class Floor(_Derivation):
 def gold_of(case: Case) -> str | None:
     """The case's gold, in a form that is equal wherever one answer would serve for both."""
     if case.expected is not None:
-        return case.golds[0].strip().casefold()
+        return "\n".join(sorted({gold.strip().casefold() for gold in case.golds}))
     return None if case.expected_tools is None else repr(case.expected_tools)
 
 

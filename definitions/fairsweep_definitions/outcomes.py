@@ -1,11 +1,12 @@
 """An outcome: the answer that a task got, or why it got none, with the calls behind it."""
 
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, field_validator
 
 from fairsweep_definitions.answers import Answer
 from fairsweep_definitions.changes import Changes
+from fairsweep_definitions.transcript_formats import to_chat
 
 FailureKind = Literal[
     "agent_error", "timeout", "filtered", "provider", "missing", "crashed", "workspace", "user"
@@ -54,6 +55,16 @@ class Outcome(BaseModel):
     changes: Changes | None = Field(default=None, description="None if it changed no file.")
     latency_ms: float | None = None
     cost_usd: float | None = None
+
+    @field_validator("answer", mode="before")
+    @classmethod
+    def _reread_foreign_calls(cls, answer: Any) -> Any:
+        """Release 0.1 stored other formats' transcripts as they came, and saw no call in them."""
+        if isinstance(answer, dict) and answer.get("tool_calls") == []:
+            messages = answer.get("messages")
+            if messages and to_chat(messages) != messages:
+                return answer | {"tool_calls": None}
+        return answer
 
 
 def failed(kind: FailureKind, message: str) -> Outcome:

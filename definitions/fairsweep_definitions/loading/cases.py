@@ -15,6 +15,7 @@ from fairsweep_definitions.cases import Case
 from fairsweep_definitions.definition import CaseFile, Definition
 from fairsweep_definitions.encoding import dumps
 from fairsweep_definitions.errors import InputError
+from fairsweep_definitions.files.cells import structure_in
 from fairsweep_definitions.files.rows import READERS as FORMATS
 from fairsweep_definitions.files.rows import Row, read_written_rows
 from fairsweep_definitions.files.shards import find_shards
@@ -28,7 +29,6 @@ from fairsweep_definitions.loading.case_fields import (
     is_tool_list,
     read_gold,
     split_chat,
-    structure_in,
 )
 from fairsweep_definitions.loading.columns import GROUND_TRUTH, Columns, rewritten
 from fairsweep_definitions.loading.images import ImageReader

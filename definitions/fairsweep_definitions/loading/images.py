@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from fairsweep_definitions.errors import InputError
+from fairsweep_definitions.files.cells import structure_in
 from fairsweep_definitions.files.text import open_binary, require_file
 from fairsweep_definitions.limits import (
     MAX_ALL_IMAGE_BYTES,
@@ -15,7 +16,6 @@ from fairsweep_definitions.limits import (
     MAX_IMAGES_IN_CASE,
     megabytes,
 )
-from fairsweep_definitions.loading.case_fields import structure_in
 from fairsweep_definitions.mistakes import describe, quoted
 from fairsweep_definitions.values import Binary
 

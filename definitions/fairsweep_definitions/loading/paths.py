@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+from fairsweep_definitions.files.cells import structure_in
 from fairsweep_definitions.files.tables import loose
-from fairsweep_definitions.loading.case_fields import structure_in
 
 _MOST_SUGGESTED_DEPTH = 3
 

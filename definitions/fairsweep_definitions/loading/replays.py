@@ -11,12 +11,12 @@ from fairsweep_definitions.answers import Answer, to_answer
 from fairsweep_definitions.definition import RowFile
 from fairsweep_definitions.encoding import digest, dumps
 from fairsweep_definitions.errors import InputError, SetupError
+from fairsweep_definitions.files.cells import structure_in
 from fairsweep_definitions.files.rows import read_written_rows
 from fairsweep_definitions.files.shards import find_shards
 from fairsweep_definitions.files.tables import TableRow, loose
 from fairsweep_definitions.files.text import Warn
 from fairsweep_definitions.limits import MAX_REPS, MEGABYTE
-from fairsweep_definitions.loading.case_fields import structure_in
 from fairsweep_definitions.loading.cases import collector_paused
 from fairsweep_definitions.loading.paths import DottedPaths, paths_in
 from fairsweep_definitions.mistakes import describe, nearest, quoted, suggest, unknown

@@ -9,6 +9,7 @@ from typing import Any
 from fairsweep_definitions.cases import Case
 from fairsweep_definitions.checks.catalogue.options import LOOKALIKES
 from fairsweep_definitions.checks.catalogue.tree import Node
+from fairsweep_definitions.checks.core.plugins import plugin_keys
 from fairsweep_definitions.checks.matchers.patterns import PatternTooSlow
 from fairsweep_definitions.definition import Definition, FileText
 from fairsweep_definitions.errors import InputError
@@ -38,8 +39,12 @@ def testable_cases(leaf: Node, cases: Sequence[Case], warnings: list[str]) -> li
     for case in cases:
         try:
             check = options.for_case(case)
+            if not isinstance(check, str):
+                with at(leaf.place):
+                    check.validate_for(case)
         except InputError as error:
-            problem = f"for case {case.id!r}: {error.problem}"
+            is_shared = error.place != leaf.place and not options.metadata_keys
+            problem = error.problem if is_shared else f"for case {case.id!r}: {error.problem}"
             raise InputError(problem, place=error.place, fix=error.fix) from None
         except PatternTooSlow as error:
             raise InputError(f"for case {case.id!r}: {error}", place=leaf.place) from None
@@ -58,7 +63,8 @@ def testable_cases(leaf: Node, cases: Sequence[Case], warnings: list[str]) -> li
 
 
 def admitted_floor(leaf: Node, cases: Sequence[Case]) -> Floor:
-    if leaf.floor is None:
+    floor = leaf.floor or leaf.kind.own_floor(leaf.values)
+    if floor is None:
         if leaf.card.floor is None:
             raise InputError(
                 f"a check of type {leaf.card.key} needs a floor: what luck alone would score",
@@ -67,11 +73,11 @@ def admitted_floor(leaf: Node, cases: Sequence[Case]) -> Floor:
             )
         return Floor(not_derivable=leaf.card.floor)
     try:
-        leaf.floor.validate_for(cases)
+        floor.validate_for(cases)
     except ValueError as error:
         fix = "Correct the case or the floor."
         raise InputError(str(error), place=f"{leaf.place}.floor", fix=fix) from None
-    return leaf.floor
+    return floor
 
 
 def admitted_code(leaf: Node, folder: Path) -> dict[str, str]:
@@ -121,7 +127,8 @@ def inline_files(definition: Definition, folder: Path) -> None:
         schema = options.get("schema") if settings.type == "json_schema" else None
         if isinstance(schema, str) and not schema.lstrip().startswith(("{", *LOOKALIKES)):
             options["schema"] = _read(folder, schema, f"checks.{name}.schema")
-        files = options.get("files") if settings.type == "command" else None
+        is_command = settings.type == "command" and "command" not in plugin_keys()
+        files = options.get("files") if is_command else None
         for path, written in files.items() if isinstance(files, dict) else ():
             if isinstance(files, dict) and isinstance(written, dict) and list(written) == ["file"]:
                 with at(f"checks.{name}.files.{path}"):

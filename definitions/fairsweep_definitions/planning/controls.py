@@ -41,7 +41,8 @@ def gold_as_read(case: Case, options: Mapping[str, Any]) -> str | None:
     if case.expected and (pattern := options.get("extract_expected")):
         # A pattern that times out, or comes from the case, leaves the whole text as the gold.
         with suppress(PatternTooSlow, ValueError):
-            gold = search_here(last_capture, compiled(pattern), case.golds[0]) or gold
+            parts = [search_here(last_capture, compiled(pattern), each) for each in case.golds]
+            gold = "\n".join(sorted(set(filter(None, parts)))) or gold
     return gold
 
 

@@ -7,8 +7,8 @@ from typing import Any
 from fairsweep_definitions.cases import Case
 from fairsweep_definitions.checks.matchers.tool_calls import texts_in
 from fairsweep_definitions.definition import Arm, CaseFile
+from fairsweep_definitions.files.cells import structure_in
 from fairsweep_definitions.files.tables import loose
-from fairsweep_definitions.loading.case_fields import structure_in
 from fairsweep_definitions.loading.columns import rewritten
 from fairsweep_definitions.loading.images import looks_like_images
 from fairsweep_definitions.mistakes import quoted

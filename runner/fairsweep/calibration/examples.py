@@ -9,8 +9,9 @@ from fairsweep_definitions.answers import Answer, to_answer
 from fairsweep_definitions.cases import Case
 from fairsweep_definitions.definition import Definition
 from fairsweep_definitions.errors import InputError
+from fairsweep_definitions.files.cells import structure_in
 from fairsweep_definitions.files.tables import loose
-from fairsweep_definitions.loading.case_fields import READERS, structure_in
+from fairsweep_definitions.loading.case_fields import READERS
 from fairsweep_definitions.loading.columns import GROUND_TRUTH, Columns
 from fairsweep_definitions.mistakes import describe, quoted, validated
 from fairsweep_definitions.origin import at

@@ -17,6 +17,7 @@ from fairsweep_definitions.loading.definition import parse_file
 from fairsweep_definitions.mistakes import validated
 from fairsweep_definitions.origin import Origin, at
 from fairsweep_definitions.outcomes import Outcome, Trace
+from fairsweep_definitions.transcript_formats import is_message, is_part
 from fairsweep_definitions.values import as_data
 
 Task = tuple[Case, Outcome]
@@ -90,7 +91,7 @@ def _traced(path: Path, response: str | None) -> Outcome:
     with Origin(path, lines=parsed.lines).locating(), at(""):
         fields = as_data(parsed.data)
         if isinstance(fields, list):
-            spoken = any(isinstance(item, dict) and "role" in item for item in fields)
+            spoken = any(map(is_message, fields)) or _are_items(fields)
             fields = {"messages" if spoken else "tool_calls": fields}
         if not isinstance(fields, dict):
             fix = "Give a list of messages, or a mapping with `tool_calls`, `messages` or `calls`."
@@ -100,6 +101,11 @@ def _traced(path: Path, response: str | None) -> Outcome:
             fields["output"] = response
         trace = validated(Trace, traced, "") if traced else None
         return Outcome(answer=to_answer(fields), trace=trace)
+
+
+def _are_items(entries: list[Any]) -> bool:
+    """The Responses API's items with no message among them: calls, their results and reasoning."""
+    return any(is_part(entry) and "name" not in entry and "type" in entry for entry in entries)
 
 
 def _items(path: Path) -> list[Task]:

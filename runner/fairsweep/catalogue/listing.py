@@ -3,7 +3,11 @@
 from decimal import Decimal
 from typing import Any
 
-from fairsweep_definitions.checks.catalogue.lookup import Catalogue, implementation_of
+from fairsweep_definitions.checks.catalogue.lookup import (
+    Catalogue,
+    implementation_of,
+    reserved_names,
+)
 from fairsweep_definitions.checks.core.card import Card
 from fairsweep_definitions.checks.core.plugins import plugin_card, plugin_keys
 from fairsweep_definitions.checks.judge.prompt import rubric_hash
@@ -14,14 +18,13 @@ Entry = dict[str, Any]
 
 def listing() -> dict[str, list[Entry]]:
     cards = [card for card in Catalogue().shipped() if not card.part]
-    taken = {card.key for card in cards}
     evaluators = [card for card in cards if card.kind not in ("basic", "preset")]
     evaluators.sort(key=lambda card: (card.category, card.key))
     return {
         "checks": [entry(card) for card in evaluators],
         "presets": [entry(card) for card in cards if card.kind == "preset"],
         "basic": [entry(card) for card in cards if card.kind == "basic"],
-        "plugins": [_plugin(key, key in taken) for key in plugin_keys()],
+        "plugins": [_plugin(key, key in reserved_names()) for key in plugin_keys()],
     }
 
 

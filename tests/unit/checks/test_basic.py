@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fairsweep_definitions.checks.builtin.text import last_number
 from fairsweep_definitions.checks.matchers import patterns
+from fairsweep_definitions.checks.matchers.numbers import last_number
 from fairsweep_definitions.errors import InputError
 from tests.support.checking import FLOOR, result
 
@@ -61,8 +61,8 @@ def test_a_text_check_passes_only_what_it_should(kind, options, output, passes):
 @settings(derandomize=True, max_examples=60)
 @given(st.decimals(-(10**12), 10**12, places=3))
 def test_a_number_is_read_back_from_a_sentence_with_or_without_commas(number):
-    assert last_number(f"Step 1 gives {number:,}.") == number
-    assert last_number(f"({number})") == number
+    assert last_number(f"Step 1 gives {number:,}.").values == (number,)
+    assert last_number(f"({number})").values == (number,)
 
 
 @pytest.mark.parametrize("kind", ["exact", "contains", "number", "tools"])

@@ -1,6 +1,5 @@
 """The catalogue's code checks that set an answer against its gold or its tools' definitions."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
@@ -11,12 +10,10 @@ from fairsweep_definitions.checks.core.registry import code_check
 from fairsweep_definitions.checks.core.subject import Subject
 from fairsweep_definitions.checks.core.wording import listed
 from fairsweep_definitions.checks.matchers.tool_calls import arguments_of
+from fairsweep_definitions.checks.matchers.words import Normalize, canonical, squad, tokens
 from fairsweep_definitions.threads import in_thread
 
 F1_HIGH_BELOW = 0.25
-
-# From a word's first letter or digit to its last.
-_TOKEN = re.compile(r"[^\W_](?:\S*[^\W_])?")
 
 
 @code_check(
@@ -31,9 +28,19 @@ _TOKEN = re.compile(r"[^\W_](?:\S*[^\W_])?")
 class F1Score(Check):
     """Twice the shared tokens over the tokens of the output and the reference together."""
 
+    normalize: Normalize = None
+
     async def measure(self, subject: Subject, setup: Setup) -> Reading:
-        given = Counter(_TOKEN.findall(subject.output.lower()))
-        wanted = Counter(_TOKEN.findall((subject.expected or "").lower()))
+        readings = (self._against(gold, subject.output) for gold in subject.case.golds)
+        return max(readings, key=lambda reading: reading.score)
+
+    def _against(self, gold: str, output: str) -> Reading:
+        output, gold = canonical(output).lower(), canonical(gold).lower()
+        if self.normalize:
+            output, gold = squad(output, gold)
+        # A reference of signs alone, such as "%", has no word.
+        split = tokens if tokens(gold) else str.split
+        given, wanted = Counter(split(output)), Counter(split(gold))
         shared = (given & wanted).total()
         score = 2 * shared / (given.total() + wanted.total()) if shared else 0
         reason = f"Tokens: {given.total()} given, {wanted.total()} expected, {shared} shared."

@@ -10,6 +10,7 @@ from fairsweep_definitions.checks.core.registry import basic_check
 from fairsweep_definitions.checks.core.subject import Subject
 from fairsweep_definitions.checks.core.wording import listed
 from fairsweep_definitions.checks.matchers.tool_calls import arguments_of, same_json
+from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.fields import Rate
 
 
@@ -78,6 +79,10 @@ class ForbiddenTools(Check):
     """None of `names` was called."""
 
     names: SomeNames = Field(description="The tools that may not be called.")
+
+    def validate_for(self, case: Case) -> None:
+        if not any(map(str.strip, self.names)):
+            raise InputError("a blank name forbids nothing", place="names", fix="Name a tool.")
 
     async def measure(self, subject: Subject, setup: Setup) -> Reading:
         called = [call.name for call in subject.tool_calls or [] if call.name in self.names]

@@ -9,7 +9,7 @@ from typing import Any
 from fairsweep_definitions.checks import builtin
 from fairsweep_definitions.checks.builtin.judged import Judged
 from fairsweep_definitions.checks.builtin.supplied import Plugin
-from fairsweep_definitions.checks.core.card import Card
+from fairsweep_definitions.checks.core.card import Card, UsersCard
 from fairsweep_definitions.checks.core.check import Check
 from fairsweep_definitions.checks.core.plugins import plugin_card, plugin_keys
 from fairsweep_definitions.checks.core.registry import CARDS, CLASSES
@@ -19,11 +19,15 @@ from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.mistakes import unknown, validated
 
 COMPOSITES = Path(__file__).parent / "composites.yaml"
+RESERVED = Path(__file__).parent / "reserved_names.txt"
 RUBRICS = Path(__file__).parents[2] / "rubrics"
 PRESETS = Path(__file__).parents[2] / "presets"
 
 # Importing a module registers its checks. Listings follow this order, and then the alphabet's.
-_FIRST_MODULES = ("text", "tools", "supplied", "judged", "matching", "telemetry", "judge_quality")
+_FIRST_MODULES = (
+    "text", "choice", "math", "tools", "supplied", "judged", "matching", "telemetry",
+    "judge_quality",
+)  # fmt: skip
 
 JUDGEABLE_INPUTS = ("input", "output", *MISSING)
 DESCRIPTIVE_KEYS = {"key", "version", "title", "summary", "category", "recommendation"}
@@ -41,8 +45,6 @@ OWN_DEFAULTS: dict[str, dict[str, Any]] = {
     },
     "composites": {"kind": "composite"},
 }
-# Built in since 0.1, so a definition may already have a rubric or composite of the same name.
-_YIELDING = ("command",)
 
 
 def _read(path: Path) -> Any:
@@ -68,8 +70,15 @@ def _composites() -> dict[str, Card]:
 def implementation_of(card: Card) -> type[Check]:
     """The class behind a card. Most rubrics need no code of their own."""
     _built_in()
-    is_own = card.key in _YIELDING and card.kind != "basic"
-    return (None if is_own else CLASSES.get(card.key)) or (Judged if card.rubric else Plugin)
+    built_in = None if isinstance(card, UsersCard) else CLASSES.get(card.key)
+    return built_in or (Judged if card.rubric else Plugin)
+
+
+@cache
+def reserved_names() -> frozenset[str]:
+    """Any other built-in came after the first release, when users could have taken its name."""
+    _, _, names = RESERVED.read_text().partition("\n")
+    return frozenset(names.split())
 
 
 @cache
@@ -101,7 +110,7 @@ def _shipped_keys() -> list[str]:
 def _own_card(section: str, key: str, written: object) -> Card:
     place = f"{section}.{key}"
     needed = "rubric" if section == "rubrics" else "parts"
-    if _shipped(key) and key not in _YIELDING:
+    if key in reserved_names():
         raise InputError(f"{key!r} is the name of a built-in check", place=place, fix="Rename it.")
     if not isinstance(written, dict):
         raise InputError("this must be a mapping", place=place, fix=f"Give it `{needed}`.")
@@ -110,7 +119,7 @@ def _own_card(section: str, key: str, written: object) -> Card:
             raise unknown("key", str(name), sorted(OWN_KEYS[section]), f"{place}.{name}")
     if not written.get(needed):
         raise InputError(f"{needed!r} is missing", place=place, fix=f"Add `{needed}`.")
-    card = validated(Card, OWN_DEFAULTS[section] | written | {"key": key}, place)
+    card = validated(UsersCard, OWN_DEFAULTS[section] | written | {"key": key}, place)
     for name in (*card.inputs, *card.optional_inputs):
         if name not in JUDGEABLE_INPUTS:
             raise unknown("input", name, JUDGEABLE_INPUTS, f"{place}.inputs")
@@ -139,16 +148,15 @@ class Catalogue:
     def card(self, key: str, place: str = "") -> Card:
         if key in self.own:
             return self.own[key]
+        if key not in self._frozen and key not in reserved_names() and key in plugin_keys():
+            return plugin_card(key)
         if card := Card.model_validate(self._frozen[key]) if key in self._frozen else _shipped(key):
             self.used[key] = card.model_dump(mode="json")
             return card
-        plugins = plugin_keys()
-        if key in plugins:
-            return plugin_card(key)
-        raise unknown("check or preset", key, [*self.own, *_shipped_keys(), *plugins], place)
+        raise unknown("check or preset", key, [*self.own, *_shipped_keys(), *plugin_keys()], place)
 
     def shipped(self) -> list[Card]:
-        return [self.card(key) for key in _shipped_keys()]
+        return [card for key in _shipped_keys() if (card := _shipped(key))]
 
     def rubric_keys(self) -> list[str]:
         """The shipped rubrics, those of composite evaluators' parts too."""

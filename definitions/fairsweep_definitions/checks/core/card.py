@@ -73,3 +73,7 @@ class Card(BaseModel):
     rubric: Words | None = None
     parts: dict[str, Part] = Field(default_factory=dict)
     caps: bool = Field(default=False, description="A severe failure of a part caps the score.")
+
+
+class UsersCard(Card):
+    """The card of a user's own rubric, composite or plug-in, whose key a built-in may share."""

@@ -1,5 +1,6 @@
 """What every check is: its options, and one method that reads an answer."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -9,6 +10,7 @@ from fairsweep_definitions.cases import Case
 from fairsweep_definitions.checks.core.bands import band, severity_of
 from fairsweep_definitions.checks.core.card import Card, Severity
 from fairsweep_definitions.checks.core.subject import MISSING, Subject
+from fairsweep_definitions.floors import Floor
 from fairsweep_definitions.loading.case_fields import names_in
 from fairsweep_definitions.results import Result, not_applicable, not_measured
 
@@ -78,13 +80,21 @@ class Check(BaseModel):
     # The reducer finishes it, over a case's reps or over all of an arm's cases.
     scope: ClassVar[Literal["answer", "reps", "run"]] = "answer"
 
+    @classmethod
+    def own_floor(cls, values: Mapping[str, Any]) -> Floor | None:
+        """The floor that follows from its options as they were written, if one does."""
+        return None
+
+    def validate_for(self, case: Case) -> None:
+        """Raise InputError if its results would mean nothing. Stored runs are not held to it."""
+
     def inapplicable(self, case: Case) -> str | None:
         """Why the case cannot test this, whatever the answer."""
         return None
 
     def foreseen_gap(self, case: Case, card: Card) -> str | None:
         """Why no answer to this case could be measured, for a warning before the run."""
-        if "expected" in card.inputs and not case.expected:
+        if "expected" in card.inputs and not any(map(str.strip, case.golds)):
             return MISSING["expected"]
         if "expected_tools" in card.inputs and case.expected_tools is None:
             return MISSING["expected_tools"]

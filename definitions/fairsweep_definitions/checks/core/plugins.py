@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from fairsweep_definitions.checks.core.card import Card
+from fairsweep_definitions.checks.core.card import Card, UsersCard
 from fairsweep_definitions.errors import InputError
 
 if TYPE_CHECKING:
@@ -50,7 +50,7 @@ def load_plugin(key: str) -> Callable[..., Any]:
 
 def plugin_card(key: str) -> Card:
     package = _offer(key).dist
-    return Card(
+    return UsersCard(
         key=key,
         kind="basic",
         version=package.version if package else "1",

@@ -12,6 +12,7 @@ from fairsweep_definitions.commands import RunCommand
 from fairsweep_definitions.judging import Judge
 from fairsweep_definitions.outcomes import Outcome, Trace, TracedCall
 from fairsweep_definitions.results import Result
+from fairsweep_definitions.transcripts import text_of, unread_in
 
 Turn = tuple[str, str]
 
@@ -31,6 +32,7 @@ MISSING = {
     "system_prompt": "The system prompt is unknown.",
     "trace": "No model call was traced.",
 }
+_ANY_OF = "Each of these is a full reference answer. Matching any one of them is enough."
 
 
 @dataclass(slots=True)
@@ -51,8 +53,11 @@ class Subject:
     def lacks(self, inputs: tuple[str, ...]) -> str | None:
         """What is wrong with the first of these inputs that is missing."""
         for name in inputs:
+            if name == "output" and (unread := unknown_output(self.answer)):
+                return unread
             if name in MISSING and getattr(self, name) is None:
-                return MISSING[name]
+                unread = _unread(self.answer) if name == "tool_calls" else None
+                return f"{MISSING[name]} {unread}" if unread else MISSING[name]
         return None
 
     @property
@@ -65,7 +70,11 @@ class Subject:
 
     @property
     def expected(self) -> str | None:
-        return _unless_blank(next(iter(self.case.golds), None))
+        """The reference as a judge is shown it."""
+        golds = list(dict.fromkeys(filter(_unless_blank, self.case.golds)))
+        if len(golds) < 2:
+            return next(iter(golds), None)
+        return "\n".join([_ANY_OF, *(f"- {gold}" for gold in golds)])
 
     @property
     def criteria(self) -> str | None:
@@ -106,7 +115,8 @@ class Subject:
         own = _turns(self.answer.messages or [])
         if own[: len(given)] == given:
             own = own[len(given) :]
-        for last in (("assistant", self.output), ("user", self.input)):
+        said = self.answer.output_with_thinking or self.output
+        for last in (("assistant", said), ("user", self.input)):
             if own and own[-1] == last:
                 own.pop()
         return given + own or None
@@ -153,6 +163,17 @@ class Subject:
         return sum(costs) if calls and len(costs) == len(calls) else None
 
 
+def _unread(answer: Answer) -> str | None:
+    unread = unread_in(answer.messages or [])
+    return unread and f"Its transcript holds {unread}, which is not understood."
+
+
+def unknown_output(answer: Answer) -> str | None:
+    """Why an answer that seems to have no text may have had some."""
+    unread = None if answer.output or answer.output_with_thinking else _unread(answer)
+    return unread and f"The answer's text is unknown. {unread}"
+
+
 def _is_embedding(call: TracedCall) -> bool:
     """It read tokens and wrote nothing."""
     wrote = call.finish_reason or call.output_tokens
@@ -170,7 +191,7 @@ def _turns(
     for message in messages:
         content = message.get("content")
         if isinstance(content, list):
-            content = "".join(str(part.get("text", "")) for part in content if type(part) is dict)
+            content = text_of(message)
         if content and message.get("role") in roles:
             turns.append((message["role"], str(content)))
     return turns

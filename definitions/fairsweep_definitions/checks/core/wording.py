@@ -21,3 +21,9 @@ def listed(names: Iterable[str]) -> str:
     shown = ", ".join(clipped(name, QUOTE_LENGTH) for name in distinct[:MOST_LISTED])
     hidden = len(distinct) - MOST_LISTED
     return f"{shown} and {hidden} more" if hidden > 0 else shown
+
+
+def any_of(texts: Iterable[str]) -> str:
+    shown = [quoted(text) for text in dict.fromkeys(texts)]
+    hidden = len(shown) - MOST_LISTED
+    return " or ".join(shown[:MOST_LISTED]) + (f" or {hidden} more" if hidden > 0 else "")

@@ -11,7 +11,7 @@ from fairsweep_definitions.checks.catalogue.tree import Node
 from fairsweep_definitions.checks.core.bands import measured
 from fairsweep_definitions.checks.core.check import Check, Setup
 from fairsweep_definitions.checks.core.functions import Functions
-from fairsweep_definitions.checks.core.subject import Subject
+from fairsweep_definitions.checks.core.subject import Subject, unknown_output
 from fairsweep_definitions.checks.core.wording import clipped
 from fairsweep_definitions.checks.matchers.patterns import PatternTooSlow
 from fairsweep_definitions.checks.scoring.composite import Scored, combine, parts_by_composite
@@ -84,9 +84,11 @@ class Suite:
         """The result of every check, when the outcome leaves nothing to read."""
         if outcome.failure is None:
             answer = outcome.answer or NO_ANSWER
-            if live and not (answer.tool_calls or answer.output.strip() or outcome.changes):
-                return measured("FAIL", 0.0, "The answer is empty.", cause="empty")
-            return None
+            said = answer.tool_calls or answer.output.strip() or outcome.changes
+            if said or not live or unknown_output(answer):
+                return None
+            reason = "There is thinking, and no answer after it." if answer.reasoning else None
+            return measured("FAIL", 0.0, reason or "The answer is empty.", cause="empty")
         kind, message = outcome.failure.kind, clipped(outcome.failure.message, FAILURE_LENGTH)
         if kind in INSTRUMENT_FAILURES:
             return errored(message, kind)
