@@ -4,7 +4,7 @@ import posixpath
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
-from fairsweep_definitions.cases import Case, visible
+from fairsweep_definitions.cases import Case, oracle_values, visible
 from fairsweep_definitions.definition import WorkspaceSettings
 from fairsweep_definitions.folders import inner_path
 from fairsweep_definitions.templates import render
@@ -20,7 +20,7 @@ class Start(NamedTuple):
 
 def start_of(settings: WorkspaceSettings, case: Case, expose: Sequence[str]) -> Start:
     """Files are read by the arm, so they get only what it may see. Raises ValueError."""
-    whole = case.model_dump()
+    whole = oracle_values(case)
     return Start(
         copy=settings.copy_from and folder_for(settings.copy_from, whole),
         files=files_for(settings.files, visible(case, expose)),

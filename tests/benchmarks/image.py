@@ -17,7 +17,7 @@ from tests.support.workspaces import command_check, define, reps, said, shell
 
 ROOT = Path(__file__).parents[2]
 BASE, IMAGE = "docker.io/library/python:3.11-slim", "localhost/fairsweep"
-PACKAGES = "python3,python3-venv,python-is-python3,ca-certificates,passwd"
+PACKAGES = "python3,python3-venv,python-is-python3,ca-certificates,netbase,tzdata,passwd"
 AS_DEPLOYED = ("--cap-drop=ALL", "--security-opt=no-new-privileges")
 # What docs/workspaces.md says that bubblewrap needs within a container.
 FOR_BUBBLEWRAP = ("--security-opt=seccomp=unconfined", "--security-opt=unmask=ALL")
@@ -66,7 +66,7 @@ def serve_a_sandboxed_run(store, folder):
 
 
 if __name__ == "__main__":
-    with own_podman() as variables, tempfile.TemporaryDirectory() as name:
+    with own_podman("overlay") as variables, tempfile.TemporaryDirectory() as name:
         build(variables, Path(name))
         run_the_first_example(variables)
         serve_a_sandboxed_run(variables, Path(name))

@@ -107,6 +107,15 @@ def test_its_failure_is_never_the_agents(tmp_path, provider, reply, why):
     assert results(again)["any"]["passed"]
 
 
+def test_a_conversation_that_broke_off_goes_on_with_nothing_bought_twice(tmp_path, provider):
+    provider.script, provider.quota = user_says("Friday.", "The early one.", "[DONE]"), 4
+    arms = {"model": {"model": "echo"}}
+    assert run(tmp_path, arms, **talk(provider))["model"]["status"] == "pending"
+    provider.quota = None
+    assert said(run(tmp_path, arms, **talk(provider))["model"]) == "The early one."
+    assert provider.by_model == {"echo": 3, "caller": 3}
+
+
 def test_other_instructions_outdate_the_answers(tmp_path, provider):
     provider.script = user_says("[DONE]")
     run(tmp_path, {"model": {"model": "echo"}}, **talk(provider))

@@ -14,6 +14,7 @@ from fairsweep_definitions.commands import CheckCommand
 from fairsweep_definitions.definition import CaseFile, Definition, WorkspaceSettings
 from fairsweep_definitions.encoding import digest
 from fairsweep_definitions.errors import InputError
+from fairsweep_definitions.files.shards import find_shards
 from fairsweep_definitions.files.text import Warn
 from fairsweep_definitions.folders import digest_folder
 from fairsweep_definitions.mistakes import quoted
@@ -197,7 +198,7 @@ def _check_settings(settings: WorkspaceSettings) -> None:
 
 
 def _files_with_gold(written: Definition, folder: Path) -> list[Path]:
-    cases = written.cases.path if isinstance(written.cases, CaseFile) else written.cases
-    files = [folder / cases] if isinstance(cases, str) else []
+    cases = CaseFile(path=written.cases) if isinstance(written.cases, str) else written.cases
+    files = find_shards(folder, cases.path) if isinstance(cases, CaseFile) else []
     files += [folder / written._origin.file.name] if written._origin.file else []
     return [file.resolve() for file in files]

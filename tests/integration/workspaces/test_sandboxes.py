@@ -39,6 +39,16 @@ def ask(url):
 print(ask(os.environ["OPENAI_BASE_URL"]), ask(sys.argv[1]))
 """
 
+FORGETFUL_ENGINE = """#!/bin/sh
+[ "$1" = run ] || exit 0
+while [ "$1" != -- ]; do shift; done; shift 2
+case $* in
+    *lost*) echo fairsweep-started >&2 ;;
+    *) sh "$@" ;;
+esac
+{ending}
+"""
+
 
 def long_sleep():
     """An argument for `sleep` that no other process has."""
@@ -132,6 +142,29 @@ def test_nothing_outlives_a_killed_run(tmp_path, sandbox, spawn):
     wait_until(lambda: not processes_with(nap), "its processes have ended")
     wait_until(lambda: not list(scratch.glob("fairsweep-*")), "its folders are gone")
     assert not sandbox or not podman({}, "ps", "--all", "--quiet")
+
+
+@pytest.mark.parametrize(
+    ("ending", "script", "status"),
+    [
+        ("exit 0", "exit 3", "FAIL"),
+        ("exit 0", "exit 0", "PASS"),
+        ("exit 125", "echo lost", "ERROR"),
+    ],
+)
+def test_an_engines_own_exit_code_is_never_the_verdict(
+    tmp_path, monkeypatch, ending, script, status
+):
+    """Docker's client says 0 for any container of Podman's service, and 125 if its daemon dies."""
+    engine = tmp_path / "engine"
+    engine.write_text(FORGETFUL_ENGINE.format(ending=ending))
+    engine.chmod(0o755)
+    monkeypatch.setenv("FAIRSWEEP_CONTAINER_ENGINE", str(engine))
+    definition = {"workspace": {"sandbox": "container", "image": "any"}}
+    found = run(
+        tmp_path, {"a": {"constant": "x"}}, checks={"c": command_check(script)}, **definition
+    )
+    assert results(found["a"])["c"]["status"] == status
 
 
 def test_a_definition_inside_a_shown_folder_is_covered(tmp_path, monkeypatch):

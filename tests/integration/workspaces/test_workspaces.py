@@ -77,6 +77,9 @@ def test_changes_are_stored_scored_on_a_fresh_copy_and_rescored_for_nothing(tmp_
     ):
         assert line in shown
 
+    shown = command_line("show", "out", "one", "--arm", "cheats", cwd=tmp_path).stdout
+    assert "| AssertionError: the sum is wrong" in shown
+
     state = "test -f built.txt -a ! -e old.txt -a -d new/empty && od -An -tx1 new/blob"
     again = run(tmp_path, arms, workspace=workspace, checks={"tests": command_check(state)})
     assert results(again["mends"])["tests"]["reason"] == "ff 00"
@@ -184,6 +187,15 @@ def test_a_judge_is_shown_the_changes(tmp_path, provider):
     run(tmp_path, {"agent": shell(MEND)}, workspace=COPY, checks=checks, **definition)
     (sent,) = provider.requests
     assert "-    return a - b\n+    return a + b" in sent["body"]["messages"][1]["content"]
+
+
+def test_silent_answers_that_changed_different_files_are_not_called_the_same(tmp_path):
+    cases = [{"id": f"case-{number}", "input": f"{number}"} for number in range(12)]
+    arms = {"varied": shell("cp task made"), "same": shell("touch made")}
+    definition = define(tmp_path, arms, cases=cases, workspace={"files": {"task": "{{ input }}"}})
+    warnings = str(fairsweep.run(definition, out=tmp_path / "out").result["warnings"])
+    assert "same gave the same answer" in warnings
+    assert "varied gave" not in warnings
 
 
 def test_a_key_that_was_passed_in_is_not_stored(tmp_path, monkeypatch):

@@ -57,6 +57,13 @@ def test_a_wrong_command_check_is_refused(tmp_path, options, message):
         prepared(tmp_path, checks={"t": command_check("true") | options})
 
 
+def test_no_shard_of_the_cases_may_be_copied_in(tmp_path):
+    write_files(tmp_path, {"data/part-1.jsonl": '{"input": "x"}'})
+    arms, workspace = {"a": {"constant": "x"}}, {"copy": "data"}
+    with pytest.raises(InputError, match=r"`data` holds part-1\.jsonl"):
+        prepare(define(tmp_path, arms, cases={"path": ["data/*.jsonl"]}, workspace=workspace))
+
+
 def test_a_script_that_the_check_would_not_find_is_warned_of(tmp_path):
     plan = prepared(tmp_path, checks={"t": command_check("") | {"run": "sh t.sh"}}).plan
     assert "add `files: {t.sh: {file: t.sh}}`" in " ".join(plan.warnings)

@@ -13,8 +13,12 @@ from fairsweep_workers.processes import orphans
 
 # One of these is written to stderr before the command runs. Without it, the sandbox is at fault.
 STARTED, NOT_FOUND = "fairsweep-started", "fairsweep-not-found"
+# And this after it, with its exit code.
+ENDED = "fairsweep-ended-"
 
 _GREETING = re.compile(f"({STARTED}|{NOT_FOUND})\n".encode())
+_FAREWELL = re.compile(f"{ENDED}([0-9]{{1,3}})[.]\n".encode())
+_SIGNALLED = 128
 _STDOUT = 1
 _KEPT_STDERR = MEGABYTE
 _LONGEST_START_S = 120
@@ -48,10 +52,18 @@ class Process(asyncio.SubprocessProtocol):
     def exit_code(self) -> int:
         """As a shell gives it: 128 more than the signal, if one ended it."""
         code = self._transport.get_returncode() or 0
-        return code if code >= 0 else 128 - code
+        reported = [int(each) for each in _FAREWELL.findall(self._stderr)]
+        return _SIGNALLED - code if code < 0 else code or max(reported, default=0)
+
+    @property
+    def has_ended_properly(self) -> bool:
+        """The command exited, or a signal ended it. Otherwise its engine gave up."""
+        return self.exit_code > _SIGNALLED or bool(_FAREWELL.search(self._stderr))
 
     def output(self) -> tuple[bytes, bytes]:
-        return bytes(self.stdout[:MAX_REPLY_BYTES]), bytes(self._stderr[-_KEPT_STDERR:])
+        return bytes(self.stdout[:MAX_REPLY_BYTES]), _FAREWELL.sub(b"", self._stderr)[
+            -_KEPT_STDERR:
+        ]
 
     async def wait(self) -> None:
         await self._exited.wait()

@@ -14,7 +14,7 @@ from fairsweep_definitions.commands import CommandResult, WorkspaceError
 from fairsweep_definitions.definition import WorkspaceSettings
 from fairsweep_definitions.limits import MAX_REPLY_BYTES, MEGABYTE, megabytes
 from fairsweep_definitions.threads import in_thread
-from fairsweep_workers.sandboxes.process import NOT_FOUND, STARTED, Process
+from fairsweep_workers.sandboxes.process import ENDED, NOT_FOUND, STARTED, Process
 from fairsweep_workers.sandboxes.scratch import TaskFolder, task_folder
 
 # Where a task's folders are, as seen from inside.
@@ -29,12 +29,13 @@ _SHOWN_COMPLAINT = 600
 _BLOCKS_IN_A_MEGABYTE = 2048
 
 # The first process of every sandbox. It stays, so that it reaps orphans and all end with it.
+# It reports the exit code itself, since some engines say 0 for a container that they have removed.
 _INIT = f"""
 ulimit -c 0; ulimit -f "$1" 2>/dev/null; shift
 case $1 in */*) ;; *) command -v "$1" >/dev/null || {{ echo {NOT_FOUND} >&2; exit 127; }} ;; esac
 echo {STARTED} >&2
 (exec "$@")
-exit $?
+code=$?; echo "{ENDED}$code." >&2; exit $code
 """
 
 
@@ -123,6 +124,9 @@ class Sandbox:
         if process.greeting is None:
             complaint = stderr.strip()[-_SHOWN_COMPLAINT:] or process.limit or "it gave no reason"
             raise WorkspaceError(f"the sandbox did not start: {complaint}")
+        if not process.has_ended_properly:
+            complaint = stderr.strip()[-_SHOWN_COMPLAINT:]
+            raise WorkspaceError(f"the sandbox broke off while the command ran: {complaint}")
         limit = process.limit or await in_thread(self.disk_overuse, folder)
         if len(process.stdout) > MAX_REPLY_BYTES:
             limit = f"wrote more than {megabytes(MAX_REPLY_BYTES)} of output"

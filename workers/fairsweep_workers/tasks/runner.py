@@ -174,6 +174,7 @@ def finished(
     said = answer and [
         answer.output,
         [(call.name, call.arguments) for call in answer.tool_calls or ()],
+        *((each.path, each.content) for each in (outcome.changes.files if outcome.changes else ())),
     ]
     return Finished(
         kind="finished",

@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import Field
 
-from fairsweep_definitions.cases import Case
+from fairsweep_definitions.cases import Case, oracle_values
 from fairsweep_definitions.changes import Changes
 from fairsweep_definitions.checks.builtin.supplied import ALL_GOLD
 from fairsweep_definitions.checks.builtin.text import Extracting
@@ -37,7 +37,7 @@ class RunsCommand(Extracting):
 
     def command_for(self, case: Case, output: str, changes: Changes) -> CheckCommand:
         """Raises ValueError if a template does not fit."""
-        whole = case.model_dump() | {"expected": case.expected or ""}
+        whole = oracle_values(case)
         values: dict[str, Any] = whole | {"output": output}
         return CheckCommand(
             words=[render(word, values) for word in self.run],

@@ -122,8 +122,7 @@ class CaseSheet:
         if rep["cut_off"]:
             yield Paragraph("A reply was cut off at max_output_tokens.", "warn")
         if rep["results"]:
-            columns = [Column("Check"), Column("Result"), Column("Score", numeric=True)]
-            yield Table(columns, [self._result(result) for result in rep["results"]])
+            yield from self._results(rep["results"])
         yield from _measurements(rep)
         if rep["changes"]:
             yield from self._changes(rep["changes"])
@@ -139,9 +138,15 @@ class CaseSheet:
             blocks = [table, *_left_out(len(receipts) - len(table.rows))]
             yield Group("Receipts", blocks, note=formats.count(len(receipts)), folded=True)
 
+    def _results(self, results: Sequence[Data]) -> Iterator[Block]:
+        columns = [Column("Check"), Column("Result"), Column("Score", numeric=True)]
+        yield Table(columns, [self._result(result) for result in results])
+        for result in filter(_is_output, results):
+            yield self._quote(f"Output of {result['check']}", result["reason"])
+
     def _result(self, result: Data) -> Row:
         details = result["details"]
-        remarks = [result["reason"]] if result["reason"] else []
+        remarks = [result["reason"]] if result["reason"] and not _is_output(result) else []
         if details.get("raw"):
             remarks.append(f"The judge replied: {details['raw']}")
         remarks += [
@@ -231,6 +236,11 @@ class CaseSheet:
     def _short(self, value: object) -> str:
         text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
         return formats.shortened(text, self.most_characters)
+
+
+def _is_output(result: Data) -> bool:
+    """A command's output needs its line breaks, which a remark in a table would lose."""
+    return "exit_code" in result["details"] and "\n" in result["reason"]
 
 
 def _left_out(number: int) -> list[Block]:
