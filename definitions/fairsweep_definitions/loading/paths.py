@@ -3,8 +3,10 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.files.cells import structure_in
 from fairsweep_definitions.files.tables import loose
+from fairsweep_definitions.mistakes import describe, quoted
 
 _MOST_SUGGESTED_DEPTH = 3
 
@@ -46,8 +48,13 @@ def _follow(value: Any, steps: list[str]) -> Any:
     if isinstance(value, Mapping):
         key = _key_in(value, step)
         return None if key is None else _follow(value[key], steps[1:])
-    if not isinstance(value, list | tuple):
+    if value is None or (isinstance(value, str) and not value.strip()):
         return None
+    if not isinstance(value, list | tuple):
+        raise InputError(
+            f"a path looks for {quoted(step)} in {describe(value)}, which is no record or list",
+            fix="Correct the value, which in a table is JSON, or the path under `fields`.",
+        )
     if step.removeprefix("-").isdecimal() and len(step) < 10:
         inside = -len(value) <= int(step) < len(value)
         return _follow(value[int(step)], steps[1:]) if inside else None

@@ -76,6 +76,12 @@ def _one_of_each_shape(cases: Sequence[Case]) -> list[Case]:
     """Rendering every case would be slow, and what a case lacks is what breaks a template."""
     shapes: dict[object, Case] = {}
     for case in cases:
-        shape = (len(case.context), len(case.history), len(case.tools), *case.metadata)
+        shape = (
+            len(case.context),
+            len(case.history),
+            len(case.tools),
+            len(case.images),
+            *case.metadata,
+        )
         shapes.setdefault(shape, case)
     return list(shapes.values())[:_MOST_TRIALS]

@@ -132,6 +132,9 @@ def test_a_path_that_leads_nowhere_is_refused_with_the_nearest_one(tmp_path):
     content = lines({"input": "q", "answers": {"text": ["a"]}})
     message = refusal(cases_in, tmp_path, "c.jsonl", content, fields={"expected": "answers.txt"})
     assert "cases.fields.expected" in message and "`answers.text`?" in message
+    damaged = "input,answers\nq,{'text': ['a']}\nr,{'text': ['b'\n"
+    message = refusal(cases_in, tmp_path, "c.csv", damaged, fields={"expected": "answers.text"})
+    assert "line 3" in message and "no record or list" in message
 
 
 @pytest.mark.parametrize(
