@@ -45,15 +45,21 @@ def conclusions(document: ResultDocument) -> list[str]:
     if document.verdict == "VOID":
         return ["Nothing can be concluded: the instrument is broken, so the agent was not judged."]
     interim = ["The run is unfinished, so these figures are interim."]
-    early = document.stop_early
     return [
         *(interim if document.status != "finished" else []),
-        *([early.summary] if early and early.summary else []),
+        *best_arm_conclusions(document),
         *(row.summary for row in document.pairs if row.adjusted),
-        *(row.summary for row in (early.stops if early else ())),
         *(_about_score(row) for row in document.scores if row.live and row.parent is None),
         *(sentence for row in document.arms if row.live and (sentence := _about_twins(row))),
     ]
+
+
+def best_arm_conclusions(document: ResultDocument) -> list[str]:
+    """Which arms are left, and then the dropped ones, the strongest first."""
+    if document.stop_early is None or document.best is None:
+        return []
+    dropped = [row.summary for row in reversed(document.stop_early.stops) if row.beaten_by]
+    return [document.stop_early.summary, *dropped]
 
 
 def pair_summary(row: PairRow) -> str:

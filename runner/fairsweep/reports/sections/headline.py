@@ -1,6 +1,7 @@
 """The verdict, the alerts under it, and the controls and gates that it rests on."""
 
 from fairsweep.reducer.document import ControlRow, Finding, ResultDocument
+from fairsweep.reducer.wording import best_arm_conclusions
 from fairsweep.reports.view import formats
 from fairsweep.reports.view.blocks import (
     Block,
@@ -64,7 +65,9 @@ def main_conclusions(document: ResultDocument) -> list[str]:
     if not pairs or document.mock or document.verdict == "VOID":
         return document.conclusions
     pairs.sort(key=lambda pair: pair.outcome not in ("better", "worse"))
-    best = [document.stop_early.summary] if document.stop_early and document.best else []
+    if best := best_arm_conclusions(document):
+        # A pair is often left open when a third arm drops one of its own.
+        pairs = [pair for pair in pairs if not (pair.anytime and pair.outcome == "inconclusive")]
     return best + [pair.summary for pair in pairs if pair.delta is not None]
 
 
