@@ -42,6 +42,7 @@ class RunOptions(TypedDict, total=False):
     keep_answers: bool
     retry_errors: bool
     keep_going: bool
+    settle_unconfirmed: float | None
     quiet: bool
 
 
@@ -124,6 +125,7 @@ async def _launch(benchmark: Benchmark, options: RunOptions, observer: Observer)
         on_change=on_change(options.get("redo_changed", False), options.get("keep_answers", False)),
         retry_errors=options.get("retry_errors", False),
         keep_going=options.get("keep_going", False),
+        settle_unconfirmed=options.get("settle_unconfirmed"),
     )
     out = options.get("out")
     return await launch(benchmark, Path(out) if out else None, chosen, observer)

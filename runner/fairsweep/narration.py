@@ -15,7 +15,7 @@ log = structlog.get_logger()
 _LINE_EVERY_S = 10
 # Workers take a moment to start, which is not worth a line.
 _QUIET_START_S = 4
-_STALLS = ("no worker", "throttled", "broker")
+_STALLS = ("model down", "no worker", "throttled", "broker")
 
 
 class Narrator:

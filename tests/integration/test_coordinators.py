@@ -4,6 +4,7 @@ import asyncio
 
 import pytest
 
+from fairsweep_definitions.definition import Limits
 from fairsweep_workers.coordinator.events import Halted
 from fairsweep_workers.gateway.admission import Admission
 from tests.support.coordinators import LocalBench, RedisBench, play
@@ -135,7 +136,7 @@ def test_a_pledges_holder_does_not_queue_behind_those_who_wait_for_its_money(ben
     async def scene():
         await bench.grant(100, final=True)
         await bench.decide(90, limiter="")
-        admission = Admission(bench.coordinator, is_contended=lambda: False)
+        admission = Admission(bench.coordinator, Limits(), is_contended=lambda: False)
         asks = [admission.wait(bench.caller, bench.ask(20)) for _ in range(8)]
         waiting = list(map(asyncio.create_task, asks))
         # Two round trips, by which time all of them have been told to wait.

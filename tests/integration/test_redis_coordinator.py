@@ -73,8 +73,9 @@ def test_a_worker_keeps_events_until_they_are_committed_and_sends_them_again(on_
         await on_redis.record(event)
         on_redis.server.client.flushall()
         await on_redis.coordinator.reconcile(b"another-server:", b"0-0")
-        ((entry, fields),) = on_redis.server.client.xrange(run_key(on_redis.run, "events"))
-        assert b'"paused"' in fields[b"events"]
+        (_, first), (entry, last) = on_redis.server.client.xrange(run_key(on_redis.run, "events"))
+        assert b'"paused"' in first[b"events"]
+        assert b'"accounted"' in last[b"events"]
         assert on_redis.coordinator.has_uncommitted
         era = on_redis.server.client.info()["run_id"].encode() + b":"
         await on_redis.coordinator.reconcile(era, entry)

@@ -1,7 +1,6 @@
 """Faults that strike the scheduler between two of its steps."""
 
 import asyncio
-import time
 
 import pytest
 import redis
@@ -13,7 +12,7 @@ from fairsweep.ledger.lock import scheduler_lock
 from fairsweep.ledger.reader import Ledger
 from fairsweep.scheduler.dispatch import Gauges, Update
 from fairsweep.scheduler.in_process import LocalDispatcher
-from fairsweep.scheduler.launch import Options, launch, resume
+from fairsweep.scheduler.launch import Options, resume
 from fairsweep.scheduler.session import Observer
 from fairsweep.watching.control import request_stop
 from fairsweep_definitions.errors import InputError, SetupError
@@ -24,35 +23,6 @@ from fairsweep_workers.tasks.runner import LoadedPlan
 from tests.support.cli import sums, write_definition
 from tests.support.coordinators import LocalBench, assignment, play
 from tests.support.sweeps import NO_FLOOR, all_done, held_run, status, write_sweep
-
-ENDLESS_AGENT = """
-async def answer(request):
-    while True:
-        said = [{"role": "user", "content": request.input}]
-        await request.openai.chat.completions.create(model=request.model, messages=said)
-"""
-
-
-def test_calls_that_go_out_while_a_second_ctrl_c_is_heard_are_on_the_bill(
-    tmp_path, provider, monkeypatch
-):
-    path = write_sweep(tmp_path, provider, 1, agent=ENDLESS_AGENT, max_calls=10_000)
-    observer, publish = Observer(), LocalDispatcher.publish
-
-    async def publish_slowly(dispatcher, status):
-        """As on a slow disk, the agent goes on for a while after the scheduler's last look."""
-        if provider.billed > 5 and not observer.interrupts.count:
-            observer.interrupts.count, enough = 2, provider.billed + 5
-            dispatcher.confirm(10**9, final=False)
-            deadline = time.monotonic() + 30
-            while provider.billed < enough and time.monotonic() < deadline:
-                await asyncio.sleep(0.01)
-        await publish(dispatcher, status)
-
-    monkeypatch.setattr(LocalDispatcher, "publish", publish_slowly)
-    run_to_end(launch(prepare(path), tmp_path / "out", Options(), observer), observer.interrupts)
-    cost = fairsweep.open_run(tmp_path / "out").result["cost"]
-    assert cost["total_usd"] + cost["unconfirmed_usd"] >= provider.bill_usd - 1e-12
 
 
 def test_an_epoch_that_began_without_saying_so_is_the_one_that_is_charged(

@@ -80,6 +80,9 @@ class RedisBench(Bench):
         self.coordinator = RedisCoordinator(self.client, self.run)
         await self.scheduler.offer([assignment("first")])
         self.caller = Caller(await self.claim("first"))
+        while await self.decide(peek=True) == ("wait", "joining"):
+            await self.scheduler.listen()
+            self.scheduler.confirm(0, final=False)
 
     async def claim(self, offer):
         launch = self.server.client.hget(run_key(self.run, "state"), "plan")

@@ -20,6 +20,10 @@ BrokerUrl = Annotated[
 Budget = Annotated[
     float | None, typer.Option(min=0, metavar="USD", help="The most that the whole run may spend.")
 ]
+SettleUnconfirmed = Annotated[
+    float | None,
+    typer.Option(metavar="USD", help="What the provider's bill shows the unconfirmed calls cost."),
+]
 Workers = Annotated[
     int | None,
     typer.Option(min=1, help="Start this many local workers, and a private Redis if need be."),

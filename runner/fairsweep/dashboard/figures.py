@@ -80,6 +80,8 @@ def _spend(status: Status) -> Figure:
         notes.append(f"{money(cost['wasted_usd'])} wasted")
     if cost["unconfirmed_usd"]:
         notes.append(f"up to {money(cost['unconfirmed_usd'])} more unconfirmed")
+        if (likely := cost.get("unconfirmed_likely_usd")) is not None:
+            notes[-1] += f" (likely {money(likely)})"
     if cost["unpriced_calls"]:
         notes.append(count(cost["unpriced_calls"], "unpriced call"))
     return Figure("Spent", money(cost["total_usd"]), ", ".join(notes))

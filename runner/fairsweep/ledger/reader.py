@@ -115,15 +115,25 @@ class Ledger:
             "SELECT coalesce(sum(max(granted - charged, 0)), 0) FROM epochs"
             f" WHERE state IN {unwatched}"
         ).fetchone()
+        unconfirmed, settled = sum(row.unconfirmed for row in spend) + unaccounted, self.settled()
+        billed, reserved = self.meta("billed_of_reserved") or (0, 0)
+        # Unconfirmed sends are taken to have cost the same share of their reservations as others.
+        likely = round(unconfirmed * min(billed / reserved, 1)) / NANO if reserved else None
         return {
-            "total_usd": sum(row.cost for row in spend) / NANO,
+            "total_usd": (sum(row.cost for row in spend) + settled) / NANO,
             "agent_usd": sum(row.cost for row in spend if row.purpose == "agent") / NANO,
             "judge_usd": sum(row.cost for row in spend if row.purpose == "judge") / NANO,
             "user_usd": sum(row.cost for row in spend if row.purpose == "user") / NANO,
             "wasted_usd": sum(row.wasted for row in spend) / NANO,
-            "unconfirmed_usd": (sum(row.unconfirmed for row in spend) + unaccounted) / NANO,
+            "unconfirmed_usd": unconfirmed / NANO,
+            "unconfirmed_likely_usd": likely if unconfirmed else 0.0,
+            "settled_usd": settled / NANO,
             "unpriced_calls": sum(row.unpriced for row in spend),
         }
+
+    def settled(self) -> int:
+        """The nano-dollars that a user has said unconfirmed sends cost."""
+        return self.meta("settled") or 0
 
     def case_count(self) -> int:
         (last,) = self.connection.execute("SELECT max(position) FROM cases").fetchone()

@@ -206,7 +206,7 @@ class LedgerWriter(Ledger):
             " FROM epochs",
             {"epoch": epoch},
         ).fetchone()
-        return int(others), int(own)
+        return int(others) + self.settled(), int(own)
 
 
 def task_columns(task: str) -> dict[str, Any]:

@@ -45,6 +45,8 @@ class Cost(Row):
     wasted_usd: float
     unconfirmed_usd: float
     unpriced_calls: int
+    unconfirmed_likely_usd: float | None = None
+    settled_usd: float = 0.0
 
 
 class FloorTest(Row):

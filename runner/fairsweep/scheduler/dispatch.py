@@ -1,11 +1,14 @@
 """The scheduler's side of a coordinator: where it sends tasks and hears what came of them."""
 
+import time
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
 from fairsweep.ledger.writer import Epoch
 from fairsweep_definitions.stop_causes import StopCause
 from fairsweep_workers.coordinator.events import Assignment, Event
+from fairsweep_workers.coordinator.health import Health
 
 LOCAL_SERVER = "local"
 
@@ -15,6 +18,22 @@ class TakeOver(NamedTuple):
 
     server: str
     running: list[Assignment] | None = None
+
+
+class Outage(NamedTuple):
+    """A model that is down: since when, in seconds since 1970, and its latest error."""
+
+    since: float
+    error: str
+
+
+def outages_in(models: Mapping[str, Health], now: float) -> dict[str, Outage]:
+    """`now` is on the coordinator's clock."""
+    return {
+        model: Outage(time.time() - (now - health["down_since"]), health["message"])
+        for model, health in models.items()
+        if health["down_since"]
+    }
 
 
 @dataclass
@@ -30,6 +49,7 @@ class Gauges:
     halt: StopCause | None = None
     request: str | None = None  # a pause or a cancel that came through the broker
     throttled: tuple[float, str] = (0.0, "")  # until when, and which model
+    outages: dict[str, Outage] = field(default_factory=dict)
     workers: list[dict[str, Any]] | None = None
     stall: tuple[str, str] | None = None  # why no task can be offered now
 
@@ -56,6 +76,9 @@ class Dispatcher(Protocol):
 
     def confirm(self, granted: int, final: bool) -> None:
         """The ledger has committed all events so far, and this allowance, `final` if it is all."""
+
+    def defer(self, offers: list[str]) -> None:
+        """Hold the further agent calls of these offers, and of no others."""
 
     async def offer(self, assignments: list[Assignment]) -> None: ...
 

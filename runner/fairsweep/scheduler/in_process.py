@@ -3,12 +3,13 @@
 import asyncio
 import contextlib
 import os
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from fairsweep.ledger.writer import Epoch, TaskKey
-from fairsweep.scheduler.dispatch import LOCAL_SERVER, Gauges, TakeOver, Update
+from fairsweep.scheduler.dispatch import LOCAL_SERVER, Gauges, TakeOver, Update, outages_in
 from fairsweep.scheduler.preflight import functions_of_script
 from fairsweep_definitions.stop_causes import StopCause
 from fairsweep_workers.coordinator.events import Assignment, released
@@ -34,7 +35,7 @@ def take_suspects(folder: Path) -> list[TaskKey]:
 
 class LocalDispatcher:
     def __init__(self, make_runner: Callable[[Coordinator], TaskRunner], folder: Path) -> None:
-        self.coordinator = LocalCoordinator()
+        self.coordinator = LocalCoordinator(writes_ahead=True)
         self._runner = make_runner(self.coordinator)
         plan = self._runner.plan
         self._window = plan.definition.limits.concurrency or DEFAULT_CONCURRENCY
@@ -65,6 +66,7 @@ class LocalDispatcher:
             in_flight=len(self._tasks),
             halt=coordinator.halt_cause,
             throttled=coordinator.throttled,
+            outages=outages_in(coordinator.health, time.monotonic()),
         )
         coordinator.wanted = 0
         urgent = coordinator.is_awaited
@@ -74,6 +76,9 @@ class LocalDispatcher:
     def confirm(self, granted: int, final: bool) -> None:
         self.coordinator.granted, self.coordinator.final = granted, final
         self.coordinator.mark_committed()
+
+    def defer(self, offers: list[str]) -> None:
+        self.coordinator.deferred = set(offers)
 
     async def offer(self, assignments: list[Assignment]) -> None:
         for assignment in assignments:

@@ -7,12 +7,14 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from fairsweep.ledger import unconfirmed
 from fairsweep.ledger.counts import count_answers
 from fairsweep.ledger.database import LEDGER_FILE, RUNS_FOLDER
 from fairsweep.ledger.plan_update import OnChange, PlanUpdate, clear_errors, store_plan
 from fairsweep.ledger.reader import Ledger
 from fairsweep.ledger.records import RunState
 from fairsweep.ledger.writer import LedgerWriter
+from fairsweep.reports.view.formats import money
 from fairsweep.scheduler import briefing, preflight
 from fairsweep.scheduler.backlog import phases
 from fairsweep.scheduler.session import (
@@ -45,10 +47,13 @@ class Options:
     retry_errors: bool = False
     keep_going: bool = False
     hold: bool = False
+    settle_unconfirmed: float | None = None
 
     def __post_init__(self) -> None:
         if self.workers is not None and self.workers < 1:
             raise InputError("this starts no worker", place="--workers", fix="Give 1 or more.")
+        if self.settle_unconfirmed is not None:
+            unconfirmed.check_amount(self.settle_unconfirmed)
 
 
 def on_change(redo_changed: bool, keep_answers: bool) -> OnChange:
@@ -78,6 +83,9 @@ async def launch(
     state = new_state(benchmark)
     folder = out or RUNS_FOLDER / state.id
     if not os.path.lexists(folder / LEDGER_FILE):
+        if options.settle_unconfirmed is not None:
+            problem = "there is no run here with spend to settle"
+            raise InputError(problem, file=folder, fix="Name the run's folder with --out.")
         # Before the folder is made too, so that a refusal leaves nothing behind.
         needs = preflight.needs_of(plan, plan.arms)
         await preflight.check_setup(needs, folder, benchmark.folder, broker, options.workers)
@@ -90,6 +98,7 @@ async def launch(
             if limits.budget_usd is None:
                 limits.budget_usd = before.budget_usd
                 preflight.check_budget(plan, benchmark.source)
+        _settle(ledger, options, observer)
         state.notes += PlanUpdate(ledger, benchmark, options.on_change).apply()
         benchmark.cases.clear()  # the ledger has them now, and a run can last for days
         if options.retry_errors:
@@ -112,8 +121,9 @@ async def resume(
         broker = Broker(address) if address else None
         moves = broker is not None and str(broker) != state.broker
         # Events left on a broker would bring back the errors that are about to be cleared.
-        if moves or options.retry_errors:
+        if moves or options.retry_errors or options.settle_unconfirmed is not None:
             await _collect_leftovers(ledger, state, broker, observer)
+        _settle(ledger, options, observer)
         if moves:
             state.broker, state.workers = str(broker), None
         state.workers = options.workers or state.workers
@@ -125,6 +135,7 @@ async def resume(
         if options.retry_errors:
             clear_errors(ledger)
         if state.status == "finished" and not (ledger.tasks()["pending"] or ledger.open_epoch()):
+            ledger.commit()
             observer.tell(f"Run {state.id} is finished, and nothing is left to do.")
             await store_result(folder)
             return folder
@@ -135,6 +146,12 @@ async def resume(
         store_plan(ledger, plan)
         await _go(ledger, state, plan, broker, observer, hold=options.hold)
     return folder
+
+
+def _settle(ledger: LedgerWriter, options: Options, observer: Observer) -> None:
+    if (billed := options.settle_unconfirmed) is not None:
+        most = unconfirmed.settle(ledger, billed)
+        observer.tell(f"Settling the {money(most)} that was unconfirmed at {money(billed)}.")
 
 
 def _find_code(ledger: Ledger, state: RunState, named: Path | None) -> Path:

@@ -28,7 +28,12 @@ class Monitor:
         """Store the live figures, and return the status document."""
         now, tasks = time.time(), self._ledger.tasks()
         finished = tasks["done"] + tasks["errored"]
-        waiting = stopping or gauges.stall or (None if is_idle else _stall(gauges, now))
+        waiting = (
+            stopping
+            or gauges.stall
+            or _outage(gauges, now)
+            or (None if is_idle else _stall(gauges, now))
+        )
         self._remember(now, finished, gauges)
         live = {
             "at": now,
@@ -39,6 +44,9 @@ class Monitor:
             "waiting_detail": waiting[1] if waiting else "",
             "workers": [
                 {name: row[name] for name in _WORKER_FIELDS} for row in gauges.workers or ()
+            ],
+            "outages": [
+                {"model": model, **outage._asdict()} for model, outage in gauges.outages.items()
             ],
             "history": self._history,
         }
@@ -75,3 +83,12 @@ def _stall(gauges: Gauges, now: float) -> tuple[str, str] | None:
         wait = f" for another {until - now:,.0f} s" if until - now > _THROTTLE_SHOWN_S else ""
         return "throttled", f"Calls to {model} are held to its rate limit{wait}."
     return None
+
+
+def _outage(gauges: Gauges, now: float) -> tuple[str, str] | None:
+    details = [
+        f"{model} has been down since {time.strftime('%H:%M:%S', time.localtime(since))},"
+        f" for {now - since:,.0f} s, and calls to it are held. The latest: {error}"
+        for model, (since, error) in gauges.outages.items()
+    ]
+    return ("model_down", " ".join(details)) if details else None

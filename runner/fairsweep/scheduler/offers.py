@@ -1,21 +1,27 @@
 """The tasks that are under way, and what each event means for them and for the ledger."""
 
 import itertools
+import math
 import secrets
 from collections import Counter, defaultdict, deque
 from collections.abc import Container, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import structlog
 
 from fairsweep.ledger.journal import add_call, add_divergence
+from fairsweep.ledger.unconfirmed import note_sender
 from fairsweep.ledger.writer import TASK, LedgerWriter, TaskKey
 from fairsweep.scheduler.backlog import Backlog, Phase
 from fairsweep.scheduler.budget import BudgetController
+from fairsweep.scheduler.forecast import Forecast
+from fairsweep.scheduler.parking import Outages, Rejections
 from fairsweep_definitions.outcomes import INSTRUMENT_FAILURES, failed
 from fairsweep_definitions.stop_causes import StopCause
 from fairsweep_workers.coordinator.events import (
+    DOWN,
+    REJECTED,
     Answered,
     Assignment,
     Called,
@@ -41,9 +47,12 @@ _NOT_AN_OUTAGE = ("missing", "judge_filtered")
 class _Offer:
     task: TaskKey
     name: str
+    offer: str
     arm: str
     buys_answer: bool
+    is_answering: bool
     cost: int = 0
+    accepted: set[str] = field(default_factory=set)
 
 
 class Offers:
@@ -59,6 +68,9 @@ class Offers:
         self.open: dict[str, _Offer] = {}
         self.stop: tuple[StopCause, str] | None = None
         self.halt_detail = ""
+        self.deferred: list[str] = []
+        self.outages, self._rejections = Outages(), Rejections(ledger)
+        self._forecast, self._spent_on_open = Forecast(self._plan), 0
         self._current: dict[str, str] = {}
         self._by_arm: Counter[str] = Counter()
         self._again: deque[TaskKey] = deque()
@@ -80,7 +92,7 @@ class Offers:
 
     @property
     def all_offered(self) -> bool:
-        return not (self._again or self._next_case)
+        return not (self._again or self._next_case or self.outages.by_arm or self._rejections)
 
     def spare(self) -> list[str]:
         """Let `stop_early` see the new results. Returns the open offers of the arms that stop."""
@@ -104,30 +116,69 @@ class Offers:
             if name in self.open:
                 self._again.append(self._close(name).task)
 
+    def defer(self) -> None:
+        """Choose the answers that must wait, so that the money left finishes the others."""
+        left, is_spent = self.budget.left, self.stop and self.stop[0] == StopCause.BUDGET
+        self.deferred = []
+        if left == math.inf or is_spent:
+            return
+        if not self._forecast.is_ample(+self._by_arm, self._spent_on_open, left):
+            self.deferred = self._forecast.to_defer(self.open.values(), left)
+
     def draw(self, window: int) -> list[Assignment]:
         """The next tasks to offer. Those of a case that has started come before any new case."""
+        self._again.extendleft(reversed(self.outages.take_recovered()))
         assignments: list[Assignment] = []
-        while len(self.open) < window and not self.stop and (self._again or self._start_case()):
-            task = self._again.popleft()
-            if str(task) in self._current or self._is_spared(task) or self._is_finished(task):
-                continue
-            assignment = self._backlog.assignment(task, next(self._names), self.budget.epoch)
-            if self._suspects.get(task, 0) >= _DEATHS_BEFORE_GIVING_UP:
-                self._give_up(assignment)
-                continue
-            buys_answer = "stored" not in assignment
-            if buys_answer and self.budget.has_nothing_for(assignment["arm"]):
-                self._again.appendleft(task)
-                self._out_of_budget()
-                break
-            if task in self._suspects:
-                assignment["alone"] = True
-            self._track(assignment, buys_answer)
-            assignments.append(assignment)
+        while len(self.open) < window and not self.stop and (task := self._next_task()):
+            if assignment := self._assign(task):
+                assignments.append(assignment)
+        if self._rejections and not (self.open or self._again or self.outages.by_arm or self.stop):
+            self._again += self._rejections.take_for_another_try()
+            if not self._again:
+                self.stop = (StopCause.REJECTED, self._rejections.explain())
         return assignments
 
+    def _next_task(self) -> TaskKey | None:
+        if probe := self.outages.take_probe():
+            return probe
+        while self._again or self._start_case():
+            arm = self._backlog.arm_names[self._again[0].arm]
+            model = self._plan.arms[arm].settings.model
+            if model and model in self.outages.down and len(self._plan.models) > 1:
+                self.outages.park(self._again.popleft(), arm, model)
+            else:
+                return self._again.popleft() if self._can_afford([arm]) else None
+        return None
+
+    def _can_afford(self, arms: list[str]) -> bool:
+        """With nothing under way a task starts whatever is left: only a refusal stops the run."""
+        if self.budget.left == math.inf or not (self.open or self.outages.by_arm):
+            return True
+        wanted = self._by_arm + self.outages.by_arm + Counter(arms)
+        return not self.deferred and self._forecast.can_finish(wanted, self.budget.left)
+
+    def _assign(self, task: TaskKey) -> Assignment | None:
+        if str(task) in self._current or self._is_spared(task) or self._is_finished(task):
+            return None
+        assignment = self._backlog.assignment(task, next(self._names), self.budget.epoch)
+        if self._suspects.get(task, 0) >= _DEATHS_BEFORE_GIVING_UP:
+            self._give_up(assignment)
+            return None
+        buys_answer = "stored" not in assignment
+        if buys_answer and self.budget.has_nothing_for(assignment["arm"]):
+            self._again.appendleft(task)
+            self._out_of_budget()
+            return None
+        if task in self._suspects:
+            assignment["alone"] = True
+        assignment["accepted"] = self._rejections.accepted_for(assignment["arm"])
+        if self.budget.margins:
+            assignment["margins"] = self.budget.margins
+        self._track(assignment, buys_answer)
+        return assignment
+
     def _start_case(self) -> bool:
-        if self._next_case is None:
+        if self._next_case is None or self.outages.is_full or self._rejections.is_full:
             return False
         if (
             self._is_paced
@@ -136,9 +187,7 @@ class Offers:
         ):
             return False
         names = self._backlog.arm_names
-        wanted = self._by_arm + Counter(names[task.arm] for task in self._next_case)
-        # With nothing under way a case starts whatever is left: only a refusal stops the run.
-        if self.open and not self.budget.can_finish(wanted):
+        if not self._can_afford([names[task.arm] for task in self._next_case]):
             return False
         self._again += self._next_case
         self._next_case = next(self._cases, None)
@@ -150,43 +199,55 @@ class Offers:
 
     def _track(self, assignment: Assignment, buys_answer: bool) -> None:
         name, arm = assignment["task"], assignment["arm"]
-        self.open[assignment["offer"]] = _Offer(TaskKey.parse(name), name, arm, buys_answer)
-        self._current[name] = assignment["offer"]
+        offer, is_answering = assignment["offer"], buys_answer and self._plan.arms[arm].paid
+        self.open[offer] = _Offer(TaskKey.parse(name), name, offer, arm, buys_answer, is_answering)
+        # What earlier tries bought counts, so that an answer that was begun is served first.
+        stored = [entry for entry in assignment.get("journal", ()) if entry["reusable"]]
+        self.open[offer].cost = sum(entry["facts"]["cost"] or 0 for entry in stored)
+        self._spent_on_open += self.open[offer].cost
+        self._current[name] = offer
         self._by_arm[arm] += 1
 
     def _close(self, name: str) -> _Offer:
         offer = self.open.pop(name)
         del self._current[offer.name]
         self._by_arm[offer.arm] -= 1
+        self._spent_on_open -= offer.cost
         return offer
 
     def apply(self, events: list[Event]) -> None:
         """Whatever was paid for is stored. Only a task's current offer can finish it."""
         scenarios = []
         for event in events:
-            if event["kind"] == "receipt":
-                self._on_receipt(event)
-            elif event["kind"] == "called":
-                self._on_call(event)
-            elif event["kind"] == "diverged":
-                add_divergence(self._ledger, event)
-            elif event["kind"] == "answered":
-                self._on_answer(event)
-            elif event["kind"] == "ruled":
-                self._ledger.add_ruling(event)
-            elif event["kind"] == "wasted":
-                self._ledger.mark_wasted(event["receipts"])
-            elif event["kind"] == "halted":
-                self.halt_detail = event["detail"]
-            elif event["kind"] == "released":
-                self._on_release(event)
-            elif event["kind"] == "finished" and event["offer"] in self.open:
+            if event["kind"] != "finished":
+                self._on_event(event)
+            elif event["offer"] in self.open:
                 if self._was_answered_late(event):
                     self.take_back([event["offer"]])
                 else:
                     self._on_finish(event)
                     scenarios.append(event)
         self._ledger.add_scenarios(scenarios)
+
+    def _on_event(self, event: Event) -> None:
+        if event["kind"] == "receipt":
+            self._on_receipt(event)
+        elif event["kind"] == "called":
+            self._on_call(event)
+        elif event["kind"] == "diverged":
+            add_divergence(self._ledger, event)
+        elif event["kind"] == "answered":
+            self._on_answer(event)
+        elif event["kind"] == "ruled":
+            self._ledger.add_ruling(event)
+        elif event["kind"] == "wasted":
+            self._ledger.mark_wasted(event["receipts"])
+        elif event["kind"] == "halted":
+            self.halt_detail = event["detail"]
+        elif event["kind"] == "joined" or event["kind"] == "accounted":
+            note_sender(self._ledger, event)
+        elif event["kind"] == "released":
+            self._on_release(event)
 
     def _was_answered_late(self, event: Finished) -> bool:
         """Whether this try got no answer, while one from a lost lease has come in to be scored."""
@@ -197,12 +258,16 @@ class Offers:
     def _on_receipt(self, receipt: Receipt) -> None:
         offer = self.open.get(receipt["offer"])
         self._ledger.add_receipt(receipt, late=offer is None)
-        if offer:
-            offer.cost += receipt["cost"] + receipt["unconfirmed"]
-            if receipt.get("unreserved"):
-                self.budget.note_reported_spend(offer.arm)
-        else:
+        self.budget.note_receipt(offer.arm if offer else None, receipt)
+        if offer is None:
             self._review_waste(receipt["task"])
+            return
+        offer.cost += receipt["cost"] + receipt["unconfirmed"]
+        self._spent_on_open += receipt["cost"] + receipt["unconfirmed"]
+        if "report" in receipt:
+            self._forecast.note_reservation(offer.arm, receipt["report"]["reserved"])
+        if use := self._rejections.note_receipt(offer.arm, receipt):
+            offer.accepted.add(use)
 
     def _on_call(self, event: Called) -> None:
         is_late = event["offer"] not in self.open
@@ -215,6 +280,8 @@ class Offers:
         self._ledger.add_answer(event, current=offer is not None)
         if offer is None:
             self._ledger.redeem(event)
+        else:
+            offer.is_answering = False
         if event.get("served") and event["failure"] not in INSTRUMENT_FAILURES:
             self._ledger.mark_used(event["served"])
         if offer is None or self._plan.arms[offer.arm].paid:
@@ -228,7 +295,12 @@ class Offers:
             return
         offer, cause = self._close(event["offer"]), event["cause"]
         self._review_waste(offer.name)
-        self._again.append(offer.task)
+        if cause.startswith(DOWN):
+            self.outages.park(offer.task, offer.arm, cause.removeprefix(DOWN))
+        elif cause.startswith(REJECTED):
+            self._rejections.park(offer.task, cause.removeprefix(REJECTED))
+        else:
+            self._again.append(offer.task)
         if cause in ("lost", "died"):
             log.info("task_lost", arm=offer.arm, task=offer.name, cause=cause)
             self._ledger.add_mishap(offer.task, died=cause == "died")
@@ -238,8 +310,9 @@ class Offers:
 
     def _on_finish(self, event: Finished) -> None:
         offer = self._close(event["offer"])
+        self._rejections.note_finish(offer.accepted)
         if offer.buys_answer:
-            self.budget.note_task(offer.arm, offer.cost)
+            self._forecast.note_task(offer.arm, offer.cost)
         # A gating control has its own guard: too many errors make it invalid, and the run VOID.
         if offer.arm in self._gating or not (self._plan.models or self._plan.arms[offer.arm].paid):
             return

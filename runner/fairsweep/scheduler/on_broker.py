@@ -13,7 +13,7 @@ import redis
 import structlog
 
 from fairsweep.ledger.writer import Epoch
-from fairsweep.scheduler.dispatch import Gauges, TakeOver, Update
+from fairsweep.scheduler.dispatch import Gauges, TakeOver, Update, outages_in
 from fairsweep.scheduler.publisher import Publisher
 from fairsweep.scheduler.roster import capacity_of, read_workers, window_for
 from fairsweep_definitions.encoding import digest, dumps, loads
@@ -35,6 +35,7 @@ _LEAST_CATCH_UP_S = 120
 _SETTLED_KEEP_S = 24 * 3600
 _WORKING_KEYS = (
     "plan", "offers", "leases", "expiry", "holds", "stand_ins", "pledges", "orphans", "queue",
+    "models", "senders",
 )  # fmt: skip
 
 
@@ -61,6 +62,7 @@ class BrokerDispatcher:
         self._catch_up_s = max(_LEAST_CATCH_UP_S, plan.definition.limits.timeout_s, *sends)
         self._epoch, self._granted, self._final = "", 0, False
         self._halt: tuple[str, float] = ("", 0)
+        self._deferred = ""
         self._heard = self._committed = "0-0"
         self._unstored: list[Assignment] = []
         self._gauges = Gauges(workers=[])
@@ -124,6 +126,7 @@ class BrokerDispatcher:
             self._granted,
             int(self._final),
             self._committed,
+            self._deferred,
             *self._halt,
         )
         if verdict == b"taken":
@@ -143,7 +146,8 @@ class BrokerDispatcher:
         events = [event for _, fields in entries for event in loads(fields[b"events"])]
         self._heard = entries[-1][0].decode() if entries else self._heard
         caught_up = workers_are_in and len(entries) < _ENTRIES
-        return Update(events, dataclasses.replace(self._gauges), caught_up=caught_up)
+        urgent = any(event["kind"] == "joined" for event in events)
+        return Update(events, dataclasses.replace(self._gauges), urgent, caught_up)
 
     def _read_stream(self, block: int | None) -> list[Any]:
         found: Any = self._client.xread({self._key("events"): self._heard}, _ENTRIES, block)
@@ -151,7 +155,9 @@ class BrokerDispatcher:
 
     def _read_gauges(self, readings: list[Any]) -> None:
         gauges = self._gauges
-        now, gauges.queued, gauges.in_flight, used, held, wanted, *texts = readings
+        now, gauges.queued, gauges.in_flight, models, used, held, wanted, *texts = readings
+        healths = zip(map(bytes.decode, models[::2]), map(loads, models[1::2]), strict=True)
+        gauges.outages = outages_in(dict(healths), float(now))
         gauges.used, gauges.held, gauges.wanted = int(used), int(held), int(wanted)
         halt, gauges.request, until, model = (text and text.decode() for text in texts)
         gauges.halt = halt and StopCause(halt)
@@ -181,6 +187,9 @@ class BrokerDispatcher:
 
     def confirm(self, granted: int, final: bool) -> None:
         self._granted, self._final, self._committed = granted, final, self._heard
+
+    def defer(self, offers: list[str]) -> None:
+        self._deferred = " ".join(["", *offers, ""])
 
     async def offer(self, assignments: list[Assignment]) -> None:
         self._unstored += assignments
@@ -231,7 +240,7 @@ class BrokerDispatcher:
         pipeline.delete(self._key("scheduler"))
         if settled:
             pipeline.delete(*map(self._key, _WORKING_KEYS))
-            pipeline.hset(self._key("state"), "committed", self._committed)
+            pipeline.hset(self._key("state"), mapping={"committed": self._committed, "settled": 1})
             pipeline.xdel(self._key("events"), self._committed)
             pipeline.xtrim(self._key("events"), minid=self._committed, approximate=False)
         elif self._halt[0]:

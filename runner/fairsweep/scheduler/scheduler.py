@@ -10,11 +10,12 @@ import structlog
 
 from fairsweep.ledger.reader import Ledger
 from fairsweep.ledger.records import RunState
+from fairsweep.ledger.unconfirmed import track_senders
 from fairsweep.ledger.writer import Epoch, LedgerWriter
 from fairsweep.reducer.reduce import reduce_controls
 from fairsweep.scheduler.backlog import Phase
 from fairsweep.scheduler.budget import BudgetController
-from fairsweep.scheduler.dispatch import Dispatcher, Gauges, Update
+from fairsweep.scheduler.dispatch import LOCAL_SERVER, Dispatcher, Gauges, Update
 from fairsweep.scheduler.interrupts import Interrupts
 from fairsweep.scheduler.monitor import Monitor
 from fairsweep.scheduler.offers import Offers
@@ -97,6 +98,7 @@ class Scheduler:
 
     async def _commit_new_epoch(self, server: str) -> Epoch:
         epoch = self._ledger.begin_epoch(server)
+        track_senders(self._ledger, None if server == LOCAL_SERVER else epoch.number)
         await in_thread(self._ledger.commit)
         return epoch
 
@@ -137,12 +139,22 @@ class Scheduler:
             await self._restart_epoch()
             return
         new_grant = self._offers.budget.top_up(update.gauges)
+        self._follow_money_and_models(update.gauges)
         self._check_stop_conditions(update)
         await self._offer()
         if time.monotonic() - self._reported_at > _REPORT_S:
             await self._report()
         elif new_grant or update.urgent:
             await self._commit()
+
+    def _follow_money_and_models(self, gauges: Gauges) -> None:
+        offers = self._offers
+        offers.outages.down = gauges.outages
+        offers.defer()
+        self._dispatcher.defer(offers.deferred)
+        while offers.budget.notes:
+            self._state.notes.append(offers.budget.notes.pop())
+            self._ledger.set_state(self._state)
 
     async def _offer(self) -> None:
         offers = self._offers
@@ -165,7 +177,7 @@ class Scheduler:
             found = await self._dispatcher.take_over(None)
             epoch = await self._commit_new_epoch(found.server)
             # First, since `begin` can take effect and still fail to say so.
-            self._offers.budget = BudgetController(self._ledger, epoch)
+            self._offers.budget.begin(epoch)
             await self._dispatcher.begin(epoch)
             return
         await asyncio.sleep(_CHECK_S)

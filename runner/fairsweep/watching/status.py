@@ -11,7 +11,7 @@ from fairsweep_definitions.encoding import loads
 from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.stop_causes import StopCause
 from fairsweep_workers.coordinator.broker import RUNS_KEY, Broker, run_key
-from fairsweep_workers.coordinator.events import NANO
+from fairsweep_workers.coordinator.events import NANO, PROBE
 
 # A scheduler reports every second. One that is silent for this long is hung or suspended.
 _SILENT_SECONDS = 8
@@ -23,6 +23,7 @@ _AT_REST: dict[str, Any] = {
     "waiting_on": None,
     "waiting_detail": "",
     "workers": [],
+    "outages": [],
 }
 _SCHEDULER_GONE = "The scheduler stopped without finishing. `fairsweep resume` goes on."
 
@@ -66,7 +67,7 @@ def status_of(ledger: Ledger) -> dict[str, Any]:
     arm_cost: Counter[str] = Counter()
     for row in spend:
         arm_cost[row.arm] += row.cost
-        if row.status not in ("ok", "reported"):
+        if row.status not in ("ok", "reported", PROBE):
             retries[row.status] += row.sends
     arms = [
         {"arm": name, **counts._asdict(), "pending": counts.pending}

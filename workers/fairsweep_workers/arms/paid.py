@@ -24,8 +24,8 @@ from fairsweep_workers.coordinator.events import Receipt
 from fairsweep_workers.coordinator.protocol import SendRequest
 from fairsweep_workers.gateway.admission import Caller
 from fairsweep_workers.gateway.channel import AgentChannel, ChannelClosed
-from fairsweep_workers.gateway.gateway import BACK_OFF
 from fairsweep_workers.gateway.prices import to_nano
+from fairsweep_workers.gateway.sending import back_off
 from fairsweep_workers.gateway.usage import MOST_DOLLARS
 from fairsweep_workers.journal.journal import JournalledGateway
 from fairsweep_workers.workspaces.opened import OpenWorkspace
@@ -71,7 +71,7 @@ class PaidAnswer:
 
     def _back_off(self, state: tenacity.RetryCallState) -> float:
         asked = self._retry.seconds if isinstance(self._retry, RetryLater) else 0
-        return max(min(asked, _LONGEST_SERVICE_WAIT_S), BACK_OFF(state))
+        return max(min(asked, _LONGEST_SERVICE_WAIT_S), back_off(state.attempt_number))
 
     async def _try_in_workspace(self, case: Case) -> Outcome:
         """Making the workspace, and storing what changed in it, is not the agent's time."""
@@ -108,6 +108,7 @@ class PaidAnswer:
         await channel.close()
         self._settle(pledge, channel, is_complete=conversation is not None)
         self._caller.continuing = self._caller.abandoned = self._caller.pledged = False
+        channel.refusal = channel.refusal or await self._gateway.check_rejections(self._caller)
         self._account_for(channel)
         if channel.refusal:
             raise Interrupted(channel.refusal)

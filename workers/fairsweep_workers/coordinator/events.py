@@ -7,6 +7,7 @@ is the fence of that try's lease. Applying an event twice changes nothing.
 from typing import Any, Literal, NotRequired, TypedDict
 
 from fairsweep_definitions.stop_causes import StopCause
+from fairsweep_workers.coordinator.health import Report
 
 # Money is counted in whole nano-dollars.
 NANO = 1_000_000_000
@@ -61,6 +62,8 @@ class Assignment(TypedDict):
     rulings: NotRequired[dict[str, dict[str, Any]]]
     journal: NotRequired[list[Entry]]  # the calls that earlier tries bought
     alone: NotRequired[bool]
+    accepted: NotRequired[list[str]]  # each `model_use` that has had a request accepted
+    margins: NotRequired[dict[str, int]]  # what to add to each model's reservations
 
 
 class Receipt(TypedDict):
@@ -78,6 +81,7 @@ class Receipt(TypedDict):
     unconfirmed: int
     unpriced: bool
     unreserved: NotRequired[bool]
+    report: NotRequired[Report]
     body: dict[str, Any]
 
 
@@ -163,12 +167,50 @@ class Paced(TypedDict):
     refund_s: float
 
 
+class Joined(TypedDict):
+    """A worker that is about to make its first send of an epoch."""
+
+    kind: Literal["joined"]
+    epoch: int
+    sender: str
+
+
+class Accounted(TypedDict):
+    """A worker whose every send of an epoch has a receipt among the events so far."""
+
+    kind: Literal["accounted"]
+    epoch: int
+    sender: str
+
+
 Event = (
-    Receipt | Called | Diverged | Answered | Ruled | Wasted | Finished | Released | Halted | Paced
+    Joined
+    | Accounted
+    | Receipt
+    | Called
+    | Diverged
+    | Answered
+    | Ruled
+    | Wasted
+    | Finished
+    | Released
+    | Halted
+    | Paced
 )
 
 # The status of the receipt that stands in for a send whose worker vanished.
 LOST = "lost"
+# The status of a canary that was answered.
+PROBE = "probe"
+# The statuses which show that the model took the request.
+ACCEPTED = ("ok", "filtered", "bad_generation")
+# A task that is released with one of these before its cause is set aside for a while.
+DOWN, REJECTED = "down:", "rejected:"
+
+
+def model_use(arm: str, purpose: str, model: str) -> str:
+    """A name for one arm's calls to a model, or for all the calls to it as a judge."""
+    return f"{model}\n{purpose}\n{arm if purpose == 'agent' else ''}"
 
 
 def released(assignment: Assignment, cause: str) -> Released:

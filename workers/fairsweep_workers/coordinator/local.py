@@ -4,21 +4,28 @@ import asyncio
 import math
 import time
 from collections import OrderedDict, defaultdict
+from collections.abc import Collection
 
 from fairsweep_definitions.stop_causes import StopCause
 from fairsweep_workers.coordinator.events import Event, Receipt
+from fairsweep_workers.coordinator.health import HEALTHY, Health, apply_report, take_probe
 from fairsweep_workers.coordinator.protocol import Decision, SendRequest
 from fairsweep_workers.coordinator.rate_limiter import RateLimiter
 
 _GO = Decision("go")
 _MONEY_POLL_S = 0.01
+_HELD_POLL_S = 0.1
 _REMEMBERED = 10_000
 
 
 class LocalCoordinator:
     """The coordinator in process. Its owner grants the money, and takes and commits the events."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, writes_ahead: bool = False) -> None:
+        """If it `writes_ahead`, a send waits until its owner has committed what is `used`."""
+        self._writes_ahead = writes_ahead
+        self.health: defaultdict[str, Health] = defaultdict(HEALTHY.copy)
+        self.deferred: Collection[str] = ()
         self.granted = 0
         self.final = False
         self.used = 0
@@ -36,14 +43,23 @@ class LocalCoordinator:
         self._taken_flushes: list[asyncio.Future[None]] = []
 
     async def admit(self, ask: SendRequest) -> Decision:
+        health = self.health[ask.reservation["model"]]
+        decision = self._decide(ask, health, time.monotonic())
+        if self._writes_ahead and decision.action == "go" and ask.reservation["unconfirmed"]:
+            await self.flush()
+        return Decision(*decision[:3], time.monotonic(), health.copy())
+
+    def _decide(self, ask: SendRequest, health: Health, now: float) -> Decision:
         if ask.reservation["id"] in self._holds:
             return _GO
-        now = time.monotonic()
         if self.halt_cause and not (ask.continuing and now < self._drain_until):
             return Decision("refuse", self.halt_cause)
-        if ask.limiter and (wait := self._limiters[ask.limiter].wait(now)) > 0:
-            self.throttled = (time.time() + wait, ask.reservation["model"])
-            return Decision("wait", "throttled", wait)
+        if ask.peek:
+            return _GO
+        if ask.reservation["offer"] in self.deferred and ask.is_deferrable:
+            return Decision("wait", "deferred", _HELD_POLL_S)
+        if ask.limiter and (obstacle := self._check_model(ask, health, now)):
+            return obstacle
         amount = ask.reservation["unconfirmed"]
         if amount and self.used + amount > self.granted:
             return self._short_of_money(ask, amount)
@@ -54,6 +70,17 @@ class LocalCoordinator:
         self._holds[ask.reservation["id"]] = amount
         self.used += amount
         return _GO
+
+    def _check_model(self, ask: SendRequest, health: Health, now: float) -> Decision | None:
+        if (wait := self._limiters[ask.limiter].wait(now)) > 0:
+            self.throttled = (time.time() + wait, ask.reservation["model"])
+            return Decision("wait", "throttled", wait)
+        if not ask.probe:
+            if probe := take_probe(health, now, ask.reservation["id"]):
+                return Decision("probe", probe)
+            if health["down_since"]:
+                return Decision("wait", "down", _HELD_POLL_S)
+        return Decision("reprice") if health["margin"] > ask.margin else None
 
     def _short_of_money(self, ask: SendRequest, amount: int) -> Decision:
         # Two tasks with pledges must not wait for each other's.
@@ -80,6 +107,8 @@ class LocalCoordinator:
     def _settle(self, receipt: Receipt) -> None:
         self._pledges.discard(receipt["id"])
         held = self._holds.pop(receipt["id"], None)
+        if held is not None and "report" in receipt:
+            apply_report(self.health[receipt["model"]], time.monotonic(), receipt["report"])
         if held is not None or (receipt.get("unreserved") and self._first_time(receipt["id"])):
             self.used += receipt["cost"] + receipt["unconfirmed"] - (held or 0)
 

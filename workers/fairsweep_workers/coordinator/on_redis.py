@@ -11,7 +11,7 @@ import redis.asyncio
 
 from fairsweep_definitions.encoding import dumps, loads
 from fairsweep_definitions.stop_causes import StopCause
-from fairsweep_workers.coordinator.events import Assignment, Event
+from fairsweep_workers.coordinator.events import Accounted, Assignment, Event, Receipt
 from fairsweep_workers.coordinator.protocol import DRAIN_SECONDS, Decision, SendRequest
 from fairsweep_workers.coordinator.scripts import ScriptPipeline
 
@@ -40,10 +40,16 @@ class RedisCoordinator:
         self._resending = False
         self._leaving_at = math.inf
         self.era = b""
+        self._leases: dict[str, int] = {}  # the epoch of each offer under way
+        self._reserved: dict[str, Receipt] = {}
+        # This worker's name in each epoch whose sends it has yet to account for.
+        self.senders: dict[int, str] = {}
 
     @property
     def has_uncommitted(self) -> bool:
-        return bool(self._uncommitted or self._events or self._sending or self._resending)
+        return bool(
+            self._uncommitted or self._events or self._sending or self._resending or self.senders
+        )
 
     def leave(self) -> None:
         """Refuse new work, and soon the further calls of answers that have begun."""
@@ -51,23 +57,39 @@ class RedisCoordinator:
 
     async def claim(self, task: str, offer: str, plan: str) -> Assignment | None:
         found = await self.scripts.run("claim", offer, f"{task}|{uuid.uuid4().hex}", plan)
-        return loads(found) if found else None
+        if not found:
+            return None
+        assignment: Assignment = loads(found)
+        self._leases[offer] = assignment["epoch"]
+        return assignment
 
     async def admit(self, ask: SendRequest) -> Decision:
         if time.monotonic() > self._leaving_at + (DRAIN_SECONDS if ask.continuing else 0):
             return Decision("refuse", "worker_leaving")
         receipt = ask.reservation
+        if receipt["offer"] not in self._leases:
+            return Decision("refuse", "lease")
+        if receipt["epoch"] not in self.senders:
+            self.senders[receipt["epoch"]] = uuid.uuid4().hex
         reply = await self.scripts.run(
             "admit",
             *(receipt["offer"], receipt["id"], receipt["unconfirmed"], dumps(receipt)),
-            *(receipt["model"], ask.limiter, ask.request_s, ask.token_s, ask.behind),
-            *(int(ask.continuing), int(ask.pledged)),
+            *(receipt["model"], ask.limiter, self.senders[receipt["epoch"]]),
+            *(ask.request_s, ask.token_s, ask.behind, ask.margin, ask.probe),
+            *map(int, (ask.peek, ask.continuing, ask.pledged, ask.is_deferrable)),
         )
         if reply is None:
             return Decision("refuse", StopCause.BROKER_ERROR)
-        return Decision(reply[0].decode(), reply[1].decode(), float(reply[2]))
+        action, cause, seconds, now, health = reply
+        if action == b"go" and not ask.peek:
+            self._reserved[receipt["id"]] = receipt
+        return Decision(action.decode(), cause.decode(), float(seconds), float(now), loads(health))
 
     def record(self, event: Event) -> None:
+        if event["kind"] == "receipt":
+            self._reserved.pop(event["id"], None)
+        elif event["kind"] == "finished" or event["kind"] == "released":
+            self._leases.pop(event["offer"], None)
         self._events.append(event)
         self._start_sending()
 
@@ -77,7 +99,7 @@ class RedisCoordinator:
         self._start_sending()
         await asyncio.shield(self._sent)
 
-    async def reconcile(self, era: bytes, committed: bytes) -> None:
+    async def reconcile(self, era: bytes, committed: bytes, scheduler: bytes = b"alive") -> None:
         """Forget what the ledger has, and send again what Redis may have forgotten."""
         if self._resending:
             return
@@ -90,9 +112,27 @@ class RedisCoordinator:
         try:
             for batch in stale:
                 await self._append(batch.events, [])
+            if scheduler == b"settled":
+                self.senders.clear()
+            await self.account(but=era.partition(b":")[2] if scheduler == b"alive" else b"")
         finally:
             self._resending = False
         self.era = era
+
+    async def account(self, but: bytes = b"") -> None:
+        """Tell the ledger that it has all this worker's sends, of each epoch with no task left."""
+        for epoch in [epoch for epoch in self.senders if b"%d" % epoch != but]:
+            await self.flush()
+            if epoch in self._leases.values() or epoch not in self.senders:
+                continue
+            # The receipts go again in the same batch, so that Redis cannot lose them alone.
+            events = [event for batch in self._uncommitted for event in loads(batch.events)]
+            for event in (*events, *self._reserved.values()):
+                if event["kind"] == "receipt" and event["epoch"] == epoch:
+                    self._events.append(event)
+            self.record(Accounted(kind="accounted", epoch=epoch, sender=self.senders[epoch]))
+            del self.senders[epoch]
+            await self.flush()
 
     def _start_sending(self) -> None:
         if self._sending is None:
@@ -119,7 +159,10 @@ def _effect(event: Event) -> list[Any] | None:
     """What `record.lua` must do on Redis for this event."""
     if event["kind"] == "receipt":
         charge = event["cost"] + event["unconfirmed"]
-        return ["settle", event["id"], charge, event["epoch"], event.get("unreserved", False)]
+        settled = (event["id"], charge, event["epoch"], event.get("unreserved", False))
+        return ["settle", *settled, event["model"], event.get("report", False)]
+    if event["kind"] == "accounted":
+        return ["account", event["sender"]]
     if event["kind"] == "finished" or event["kind"] == "released":
         return ["finish", event["offer"]]
     if event["kind"] == "halted":

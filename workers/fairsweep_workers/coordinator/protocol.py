@@ -3,6 +3,7 @@
 from typing import Literal, NamedTuple, Protocol
 
 from fairsweep_workers.coordinator.events import Event, Receipt
+from fairsweep_workers.coordinator.health import HEALTHY, Health, Probe
 
 # After a pause or a signal, answers that have begun may go on making calls for this long.
 DRAIN_SECONDS = 20.0
@@ -22,12 +23,27 @@ class SendRequest(NamedTuple):
     continuing: bool = False  # part of an answer that has already cost something
     pledged: bool = False  # its task holds a pledge
     behind: int = 0  # how many asks like it wait in the same process
+    margin: int = 0  # the part of the reservation that is the model's margin
+    probe: Probe = ""  # it may go although the model is down
+    peek: bool = False  # it sends nothing, and asks only for a halt and the model's health
+
+    @property
+    def is_deferrable(self) -> bool:
+        """A judge finishes what is paid for, and others may be waiting for a pledge to settle."""
+        return self.reservation["purpose"] != "judge" and not (self.pledged or self.probe)
 
 
 class Decision(NamedTuple):
-    action: Literal["go", "wait", "refuse"]
+    """The answer to a request to send. Only after `go` is anything reserved.
+
+    `probe` asks the sender for the kind of probe in `cause`, and `reprice` for a larger margin.
+    """
+
+    action: Literal["go", "wait", "refuse", "probe", "reprice"]
     cause: str = ""
     seconds: float = 0.0
+    now: float = 0.0
+    health: Health = HEALTHY
 
 
 class Coordinator(Protocol):

@@ -10,7 +10,8 @@ from typing import Any
 import redis.asyncio
 import structlog
 
-from fairsweep_workers.coordinator import rate_limiter
+from fairsweep_definitions.encoding import dumps
+from fairsweep_workers.coordinator import health, rate_limiter
 from fairsweep_workers.coordinator.broker import RUNS_KEY, is_temporary, run_key
 
 log = structlog.get_logger()
@@ -25,7 +26,11 @@ _CONSTANTS = {
     "SCHEDULER_LEASE_S": SCHEDULER_LEASE_S,
     "KEEP_S": KEEP_S,
     "RUNS_KEY": RUNS_KEY,
-} | {name: value for name, value in vars(rate_limiter).items() if name.isupper()}
+    **{
+        name: value for name, value in (vars(rate_limiter) | vars(health)).items() if name.isupper()
+    },
+    "HEALTHY": dumps(health.HEALTHY).decode(),
+}
 # These steps are what empties a full Redis. Only new offers are refused while it is full.
 _FLAGS = "#!lua flags=allow-oom"
 _WORKERS_SCRIPTS = ("claim", "admit", "record")
@@ -38,7 +43,8 @@ def script(name: str) -> str:
     constants = [f"local {constant} = {value!r}" for constant, value in _CONSTANTS.items()]
     folder = Path(__file__).parent / "lua"
     parts = [
-        (folder / f"{part}.lua").read_text("utf-8") for part in ("common", "rate_limiter", name)
+        (folder / f"{part}.lua").read_text("utf-8")
+        for part in ("common", "rate_limiter", "health", name)
     ]
     return "\n".join([_FLAGS, *constants, *parts])
 

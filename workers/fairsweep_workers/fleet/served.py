@@ -61,8 +61,8 @@ class ServedRun:
     def caught_up_with(self) -> str | None:
         """The epoch, once all that this worker did in earlier ones is on the stream."""
         epoch = self.coordinator.era.decode().partition(":")[2]
-        earlier = any(str(leased_in) != epoch for leased_in in list(self.running.values()))
-        return None if earlier else epoch
+        epochs = [*self.running.values(), *self.coordinator.senders]
+        return epoch if all(str(number) == epoch for number in epochs) else None
 
     def follow(self, launch: str | None) -> None:
         """Note the launch that the run's scheduler is on, or None if it has no scheduler."""

@@ -32,6 +32,7 @@ log = structlog.get_logger()
 
 _LOOK_S = 0.1
 _HEARTBEAT_S = 0.5
+_FAREWELL_S = 2.0
 
 
 class Worker:
@@ -68,6 +69,9 @@ class Worker:
                 self.leave()
             await asyncio.sleep(_LOOK_S)
         looking.cancel()
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(_FAREWELL_S):
+                await asyncio.gather(*(run.coordinator.account() for run in self._runs.values()))
         self._gone.set()
         await asyncio.to_thread(heart.join, 2)
 
@@ -143,7 +147,8 @@ class Worker:
             with contextlib.suppress(redis.RedisError, OSError):
                 for run in runs:
                     try:
-                        step = run.coordinator.reconcile(*renew([run_key(run.id)], [*run.running]))
+                        held = [*run.running, *run.coordinator.senders.values()]
+                        step = run.coordinator.reconcile(*renew([run_key(run.id)], held))
                     except redis.RedisError as error:
                         if is_temporary(error):
                             raise

@@ -7,9 +7,21 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from fairsweep_definitions.definition import Limits
 from fairsweep_definitions.judging import Interrupted
-from fairsweep_workers.coordinator.events import LOST, Assignment, Purpose, Receipt
-from fairsweep_workers.coordinator.protocol import Coordinator, SendRequest
+from fairsweep_definitions.stop_causes import StopCause
+from fairsweep_workers.coordinator.events import (
+    DOWN,
+    LOST,
+    Assignment,
+    Halted,
+    Purpose,
+    Receipt,
+    Wasted,
+)
+from fairsweep_workers.coordinator.health import Health
+from fairsweep_workers.coordinator.protocol import Coordinator, Decision, SendRequest
+from fairsweep_workers.gateway.calls import Call
 
 # Only the head of each queue asks the coordinator again, so a long queue costs it nothing.
 _HEAD = 4
@@ -17,6 +29,12 @@ _HEAD = 4
 _LONGEST_SLEEP_S = 0.25
 # A task with nothing invested gives its place on a shared worker to other runs after this long.
 _PATIENCE_S = 5.0
+# No `rpm` or `tpm` asks for a longer wait. A provider's Retry-After can.
+_LONGEST_PACING_S = 60.0
+# A model that has never answered, and that fails like this, is at the wrong address.
+_UNREACHABLE, _UNREACHABLE_S = ("network", "malformed"), 15.0
+
+YIELDED = "yielded"
 
 
 @dataclass(slots=True)
@@ -28,7 +46,20 @@ class Caller:
     pledged: bool = False
     abandoned: bool = False
     wasted: list[str] = field(default_factory=list)
+    # For each use of a model, the latest call that got an error which nobody recognises, and when.
+    rejected: dict[str, tuple[Call, float]] = field(default_factory=dict)
+    in_flight: int = 0
+    deferred_at: float = 0.0
     _numbers: "itertools.count[int]" = field(default_factory=itertools.count)
+
+    @property
+    def in_run(self) -> bool:
+        """Whether a scheduler can keep the task pending. Without one, no outage is waited out."""
+        return "accepted" in self.assignment
+
+    @property
+    def has_invested(self) -> bool:
+        return self.continuing or self.pledged or self.in_flight > 0
 
     def new_reservation(self, purpose: Purpose, model: str, amount: int) -> Receipt:
         """A new send's receipt, as it must read if nothing more is ever heard of it."""
@@ -58,33 +89,104 @@ class _Queue:
 class Admission:
     """The queues of sends that wait for the coordinator's leave."""
 
-    def __init__(self, coordinator: Coordinator, is_contended: Callable[[], bool]) -> None:
-        self._coordinator, self._is_contended = coordinator, is_contended
-        self._queues: defaultdict[tuple[str, bool, bool], _Queue] = defaultdict(_Queue)
+    def __init__(
+        self,
+        coordinator: Coordinator,
+        limits: Limits,
+        is_contended: Callable[[], bool],
+        *,
+        has_other_models: bool = False,
+    ) -> None:
+        self.coordinator, self.limits = coordinator, limits
+        self.down_at: dict[str, float] = {}  # when each model was last heard to be down
+        self._is_contended, self._has_other_models = is_contended, has_other_models
+        self._queues: defaultdict[tuple[str, bool, bool, bool], _Queue] = defaultdict(_Queue)
 
-    async def wait(self, caller: Caller, ask: SendRequest) -> None:
-        """Return when the money is reserved and the send may go, or raise Interrupted."""
+    async def wait(self, caller: Caller, ask: SendRequest) -> Decision:
+        """Return when the decision is no longer to wait. A refusal raises Interrupted."""
+        # An answer that must let others finish first waits outside the queue, out of their way.
+        while (decision := await self._wait_in_queue(caller, ask)).cause == "deferred":
+            caller.deferred_at = time.monotonic()
+            if not caller.has_invested:
+                raise Interrupted(YIELDED)
+            await asyncio.sleep(decision.seconds)
+        return decision
+
+    async def health(self, caller: Caller, model: str) -> Health:
+        """What the fleet knows of a model. After a halt this raises Interrupted."""
+        nothing = caller.new_reservation("agent", model, 0)
+        ask = SendRequest(nothing, continuing=caller.continuing, peek=True)
+        return (await self._try(caller, ask)).health
+
+    def halt(self, caller: Caller, cause: StopCause, detail: str) -> Interrupted:
+        epoch = caller.assignment["epoch"]
+        self.coordinator.record(Halted(kind="halted", epoch=epoch, cause=cause, detail=detail))
+        return Interrupted(cause)
+
+    def write_off(self, caller: Caller, receipts: list[str]) -> None:
+        """These sends bought nothing usable."""
+        caller.wasted += receipts
+        self.coordinator.record(Wasted(kind="wasted", receipts=receipts))
+
+    async def _wait_in_queue(self, caller: Caller, ask: SendRequest) -> Decision:
         since = time.monotonic()
-        # Others may be waiting for a pledge to settle, so its holder must not queue behind them.
-        queue = self._queues[ask.limiter, ask.continuing, ask.pledged]
-        if not queue.length and await self._try(caller, ask) is None:
-            return
+        # Others may be waiting for a pledge to settle, or for a probe, so neither is behind them.
+        queue = self._queues[ask.limiter, ask.continuing, ask.pledged, bool(ask.probe)]
+        if not queue.length and not _must_queue(decision := await self._try(caller, ask)):
+            return decision
         queue.length += 1
         try:
             async with queue.head:
-                while seconds := await self._try(caller, ask._replace(behind=queue.length - 1)):
-                    impatient = time.monotonic() - since > _PATIENCE_S
-                    if impatient and not ask.continuing and self._is_contended():
-                        raise Interrupted("yielded")
-                    await asyncio.sleep(min(seconds, _LONGEST_SLEEP_S))
+                while True:
+                    decision = await self._try(caller, ask._replace(behind=queue.length - 1))
+                    if not _must_queue(decision):
+                        return decision
+                    self._check_patience(caller, ask, decision, time.monotonic() - since)
+                    await asyncio.sleep(min(max(decision.seconds, 0.001), _LONGEST_SLEEP_S))
         finally:
             queue.length -= 1
 
-    async def _try(self, caller: Caller, ask: SendRequest) -> float | None:
-        """Seconds to wait, or None to go."""
+    def _check_patience(
+        self, caller: Caller, ask: SendRequest, decision: Decision, waited_s: float
+    ) -> None:
+        model = ask.reservation["model"]
+        if decision.seconds > _LONGEST_PACING_S and waited_s > self.limits.outage_s:
+            detail = (
+                f"{model} has turned calls away for {waited_s:,.0f} s (limits.outage_s), and asks"
+                f" for {decision.seconds:,.0f} s more."
+            )
+            raise self.halt(caller, StopCause.OUTAGE, detail)
+        is_down = decision.cause == "down" and not caller.has_invested
+        if is_down and (self._has_other_models or self._is_contended()):
+            raise Interrupted(DOWN + model)
+        if waited_s > _PATIENCE_S and not ask.continuing and self._is_contended():
+            raise Interrupted(YIELDED)
+
+    async def _try(self, caller: Caller, ask: SendRequest) -> Decision:
         if caller.abandoned:
             raise Interrupted("abandoned")
-        decision = await self._coordinator.admit(ask)
+        decision = await self.coordinator.admit(ask)
         if decision.action == "refuse":
             raise Interrupted(decision.cause)
-        return max(decision.seconds, 0.001) if decision.action == "wait" else None
+        if decision.health["down_since"]:
+            self.down_at[ask.reservation["model"]] = time.monotonic()
+            if decision.action != "go":
+                self._check_outage(caller, ask.reservation["model"], decision.health)
+        return decision
+
+    def _check_outage(self, caller: Caller, model: str, health: Health) -> None:
+        """It is measured to the latest failure, so a machine that slept probes before it stops."""
+        down_s, said = health["failed_at"] - health["down_since"], health["message"]
+        if health["status"] in _UNREACHABLE and not health["answered_at"]:
+            uses = caller.assignment.get("accepted", ())
+            is_known = any(use.startswith(f"{model}\n") for use in uses)
+            if not is_known and down_s >= min(_UNREACHABLE_S, self.limits.outage_s):
+                detail = f"{model} has never answered. Check its base_url. The latest: {said}"
+                raise self.halt(caller, StopCause.UNREACHABLE, detail)
+        if down_s >= self.limits.outage_s:
+            detail = f"{model} was down for {down_s:,.0f} s (limits.outage_s). The latest: {said}"
+            raise self.halt(caller, StopCause.OUTAGE, detail)
+
+
+def _must_queue(decision: Decision) -> bool:
+    return decision.action == "wait" and decision.cause != "deferred"

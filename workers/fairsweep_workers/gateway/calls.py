@@ -77,6 +77,7 @@ class Call:
     check: str = ""  # the check or part that a judge's call is for
     ruling: str = ""  # and the key of its ruling
     protocol: Protocol = field(init=False)
+    delayed_by: str = field(init=False, default="")  # why the gateway kept its reply waiting
     _native: Json = field(init=False, repr=False)
 
     def __post_init__(self) -> None:

@@ -67,6 +67,8 @@ class AgentChannel:
         self.failure: Failure | None = None
         self._calls_begun = 0
         self._detached: set[asyncio.Task[Reply]] = set()
+        # The calls of an agent's SDK whose replies no client has had.
+        self.undelivered: dict[int, Call] = {}
         caller.abandoned = False
 
     @property
@@ -147,9 +149,22 @@ class AgentChannel:
 
     async def close(self) -> None:
         """Refuse further calls, and wait for the receipts of those in flight."""
+        given_up = list(self.undelivered.values())
         self._close()
         if self._detached:
             await asyncio.wait(self._detached)
+        for call in given_up:
+            self._excuse(call)
+
+    def _excuse(self, call: Call) -> None:
+        """An agent whose client gave up on a call that the gateway was holding is not scored."""
+        if self.failure and self.failure.kind == "provider":
+            return
+        if call.delayed_by == "provider":
+            message = f"{call.alias}: the agent's client gave up while its call was held or retried"
+            self.failure = Failure(kind="provider", message=message)
+        elif call.delayed_by:
+            self.refusal = self.refusal or call.delayed_by
 
     def _close(self) -> None:
         self.caller.abandoned = True

@@ -111,6 +111,7 @@ async def relay(channel: AgentChannel, alias: str, incoming: Incoming) -> Relaye
         purchase.waiting -= 1
     if purchase in purchases:
         purchases.remove(purchase)
+        channel.undelivered.pop(id(purchase.incoming), None)
     return relayed
 
 
@@ -122,6 +123,7 @@ async def _buy(channel: AgentChannel, alias: str, incoming: Incoming) -> Relayed
         return refusal(403, str(error))
     try:
         call = Call(alias, model, "agent", incoming.request, incoming.route)
+        channel.undelivered[id(incoming)] = call
         reply = await channel.call_detached(call)
     except ChannelClosed:
         why = channel.failure.message if channel.failure else channel.refusal or "the task is over"

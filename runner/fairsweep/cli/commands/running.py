@@ -43,6 +43,7 @@ def run(
     keep_answers: flags.KeepAnswers = False,
     retry_errors: flags.RetryErrors = False,
     keep_going: flags.KeepGoing = False,
+    settle_unconfirmed: flags.SettleUnconfirmed = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Use a stand-in arm and judge, and store nothing.")
     ] = False,
@@ -59,7 +60,9 @@ def run(
     from fairsweep_definitions.planning.prepare import prepare
 
     changes = on_change(redo_changed, keep_answers)
-    options = Options(broker, workers, budget, changes, retry_errors, keep_going, hold=detach)
+    options = Options(
+        broker, workers, budget, changes, retry_errors, keep_going, detach, settle_unconfirmed
+    )
     cut = Subset(tuple(only or ()), tuple(tags or ()), limit, reps, budget_tier)
     output = _Output(reserve_stdout(), as_json, log_json)
     benchmark = prepare(definition, cut)
@@ -80,6 +83,7 @@ def resume(
     budget: flags.Budget = None,
     retry_errors: flags.RetryErrors = False,
     keep_going: flags.KeepGoing = False,
+    settle_unconfirmed: flags.SettleUnconfirmed = None,
     broker: Annotated[
         str | None, typer.Option(metavar="URL", help="By default, the one that the run used.")
     ] = None,
@@ -96,7 +100,9 @@ def resume(
     from fairsweep.cli.progress import reserve_stdout, watched
     from fairsweep.scheduler import launch
 
-    options = launch.Options(broker, workers, budget, "refuse", retry_errors, keep_going, detach)
+    options = launch.Options(
+        broker, workers, budget, "refuse", retry_errors, keep_going, detach, settle_unconfirmed
+    )
     output = _Output(reserve_stdout(), as_json, log_json)
     with watched(log_json=log_json) as observer:
         folder = run_to_end(launch.resume(run, options, observer, app_dir), observer.interrupts)

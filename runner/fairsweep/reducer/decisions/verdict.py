@@ -76,7 +76,12 @@ def exit_code(document: ResultDocument) -> int:
         return EXIT_CODES[document.verdict]
     if document.stop_cause == StopCause.INTERRUPTED:
         return EXIT_INTERRUPTED
-    if document.stop_cause in (StopCause.DISK, StopCause.NO_KEY, StopCause.BROKER_ERROR):
+    if document.stop_cause in (
+        StopCause.DISK,
+        StopCause.NO_KEY,
+        StopCause.BROKER_ERROR,
+        StopCause.UNREACHABLE,
+    ):
         return SetupError.exit_code
     return EXIT_CODES[document.verdict] if document.mock else EXIT_STOPPED
 

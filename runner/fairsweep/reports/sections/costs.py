@@ -30,10 +30,14 @@ def bill(document: ResultDocument) -> str:
     others = {"judge": cost.judge_usd, "simulated user": cost.user_usd}
     if lines := [f"{name} {formats.money(usd)}" for name, usd in others.items() if usd]:
         text += f" (agent {formats.money(cost.agent_usd)}, {', '.join(lines)})"
+    if cost.settled_usd:
+        text += f", with {formats.money(cost.settled_usd)} settled from the provider's bill"
     if cost.wasted_usd:
         text += f", with {formats.money(cost.wasted_usd)} of it wasted"
     if cost.unconfirmed_usd:
         text += f", and up to {formats.money(cost.unconfirmed_usd)} unconfirmed"
+        if cost.unconfirmed_likely_usd is not None:
+            text += f" (likely {formats.money(cost.unconfirmed_likely_usd)})"
     if cost.unpriced_calls:
         text += f", not counting {formats.count(cost.unpriced_calls, 'unpriced call')}"
     return f"{text}."

@@ -133,4 +133,7 @@ def _next_steps(document: ResultDocument, folder: Path | None) -> Iterator[Parag
         yield Paragraph(f"To go on: fairsweep resume {run}", aside=True)
     elif document.tasks.errored:
         yield Paragraph(f"To retry: fairsweep resume {run} --retry-errors", aside=True)
+    if document.cost.unconfirmed_usd and document.budget_usd is not None:
+        settle = f"fairsweep resume {run} --settle-unconfirmed USD"
+        yield Paragraph(f"Once you have read the provider's bill: {settle}", aside=True)
     yield Paragraph(f"For more: fairsweep report {run} -o report.html", aside=True)

@@ -1,37 +1,84 @@
--- Decide on one send: take a rate slot and reserve its money, or do neither.
+-- Decide on one send: take a rate slot and reserve its money, or do neither. It mirrors local.py.
 
-local offer, id, amount, reservation, model, limiter_name = unpack(ARGV, 1, 6)
-local request_s, token_s, behind = tonumber(ARGV[7]), tonumber(ARGV[8]), tonumber(ARGV[9])
-local continuing, pledged = ARGV[10] == '1', ARGV[11] == '1'
+local offer, id, amount, reservation, model, limiter_name, sender = unpack(ARGV, 1, 7)
+local request_s, token_s, behind = tonumber(ARGV[8]), tonumber(ARGV[9]), tonumber(ARGV[10])
+local margin, is_probe, peek = tonumber(ARGV[11]), ARGV[12] ~= '', ARGV[13] == '1'
+local continuing, pledged, deferrable = ARGV[14] == '1', ARGV[15] == '1', ARGV[16] == '1'
 amount = tonumber(amount)
 
-if not epoch() or redis.call('HEXISTS', key('leases'), offer) == 0 then
-  return {'refuse', 'lease', '0'}
+local health_text = read_health(model)
+local function decide(action, cause, seconds)
+  return {action, cause or '', tostring(seconds or 0), tostring(now), health_text}
 end
-if redis.call('HEXISTS', key('holds'), id) == 1 then return {'go', '', '0'} end
 
-local halt, drain_until, used, granted, final, wanted = unpack(
-  redis.call('HMGET', key('state'), 'halt', 'drain_until', 'used', 'granted', 'final', 'wanted')
-)
-if halt and not (continuing and now < tonumber(drain_until)) then return {'refuse', halt, '0'} end
+local function wait_for_scheduler(cause, seconds)
+  if redis.call('EXISTS', key('scheduler')) == 0 then return decide('refuse', 'scheduler_gone') end
+  return decide('wait', cause, seconds)
+end
+
+if not epoch() or redis.call('HEXISTS', key('leases'), offer) == 0 then
+  return decide('refuse', 'lease')
+end
+if redis.call('HEXISTS', key('holds'), id) == 1 then return decide('go') end
+
+local halt, drain_until, used, granted, final, wanted, committed, deferred = unpack(redis.call(
+  'HMGET', key('state'),
+  'halt', 'drain_until', 'used', 'granted', 'final', 'wanted', 'committed', 'deferred'
+))
+if halt and not (continuing and now < tonumber(drain_until)) then return decide('refuse', halt) end
+
+-- A worker sends nothing until the ledger names it, so the ledger knows whom to hear from.
+local function is_committed(entry)
+  local time, number = string.match(entry, '(%d+)-(%d+)')
+  local last_time, last_number = string.match(committed or '0-0', '(%d+)-(%d+)')
+  if time == last_time then return tonumber(number) <= tonumber(last_number) end
+  return tonumber(time) < tonumber(last_time)
+end
+
+redis.call('ZADD', key('expiry'), now + LEASE_S, sender)
+local joined = redis.call('HGET', key('senders'), sender)
+if joined ~= 'committed' then
+  if not joined then
+    local event = cjson.encode({{kind = 'joined', epoch = tonumber(epoch()), sender = sender}})
+    joined = redis.call('XADD', key('events'), '*', 'events', event)
+    redis.call('HSET', key('senders'), sender, joined)
+  end
+  if not is_committed(joined) then return wait_for_scheduler('joining', 0.01) end
+  redis.call('HSET', key('senders'), sender, 'committed')
+end
+
+if peek then return decide('go') end
+if deferrable and string.find(deferred or '', ' ' .. offer .. ' ', 1, true) then
+  return wait_for_scheduler('deferred', 0.1)
+end
 
 local limiter = limiter_name ~= '' and read_limiter(limiter_name)
-local wait = limiter and limiter_wait(limiter) or 0
-if wait > 0 then
-  redis.call('HSET', key('state'), 'throttled_until', now + wait, 'throttled_model', model)
-  return {'wait', 'throttled', tostring(wait)}
+if limiter then
+  local wait = limiter_wait(limiter)
+  if wait > 0 then
+    redis.call('HSET', key('state'), 'throttled_until', now + wait, 'throttled_model', model)
+    return decide('wait', 'throttled', wait)
+  end
+  local health = cjson.decode(health_text)
+  if not is_probe then
+    local probe = take_probe(health, id)
+    if probe then
+      health_text = write_health(model, health)
+      return decide('probe', probe)
+    end
+    if health.down_since > 0 then return decide('wait', 'down', 0.1) end
+  end
+  if health.margin > margin then return decide('reprice') end
 end
 
 if amount > 0 and used + amount > tonumber(granted) then
   local can_settle = redis.call('HLEN', key('holds'))
   -- Two tasks with pledges must not wait for each other's.
   if pledged then can_settle = can_settle - redis.call('SCARD', key('pledges')) end
-  if final == '1' and can_settle == 0 then return {'refuse', 'budget', '0'} end
-  if can_settle == 0 and redis.call('EXISTS', key('scheduler')) == 0 then
-    return {'refuse', 'scheduler_gone', '0'}
-  end
+  if final == '1' and can_settle == 0 then return decide('refuse', 'budget') end
   redis.call('HSET', key('state'), 'wanted', math.max(tonumber(wanted), amount * (1 + behind)))
-  return {'wait', 'budget', '0.02'}
+  if can_settle == 0 then return wait_for_scheduler('budget', 0.02) end
+  return decide('wait', 'budget', 0.02)
 end
 
 if limiter then limiter_take(limiter, request_s, token_s) else redis.call('SADD', key('pledges'), id) end
@@ -39,4 +86,4 @@ redis.call('HSET', key('holds'), id, amount)
 redis.call('HSET', key('stand_ins'), id, reservation)
 add('used', amount)
 add('held', amount)
-return {'go', '', '0'}
+return decide('go')

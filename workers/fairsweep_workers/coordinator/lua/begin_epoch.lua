@@ -2,9 +2,10 @@
 
 local holder, number, run, launch, plan = unpack(ARGV)
 
-for _, name in ipairs({'state', 'offers', 'leases', 'expiry', 'holds', 'stand_ins', 'pledges', 'orphans'}) do
-  redis.call('DEL', key(name))
-end
+local names = {
+  'state', 'offers', 'leases', 'expiry', 'holds', 'stand_ins', 'pledges', 'orphans', 'models', 'senders',
+}
+for _, name in ipairs(names) do redis.call('DEL', key(name)) end
 redis.call(
   'HSET', key('state'), 'holder', holder, 'epoch', number, 'server', server(),
   'granted', 0, 'final', 0, 'used', 0, 'held', 0, 'wanted', 0

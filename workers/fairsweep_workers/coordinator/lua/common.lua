@@ -4,7 +4,8 @@
 --   offers     offer -> assignment          leases   offer -> "task|claimant"
 --   expiry     offer, by end of lease       holds    send -> nano-dollars reserved
 --   stand_ins  send -> receipt if lost      pledges  the holds that are an arm's max_cost_usd
---   orphans    holds whose lease ended
+--   orphans    holds whose lease ended      models   model -> its health
+--   senders    worker -> its `joined` entry; each has a place in `expiry` too
 
 local function key(name) return KEYS[1] .. name end
 

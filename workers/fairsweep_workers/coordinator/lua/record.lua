@@ -5,12 +5,17 @@ local effects = {}
 
 local function first_time(name) return redis.call('SET', key('seen:' .. name), 1, 'NX', 'EX', 600) end
 
-function effects.settle(id, charge, of_epoch, unreserved)
+function effects.settle(id, charge, of_epoch, unreserved, model, report)
   if tostring(of_epoch) ~= current then return end
   local held = drop_hold(id) or redis.call('HGET', key('orphans'), id)
   redis.call('HDEL', key('orphans'), id)
   if held then
     add('used', charge - held)
+    if report then
+      local health = cjson.decode(read_health(model))
+      apply_report(health, report)
+      write_health(model, health)
+    end
   elseif unreserved and first_time(id) then
     add('used', charge)
   end
@@ -26,6 +31,11 @@ function effects.pace(paced)
   if first_time('pace:' .. paced.send) then
     limiter_apply(read_limiter(paced.limiter), paced.block_s, paced.slow, paced.refund_s)
   end
+end
+
+function effects.account(sender)
+  redis.call('HDEL', key('senders'), sender)
+  redis.call('ZREM', key('expiry'), sender)
 end
 
 effects.finish = end_lease

@@ -7,7 +7,7 @@ local holder = redis.call('GET', key('scheduler'))
 if holder and string.sub(holder, 1, #place) ~= place then return {'taken'} end
 redis.call('SET', key('scheduler'), place .. launch, 'EX', SCHEDULER_LEASE_S)
 redis.call('HSET', key('state'), 'holder', place .. launch)
-redis.call('HDEL', key('state'), 'error')
+redis.call('HDEL', key('state'), 'error', 'settled')
 announce(run, launch, plan)
 redis.call('DEL', key('queue'))
 
@@ -17,6 +17,8 @@ if epoch() ~= open_epoch then
 end
 
 redis.call('HDEL', key('state'), 'halt', 'drain_until', 'request')
+-- Whether a model is still down is for this launch to find out.
+redis.call('DEL', key('models'))
 redis.call('HSET', key('state'), 'final', 0)
 local reply = {'adopted', server()}
 for _, offer in ipairs(redis.call('HKEYS', key('offers'))) do

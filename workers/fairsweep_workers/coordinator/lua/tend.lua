@@ -1,6 +1,6 @@
 -- The scheduler's heartbeat: publish what it has committed, void expired leases, read the gauges.
 
-local holder, number, granted, final, committed, halt, drain_s = unpack(ARGV)
+local holder, number, granted, final, committed, deferred, halt, drain_s = unpack(ARGV)
 
 if epoch() ~= number then return {'new_epoch'} end
 if redis.call('HGET', key('state'), 'holder') ~= holder then return {'taken'} end
@@ -13,7 +13,10 @@ if redis.call('EXISTS', key('scheduler')) == 0 then
   end
 end
 redis.call('SET', key('scheduler'), holder, 'EX', SCHEDULER_LEASE_S)
-redis.call('HSET', key('state'), 'granted', granted, 'final', final, 'committed', committed)
+redis.call(
+  'HSET', key('state'),
+  'granted', granted, 'final', final, 'committed', committed, 'deferred', deferred
+)
 redis.call('XTRIM', key('events'), 'MINID', committed)
 if halt ~= '' then
   redis.call('HSETNX', key('state'), 'halt', halt)
@@ -21,11 +24,12 @@ if halt ~= '' then
   redis.call('HSET', key('state'), 'drain_until', math.min(earlier, now + drain_s))
 end
 
-local expired, events = {}, {}
-for _, offer in ipairs(redis.call('ZRANGE', key('expiry'), '-inf', now, 'BYSCORE')) do
-  expired[offer] = string.match(redis.call('HGET', key('leases'), offer), '^[^|]*')
+local expired, silent_senders, events = {}, {}, {}
+for _, name in ipairs(redis.call('ZRANGE', key('expiry'), '-inf', now, 'BYSCORE')) do
+  local lease = redis.call('HGET', key('leases'), name)
+  if lease then expired[name] = string.match(lease, '^[^|]*') else table.insert(silent_senders, name) end
 end
-if next(expired) then
+if next(expired) or next(silent_senders) then
   for _, id in ipairs(redis.call('HKEYS', key('holds'))) do
     if expired[string.match(id, '^[^.]*')] then
       table.insert(events, redis.call('HGET', key('stand_ins'), id))
@@ -35,6 +39,12 @@ if next(expired) then
   for offer, task in pairs(expired) do
     table.insert(events, cjson.encode({kind = 'released', task = task, offer = offer, cause = 'lost'}))
     end_lease(offer)
+  end
+  -- A sender outlasts its leases, so each of its sends now has a receipt of some kind.
+  for _, sender in ipairs(silent_senders) do
+    table.insert(events, cjson.encode({kind = 'accounted', epoch = tonumber(number), sender = sender}))
+    redis.call('HDEL', key('senders'), sender)
+    redis.call('ZREM', key('expiry'), sender)
   end
   redis.call('XADD', key('events'), '*', 'events', '[' .. table.concat(events, ',') .. ']')
 end
@@ -46,5 +56,5 @@ local state = redis.call(
 redis.call('HSET', key('state'), 'wanted', 0)
 return {
   'ok', tostring(now), redis.call('LLEN', key('queue')), redis.call('HLEN', key('leases')),
-  unpack(state),
+  redis.call('HGETALL', key('models')), unpack(state),
 }
