@@ -68,6 +68,7 @@ def test_no_credit_stops_the_run_with_no_errored_task(tmp_path, provider, mode):
 
 
 def test_a_sustained_error_rate_stops_the_run_with_tasks_pending(tmp_path, provider, mode):
+    provider.spares_canaries = True
     provider.fail_rate = 1
     write_sweep(tmp_path, provider, 2000, attempts=1)
     stopped = run(tmp_path, *mode)

@@ -176,6 +176,8 @@ def test_a_slow_call_is_awaited_after_redis_restarts_empty(tmp_path, provider, s
 def test_retry_errors_reaches_the_errors_that_a_dead_scheduler_never_heard_of(
     tmp_path, provider, spawn, redis_server
 ):
+    provider.spares_canaries = True
+
     async def fail_once_open(_):
         await asyncio.to_thread(provider.open.wait)
         return error(503, "overloaded")

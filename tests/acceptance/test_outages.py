@@ -9,7 +9,7 @@ from aiohttp import web
 
 from tests.support.cli import document, fairsweep, sums, wait_until, write_definition
 from tests.support.processes import free_port
-from tests.support.provider import Provider, error, last_user_text
+from tests.support.provider import Provider, error, is_canary, last_user_text
 from tests.support.sweeps import EXACT, RUBRIC, RUN, all_done, status, write_sweep
 
 STEPS_AGENT = """
@@ -34,10 +34,6 @@ except OSError:
     open("gave-up", "w").close()
     print("I do not know")
 """
-
-
-def is_canary(body):
-    return last_user_text(body).startswith("Reply with OK")
 
 
 def fail_while(provider, is_failing, http_status=500):

@@ -42,6 +42,7 @@ def test_a_judge_that_passes_everything_voids_the_run_before_a_live_call(tmp_pat
 
 
 def test_a_control_whose_judge_calls_all_fail_is_invalid_until_retried(tmp_path, provider):
+    provider.spares_canaries = True
     provider.script = lambda body: error(500, "server_error")
     definition = judged_with_a_silent_control(tmp_path, provider)
     done = fairsweep("run", definition, "--out", "run", "--json", cwd=tmp_path)

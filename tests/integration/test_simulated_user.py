@@ -97,6 +97,7 @@ def test_max_turns_ends_it_and_its_time_is_not_the_agents(tmp_path, provider):
     ],
 )
 def test_its_failure_is_never_the_agents(tmp_path, provider, reply, why):
+    provider.spares_canaries = True
     provider.script = lambda body: reply() if body["model"] == "caller" else None
     arms, definition = {"model": {"model": "echo"}}, talk(provider) | {"limits": {"attempts": 1}}
     result = results(run(tmp_path, arms, **definition)["model"])["any"]

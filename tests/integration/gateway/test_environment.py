@@ -131,7 +131,7 @@ def test_a_key_that_is_echoed_reaches_no_file_log_or_report(trial, provider):
         response.body = response.body.replace(b"/", b"\\/")
         return response
 
-    provider.script = echo
+    provider.script, provider.spares_canaries = echo, True
     path = trial.write(
         agent=agent,
         models={name: provider.model(name, api_key_env="MY_KEY") for name in ("adder", "judge")},

@@ -69,7 +69,8 @@ def test_a_cut_off_verdict_is_an_error_that_names_the_setting(trial, provider, m
     ("status", "code", "cause"),
     [(400, "content_filter", "judge_filtered"), (504, "timeout", "judge_provider")],
 )
-def test_a_judge_that_is_filtered_or_down_is_a_named_error(trial, provider, status, code, cause):
+def test_a_judge_that_is_filtered_or_fails_is_a_named_error(trial, provider, status, code, cause):
+    provider.spares_canaries = True
     provider.script = lambda body: error(status, code)
     done = trial(judged=True, on_filtered="pass", limits={"attempts": 1})
     assert (done.check["status"], done.check["details"]["cause"]) == ("ERROR", cause)

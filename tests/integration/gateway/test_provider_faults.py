@@ -34,6 +34,7 @@ def test_a_server_error_is_retried_and_every_send_has_a_receipt(trial, provider)
 
 
 def test_a_call_that_keeps_failing_is_not_measured_after_its_attempts(trial, provider):
+    provider.spares_canaries = True
     provider.script = lambda body: error(500, "broken")
     done = trial(limits={"attempts": 2})
     assert len(provider.requests) == 2
@@ -42,11 +43,12 @@ def test_a_call_that_keeps_failing_is_not_measured_after_its_attempts(trial, pro
 
 
 def test_a_call_that_timed_out_stays_as_unconfirmed_spend(trial, provider):
+    provider.spares_canaries = True
     provider.open.clear()
     done = trial(model={"timeout_s": 1}, limits={"attempts": 1}, beyond_bill=None)
-    assert (done.sends, done.check["state"]) == (["timeout"], "not_measured")
-    assert done.cost["total_usd"] == 0
-    assert done.cost["unconfirmed_usd"] >= provider.bill_usd > 0
+    assert (done.sends, done.check["state"]) == (["timeout", "probe"], "not_measured")
+    assert done.cost["total_usd"] == done.cost["wasted_usd"]
+    assert done.cost["unconfirmed_usd"] >= provider.bill_usd - done.cost["total_usd"] > 0
 
 
 @pytest.mark.parametrize(
@@ -123,9 +125,10 @@ def test_a_200_with_no_result_is_billed_as_waste_and_retried(trial, provider, fi
 
 
 def test_a_page_of_html_is_not_an_answer_and_may_have_been_billed(trial, provider):
+    provider.spares_canaries = True
     provider.script = lambda body: web.Response(text="<h1>Sign in</h1>", content_type="text/html")
     done = trial(limits={"attempts": 1})
-    assert (done.sends, done.check["state"]) == (["malformed"], "not_measured")
+    assert (done.sends, done.check["state"]) == (["malformed", "probe"], "not_measured")
     assert "Sign in" in done.message
     assert done.cost["unconfirmed_usd"] > 0
 
@@ -221,7 +224,7 @@ def test_a_cap_that_is_too_large_is_not_resent_under_a_name_that_may_be_ignored(
     provider.script = lambda body: error(400, "invalid_value", message=said)
     done = trial()
     assert done.sends == ["rejected"]
-    assert "too large" in done.message
+    assert "too large" in done.stop[1]
 
 
 def test_awkward_characters_in_a_reply_or_an_error_are_stored_and_read_back(trial, provider):

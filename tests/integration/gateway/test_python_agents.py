@@ -80,6 +80,7 @@ def test_every_kind_of_call_is_capped_and_metered(trial, provider, monkeypatch, 
 
 
 def test_the_client_adds_no_retries_of_its_own(trial, provider):
+    provider.spares_canaries = True
     provider.script = lambda body: error(503, "overloaded")
     assert trial(agent=ASYNC, limits={"attempts": 2}).failure == "provider"
     assert len(provider.requests) == 2
@@ -87,6 +88,7 @@ def test_the_client_adds_no_retries_of_its_own(trial, provider):
 
 @pytest.mark.parametrize("status", [503, 404])
 def test_an_agent_that_swallows_a_providers_fault_is_not_measured(trial, provider, status):
+    provider.spares_canaries = True
     provider.script = in_turn(None, error(status, "down"))
     done = trial(agent=SWALLOWING, arm={"params": {"calls": 3}}, limits={"attempts": 1})
     assert (done.check["state"], len(provider.requests)) == ("not_measured", 2)

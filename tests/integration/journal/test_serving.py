@@ -191,6 +191,7 @@ def test_a_clock_in_the_prompt_is_bought_again_and_the_run_says_what_differed(sw
 
 
 def test_retry_errors_buys_only_from_the_call_that_failed(sweep, provider):
+    provider.spares_canaries = True
     numbered = provider.script
     provider.script = lambda body: error(403, "no") if provider.billed == 3 else numbered(body)
     errored = sweep.go(**FIVE)
@@ -198,7 +199,9 @@ def test_retry_errors_buys_only_from_the_call_that_failed(sweep, provider):
     assert errored.cost["wasted_usd"] == errored.cost["total_usd"]
     provider.script = numbered
     done = sweep.go(options={"retry_errors": True})
-    assert (done.output, provider.billed, done.cost["wasted_usd"]) == ("r1 r2 r3 r4 r5", 5, 0)
+    assert (done.output, provider.billed) == ("r1 r2 r3 r4 r5", 5)
+    (canary,) = [receipt for receipt in done.first["receipts"] if receipt["status"] == "probe"]
+    assert done.cost["wasted_usd"] == canary["cost_usd"]
 
 
 def test_a_filtered_reply_gets_no_second_chance(sweep, provider):

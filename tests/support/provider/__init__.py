@@ -5,7 +5,14 @@ the "A + B" in the prompt (`wrong` gets it wrong). `script` can take over any re
 Run as a module, it serves from its own process and reports its bill at `/bill`.
 """
 
-from tests.support.provider.common import OUTPUT_TOKENS, PRICE, Said, error, last_user_text
+from tests.support.provider.common import (
+    OUTPUT_TOKENS,
+    PRICE,
+    Said,
+    error,
+    is_canary,
+    last_user_text,
+)
 from tests.support.provider.server import Provider
 
-__all__ = ["OUTPUT_TOKENS", "PRICE", "Provider", "Said", "error", "last_user_text"]
+__all__ = ["OUTPUT_TOKENS", "PRICE", "Provider", "Said", "error", "is_canary", "last_user_text"]

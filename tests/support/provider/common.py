@@ -49,6 +49,11 @@ def prompt_of(body):
     return body.get("messages") or body.get("input") or body.get("contents") or ""
 
 
+def is_canary(body):
+    """Whether this is the request with which the gateway asks if a model is down."""
+    return last_user_text(body).startswith("Reply with OK. (")
+
+
 def last_user_text(body):
     said = prompt_of(body)
     if isinstance(said, str):

@@ -18,6 +18,7 @@ from tests.support.provider.common import (
     Said,
     Used,
     error,
+    is_canary,
     last_user_text,
     prompt_of,
 )
@@ -35,11 +36,15 @@ class Provider:
 
     To be at its worst, it bills `reasoning_tokens` beyond any cap and `hidden_tokens` beyond the
     prompt, answers as the model `serves`, and with `caches` writes each new prompt to its cache.
+
+    A script that fails every request is an outage. With `spares_canaries` it is not: the gateway's
+    canaries then pass the script and the log by. They are on the bill, but never in `billed`.
     """
 
     def __init__(self, latency=0.0, rps=0, fail_rate=0.0, quota=None, keep_requests=True):
         self.latency, self.rps, self.fail_rate, self.quota = latency, rps, fail_rate, quota
         self.script = None
+        self.spares_canaries = False
         self.routes = {}
         self.price = dict(PRICE)
         self.reasoning_tokens = self.hidden_tokens = 0
@@ -115,6 +120,12 @@ class Provider:
         body = json.loads(content)
         if named := re.search(r"/models/(.+):", request.path):
             body["model"] = named[1]
+        return await self._answer(request, content, body)
+
+    async def _answer(self, request, content, body):
+        protocol = next((PROTOCOLS[end] for end in PROTOCOLS if request.path.endswith(end)), chat)
+        if self.spares_canaries and is_canary(body):
+            return web.json_response(protocol.whole(body, Said("OK"), self.charge(body)))
         self.counts["requests"] += 1
         if self.keep_requests:
             headers = {name.lower(): value for name, value in request.headers.items()}
@@ -125,7 +136,6 @@ class Provider:
         for ending, name in _COUNTS.items():
             if request.path.endswith(ending):
                 return web.json_response({name: _tokens_in(body)})
-        protocol = next((PROTOCOLS[end] for end in PROTOCOLS if request.path.endswith(end)), chat)
         if (refusal := protocol.refuse(request, body)) is not None:
             return refusal
         scripted = self.script(body) if self.script else None
@@ -167,13 +177,15 @@ class Provider:
         elif self.caches and "contents" not in body:
             used.written = used.input - 1
         self.counts.update(
-            billed=1,
-            repeats=int(is_repeat),
             input_tokens=used.input,
             output_tokens=used.output + used.reasoning,
             cached_tokens=used.cached,
             written_tokens=used.written,
         )
+        if is_canary(body):
+            self.counts["canaries"] += 1
+            return used
+        self.counts.update(billed=1, repeats=int(is_repeat))
         self._seen.add((body["model"], prompt))
         self.by_model[body["model"]] += 1
         self.billed_at.append(time.monotonic())
