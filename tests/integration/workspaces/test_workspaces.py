@@ -3,6 +3,8 @@
 import pytest
 
 import fairsweep
+from fairsweep_definitions.definition import Arm
+from tests.benchmarks.coding_agent import MENDS
 from tests.support.cli import document
 from tests.support.cli import fairsweep as command_line
 from tests.support.workspaces import (
@@ -196,6 +198,27 @@ def test_silent_answers_that_changed_different_files_are_not_called_the_same(tmp
     warnings = str(fairsweep.run(definition, out=tmp_path / "out").result["warnings"])
     assert "same gave the same answer" in warnings
     assert "varied gave" not in warnings
+
+
+def test_a_diff_stays_text_on_a_page_and_in_a_terminal(tmp_path):
+    arms = {"agent": shell(r"""printf '<script>\033[2J\n' > "$(printf '<b>\033[2J\377')" """)}
+    run(tmp_path, arms, workspace={}, checks={"tests": command_check("false")})
+    command_line("report", "out", "-o", "report.html", cwd=tmp_path)
+    page = (tmp_path / "report.html").read_text()
+    assert '<span class="good">+&lt;script&gt;' in page
+    assert "<figcaption>&lt;b&gt;" in page
+    shown = command_line("show", "out", "one", cwd=tmp_path).stdout
+    assert "+<script>" in shown
+    assert "\033" not in shown + page
+
+
+def test_the_coding_example_is_whole_and_its_hidden_tests_fail_until_it_is_mended(tmp_path):
+    command_line("init", "--example", "coding", cwd=tmp_path)
+    definition = fairsweep.load(tmp_path / "benchmark.yaml")
+    mends = "; ".join(f"test ! -e {file} || {mend}" for file, mend in MENDS.items())
+    definition.arms["mini"], definition.models = Arm(**shell(mends)), {}
+    scores = fairsweep.run(definition, out=tmp_path / "out").result["scores"]
+    assert {score["arm"]: score["pass_rate"] for score in scores} == {"mini": 1, "untouched": 0}
 
 
 def test_a_key_that_was_passed_in_is_not_stored(tmp_path, monkeypatch):
