@@ -29,7 +29,7 @@ class RunsCommand(Extracting):
     reads_gold = ALL_GOLD
 
     run: Command = Field(description="The program and its arguments, each a template.")
-    files: dict[str, str] = Field(default_factory=dict, description="Templates, by path.")
+    files: dict[str, str] = Field(default={}, description="Templates, by path.")
     copy_from: str | None = Field(
         default=None, alias="copy", description="A template for a folder to lay on top."
     )
