@@ -1,6 +1,7 @@
 """The journal's rows: storing calls, finding those that a task can be served, and their totals."""
 
-from base64 import b64decode, b64encode
+from base64 import b64encode
+from binascii import a2b_base64
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -42,7 +43,7 @@ def add_call(ledger: LedgerWriter, event: Called, *, late: bool) -> None:
     entry, task = event["entry"], TaskKey.parse(event["task"])
     request = entry["request"]
     head = (entry["id"], entry["reusable"], entry["ruling"], dumps(entry["facts"]))
-    content = (b64decode(request["rest"]), b64decode(entry["reply"]))
+    content = (a2b_base64(request["rest"]), a2b_base64(entry["reply"]))
     row = (*task, *head, request["base"], request["shared"], *content)
     is_new = ledger.connection.execute(_ADD_CALL, row).rowcount
     if late and is_new and entry["reusable"]:

@@ -2,16 +2,15 @@ import json
 import random
 
 import pytest
-import zstandard
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fairsweep_workers.journal.packing import Packer, Unpacker
+from fairsweep_workers.journal.packing import Compressor, Packer, Unpacker
 from fairsweep_workers.journal.requests import first_difference
 
 
 def packed(requests):
-    packer = Packer(zstandard.ZstdCompressor())
+    packer = Packer(Compressor())
     return [
         {"id": str(number), "request": packer.request(str(number), content)}
         for number, content in enumerate(requests)

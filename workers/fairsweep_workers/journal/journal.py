@@ -5,14 +5,12 @@ from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 
-import zstandard
-
 from fairsweep_workers.coordinator.events import Called, CallFacts, Diverged, Entry
 from fairsweep_workers.gateway.admission import Caller
 from fairsweep_workers.gateway.calls import Call
 from fairsweep_workers.gateway.gateway import Gateway
 from fairsweep_workers.gateway.replies import Reply
-from fairsweep_workers.journal.packing import Packer, Unpacker
+from fairsweep_workers.journal.packing import Compressor, Packer, Unpacker
 from fairsweep_workers.journal.replay import Replay, place_of, sent_at
 from fairsweep_workers.journal.requests import first_difference, key_of
 
@@ -25,8 +23,9 @@ _REUSABLE = ("ok", "filtered", "bad_generation")
 class Journal:
     """One try at a task: the calls that were stored before it, and those that it buys."""
 
-    def __init__(self, gateway: Gateway, caller: Caller, packer: Packer) -> None:
-        self._gateway, self._caller, self._packer = gateway, caller, packer
+    def __init__(self, gateway: Gateway, caller: Caller, compressor: Compressor) -> None:
+        self._gateway, self._caller = gateway, caller
+        self._compressor, self._packer = compressor, Packer(compressor)
         self._entries = list(caller.assignment.get("journal", ()))
         self._unflushed: set[str] = set()
         self._replay: Replay
@@ -99,7 +98,8 @@ class Journal:
 
     def _store(self, call: Call, reply: Reply, key: str, asking: int) -> None:
         *earlier_sends, call_id = reply.receipts
-        self._remember_served()
+        if self._replay.served:
+            self._remember_served()
         facts = CallFacts(
             key=key,
             asking=asking,
@@ -109,8 +109,8 @@ class Journal:
             content_type=reply.content_type,
             earlier_sends=earlier_sends,
             cost=reply.cost,
-            latency_s=round(reply.latency_s, 6),
-            ended_at=round(time.time(), 6),
+            latency_s=reply.latency_s,
+            ended_at=time.time(),
         )
         entry = Entry(
             id=call_id,
@@ -118,7 +118,7 @@ class Journal:
             ruling=call.ruling,
             facts=facts,
             request=self._packer.request(call_id, self._gateway.secrets.hide(reply.sent)),
-            reply=self._packer.reply(reply.body),
+            reply=self._compressor.pack(reply.body),
         )
         self._entries.append(entry)
         self._bought.append(entry)
@@ -147,13 +147,13 @@ class JournalledGateway(Gateway):
         return {}
 
     @cached_property
-    def _compressor(self) -> zstandard.ZstdCompressor:
-        return zstandard.ZstdCompressor(level=1)
+    def _compressor(self) -> Compressor:
+        return Compressor()
 
     @contextmanager
     def journalling(self, caller: Caller) -> Iterator[None]:
         offer = caller.assignment["offer"]
-        self.journals[offer] = Journal(self, caller, Packer(self._compressor))
+        self.journals[offer] = Journal(self, caller, self._compressor)
         try:
             yield
         finally:

@@ -1,6 +1,6 @@
 """Storing each request as what it adds to an earlier one, so a conversation is stored once."""
 
-from base64 import b64decode, b64encode
+from binascii import a2b_base64, b2a_base64
 from collections import deque
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -16,6 +16,8 @@ _WORTH_MATCHING = 256
 # An older request that shares only this many more bytes is no better a base than a newer one.
 _BY_CHANCE = 16
 _LEVEL = 3
+# Below this size, entropy coding takes most of the time and saves a few hundred bytes.
+_SHORT = 4096
 _SMALLEST_LOG, _LARGEST_LOG = 10, 27
 
 
@@ -24,15 +26,28 @@ class _Base(NamedTuple):
     content: bytes
 
 
-class Packer:
-    """The packer of one task's requests and replies. It keeps each conversation's last request."""
+class Compressor:
+    """Zstandard's contexts, which are too dear to make for each call. Use it on one thread."""
 
-    def __init__(self, compressor: zstandard.ZstdCompressor) -> None:
+    def __init__(self) -> None:
+        self._quick = zstandard.ZstdCompressor(level=-1)
+        self._usual = zstandard.ZstdCompressor(level=_LEVEL)
+
+    def pack(self, content: bytes, known: bytes = b"") -> str:
+        """What the content has in common with the `known` bytes takes next to no room."""
+        if len(known) >= _WORTH_MATCHING:
+            compressor = _compressor_knowing(known, len(content))
+        else:
+            compressor = self._quick if len(content) < _SHORT else self._usual
+        return b2a_base64(compressor.compress(content), newline=False).decode()
+
+
+class Packer:
+    """The packer of one task's requests. It keeps each conversation's last request."""
+
+    def __init__(self, compressor: Compressor) -> None:
         self._compressor = compressor
         self._bases: deque[_Base] = deque(maxlen=_CONVERSATIONS)
-
-    def reply(self, content: bytes) -> str:
-        return b64encode(self._compressor.compress(content)).decode()
 
     def request(self, call_id: str, content: bytes) -> PackedRequest:
         """The start that it shares with a base is counted, and the rest compressed against it."""
@@ -40,15 +55,12 @@ class Packer:
         for earlier in self._bases:
             if (length := shared_length(earlier.content, content)) + _BY_CHANCE >= shared:
                 shared, base = length, earlier
-        known = base.content[shared:] if base else b""
-        compressor = self._compressor
-        if len(known) >= _WORTH_MATCHING:
-            compressor = _compressor_knowing(known, len(content) - shared)
-        rest = compressor.compress(content[shared:])
-        if base and len(rest) <= len(content) - len(base.content) + _WORTH_MATCHING:
+        rest = self._compressor.pack(content[shared:], base.content[shared:] if base else b"")
+        # A request that costs no more than it grew by continues its base, and takes its place.
+        if base and len(rest) * 3 // 4 <= len(content) - len(base.content) + _WORTH_MATCHING:
             self._bases.remove(base)
         self.remember(call_id, content)
-        return {"base": base and base.id, "shared": shared, "rest": b64encode(rest).decode()}
+        return {"base": base and base.id, "shared": shared, "rest": rest}
 
     def remember(self, call_id: str, content: bytes) -> None:
         if len(content) >= _WORTH_MATCHING:
@@ -81,7 +93,7 @@ class Unpacker:
 
 def unpack(packed: str, known: bytes = b"") -> bytes:
     dictionary = _dictionary(known) if len(known) >= _WORTH_MATCHING else None
-    return zstandard.ZstdDecompressor(dictionary).decompress(b64decode(packed))
+    return zstandard.ZstdDecompressor(dictionary).decompress(a2b_base64(packed))
 
 
 def shared_length(first: bytes, second: bytes) -> int:

@@ -1,8 +1,7 @@
 """Handing stored replies to one attempt at an answer, as they first came."""
 
 import asyncio
-from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -50,10 +49,14 @@ class Replay:
     samples. An agent may act on parallel replies as they come, so they keep their order.
     """
 
-    def __init__(self, entries: Iterable[Entry]) -> None:
+    def __init__(self, entries: Sequence[Entry]) -> None:
         self.served: list[Entry] = []
-        self._askings: Counter[str] = Counter()
+        self._askings: dict[str, int] = {}
         self._waiting: dict[tuple[str, int], _Stored] = {}
+        if entries:
+            self._line_up(entries)
+
+    def _line_up(self, entries: Sequence[Entry]) -> None:
         # A lost worker may have handed in a reply too. Later calls follow from the newer one.
         newest = {place_of(entry): entry for entry in sorted(entries, key=sent_at)}
         last: _Stored | None = None
@@ -70,8 +73,9 @@ class Replay:
 
     def ask(self, key: str) -> int:
         """Count an asking of a request, and say how many came before it."""
-        self._askings[key] += 1
-        return self._askings[key] - 1
+        asking = self._askings.get(key, 0)
+        self._askings[key] = asking + 1
+        return asking
 
     def take_back(self, key: str, asking: int) -> None:
         """An asking that left nothing to serve gives its place to the agent's next try."""

@@ -18,10 +18,11 @@ _BEFORE, _SHOWN = 30, 80
 
 def key_of(call: Call) -> str:
     """A digest of all that shapes the call's reply. The order of keys is no part of that."""
+    if call.ruling:
+        return call.ruling
     model, route, request = call.model, call.route, call.request
     parts = (
         call.purpose,
-        call.ruling,
         (model.identity, model.sent_as, model.max_output_tokens),
         route and (route.ending, dict(route.headers)),
         request if _LABELS.isdisjoint(request) else _unlabelled(request),
