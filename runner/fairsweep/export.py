@@ -3,6 +3,7 @@
 import csv
 import json
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any, TextIO
 
 from fairsweep.ledger.calls import calls_of
@@ -10,18 +11,36 @@ from fairsweep.ledger.reader import Ledger
 from fairsweep.ledger.records import CaseRecord
 from fairsweep.reducer.counting.completion import Completer, StoredResult
 from fairsweep.terminal import printable
+from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.plan import Plan
 
 COLUMNS = ("arm", "rep", "case", "check", "state", "score", "passed", "reason", "input", "output")
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
+_FORMATS = {".csv": "csv", ".tsv": "tsv", ".json": "json"}
+_OTHER_FORMATS = (".pdf", ".html", ".htm", ".md", ".xml", ".yaml", ".yml", ".toml")
+
+
+def format_for(file: Path | None) -> str:
+    """The format that a file's name says."""
+    suffix = file.suffix.lower() if file else ""
+    if suffix in _OTHER_FORMATS:
+        fix = "Name it .csv, .tsv, .json or .jsonl. For a document, use `fairsweep report`."
+        raise InputError(f"an export cannot be written as {suffix}", file=file, fix=fix)
+    return _FORMATS.get(suffix, "jsonl")
 
 
 def write_export(ledger: Ledger, stream: TextIO, *, form: str, failed: bool) -> None:
     """`failed` keeps the measured results of live arms that did not pass, or their cases."""
     with ledger.snapshot():
-        if form == "csv":
-            _write_csv(result_rows(ledger, failed=failed), stream)
+        if form in ("csv", "tsv"):
+            _write_table(result_rows(ledger, failed=failed), stream, "," if form == "csv" else "\t")
+            return
+        if form == "json":
+            stream.write("[")
+            for index, row in enumerate(result_rows(ledger, failed=failed)):
+                stream.write(f"{',' if index else ''}\n{json.dumps(row)}")
+            stream.write("\n]\n")
             return
         rows = {"cases": case_rows, "calls": call_rows}.get(form, result_rows)
         for row in rows(ledger, failed=failed):
@@ -103,9 +122,9 @@ def _has_failure(plan: Plan, completer: Completer, record: CaseRecord) -> bool:
     )
 
 
-def _write_csv(rows: Iterator[dict[str, Any]], stream: TextIO) -> None:
+def _write_table(rows: Iterator[dict[str, Any]], stream: TextIO, delimiter: str) -> None:
     on_terminal = stream.isatty()
-    writer = csv.writer(stream)
+    writer = csv.writer(stream, delimiter=delimiter)
     writer.writerow(COLUMNS)
     for row in rows:
         writer.writerow(_cell(row[column], on_terminal) for column in COLUMNS)

@@ -7,10 +7,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
-from fairsweep_definitions.errors import SetupError
+from fairsweep_definitions.errors import InputError, SetupError
 
 # UTF-8 has no lone surrogates, so one is written as its escape.
 _ERRORS = "backslashreplace"
+_NEVER_WRITTEN = (
+    ".xlsx", ".xls", ".ods", ".parquet", ".feather", ".docx", ".pptx", ".png", ".sqlite", ".db",
+    ".gz", ".zip", ".zst", ".bz2", ".xz",
+)  # fmt: skip
 
 
 @contextmanager
@@ -21,6 +25,9 @@ def writing(file: Path | None) -> Iterator[TextIO]:
             sys.stdout.reconfigure(encoding="utf-8", errors=_ERRORS, newline="")
         yield sys.stdout
         return
+    if file.suffix.lower() in _NEVER_WRITTEN:
+        fix = "Give `--output` another name. A spreadsheet opens an export named .csv."
+        raise InputError(f"fairsweep does not write {file.suffix} files", file=file, fix=fix)
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
         with file.open("w", encoding="utf-8", errors=_ERRORS, newline="") as stream:

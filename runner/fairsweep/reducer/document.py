@@ -12,6 +12,13 @@ Verdict = Literal["PASS", "MEASURED", "WARN", "FAIL", "INDETERMINATE", "VOID"]
 GateStatus = Literal["passed", "warned", "failed", "undecided", "void"]
 Severity = Literal["critical", "high", "medium", "low"]
 
+# The kinds of failure that are the agent's own, each with what the agent did.
+AGENT_FAILURES = {
+    "agent_error": "raised an error",
+    "timeout": "timed out",
+    "filtered": "was filtered",
+}
+
 
 class Row(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False, json_schema_serialization_defaults_required=True)
@@ -105,6 +112,9 @@ class ScoreRow(Row):
     spared: int = Field(default=0, description="Cases after the arm's stop; not among `cases`.")
     anytime: bool = Field(default=False, description="`interval` and `floor` allow for the stop.")
     unmeasured_reasons: list[Counted] = Field(default_factory=list)
+    failure_causes: list[Counted] = Field(
+        default_factory=list, description="Failed results by their cause, such as `no_choice`."
+    )
     qualified_by: list[str] = Field(
         default_factory=list, description="What the check's advisory controls found."
     )
@@ -230,6 +240,9 @@ class ArmRow(Row):
     costed_answers: int
     latency: Latency | None
     failures: list[Counted] = Field(description="Tasks with no answer, by the kind of failure.")
+    commonest_error: Counted | None = Field(
+        default=None, description="The commonest message among the agent's own failures."
+    )
     cut_off: int
     twins: Twins | None = Field(description="A case passes when all its applicable checks do.")
 

@@ -70,7 +70,7 @@ def export(
     run: flags.RunName,
     form: Annotated[
         ExportFormat | None,
-        typer.Option("--format", help="By default csv for an --output named so, else jsonl."),
+        typer.Option("--format", help="By default, what the name of --output says, or jsonl."),
     ] = None,
     failed: Annotated[
         bool, typer.Option("--failed", help="Only what a live arm was measured not to pass.")
@@ -80,12 +80,12 @@ def export(
     ] = None,
 ) -> None:
     """Write a row for each (arm, rep, case, check), or the cases or calls as JSON Lines."""
-    from fairsweep.export import write_export
+    from fairsweep.export import format_for, write_export
     from fairsweep.ledger.reader import Ledger
     from fairsweep.output_file import writing
 
-    implied = ExportFormat.CSV if output and output.suffix.lower() == ".csv" else ExportFormat.JSONL
+    chosen = form or format_for(output)
     with Ledger.open(run) as ledger, writing(output) as stream:
-        write_export(ledger, stream, form=form or implied, failed=failed)
+        write_export(ledger, stream, form=chosen, failed=failed)
     if output:
         notice(f"Wrote {output}")

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from fairsweep.ledger.records import Scenario
 from fairsweep.reducer.counting import column
 from fairsweep.reducer.counting.completion import NOT_RUN, StoredResult
-from fairsweep.reducer.document import Severity
+from fairsweep.reducer.document import AGENT_FAILURES, Severity
 from fairsweep.statistics.inference import Flags, Floats, Integers
 from fairsweep_definitions.definition import Collapse
 from fairsweep_definitions.plan import PlannedCheck
@@ -111,12 +111,19 @@ class Column:
         return int(passes.sum()) / (len(passes) * self.reps) if len(passes) else None
 
 
+def _count(reasons: Counter[str], reason: str) -> None:
+    reason = reason[:_LONGEST_REASON]
+    if reason in reasons or len(reasons) < _MOST_REASONS:
+        reasons[reason] += 1
+
+
 class TaskCollector:
     """One arm's tasks. Its arrays have a row for each case that the arm is planned on."""
 
     def __init__(self, reps: int) -> None:
         self.reps = reps
         self.failures: Counter[str] = Counter()
+        self.failure_messages: Counter[str] = Counter()
         self.cut_off = 0
         self.answered_cases = 0
         self.answers_differ = False
@@ -135,7 +142,7 @@ class TaskCollector:
             self._costs.append(math.nan if scenario.cost_usd is None else scenario.cost_usd)
             self.cut_off += scenario.cut_off
             if scenario.failure:
-                self.failures[scenario.failure] += 1
+                self._add_failure(scenario, scenario.failure)
                 crashed = crashed or scenario.failure in _CRASHES
             else:
                 answered = True
@@ -143,6 +150,13 @@ class TaskCollector:
         self._positions.append(position)
         self._crashed.append(crashed)
         self.answered_cases += answered
+
+    def _add_failure(self, scenario: Scenario, kind: str) -> None:
+        self.failures[kind] += 1
+        for result in scenario.results.values() if kind in AGENT_FAILURES else ():
+            if result.get("details", {}).get("cause") == kind:
+                _count(self.failure_messages, result.get("reason", "").removeprefix("Excluded: "))
+                break
 
     def _add_answer(self, scenario: Scenario) -> None:
         if scenario.latency_ms is not None:
@@ -176,6 +190,7 @@ class ResultCollector:
     def __init__(self, check: PlannedCheck) -> None:
         self._check = check
         self.unmeasured_reasons: Counter[str] = Counter()
+        self.failure_causes: Counter[str] = Counter()
         self.worst_severity: Severity | None = None
         self.example_failure: str | None = None
         self.judged_by: set[str | None] = set()
@@ -194,15 +209,15 @@ class ResultCollector:
             self._scores.append(result["score"])
             if mark != column.PASSED:
                 self._add_failure(result.get("reason", ""), details.get("severity"))
+            if mark == column.FAILED and "cause" in details:
+                self.failure_causes[details["cause"]] += 1
             if "rubric" in details:
                 self.judged_by.add(details.get("model"))
 
     def _add_unmeasured(self, result: StoredResult) -> int:
         if result["state"] == "not_applicable":
             return column.NOT_APPLICABLE
-        reason = result.get("reason", "")[:_LONGEST_REASON]
-        if reason in self.unmeasured_reasons or len(self.unmeasured_reasons) < _MOST_REASONS:
-            self.unmeasured_reasons[reason] += 1
+        _count(self.unmeasured_reasons, result.get("reason", ""))
         if result is NOT_RUN:
             return column.PENDING
         if result["status"] != "ERROR":

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from fairsweep.reducer.counting.column import FAILED, PENDING, SEVERITIES, WARNED
 from fairsweep.reducer.counting.tally import Tally
 from fairsweep.reducer.document import (
+    AGENT_FAILURES,
     ControlRow,
     Finding,
     PairRow,
@@ -143,16 +144,17 @@ def _about_score(tally: Tally, row: ScoreRow) -> Iterator[Finding]:
 
 
 def _about_crashes(document: ResultDocument) -> Iterator[Finding]:
-    verbs = {"agent_error": "raised an error", "timeout": "timed out", "filtered": "was filtered"}
     for row in document.arms:
+        is_only = sum(failure.text in AGENT_FAILURES for failure in row.failures) == 1
         for failure in row.failures:
-            if row.live and failure.text in verbs:
+            if row.live and (verb := AGENT_FAILURES.get(failure.text)):
                 yield Finding(
                     severity="medium",
                     arm=row.arm,
                     check=None,
-                    summary=f"{row.arm} {verbs[failure.text]} in {counted(failure.count, 'task')}.",
+                    summary=f"{row.arm} {verb} in {counted(failure.count, 'task')}.",
                     recommendation="Read the reasons with `fairsweep export RUN`.",
+                    example=row.commonest_error.text if is_only and row.commonest_error else None,
                 )
 
 

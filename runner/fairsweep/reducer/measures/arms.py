@@ -17,6 +17,7 @@ def arm_row(tally: Tally, name: str, progress: Progress, spend: Sequence[Spend])
     arm, tasks = tally.plan.arms[name], tally.tasks[name]
     model = tally.plan.models.get(arm.settings.model or "")
     costs = tasks.costs[~np.isnan(tasks.costs)]
+    errors = [Counted(text=text, count=n) for text, n in tasks.failure_messages.most_common(1)]
 
     def spent_on(purpose: str) -> float:
         return sum(row.cost for row in spend if row.arm == name and row.purpose == purpose) / NANO
@@ -35,6 +36,7 @@ def arm_row(tally: Tally, name: str, progress: Progress, spend: Sequence[Spend])
         costed_answers=len(costs),
         latency=_latency(tasks.latencies),
         failures=[Counted(text=kind, count=count) for kind, count in tasks.failures.most_common()],
+        commonest_error=errors[0] if errors else None,
         cut_off=tasks.cut_off,
         twins=_twins(tally, name),
     )

@@ -34,6 +34,7 @@ def score_row(tally: Tally, arm: str, check: str, cases: Integers | None = None)
     flaky = (column.passes > 0) & (column.reps_marked(WARNED, FAILED) > 0)
     reasons = tally.results[arm, check].unmeasured_reasons.most_common(_LISTED_REASONS)
     spared = len(tally.spared(arm, check, cases))
+    causes = tally.results[arm, check].failure_causes.most_common() if cases is None else []
     return ScoreRow(
         arm=arm,
         check=check,
@@ -59,6 +60,7 @@ def score_row(tally: Tally, arm: str, check: str, cases: Integers | None = None)
         cost_per_pass_usd=_cost_per_pass(tally, arm, column),
         spared=spared,
         anytime=spared > 0,
+        failure_causes=[Counted(text=cause, count=count) for cause, count in causes],
         unmeasured_reasons=[
             Counted(text=text, count=count) for text, count in reasons if cases is None
         ],

@@ -31,6 +31,12 @@ _FIGURES = [
 ]
 _MOST_REP_COLUMNS = 6
 _LONGEST_REASON = 300
+_CHOICES = {
+    "wrong_choice": "chose a wrong option",
+    "no_choice": "chose none",
+    "several_choices": "chose several",
+    "empty": "had no text",
+}
 _EFFECTS = (
     "Effect: an F part that fails makes the composite fail, a G part does so even by warning, "
     "and a W part makes it warn."
@@ -124,6 +130,12 @@ def unmeasured(score: ScoreRow, with_range: bool = True) -> str:
 def _remarks(score: ScoreRow) -> Iterator[Paragraph]:
     if score.not_measured:
         yield Paragraph(unmeasured(score), "warn")
+    causes = {cause.text: cause.count for cause in score.failure_causes}
+    if causes.keys() & {"no_choice", "several_choices"}:
+        counts = [
+            f"{causes[cause]:,} {text}" for cause, text in _CHOICES.items() if cause in causes
+        ]
+        yield Paragraph(f"Of the failed answers, {', '.join(counts)}.", "warn")
     if score.twins and score.twins.both_passed is not None:
         share = formats.percent(score.twins.both_passed)
         pairs = f"{score.twins.measured:,} measured of {formats.count(score.twins.pairs, 'pair')}"

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from fairsweep.reducer.document import ResultDocument, ScoreRow
+from fairsweep.reducer.document import AGENT_FAILURES, ResultDocument, ScoreRow
 from fairsweep.reports.sections.costs import arm_table, bill
 from fairsweep.reports.sections.headline import (
     alerts,
@@ -39,6 +39,8 @@ def summary(document: ResultDocument, folder: Path | None) -> Iterator[Sequence[
     if not document.mock:
         yield list(arm_table(document))
         yield [Points(formats.first_few(main_conclusions(document), _MOST_CONCLUSIONS))]
+    errors = formats.first_few(list(_agent_errors(document)), _MOST_WARNINGS)
+    yield [Paragraph(sentence, "warn") for sentence in errors]
     warnings = formats.first_few(document.warnings, _MOST_WARNINGS)
     yield [Paragraph(f"Warning: {warning}", "warn") for warning in warnings]
     yield [*_tallies(document), *_next_steps(document, folder)]
@@ -49,6 +51,22 @@ def _verdict(document: ResultDocument) -> Notice:
     if document.verdict == "PASS":
         return replace(verdict, blocks=[Paragraph("Every gate passed.")])
     return verdict
+
+
+def _agent_errors(document: ResultDocument) -> Iterator[str]:
+    """An agent that crashes scores as one that is wrong, so the figures alone would hide it."""
+    for arm in document.arms:
+        counts = [
+            f"{AGENT_FAILURES[failure.text]} in {failure.count:,}"
+            for failure in arm.failures
+            if failure.text in AGENT_FAILURES
+        ]
+        if arm.live and counts:
+            tasks = formats.count(arm.tasks.done + arm.tasks.errored, "task")
+            sentence = f"{arm.arm} {' and '.join(counts)} of {tasks}."
+            if error := arm.commonest_error:
+                sentence += f" The commonest ({error.count:,}): {error.text}"
+            yield sentence
 
 
 def _gaps(check: str, scores: Sequence[ScoreRow]) -> list[Paragraph]:
