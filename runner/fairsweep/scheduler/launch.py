@@ -32,6 +32,7 @@ from fairsweep_definitions.planning.upgrade import upgrade
 from fairsweep_workers.coordinator.broker import Broker
 from fairsweep_workers.gateway.providers import settle_models
 from fairsweep_workers.tasks.runner import changed_files
+from fairsweep_workers.workspaces.readiness import changed_folders
 
 _APP_DIR_FROM_RUN = "app_dir_from_run"
 
@@ -154,6 +155,10 @@ def _settle(ledger: LedgerWriter, options: Options, observer: Observer) -> None:
         observer.tell(f"Settling the {money(most)} that was unconfirmed at {money(billed)}.")
 
 
+def _changed_in(plan: Plan, place: Path) -> list[str]:
+    return changed_files(plan, place) + changed_folders(plan, place)
+
+
 def _find_code(ledger: Ledger, state: RunState, named: Path | None) -> Path:
     """Where the run's code is: where it was, or else where it is if it moved with the run."""
     commands = [arm for arm in ledger.plan.arms.values() if arm.kind == "command"]
@@ -162,11 +167,11 @@ def _find_code(ledger: Ledger, state: RunState, named: Path | None) -> Path:
     if named is None and all(arm.code for arm in commands):
         places.append(ledger.folder.resolve() / (ledger.meta(_APP_DIR_FROM_RUN) or "."))
     for place in places:
-        if not changed_files(ledger.plan, place) and (place.is_dir() or not commands):
+        if not _changed_in(ledger.plan, place) and (place.is_dir() or not commands):
             return place.resolve()
     problem = f"the run's code is not in {places[0]}"
     if places[0].is_dir():
-        changed = ", ".join(changed_files(ledger.plan, places[0]))
+        changed = ", ".join(_changed_in(ledger.plan, places[0]))
         problem = f"the code in {places[0]} has changed since this run began: {changed}"
     raise InputError(
         problem,

@@ -5,8 +5,9 @@ import pytest
 import fairsweep
 from fairsweep_definitions.definition import Arm
 from tests.benchmarks.coding_agent import MENDS
-from tests.support.cli import document
+from tests.support.cli import document, wait_until
 from tests.support.cli import fairsweep as command_line
+from tests.support.sweeps import held_run, start_workers
 from tests.support.workspaces import (
     NO_FLOOR,
     changed,
@@ -180,6 +181,28 @@ def test_a_start_that_is_past_the_disk_limit_is_not_the_agents_failure(tmp_path)
     write_files(tmp_path, {"repos/one/large": "x" * 2_000_000})
     rep = run(tmp_path, {"agent": shell("echo done")}, workspace=COPY | {"disk_mb": 1})["agent"]
     assert (rep["failure"]["kind"], results(rep)["any"]["state"]) == ("workspace", "not_measured")
+
+
+def test_a_run_is_not_resumed_on_folders_that_have_changed(tmp_path):
+    write_files(tmp_path, REPOSITORY)
+    held_run(define(tmp_path, {"agent": shell(MEND)}, workspace=COPY))
+    write_files(tmp_path, {"repos/one/calc.py": "other"})
+    done = command_line("resume", "out", cwd=tmp_path)
+    assert done.returncode == 2
+    assert "has changed since this run began: repos/one" in " ".join(done.stderr.split())
+
+
+def test_a_worker_with_other_folders_or_no_sandbox_refuses_the_run(tmp_path, redis_server, spawn):
+    write_files(tmp_path, REPOSITORY | {"stale/repos/one/calc.py": "other"})
+    define(tmp_path, {"agent": shell(MEND)}, workspace=COPY, checks={"tests": TESTS})
+    (stale,) = start_workers(spawn, redis_server, 1, "--app-dir", "stale")
+    (bare,) = start_workers(spawn, redis_server, 1, env={"PATH": str(tmp_path)})
+    running = spawn("run", "benchmark.yaml", "--out", "out", "--broker", redis_server.url)
+    wait_until(lambda: "repos/one under --app-dir" in stale.stderr, "the stale worker refuses")
+    wait_until(lambda: "bubblewrap is not installed" in bare.stderr, "the bare worker refuses")
+    start_workers(spawn, redis_server, 1)
+    assert running.process.wait() == 0
+    assert results(reps(tmp_path)["agent"])["tests"]["passed"]
 
 
 def test_a_judge_is_shown_the_changes(tmp_path, provider):

@@ -19,7 +19,7 @@ from fairsweep_workers.coordinator.on_redis import RedisCoordinator
 from fairsweep_workers.gateway.providers import missing_keys
 from fairsweep_workers.tasks.isolation import IsolatingRunner
 from fairsweep_workers.tasks.runner import LoadedPlan, TaskRunner, changed_files
-from fairsweep_workers.workspaces.readiness import check_workspaces
+from fairsweep_workers.workspaces.readiness import changed_folders, check_workspaces
 
 log = structlog.get_logger()
 
@@ -128,7 +128,7 @@ class ServedRun:
         if (wanted := stored.get("fairsweep_version")) != __version__:
             raise FairsweepError(f"it runs fairsweep {__version__}, and the run needs {wanted}")
         plan = Plan.model_validate(stored)
-        if changed := changed_files(plan, self._app_dir):
+        if changed := changed_files(plan, self._app_dir) + changed_folders(plan, self._app_dir):
             raise FairsweepError(
                 f"its code differs from the run's: {', '.join(changed)} under --app-dir"
             )
