@@ -16,8 +16,9 @@ from fairsweep.stopping.stopper import short_reach
 from fairsweep_definitions.cases import Case, shuffled
 from tests.support import cli
 from tests.support.cli import document, sums, wait_until, write_definition
-from tests.support.provider import Provider, last_user_text
+from tests.support.provider import Provider, error, last_user_text
 from tests.support.sweeps import EXACT, RUN, done, start_workers, status
+from tests.support.watching import Site
 
 CASES = 200
 ACCURACY = {"low": 0.1, "middle": 0.55, "top": 0.95}
@@ -166,3 +167,29 @@ def test_a_pilot_runs_whole_and_projects_a_range_that_holds_the_saving(tmp_path,
     assert provider.billed == 40 * len(ACCURACY)
     assert 0 < saving["low_tasks"] < stopped[1]["tasks"]["spared"] < saving["high_tasks"] < PLANNED
     assert saving["low_usd"] < stopped[1]["stop_early"]["saved_usd"] < saving["high_usd"]
+
+
+def test_the_dashboard_shows_spared_tasks_as_settled(tmp_path, spawn, stopped):
+    folder, result, _ = stopped
+    shutil.copytree(folder / "out", tmp_path / ".fairsweep/runs/out")
+    site = Site(spawn("dashboard", "--port", "0"))
+    overview, cases = (site.request(path).text for path in ("/runs/out", "/runs/out/cases"))
+    assert "100.0%" in overview
+    assert f"({result['tasks']['spared']} spared)" in overview
+    assert "1 spared" in cases
+    assert "1 pending" not in cases
+    low = result["arms"][0]["tasks"]["spared"]
+    assert site.metric("fairsweep_tasks", run="out", arm="low", state="spared") == low
+
+
+def test_retrying_errors_decides_again_without_them(tmp_path, provider, stopped):
+    def refuses_top_at_first(body):
+        is_refused = body["model"] == "top" and number_of(body) in ORDER[:8]
+        return error(400, "invalid_request") if is_refused else answer(body)
+
+    provider.script = refuses_top_at_first
+    file = write(tmp_path, provider, on_agent_error="exclude")
+    assert decided(fairsweep.run(file, out=tmp_path / "out").result) != decided(stopped[1])
+    provider.script = answer
+    resumed = cli.fairsweep("resume", "out", "--retry-errors", "--json", cwd=tmp_path)
+    assert decided(document(resumed)) == decided(stopped[1])
