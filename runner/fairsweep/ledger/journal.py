@@ -51,12 +51,17 @@ def add_call(ledger: LedgerWriter, event: Called, *, late: bool) -> None:
 
 
 def add_divergence(ledger: LedgerWriter, event: Diverged) -> None:
-    """A task's later divergence counts the calls of its earlier ones too."""
+    """A task's latest count covers its earlier ones. Its first difference stays."""
+    if not event["calls"]:
+        ledger.connection.execute(
+            f"DELETE FROM divergences WHERE {TASK}", TaskKey.parse(event["task"])
+        )
+        return
     row = {"calls": event["calls"], "cost": event["cost"], "difference": dumps(event["difference"])}
     ledger.insert(
         "divergences",
         task_columns(event["task"]) | row,
-        "DO UPDATE SET calls = excluded.calls, cost = excluded.cost WHERE excluded.calls > calls",
+        "DO UPDATE SET calls = excluded.calls, cost = excluded.cost",
     )
 
 

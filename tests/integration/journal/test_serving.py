@@ -190,6 +190,21 @@ def test_a_clock_in_the_prompt_is_bought_again_and_the_run_says_what_differed(sw
     ) in warning
 
 
+def test_calls_that_an_interrupted_answer_had_not_reached_are_no_difference(sweep, provider):
+    agent = ASK + """
+    async def answer(request):
+        for text in os.environ["ORDER"].split():
+            await ask(request, text)
+        return "1000"
+    """  # fmt: skip
+    with pytest.MonkeyPatch.context() as patch:
+        for credit, order in ((1, "a b c"), (1, "b c a"), (None, "a b c")):
+            patch.setenv("ORDER", order)
+            done = sweep.go(credit, agent=agent)
+    assert (provider.billed, done.cost["wasted_usd"]) == (3, 0)
+    assert not [warning for warning in done.result["warnings"] if "stored call" in warning]
+
+
 def test_retry_errors_buys_only_from_the_call_that_failed(sweep, provider):
     provider.spares_canaries = True
     numbered = provider.script

@@ -78,23 +78,29 @@ class Journal:
         return reply
 
     def report_divergence(self) -> None:
-        """Say so if this attempt bought calls in place of stored ones that it never asked for."""
+        """Say how many stored calls this attempt bought others in place of, if it can tell.
+
+        One that is cut short may only have been late to ask, so a later one can say none.
+        """
         unasked = [entry for entry in self._replay.unasked if not entry["ruling"]]
-        if not (unasked and self._bought):
+        if not (self._bought if unasked else self._replay.served):
             return
-        requests = Unpacker(self._entries)
-        before, now = (
-            requests.request(min(entries, key=sent_at)["id"]) for entries in (unasked, self._bought)
-        )
         self._gateway.coordinator.record(
             Diverged(
                 kind="diverged",
                 task=self._caller.assignment["task"],
                 calls=len(unasked),
                 cost=sum(entry["facts"]["cost"] or 0 for entry in unasked),
-                difference=first_difference(before, now) if before and now else "",
+                difference=self._difference_from(unasked) if unasked else "",
             )
         )
+
+    def _difference_from(self, unasked: list[Entry]) -> str:
+        requests = Unpacker(self._entries)
+        before, now = (
+            requests.request(min(entries, key=sent_at)["id"]) for entries in (unasked, self._bought)
+        )
+        return first_difference(before, now) if before and now else ""
 
     def _store(self, call: Call, reply: Reply, key: str, asking: int) -> None:
         *earlier_sends, call_id = reply.receipts
