@@ -51,7 +51,7 @@ def refusal(function, *arguments, **keywords):
 
 def replayed_from(path, ids, warn=print, **source):
     replay = Replay(RowFile(path=path.name, **source), path.parent, ids, 1, warn)
-    rows = (row for chunk in replay.chunks() for row in chunk)
+    rows = (row for chunk in replay.chunks() for row in zip(*chunk, strict=True))
     return [(case, rep, json.loads(body)) for case, rep, body in rows if case in ids]
 
 

@@ -24,8 +24,9 @@ from fairsweep_definitions.user_code import digest_file
 from fairsweep_definitions.values import as_data, as_text
 
 Source = str | list[str] | RowFile
-# A case's id, a rep, and the answer as JSON.
+# A case's id, a rep, and the answer as JSON; and many of these, as a list of each.
 Recorded = tuple[str, int, bytes]
+Chunk = tuple[list[str], list[int], list[bytes]]
 
 _KEYS = ("case", "rep", *Answer.model_fields)
 _FIELDS = {loose(key): key for key in _KEYS}
@@ -71,7 +72,7 @@ class Replay:
         self.sources = self._reader.sources
         del self._reader
 
-    def chunks(self) -> Iterator[list[Recorded]]:
+    def chunks(self) -> Iterator[Chunk]:
         """The answers in the files' order, some megabytes at a time."""
         self._spool.seek(0)
         for size in self._sizes:
@@ -80,22 +81,12 @@ class Replay:
     @collector_paused()
     def _fill(self) -> None:
         for file in self._files:
-            chunk: list[Recorded] = []
-            size = 0
-            for answer in self._reader.read(file):
-                chunk.append(answer)
-                size += len(answer[2])
-                if size > _CHUNK_BYTES:
-                    self._write(chunk)
-                    chunk, size = [], 0
-            self._write(chunk)
-
-    def _write(self, chunk: list[Recorded]) -> None:
-        try:
-            self._sizes.append(self._spool.write(marshal.dumps(chunk)))
-        except OSError as error:
-            problem = f"the replayed answers cannot be put in a temporary file: {error.strerror}"
-            raise SetupError(problem, fix="Free some space, or set TMPDIR.") from None
+            for chunk in self._reader.read(file):
+                try:
+                    self._sizes.append(self._spool.write(marshal.dumps(chunk, 2)))
+                except OSError as error:
+                    problem = f"the replay cannot be put in a temporary file: {error.strerror}"
+                    raise SetupError(problem, fix="Free some space, or set TMPDIR.") from None
 
 
 class _Reader:
@@ -115,45 +106,56 @@ class _Reader:
         self._fields |= {loose(column): field for field, column in self._chosen.items()}
         self._paths = DottedPaths(self._chosen.values())
         self._layouts: dict[tuple[str, ...], list[str | None]] = {}
-        self._plain_keys: tuple[str, ...] = ()
+        self._case_key: Any = None
+        self._output_key: Any = None
         self._first_row: dict[str, Any] = {}
         self._counts: dict[str, int] = {}
         self._reps: dict[str, int] = {}  # One bit for each rep, since rows can be millions.
         self.sources: dict[str, str] = {}
 
-    def read(self, path: Path) -> Iterator[Recorded]:
+    def read(self, path: Path) -> Iterator[Chunk]:
         known = {*_KNOWN, *self._fields, *self._paths.first_parts}
+        cases, reps, bodies = chunk = _empty_chunk()
+        size = 0
         for place, row in read_written_rows(path, known, self._sheet, self._warn):
-            try:
-                if plain := self._plain(row):
-                    yield plain
-                    continue
-                fields = self._fields_of(row)
-                case = _case_id(fields.pop("case", None))
-                if type(fields.get("output")) is list and _is_one_for_each_rep(fields["output"]):
-                    answers = [self._numbered(case, each) for each in _split_reps(fields)]
-                    yield from (answer for answer in answers if answer[2])
-                elif (answer := self._numbered(case, fields))[2]:
-                    yield answer
-            except InputError as error:
-                where = ", ".join(filter(None, [place, error.place]))
-                raise InputError(error.problem, file=path, place=where, fix=error.fix) from None
-            except ValueError as error:
-                raise InputError(str(error), file=path, place=place, fix="Shorten it.") from None
+            for case, rep, body in self._plain(row) or self._answers_in(row, path, place):
+                cases.append(case)
+                reps.append(rep)
+                bodies.append(body)
+                size += len(body)
+            if size > _CHUNK_BYTES:
+                yield chunk
+                cases, reps, bodies = chunk = _empty_chunk()
+                size = 0
+        yield chunk
 
-    def _plain(self, row: dict[str, Any]) -> Recorded | None:
+    def _plain(self, row: dict[str, Any]) -> list[Recorded]:
         """The short way for a row of only an id and a text, which the largest files are made of."""
-        if len(row) != 2 or not self._plain_keys:
-            return None
-        case, output = row.get(self._plain_keys[0]), row.get(self._plain_keys[1])
-        if type(case) is not str or type(output) is not str or len(output) > MEGABYTE:
-            return None
+        case, output = row.get(self._case_key), row.get(self._output_key)
+        if type(case) is not str or type(output) is not str or len(row) != 2:
+            return []
         case = case.strip()
         rep, reps = self._counts.get(case, 0) + 1, self._reps.get(case, 0)
-        if not case or rep > MAX_REPS or reps >> rep & 1:
-            return None
+        if not case or rep > MAX_REPS or reps >> rep & 1 or len(output) > MEGABYTE:
+            return []
         self._counts[case], self._reps[case] = rep, reps | 1 << rep
-        return case, rep, b'{"output":%b}' % dumps(output)
+        return [(case, rep, b'{"output":%b}' % dumps(output))]
+
+    def _answers_in(self, row: dict[str, Any], path: Path, place: str) -> list[Recorded]:
+        try:
+            fields = self._fields_of(row)
+            case = _case_id(fields.pop("case", None))
+            several = type(fields.get("output")) is list and _is_one_for_each_rep(fields["output"])
+            answers = [
+                self._numbered(case, each)
+                for each in (_split_reps(fields) if several else [fields])
+            ]
+        except InputError as error:
+            where = ", ".join(filter(None, [place, error.place]))
+            raise InputError(error.problem, file=path, place=where, fix=error.fix) from None
+        except ValueError as error:
+            raise InputError(str(error), file=path, place=place, fix="Shorten it.") from None
+        return [answer for answer in answers if answer[2]]
 
     def _numbered(self, case: str, fields: dict[str, Any]) -> Recorded:
         """With no fields, the answer is missing: it takes up its rep, and its JSON is empty."""
@@ -220,7 +222,7 @@ class _Reader:
         self._require_case_and_answer(layout, row)
         self._layouts[keys] = layout
         if len(keys) == 2 and set(layout) == {"case", "output"}:
-            self._plain_keys = keys if layout[0] == "case" else keys[::-1]
+            self._case_key, self._output_key = keys if layout[0] == "case" else keys[::-1]
         return layout
 
     def _require_case_and_answer(self, layout: list[str | None], row: dict[str, Any]) -> None:
@@ -259,6 +261,10 @@ class _Reader:
             warn(f"{name}: rows past rep {reps} are unused ({later:,}). Raise `reps` to use them.")
         if used < (due := len(wanted) * reps):
             warn(f"{name} lacks {due - used:,} of {due:,} answers. Those are not measured.")
+
+
+def _empty_chunk() -> Chunk:
+    return [], [], []
 
 
 def _is_one_for_each_rep(output: list[Any]) -> bool:

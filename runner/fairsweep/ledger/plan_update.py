@@ -191,17 +191,15 @@ class PlanUpdate:
         self._execute("DELETE FROM replays WHERE arm_number = ?", (arm_number,))
         numbers = self._case_numbers
         insert = "INSERT INTO replays (case_number, arm_number, rep, body) VALUES "
-        for chunk in replay.chunks():
-            rows = [
-                (numbers[case], arm_number, rep, body)
-                for case, rep, body in chunk
-                if case in numbers
-            ]
+        values = f"(?, {arm_number}, ?, ?)"
+        for cases, reps, bodies in replay.chunks():
+            # A case outside the plan has no number.
+            rows = zip(map(numbers.get, cases), reps, bodies, strict=True)
             # In the key's order and many to a statement, they go in twice as fast.
-            rows.sort(key=itemgetter(0))
-            for start in range(0, len(rows), _ROWS_IN_AN_INSERT):
-                some = rows[start : start + _ROWS_IN_AN_INSERT]
-                self._execute(insert + ",".join(["(?,?,?,?)"] * len(some)), [*chain(*some)])
+            ordered = sorted(filter(itemgetter(0), rows), key=itemgetter(0))
+            for start in range(0, len(ordered), _ROWS_IN_AN_INSERT):
+                some = ordered[start : start + _ROWS_IN_AN_INSERT]
+                self._execute(insert + ",".join([values] * len(some)), [*chain(*some)])
 
 
 def store_plan(ledger: LedgerWriter, plan: Plan) -> None:
