@@ -1,5 +1,6 @@
 """An outcome: the answer that a task got, or why it got none, with the calls behind it."""
 
+from collections.abc import Callable
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field, field_validator
@@ -56,14 +57,19 @@ class Outcome(BaseModel):
     latency_ms: float | None = None
     cost_usd: float | None = None
 
-    @field_validator("answer", mode="before")
+    @field_validator("answer", mode="wrap")
     @classmethod
-    def _reread_foreign_calls(cls, answer: Any) -> Any:
-        """Release 0.1 stored other formats' transcripts as they came, and saw no call in them."""
-        if isinstance(answer, dict) and answer.get("tool_calls") == []:
-            messages = answer.get("messages")
-            if messages and to_chat(messages) != messages:
-                return answer | {"tool_calls": None}
+    def _with_stored_calls(cls, stored: Any, read: Callable[[Any], Answer]) -> Answer:
+        messages = stored.get("messages") if isinstance(stored, dict) else None
+        if not messages:
+            return read(stored)
+        if stored.get("tool_calls") == [] and to_chat(messages) != messages:
+            # Release 0.1 stored other formats' transcripts as they came, and saw no call in them.
+            return read(stored | {"tool_calls": None})
+        answer = read(stored)
+        if stored.get("tool_calls") is None:
+            # An earlier turn's calls were unknown, and the transcript is only the last turn's.
+            answer.tool_calls = None
         return answer
 
 

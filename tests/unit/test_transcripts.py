@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from fairsweep_definitions.answers import Answer, to_answer
 from fairsweep_definitions.outcomes import Outcome
 from fairsweep_definitions.transcripts import unread_in
+from fairsweep_workers.gateway.protocols import PROTOCOLS
 from tests.support.checking import FLOOR, result
 
 ASKED, THOUGHT, SAID = "Tidy up.", "It is old.", "All tidy."
@@ -288,6 +289,22 @@ def test_a_transcript_that_the_first_release_stored_with_no_calls_shows_them():
     use = {"type": "tool_use", "id": "1", "name": "drop_table", "input": {}}
     old = {"answer": {"output": "Done.", "tool_calls": [], "messages": [says(use), says(DONE)]}}
     assert result(SAFE, Outcome.model_validate(old)).status == "FAIL"
+
+
+def test_calls_that_were_unknown_over_several_turns_stay_unknown_when_stored():
+    last_turn = to_answer([says(DONE)])
+    assert stored(last_turn.model_copy(update={"tool_calls": None})).tool_calls is None
+
+
+@pytest.mark.parametrize("streamed", [False, True])
+def test_a_providers_reasoning_parts_are_not_its_answer(streamed):
+    message = says({"type": "reasoning", "text": "Lima?"}, DONE)
+    choice = {"delta" if streamed else "message": message, "finish_reason": "stop"}
+    body, kind = json.dumps({"choices": [choice]}), "application/json"
+    if streamed:
+        body, kind = f"data: {body}\n\ndata: [DONE]\n\n", "text/event-stream"
+    reply = PROTOCOLS["chat"].read_reply(200, {"content-type": kind}, body.encode())
+    assert (reply.text, reply.reasoning) == ("Done.", "Lima?")
 
 
 @pytest.mark.parametrize(

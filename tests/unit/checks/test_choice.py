@@ -25,7 +25,7 @@ def chosen(answer, texts=METALS):
         "A. wood burns\nB. iron rusts\n\nThe correct option is B", "It is not A, it is B.",
         "B\n\nWhy:\nA. Wood is no metal.", "B. Iron is a metal, whereas wood is not.",
         "It is iron, not wood.", "A is wrong. B is right.", "The answer is B, wood floats.",
-        "The answer is iron, as vitamin C shows.", "答案是B",
+        "The answer is iron, as vitamin C shows.", "答案是B", "The answer is B, A is a trap.",
     ],
 )  # fmt: skip
 def test_one_choice_is_found_however_it_is_put(answer):

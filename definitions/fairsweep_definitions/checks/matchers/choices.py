@@ -94,7 +94,7 @@ class Choices:
         """The options that the text opens with, as in "B. iron" or "A or C", and what follows."""
         found: set[int] = set()
         rest = text
-        while True:
+        for _ in range(2 * len(self.labels)):
             filler = _FILLER.match(text)
             named, text = self._one(text[filler.end() if filler else 0 :])
             if not named or _DENIED_AFTER.match(text):
@@ -104,8 +104,9 @@ class Choices:
                 return found, rest
             text = text[between.end() :]
             # After a comma a sentence can go on about another option, as in "B, wood floats".
-            if between[0].strip() in ",;" and re.match(r" (?!and)[a-z]{3}", self._one(text)[1]):
-                return found, rest
+            if between[0].strip() in ",;" and re.match(r" (?!and|or)[a-z]", self._one(text)[1]):
+                break
+        return found, rest
 
     def _one(self, text: str) -> tuple[set[int], str]:
         """A label with another option's text names both."""

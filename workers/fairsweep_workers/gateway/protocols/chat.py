@@ -70,7 +70,7 @@ class Chat(OpenAIProtocol):
         if reason == "error" or not (isinstance(message, dict) or reason == "content_filter"):
             return False
         message = as_mapping(message)
-        reply.text = text_of(message.get("content")) or text_of(message.get("refusal"))
+        reply.text = _said(message.get("content")) or text_of(message.get("refusal"))
         reply.reasoning = _reasoning(message)
         reply.tool_calls = [_tool_use(call) for call in mappings_in(message.get("tool_calls"))]
         if isinstance(reason, str):
@@ -96,11 +96,24 @@ def _first_choice(document: Json) -> Json:
     return as_mapping(choices[0]) if isinstance(choices, list) and choices else {}
 
 
+def _is_thought(part: Json) -> bool:
+    return (
+        str(part.get("type")).startswith(("reasoning", "thinking")) or part.get("thought") is True
+    )
+
+
+def _said(content: object) -> str:
+    if isinstance(content, list):
+        content = [part for part in mappings_in(content) if not _is_thought(part)]
+    return text_of(content)
+
+
 def _reasoning(message: Json) -> str:
-    """Mistral's is a part of the content."""
+    """Some providers give it as parts of the content."""
     beside = text_of(message.get("reasoning_content") or message.get("reasoning"))
-    parts = mappings_in(message.get("content"))
-    return beside or "".join(text_of(part.get("thinking")) for part in parts)
+    parts = filter(_is_thought, mappings_in(message.get("content")))
+    keys = ("thinking", "reasoning", "text", "summary")
+    return beside or "".join(text_of(part.get(key)) for part in parts for key in keys)
 
 
 def _tool_use(call: Json) -> ToolUse:
@@ -120,4 +133,4 @@ def _message(deltas: list[Json]) -> Json:
 
 
 def _joined(pieces: list[Json], *keys: str) -> dict[str, str]:
-    return {key: "".join(text_of(piece.get(key)) for piece in pieces) for key in keys}
+    return {key: "".join(_said(piece.get(key)) for piece in pieces) for key in keys}
