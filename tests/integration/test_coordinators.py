@@ -167,3 +167,44 @@ def test_every_step_can_be_repeated_with_no_further_effect(bench):
         assert await bench.gauges() == (37, 30)
 
     play(bench, scene)
+
+
+async def begin_send(bench, **settings):
+    """Returns a function that ends the send with this outcome."""
+    ask = bench.ask(**settings)
+    decision = await bench.coordinator.admit(ask)
+    assert decision.action == "go"
+    report = {"sent_at": decision.now, "probe": ask.probe, "status": "timeout", "message": ""}
+    report |= {"costly": True, "reserved": 0}
+    return lambda outcome, margin=0: bench.settle(
+        ask, report=report | {"outcome": outcome, "margin": margin}
+    )
+
+
+def test_a_model_is_down_from_a_failed_canary_until_a_later_send_is_answered(bench):
+    async def scene():
+        slow, *hung = [await begin_send(bench) for _ in range(6)]
+        for end in hung:
+            await end("failed")
+        chosen = bench.ask()
+        for _ in range(2):
+            assert (await bench.coordinator.admit(chosen))[:2] == ("probe", "canary")
+        assert await bench.decide() == ("wait", "suspect")
+        await (await begin_send(bench, probe="canary"))("failed")
+        await slow("answered")
+        assert (await bench.coordinator.admit(bench.ask(peek=True))).health["down_since"]
+        assert ("wait", "down") in [await bench.decide() for _ in range(2)]
+        await (await begin_send(bench, probe="canary"))("answered")
+        assert await bench.decide() == ("go", "")
+
+    play(bench, scene)
+
+
+def test_a_margin_that_one_send_found_is_asked_of_every_later_one(bench):
+    async def scene():
+        await (await begin_send(bench))("answered", margin=70)
+        decision = await bench.coordinator.admit(bench.ask(margin=69))
+        assert (decision.action, decision.health["margin"]) == ("reprice", 70)
+        assert await bench.decide(margin=70) == ("go", "")
+
+    play(bench, scene)

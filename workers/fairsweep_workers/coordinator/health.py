@@ -9,7 +9,7 @@ from typing import Literal, TypedDict
 
 Probe = Literal["", "canary", "real"]
 
-# This many failures in a row, over this time, call for a canary; but not again too soon.
+# This many failures in a row call for a canary, once they have lasted or if they may be billed.
 SUSPECT_AFTER = 5
 SUSPECT_AFTER_S = 1.0
 SUSPECT_EVERY_S = 5.0
@@ -77,8 +77,8 @@ def take_probe(health: Health, now: float, send: str) -> Probe:
     if health["prober"] == send:
         return health["probe"]
     down_since = health["down_since"]
-    is_failing = health["failures"] >= SUSPECT_AFTER
-    is_suspect = is_failing and now - health["failing_since"] >= SUSPECT_AFTER_S
+    has_lasted = health["costly"] or now - health["failing_since"] >= SUSPECT_AFTER_S
+    is_suspect = health["failures"] >= SUSPECT_AFTER and has_lasted
     if not (down_since or is_suspect) or now < health["probe_at"]:
         return ""
     alternates = now - down_since > REAL_PROBES_ONLY_S and health["probe"] == "real"
@@ -86,6 +86,13 @@ def take_probe(health: Health, now: float, send: str) -> Probe:
     health["probe"], health["prober"] = "canary" if is_canary else "real", send
     health["probe_at"] = now + (CANARY_S if is_canary else REAL_PROBE_S)
     return health["probe"]
+
+
+def hold_cause(health: Health) -> str:
+    """Why sends must wait, if they must. Failures that may be billed do not wait for proof."""
+    if health["down_since"]:
+        return "down"
+    return "suspect" if health["prober"] and health["costly"] else ""
 
 
 def apply_report(health: Health, now: float, report: Report) -> None:

@@ -8,7 +8,13 @@ from collections.abc import Collection
 
 from fairsweep_definitions.stop_causes import StopCause
 from fairsweep_workers.coordinator.events import Event, Receipt
-from fairsweep_workers.coordinator.health import HEALTHY, Health, apply_report, take_probe
+from fairsweep_workers.coordinator.health import (
+    HEALTHY,
+    Health,
+    apply_report,
+    hold_cause,
+    take_probe,
+)
 from fairsweep_workers.coordinator.protocol import Decision, SendRequest
 from fairsweep_workers.coordinator.rate_limiter import RateLimiter
 
@@ -78,8 +84,8 @@ class LocalCoordinator:
         if not ask.probe:
             if probe := take_probe(health, now, ask.reservation["id"]):
                 return Decision("probe", probe)
-            if health["down_since"]:
-                return Decision("wait", "down", _HELD_POLL_S)
+            if cause := hold_cause(health):
+                return Decision("wait", cause, _HELD_POLL_S)
         return Decision("reprice") if health["margin"] > ask.margin else None
 
     def _short_of_money(self, ask: SendRequest, amount: int) -> Decision:

@@ -66,7 +66,8 @@ if limiter then
       health_text = write_health(model, health)
       return decide('probe', probe)
     end
-    if health.down_since > 0 then return decide('wait', 'down', 0.1) end
+    local cause = hold_cause(health)
+    if cause then return decide('wait', cause, 0.1) end
   end
   if health.margin > margin then return decide('reprice') end
 end

@@ -11,13 +11,19 @@ end
 local function take_probe(health, send)
   if health.prober == send then return health.probe end
   local is_down = health.down_since > 0
-  local is_suspect = health.failures >= SUSPECT_AFTER and now - health.failing_since >= SUSPECT_AFTER_S
+  local has_lasted = health.costly or now - health.failing_since >= SUSPECT_AFTER_S
+  local is_suspect = health.failures >= SUSPECT_AFTER and has_lasted
   if not (is_down or is_suspect) or now < health.probe_at then return nil end
   local alternates = now - health.down_since > REAL_PROBES_ONLY_S and health.probe == 'real'
   local is_canary = not is_down or health.prober ~= '' or health.costly or alternates
   health.probe, health.prober = is_canary and 'canary' or 'real', send
   health.probe_at = now + (is_canary and CANARY_S or REAL_PROBE_S)
   return health.probe
+end
+
+local function hold_cause(health)
+  if health.down_since > 0 then return 'down' end
+  return health.prober ~= '' and health.costly and 'suspect'
 end
 
 local function apply_report(health, report)
