@@ -209,6 +209,9 @@ def test_without_bubblewrap_nothing_falls_back_and_the_doctor_says_why(tmp_path)
         "bubblewrap sandbox starts" in command_line("doctor", "benchmark.yaml", cwd=tmp_path).stdout
     )
     for words in (("run", "benchmark.yaml"), ("doctor", "benchmark.yaml")):
-        done = command_line(*words, cwd=tmp_path, env={"PATH": str(tmp_path)})
+        done = command_line(
+            *words, cwd=tmp_path, env=dict.fromkeys(("PATH", "TMPDIR"), str(tmp_path))
+        )
         assert done.returncode == 3
         assert "bubblewrap is not installed" in " ".join((done.stdout + done.stderr).split())
+    wait_until(lambda: not list(tmp_path.glob("fairsweep-*/")), "its folders are gone")

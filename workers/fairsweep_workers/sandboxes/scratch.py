@@ -12,7 +12,7 @@ from fairsweep_definitions.commands import WorkspaceError
 from fairsweep_definitions.threads import in_thread
 
 # An agent can take away its own permissions, or nest folders deeper than Python can recurse.
-_REMOVE = 'rm -rf "$1" || { chmod -R u+rwX "$1"; rm -rf "$1"; }'
+_REMOVE = 'PATH=$PATH:/usr/bin:/bin; rm -rf "$1" || { chmod -R u+rwX "$1"; rm -rf "$1"; }'
 # It waits until its stdin closes. Each line that it reads names a container engine in use.
 _JANITOR = f"""
 while read -r engine; do used=$engine; done
