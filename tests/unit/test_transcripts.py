@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from fairsweep_definitions.answers import Answer, to_answer
 from fairsweep_definitions.outcomes import Outcome
 from fairsweep_definitions.transcripts import unread_in
-from fairsweep_workers.gateway.protocols import PROTOCOLS
+from fairsweep_workers.gateway.protocols.registry import PROTOCOLS
 from tests.support.checking import FLOOR, result
 
 ASKED, THOUGHT, SAID = "Tidy up.", "It is old.", "All tidy."
