@@ -15,6 +15,9 @@ from typing import Any, ParamSpec, TypeVar
 
 import uvloop
 
+from fairsweep_definitions.timing.stopwatch import current_stopwatch
+from fairsweep_definitions.timing.thread_time import CAN_TIME_THREADS, TimedJob
+
 P = ParamSpec("P")
 T = TypeVar("T")
 
@@ -27,7 +30,10 @@ class _Abandonable(ThreadPoolExecutor):
 
     def submit(self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
         future: Future[T] = Future()
-        _jobs.put((future, partial(fn, *args, **kwargs)))
+        job: Callable[[], T] = partial(fn, *args, **kwargs)
+        if CAN_TIME_THREADS and (stopwatch := current_stopwatch.get()):
+            job = partial(TimedJob(stopwatch).run, job)
+        _jobs.put((future, job))
         if not _idle.acquire(blocking=False):
             threading.Thread(target=_serve, name="fairsweep-blocking", daemon=True).start()
         return future

@@ -103,7 +103,9 @@ def _finish_on(loop: asyncio.AbstractEventLoop, work: Coroutine[Any, Any, T]) ->
 
 def _observer(options: RunOptions) -> Observer:
     narrator = Narrator()
-    return Observer() if options.get("quiet") else Observer(narrator.tell, narrator.show)
+    if options.get("quiet"):
+        return Observer(in_script=True)
+    return Observer(narrator.tell, narrator.show, in_script=True)
 
 
 def _prepare(definition: Source, options: RunOptions) -> Benchmark:

@@ -15,14 +15,14 @@ log = structlog.get_logger()
 _LINE_EVERY_S = 10
 # Workers take a moment to start, which is not worth a line.
 _QUIET_START_S = 4
-_STALLS = ("model down", "no worker", "throttled", "broker")
+_STALLS = ("model down", "no worker", "throttled", "broker", "provider", "agent", "other runs")
 
 
 class Narrator:
     def __init__(self, *, as_json: bool = False) -> None:
         self._as_json = as_json
         self._began_at = self._line_at = time.monotonic()
-        self._waiting_on: str | None = None
+        self._explained: set[str] = set()
 
     def tell(self, message: str) -> None:
         if self._as_json:
@@ -49,9 +49,10 @@ class Narrator:
 
     def _explain_wait(self, cause: str | None, detail: str) -> None:
         just_begun = cause == "no worker" and time.monotonic() - self._began_at < _QUIET_START_S
-        if cause in (None, self._waiting_on) or just_begun:
+        if cause is None or cause in self._explained or just_begun:
             return
-        self._waiting_on = cause
+        # A run of slow agents goes back and forth between two causes.
+        self._explained = {cause} | (self._explained & {"provider", "agent"})
         if cause == "interrupted":
             self.tell("Stopping when the calls in flight are stored. Ctrl-C again leaves at once.")
         else:
@@ -69,6 +70,11 @@ def progress_line(status: dict[str, Any]) -> str:
         parts.append(money(spent) + (f" of {money(budget)}" if budget else ""))
     if status["waiting_on"]:
         parts.append(status["waiting_on"])
-    if status["projected_finish"] and status["waiting_on"] in (None, "throttled"):
+    if status["projected_finish"] and status["waiting_on"] in (
+        None,
+        "throttled",
+        "provider",
+        "agent",
+    ):
         parts.append(f"{duration(max(1, round(status['projected_finish'] - time.time())))} left")
     return ", ".join(parts)

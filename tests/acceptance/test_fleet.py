@@ -7,7 +7,7 @@ import signal
 import pytest
 
 from fairsweep_workers.coordinator.broker import run_key
-from fairsweep_workers.coordinator.scripts import LEASE_S
+from fairsweep_workers.coordinator.scripts import lease_s
 from tests.support.cli import document, fairsweep, wait_until, with_site
 from tests.support.fork_server import FRESH
 from tests.support.processes import RedisServer, free_port
@@ -82,7 +82,7 @@ def test_a_dead_workers_tasks_move_and_keep_their_finished_stages(
 def test_a_call_that_outlasts_a_lease_is_bought_once_and_sigterm_drains_it(
     tmp_path, provider, spawn, redis_server
 ):
-    provider.latency = LEASE_S + 3
+    provider.latency = lease_s() + 3
     write_sweep(tmp_path, provider, 4)
     (worker,) = start_workers(spawn, redis_server, 1)
     scheduler = launch(spawn, redis_server)

@@ -1,8 +1,9 @@
-"""One round of the soak that `make soak` runs twenty times."""
+"""A short run of the soak, which `make soak` takes to 1,000 faults."""
 
-from tests.benchmarks.rig import LEAN_PROVIDER
-from tests.benchmarks.soak import EACH, soak
+from tests.benchmarks.soak import soak_once
 
 
-def test_killing_a_worker_the_scheduler_and_redis_rebills_only_calls_in_flight():
-    assert soak(0, LEAN_PROVIDER, on_celery=True) <= EACH
+def test_a_sweep_on_celery_keeps_every_promise_through_a_storm_of_faults():
+    faults, _, broken = soak_once(0, 12, on_celery=True)
+    assert faults.total() > 0
+    assert {promise: evidence for promise, evidence in broken.items() if evidence} == {}

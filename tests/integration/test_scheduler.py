@@ -18,7 +18,7 @@ from fairsweep.watching.control import request_stop
 from fairsweep_definitions.errors import InputError, SetupError
 from fairsweep_definitions.planning.prepare import prepare
 from fairsweep_workers.coordinator.broker import NO_KEY, run_key
-from fairsweep_workers.tasks.isolation import run_alone
+from fairsweep_workers.tasks.isolation import IsolatingRunner
 from fairsweep_workers.tasks.runner import LoadedPlan
 from tests.support.cli import sums, write_definition
 from tests.support.coordinators import LocalBench, assignment, play
@@ -78,7 +78,9 @@ def test_a_task_that_runs_alone_is_not_answered_by_code_that_has_changed(tmp_pat
 
     async def scene():
         task = assignment("first") | {"arm": "solver", "case": {"id": "a", "input": "b"}}
-        await run_alone(loaded, task, bench.coordinator)
+        runner = IsolatingRunner(loaded, bench.coordinator)
+        await runner.run(task | {"alone": True})
+        await runner.close()
         assert [event["kind"] for event in bench.coordinator.take_events()] == ["released"]
 
     play(bench, scene)

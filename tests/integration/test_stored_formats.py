@@ -38,6 +38,12 @@ def stored(tmp_path):
 
 
 @pytest.fixture(autouse=True)
+def machine_of_its_own(tmp_path, monkeypatch):
+    """These tests resume copies of one run, perhaps at once, and its lock is in TMPDIR."""
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+
+
+@pytest.fixture(autouse=True)
 def only_our_provider(no_real_provider, provider, monkeypatch):
     for name, value in provider.environment.items():
         monkeypatch.setenv(name, value)

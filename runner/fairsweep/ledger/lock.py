@@ -1,11 +1,13 @@
-"""The lock that lets one scheduler write a run. The kernel frees it when its holder dies."""
+"""The locks that let one scheduler have a run. The kernel frees them when their holder dies."""
 
 import fcntl
+import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from fairsweep_definitions.encoding import digest
 from fairsweep_definitions.errors import InputError
 
 LOCK_FILE = "scheduler.lock"
@@ -31,6 +33,37 @@ def scheduler_lock(folder: Path) -> Iterator[None]:
             yield
         finally:
             fcntl.flock(file, fcntl.LOCK_UN)
+
+
+@contextmanager
+def only_copy_lock(run_id: str, folder: Path) -> Iterator[None]:
+    """Keep every other copy of this run on this machine from buying the same answers."""
+    path = Path(os.environ.get("TMPDIR") or "/tmp") / f"fairsweep-{digest(run_id)}.lock"
+    try:
+        descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600)
+    except OSError:
+        descriptor = None
+    if descriptor is None:  # a run must not depend on a temporary folder
+        yield
+        return
+    with os.fdopen(descriptor, "r+b", buffering=0) as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            other = os.fsdecode(file.read())
+            raise InputError(
+                f"this is a copy of a run that is still going in {other}, and both would buy the"
+                " same answers",
+                file=folder,
+                fix=f"Let that one finish, or stop it with `fairsweep pause {other}`.",
+            ) from None
+        with suppress(OSError):
+            file.truncate()
+            file.write(os.fsencode(folder.resolve()))
+        try:
+            yield
+        finally:
+            path.unlink(missing_ok=True)
 
 
 def has_scheduler(folder: Path) -> bool:

@@ -9,6 +9,7 @@ from fairsweep.ledger.writer import Epoch
 from fairsweep_definitions.stop_causes import StopCause
 from fairsweep_workers.coordinator.events import Assignment, Event
 from fairsweep_workers.coordinator.health import Health
+from fairsweep_workers.coordinator.protocol import OldestSend
 
 LOCAL_SERVER = "local"
 
@@ -50,6 +51,7 @@ class Gauges:
     request: str | None = None  # a pause or a cancel that came through the broker
     throttled: tuple[float, str] = (0.0, "")  # until when, and which model
     outages: dict[str, Outage] = field(default_factory=dict)
+    oldest_send: OldestSend | None = None
     workers: list[dict[str, Any]] | None = None
     stall: tuple[str, str] | None = None  # why no task can be offered now
 

@@ -67,6 +67,7 @@ class LocalDispatcher:
             halt=coordinator.halt_cause,
             throttled=coordinator.throttled,
             outages=outages_in(coordinator.health, time.monotonic()),
+            oldest_send=None if coordinator.changed.is_set() else self._runner.oldest_send(),
         )
         coordinator.wanted = 0
         urgent = coordinator.is_awaited

@@ -90,7 +90,7 @@ async def launch(
         # Before the folder is made too, so that a refusal leaves nothing behind.
         needs = preflight.needs_of(plan, plan.arms)
         await preflight.check_setup(needs, folder, benchmark.folder, broker, options.workers)
-    with writing(folder) as ledger:
+    with writing(folder, state.id) as ledger:
         earlier = ledger.plan if ledger.meta("state") else None
         if earlier:
             before = RunState(**ledger.meta("state"))

@@ -4,14 +4,15 @@ import time
 from collections import deque
 from typing import Any
 
-from fairsweep.ledger.writer import LedgerWriter
+from fairsweep.ledger.writer import LedgerWriter, TaskKey
 from fairsweep.scheduler.dispatch import Gauges
-from fairsweep.scheduler.roster import capacity_of
+from fairsweep.scheduler.durations import Durations
+from fairsweep.scheduler.stalls import OldestTask, Stall, find_stall, outage_of
 from fairsweep.watching.status import status_of
+from fairsweep_workers.coordinator.events import Event
 
 _RATE_OVER_S = 15
 _HISTORY_POINTS = 240
-_THROTTLE_SHOWN_S = 2
 _WORKER_FIELDS = ("name", "heartbeat_at", "alive", "concurrency", "running", "refusal")
 
 
@@ -21,27 +22,37 @@ class Monitor:
         self._history: list[list[float]] = (ledger.meta("live") or {}).get("history", [])
         self._every_s = 1.0
         self._recent: deque[tuple[float, int]] = deque()
+        self._arms = {number: name for name, number in ledger.arm_numbers.items()}
+        self._durations = Durations()
+        self._heard_at = time.time()
+        self._offered_at: dict[str, float] = {}
+        self._cause, self._cause_since = "", 0.0
+
+    def hear(self, events: list[Event]) -> None:
+        if events:
+            self._heard_at = time.time()
+        for event in events:
+            if event["kind"] == "finished" and "seconds" in event:
+                self._durations.note(self._arms[TaskKey.parse(event["task"]).arm], event["seconds"])
 
     def report(
-        self, gauges: Gauges, stopping: tuple[str, str] | None, is_idle: bool
+        self, gauges: Gauges, stopping: tuple[str, str] | None, under_way: dict[str, str]
     ) -> dict[str, Any]:
-        """Store the live figures, and return the status document."""
+        """Store the live figures, and return the status. `under_way` gives each offer's arm."""
         now, tasks = time.time(), self._ledger.tasks()
         finished = tasks["done"] + tasks["errored"]
-        waiting = (
-            stopping
-            or gauges.stall
-            or _outage(gauges, now)
-            or (None if is_idle else _stall(gauges, now))
-        )
+        stall = self._stall(gauges, stopping, under_way, now)
+        rate = self._rate(now, finished)
         self._remember(now, finished, gauges)
         live = {
             "at": now,
             "queued": gauges.queued,
             "in_flight": gauges.in_flight,
-            "tasks_per_s": self._rate(now, finished),
-            "waiting_on": waiting[0].replace("_", " ") if waiting else None,
-            "waiting_detail": waiting[1] if waiting else "",
+            "tasks_per_s": rate,
+            "seconds_left": self._seconds_left(gauges, under_way, rate),
+            "waiting_on": stall.cause.replace("_", " ") if stall else None,
+            "waiting_detail": stall.detail if stall else "",
+            "waiting_since": stall.since if stall else None,
             "workers": [
                 {name: row[name] for name in _WORKER_FIELDS} for row in gauges.workers or ()
             ],
@@ -52,6 +63,35 @@ class Monitor:
         }
         self._ledger.set_meta("live", live)
         return status_of(self._ledger)
+
+    def _stall(
+        self,
+        gauges: Gauges,
+        stopping: tuple[str, str] | None,
+        under_way: dict[str, str],
+        now: float,
+    ) -> Stall | None:
+        self._offered_at = {offer: self._offered_at.get(offer, now) for offer in under_way}
+        stall = None
+        if known := stopping or gauges.stall:
+            stall = Stall(*known)
+        elif gauges.outages:
+            stall = outage_of(gauges, now)
+        elif under_way:
+            oldest = min(OldestTask(at, under_way[offer]) for offer, at in self._offered_at.items())
+            stall = find_stall(gauges, oldest, max(self._heard_at, oldest.since), now)
+        if (cause := stall.cause if stall else "") != self._cause:
+            self._cause, self._cause_since = cause, now
+        return stall and stall._replace(since=stall.since or self._cause_since)
+
+    def _seconds_left(
+        self, gauges: Gauges, under_way: dict[str, str], rate: float | None
+    ) -> float | None:
+        pending = {arm: counts.pending for arm, counts in self._ledger.progress().items()}
+        places = len(under_way) if gauges.workers is None or not gauges.queued else gauges.in_flight
+        seconds = self._durations.seconds_left(pending, set(under_way.values()), places)
+        # Tasks that take no time at all go at the scheduler's own pace.
+        return max(seconds, sum(pending.values()) / rate) if rate and seconds is not None else None
 
     def _rate(self, now: float, finished: int) -> float | None:
         self._recent.append((now, finished))
@@ -70,25 +110,3 @@ class Monitor:
         self._history.append([round(now, 1), finished, total_usd, gauges.in_flight, gauges.queued])
         if len(self._history) > _HISTORY_POINTS:
             self._history, self._every_s = self._history[::2], self._every_s * 2
-
-
-def _stall(gauges: Gauges, now: float) -> tuple[str, str] | None:
-    if gauges.workers is not None and not capacity_of(gauges.workers):
-        refusals = [row for row in gauges.workers if row["alive"] and row["refusal"]]
-        if refusals:
-            return "no_worker", f"{refusals[0]['name']} refuses this run: {refusals[0]['refusal']}"
-        return "no_worker", "No worker is running. Start one with `fairsweep worker --broker URL`."
-    until, model = gauges.throttled
-    if until > now - _THROTTLE_SHOWN_S:
-        wait = f" for another {until - now:,.0f} s" if until - now > _THROTTLE_SHOWN_S else ""
-        return "throttled", f"Calls to {model} are held to its rate limit{wait}."
-    return None
-
-
-def _outage(gauges: Gauges, now: float) -> tuple[str, str] | None:
-    details = [
-        f"{model} has been down since {time.strftime('%H:%M:%S', time.localtime(since))},"
-        f" for {now - since:,.0f} s, and calls to it are held. The latest: {error}"
-        for model, (since, error) in gauges.outages.items()
-    ]
-    return ("model_down", " ".join(details)) if details else None

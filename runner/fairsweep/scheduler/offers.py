@@ -20,8 +20,10 @@ from fairsweep.scheduler.parking import Outages, Rejections
 from fairsweep_definitions.outcomes import INSTRUMENT_FAILURES, failed
 from fairsweep_definitions.stop_causes import StopCause
 from fairsweep_workers.coordinator.events import (
+    BLOCKING,
     DOWN,
     REJECTED,
+    STARVED,
     Answered,
     Assignment,
     Called,
@@ -69,6 +71,7 @@ class Offers:
         self.stop: tuple[StopCause, str] | None = None
         self.halt_detail = ""
         self.deferred: list[str] = []
+        self.moved: set[str] = set()  # the arms and the tasks that run apart
         self.outages, self._rejections = Outages(), Rejections(ledger)
         self._forecast, self._spent_on_open = Forecast(self._plan), 0
         self._current: dict[str, str] = {}
@@ -171,6 +174,8 @@ class Offers:
             return None
         if task in self._suspects:
             assignment["alone"] = True
+        if buys_answer and not self.moved.isdisjoint((assignment["arm"], assignment["task"])):
+            assignment["moved"] = True
         assignment["accepted"] = self._rejections.accepted_for(assignment["arm"])
         if self.budget.margins:
             assignment["margins"] = self.budget.margins
@@ -305,6 +310,8 @@ class Offers:
             log.info("task_lost", arm=offer.arm, task=offer.name, cause=cause)
             self._ledger.add_mishap(offer.task, died=cause == "died")
             self._suspects = self._backlog.suspects()
+        elif cause in (BLOCKING, STARVED):
+            self.moved.add(offer.name)
         elif cause == StopCause.BUDGET:
             self._out_of_budget()
 

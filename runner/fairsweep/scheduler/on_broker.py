@@ -14,16 +14,17 @@ import structlog
 
 from fairsweep.ledger.writer import Epoch
 from fairsweep.scheduler.dispatch import Gauges, TakeOver, Update, outages_in
+from fairsweep.scheduler.offer_audit import OfferAudit
 from fairsweep.scheduler.publisher import Publisher
-from fairsweep.scheduler.roster import capacity_of, read_workers, window_for
+from fairsweep.scheduler.roster import capacity_of, oldest_send_of, read_workers, window_for
 from fairsweep_definitions.encoding import digest, dumps, loads
 from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.plan import Plan
 from fairsweep_definitions.stop_causes import StopCause
 from fairsweep_definitions.threads import in_thread
-from fairsweep_workers.coordinator.broker import Broker, run_key, unless_away
+from fairsweep_workers.coordinator.broker import RUNS_KEY, Broker, run_key, unless_away
 from fairsweep_workers.coordinator.events import Assignment
-from fairsweep_workers.coordinator.scripts import KEEP_S, LEASE_S, SCHEDULER_LEASE_S, script
+from fairsweep_workers.coordinator.scripts import KEEP_S, SCHEDULER_LEASE_S, lease_s, script
 
 log = structlog.get_logger()
 
@@ -49,6 +50,7 @@ class BrokerDispatcher:
         self._concurrency = plan.definition.limits.concurrency
         self._client = broker.client()
         self._publisher = Publisher(broker, run_id)
+        self._audit = OfferAudit(self._client, run_id)
         self._scripts = {
             name: self._client.register_script(script(name))
             for name in ("take_over", "begin_epoch", "tend", "withdraw")
@@ -85,6 +87,7 @@ class BrokerDispatcher:
             await asyncio.sleep(0.25)
         if epoch and found.running is not None:
             self._epoch, self._granted = number, epoch.granted
+            self._audit.expect(found.running)
         return found
 
     def _try_to_take_over(self, number: str) -> TakeOver | None:
@@ -102,6 +105,7 @@ class BrokerDispatcher:
         self._epoch, self._granted, self._final = str(epoch.number), 0, False
         self._heard = self._committed = "0-0"
         self._unstored, self._catching_up_since = [], time.monotonic()
+        self._audit.reset()
         self._gauges.used = self._gauges.held = self._gauges.wanted = 0
         holder = self._place + self._launch
         await in_thread(self._run, "begin_epoch", holder, self._epoch, *self._announcement)
@@ -142,12 +146,15 @@ class BrokerDispatcher:
             self._publisher.sweep(self._client)
         workers_are_in = self._have_workers_caught_up()
         block = None if self._gauges.wanted and not self._final else _LISTEN_MS
+        present = self._audit.read_if_due()
         entries = self._read_stream(block)
         events = [event for _, fields in entries for event in loads(fields[b"events"])]
         self._heard = entries[-1][0].decode() if entries else self._heard
         caught_up = workers_are_in and len(entries) < _ENTRIES
         urgent = any(event["kind"] == "joined" for event in events)
-        return Update(events, dataclasses.replace(self._gauges), urgent, caught_up)
+        is_lost = self._audit.finds_loss(events, present if len(entries) < _ENTRIES else None)
+        gauges = dataclasses.replace(self._gauges)
+        return Update(events, gauges, urgent, caught_up and not is_lost, epoch_lost=is_lost)
 
     def _read_stream(self, block: int | None) -> list[Any]:
         found: Any = self._client.xread({self._key("events"): self._heard}, _ENTRIES, block)
@@ -165,6 +172,7 @@ class BrokerDispatcher:
         gauges.stall = None
         if time.monotonic() - self._roster_at > _ROSTER_S:
             gauges.workers = read_workers(self._client, self._run_id)
+            gauges.oldest_send = oldest_send_of(gauges.workers)
             window = window_for(self._client, self._run_id, capacity_of(gauges.workers))
             gauges.window = min(window, self._concurrency or window)
             self._roster_at = time.monotonic()
@@ -178,7 +186,7 @@ class BrokerDispatcher:
         waited = time.monotonic() - self._catching_up_since
         for name in self._known_workers:
             row = workers.get(name)
-            patience = self._catch_up_s if row and row["alive"] else LEASE_S
+            patience = self._catch_up_s if row and row["alive"] else lease_s()
             if waited < patience and not (row and row["caught_up"] in (True, self._epoch)):
                 self._gauges.stall = ("broker", "It restarted; workers are handing in their work.")
                 return False
@@ -204,6 +212,7 @@ class BrokerDispatcher:
         bodies: Any = {assignment["offer"]: dumps(assignment) for assignment in self._unstored}
         self._client.hset(self._key("offers"), mapping=bodies)
         stored, self._unstored = self._unstored, []
+        self._audit.expect(stored)
         self._publisher.send({assignment["offer"]: assignment["task"] for assignment in stored})
 
     def halt(self, cause: StopCause, drain_s: float) -> None:
@@ -214,12 +223,14 @@ class BrokerDispatcher:
         self._unstored = []
         with unless_away():
             taken_back.update(map(bytes.decode, await in_thread(self._run, "withdraw", *offers)))
+        self._audit.forget(taken_back)
         return list(taken_back)
 
     async def publish(self, status: dict[str, Any]) -> None:
         keep_s = KEEP_S if status["status"] == "running" else _SETTLED_KEEP_S
         pipeline = self._client.pipeline(transaction=False)
         pipeline.set(self._key("status"), dumps(status), keep_s)
+        pipeline.sadd(RUNS_KEY, self._run_id)  # workers find it there, and the key can be lost
         # A scheduler that is killed, and never resumed, must not leave its keys for ever.
         for name in ("state", "events", *_WORKING_KEYS):
             pipeline.expire(self._key(name), KEEP_S)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from fairsweep_definitions.encoding import loads
 from fairsweep_workers.coordinator.broker import RUNS_KEY, WORKERS_KEY, run_key
+from fairsweep_workers.coordinator.protocol import OldestSend
 
 if TYPE_CHECKING:
     import redis
@@ -34,12 +35,18 @@ def read_workers(client: "redis.Redis", run_id: str = "") -> list[dict[str, Any]
             | {field: record[field] for field in ("version", "concurrency", "running")}
             | {"refusal": record["refusals"].get(run_id)}
             | {"caught_up": record["caught_up"].get(run_id, True)}
+            | {"oldest_send": record.get("oldest_sends", {}).get(run_id)}
         )
     return workers
 
 
 def capacity_of(workers: list[dict[str, Any]]) -> int:
     return sum(row["concurrency"] for row in workers if row["alive"] and not row["refusal"])
+
+
+def oldest_send_of(workers: list[dict[str, Any]]) -> OldestSend | None:
+    sends = [row["oldest_send"] for row in workers if row["alive"] and row["oldest_send"]]
+    return OldestSend(*max(sends)) if sends else None
 
 
 def window_for(client: "redis.Redis", run_id: str, capacity: int) -> int:

@@ -135,6 +135,10 @@ class Scheduler:
         update = await self._dispatcher.listen()
         self._gauges, self._caught_up = update.gauges, update.caught_up
         self._offers.apply(update.events)
+        self._monitor.hear(update.events)
+        for event in update.events:
+            if event["kind"] == "blocked" and event["arm"] not in self._offers.moved:
+                self._move(event["arm"], event["place"])
         if update.epoch_lost:
             await self._restart_epoch()
             return
@@ -169,8 +173,19 @@ class Scheduler:
         if offers.stop:
             self._stop(*offers.stop)
 
+    def _move(self, arm: str, place: str) -> None:
+        log.warning("arm_blocks_the_loop", arm=arm, at=place)
+        self._offers.moved.add(arm)
+        note = (
+            f"The async agent of {arm} blocked the event loop at {place}, so its tasks were run"
+            " apart from the others. Await there, or make it a plain def."
+        )
+        if note not in self._state.notes:
+            self._state.notes.append(note)
+            self._ledger.set_state(self._state)
+
     async def _restart_epoch(self) -> None:
-        """Redis has restarted: its leases and allowance are void."""
+        """Redis has restarted, or lost keys: its leases and allowance are void."""
         log.warning("broker_restarted")
         self._offers.take_back(list(self._offers.open))
         with unless_away():
@@ -220,7 +235,8 @@ class Scheduler:
 
     async def _report(self) -> None:
         self._reported_at = time.monotonic()
-        status = self._monitor.report(self._gauges, self._stopping, is_idle=not self._offers.open)
+        under_way = {name: offer.arm for name, offer in self._offers.open.items()}
+        status = self._monitor.report(self._gauges, self._stopping, under_way)
         await self._commit()
         await self._dispatcher.publish(status)
         self._show(status)

@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from fairsweep.ledger.lock import scheduler_lock
+from fairsweep.ledger.lock import only_copy_lock, scheduler_lock
 from fairsweep.ledger.reader import Ledger
 from fairsweep.ledger.records import RunState
 from fairsweep.ledger.writer import LedgerWriter
@@ -41,15 +41,21 @@ class Observer:
     show: Callable[[dict[str, Any]], None] = lambda _: None
     interrupts: Interrupts = field(default_factory=Interrupts)
     log_json: bool = False
+    in_script: bool = False  # the run is part of a user's program
 
 
 @contextlib.contextmanager
-def writing(folder: Path) -> Iterator[LedgerWriter]:
-    """The run's ledger, under its lock. A failing disk or broker becomes a set-up error."""
+def writing(folder: Path, new_id: str = "") -> Iterator[LedgerWriter]:
+    """The run's ledger, under its locks. A failing disk or broker becomes a set-up error.
+
+    `new_id` is the run's id if the folder holds no run yet.
+    """
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with scheduler_lock(folder), LedgerWriter.at(folder) as ledger:
-            yield ledger
+            run_id = (ledger.meta("state") or {}).get("id", new_id)
+            with only_copy_lock(run_id or str(folder), folder):
+                yield ledger
     except redis_error() as error:
         fix = "Mend the broker, then `fairsweep resume` the run."
         raise SetupError(f"the broker failed: {error}", fix=fix) from None
@@ -66,9 +72,10 @@ async def schedule(
     broker: Broker | None,
     work: list[Phase],
     observer: Observer,
-    runner: Callable[[LoadedPlan, Coordinator], TaskRunner] = IsolatingRunner,
+    runner: Callable[[LoadedPlan, Coordinator], TaskRunner] | None = None,
 ) -> None:
     """Run these phases the way that `state` says. With none, collect what is under way."""
+    runner = runner or partial(IsolatingRunner, in_script=observer.in_script)
     take_stop_request(ledger.folder)
     for task in take_suspects(ledger.folder):
         ledger.add_mishap(task, died=False)

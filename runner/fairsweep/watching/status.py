@@ -22,6 +22,7 @@ _AT_REST: dict[str, Any] = {
     "tasks_per_s": None,
     "waiting_on": None,
     "waiting_detail": "",
+    "waiting_since": None,
     "workers": [],
     "outages": [],
 }
@@ -95,10 +96,14 @@ def status_of(ledger: Ledger) -> dict[str, Any]:
     } | {name: live.get(name, at_rest) for name, at_rest in _AT_REST.items()}
     if state.status != "running":
         return _at_rest(status, state.stop_cause, state.stop_detail)
-    if time.time() - status["updated_at"] > _SILENT_SECONDS:
-        return status | {"waiting_on": "scheduler gone", "waiting_detail": "It has gone silent."}
-    if status["tasks_per_s"]:
-        status["projected_finish"] = time.time() + tasks["pending"] / status["tasks_per_s"]
+    if (silence := time.time() - status["updated_at"]) > _SILENT_SECONDS:
+        return status | {
+            "waiting_on": "scheduler gone",
+            "waiting_detail": f"It has been silent for {silence:,.0f} s: it is suspended or hung.",
+            "waiting_since": status["updated_at"],
+        }
+    if live.get("seconds_left") is not None:
+        status["projected_finish"] = time.time() + live["seconds_left"]
     return status
 
 
@@ -108,6 +113,7 @@ def _at_rest(status: dict[str, Any], cause: str | None, detail: str) -> dict[str
         | _AT_REST
         | {"stop_cause": cause, "projected_finish": None}
         | {"waiting_on": cause.replace("_", " ") if cause else None}
+        | {"waiting_since": status["updated_at"] if cause else None}
         | {"waiting_detail": _SCHEDULER_GONE if cause == StopCause.SCHEDULER_GONE else detail}
     )
 
@@ -143,7 +149,7 @@ def _statuses_on_broker(broker: Broker) -> list[dict[str, Any]]:
             body, scheduler = found
             if body is None:
                 continue
-            status = loads(body)
+            status = {"waiting_since": None} | loads(body)
             for counts in (status["tasks"], *status["arms"]):
                 counts.setdefault("spared", 0)  # an earlier release's scheduler spares nothing
             if status["status"] == "running" and scheduler is None:

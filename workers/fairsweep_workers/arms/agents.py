@@ -2,7 +2,7 @@
 
 import inspect
 import os
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,12 +12,14 @@ from fairsweep_definitions.definition import Arm
 from fairsweep_definitions.plan import Plan
 from fairsweep_definitions.threads import in_thread
 from fairsweep_definitions.user_code import load_function
+from fairsweep_workers.arms.blocking import ArmConduct, LoopGuard, on_own_loop
 from fairsweep_workers.arms.command import ask_command, ask_in_sandbox
 from fairsweep_workers.arms.conversation import Agent
 from fairsweep_workers.arms.model import ask_model, chat_request
 from fairsweep_workers.arms.request import Request, connect
 from fairsweep_workers.arms.service import ask_service
-from fairsweep_workers.gateway.channel import AgentChannel
+from fairsweep_workers.coordinator.events import BLOCKING
+from fairsweep_workers.gateway.channel import AgentChannel, ChannelClosed
 from fairsweep_workers.gateway.loopback import BYPASS_VARIABLES, LoopbackProxy
 from fairsweep_workers.gateway.secrets import BROKER_VARIABLES
 from fairsweep_workers.sandboxes.sandbox import Command
@@ -42,6 +44,11 @@ class Agents:
     ) -> None:
         self._functions, self.folder, self.workspaces = functions, folder, workspaces
         self._loopback = LoopbackProxy()
+        self._conduct: dict[str, ArmConduct] = {}
+
+    def blocks(self, arm: str) -> bool:
+        """Whether the arm has been found to block this process's event loop."""
+        return arm in self._conduct and self._conduct[arm].blocks
 
     def on(self, channel: AgentChannel, arm: Arm, workspace: OpenWorkspace | None = None) -> Agent:
         if workspace:
@@ -71,10 +78,24 @@ class Agents:
     ) -> Answer:
         connect(request, channel, arm.model, Workspace(workspace) if workspace else None)
         if inspect.iscoroutinefunction(function):
-            returned = function(request)
-        else:
-            returned = await in_thread(function, request)
-        return to_answer(await returned if inspect.isawaitable(returned) else returned)
+            return to_answer(await self._await(channel, lambda: function(request)))
+        returned = await in_thread(function, request)
+        if inspect.isawaitable(returned):
+            return to_answer(await self._await(channel, lambda: returned))
+        return to_answer(returned)
+
+    async def _await(self, channel: AgentChannel, start: Callable[[], Awaitable[Any]]) -> Any:
+        caller = channel.caller
+        if caller.assignment.get("moved"):
+            return await in_thread(on_own_loop, start)
+        name = caller.assignment["arm"]
+        if self.blocks(name) and not (caller.continuing or caller.pledged):
+            channel.refuse(BLOCKING)
+            raise ChannelClosed
+        if name not in self._conduct:
+            self._conduct[name] = ArmConduct(name, self.folder)
+        with LoopGuard.running().watching(channel, self._conduct[name]):
+            return await start()
 
     async def _sandboxed(
         self,

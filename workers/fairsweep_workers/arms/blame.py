@@ -1,21 +1,31 @@
 """Whose fault it was when an agent raised, and how to say what happened."""
 
+import re
 import traceback
+from collections.abc import Iterable
 from pathlib import Path
+from types import FrameType
 
 from fairsweep_definitions.outcomes import FailureKind
 from fairsweep_workers.arms.conversation import BadTemplate
 from fairsweep_workers.arms.request import NoModel, NoWorkspace, Retry
 
 _MOST_CAUSES = 100
+# What asyncio says to an agent that was moved, and took a lock or a client with it.
+_OTHER_LOOP = re.compile(r"to a different (event )?loop")
 
 
-def blame(error: BaseException, folder: Path, *, was_filtered: bool) -> tuple[FailureKind, str]:
+def blame(
+    error: BaseException, folder: Path, *, was_filtered: bool, was_moved: bool = False
+) -> tuple[FailureKind, str]:
     if retry := retry_behind(error):
         return "provider", f"the agent's infrastructure failed: {retry}"
     if isinstance(error, BadTemplate | NoModel | NoWorkspace):
         return "crashed", str(error)
-    message = f"{type(error).__name__}{_place(error, folder)}: {error}"
+    place = users_line(reversed(list(traceback.walk_tb(error.__traceback__))), folder)
+    message = f"{type(error).__name__}{place and f' at {place}'}: {error}"
+    if was_moved and isinstance(error, RuntimeError) and _OTHER_LOOP.search(str(error)):
+        return "crashed", f"the agent shares something between event loops: {message}"
     return "filtered" if was_filtered else "agent_error", message
 
 
@@ -45,11 +55,11 @@ def retry_behind(error: BaseException) -> Retry | None:
     return None
 
 
-def _place(error: BaseException, folder: Path) -> str:
-    """The last line of the user's own code that the error passed through."""
-    for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
+def users_line(frames: Iterable[tuple[FrameType, int]], folder: Path) -> str:
+    """The first of these frames that is in the user's own code, as `file:line`."""
+    for frame, line in frames:
         file = Path(frame.f_code.co_filename)
         is_ours = frame.f_globals.get("__name__", "").startswith("fairsweep_")
         if file.is_relative_to(folder.resolve()) and not (is_ours or "site-packages" in file.parts):
-            return f" at {file.relative_to(folder.resolve())}:{line}"
+            return f"{file.relative_to(folder.resolve())}:{line}"
     return ""

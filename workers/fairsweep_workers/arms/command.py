@@ -10,6 +10,8 @@ from pathlib import Path
 from fairsweep_definitions.answers import Answer
 from fairsweep_definitions.encoding import dumps
 from fairsweep_definitions.limits import MAX_REPLY_BYTES
+from fairsweep_definitions.timing.process_time import timing_process
+from fairsweep_definitions.timing.stopwatch import current_stopwatch
 from fairsweep_workers.arms.external import read_answer
 from fairsweep_workers.arms.request import Request, Retry, as_data
 from fairsweep_workers.gateway.secrets import Secrets
@@ -21,6 +23,7 @@ from fairsweep_workers.workspaces.opened import OpenWorkspace
 _STDOUT = 1
 _KEPT_STDERR = 2**16
 _SHOWN_STDERR = 1000
+_LAST_OUTPUT_S = 0.1
 
 
 class _Process(asyncio.SubprocessProtocol):
@@ -45,6 +48,8 @@ class _Process(asyncio.SubprocessProtocol):
 
     def process_exited(self) -> None:
         self.kill()
+        # A child that has left the group can hold the pipes for ever. The answer is in them by now.
+        asyncio.get_running_loop().call_later(_LAST_OUTPUT_S, self.ended.set)
 
     def connection_lost(self, error: Exception | None) -> None:
         self.ended.set()
@@ -77,7 +82,8 @@ async def ask_command(
         assert isinstance(stdin, asyncio.WriteTransport)
         stdin.write(dumps(as_data(request)) + b"\n")
         stdin.close()
-        await process.ended.wait()
+        with timing_process(transport.get_pid(), current_stopwatch.get()):
+            await process.ended.wait()
     finally:
         process.kill()
         transport.close()

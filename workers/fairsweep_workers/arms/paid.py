@@ -4,7 +4,6 @@ import asyncio
 import secrets
 from collections.abc import Awaitable
 from functools import partial
-from typing import Any
 
 import tenacity
 
@@ -20,6 +19,7 @@ from fairsweep_workers.arms.conversation import Agent, Conversation, converse
 from fairsweep_workers.arms.request import Request, Retry
 from fairsweep_workers.arms.service import RetryLater
 from fairsweep_workers.arms.simulated_user import ask_user
+from fairsweep_workers.arms.supervision import latency_ms, supervised
 from fairsweep_workers.coordinator.events import Receipt
 from fairsweep_workers.coordinator.protocol import SendRequest
 from fairsweep_workers.gateway.admission import Caller
@@ -33,7 +33,6 @@ from fairsweep_workers.workspaces.opened import OpenWorkspace
 _REPORTED = "reported"
 _MESSAGE_LENGTH = 2000
 _DETAILS_LENGTH = 16_000
-_LOOK_AGAIN_S = 0.05
 _LONGEST_SERVICE_WAIT_S = 60.0
 
 
@@ -102,9 +101,9 @@ class PaidAnswer:
         )
         guarded = self._guarded(talking, channel)
         conversation = await (
-            guarded if self._arm.kind == "model" else _supervised(guarded, channel)
+            guarded if self._arm.kind == "model" else supervised(guarded, channel)
         )
-        seconds = channel.clock.seconds
+        own_ms = latency_ms(channel)
         await channel.close()
         self._settle(pledge, channel, is_complete=conversation is not None)
         self._caller.continuing = self._caller.abandoned = self._caller.pledged = False
@@ -112,7 +111,7 @@ class PaidAnswer:
         self._account_for(channel)
         if channel.refusal:
             raise Interrupted(channel.refusal)
-        return _outcome(channel, None if channel.failure else conversation, self._reported, seconds)
+        return _outcome(channel, None if channel.failure else conversation, self._reported, own_ms)
 
     def _account_for(self, channel: AgentChannel) -> None:
         """Stored replies are no waste while their answer is only put off."""
@@ -148,7 +147,12 @@ class PaidAnswer:
         except BaseException as error:
             if not channel.closed.done():
                 self._retry = retry_behind(error)
-            kind, message = blame(error, self._agents.folder, was_filtered=channel.was_filtered)
+            kind, message = blame(
+                error,
+                self._agents.folder,
+                was_filtered=channel.was_filtered,
+                was_moved="moved" in self._caller.assignment,
+            )
             message, details = self._gateway.secrets.hide_in_data([message, details_of(error)])
             channel.fail(kind, message[:_MESSAGE_LENGTH], details[-_DETAILS_LENGTH:].strip())
         return None
@@ -175,29 +179,11 @@ class PaidAnswer:
         self._gateway.coordinator.record(receipt)
 
 
-async def _supervised(
-    guarded: Awaitable[Conversation | None], channel: AgentChannel
-) -> Conversation | None:
-    """Wait for the agent until its time is up or its channel closes, and not for it to notice."""
-    task = asyncio.ensure_future(guarded)
-    endings: list[asyncio.Future[Any]] = [task, channel.closed]
-    try:
-        while not (task.done() or channel.closed.done()):
-            # A send in flight decides the matter: if it fails, its time is not the agent's.
-            if channel.seconds_left <= 0 and not channel.clock.calls_inside:
-                channel.time_out()
-            patience = max(channel.seconds_left, _LOOK_AGAIN_S)
-            await asyncio.wait(endings, timeout=patience, return_when="FIRST_COMPLETED")
-    finally:
-        finished = task.done()
-        task.cancel()
-    if finished and task.cancelled():
-        channel.fail("agent_error", "the agent raised CancelledError")
-    return task.result() if finished and not task.cancelled() else None
-
-
 def _outcome(
-    channel: AgentChannel, conversation: Conversation | None, reported: list[float], seconds: float
+    channel: AgentChannel,
+    conversation: Conversation | None,
+    reported: list[float],
+    own_ms: float | None,
 ) -> Outcome:
     answer = conversation.answer if conversation else None
     costs = [*(call.cost_usd for call in channel.trace.calls), *reported]
@@ -209,6 +195,6 @@ def _outcome(
         failure=None if answer else failure,
         trace=channel.trace if channel.trace.calls else None,
         dialogue=conversation.dialogue if conversation else [],
-        latency_ms=round(seconds * 1000, 1) if reported_ms is None else reported_ms,
+        latency_ms=own_ms if reported_ms is None else reported_ms,
         cost_usd=sum(known) if costs and len(known) == len(costs) else None,
     )

@@ -61,9 +61,10 @@ class Assignment(TypedDict):
     given: NotRequired[dict[str, Any]]  # the answer of a replay or a shuffle
     rulings: NotRequired[dict[str, dict[str, Any]]]
     journal: NotRequired[list[Entry]]  # the calls that earlier tries bought
-    alone: NotRequired[bool]
     accepted: NotRequired[list[str]]  # each `model_use` that has had a request accepted
     margins: NotRequired[dict[str, int]]  # what to add to each model's reservations
+    alone: NotRequired[bool]  # it may have killed a process
+    moved: NotRequired[bool]  # it blocks the event loop, or starved beside others
 
 
 class Receipt(TypedDict):
@@ -136,6 +137,7 @@ class Finished(TypedDict):
     latency_ms: float | None
     cost_usd: float | None
     results: dict[str, dict[str, Any]]
+    seconds: NotRequired[float]  # how long it held its place
 
 
 class Released(TypedDict):
@@ -145,6 +147,14 @@ class Released(TypedDict):
     task: str
     offer: str
     cause: str
+
+
+class Blocked(TypedDict):
+    """An arm's async agent has blocked the event loop, at this `file:line`."""
+
+    kind: Literal["blocked"]
+    arm: str
+    place: str
 
 
 class Halted(TypedDict):
@@ -194,6 +204,7 @@ Event = (
     | Wasted
     | Finished
     | Released
+    | Blocked
     | Halted
     | Paced
 )
@@ -206,6 +217,8 @@ PROBE = "probe"
 ACCEPTED = ("ok", "filtered", "bad_generation")
 # A task that is released with one of these before its cause is set aside for a while.
 DOWN, REJECTED = "down:", "rejected:"
+# One that is released for either of these is `moved`.
+BLOCKING, STARVED = "blocking", "starved"
 
 
 def model_use(arm: str, purpose: str, model: str) -> str:

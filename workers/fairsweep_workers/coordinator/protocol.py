@@ -46,6 +46,13 @@ class Decision(NamedTuple):
     health: Health = HEALTHY
 
 
+class OldestSend(NamedTuple):
+    """The send that has waited longest for its reply."""
+
+    seconds: float
+    model: str
+
+
 class Coordinator(Protocol):
     async def admit(self, ask: SendRequest) -> Decision:
         """Check the lease and the halt flag, take a rate slot and reserve the money, or none."""

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import hashlib
+import os
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -11,19 +12,19 @@ import redis.asyncio
 import structlog
 
 from fairsweep_definitions.encoding import dumps
+from fairsweep_definitions.errors import SetupError
 from fairsweep_workers.coordinator import health, rate_limiter
 from fairsweep_workers.coordinator.broker import RUNS_KEY, is_temporary, run_key
 
 log = structlog.get_logger()
 
-LEASE_S = 10
+LEASE_VARIABLE = "FAIRSWEEP_LEASE_S"
+_USUAL_LEASE_S, _LEAST_LEASE_S = 10, 4
 SCHEDULER_LEASE_S = 6
 # How long Redis keeps what a run with no scheduler has left there.
 KEEP_S = 30 * 24 * 3600
 
 _CONSTANTS = {
-    "LEASE_S": LEASE_S,
-    "SCHEDULER_LEASE_S": SCHEDULER_LEASE_S,
     "KEEP_S": KEEP_S,
     "RUNS_KEY": RUNS_KEY,
     **{
@@ -37,10 +38,22 @@ _WORKERS_SCRIPTS = ("claim", "admit", "record")
 _RECONNECT_S = 0.25
 
 
+def lease_s() -> int:
+    """How long a worker may be silent before its tasks go to another."""
+    given = os.environ.get(LEASE_VARIABLE) or str(_USUAL_LEASE_S)
+    if not given.isdecimal() or int(given) < _LEAST_LEASE_S:
+        fix = f"Give a whole number of seconds, {_LEAST_LEASE_S} or more, or unset it."
+        raise SetupError(f"{LEASE_VARIABLE} is {given!r}", fix=fix)
+    return int(given)
+
+
 @cache
 def script(name: str) -> str:
     """A script's whole text, with the constants and functions that all of them share."""
-    constants = [f"local {constant} = {value!r}" for constant, value in _CONSTANTS.items()]
+    # The scheduler's must end first: that is how it learns that Redis was out of everyone's reach.
+    leases = {"LEASE_S": lease_s(), "SCHEDULER_LEASE_S": min(SCHEDULER_LEASE_S, lease_s() * 3 // 5)}
+    values = _CONSTANTS | leases
+    constants = [f"local {constant} = {value!r}" for constant, value in values.items()]
     folder = Path(__file__).parent / "lua"
     parts = [
         (folder / f"{part}.lua").read_text("utf-8")

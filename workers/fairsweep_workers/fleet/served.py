@@ -16,6 +16,7 @@ from fairsweep_definitions.threads import in_thread
 from fairsweep_workers.coordinator.broker import NO_KEY, run_key
 from fairsweep_workers.coordinator.events import released
 from fairsweep_workers.coordinator.on_redis import RedisCoordinator
+from fairsweep_workers.coordinator.protocol import OldestSend
 from fairsweep_workers.gateway.providers import missing_keys
 from fairsweep_workers.tasks.isolation import IsolatingRunner
 from fairsweep_workers.tasks.runner import LoadedPlan, TaskRunner, changed_files
@@ -63,6 +64,10 @@ class ServedRun:
         epoch = self.coordinator.era.decode().partition(":")[2]
         epochs = [*self.running.values(), *self.coordinator.senders]
         return epoch if all(str(number) == epoch for number in epochs) else None
+
+    def oldest_send(self) -> OldestSend | None:
+        runners = filter(None, (self._runner, *self._retired))
+        return max(filter(None, (runner.oldest_send() for runner in runners)), default=None)
 
     def follow(self, launch: str | None) -> None:
         """Note the launch that the run's scheduler is on, or None if it has no scheduler."""

@@ -109,8 +109,11 @@ class Supervisor:
 
 def serve(url: str, processes: int, concurrency: int, app_dir: Path, *, log_json: bool) -> None:
     """Run workers until they are told to stop. Raises SetupError if the broker cannot be used."""
+    from fairsweep_workers.coordinator.scripts import lease_s
+
     configure_logs(as_json=log_json, verbose=True)
     broker = Broker(url)
+    lease_s()  # a wrong one is refused here, and not by each process in turn
     for warning in broker.inspect():
         log.warning("broker_weak", detail=warning)
     settings = WorkerSettings(broker.secret_url, concurrency, str(app_dir.resolve()), log_json)

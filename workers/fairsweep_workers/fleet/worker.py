@@ -169,4 +169,5 @@ class Worker:
             "running": len(self._tasks),
             "refusals": {run.id: run.refusal for run in runs if run.refusal},
             "caught_up": {run.id: run.caught_up_with for run in runs},
+            "oldest_sends": {run.id: list(run.oldest_send() or ()) for run in runs},
         }

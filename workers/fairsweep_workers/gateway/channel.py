@@ -1,12 +1,12 @@
 """An agent's channel to the gateway, for one answer. It knows whose fault a failure was."""
 
 import asyncio
-import time
 from collections.abc import Coroutine
 from typing import Any
 
 from fairsweep_definitions.judging import Interrupted
 from fairsweep_definitions.outcomes import Failure, FailureKind, Trace, TracedCall
+from fairsweep_definitions.timing.stopwatch import Stopwatch
 from fairsweep_workers.coordinator.events import NANO
 from fairsweep_workers.gateway.admission import Caller
 from fairsweep_workers.gateway.calls import Call
@@ -21,19 +21,24 @@ class ChannelClosed(Exception):
     """The answer's fate is settled, so no more calls are made for it."""
 
 
+def timed_out(limit_s: float) -> Failure:
+    message = f"the agent took more than {limit_s:g} s (limits.timeout_s)"
+    return Failure(kind="timeout", message=message)
+
+
 class AgentClock:
     """The agent's own time. It stops within the gateway, except for sends that succeeded."""
 
     def __init__(self) -> None:
-        self._spent = 0.0
-        self._running_since = time.monotonic()
+        self.stopwatch = Stopwatch()
+        self._spent = self._running_since = 0.0
         self._charged_until = 0.0
         self.calls_inside = 0
 
     @property
     def seconds(self) -> float:
-        running = 0 if self.calls_inside else time.monotonic() - self._running_since
-        return self._spent + running
+        running = 0 if self.calls_inside else self.stopwatch.seconds - self._running_since
+        return self._spent + max(running, 0)
 
     def enter(self) -> None:
         self._spent = self.seconds
@@ -44,10 +49,10 @@ class AgentClock:
         self._spent += seconds
 
     def leave(self, send_s: float) -> None:
-        now = time.monotonic()
+        now = self.stopwatch.seconds
         if send_s:
             # Sends that overlap are charged once.
-            self._spent += min(send_s, now - self._charged_until)
+            self._spent += min(send_s, max(now - self._charged_until, 0))
             self._charged_until = now
         self.calls_inside -= 1
         self._running_since = now
@@ -114,9 +119,7 @@ class AgentChannel:
                 send_s = reply.latency_s if reply.replayed_s is None else 0
                 self.clock.add(reply.replayed_s or 0)
         except Interrupted as interrupted:
-            if not self.closed.done():
-                self.refusal = interrupted.cause
-                self._close()
+            self.refuse(interrupted.cause)
             raise ChannelClosed from None
         finally:
             self.clock.leave(send_s)
@@ -143,9 +146,14 @@ class AgentChannel:
             self.failure = Failure(kind=kind, message=message, details=details)
             self._close()
 
+    def refuse(self, cause: str) -> None:
+        """End this try, and leave the task pending."""
+        if not self.closed.done():
+            self.refusal = cause
+            self._close()
+
     def time_out(self) -> None:
-        limit = self.gateway.limits.timeout_s
-        self.fail("timeout", f"the agent took more than {limit:g} s (limits.timeout_s)")
+        self.fail("timeout", timed_out(self.gateway.limits.timeout_s).message)
 
     async def close(self) -> None:
         """Refuse further calls, and wait for the receipts of those in flight."""

@@ -8,7 +8,7 @@ from fairsweep_definitions.judging import Interrupted
 from fairsweep_definitions.plan import PlannedModel
 from fairsweep_definitions.stop_causes import StopCause
 from fairsweep_workers.coordinator.events import ACCEPTED, DOWN, REJECTED, model_use
-from fairsweep_workers.coordinator.protocol import Coordinator
+from fairsweep_workers.coordinator.protocol import Coordinator, OldestSend
 from fairsweep_workers.gateway.admission import Admission, Caller
 from fairsweep_workers.gateway.calls import Call
 from fairsweep_workers.gateway.replies import Reply
@@ -59,6 +59,11 @@ class Gateway:
         elif reply.fault == "unknown":
             await self._check_rejection(caller, use, call, now)
         return reply
+
+    def oldest_send(self) -> OldestSend | None:
+        endpoints = self._endpoints.copy().items()
+        waits = [OldestSend(end.transport.longest_wait_s, alias) for (alias, _), end in endpoints]
+        return max((wait for wait in waits if wait.seconds), default=None)
 
     async def check_rejections(self, caller: Caller) -> str | None:
         """At an answer's end: the cause for which it must stay pending, if a model rejects all."""

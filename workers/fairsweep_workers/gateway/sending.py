@@ -205,13 +205,12 @@ class Sender:
                 await self.canary()
             elif decision.cause == "real":
                 probe = "real"
-        sent_at, started = time.time(), time.monotonic()
+        sent_at = time.time()
         caller.in_flight += 1
         try:
             reply = await endpoint.transport.post(payload)
         finally:
             caller.in_flight -= 1
-        reply.latency_s = time.monotonic() - started
         sent = _Sent(reply, payload, ask, decision)
         self._record(call, sent, sent_at)
         return sent

@@ -4,6 +4,8 @@ import contextlib
 import functools
 import os
 import resource
+import socket
+import time
 import urllib.request
 from urllib.parse import urlsplit
 
@@ -11,12 +13,22 @@ import aiohttp
 
 from fairsweep_definitions.limits import MAX_REPLY_BYTES
 from fairsweep_definitions.plan import PlannedModel
+from fairsweep_definitions.timing.stopwatch import TimeLimit
 from fairsweep_workers.gateway.calls import Payload
 from fairsweep_workers.gateway.providers import is_loopback
 from fairsweep_workers.gateway.replies import Reply
 from fairsweep_workers.gateway.secrets import Secrets
 
 CONNECT_SECONDS = 10
+_CONNECT_ONLY = aiohttp.ClientTimeout(total=None, connect=CONNECT_SECONDS)
+# A peer that vanishes without a word, as after a laptop's sleep, is given up in about 30 s.
+_DEAD_PEER = {
+    "TCP_KEEPIDLE": 15,
+    "TCP_KEEPALIVE": 15,  # macOS's name for it
+    "TCP_KEEPINTVL": 5,
+    "TCP_KEEPCNT": 3,
+    "TCP_USER_TIMEOUT": 30_000,
+}
 # The most that macOS allows.
 _OPEN_FILES = 10_240
 _ANTHROPIC_VERSION = "2023-06-01"
@@ -44,11 +56,20 @@ def _allow_many_sockets() -> None:
             resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
+def _new_socket(address: aiohttp.AddrInfoType) -> socket.socket:
+    connection = socket.socket(*address[:3])
+    connection.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+    for name, value in _DEAD_PEER.items():
+        with contextlib.suppress(AttributeError, OSError):
+            connection.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), value)
+    return connection
+
+
 def new_session() -> aiohttp.ClientSession:
     _allow_many_sockets()
     # Common servers close an idle connection after 5 s, and a send on one that is closing would
     # have to count as unconfirmed spend.
-    connector = aiohttp.TCPConnector(limit=0, keepalive_timeout=4)
+    connector = aiohttp.TCPConnector(limit=0, keepalive_timeout=4, socket_factory=_new_socket)
     return aiohttp.ClientSession(connector=connector, cookie_jar=aiohttp.DummyCookieJar())
 
 
@@ -91,28 +112,43 @@ class Transport:
     ) -> None:
         self._session, self._base_url, self._secrets = session, model.base_url, secrets
         self._headers = {"content-type": "application/json", **key_headers(model)}
-        self._timeout = aiohttp.ClientTimeout(total=timeout_s, connect=CONNECT_SECONDS)
+        self._timeout_s = timeout_s
+        self._sent_at: dict[TimeLimit, float] = {}
+
+    @property
+    def longest_wait_s(self) -> float:
+        """How long the oldest send in flight has waited, or 0. Any thread may ask."""
+        now = time.monotonic()
+        return now - min(self._sent_at.copy().values(), default=now)
 
     async def post(self, payload: Payload) -> Reply:
-        reply = await self._exchange(payload)
-        reply.sent = payload.body
+        limit = TimeLimit(self._timeout_s)
+        self._sent_at[limit] = time.monotonic()
+        try:
+            reply = await self._exchange(payload, limit)
+        finally:
+            del self._sent_at[limit]
+        reply.sent, reply.latency_s = payload.body, limit.stopwatch.seconds
         return reply
 
-    async def _exchange(self, payload: Payload) -> Reply:
+    async def _exchange(self, payload: Payload, limit: TimeLimit) -> Reply:
         try:
-            async with self._session.post(
-                f"{self._base_url}/{payload.path}",
-                data=payload.body,
-                headers={**self._headers, **payload.headers},
-                timeout=self._timeout,
-                proxy=proxy_for(self._base_url),
-                allow_redirects=False,  # a redirect would carry the key elsewhere
-            ) as response:
+            async with (
+                limit,
+                self._session.post(
+                    f"{self._base_url}/{payload.path}",
+                    data=payload.body,
+                    headers={**self._headers, **payload.headers},
+                    timeout=_CONNECT_ONLY,
+                    proxy=proxy_for(self._base_url),
+                    allow_redirects=False,  # a redirect would carry the key elsewhere
+                ) as response,
+            ):
                 content = await read_bounded(response.content)
         except _NEVER_SENT as error:
             return Reply("network", f"cannot connect: {error}")
         except TimeoutError:
-            return Reply("timeout", f"no reply in {self._timeout.total:g} s", maybe_billed=True)
+            return Reply("timeout", f"no reply in {self._timeout_s:g} s", maybe_billed=True)
         except TooLarge as error:
             return Reply("too_large", str(error), maybe_billed=True)
         except (aiohttp.ClientError, OSError) as error:

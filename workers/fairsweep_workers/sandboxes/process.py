@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import Self, cast
 
 from fairsweep_definitions.limits import MAX_REPLY_BYTES, MEGABYTE
+from fairsweep_definitions.timing.process_time import timing_process
+from fairsweep_definitions.timing.stopwatch import TimeLimit, current_stopwatch
 from fairsweep_workers.processes import orphans
 
 # One of these is written to stderr before the command runs. Without it, the sandbox is at fault.
@@ -23,7 +25,7 @@ _STDOUT = 1
 _KEPT_STDERR = MEGABYTE
 _LONGEST_START_S = 120
 # With no sandbox, a process that has left its group can hold the pipes open for ever.
-_LAST_OUTPUT_S = 2
+_LAST_OUTPUT_S = 0.5
 
 
 class Process(asyncio.SubprocessProtocol):
@@ -66,18 +68,25 @@ class Process(asyncio.SubprocessProtocol):
         ]
 
     async def wait(self) -> None:
-        await self._exited.wait()
+        with timing_process(self.pid, current_stopwatch.get()):
+            await self._exited.wait()
         with contextlib.suppress(TimeoutError):
-            await asyncio.wait_for(self._drained.wait(), _LAST_OUTPUT_S)
+            async with TimeLimit(_LAST_OUTPUT_S):
+                await self._drained.wait()
 
     async def hold_to(self, timeout_s: float | None) -> None:
         """The time that the sandbox takes to start is not the command's."""
         try:
-            await asyncio.wait_for(self._greeted.wait(), _LONGEST_START_S)
+            async with TimeLimit(_LONGEST_START_S):
+                await self._greeted.wait()
         except TimeoutError:
             self.kill(f"it was silent for {_LONGEST_START_S} s")
         if timeout_s is not None:
-            await asyncio.sleep(timeout_s)
+            with contextlib.suppress(TimeoutError):
+                async with TimeLimit(timeout_s) as limit:
+                    with timing_process(self.pid, limit.stopwatch):
+                        await self._exited.wait()
+                    return
             self.kill(f"took more than {timeout_s:g} s")
 
     async def end(self) -> None:

@@ -1,161 +1,204 @@
-"""Running a task alone in a child process, because workers have died while running it.
-
-The child runs the usual task function, and reaches the parent's coordinator over a socket.
-"""
+"""Running tasks apart from the others: those that kill a worker, block its loop or starve on it."""
 
 import asyncio
-import inspect
-import itertools
+import contextlib
 import os
+import signal
 import socket
+import subprocess
 import sys
+import threading
 from collections.abc import Callable
-from functools import partial
-from pathlib import Path
 from typing import Any
 
-from fairsweep_definitions.encoding import dumps, loads
-from fairsweep_definitions.plan import Plan
-from fairsweep_workers.coordinator.events import Assignment, Event, Receipt, released
-from fairsweep_workers.coordinator.protocol import Coordinator, Decision, SendRequest
-from fairsweep_workers.processes.watchdog import Watchdog
-from fairsweep_workers.tasks.runner import LoadedPlan, TaskRunner, changed_files
+from fairsweep_definitions.timing.stopwatch import TimeLimit
+from fairsweep_workers.coordinator.events import Answered, Assignment, Receipt, released
+from fairsweep_workers.coordinator.protocol import Coordinator, OldestSend, SendRequest
+from fairsweep_workers.gateway.channel import timed_out
+from fairsweep_workers.processes import orphans
+from fairsweep_workers.tasks import child
+from fairsweep_workers.tasks.runner import LoadedPlan, TaskRunner
 
-_LONGEST_LINE = 2**30
 # All the tasks of a dead worker may be suspects, and each child is a whole interpreter.
 _CHILDREN_AT_ONCE = 8
-_places: dict[asyncio.AbstractEventLoop, asyncio.Semaphore] = {}
+_IDLE_S = 10
+# A child that is silent for its time-out and this much more has been seized by the user's code.
+_SILENCE_S = 5
 
 
 class IsolatingRunner(TaskRunner):
-    """A task runner that hands each task marked `alone` to a child process."""
+    """A task runner that hands each task that is `alone` or `moved` to a child process.
+
+    With `in_script`, moved tasks get a thread: a child would lack what the script has set up.
+    """
+
+    def __init__(
+        self,
+        loaded: LoadedPlan,
+        coordinator: Coordinator,
+        is_contended: Callable[[], bool] = lambda: False,
+        *,
+        in_script: bool = False,
+    ) -> None:
+        super().__init__(loaded, coordinator, is_contended)
+        self._moves_to_child = not in_script
+        self._places = asyncio.Semaphore(_CHILDREN_AT_ONCE)
+        self._busy: set[_Child] = set()
+        self._idle: dict[_Child, asyncio.TimerHandle] = {}
+
+    def oldest_send(self) -> OldestSend | None:
+        sends = [super().oldest_send(), *(busy.oldest_send for busy in self._busy.copy())]
+        return max(filter(None, sends), default=None)
+
+    async def close(self) -> None:
+        for process in (*self._busy, *self._idle):
+            self._dismiss(process)
+        await super().close()
 
     async def run(self, assignment: Assignment) -> None:
-        if assignment.get("alone"):
-            await run_alone(self.loaded, assignment, self.coordinator)
-        else:
-            await super().run(assignment)
+        if "stored" not in assignment and self._agents.blocks(assignment["arm"]):
+            assignment["moved"] = True
+        if assignment.get("alone") or (assignment.get("moved") and self._moves_to_child):
+            async with self._places:
+                if await self._run_in_child(assignment):
+                    return
+        await super().run(assignment)
+
+    async def _run_in_child(self, assignment: Assignment) -> bool:
+        """Returns False if the task, or its scoring, is left to this process."""
+        process = self._take_idle() or await _Child.start(self.loaded)
+        self._busy.add(process)
+        task = _TaskInChild(process, assignment, self.coordinator)
+        try:
+            await task.serve(self.plan.definition.limits.timeout_s + _SILENCE_S)
+        finally:
+            self._busy.discard(process)
+            if task.left_it_clean:
+                loop = asyncio.get_running_loop()
+                self._idle[process] = loop.call_later(_IDLE_S, self._dismiss, process)
+            else:
+                process.end()
+        if task.is_over:
+            return True
+        if not (process.has_started or assignment.get("alone")):
+            self._moves_to_child = False
+            return False
+        if task.is_silent and not task.has_answer:
+            self._record_time_out(assignment)
+            return False
+        self.coordinator.record(released(assignment, "died"))
+        return True
+
+    def _record_time_out(self, assignment: Assignment) -> None:
+        failure = timed_out(self.plan.definition.limits.timeout_s)
+        assignment["stored"] = {"failure": failure.model_dump()}
+        self.coordinator.record(
+            Answered(
+                kind="answered",
+                task=assignment["task"],
+                offer=assignment["offer"],
+                failure=failure.kind,
+                outcome=assignment["stored"],
+                wasted=[],
+            )
+        )
+
+    def _take_idle(self) -> "_Child | None":
+        while self._idle:
+            process, dismissal = self._idle.popitem()
+            dismissal.cancel()
+            if process.is_alive:
+                return process
+            process.end()
+        return None
+
+    def _dismiss(self, process: "_Child") -> None:
+        if dismissal := self._idle.pop(process, None):
+            dismissal.cancel()
+        process.end()
 
 
-async def run_alone(loaded: LoadedPlan, assignment: Assignment, coordinator: Coordinator) -> None:
-    places = _places.setdefault(asyncio.get_running_loop(), asyncio.Semaphore(_CHILDREN_AT_ONCE))
-    async with places:
+class _Child:
+    """A child process, which takes one task at a time."""
+
+    def __init__(self, process: "subprocess.Popen[bytes]", line: child.Line) -> None:
+        self._process, self.line = process, line
+        self.has_started = self._has_ended = False
+        self.oldest_send: OldestSend | None = None
+
+    @classmethod
+    async def start(cls, loaded: LoadedPlan) -> "_Child":
         ours, theirs = socket.socketpair()
         with theirs:
-            child = await asyncio.create_subprocess_exec(
-                *(sys.executable, "-P", "-m", __name__, str(theirs.fileno())),
-                pass_fds=[theirs.fileno()],
-                stdin=asyncio.subprocess.DEVNULL,
+            process = subprocess.Popen(
+                [sys.executable, "-P", "-m", child.__name__],
+                stdin=theirs.fileno(),
                 stdout=sys.__stderr__,
                 start_new_session=True,
             )
-        reader, writer = await asyncio.open_connection(sock=ours, limit=_LONGEST_LINE)
-        plan = loaded.plan.model_dump(mode="json", exclude_defaults=True)
-        _send(writer, plan, str(loaded.folder), assignment)
-        try:
-            await _CoordinatorServer(coordinator, writer).serve(reader, assignment)
-        finally:
-            writer.close()
-            await child.wait()
+        orphans.end_with_me(process.pid)
+        line = await child.Line.on(ours)
+        line.send(loaded.plan.model_dump(mode="json", exclude_defaults=True), str(loaded.folder))
+        return cls(process, line)
+
+    @property
+    def is_alive(self) -> bool:
+        return self._process.poll() is None
+
+    def end(self) -> None:
+        if self._has_ended:
+            return
+        self._has_ended = True
+        self.line.close()
+        if self.is_alive:
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._process.pid, signal.SIGKILL)
+        orphans.forget(self._process.pid)
+        threading.Thread(target=self._process.wait, daemon=True).start()
 
 
-def _send(writer: asyncio.StreamWriter, *message: object) -> None:
-    writer.write(dumps(message) + b"\n")
+class _TaskInChild:
+    """The coordinator's end of one task in a child."""
 
-
-async def _receive(reader: asyncio.StreamReader) -> Any:
-    try:
-        return loads(await reader.readuntil())
-    except (asyncio.IncompleteReadError, ConnectionError):
-        return None
-
-
-class _CoordinatorServer:
-    def __init__(self, coordinator: Coordinator, writer: asyncio.StreamWriter) -> None:
-        self._coordinator, self._writer = coordinator, writer
+    def __init__(self, process: _Child, assignment: Assignment, coordinator: Coordinator) -> None:
+        self._child, self._assignment, self._coordinator = process, assignment, coordinator
         self._unsettled: dict[str, Receipt] = {}
+        self.has_answer = "stored" in assignment
+        self.is_over = self.is_silent = self.left_it_clean = False
 
-    async def serve(self, reader: asyncio.StreamReader, assignment: Assignment) -> None:
-        while message := await _receive(reader):
-            verb, number, body = message
-            if verb == "admit":
-                ask = SendRequest(*body)
-                decision = await self._coordinator.admit(ask)
-                if decision.action == "go":
-                    self._unsettled[ask.reservation["id"]] = ask.reservation
-                _send(self._writer, number, list(decision))
-            elif verb == "flush":
-                await self._coordinator.flush()
-                _send(self._writer, number, None)
-            else:
-                self._unsettled.pop(body.get("id"), None)
-                self._coordinator.record(body)
-                if body["kind"] in ("finished", "released"):
-                    return
+    async def serve(self, patience_s: float) -> None:
+        line = self._child.line
+        line.send("run", self._assignment)
+        try:
+            while not self.is_over:
+                async with TimeLimit(patience_s if self._child.has_started else child.START_S):
+                    message = await line.receive()
+                if message is None:
+                    break
+                self._child.has_started = True
+                await self._handle(*message)
+        except TimeoutError:
+            self.is_silent = self._child.has_started
         for reservation in self._unsettled.values():
             self._coordinator.record(reservation)
-        self._coordinator.record(released(assignment, "died"))
 
-
-class _PipedCoordinator:
-    def __init__(self, writer: asyncio.StreamWriter) -> None:
-        self._writer = writer
-        self._numbers = itertools.count()
-        self._waiting: dict[int, asyncio.Future[Any]] = {}
-
-    async def admit(self, ask: SendRequest) -> Decision:
-        return Decision(*await self._request("admit", list(ask)))
-
-    def record(self, event: Event) -> None:
-        _send(self._writer, "record", None, event)
-
-    async def flush(self) -> None:
-        await self._request("flush", None)
-
-    async def listen(self, reader: asyncio.StreamReader) -> None:
-        while message := await _receive(reader):
-            self._waiting.pop(message[0]).set_result(message[1])
-
-    def _request(self, verb: str, body: object) -> asyncio.Future[Any]:
-        number = next(self._numbers)
-        self._waiting[number] = asyncio.get_running_loop().create_future()
-        _send(self._writer, verb, number, body)
-        return self._waiting[number]
-
-
-def _on_own_loop(function: Callable[..., Any], request: object) -> Any:
-    return asyncio.run(function(request))
-
-
-def _load_plan(plan: Plan, folder: Path) -> LoadedPlan:
-    # The parent imported the code long ago, and other code's answer must not join the run.
-    if changed := changed_files(plan, folder):
-        sys.exit(f"A task cannot run alone, as {', '.join(changed)} changed during the run.")
-    return LoadedPlan(plan, folder)
-
-
-async def _child(descriptor: int) -> None:
-    connection = socket.socket(fileno=descriptor)
-    connection.set_inheritable(False)
-    reader, writer = await asyncio.open_connection(sock=connection, limit=_LONGEST_LINE)
-    plan, folder, assignment = await _receive(reader)
-    coordinator = _PipedCoordinator(writer)
-    loaded = _load_plan(Plan.model_validate(plan), Path(folder))
-    # An async agent that blocks the loop gets a thread here, so that its time-out can fire.
-    for spec, function in loaded.functions.items():
-        if inspect.iscoroutinefunction(function):
-            loaded.functions[spec] = partial(_on_own_loop, function)
-    runner = TaskRunner(loaded, coordinator)
-    watchdog, timeout_s = Watchdog(), loaded.plan.definition.limits.timeout_s
-    task = asyncio.create_task(runner.run(assignment))
-    task.add_done_callback(lambda _: writer.close())
-    # The parent hangs up after the last event, or by dying. A stuck agent must not outlive that.
-    listening = asyncio.create_task(coordinator.listen(reader))
-    while not listening.done():
-        watchdog.feed(timeout_s)
-        await asyncio.wait([listening], timeout=1)
-    os._exit(0)
-
-
-if __name__ == "__main__":
-    asyncio.run(_child(int(sys.argv[1])))
+    async def _handle(self, verb: str, number: int | None, body: Any) -> None:
+        if verb == "alive":
+            self._child.oldest_send = body and OldestSend(*body)
+        elif verb == "admit":
+            ask = SendRequest(*body)
+            decision = await self._coordinator.admit(ask)
+            if decision.action == "go" and not ask.peek:
+                self._unsettled[ask.reservation["id"]] = ask.reservation
+            self._child.line.send(number, list(decision))
+        elif verb == "flush":
+            await self._coordinator.flush()
+            self._child.line.send(number, None)
+        else:
+            self._unsettled.pop(body.get("id"), None)
+            self._coordinator.record(body)
+            self.has_answer |= body["kind"] == "answered"
+            self.is_over = body["kind"] in ("finished", "released")
+            # After a time-out or an error, the user's code may still be running.
+            is_finished = body["kind"] == "finished"
+            self.left_it_clean = is_finished and not (body["error"] or body["failure"] == "timeout")

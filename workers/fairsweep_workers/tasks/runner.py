@@ -1,5 +1,6 @@
 """The one task function: get an answer, make it durable, score it. Both ways to run call it."""
 
+import time
 import zlib
 from collections.abc import Callable
 from functools import partial
@@ -22,7 +23,7 @@ from fairsweep_workers.arms.agents import Agents, load_agents
 from fairsweep_workers.arms.free import free_outcome
 from fairsweep_workers.arms.paid import PaidAnswer
 from fairsweep_workers.coordinator.events import Answered, Assignment, Finished, released
-from fairsweep_workers.coordinator.protocol import Coordinator
+from fairsweep_workers.coordinator.protocol import Coordinator, OldestSend
 from fairsweep_workers.gateway.admission import Caller
 from fairsweep_workers.journal.journal import JournalledGateway
 from fairsweep_workers.tasks.judge import TaskJudge
@@ -84,6 +85,7 @@ class TaskRunner:
 
     async def _run(self, assignment: Assignment, caller: Caller) -> None:
         case = Case.model_validate(assignment["case"])
+        began = time.monotonic()
         try:
             if "stored" in assignment:
                 outcome = Outcome.model_validate(assignment["stored"])
@@ -93,7 +95,13 @@ class TaskRunner:
         except Interrupted as interrupted:
             self.coordinator.record(released(assignment, interrupted.cause))
         else:
-            self.coordinator.record(self._finished(assignment, outcome, results))
+            event = self._finished(assignment, outcome, results)
+            event["seconds"] = round(time.monotonic() - began, 3)
+            self.coordinator.record(event)
+
+    def oldest_send(self) -> OldestSend | None:
+        """Any thread may ask."""
+        return self._gateway.oldest_send()
 
     async def buy(self, case: Case, caller: Caller) -> Outcome:
         return await PaidAnswer(self.plan, self._gateway, self._agents, caller).outcome(case)

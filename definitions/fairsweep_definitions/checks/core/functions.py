@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from fairsweep_definitions.threads import in_thread
+from fairsweep_definitions.timing.stopwatch import TimeLimit, current_stopwatch
 from fairsweep_definitions.user_code import load_function
 
 
@@ -27,8 +28,10 @@ class Functions:
                 self._loaded[function] = load_function(function, self._folder)
             function = self._loaded[function]
         call = partial(function, *arguments, **options)
+        deadline = TimeLimit(self._timeout_s)
+        token = current_stopwatch.set(deadline.stopwatch)
         try:
-            async with asyncio.timeout(self._timeout_s) as deadline:
+            async with deadline:
                 returned = call() if inspect.iscoroutinefunction(call) else await in_thread(call)
                 return await returned if inspect.isawaitable(returned) else returned
         except asyncio.CancelledError:
@@ -37,6 +40,9 @@ class Functions:
             # The function awaited something cancelled. Let through, this would end the whole task.
             raise RuntimeError("it raised CancelledError") from None
         except TimeoutError:
-            if not deadline.expired():
+            if not deadline.expired:
                 raise
+            deadline.stopwatch.abandoned = True
             raise TimeoutError(f"it passed limits.timeout_s, {self._timeout_s:g} s") from None
+        finally:
+            current_stopwatch.reset(token)

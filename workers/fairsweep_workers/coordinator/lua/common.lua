@@ -20,6 +20,9 @@ local function epoch()
   return found[2] == server() and found[1]
 end
 
+-- What has lost a key, as to eviction, is as void as what has lost them all.
+local function void_epoch() redis.call('HDEL', key('state'), 'epoch', 'server') end
+
 -- Workers take no task until they have read the plan of this launch.
 local function announce(run, launch, plan)
   redis.call('SET', key('plan'), plan)

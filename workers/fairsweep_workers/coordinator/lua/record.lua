@@ -1,5 +1,7 @@
 -- Append a batch of events to the stream, and do what they imply. ARGV[2] lists those effects.
 
+-- Before the stream is made anew: the end of the epoch is what has its lost events sent again.
+if redis.call('EXISTS', key('events')) == 0 then void_epoch() end
 local current = epoch()
 local effects = {}
 

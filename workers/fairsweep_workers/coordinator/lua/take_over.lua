@@ -12,7 +12,7 @@ announce(run, launch, plan)
 redis.call('DEL', key('queue'))
 
 if epoch() ~= open_epoch then
-  redis.call('HDEL', key('state'), 'epoch', 'server')
+  void_epoch()
   return {'new', server()}
 end
 

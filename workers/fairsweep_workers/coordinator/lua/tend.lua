@@ -2,10 +2,20 @@
 
 local holder, number, granted, final, committed, deferred, halt, drain_s = unpack(ARGV)
 
+local function is_whole()
+  local holds = redis.call('HLEN', key('holds'))
+  local expiring = redis.call('HLEN', key('leases')) + redis.call('HLEN', key('senders'))
+  return redis.call('EXISTS', key('plan'), key('events')) == 2
+    and expiring == redis.call('ZCARD', key('expiry'))
+    and holds == redis.call('HLEN', key('stand_ins'))
+    and (holds > 0 or redis.call('HGET', key('state'), 'held') == '0')
+end
+
 if epoch() ~= number then return {'new_epoch'} end
 if redis.call('HGET', key('state'), 'holder') ~= holder then return {'taken'} end
 local met = redis.call('HGET', key('state'), 'error')
 if met then return redis.error_reply('ERR on a worker: ' .. met) end
+if not is_whole() then return {'new_epoch'} end
 if redis.call('EXISTS', key('scheduler')) == 0 then
   -- If the scheduler could not reach Redis to renew its lease, perhaps no worker could either.
   for _, offer in ipairs(redis.call('ZRANGE', key('expiry'), 0, -1)) do

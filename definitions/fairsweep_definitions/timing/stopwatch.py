@@ -1,0 +1,105 @@
+"""A stopwatch that stands still while the event loop does, and a time limit on one."""
+
+import asyncio
+import time
+import weakref
+from contextvars import ContextVar
+from typing import Self
+
+_TICK_S = 0.02
+# A tick that is later than this shows a stall.
+_SLACK_S = 0.03
+# Every process is a little late now and then. Up to this much is ignored, and from twice it none.
+_JITTER_S = 0.2
+
+
+class LoopClock:
+    """The time that an event loop has lost: blocked, frozen, or short of a processor.
+
+    It ticks for as long as someone holds it, and any thread may read it.
+    """
+
+    def __init__(self) -> None:
+        self._reading = (0.0, time.monotonic() + _SLACK_S)  # lost so far, and when more is
+        self._tick(weakref.ref(self))
+
+    @classmethod
+    def running(cls) -> "LoopClock":
+        loop = asyncio.get_running_loop()
+        if (clock := _clocks.get(loop)) is None:
+            clock = _clocks[loop] = cls()
+        return clock
+
+    @property
+    def lost(self) -> float:
+        lost, late_at = self._reading
+        return lost + max(0.0, time.monotonic() - late_at)
+
+    @property
+    def is_stalled(self) -> bool:
+        return time.monotonic() > self._reading[1]
+
+    @staticmethod
+    def _tick(reference: "weakref.ref[LoopClock]") -> None:
+        if clock := reference():
+            clock._reading = (clock.lost, time.monotonic() + _TICK_S + _SLACK_S)
+            asyncio.get_running_loop().call_later(_TICK_S, LoopClock._tick, reference)
+
+
+_clocks: weakref.WeakValueDictionary[object, LoopClock] = weakref.WeakValueDictionary()
+
+
+class Stopwatch:
+    """The seconds that some work has had. Start it on the event loop.
+
+    It follows the loop. Whoever knows better, of work on a thread or in a process, corrects it.
+    """
+
+    def __init__(self) -> None:
+        self.loop_clock = LoopClock.running()
+        self._started, self._lost_before = time.monotonic(), self.loop_clock.lost
+        self.correction = 0.0
+        self.computed = 0.0  # seconds that it is known to have spent on a processor
+        self.starved = 0.0  # seconds that it is known to have waited for one
+        self.abandoned = False  # nobody waits for the work any more
+
+    @property
+    def lost(self) -> float:
+        lost = self.loop_clock.lost - self._lost_before - self.correction
+        return max(0.0, min(lost, 2 * (lost - _JITTER_S)))
+
+    @property
+    def seconds(self) -> float:
+        return max(0.0, time.monotonic() - self._started - self.lost)
+
+
+# The stopwatch of the user's code that is running. The threads that it starts are timed on it.
+current_stopwatch: ContextVar[Stopwatch | None] = ContextVar("stopwatch", default=None)
+
+
+class TimeLimit:
+    """Like `asyncio.timeout`, on a stopwatch: a reply that came during a freeze is still read."""
+
+    def __init__(self, seconds: float) -> None:
+        self.stopwatch, self._seconds = Stopwatch(), seconds
+        self._timeout = asyncio.timeout(None)
+
+    @property
+    def expired(self) -> bool:
+        return self._timeout.expired()
+
+    async def __aenter__(self) -> Self:
+        await self._timeout.__aenter__()
+        self._timer = asyncio.get_running_loop().call_later(self._seconds, self._check)
+        return self
+
+    async def __aexit__(self, *failure: object) -> None:
+        self._timer.cancel()
+        await self._timeout.__aexit__(*failure)  # type: ignore[arg-type]
+
+    def _check(self) -> None:
+        loop, left = asyncio.get_running_loop(), self._seconds - self.stopwatch.seconds
+        if left > 0:
+            self._timer = loop.call_later(max(left, _TICK_S), self._check)
+        else:
+            self._timeout.reschedule(loop.time())

@@ -1,0 +1,61 @@
+"""Holding an agent to its time, which is only the time that it had."""
+
+import asyncio
+from collections.abc import Coroutine
+from contextvars import copy_context
+from typing import Any
+
+from fairsweep_definitions.timing.stopwatch import current_stopwatch
+from fairsweep_workers.arms.conversation import Conversation
+from fairsweep_workers.coordinator.events import STARVED
+from fairsweep_workers.gateway.channel import AgentChannel
+
+_LOOK_AGAIN_S = 0.05
+# An agent is not waited for once it has queued for a processor this many time-outs, and seconds.
+_STARVED_TIME_OUTS, _STARVED_S = 10, 60
+# After a stall that is this long, and longer than the answer, its latency would be a guess.
+_TELLING_STALL_S = 2
+
+
+async def supervised(
+    guarded: Coroutine[Any, Any, Conversation | None], channel: AgentChannel
+) -> Conversation | None:
+    """Wait for the agent until its time is up or its channel closes, and not for it to notice."""
+    stopwatch, context = channel.clock.stopwatch, copy_context()
+    context.run(current_stopwatch.set, stopwatch)
+    task = asyncio.create_task(guarded, context=context)
+    endings: list[asyncio.Future[Any]] = [task, channel.closed]
+    try:
+        while not (task.done() or channel.closed.done()):
+            patience = max(channel.seconds_left, _LOOK_AGAIN_S)
+            await asyncio.wait(endings, timeout=patience, return_when="FIRST_COMPLETED")
+            # A send in flight decides the matter: if it fails, its time is not the agent's.
+            if channel.seconds_left <= 0 and not channel.clock.calls_inside:
+                channel.time_out()
+            elif not task.done():
+                _give_up_if_starved(channel)
+    finally:
+        finished = task.done()
+        stopwatch.abandoned = not finished
+        task.cancel()
+    if finished and task.cancelled():
+        channel.fail("agent_error", "the agent raised CancelledError")
+    return task.result() if finished and not task.cancelled() else None
+
+
+def _give_up_if_starved(channel: AgentChannel) -> None:
+    starved = channel.clock.stopwatch.starved
+    if starved < max(_STARVED_TIME_OUTS * channel.gateway.limits.timeout_s, _STARVED_S):
+        return
+    if channel.caller.assignment.get("moved"):
+        message = f"the machine was too busy to time the agent, which queued for {starved:,.0f} s"
+        channel.fail("crashed", message)
+    else:
+        channel.refuse(STARVED)
+
+
+def latency_ms(channel: AgentChannel) -> float | None:
+    """The agent's own time so far, or None if a stall has hidden most of it."""
+    seconds, stopwatch = channel.clock.seconds, channel.clock.stopwatch
+    is_known = stopwatch.lost < max(_TELLING_STALL_S, seconds) or stopwatch.computed > seconds / 4
+    return round(seconds * 1000, 1) if is_known else None
