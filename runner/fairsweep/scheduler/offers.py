@@ -99,7 +99,13 @@ class Offers:
 
     def spare(self) -> list[str]:
         """Let `stop_early` see the new results. Returns the open offers of the arms that stop."""
-        if self._stopper is None or not (arms := self._stopper.advance()):
+        if self._stopper is None:
+            return []
+        arms = self._stopper.advance()
+        # A task that was in flight at its arm's stop can be set aside at any time after it.
+        self.outages.forget(self._stopper.stopped)
+        self._rejections.forget(self._is_spared)
+        if not arms:
             return []
         if self._next_case:
             going = [task for task in self._next_case if not self._is_spared(task)]

@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter, defaultdict, deque
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 from fairsweep.ledger.writer import LedgerWriter, TaskKey
 from fairsweep_workers.coordinator.events import ACCEPTED, PROBE, Receipt, model_use
@@ -30,6 +30,13 @@ class Outages:
     def park(self, task: TaskKey, arm: str, model: str) -> None:
         self._waiting[model].append((task, arm))
         self.by_arm[arm] += 1
+
+    def forget(self, arms: Collection[str]) -> None:
+        """These arms have stopped early, so nothing waits for their tasks."""
+        for model, waiting in self._waiting.items():
+            self._waiting[model] = deque(each for each in waiting if each[1] not in arms)
+        for arm in arms:
+            del self.by_arm[arm]
 
     def take_recovered(self) -> list[TaskKey]:
         if not self._waiting:
@@ -96,6 +103,11 @@ class Rejections:
 
     def park(self, task: TaskKey, use: str) -> None:
         self._waiting[use].append(task)
+
+    def forget(self, is_spared: Callable[[TaskKey], bool]) -> None:
+        for use in list(self._waiting):
+            if kept := [task for task in self._waiting.pop(use) if not is_spared(task)]:
+                self._waiting[use] = kept
 
     def take_for_another_try(self) -> list[TaskKey]:
         uses = self._got_through & self._waiting.keys()

@@ -193,3 +193,22 @@ def test_retrying_errors_decides_again_without_them(tmp_path, provider, stopped)
     provider.script = answer
     resumed = cli.fairsweep("resume", "out", "--retry-errors", "--json", cwd=tmp_path)
     assert decided(document(resumed)) == decided(stopped[1])
+
+
+def test_nothing_waits_for_the_model_of_an_arm_that_has_stopped(tmp_path, provider, stopped):
+    first = stopped[1]["stop_early"]["stops"][0]
+    needed = set(ORDER[: first["cases"]])
+
+    async def goes_down_after_its_last_case(body):
+        is_sum = "What is" in last_user_text(body)
+        if body["model"] == first["arm"] and not (is_sum and number_of(body) in needed):
+            while provider.by_model[first["arm"]] < len(needed):
+                await asyncio.sleep(0.01)
+            return error(503, "overloaded")
+        return answer(body) if is_sum else None
+
+    provider.script = goes_down_after_its_last_case
+    file = write(tmp_path, provider, limits={"concurrency": 500, "attempts": 1})
+    result = fairsweep.run(file, out=tmp_path / "out").result
+    assert (result["status"], result["tasks"]["errored"]) == ("finished", 0)
+    assert decided(result) == decided(stopped[1])
