@@ -60,6 +60,8 @@ class Outcome(BaseModel):
     @field_validator("answer", mode="wrap")
     @classmethod
     def _with_stored_calls(cls, stored: Any, read: Callable[[Any], Answer]) -> Answer:
+        if isinstance(stored, Answer):
+            return stored
         messages = stored.get("messages") if isinstance(stored, dict) else None
         if not messages:
             return read(stored)

@@ -235,7 +235,7 @@ def _words(content: Any) -> str:
 def _chat_call(call_id: Any, name: Any, arguments: Any) -> dict[str, Any]:
     if not isinstance(arguments, str):
         arguments = json.dumps({} if arguments is None else arguments, ensure_ascii=False)
-    function = {"name": name or "(unnamed)", "arguments": arguments}
+    function = {"name": name or "", "arguments": arguments}
     return {"id": call_id, "type": "function", "function": function}
 
 

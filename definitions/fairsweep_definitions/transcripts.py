@@ -79,7 +79,11 @@ def unread_in(messages: list[Message]) -> str | None:
         if unread := next(_unread(message), None):
             return unread
         if message["role"] == "assistant":
-            called += [request.get("id") for request in _requests(message)]
+            requests = _requests(message)
+            functions = (request.get("function") for request in requests)
+            if any(isinstance(each, dict) and each.get("name") == "" for each in functions):
+                return "a call with no name"
+            called += [request.get("id") for request in requests]
         elif message["role"] in ("tool", "function"):
             answered = message.get("tool_call_id")
             if not called or not (answered is None or answered in called or None in called):

@@ -268,6 +268,7 @@ def test_hosted_and_malformed_calls_count(messages, name, error):
         ({"type": "teleport_call", "name": "drop_table"}, "`teleport_call`"),
         ({"role": "model", "parts": [{"toolCall": {"args": {}}}]}, "`toolCall`"),
         ({"kind": "response", "parts": [{"part_kind": "new-call"}]}, "`new-call`"),
+        (says({"type": "tool_use", "id": "1", "input": {}}), "no name"),
         ({"role": "tool", "tool_call_id": "1", "content": "dropped"}, "no call before it"),
     ],
 )

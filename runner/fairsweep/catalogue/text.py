@@ -72,7 +72,7 @@ def _facts(entry: Entry) -> Iterator[tuple[str, str]]:
     if "tier" in entry:
         yield "Tier", entry["tier"]
     if entry["kind"] == "basic":
-        yield "Floor", "The definition must give one."
+        yield "Floor", entry["floor"] or "The definition must give one."
     elif "floor" in entry:
         yield "Severity", entry["severity"]
         yield "Floor", f"Not derivable. {entry['floor']}"

@@ -51,6 +51,7 @@ def _choices(options: Any) -> Choices:
 
 @basic_check(
     "choice",
+    floor="It follows from the options.",
     recommendation="If many answers chose no option or several, tell the arm to end with "
     '"Answer: LETTER".',
 )
