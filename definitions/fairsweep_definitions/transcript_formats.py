@@ -43,7 +43,7 @@ _GEMINI_KINDS = (
     "inline_data", "file_data",
 )  # fmt: skip
 # pydantic-ai has the model give a structured answer by calling this tool.
-_OUTPUT_TOOL = "final_result"
+OUTPUT_TOOL = "final_result"
 
 
 def plain(value: Any, depth: int = 0) -> Any:
@@ -331,7 +331,7 @@ def _gemini_file(chat: _Chat, part: Part) -> None:
 
 
 def _is_output_tool(part: Part) -> bool:
-    return part.get("tool_kind") == "output" or part.get("tool_name") == _OUTPUT_TOOL
+    return part.get("tool_kind") == "output" or part.get("tool_name") == OUTPUT_TOOL
 
 
 def _pydantic_call(chat: _Chat, part: Part) -> None:

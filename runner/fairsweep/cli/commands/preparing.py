@@ -180,3 +180,26 @@ def doctor(
         print_lines((f"{row.state}: {row.subject}: {row.detail}" for row in findings), sys.stdout)
     if any(finding.state == "problem" for finding in findings):
         raise typer.Exit(SetupError.exit_code)
+
+
+@command
+def import_traces(
+    files: Annotated[list[Path], typer.Argument(help="OTLP JSON files, gzipped or not.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="The folder to write.")],
+    sample: Annotated[float, typer.Option(min=0, max=1, help="The share of traces to keep.")] = 1,
+    partial: Annotated[
+        bool, typer.Option("--partial", help="Also take traces whose first span is absent.")
+    ] = False,
+) -> None:
+    """Turn OpenTelemetry traces into cases.jsonl and answers.jsonl."""
+    from fairsweep.reports.view.formats import count
+    from fairsweep.traces import importing
+
+    result = importing.import_traces(
+        files, output, share=sample, partial=partial, warn=lambda text: notice(f"warning: {text}")
+    )
+    written = f"{output / importing.CASES} and {output / importing.ANSWERS}"
+    lines = [f"Wrote {count(result.imported, 'trace')} to {written}.", *result.lines()]
+    if result.skipped:
+        lines.append(f"{output / importing.SKIPPED} names every trace that is not scored.")
+    print_lines(lines, sys.stdout)

@@ -1,0 +1,1 @@
+"""Turning OpenTelemetry traces of live traffic into cases and recorded answers."""
