@@ -49,7 +49,7 @@ def read_trace(spans: list[Span]) -> tuple[dict[str, Any], Answer]:
     """The fields of the case, and its answer. Raises SkippedError."""
     try:
         return _read(spans)
-    except (AttributeError, KeyError, TypeError, ValueError):
+    except (AttributeError, KeyError, OverflowError, TypeError, ValueError):
         raise SkippedError(Skip.UNREADABLE) from None
 
 

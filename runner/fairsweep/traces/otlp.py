@@ -63,7 +63,7 @@ def _spans_in(file: Path, warn: Warn) -> Iterator[tuple[str, Span]]:
                 for scope in resource.get("scopeSpans", []):
                     for span in scope.get("spans", []):
                         yield _hexadecimal(span["traceId"]), _span(span, service)
-        except (AttributeError, KeyError, TypeError, ValueError, RecursionError) as error:
+        except (AttributeError, KeyError, OverflowError, TypeError, ValueError) as error:
             problem = f"a span is not as OTLP defines it ({type(error).__name__}: {error})"
             raise InputError(problem, place=place, fix=_FIX) from None
 
