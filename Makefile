@@ -1,4 +1,6 @@
 PYTHON ?= python3
+FAULTS ?= 1000
+SEED ?= 0
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 # pip compiles on one core, and nothing in an editable install. Some machines forbid it later.
@@ -42,7 +44,7 @@ scale: .venv/installed-dev programs
 
 soak: .venv/installed-dev programs
 	$(BIN)/python -m tests.benchmarks.limits
-	$(BIN)/python -m tests.benchmarks.soak
+	$(BIN)/python -m tests.benchmarks.soak --faults $(FAULTS) --seed $(SEED)
 
 sandboxes: .venv/installed-dev programs .tools/mini/bin/mini
 	$(BIN)/python -m tests.benchmarks.coding_agent .tools/mini

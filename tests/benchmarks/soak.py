@@ -12,9 +12,12 @@ import json
 import math
 import os
 import random
+import shutil
 import signal
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import redis
 
@@ -244,10 +247,12 @@ class Storm:
         self._started_at = time.time()
 
 
-def soak_once(seed, most_faults, *, on_celery):
+def soak_once(seed, most_faults, *, on_celery, keep=None):
     """One run. Returns its faults, the provider's counts, and each broken promise."""
     with Rig() as rig:
         storm = Storm(rig, random.Random(seed), max(most_faults * 2 // 3, 6), on_celery=on_celery)
+        if keep:
+            rig.callback(shutil.copytree, rig.folder, keep, dirs_exist_ok=True)
         result = storm.run(most_faults)
         storm.check_budget()
         provider, tasks, cost = storm.provider, result["tasks"], result["cost"]
@@ -268,30 +273,37 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--faults", type=int, default=1000)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--at-once", type=int, default=2, help="how many runs go side by side")
+    parser.add_argument("--keep", type=Path, help="a folder for each run's ledger and logs")
     options, targets, began = parser.parse_args(), Targets(), time.monotonic()
     fork_server.install()
-    faults, counts, failures = Counter(), Counter(), Counter()
-    for number in itertools.count():
-        if (left := options.faults - faults.total()) <= 0:
-            break
-        on_celery = number % 4 != 1
-        met, billed, broken = soak_once(
-            f"{options.seed}:{number}", min(left, FAULTS_IN_A_RUN), on_celery=on_celery
+    faults, counts, failures, numbers = Counter(), Counter(), Counter(), itertools.count()
+
+    def one_run(number, most_faults):
+        on_celery, keep = number % 4 != 1, options.keep and options.keep / str(number)
+        seed = f"{options.seed}:{number}"
+        met, billed, broken = soak_once(seed, most_faults, on_celery=on_celery, keep=keep)
+        targets.note(
+            f"run {number}, {'on Celery' if on_celery else 'in process'}",
+            f"{met.total()} faults, {billed['billed']} calls, {billed['repeats']} bought again",
         )
-        faults, counts = faults + met, counts + billed
-        way = "on Celery" if on_celery else "in process"
-        figures = (
-            f"{met.total()} faults, {billed['billed']} calls, {billed['repeats']} bought again"
-        )
-        targets.note(f"run {number}, {way}, at {time.monotonic() - began:.0f} s", figures)
         for promise, evidence in broken.items():
-            failures[promise] += bool(evidence)
             if evidence:
                 targets.note(f"  broken: {promise}", str(evidence)[:2000])
+        return met, billed, broken
+
+    with ThreadPoolExecutor(options.at_once) as pool:
+        while (left := options.faults - faults.total()) > 0:
+            shares = [min(rest, FAULTS_IN_A_RUN) for rest in range(left, 0, -FAULTS_IN_A_RUN)]
+            for met, billed, broken in pool.map(one_run, [next(numbers) for _ in shares], shares):
+                faults, counts = faults + met, counts + billed
+                failures.update({promise: int(bool(found)) for promise, found in broken.items()})
+    runs = next(numbers)
+    targets.note("took", f"{time.monotonic() - began:.0f} s")
     targets.note("faults", dict(faults))
     targets.note("calls", f"{counts['billed']:,} billed, {counts['repeats']:,} of them again")
-    for promise, runs in failures.items():
-        targets.check(promise, f"broken in {runs} of {number} runs", met=not runs)
+    for promise, broken_in in failures.items():
+        targets.check(promise, f"broken in {broken_in} of {runs} runs", met=not broken_in)
     targets.exit()
 
 

@@ -43,6 +43,7 @@ class AuditedProvider(Provider):
         self.unrecordable = []  # when Redis or the scheduler was away
         self.forgettings = []  # when Redis lost what it held
         self._purchases = defaultdict(list)
+        self._closing = asyncio.Event()
 
     def _take(self, body):
         now, sender = time.monotonic(), self.requests.pop()["headers"]["authorization"]
@@ -59,8 +60,16 @@ class AuditedProvider(Provider):
         if hung:
             self.calls_to_hang -= 1
             self.charge(body)
-            return _hang()
+            return self._hang()
         return None
+
+    async def _hang(self):
+        await self._closing.wait()
+        return error(504, "timeout")
+
+    def stop(self):
+        self._loop.call_soon_threadsafe(self._closing.set)
+        super().stop()
 
     def unexcused(self):
         """The purchases that were made again though they were not in flight at a fault."""
@@ -86,8 +95,3 @@ class AuditedProvider(Provider):
 
 def _key(model, messages):
     return json.dumps([model, messages])
-
-
-async def _hang():
-    await asyncio.sleep(60)
-    return error(504, "timeout")

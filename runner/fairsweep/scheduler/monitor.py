@@ -12,6 +12,8 @@ from fairsweep.watching.status import status_of
 from fairsweep_workers.coordinator.events import Event
 
 _RATE_OVER_S = 15
+# Above this many tasks a second, the scheduler's own pace may be what holds a run back.
+_BRISK_RATE = 50
 _HISTORY_POINTS = 240
 _WORKER_FIELDS = ("name", "heartbeat_at", "alive", "concurrency", "running", "refusal")
 
@@ -90,8 +92,9 @@ class Monitor:
         pending = {arm: counts.pending for arm, counts in self._ledger.progress().items()}
         places = len(under_way) if gauges.workers is None or not gauges.queued else gauges.in_flight
         seconds = self._durations.seconds_left(pending, set(under_way.values()), places)
-        # Tasks that take no time at all go at the scheduler's own pace.
-        return max(seconds, sum(pending.values()) / rate) if rate and seconds is not None else None
+        if seconds is not None and rate and rate > _BRISK_RATE:
+            return max(seconds, sum(pending.values()) / rate)
+        return seconds
 
     def _rate(self, now: float, finished: int) -> float | None:
         self._recent.append((now, finished))
