@@ -19,6 +19,10 @@ class Run:
     status: Status
     folder: Path | None
 
+    @property
+    def names(self) -> set[str]:
+        return {self.id, self.status["run"], self.folder.resolve().name if self.folder else self.id}
+
 
 class Runs:
     """Every run under `.fairsweep/runs` and on the broker, or `only` one."""
@@ -50,7 +54,8 @@ class Runs:
         """`run_id` comes from a URL, so it is looked up among the runs and never made a path."""
         if folder := self._folders().get(run_id):
             return Run(run_id, read_status(folder), folder)
-        return next((run for run in self._on_broker() if run.id == run_id), None)
+        # A link names a run by its folder or by its id, as the dashboard that made it did.
+        return next((run for run in self.all() if run_id in run.names), None)
 
     def _folders(self) -> dict[str, Path]:
         if self.only is None:

@@ -44,25 +44,10 @@ async function keepCurrent(regions) {
   }
 }
 
-// The server searches a huge run for a moment at a time. Go on until the page is full.
-async function finishSearch() {
-  let link;
-  while ((link = document.getElementById("search-further"))) {
-    const page = await fetchPage(link.href);
-    document.getElementById("matches").append(...page.getElementById("matches").children);
-    document.getElementById("paging").replaceWith(page.getElementById("paging"));
-  }
-}
-
 // The token is in a cookie by now. Keep it out of bookmarks and screenshots.
 const address = new URL(location.href);
 address.searchParams.delete("token");
 history.replaceState(null, "", address);
 
-for (const select of document.querySelectorAll("select")) {
-  select.addEventListener("change", () => select.form.requestSubmit());
-}
-
 const regions = [...document.querySelectorAll("[data-live]")];
 if (regions.length > 0) keepCurrent(regions);
-finishSearch();
