@@ -72,6 +72,20 @@ def test_an_outage_is_waited_out_with_one_probe_and_buys_nothing_again(
     assert "Waiting: model down" in scheduler.stderr
 
 
+def test_a_provider_that_hangs_is_sent_only_canaries_until_it_is_back(
+    tmp_path, provider, spawn, mode
+):
+    write_sweep(tmp_path, provider, 8, model={"timeout_s": 1.5}, attempts=1)
+    provider.open.clear()
+    scheduler = spawn(*RUN, *mode)
+    assert "no reply" in outage(tmp_path)["error"]
+    canaries = provider.counts["canaries"]
+    wait_until(lambda: provider.counts["canaries"] > canaries, "it has probed again")
+    assert provider.billed == 8
+    provider.open.set()
+    assert_perfect(scheduler.result(), 8)
+
+
 def test_refused_connections_are_waited_out(tmp_path, spawn, mode):
     port = free_port()
     provider = Provider(latency=0.05).start(port=port)
@@ -144,8 +158,9 @@ def test_requests_that_fail_by_themselves_end_alone_each_with_its_cause(tmp_path
     assert all(code in reasons for code in ("poison", "429", "not_this_prompt", "529"))
 
 
-def test_a_model_that_only_ever_throttles_stops_the_run(tmp_path, provider, mode):
-    provider.script = lambda _: error(429, "rate_limit_exceeded", {"retry-after": "0.1"})
+@pytest.mark.parametrize("seconds", ["0.1", "86400"])
+def test_a_model_that_only_ever_throttles_stops_the_run(tmp_path, provider, mode, seconds):
+    provider.script = lambda _: error(429, "rate_limit_exceeded", {"retry-after": seconds})
     write_sweep(tmp_path, provider, 2, outage_s=0.3)
     result = document(fairsweep(*RUN, *mode, cwd=tmp_path))
     assert (result["stop_cause"], result["tasks"]["pending"]) == ("outage", 2)

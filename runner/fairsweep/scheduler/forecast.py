@@ -13,7 +13,7 @@ _GUESSED_INPUT_TOKENS = 500
 _GUESSED_AGENT_CALLS = 10
 _RECENT_TASKS = 64
 # The share of the money left that may go into answers whose end nothing foretells.
-_EXPLORING_SHARE = 0.15
+_EXPLORING_SHARE = 0.1
 
 
 class Underway(Protocol):

@@ -102,7 +102,7 @@ def status_of(ledger: Ledger) -> dict[str, Any]:
             "waiting_detail": f"It has been silent for {silence:,.0f} s: it is suspended or hung.",
             "waiting_since": status["updated_at"],
         }
-    if live.get("seconds_left") is not None:
+    if live.get("seconds_left") is not None and not status["outages"]:
         status["projected_finish"] = time.time() + live["seconds_left"]
     return status
 
