@@ -112,11 +112,11 @@ class Admission:
             await asyncio.sleep(decision.seconds)
         return decision
 
-    async def health(self, caller: Caller, model: str) -> Health:
-        """What the fleet knows of a model. After a halt this raises Interrupted."""
+    async def peek(self, caller: Caller, model: str) -> Decision:
+        """The fleet's time and a model's health. After a halt this raises Interrupted."""
         nothing = caller.new_reservation("agent", model, 0)
         ask = SendRequest(nothing, continuing=caller.continuing, peek=True)
-        return (await self._try(caller, ask)).health
+        return await self._try(caller, ask)
 
     def halt(self, caller: Caller, cause: StopCause, detail: str) -> Interrupted:
         epoch = caller.assignment["epoch"]

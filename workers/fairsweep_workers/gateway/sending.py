@@ -171,26 +171,23 @@ class Sender:
 
     async def _fails_alone(self) -> bool:
         """Whether the model answers other requests, and was not down while this one failed."""
-        if (verdict := await self._verdict()) is not None:
-            return verdict
-        await asyncio.sleep(_EVIDENCE_S)
+        # A later send went out after this one's failure was known, not merely after its admission.
+        self._failed_at = (await self._admission.peek(self._caller, self._call.alias)).now
+        await self._pause(_EVIDENCE_S)
         async with self._endpoint.canary_turn:
-            if (verdict := await self._verdict()) is not None:
-                return verdict
+            health = (await self._admission.peek(self._caller, self._call.alias)).health
+            if health["down_since"] or health["failed_canaries"] != self._failed_canaries:
+                return False
+            if health["answered_at"] > self._failed_at:
+                return True
             return (await self.canary()).fault not in _UNANSWERED
-
-    async def _verdict(self) -> bool | None:
-        health = await self._admission.health(self._caller, self._call.alias)
-        if health["down_since"] or health["failed_canaries"] != self._failed_canaries:
-            return False
-        return True if health["answered_at"] > self._failed_at else None
 
     async def _pause(self, seconds: float) -> None:
         """Sleep, but not through a halt."""
         until = time.monotonic() + seconds
         while (left := until - time.monotonic()) > 0:
             await asyncio.sleep(min(left, 0.25))
-            await self._admission.health(self._caller, self._call.alias)
+            await self._admission.peek(self._caller, self._call.alias)
 
     async def _send(self, call: Call, probe: Probe = "") -> _Sent:
         endpoint, caller = self._endpoint, self._caller
