@@ -17,15 +17,15 @@ from fairsweep_definitions.plan import Plan
 COLUMNS = ("arm", "rep", "case", "check", "state", "score", "passed", "reason", "input", "output")
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
-_FORMATS = {".csv": "csv", ".tsv": "tsv", ".json": "json"}
+_FORMATS = {".csv": "csv", ".tsv": "tsv"}
 _OTHER_FORMATS = (".pdf", ".html", ".htm", ".md", ".xml", ".yaml", ".yml", ".toml")
 
 
 def format_for(file: Path | None) -> str:
-    """The format that a file's name says."""
+    """The format that a file's name says. Programs rely on JSON Lines under the name `.json`."""
     suffix = file.suffix.lower() if file else ""
     if suffix in _OTHER_FORMATS:
-        fix = "Name it .csv, .tsv, .json or .jsonl. For a document, use `fairsweep report`."
+        fix = "Name it .csv, .tsv or .jsonl. For a document, use `fairsweep report`."
         raise InputError(f"an export cannot be written as {suffix}", file=file, fix=fix)
     return _FORMATS.get(suffix, "jsonl")
 
@@ -35,12 +35,6 @@ def write_export(ledger: Ledger, stream: TextIO, *, form: str, failed: bool) -> 
     with ledger.snapshot():
         if form in ("csv", "tsv"):
             _write_table(result_rows(ledger, failed=failed), stream, "," if form == "csv" else "\t")
-            return
-        if form == "json":
-            stream.write("[")
-            for index, row in enumerate(result_rows(ledger, failed=failed)):
-                stream.write(f"{',' if index else ''}\n{json.dumps(row)}")
-            stream.write("\n]\n")
             return
         rows = {"cases": case_rows, "calls": call_rows}.get(form, result_rows)
         for row in rows(ledger, failed=failed):

@@ -109,7 +109,8 @@ def test_an_export_has_the_format_that_its_name_says_or_is_refused(troubled):
         cli.fairsweep("export", "out", "-o", name, cwd=folder)
     with (folder / "rows.tsv").open(newline="") as table:
         rows = [row["input"] for row in csv.DictReader(table, delimiter="\t")]
-    assert rows == [row["input"] for row in json.loads((folder / "rows.json").read_text())]
+    lines = (folder / "rows.json").read_text().splitlines()
+    assert rows == [json.loads(line)["input"] for line in lines]
     assert len(rows) == 16
     for command, name in (("export", "x.xlsx"), ("export", "x.html"), ("report", "x.docx")):
         done = cli.fairsweep(command, "out", "-o", name, cwd=folder)

@@ -110,7 +110,8 @@ def test_every_agent_is_given_the_same_request_and_no_gold(trial, provider, serv
     for name in ("python", "http", "command"):
         given = json.loads(reps[name][0]["answer"]["output"])
         assert given.pop("session")
-        assert given == expected
+        # A service may refuse a key that it does not know, so it gets `images` only with some.
+        assert given == expected | ({"images": []} if name == "python" else {})
     assert GOLD not in str(provider.requests)
 
 
