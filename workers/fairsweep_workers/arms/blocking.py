@@ -86,7 +86,7 @@ class LoopGuard:
     def __init__(self) -> None:
         stopwatch = Stopwatch()
         self._loop_clock, self._meter = stopwatch.loop_clock, ThreadMeter(stopwatch)
-        self._answers = 0
+        self._answers, self._is_awake = 0, False
         self._callback: asyncio.Handle | None = None
         self._held, self._samples = 0.0, 0
         self._has_signal = _claim_signal()
@@ -103,27 +103,39 @@ class LoopGuard:
         """Blame this answer for whatever the current task, and those that it starts, hold up."""
         _answer.set(_Answer(channel, conduct))
         self._answers += 1
-        if self._answers == 1:
-            sampler.add(self._sample)
-            self._wind(_SHUT_OUT_S)
+        if not self._is_awake:
+            self._wake()
         try:
             yield
         finally:
             self._answers -= 1
-            if not self._answers:
-                sampler.remove(self._sample)
-                self._wind(0)
+
+    def _wake(self) -> None:
+        self._is_awake = True
+        sampler.add(self._sample)
+        self._wind(_SHUT_OUT_S)
+
+    def _rest(self) -> None:
+        sampler.remove(self._sample)
+        self._wind(0)
+        self._is_awake, self._callback = False, None
+        if self._answers:  # one began meanwhile
+            self._wake()
 
     def _wind(self, seconds: float) -> None:
         if self._has_signal:
             signal.setitimer(signal.ITIMER_VIRTUAL, seconds, seconds)
 
     def _sample(self) -> None:
-        self._wind(_SHUT_OUT_S if self._answers else 0)
+        if not self._answers:
+            self._rest()
+            return
+        self._wind(_SHUT_OUT_S)
         stack = _stack(self._meter.ident) if self._loop_clock.is_stalled else []
         callback: Any = stack[-1].f_locals.get("self") if stack else None
         answer = callback._context.get(_answer) if callback else None
-        if answer is None or _is_ours(stack):
+        is_here = answer and answer.channel.clock.stopwatch.loop_clock is self._loop_clock
+        if not (answer and is_here) or _is_ours(stack):
             self._callback = None
         elif callback is self._callback:
             self._charge(answer, stack)
@@ -189,7 +201,8 @@ def _claim_signal() -> bool:
         return False
     if signal.getsignal(_SIGNAL) == signal.SIG_DFL:
         signal.signal(_SIGNAL, _on_signal)
-        atexit.register(signal.setitimer, signal.ITIMER_VIRTUAL, 0)
+        # Python's exit restores the default, which is to die of it.
+        atexit.register(signal.signal, _SIGNAL, signal.SIG_IGN)
     return signal.getsignal(_SIGNAL) is _on_signal
 
 
