@@ -1,0 +1,98 @@
+"""The page on which people label a run's drawn answers, one at a time and blind."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping
+from functools import partial
+
+from aiohttp import web
+
+from fairsweep.dashboard.links import run_link
+from fairsweep.dashboard.reading import ledger_of
+from fairsweep.dashboard.rendering import page
+from fairsweep.dashboard.runs import Run
+from fairsweep.labelling.drawing import MOST_ITEMS, chosen_check, draw, labellable
+from fairsweep.labelling.material import Material
+from fairsweep.labelling.queue import Queue
+from fairsweep.labelling.words import LONGEST_NAME, labeller
+from fairsweep.ledger.labels import add_items, read_items
+from fairsweep_definitions.errors import InputError
+
+Fields = Mapping[str, str]
+
+
+class LabelPage:
+    """The handlers of that page. `run_of` finds the run that a request names."""
+
+    def __init__(self, run_of: Callable[[web.Request], Awaitable[Run]]) -> None:
+        self._run = run_of
+
+    def add_to(self, app: web.Application, prefix: str) -> None:
+        app.router.add_get(f"{prefix}/label", self.show)
+        app.router.add_post(f"{prefix}/label", partial(self.act, _give))
+        app.router.add_post(f"{prefix}/draw", partial(self.act, _draw))
+
+    async def show(self, request: web.Request) -> web.Response:
+        return await asyncio.to_thread(_page, await self._run(request), request.query)
+
+    async def act(self, action: Callable[[Run, Fields], str], request: web.Request) -> web.Response:
+        form = {name: str(value) for name, value in (await request.post()).items()}
+        raise web.HTTPSeeOther(await asyncio.to_thread(action, await self._run(request), form))
+
+
+def _page(run: Run, query: Fields) -> web.Response:
+    by = labeller(query["by"]) if query.get("by", "").strip() else ""
+    again = "skipped" in query
+    with ledger_of(run) as ledger:
+        plan = ledger.plan
+        checks = labellable(plan)
+        begun = (item.check for item in reversed(read_items(ledger.folder)) if item.check in checks)
+        check = chosen_check(plan, query.get("check") or next(begun, next(iter(checks), None)))
+        queue = Queue(ledger, check, by)
+        if "item" in query:
+            place = queue.at(query["item"])
+        else:
+            place = queue.next(query.get("after"), skipped=again)
+    material = Material(plan, check)
+    return page(
+        "label.html",
+        run=run,
+        checks=checks,
+        check=check,
+        by=by,
+        again=again,
+        counts=queue.counts(),
+        previous=place.previous and place.previous.id,
+        item=place.drawn and place.drawn.item.id,
+        given=place.drawn and place.drawn.item.latest_by(by),
+        texts=material.texts(place.drawn) if place.drawn else {},
+        images=place.drawn.record.case.images if place.drawn else [],
+        rubrics=material.rubrics,
+        most_items=MOST_ITEMS,
+        longest_name=LONGEST_NAME,
+    )
+
+
+def _give(run: Run, form: Fields) -> str:
+    by, item = _name(form), form.get("item", "")
+    with ledger_of(run) as ledger:
+        check = chosen_check(ledger.plan, form.get("check"))
+        Queue(ledger, check, by).give(item, form.get("label", ""))
+    return run_link(run.id, "label", check=check, by=by, after=item, skipped=form.get("skipped"))
+
+
+def _draw(run: Run, form: Fields) -> str:
+    by, count = _name(form), form.get("count", "")
+    if not count.isdecimal() or len(count) > 12:
+        raise InputError("the number of answers to draw must be a whole number")
+    with ledger_of(run) as ledger:
+        check = chosen_check(ledger.plan, form.get("check"))
+        drawn = draw(ledger, check, int(count), only_new=True)
+        add_items(ledger.folder, (each.item for each in drawn))
+    return run_link(run.id, "label", check=check, by=by)
+
+
+def _name(form: Fields) -> str:
+    """The login of whoever started the dashboard says nothing about who is at the page."""
+    if not form.get("by", "").strip():
+        raise InputError("a label needs its labeller's name", fix="Give yours on the page.")
+    return labeller(form["by"])

@@ -1,0 +1,1 @@
+"""Having people label a random sample of a run's answers, blind."""
