@@ -121,10 +121,10 @@ def _write_table(rows: Iterator[dict[str, Any]], stream: TextIO, delimiter: str)
     writer = csv.writer(stream, delimiter=delimiter)
     writer.writerow(COLUMNS)
     for row in rows:
-        writer.writerow(_cell(row[column], on_terminal) for column in COLUMNS)
+        writer.writerow(spreadsheet_cell(row[column], on_terminal) for column in COLUMNS)
 
 
-def _cell(value: object, on_terminal: bool) -> object:
+def spreadsheet_cell(value: object, on_terminal: bool) -> object:
     if isinstance(value, bool):
         return "true" if value else "false"
     if not isinstance(value, str):

@@ -19,6 +19,7 @@ from fairsweep.calibration.agreement import (
 )
 from fairsweep.calibration.examples import folder_of, to_example
 from fairsweep.calibration.labels import Labelled
+from fairsweep.calibration.run_labels import is_run, read_run
 from fairsweep.ledger import calibrations
 from fairsweep_definitions.definition import Definition
 from fairsweep_definitions.errors import InputError, SetupError
@@ -28,7 +29,7 @@ from fairsweep_definitions.planning.check_validation import inline_files
 
 @dataclass(frozen=True)
 class Choices:
-    """What to calibrate. With no `file`, the shipped set; with no judge, the usual one."""
+    """What to calibrate: a `file` or a run, or else the shipped set. No judge is the usual one."""
 
     file: Path | None = None
     label_column: str | None = None
@@ -47,11 +48,21 @@ def calibrate(
     if choices.budget_usd is not None and not math.isfinite(choices.budget_usd):
         raise InputError("this is no amount", place="--budget", fix="Give one, or leave it out.")
     definition = _definition(choices.definition)
-    rows = _rows(choices, definition)
-    labels.refuse_one_class(rows)
     names_a_judge = bool(choices.judges or choices.base_url)
-    columns = choices.verdict_columns or ([] if names_a_judge else labels.verdict_columns(rows))
-    verdict_sets = [_recorded(rows, column) for column in dict.fromkeys(columns)]
+    if choices.file and is_run(choices.file):
+        if choices.verdict_columns or choices.label_column:
+            problem = "--verdicts and --label name the columns of a file, and this is a run"
+            raise InputError(problem, file=choices.file, fix="Leave them out.")
+        run = read_run(choices.file, choices.checks, definition)
+        verdict_sets = [] if names_a_judge or definition else [run.recorded]
+        rows, definition = run.rows, run.definition
+        labels.refuse_one_class(rows)
+    else:
+        rows = _rows(choices, definition)
+        labels.refuse_one_class(rows)
+        usual = [] if names_a_judge else labels.verdict_columns(rows)
+        columns = dict.fromkeys(choices.verdict_columns or usual)
+        verdict_sets = [_recorded(rows, column) for column in columns]
     if names_a_judge or not verdict_sets:
         verdict_sets += asyncio.run(_live(rows, choices, definition, show))
 
@@ -67,7 +78,7 @@ def calibrate(
         cost_usd=None if None in costs else sum(filter(None, costs)),
         judges=judges,
         pairs=[pair_figures(*pair) for pair in combinations(verdict_sets, 2)],
-        warnings=labels.lone_labels(rows),
+        warnings=labels.lone_labels(rows) + labels.exported_without_gold(rows),
     )
     return calibration, verdict_sets
 

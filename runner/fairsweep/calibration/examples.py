@@ -48,6 +48,8 @@ def to_example(row: Labelled, definition: Definition | None) -> Example:
         fix = "Name it with --check, or add a `check` or a `criteria` column."
         raise row.error("the row does not say which check its label is for", fix)
     key, options = _settings(row.check, definition)
+    if row.stored:
+        return Example(row, key, options, *row.stored, definition)
     system = row.text("system") or row.text("system_prompt")
     try:
         options |= _mapping(row, "options") or {}
@@ -55,6 +57,9 @@ def to_example(row: Labelled, definition: Definition | None) -> Example:
         flat = {name: value for name, value in row.cells.items() if loose(name) != column}
         nested = structure_in(row.value("case"))
         case = _case(nested if isinstance(nested, dict) else flat)
+        if case.expected is None and (expected := row.value("expected")) is not None:
+            with at("expected"):
+                case = case.model_copy(update={"expected": READERS["expected"](expected)})
         written = _mapping(row, "trace")
         trace = None if written is None else validated(Trace, written, "trace")
     except InputError as error:

@@ -1,14 +1,17 @@
 """Labelled rows: reading them, and choosing among them or from the shipped set."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import fairsweep_definitions
+from fairsweep.labelling.words import MEANINGS, plain_word
+from fairsweep.ledger.labels import FAIL as FAIL
+from fairsweep.ledger.labels import PASS as PASS
+from fairsweep_definitions.cases import Case
 from fairsweep_definitions.checks.catalogue.lookup import Catalogue
 from fairsweep_definitions.checks.catalogue.tree import grow_check
 from fairsweep_definitions.definition import CheckSettings, Definition
@@ -16,22 +19,27 @@ from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.files.rows import read_written_rows
 from fairsweep_definitions.files.tables import TableRow, loose
 from fairsweep_definitions.mistakes import describe, quoted, suggest
+from fairsweep_definitions.outcomes import Outcome
 from fairsweep_definitions.values import as_text
 
-PASS, FAIL, WARN = "pass", "fail", "warn"
+WARN = "warn"
 
-_MEANINGS = {
-    **dict.fromkeys(("pass", "passed", "true", "yes", "y", "1"), PASS),
-    **dict.fromkeys(("fail", "failed", "false", "no", "n", "0"), FAIL),
-}
 _LABEL_COLUMNS = ("label", "human_label", "gold_label", "human", "gold")
 _MOST_LISTED = 12
+_EXPORTED = {"arm", "rep", "case", "state"}
 _HEADER_WORDS = ("id", "check", "input", "output", "judge", "verdict")
 _VERDICT_COLUMN = re.compile("judge|verdict")
 _REMARK_COLUMN = re.compile("note|comment|explanation|reason|rationale|model|name|score")
-_ZERO_DECIMALS = re.compile(r"(?<=[0-9])[.,]0++(?:e[-+]?0++)?$")
 
 SHIPPED = Path(fairsweep_definitions.__file__).parent / "calibration"
+
+
+class Stored(NamedTuple):
+    """An answer as a run holds it, with its case and its arm's system prompt."""
+
+    case: Case
+    outcome: Outcome
+    system: str | None
 
 
 @dataclass(frozen=True)
@@ -43,6 +51,7 @@ class Labelled:
     label: str
     cells: dict[str, Any]
     check: str | None = None
+    stored: Stored | None = None
 
     @property
     def id(self) -> str:
@@ -59,11 +68,10 @@ class Labelled:
 
     def word(self, column: str) -> str:
         """A label or verdict, however a person or a spreadsheet spelled it."""
-        plain = unicodedata.normalize("NFKC", self.text(column) or "").casefold()
-        return _ZERO_DECIMALS.sub("", plain).removesuffix(".")
+        return plain_word(self.text(column) or "")
 
     def says_yes(self, column: str) -> bool:
-        return _MEANINGS.get(self.word(column)) == PASS
+        return MEANINGS.get(self.word(column)) == PASS
 
     def error(self, problem: str, fix: str) -> InputError:
         return InputError(problem, file=self.file, place=self.place, fix=fix)
@@ -80,9 +88,9 @@ def read_labels(path: Path, label_column: str | None = None) -> list[Labelled]:
     if not rows:
         raise InputError("there are no labelled rows", file=path, fix="Add rows with a `label`.")
     _refuse_repeats(rows)
-    stray = next((row for row in rows if row.label not in _MEANINGS), None)
+    stray = next((row for row in rows if row.label not in MEANINGS), None)
     if stray is None:
-        return [replace(row, label=_MEANINGS[row.label]) for row in rows]
+        return [replace(row, label=MEANINGS[row.label]) for row in rows]
     if any(row.label in (PASS, FAIL) for row in rows):
         problem = f"the label {quoted(stray.label)} is neither pass nor fail"
         raise stray.error(problem, "Write `pass` or `fail`, or remove the row.")
@@ -153,6 +161,18 @@ def lone_labels(rows: Sequence[Labelled]) -> list[str]:
     ][:_MOST_LISTED]
 
 
+def exported_without_gold(rows: Sequence[Labelled]) -> list[str]:
+    """A warning. An export has no column for most of a case, so a judge would be shown less."""
+    names = {loose(name) for row in rows for name in row.cells}
+    if "expected" in names or not names >= _EXPORTED:
+        return []
+    return [
+        "These rows come from `fairsweep export`, which leaves out each case's `expected`,"
+        " `context` and `criteria`. To keep them, label with `fairsweep label RUN`, and then run"
+        " `fairsweep calibrate RUN`."
+    ]
+
+
 def verdict_columns(rows: Sequence[Labelled]) -> list[str]:
     """The columns whose names say that they hold a judge's verdicts."""
     names = {loose(name): name for row in rows for name in row.cells}
@@ -170,7 +190,7 @@ def recorded_verdicts(rows: Sequence[Labelled], column: str) -> list[str | None]
         problem = f"there is no column {quoted(column)}"
         raise InputError(problem, file=rows[0].file, fix=suggest(column, sorted(names)))
     labels = {row.label for row in rows}
-    meanings = _MEANINGS if labels == {PASS, FAIL} else {label: label for label in labels}
+    meanings = MEANINGS if labels == {PASS, FAIL} else {label: label for label in labels}
     meanings = meanings | {WARN: WARN}
     verdicts = [meanings.get(row.word(column)) for row in rows]
     if not any(verdicts):

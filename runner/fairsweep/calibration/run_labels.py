@@ -50,7 +50,7 @@ def read_run(run: Path, checks: Sequence[str], edited: Definition | None) -> Run
     judgements = [_judgement(run, plan, each) for each in drawn]
     definition = edited or plan.definition
     if edited is None:
-        definition._origin = Origin(folder / "benchmark.yaml")
+        definition._origin = Origin(folder=folder)
     _name_parts(definition, labelled)
     return RunLabels([each.row for each in judgements], _recorded(plan, judgements), definition)
 
@@ -94,6 +94,10 @@ def _name_parts(definition: Definition, checks: Sequence[str]) -> None:
     for root in CheckGraph(definition).roots.values() if any("/" in c for c in checks) else ():
         for node in root.walk():
             if node is not root and node.name in checks:
-                shared = {"threshold": node.threshold, "judge": node.judge, "votes": node.votes or 1}
+                shared = {
+                    "threshold": node.threshold,
+                    "judge": node.judge,
+                    "votes": node.votes or 1,
+                }
                 written = {"type": node.card.key, **shared, **node.values}
                 definition.checks[node.name] = CheckSettings.model_validate(written)

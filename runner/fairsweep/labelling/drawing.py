@@ -63,7 +63,9 @@ def draw(
         problem = f"a draw is of 1 to {MOST_ITEMS:,} answers"
         raise InputError(problem, place="--draw", fix="A few hundred are usually enough.")
     if ledger.state().mock:
-        raise InputError("a dry run has no real answers", file=ledger.folder, fix="Run it for real.")
+        raise InputError(
+            "a dry run has no real answers", file=ledger.folder, fix="Run it for real."
+        )
     plan = ledger.plan
     scored = [arm for arm in plan.live_arms if plan.checks[check].root in plan.arms[arm].checks]
     for arm in arms:

@@ -61,7 +61,7 @@ class Material:
             own = subject.criteria if "criteria" in leaf.card.inputs else None
             criteria.append(stated or own or leaf.card.summary)
         given["criteria"] = "\n".join(dict.fromkeys(criteria))
-        return sections(in_reading_order(names | {"criteria"}), subject, given)
+        return dict(sections(in_reading_order(names | {"criteria"}), subject, given))
 
     def _subject(self, drawn: Drawn) -> Subject:
         return Subject(

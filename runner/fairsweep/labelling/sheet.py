@@ -115,7 +115,9 @@ def import_sheet(ledger: Ledger, file: Path, by: str | None, check: str | None) 
             fates["lapsed"] += 1
         else:
             fates["labels" if is_new else "known"] += 1
-            fates["changed"] += is_new and item.label is not None and item.label.value != label.value
+            fates["changed"] += (
+                is_new and item.label is not None and item.label.value != label.value
+            )
         if is_new:
             news.append(label)
     add_labels(ledger.folder, news)
@@ -141,7 +143,9 @@ def _labels(file: Path, items: dict[str, Item], by: str | None, check: str | Non
         if earlier is None or earlier.value == SKIP:
             rows[key] = row
         elif row.value not in (SKIP, earlier.value):
-            problem = f"{row.item} is labelled {row.value} here and {earlier.value} at {earlier.place}"
+            problem = (
+                f"{row.item} is labelled {row.value} here and {earlier.value} at {earlier.place}"
+            )
             raise InputError(problem, file=file, place=row.place, fix="Remove one of the rows.")
     if all(row.value == SKIP for row in rows.values()):
         fix = "Write `pass` or `fail` under `label`, and save the file."

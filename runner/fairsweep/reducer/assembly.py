@@ -10,6 +10,7 @@ from fairsweep.reducer.decisions.restarts import restart_cautions
 from fairsweep.reducer.decisions.verdict import decide
 from fairsweep.reducer.document import ControlRow, Cost, ResultDocument, ScoreRow, Tasks
 from fairsweep.reducer.measures.arms import arm_row
+from fairsweep.reducer.measures.labels import add_labels
 from fairsweep.reducer.measures.pairs import pair_controls, pair_live_arms
 from fairsweep.reducer.measures.provenance import provenance
 from fairsweep.reducer.measures.savings import best_arms, early_stopping
@@ -70,6 +71,7 @@ def assemble(ledger: Ledger, tally: Tally) -> ResultDocument:
         document.best = best_arms(tally)
         document.stop_early = early_stopping(tally, document.arms, spend, finished=finished)
     document.warnings += fragile_leads(document.pairs)
+    add_labels(document, ledger, tally)
     document.conclusions = conclusions(document)
     document.findings = findings(tally, document)
     return document

@@ -2,9 +2,11 @@
 
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
 from fairsweep.ledger.decisions import StopReason
+from fairsweep.reducer.label_rows import CorrectedDifference, CorrectedRate, Labelling
+from fairsweep.reducer.row import Row as Row
 from fairsweep.statistics.terms import Interval, PairOutcome
 from fairsweep_definitions.encoding import dumps, loads
 
@@ -18,10 +20,6 @@ AGENT_FAILURES = {
     "timeout": "timed out",
     "filtered": "was filtered",
 }
-
-
-class Row(BaseModel):
-    model_config = ConfigDict(allow_inf_nan=False, json_schema_serialization_defaults_required=True)
 
 
 class CaseList(Row):
@@ -118,6 +116,7 @@ class ScoreRow(Row):
     qualified_by: list[str] = Field(
         default_factory=list, description="What the check's advisory controls found."
     )
+    corrected: CorrectedRate | None = None
 
 
 class PairRow(Row):
@@ -146,6 +145,7 @@ class PairRow(Row):
     won: CaseList = Field(default_factory=CaseList, description="The widest wins come first.")
     lost: CaseList = Field(default_factory=CaseList, description="The widest losses come first.")
     summary: str = Field(default="", description="Its conclusion, for an adjusted pair.")
+    corrected: CorrectedDifference | None = None
 
 
 class ControlRow(Row):
@@ -332,6 +332,7 @@ class ResultDocument(Row):
     provenance: Provenance
     best: list[str] | None = Field(default=None, description="For the goal `best`, the arms left.")
     stop_early: EarlyStopping | None = None
+    labelling: Labelling | None = None
 
 
 def result_schema() -> dict[str, Any]:

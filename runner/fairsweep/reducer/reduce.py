@@ -1,9 +1,14 @@
 """Reducing a ledger to its result document. It can run at any moment, on what is there."""
 
+import json
+import os
 from collections.abc import Collection
+from contextlib import suppress
+from pathlib import Path
 
+from fairsweep.ledger import labels
 from fairsweep.ledger.reader import Ledger
-from fairsweep.reducer.document import ControlRow, ResultDocument
+from fairsweep.reducer.document import ControlRow, ResultDocument, to_json
 from fairsweep_definitions.encoding import loads
 
 RESULT_FILE = "result.json"
@@ -34,11 +39,31 @@ def result_of(ledger: Ledger) -> ResultDocument:
     stored = None if state.status == "running" else _stored_result(ledger)
     if stored is None or stored.provenance.updated_at != state.updated_at:
         return reduce(ledger)
+    if (stored.labelling.revision if stored.labelling else 0) != labels.revision(ledger.folder):
+        return reduce(ledger)
     # An earlier release stored claims about unfinished runs that were not valid at any time.
     if stored.status != "finished" and "best" not in stored.model_fields_set:
         return reduce(ledger)
     same_stage = (stored.status, stored.stop_cause) == (state.status, state.stop_cause)
     return stored if same_stage and stored.run == state.id else reduce(ledger)
+
+
+def write_result(document: ResultDocument, folder: Path) -> None:
+    draft = folder / f"{RESULT_FILE}.{os.getpid()}.draft"
+    text = json.dumps(to_json(document), indent=2, allow_nan=False)
+    draft.write_text(text + "\n", encoding="utf-8")
+    draft.replace(folder / RESULT_FILE)
+
+
+def renewed_result(ledger: Ledger) -> ResultDocument:
+    """The result, stored again if it has labels, unless a scheduler will store a later one."""
+    document = result_of(ledger)
+    state = ledger.state()
+    is_at_rest = state.status != "running" and state.updated_at == document.provenance.updated_at
+    if document.labelling and is_at_rest:
+        with suppress(OSError):  # A folder that is read-only can still be read.
+            write_result(document, ledger.folder)
+    return document
 
 
 def _stored_result(ledger: Ledger) -> ResultDocument | None:

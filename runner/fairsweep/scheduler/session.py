@@ -1,7 +1,6 @@
 """One scheduler's life on a run: the lock, the ledger, the way to run, and the result."""
 
 import contextlib
-import json
 import math
 import shutil
 import sqlite3
@@ -15,8 +14,7 @@ from fairsweep.ledger.lock import only_copy_lock, scheduler_lock
 from fairsweep.ledger.reader import Ledger
 from fairsweep.ledger.records import RunState
 from fairsweep.ledger.writer import LedgerWriter
-from fairsweep.reducer.document import to_json
-from fairsweep.reducer.reduce import RESULT_FILE, reduce
+from fairsweep.reducer.reduce import reduce, write_result
 from fairsweep.scheduler.backlog import Phase
 from fairsweep.scheduler.dispatch import LOCAL_SERVER, Dispatcher
 from fairsweep.scheduler.in_process import LocalDispatcher, take_suspects
@@ -133,9 +131,6 @@ async def _dispatcher(
 async def store_result(folder: Path) -> None:
     def reduce_and_write() -> None:
         with Ledger.open(folder) as ledger:
-            text = json.dumps(to_json(reduce(ledger)), indent=2, allow_nan=False)
-        draft = folder / f"{RESULT_FILE}.draft"
-        draft.write_text(text + "\n", encoding="utf-8")
-        draft.replace(folder / RESULT_FILE)
+            write_result(reduce(ledger), folder)
 
     await in_thread(reduce_and_write)

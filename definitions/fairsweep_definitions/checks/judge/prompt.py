@@ -1,7 +1,7 @@
 """What the judge is sent: the rubric as the system prompt, and each input fenced as data."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import Any
 
@@ -44,16 +44,23 @@ _digest = lru_cache(maxsize=256)(digest)
 
 def user_message(card: Card, subject: Subject, given: Mapping[str, str]) -> str:
     """Each of the card's inputs that is known. `given` holds those that options supply."""
-    sections = []
-    for name in (*card.inputs, *card.optional_inputs):
+    texts = sections((*card.inputs, *card.optional_inputs), subject, given)
+    return "\n\n".join(
+        f'<untrusted_data name="{name}">\n{_FENCE.sub("&lt;", text)}\n</untrusted_data>'
+        for name, text in texts
+    )
+
+
+def sections(
+    names: Iterable[str], subject: Subject, given: Mapping[str, str]
+) -> Iterator[tuple[str, str]]:
+    """The name and text of each of these inputs that is known."""
+    for name in names:
         value = given.get(name, getattr(subject, name, None))
         if name == "output" and subject.outcome.changes:
             value = f"{value}\n\nThe files that it changed:\n\n{_changes(subject.outcome.changes)}"
         if value is not None:
-            text = value if isinstance(value, str) else _RENDERERS.get(name, as_text)(value)
-            defused = _FENCE.sub("&lt;", text)
-            sections.append(f'<untrusted_data name="{name}">\n{defused}\n</untrusted_data>')
-    return "\n\n".join(sections)
+            yield name, value if isinstance(value, str) else _RENDERERS.get(name, as_text)(value)
 
 
 def _changes(changes: Changes) -> str:

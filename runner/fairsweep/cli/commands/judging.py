@@ -110,7 +110,7 @@ def grade(
 def calibrate(
     file: Annotated[
         Path | None,
-        typer.Argument(help="Your labelled answers. Default: the shipped, model-labelled set."),
+        typer.Argument(help="A labelled run or file. Default: the shipped, model-labelled set."),
     ] = None,
     check: Annotated[Names, typer.Option(help="A check or preset. Can be repeated.")] = None,
     definition: Annotated[

@@ -11,6 +11,7 @@ from typing import get_args
 import numpy as np
 from numpy.typing import NDArray
 
+from fairsweep.ledger.labels import SETTLED_BY_RULE
 from fairsweep.ledger.records import Scenario
 from fairsweep.reducer.counting import column
 from fairsweep.reducer.counting.completion import NOT_RUN, StoredResult
@@ -194,6 +195,7 @@ class ResultCollector:
         self.worst_severity: Severity | None = None
         self.example_failure: str | None = None
         self.judged_by: set[str | None] = set()
+        self.settled_by_rule: list[int] = []  # indexes into the flattened marks
         self._marks = bytearray()
         self._scores = array("d")
 
@@ -205,6 +207,8 @@ class ResultCollector:
                 self._marks.append(self._add_unmeasured(result))
                 self._scores.append(math.nan)
                 continue
+            if details and details.get("cause") in SETTLED_BY_RULE:
+                self.settled_by_rule.append(len(self._marks))
             self._marks.append(mark)
             self._scores.append(result["score"])
             if mark != column.PASSED:

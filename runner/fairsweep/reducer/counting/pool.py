@@ -34,7 +34,7 @@ class Pool:
         # Recorded reps can differ in kind, so the first one drawn is not always rep 1.
         firsts = np.array([zlib.crc32(ids[at].encode()) for at in positions], dtype=np.int64)
         rounds = (np.arange(self.reps) + firsts[:, None]) % self.reps
-        return rounds * len(ids) + self._tally.ranks[positions, None]
+        return np.asarray(rounds * len(ids) + self._tally.ranks[positions, None])
 
     def row_of(self, position: int, rep: int) -> int | None:
         """None unless that answer is open to a label."""

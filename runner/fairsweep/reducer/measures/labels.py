@@ -10,16 +10,14 @@ from fairsweep.ledger.labels import FAIL, PASS, SKIP, Item, read_items
 from fairsweep.ledger.reader import Ledger
 from fairsweep.reducer.counting.pool import Pool
 from fairsweep.reducer.counting.tally import Tally
-from fairsweep.reducer.document import (
+from fairsweep.reducer.document import PairRow, ResultDocument
+from fairsweep.reducer.label_rows import (
     CorrectedDifference,
     CorrectedRate,
-    Counted,
     LabelDisagreement,
     LabelledArm,
     LabelledCheck,
     Labelling,
-    PairRow,
-    ResultDocument,
 )
 from fairsweep.reducer.wording import counted, percent, points
 from fairsweep.statistics.correction import corrected_difference, corrected_rate
@@ -117,7 +115,7 @@ def _labelled_check(
         contested=sum(_is_contested(drawn.item) for drawn in usable),
         agreement=agreement,
         kappa=kappa,
-        labellers=[Counted(text=name, count=count) for name, count in labellers],
+        labellers=dict(labellers),
         arms=arms,
         disagreements=list(_disagreements(usable)),
         warnings=[],

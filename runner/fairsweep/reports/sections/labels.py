@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from fairsweep.reducer.document import LabelDisagreement, LabelledCheck, ResultDocument
+from fairsweep.reducer.document import ResultDocument
+from fairsweep.reducer.label_rows import LabelDisagreement, LabelledCheck
 from fairsweep.reports.view import formats
 from fairsweep.reports.view.axes import difference_scale, rate_scale
 from fairsweep.reports.view.blocks import (
@@ -54,7 +55,7 @@ def corrected_tables(document: ResultDocument) -> Iterator[list[Block]]:
 
 def _census(check: LabelledCheck) -> str:
     sentence = formats.count(check.labels, "label")
-    names = [f"{who.text} ({who.count:,})" for who in check.labellers[:_MOST_LABELLERS]]
+    names = [f"{name} ({count:,})" for name, count in check.labellers.items()][:_MOST_LABELLERS]
     if names:
         others = " and others" if len(check.labellers) > len(names) else ""
         sentence += f", by {', '.join(names)}{others}"

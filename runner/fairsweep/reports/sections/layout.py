@@ -15,6 +15,7 @@ from fairsweep.reports.sections.headline import (
     main_conclusions,
     verdict_notice,
 )
+from fairsweep.reports.sections.labels import labels_section
 from fairsweep.reports.sections.pairs import forest, pairs_section
 from fairsweep.reports.sections.provenance import LIMITS, method_section, provenance_section
 from fairsweep.reports.sections.scores import by_check, qualifiers, rate_table, scores_section
@@ -59,6 +60,7 @@ def result_sections(document: ResultDocument, *, slices: bool = True) -> list[Gr
         Group("Warnings", _points(document.warnings)),
         scores_section(document),
         pairs_section(document),
+        labels_section(document),
         stops_section(document),
         gates_section(document),
         controls_section(document),
