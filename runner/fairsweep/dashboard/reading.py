@@ -43,7 +43,7 @@ class ReadingPages:
 
 
 def _cases_page(run: Run, search: Search) -> web.Response:
-    with _ledger_of(run) as ledger:
+    with ledger_of(run) as ledger:
         plan = ledger.plan
         if search.filter not in FILTERS:
             fix = f"Choose one of: {', '.join(FILTERS)}."
@@ -56,7 +56,7 @@ def _cases_page(run: Run, search: Search) -> web.Response:
 
 
 def _case_page(run: Run, case_id: str) -> web.Response:
-    with _ledger_of(run) as ledger:
+    with ledger_of(run) as ledger:
         try:
             view = case_view(ledger, case_id, Completer(ledger, pool=False))
         except InputError as error:
@@ -65,7 +65,7 @@ def _case_page(run: Run, case_id: str) -> web.Response:
 
 
 @contextmanager
-def _ledger_of(run: Run) -> Iterator[Ledger]:
+def ledger_of(run: Run) -> Iterator[Ledger]:
     if run.folder is None:
         raise InputError(
             "this run's cases are in its folder, on the scheduler's machine",

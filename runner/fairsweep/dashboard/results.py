@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fairsweep.dashboard.runs import Run
+from fairsweep.ledger import labels
 
 # After a reduction, rest for this many times its length: the scheduler needs the machine more.
 _REST_RATIO = 3
@@ -59,9 +60,10 @@ class ResultCache:
 def stamp(run: Run) -> tuple[object, ...]:
     """A value that changes whenever the run's results may have."""
     status = run.status
+    labelled = run.folder and labels.changed_at(run.folder)
     if status["status"] == "running":
-        return ("running", *status["tasks"].values())
-    return (status["status"], status["updated_at"])
+        return ("running", *status["tasks"].values(), labelled)
+    return (status["status"], status["updated_at"], labelled)
 
 
 def _is_due(results: Results | None, run: Run) -> bool:

@@ -80,6 +80,14 @@ def revision(folder: Path) -> int:
         return int(store.execute(query).fetchone()[0]) if store else 0
 
 
+def changed_at(folder: Path) -> int | None:
+    """The file's time in nanoseconds. Unlike `revision`, it never waits for a writer."""
+    try:
+        return (folder / LABELS_FILE).stat().st_mtime_ns
+    except OSError:
+        return None
+
+
 def add_items(folder: Path, items: Iterable[Item]) -> None:
     rows = [(item.id, item.check, item.arm, item.case, item.rep, item.answer) for item in items]
     with _writing(folder) as store:

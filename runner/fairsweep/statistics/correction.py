@@ -62,7 +62,7 @@ def corrected_rate(sample: Sample, *, use_judge: bool = True) -> Estimate:
         rate = min(max(term.value, 0.0), 1.0)
         # The exact interval of the plain sample that would be as precise (Korn and Graubard).
         worth = rate * (1 - rate) / max(_variance(term, labelled) + unseen, TIE**2)
-        count = min(max(worth, labelled), cases)
+        count = min(max(int(worth), labelled), cases)
         return Estimate(rate, clopper_pearson(rate * count, count))
 
     alone, shift = _terms(sample)
