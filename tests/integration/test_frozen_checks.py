@@ -71,7 +71,7 @@ def test_an_upgrade_changes_nothing_in_a_resumed_run(stopped, provider, install)
     install(**{"coherence": NEW_RUBRIC, "user-experience": FEWER_PARTS})
     result = resumed(stopped)
     assert (result["tasks"], provider.counts["repeats"]) == (all_done(4), 0)
-    assert "newer rubric" not in json.dumps(provider.requests)
+    assert "newer rubric" not in str(provider.requests)
     assert [row["pass_rate"] for row in result["scores"] if row["check"] == "clear"] == [1]
     assert "installed" not in " ".join(result["warnings"])
 

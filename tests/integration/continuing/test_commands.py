@@ -75,7 +75,7 @@ def test_a_detached_run_is_stopped_by_command_and_goes_on(sweep, command, done, 
     wait_until((sweep.out / "result.json").exists, "the run has stopped")
     assert (read_status(sweep.out)["tasks"]["done"], sweep.provider.billed) == (done, billed)
     wait_until(lambda: not has_scheduler(sweep.out), "the scheduler has left")
-    assert sweep.buy() == {"adder": 2 * (5 - done)}
+    assert sweep.buy() == {"adder": 2 * 5 - billed}
 
 
 def test_resuming_a_finished_run_needs_no_provider_and_repeats_its_result(sweep):

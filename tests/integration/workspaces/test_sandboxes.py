@@ -140,7 +140,7 @@ def test_nothing_outlives_a_killed_run(tmp_path, sandbox, spawn):
     assert list(scratch.glob("fairsweep-*/*/workspace"))
     running.process.kill()
     wait_until(lambda: not processes_with(nap), "its processes have ended")
-    wait_until(lambda: not list(scratch.glob("fairsweep-*")), "its folders are gone")
+    wait_until(lambda: not list(scratch.glob("fairsweep-*/")), "its folders are gone")
     assert not sandbox or not podman({}, "ps", "--all", "--quiet")
 
 
