@@ -20,6 +20,12 @@ class Subset:
     reps: int | None = None
     budget_tier: str | None = None
 
+    def flags(self) -> list[str]:
+        """The same, as `fairsweep run` takes it."""
+        values = {"limit": self.limit, "reps": self.reps, "budget-tier": self.budget_tier}
+        flags = [f"--only={arm}" for arm in self.only] + [f"--tags={tag}" for tag in self.tags]
+        return flags + [f"--{name}={value}" for name, value in values.items() if value is not None]
+
 
 @dataclass
 class Benchmark:
@@ -31,6 +37,7 @@ class Benchmark:
     source: Path | None = None
     columns: dict[str, str] = field(default_factory=dict)  # By the field that each became.
     replays: dict[str, Replay] = field(default_factory=dict)  # By arm.
+    subset: Subset = field(default_factory=Subset)
 
     def outline(self) -> dict[str, Any]:
         """What a run of it would hold, as JSON data."""

@@ -9,13 +9,14 @@ import structlog
 
 from fairsweep.reports.view.formats import duration, money
 from fairsweep.terminal import printable
+from fairsweep.watching.advice import advise, is_stopping
+from fairsweep.watching.status import STARTING
 
 log = structlog.get_logger()
 
 _LINE_EVERY_S = 10
 # Workers take a moment to start, which is not worth a line.
 _QUIET_START_S = 4
-_STALLS = ("model down", "no worker", "throttled", "broker", "provider", "agent", "other runs")
 
 
 class Narrator:
@@ -34,7 +35,7 @@ class Narrator:
 
     def show(self, status: dict[str, Any]) -> None:
         if status["status"] == "running":
-            self._explain_wait(status["waiting_on"], status["waiting_detail"])
+            self._explain_wait(status)
             self._show_progress(status)
 
     def _show_progress(self, status: dict[str, Any]) -> None:
@@ -47,16 +48,21 @@ class Narrator:
         else:
             self.tell(progress_line(status))
 
-    def _explain_wait(self, cause: str | None, detail: str) -> None:
+    def _explain_wait(self, status: dict[str, Any]) -> None:
+        cause, detail = status["waiting_on"], status["waiting_detail"]
         just_begun = cause == "no worker" and time.monotonic() - self._began_at < _QUIET_START_S
-        if cause is None or cause in self._explained or just_begun:
+        if cause in (None, STARTING) or cause in self._explained or just_begun:
             return
         # A run of slow agents goes back and forth between two causes.
         self._explained = {cause} | (self._explained & {"provider", "agent"})
         if cause == "interrupted":
             self.tell("Stopping when the calls in flight are stored. Ctrl-C again leaves at once.")
-        else:
-            self.tell(f"{'Waiting' if cause in _STALLS else 'Stopping'}: {cause}. {detail}".strip())
+            return
+        self.tell(f"{'Stopping' if is_stopping(status) else 'Waiting'}: {cause}. {detail}".strip())
+        # Every other wait ends by itself.
+        if cause == "no worker":
+            for advice in advise(status):
+                self.tell(f"{advice.text}\n  {advice.command}")
 
 
 def progress_line(status: dict[str, Any]) -> str:

@@ -75,7 +75,7 @@ def prepare(source: Source, cut: Subset = _WHOLE) -> Benchmark:
     ids = {case.id for case in kept}
     file = folder / origin.file.name if origin.file else None
     return Benchmark(
-        plan, [case for case in cases if case.id in ids], folder, file, reader.sources, replays
+        plan, [case for case in cases if case.id in ids], folder, file, reader.sources, replays, cut
     )
 
 

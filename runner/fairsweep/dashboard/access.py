@@ -4,11 +4,14 @@ import hashlib
 import hmac
 import ipaddress
 from dataclasses import dataclass
+from urllib.parse import unquote
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
 HEALTH_PATH = "/healthz"
+# These hold nothing of any run, and the page that asks for the token needs them.
+_OPEN_PATHS = (HEALTH_PATH, "/dashboard.css", "/icon.svg")
 
 _RESPONSE_HEADERS = {
     "Content-Security-Policy": (
@@ -38,7 +41,7 @@ class Access:
             )
         if request.method not in ("GET", "HEAD") and _is_cross_site(request):
             raise web.HTTPForbidden(text="The dashboard takes actions from its own pages only.\n")
-        if self.token is None or request.path == HEALTH_PATH:
+        if self.token is None or request.path in _OPEN_PATHS:
             return await handler(request)
         return await _with_token(self.token, request, handler)
 
@@ -73,18 +76,29 @@ async def _with_token(token: str, request: web.Request, handler: Handler) -> web
     cookie = f"fairsweep-{request.url.port}"
     offered = (
         _digest(request.headers.get("Authorization", "").removeprefix("Bearer ")),
-        _digest(request.query.get("token", "")),
+        *map(_digest, _tokens_in_address(request)),
         request.cookies.get(cookie, ""),
     )
     if not any(each.isascii() and hmac.compare_digest(each, expected) for each in offered):
+        was_given = "token" in request.query or "Authorization" in request.headers
+        problem = "The dashboard needs its token."
+        if was_given or cookie in request.cookies:
+            problem = "That token is not this dashboard's, which may have restarted with a new one."
         raise web.HTTPUnauthorized(
-            text="The dashboard needs its token. Add ?token=TOKEN to the address.\n",
+            text=f"{problem} Open the address that it printed, or add ?token=TOKEN to this one.\n",
             headers={"WWW-Authenticate": "Bearer"},
         )
     response = await handler(request)
     if "token" in request.query:
         response.set_cookie(cookie, expected, httponly=True, samesite="Lax")
     return response
+
+
+def _tokens_in_address(request: web.Request) -> list[str]:
+    """A form encodes a token. One pasted into an address keeps its `+`, which would be a space."""
+    options = request.rel_url.raw_query_string.split("&")
+    pasted = [unquote(each.removeprefix("token=")) for each in options if each.startswith("token=")]
+    return [request.query.get("token", ""), *pasted]
 
 
 def _digest(text: str) -> str:

@@ -1,12 +1,45 @@
 """A status document in words, the same for the terminal and the page."""
 
+import shlex
 import time
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from fairsweep.dashboard.runs import Status
-from fairsweep.reports.view.blocks import Cell
-from fairsweep.reports.view.formats import ABSENT, count, duration, moment, money
+from fairsweep.reports.view.blocks import Cell, Tone
+from fairsweep.reports.view.formats import ABSENT, count, duration, moment, money, percent
+from fairsweep.watching.advice import is_stopping
+from fairsweep.watching.status import STARTING
+from fairsweep_definitions.stop_causes import StopCause
+
+STARTING_LABEL = Cell(STARTING, "plain")
+
+VERDICT_TONES: dict[str, Tone] = {
+    "PASS": "good",
+    "MEASURED": "plain",
+    "WARN": "warn",
+    "INDETERMINATE": "warn",
+    "FAIL": "bad",
+    "VOID": "bad",
+}
+_CHOSEN_STOPS = ("paused", "cancelled", "interrupted")
+_WAITS = {
+    STARTING: "Starting",
+    "no worker": "Waiting for a worker",
+    "other runs": "Waiting for room in a full fleet",
+    "throttled": "Throttled",
+    "model down": "Waiting for a model that is down",
+    "provider": "Waiting for the provider's reply",
+    "agent": "Waiting for an agent or a check",
+    "broker": "Waiting for Redis",
+    "scheduler gone": "Its scheduler is silent",
+}
+_EARLY_STOPS = {
+    "decided": "decided",
+    "dropped": "dropped",
+    "equivalent": "found equivalent",
+    "last_left": "the last one left",
+}
 
 
 class Figure(NamedTuple):
@@ -15,15 +48,79 @@ class Figure(NamedTuple):
     note: str = ""
 
 
+class BarPart(NamedTuple):
+    """The stretch of a progress bar for the tasks in one state."""
+
+    state: str
+    start: float
+    share: float
+
+
 def state_label(status: Status) -> Cell:
     cause = status["waiting_on"]
     if status["status"] == "finished":
         return Cell("finished", "plain")
+    if cause == STARTING:
+        return STARTING_LABEL
+    if is_stopping(status):
+        return Cell(f"stopping: {cause}", "warn")
+    if status["status"] == "running" and cause == "scheduler gone":
+        return Cell("scheduler silent", "bad")
     if status["status"] == "running":
         return Cell(f"waiting: {cause}", "warn") if cause else Cell("running", "good")
-    if cause in ("paused", "cancelled", "interrupted"):
+    if cause in _CHOSEN_STOPS:
         return Cell(cause, "warn")
     return Cell(f"stopped: {cause}" if cause else "stopped", "bad")
+
+
+def verdict_label(status: Status) -> Cell:
+    verdict = status["verdict"]
+    return Cell(verdict, VERDICT_TONES[verdict]) if verdict in VERDICT_TONES else Cell(ABSENT)
+
+
+def headline(status: Status) -> str:
+    """For a run with a `waiting_on`."""
+    cause: str = status["waiting_on"]
+    if is_stopping(status):
+        why = _explanation(cause)
+        return f"Stopping once the calls in flight are stored: {why}"
+    if status["status"] == "running":
+        return _WAITS.get(cause, f"Waiting: {cause}")
+    return cause.capitalize() if cause in _CHOSEN_STOPS else f"Stopped: {_explanation(cause)}"
+
+
+def lasting(status: Status) -> str:
+    """How long a run has been as it is, for a run with a `waiting_on`."""
+    if not (since := status["waiting_since"]):
+        return ""
+    return f"for {ago(since).removesuffix(' ago')}" if status["status"] == "running" else ago(since)
+
+
+def _explanation(cause: str) -> str:
+    """A later release may have published a cause that this one lacks."""
+    return next((each.explanation for each in StopCause if each == cause.replace(" ", "_")), cause)
+
+
+def sentence(text: str) -> str:
+    return f"{text[:1].upper()}{text[1:]}".rstrip(".") + "."
+
+
+def fleet(status: Status) -> str:
+    workers, broker = status["launch"]["local_workers"], status["broker"]
+    if workers:
+        return f"on {count(workers, 'local worker')}" + (f" and {broker}" if broker else "")
+    return f"on {broker}" if broker else "in one process"
+
+
+def dashboard_command(status: Status) -> str:
+    return shlex.join(["fairsweep", "dashboard", status["launch"]["folder"]])
+
+
+def stop_note(arm: Mapping[str, Any]) -> str:
+    """Why `stop_early` stopped an arm, if it did."""
+    if not (stop := arm["stopped"]):
+        return ""
+    return f"{_EARLY_STOPS[stop['reason']]} after {count(stop['cases'], 'case')}"
 
 
 def worker_label(worker: Mapping[str, Any]) -> Cell:
@@ -40,6 +137,21 @@ def finished_tasks(counts: Mapping[str, int]) -> int:
 
 def finished_share(counts: Mapping[str, int]) -> float:
     return finished_tasks(counts) / counts["planned"] if counts["planned"] else 1.0
+
+
+def bar_parts(counts: Mapping[str, int]) -> list[BarPart]:
+    parts, start = [], 0.0
+    for state in ("done", "errored", "spared"):
+        if counts[state]:
+            parts.append(BarPart(state, start, counts[state] / counts["planned"]))
+            start += parts[-1].share
+    return parts
+
+
+def progress_note(status: Status) -> str:
+    tasks = status["tasks"]
+    spared = f", {count(tasks['spared'])} spared" if tasks["spared"] else ""
+    return percent(finished_share(tasks)) + spared
 
 
 def ago(timestamp: float) -> str:
@@ -62,10 +174,13 @@ def figures(status: Status) -> list[Figure]:
         shown.append(_projected_bill(status))
     if status["status"] == "running":
         shown += [
-            _finish(status["projected_finish"]),
+            _finish(status),
             Figure("Throughput", rate(status["tasks_per_s"]), "finished tasks"),
             Figure("In flight", count(status["in_flight"]), f"{count(status['queued'])} queued"),
         ]
+    if spared := status["tasks"]["spared"]:
+        share = percent(spared / status["tasks"]["planned"])
+        shown.append(Figure("Spared tasks", count(spared), f"{share}, by stopping early"))
     return [
         *shown,
         _by_cause("Failed sends", status["retries"]),
@@ -90,18 +205,21 @@ def _spend(status: Status) -> Figure:
 def _projected_bill(status: Status) -> Figure:
     projected, budget = status["projected_usd"], status["budget_usd"]
     if projected is None:
-        note = "known once every arm has begun"
+        note = "known once every arm has done a task"
     elif budget is not None and projected > budget:
         note = f"{money(projected - budget)} more than the budget"
+    elif status["stops_early"]:
+        note = "if no more arms stop early"
     else:
         note = "at each arm's cost so far"
     return Figure("Projected bill", money(projected), note)
 
 
-def _finish(timestamp: float | None) -> Figure:
-    if timestamp is None:
+def _finish(status: Status) -> Figure:
+    if (timestamp := status["projected_finish"]) is None:
         return Figure("Time left", ABSENT, "known once tasks are finishing")
-    return Figure("Time left", duration(max(timestamp - time.time(), 1)), moment(timestamp))
+    note = "if no more arms stop early" if status["stops_early"] else moment(timestamp)
+    return Figure("Time left", duration(max(timestamp - time.time(), 1)), note)
 
 
 def _by_cause(label: str, causes: Mapping[str, int]) -> Figure:

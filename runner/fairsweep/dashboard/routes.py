@@ -18,22 +18,28 @@ from fairsweep.dashboard.run_controls import RunControls
 from fairsweep.dashboard.runs import Run, Runs
 from fairsweep.dashboard.trends import trends
 from fairsweep.reports.writers.html import stylesheet
+from fairsweep.watching.advice import advise
 from fairsweep_definitions.errors import InputError, SetupError
 
 _RUN = "/runs/{run:[^/]+}"
+# A page that waits longer than this for the broker lists the runs that are here.
+_BROKER_PATIENCE_S = 3
 _STATIC = files("fairsweep.dashboard") / "static"
 
 
 def application(runs: Runs, access: Access) -> web.Application:
     dashboard = Dashboard(runs)
-    styles = stylesheet() + _static("dashboard.css") + _static("reading.css")
-    app = web.Application(middlewares=[access.guard, _explain_problems])
+    styles = (
+        stylesheet() + _static("dashboard.css") + _static("watching.css") + _static("reading.css")
+    )
+    app = web.Application(middlewares=[_ask_for_token, access.guard, _explain_problems])
     app.add_routes(
         [
             web.get("/", dashboard.home),
             web.get(_RUN, dashboard.overview),
             web.post(f"{_RUN}/pause", dashboard.pause),
             web.post(f"{_RUN}/resume", dashboard.resume),
+            web.post(f"{_RUN}/dismiss", dashboard.dismiss),
             web.get("/metrics", dashboard.metrics),
             web.get(HEALTH_PATH, _constant("ok\n", "text/plain")),
             web.get("/dashboard.css", _constant(styles, "text/css")),
@@ -57,19 +63,25 @@ class Dashboard:
     async def home(self, request: web.Request) -> web.Response:
         if self.runs.only is not None:
             return await self.overview(request)
-        return page("runs.html", runs=await asyncio.to_thread(self.runs.all))
+        listing = await asyncio.to_thread(self.runs.listing, _BROKER_PATIENCE_S)
+        return page("runs.html", **listing._asdict())
 
     async def overview(self, request: web.Request) -> web.Response:
-        run = await self.run_of(request)
+        return self._overview(await self.run_of(request), HTTPStatus.OK)
+
+    def _overview(self, run: Run, code: HTTPStatus) -> web.Response:
         results = self.results.latest(run)
         return page(
             "overview.html",
+            code,
             run=run,
             trends=trends(run.status),
             results=results,
             current=results is not None and results.stamp == stamp(run),
             starting=self.controls.is_starting(run),
             refusal=self.controls.refusal(run),
+            needs_password=self.controls.needs_password(run),
+            advice=advise(run.status),
         )
 
     async def pause(self, request: web.Request) -> web.Response:
@@ -78,10 +90,15 @@ class Dashboard:
         raise web.HTTPSeeOther(run_link(run.id))
 
     async def resume(self, request: web.Request) -> web.Response:
-        form = await request.post()
+        form = {name: str(value) for name, value in (await request.post()).items()}
         run = await self.run_of(request)
-        # On the loop, so that two clicks cannot both start a scheduler.
-        self.controls.resume(run, budget=str(form.get("budget", "")))
+        if not await asyncio.to_thread(self.controls.resume, run, form):
+            return self._overview(run, HTTPStatus.BAD_REQUEST)
+        raise web.HTTPSeeOther(run_link(run.id))
+
+    async def dismiss(self, request: web.Request) -> web.Response:
+        run = await self.run_of(request)
+        self.controls.dismiss(run)
         raise web.HTTPSeeOther(run_link(run.id))
 
     async def metrics(self, _: web.Request) -> web.Response:
@@ -92,8 +109,22 @@ class Dashboard:
         run_id = request.match_info.get("run") or self.runs.only or ""
         run = await asyncio.to_thread(self.runs.find, run_id)
         if run is None:
-            raise web.HTTPNotFound(reason="No such run")
+            problem = "No such run here. It was moved or deleted, or is on another dashboard"
+            raise web.HTTPNotFound(reason=problem)
         return run
+
+
+@web.middleware
+async def _ask_for_token(request: web.Request, handler: Handler) -> web.StreamResponse:
+    try:
+        return await handler(request)
+    except web.HTTPUnauthorized as error:
+        if request.method != "GET" or "text/html" not in request.headers.get("Accept", ""):
+            raise
+        query = [(name, value) for name, value in request.query.items() if name != "token"]
+        response = page("token.html", HTTPStatus.UNAUTHORIZED, problem=error.text, query=query)
+        response.headers["WWW-Authenticate"] = error.headers["WWW-Authenticate"]
+        return response
 
 
 @web.middleware

@@ -15,33 +15,45 @@ from fairsweep.reports.view.blocks import Cell
 from fairsweep.reports.view.formats import count, money, percent
 from fairsweep.reports.writers.terminal import STYLES
 from fairsweep.terminal import printable
+from fairsweep.watching.advice import advise
 
 _REFRESH_SECONDS = 1
 
 
 def status_screen(status: Status) -> RenderableType:
     state_label = figures.state_label(status)
-    parts: list[RenderableType] = [
-        Text("  ").join([_text(status["name"], "bold"), _text(status["run"]), _toned(state_label)])
-    ]
+    title = [_text(status["name"], "bold"), _text(status["run"]), _toned(state_label)]
+    if lasting := figures.lasting(status):
+        title.append(_text(lasting, "dim"))
+    if status["verdict"]:
+        title.append(_toned(figures.verdict_label(status)))
+    parts: list[RenderableType] = [Text("  ").join(title)]
     if status["waiting_detail"]:
         parts.append(Text(printable(status["waiting_detail"]), STYLES[state_label.tone]))
     parts += ["", _progress(status), "", _figures(status), "", _arms(status)]
     if status["workers"]:
         parts += ["", _workers(status)]
+    for advice in advise(status):
+        parts += ["", _text(advice.text)]
+        if advice.command:
+            # A command that was broken into lines could not be pasted.
+            command = _text(f"  {advice.command}", "bold")
+            command.no_wrap, command.overflow = True, "ignore"
+            parts.append(command)
     return Group(*parts)
 
 
 def runs_table(runs: Sequence[Run]) -> RenderableType:
-    table = _table(["Run", "Benchmark", "Status"], ["Tasks", "Finished", "Spent"])
+    table = _table(["Run", "Benchmark", "Status", "Verdict"], ["Tasks", "Finished", "Spent"])
     # An id is for copying, so it is the last thing to be wrapped.
     table.columns[0].no_wrap = True
     for run in runs:
         status = run.status
         table.add_row(
-            _text(run.id),
+            _text(run.place),
             _text(status["name"]),
             _toned(figures.state_label(status)),
+            _toned(figures.verdict_label(status)),
             count(status["tasks"]["planned"]),
             percent(figures.finished_share(status["tasks"])),
             money(status["cost"]["total_usd"]),
@@ -101,8 +113,11 @@ def _arms(status: Status) -> RenderableType:
     ]
     table = _table(["Arm"], [*map(str.capitalize, names), "Spent"])
     for arm in status["arms"]:
-        counts = [count(arm[name]) for name in names]
-        table.add_row(_text(arm["arm"]), *counts, money(arm["cost_usd"]))
+        counts = [count(arm[state]) for state in names]
+        name = _text(arm["arm"])
+        if note := figures.stop_note(arm):
+            name.append(f" ({note})", "dim")
+        table.add_row(name, *counts, money(arm["cost_usd"]))
     return table
 
 

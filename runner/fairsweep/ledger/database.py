@@ -6,21 +6,42 @@ from contextlib import closing
 from functools import cache
 from pathlib import Path
 
+from fairsweep.ledger.directory import LEDGER_FILE as LEDGER_FILE
+from fairsweep.ledger.directory import RUNS_FOLDER as RUNS_FOLDER
+from fairsweep.ledger.directory import holds_a_run, run_folders
+from fairsweep_definitions.encoding import loads
 from fairsweep_definitions.errors import InputError
 
-LEDGER_FILE = "ledger.sqlite"
-RUNS_FOLDER = Path(".fairsweep/runs")
+RESULT_FILE = "result.json"
 MIGRATIONS = tuple(sorted((Path(__file__).parent / "migrations").glob("*.sql")))
 
 
 def find_run(run: str | Path) -> Path:
-    """The folder of a run that is named by its path, or by its id under `.fairsweep/runs`."""
+    """The folder of a run that is named by its path, or by an id that `runs` lists."""
     for folder in (Path(run), RUNS_FOLDER / run):
         if (folder / LEDGER_FILE).is_file():
             return folder
+    found = [folder for folder in run_folders() if run_id_in(folder) == str(run)]
+    if len(found) > 1:
+        problem = f"several folders hold this run: {', '.join(map(str, found))}"
+        raise InputError(problem, file=run, fix="Name one of them.")
+    if found:
+        return found[0]
     raise InputError(
         "there is no run here", file=run, fix="Name a run's folder, or an id from `fairsweep runs`."
     )
+
+
+def run_id_in(folder: Path) -> str | None:
+    """None unless the folder holds a run that can be read."""
+    if not holds_a_run(folder):
+        return None
+    try:
+        with closing(open_for_reading(folder / LEDGER_FILE)) as connection:
+            row = connection.execute("SELECT body FROM meta WHERE key = 'state'").fetchone()
+    except (InputError, sqlite3.DatabaseError):
+        return None
+    return loads(row[0])["id"] if row else None
 
 
 def open_for_writing(file: Path) -> sqlite3.Connection:

@@ -6,16 +6,25 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
-from fairsweep_definitions.encoding import digest
+from fairsweep_definitions.encoding import digest, dumps, loads
 from fairsweep_definitions.errors import InputError
 
 LOCK_FILE = "scheduler.lock"
 
 
+class Holder(NamedTuple):
+    """The process that holds a run's lock, and when it took it."""
+
+    pid: int
+    host: str
+    since: float
+
+
 @contextmanager
 def scheduler_lock(folder: Path) -> Iterator[None]:
-    with (folder / LOCK_FILE).open("a") as file:
+    with (folder / LOCK_FILE).open("ab", buffering=0) as file:
         # A reader that is asking whether the lock is held holds it for an instant.
         for _ in range(10):
             try:
@@ -29,10 +38,23 @@ def scheduler_lock(folder: Path) -> Iterator[None]:
                 file=folder,
                 fix="Watch it with `fairsweep status`, or stop it with `fairsweep pause`.",
             )
+        with suppress(OSError):  # a full disk is reported by the ledger
+            file.truncate(0)
+            file.write(dumps([os.getpid(), os.uname().nodename, time.time()]))
         try:
             yield
         finally:
+            with suppress(OSError):
+                file.truncate(0)
             fcntl.flock(file, fcntl.LOCK_UN)
+
+
+def lock_holder(folder: Path) -> Holder | None:
+    """For a run that has a scheduler. One from 0.1 does not say who it is."""
+    try:
+        return Holder(*loads((folder / LOCK_FILE).read_bytes()))
+    except (OSError, ValueError, TypeError):
+        return None
 
 
 @contextmanager

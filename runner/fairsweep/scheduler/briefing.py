@@ -85,8 +85,14 @@ def describe_continuation(ledger: Ledger, earlier: Plan, stock: AnswerCounts) ->
     if tasks["errored"]:
         yield f"  It leaves {count(tasks['errored'], 'errored task')}; --retry-errors tries again."
     if (budget := plan.definition.limits.budget_usd) is not None:
-        spent = money(ledger.cost()["total_usd"])
-        yield f"  The budget is {money(budget)} in all, of which {spent} is spent."
+        spent = ledger.cost()["total_usd"]
+        if budget >= spent:
+            yield f"  The budget is {money(budget)} in all, of which {money(spent)} is spent."
+        else:
+            yield (
+                f"Warning: a budget is the run's total, and {money(budget)} is less than the"
+                f" {money(spent)} that it has spent. Nothing more can be bought."
+            )
 
 
 def _unseen_changes(earlier: Plan, plan: Plan) -> Iterator[str]:

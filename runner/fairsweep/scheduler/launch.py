@@ -10,7 +10,9 @@ from pathlib import Path
 from fairsweep.ledger import unconfirmed
 from fairsweep.ledger.counts import count_answers
 from fairsweep.ledger.database import LEDGER_FILE, RUNS_FOLDER
+from fairsweep.ledger.directory import remember
 from fairsweep.ledger.plan_update import OnChange, PlanUpdate, clear_errors, store_plan
+from fairsweep.ledger.projection import begin_projection
 from fairsweep.ledger.reader import Ledger
 from fairsweep.ledger.records import RunState
 from fairsweep.ledger.writer import LedgerWriter
@@ -25,6 +27,7 @@ from fairsweep.scheduler.session import (
     writing,
 )
 from fairsweep.stopping.start import start_stopper
+from fairsweep.watching.status import ARGUMENTS_KEY
 from fairsweep_definitions.benchmark import Benchmark
 from fairsweep_definitions.errors import InputError, SetupError
 from fairsweep_definitions.plan import Plan
@@ -106,6 +109,8 @@ async def launch(
             clear_errors(ledger)
         state.broker, state.workers = str(broker) if broker else None, options.workers
         state.keep_going = options.keep_going
+        file = benchmark.source
+        ledger.set_meta(ARGUMENTS_KEY, file and [str(file.absolute()), *benchmark.subset.flags()])
         await _go(ledger, state, earlier, broker, observer, hold=options.hold)
     return folder
 
@@ -137,6 +142,7 @@ async def resume(
             clear_errors(ledger)
         if state.status == "finished" and not (ledger.tasks()["pending"] or ledger.open_epoch()):
             ledger.commit()
+            remember(folder)
             observer.tell(f"Run {state.id} is finished, and nothing is left to do.")
             await store_result(folder)
             return folder
@@ -230,7 +236,9 @@ async def _go(
     state.status, state.stop_cause, state.stop_detail = "running", None, ""
     ledger.set_state(state)
     ledger.set_meta(_APP_DIR_FROM_RUN, os.path.relpath(state.app_dir, ledger.folder.resolve()))
+    begin_projection(ledger, stock.to_buy)
     ledger.commit()
+    remember(ledger.folder)
     for line in lines:
         observer.tell(line)
     if not hold:

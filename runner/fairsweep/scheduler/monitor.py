@@ -4,10 +4,11 @@ import time
 from collections import deque
 from typing import Any
 
+from fairsweep.ledger.projection import arm_costs, store_arm_costs
 from fairsweep.ledger.writer import LedgerWriter, TaskKey
 from fairsweep.scheduler.dispatch import Gauges
 from fairsweep.scheduler.durations import Durations
-from fairsweep.scheduler.stalls import OldestTask, Stall, find_stall, outage_of
+from fairsweep.scheduler.stalls import OldestTask, Stall, find_stall, outage_of, starting_workers
 from fairsweep.watching.status import status_of
 from fairsweep_workers.coordinator.events import Event
 
@@ -29,6 +30,9 @@ class Monitor:
         self._heard_at = time.time()
         self._offered_at: dict[str, float] = {}
         self._cause, self._cause_since = "", 0.0
+        self._costs = arm_costs(ledger)
+        self._began_at = time.time()
+        self._workers_to_come = ledger.state().workers or 0
 
     def hear(self, events: list[Event]) -> None:
         if events:
@@ -36,6 +40,10 @@ class Monitor:
         for event in events:
             if event["kind"] == "finished" and "seconds" in event:
                 self._durations.note(self._arms[TaskKey.parse(event["task"]).arm], event["seconds"])
+            elif event["kind"] == "answered":
+                arm = self._costs.get(TaskKey.parse(event["task"]).arm)
+                if arm and arm.to_buy:
+                    arm.note_answer(event["outcome"].get("cost_usd"), failure=event["failure"])
 
     def report(
         self, gauges: Gauges, stopping: tuple[str, str] | None, under_way: dict[str, str]
@@ -64,6 +72,7 @@ class Monitor:
             "history": self._history,
         }
         self._ledger.set_meta("live", live)
+        store_arm_costs(self._ledger, self._costs)
         return status_of(self._ledger)
 
     def _stall(
@@ -74,9 +83,13 @@ class Monitor:
         now: float,
     ) -> Stall | None:
         self._offered_at = {offer: self._offered_at.get(offer, now) for offer in under_way}
+        if any(row["alive"] for row in gauges.workers or ()):
+            self._workers_to_come = 0
         stall = None
         if known := stopping or gauges.stall:
             stall = Stall(*known)
+        elif starting := starting_workers(self._workers_to_come, self._began_at, now):
+            stall = starting
         elif gauges.outages:
             stall = outage_of(gauges, now)
         elif under_way:

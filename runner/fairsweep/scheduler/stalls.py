@@ -3,9 +3,10 @@
 import time
 from typing import NamedTuple
 
-from fairsweep.reports.view.formats import duration
+from fairsweep.reports.view.formats import count, duration
 from fairsweep.scheduler.dispatch import Gauges
 from fairsweep.scheduler.roster import capacity_of
+from fairsweep.watching.status import STARTING, STARTING_SECONDS
 
 # A run that has heard nothing from any of its tasks for this long says why.
 QUIET_S = 5
@@ -42,6 +43,13 @@ def find_stall(gauges: Gauges, oldest: OldestTask, heard_at: float, now: float) 
     return Stall("agent", f"{detail}, in its own code or a check's.", heard_at)
 
 
+def starting_workers(workers: int, since: float, now: float) -> Stall | None:
+    """For a run that has started workers of its own, and heard from none yet."""
+    if workers and now - since < STARTING_SECONDS:
+        return Stall(STARTING, f"It is starting {count(workers, 'local worker')}.", since)
+    return None
+
+
 def outage_of(gauges: Gauges, now: float) -> Stall:
     details = [
         f"{model} has been down since {time.strftime('%H:%M:%S', time.localtime(since))},"
@@ -55,9 +63,7 @@ def _no_worker(gauges: Gauges) -> Stall:
     for row in gauges.workers or ():
         if row["alive"] and row["refusal"]:
             return Stall("no_worker", f"{row['name']} refuses this run: {row['refusal']}")
-    return Stall(
-        "no_worker", "No worker is running. Start one with `fairsweep worker --broker URL`."
-    )
+    return Stall("no_worker", "No worker is running.")
 
 
 def _not_taken(gauges: Gauges, heard_at: float, now: float) -> Stall:

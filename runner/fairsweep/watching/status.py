@@ -5,8 +5,10 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from fairsweep.ledger.database import LEDGER_FILE, RUNS_FOLDER
+from fairsweep.ledger.lock import lock_holder
+from fairsweep.ledger.projection import cost_to_finish
 from fairsweep.ledger.reader import Ledger
+from fairsweep.watching.verdicts import stored_verdict
 from fairsweep_definitions.encoding import loads
 from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.stop_causes import StopCause
@@ -15,6 +17,11 @@ from fairsweep_workers.coordinator.events import NANO, PROBE
 
 # A scheduler reports every second. One that is silent for this long is hung or suspended.
 _SILENT_SECONDS = 8
+# How long a scheduler or its own workers may take to start before that counts as a stall.
+STARTING_SECONDS = 60
+STARTING = "starting"
+# The ledger's note of the definition's file, and of the flags that cut it.
+ARGUMENTS_KEY = "arguments"
 
 _AT_REST: dict[str, Any] = {
     "queued": 0,
@@ -26,7 +33,7 @@ _AT_REST: dict[str, Any] = {
     "workers": [],
     "outages": [],
 }
-_SCHEDULER_GONE = "The scheduler stopped without finishing. `fairsweep resume` goes on."
+_SCHEDULER_GONE = "The scheduler stopped without finishing."
 
 
 def read_status(run: str | Path, broker: str | None = None) -> dict[str, Any]:
@@ -41,18 +48,9 @@ def read_status(run: str | Path, broker: str | None = None) -> dict[str, Any]:
         return status_of(ledger)
 
 
-def list_runs(broker: str | None = None) -> list[dict[str, Any]]:
-    """The status of each run on the broker, or else under `.fairsweep/runs`; newest first."""
-    if broker:
-        statuses = _statuses_on_broker(Broker(broker))
-    else:
-        statuses = []
-        for file in RUNS_FOLDER.glob(f"*/{LEDGER_FILE}"):
-            try:
-                statuses.append(read_status(file.parent))
-            except InputError:
-                continue
-    return sorted(statuses, key=lambda status: -status["created_at"])
+def statuses_on(broker: str) -> list[dict[str, Any]]:
+    """The status of each run that a scheduler has published there."""
+    return _statuses_on_broker(Broker(broker))
 
 
 def status_of(ledger: Ledger) -> dict[str, Any]:
@@ -64,6 +62,8 @@ def status_of(ledger: Ledger) -> dict[str, Any]:
     """
     state, live = ledger.state(), ledger.meta("live") or {}
     tasks, cost, spend = ledger.tasks(), ledger.cost(), ledger.spend()
+    holder = lock_holder(ledger.folder) if state.status == "running" else None
+    decisions, to_finish = ledger.decisions(), cost_to_finish(ledger)
     retries: Counter[str] = Counter()
     arm_cost: Counter[str] = Counter()
     for row in spend:
@@ -73,6 +73,7 @@ def status_of(ledger: Ledger) -> dict[str, Any]:
     arms = [
         {"arm": name, **counts._asdict(), "pending": counts.pending}
         | {"cost_usd": arm_cost[name] / NANO}
+        | {"stopped": decisions.stops[name]._asdict() if name in decisions.stops else None}
         for name, counts in ledger.progress().items()
     ]
     status = {
@@ -81,13 +82,23 @@ def status_of(ledger: Ledger) -> dict[str, Any]:
         "folder": str(ledger.folder),
         "status": state.status,
         "stop_cause": state.stop_cause,
+        "verdict": stored_verdict(ledger.folder, state),
+        "launch": {
+            "folder": str(ledger.folder.resolve()),
+            "arguments": ledger.meta(ARGUMENTS_KEY),
+            "app_dir": state.app_dir,
+            "local_workers": state.workers,
+            "host": holder and holder.host,
+            "pid": holder and holder.pid,
+        },
+        "stops_early": decisions.cases > 0,
         "broker": state.broker,
         "created_at": state.created_at,
         "updated_at": max(state.updated_at, live.get("at", 0)),
         "tasks": tasks,
         "cost": cost,
         "budget_usd": state.budget_usd,
-        "projected_usd": _projected_cost(arms, cost),
+        "projected_usd": None if to_finish is None else cost["total_usd"] + to_finish,
         "projected_finish": None,
         "arms": arms,
         "retries": dict(retries),
@@ -96,15 +107,22 @@ def status_of(ledger: Ledger) -> dict[str, Any]:
     } | {name: live.get(name, at_rest) for name, at_rest in _AT_REST.items()}
     if state.status != "running":
         return _at_rest(status, state.stop_cause, state.stop_detail)
+    if holder and live.get("at", 0) < holder.since:
+        # The live figures are an earlier scheduler's.
+        status |= _AT_REST
+        if time.time() - max(holder.since, state.updated_at) < STARTING_SECONDS:
+            detail = "Its scheduler is starting."
+            return status | _waiting(STARTING, detail, holder.since)
     if (silence := time.time() - status["updated_at"]) > _SILENT_SECONDS:
-        return status | {
-            "waiting_on": "scheduler gone",
-            "waiting_detail": f"It has been silent for {silence:,.0f} s: it is suspended or hung.",
-            "waiting_since": status["updated_at"],
-        }
+        detail = f"It has been silent for {silence:,.0f} s: it is suspended or hung."
+        return status | _waiting("scheduler gone", detail, status["updated_at"])
     if live.get("seconds_left") is not None and not status["outages"]:
         status["projected_finish"] = time.time() + live["seconds_left"]
     return status
+
+
+def _waiting(cause: str, detail: str, since: float) -> dict[str, Any]:
+    return {"waiting_on": cause, "waiting_detail": detail, "waiting_since": since}
 
 
 def _at_rest(status: dict[str, Any], cause: str | None, detail: str) -> dict[str, Any]:
@@ -118,17 +136,6 @@ def _at_rest(status: dict[str, Any], cause: str | None, detail: str) -> dict[str
     )
 
 
-def _projected_cost(arms: list[dict[str, Any]], cost: dict[str, Any]) -> float | None:
-    """The bill so far plus each arm's pending tasks at its own mean. None until all have begun."""
-    projected: float = cost["total_usd"]
-    for arm in arms:
-        finished = arm["done"] + arm["errored"]
-        if arm["pending"] and not finished:
-            return None
-        projected += arm["pending"] * arm["cost_usd"] / max(finished, 1)
-    return projected
-
-
 def _status_on_broker(broker: Broker, run: str) -> dict[str, Any]:
     for status in sorted(_statuses_on_broker(broker), key=lambda status: -status["created_at"]):
         if run in (status["run"], Path(status["folder"]).name):
@@ -136,7 +143,7 @@ def _status_on_broker(broker: Broker, run: str) -> dict[str, Any]:
     raise InputError(
         f"there is no such run here or on {broker}",
         file=run,
-        fix="Name an id from `fairsweep runs --broker URL`.",
+        fix=f"Name an id from `fairsweep runs --broker {broker}`.",
     )
 
 
@@ -149,10 +156,21 @@ def _statuses_on_broker(broker: Broker) -> list[dict[str, Any]]:
             body, scheduler = found
             if body is None:
                 continue
-            status = {"waiting_since": None} | loads(body)
-            for counts in (status["tasks"], *status["arms"]):
-                counts.setdefault("spared", 0)  # an earlier release's scheduler spares nothing
+            status = _of_any_release(loads(body))
             if status["status"] == "running" and scheduler is None:
                 status = _at_rest(status | {"status": "stopped"}, StopCause.SCHEDULER_GONE, "")
             statuses.append(status)
     return statuses
+
+
+def _of_any_release(status: dict[str, Any]) -> dict[str, Any]:
+    """A published status, with what an earlier release's scheduler leaves out."""
+    launch = dict.fromkeys(("arguments", "app_dir", "local_workers", "host", "pid"))
+    absent = {
+        "verdict": None,
+        "stops_early": False,
+        "launch": launch | {"folder": status["folder"]},
+    }
+    status["tasks"].setdefault("spared", 0)
+    status["arms"] = [{"spared": 0, "stopped": None} | arm for arm in status["arms"]]
+    return _AT_REST | absent | status

@@ -106,5 +106,5 @@ def test_a_resume_that_is_refused_says_why_on_the_page(tmp_path, provider, spawn
 
     assert site.request("/runs/keyed/resume", "POST").status == 303
 
-    wait_until(lambda: "not be resumed" in site.request("/runs/keyed").text, "the page says so")
+    wait_until(lambda: "was not resumed" in site.request("/runs/keyed").text, "the page says so")
     assert "ADDER_KEY" in site.request("/runs/keyed").text

@@ -2,9 +2,9 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
-from urllib.parse import quote, unquote, urlsplit, urlunsplit
+from urllib.parse import SplitResult, parse_qsl, quote, unquote, urlsplit, urlunsplit
 
 from fairsweep_definitions.errors import InputError, SetupError
 
@@ -61,26 +61,33 @@ def unless_away() -> Iterator[None]:
             raise
 
 
+class PasswordRefused(SetupError):
+    """The broker wants a password, or another one."""
+
+
 class Broker:
     """A broker's URL. Its text form leaves the password out, so it is safe to store and log."""
 
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, password: str = "") -> None:
         try:
             parts = urlsplit(url)
             valid = parts.scheme in ("redis", "rediss") and parts.hostname and parts.port != 0
         except ValueError:
             valid = False
-        if not valid or not (parts.path.lstrip("/") or "0").isdigit():
+        if not valid or not _is_well_formed(parts):
             raise InputError(
                 "this is not a Redis URL",
                 place="--broker",
-                fix="Write redis://HOST:PORT/DATABASE, or rediss:// for TLS.",
+                fix="Write redis://HOST:PORT/DATABASE, or rediss:// for TLS. In a password,"
+                " percent-encode / ? and #.",
             )
         address, user = parts.netloc.rpartition("@")[2], parts.username or ""
-        password = unquote(parts.password or "") or _password_for(address)
-        self._shown = urlunsplit(parts._replace(netloc=f"{user}@{address}" if user else address))
-        secret = parts._replace(netloc=f"{user}:{quote(password, safe='')}@{address}")
-        self.secret_url = urlunsplit(secret) if password else self._shown
+        password = password or _password_in(parts) or _password_for(address)
+        plain = parts._replace(netloc=f"{user}@{address}" if user else address)
+        self._shown = urlunsplit(_without(plain, "password", "ssl_password"))
+        secret = plain._replace(netloc=f"{user}:{quote(password, safe='')}@{address}")
+        self.secret_url = urlunsplit(_without(secret if password else plain, "password"))
+        self.address, self.password = address, password
         self.uses_tls = parts.scheme == "rediss"
 
     def __str__(self) -> str:
@@ -108,7 +115,7 @@ class Broker:
                 yield client
         except redis.AuthenticationError:
             fix = f"Put its password in the URL or in {PASSWORD_VARIABLE}."
-            raise SetupError(f"the broker at {self} refused the password", fix=fix) from None
+            raise PasswordRefused(f"the broker at {self} refused the password", fix=fix) from None
         except redis.RedisError as error:
             fix = "Start Redis there, or correct --broker."
             raise SetupError(f"the broker at {self} cannot be used: {error}", fix=fix) from None
@@ -149,8 +156,26 @@ class Broker:
         ]
 
 
+def _is_well_formed(parts: SplitResult) -> bool:
+    """A password with a bare / ? or # in it would spill into these parts, which are shown."""
+    options = [option.partition("=")[0] for option in parts.query.split("&") if option]
+    is_database = (parts.path.lstrip("/") or "0").isdigit()
+    return is_database and not parts.fragment and all(map(str.isidentifier, options))
+
+
+def _password_in(parts: SplitResult) -> str:
+    return unquote(parts.password or "") or dict(parse_qsl(parts.query)).get("password", "")
+
+
+def _without(parts: SplitResult, *names: str) -> SplitResult:
+    kept = [option for option in parts.query.split("&") if option.partition("=")[0] not in names]
+    return parts._replace(query="&".join(kept))
+
+
 def _password_for(address: str) -> str:
     """A run stores its broker without the password, so that comes from the environment."""
-    credentials, _, rest = os.environ.get(BROKER_VARIABLE, "").partition("//")[2].rpartition("@")
-    in_url = credentials.partition(":")[2] if rest.partition("/")[0] == address else ""
-    return unquote(in_url) or os.environ.get(PASSWORD_VARIABLE, "")
+    with suppress(ValueError):
+        parts = urlsplit(os.environ.get(BROKER_VARIABLE, ""))
+        if parts.netloc.rpartition("@")[2] == address and (password := _password_in(parts)):
+            return password
+    return os.environ.get(PASSWORD_VARIABLE, "")

@@ -14,16 +14,19 @@ command = app.command(rich_help_panel="Watching")
 
 @command
 def runs(as_json: flags.AsJson = False, broker: flags.BrokerUrl = None) -> None:
-    """List the runs under .fairsweep/runs and on the broker, newest first."""
+    """List the runs started from this folder and those on the broker, newest first."""
     from fairsweep.dashboard.runs import Runs
     from fairsweep.dashboard.screen import runs_table
 
-    found = Runs(broker).all()
     if as_json:
-        print_json({"runs": [_published(run.status) for run in found]})
-    elif found:
+        print_json({"runs": [_published(run.status) for run in Runs(broker).all()]})
+        return
+    found, broker_problem = Runs(broker).listing()
+    if found:
         console(highlight=False).print(runs_table(found))
-    else:
+    if broker_problem:
+        raise broker_problem
+    if not found:
         notice("There are no runs here. Start one with `fairsweep run DEFINITION`.")
 
 
@@ -48,12 +51,15 @@ def status(
     if as_json:
         print_json(_published(document))
     else:
-        console(highlight=False).print(screen.status_screen(document))
+        console(highlight=False).print(screen.status_screen(document), crop=False)
 
 
 def _published(status: dict[str, Any]) -> dict[str, Any]:
     """The history feeds the dashboard's charts, and its shape is no promise."""
-    return {name: value for name, value in status.items() if name != "history"}
+    from fairsweep.watching.advice import advise
+
+    advice = [{"text": each.text, "command": each.command} for each in advise(status)]
+    return {name: value for name, value in status.items() if name != "history"} | {"advice": advice}
 
 
 @command
