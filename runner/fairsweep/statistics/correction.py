@@ -67,7 +67,7 @@ def corrected_rate(sample: Sample, *, use_judge: bool = True) -> Estimate:
 
     alone, shift = _terms(sample)
     choices = [alone, _weighted(alone, shift, labelled)] if use_judge else [alone]
-    return min(map(estimate, choices), key=lambda found: found.interval[1] - found.interval[0])
+    return min(map(estimate, choices), key=_width)
 
 
 def corrected_difference(ours: Sample, theirs: Sample, *, use_judge: bool = True) -> Estimate:
@@ -76,11 +76,20 @@ def corrected_difference(ours: Sample, theirs: Sample, *, use_judge: bool = True
     alone, shift = (
         our.plus(their, -1) for our, their in zip(_terms(ours), _terms(theirs), strict=True)
     )
-    term = _weighted(alone, shift, labelled) if use_judge else alone
-    value = min(max(term.value, -1.0), 1.0)
-    spread = math.sqrt(_variance(term, labelled) + _UNSEEN_ERRORS / labelled**2)
-    margin = spread * float(special.stdtrit(max(labelled - 1, 1), 1 - ALPHA / 2))
-    return Estimate(value, (max(value - margin, -1.0), min(value + margin, 1.0)))
+    quantile = float(special.stdtrit(max(labelled - 1, 1), 1 - ALPHA / 2))
+
+    def estimate(term: _Term) -> Estimate:
+        value = min(max(term.value, -1.0), 1.0)
+        margin = quantile * math.sqrt(_variance(term, labelled) + _UNSEEN_ERRORS / labelled**2)
+        return Estimate(value, (max(value - margin, -1.0), min(value + margin, 1.0)))
+
+    choices = [alone, _weighted(alone, shift, labelled)] if use_judge else [alone]
+    return min(map(estimate, choices), key=_width)
+
+
+def _width(estimate: Estimate) -> float:
+    low, high = estimate.interval
+    return high - low
 
 
 def _terms(sample: Sample) -> tuple[_Term, _Term]:
