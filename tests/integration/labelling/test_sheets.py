@@ -52,10 +52,10 @@ def test_a_wrong_sheet_is_refused_whole_and_says_where(sweep):
     rows = labelled(sweep.run().draw(4))
     other = "fail" if rows[0]["label"] == "pass" else "pass"
     wrong = {
-        "line 5: the label 'maybe' is neither": [*rows[:3], rows[3] | {"label": "maybe"}],
-        "line 6: 'my-own' is not an item that was drawn": [*rows, rows[0] | {"item": "my-own"}],
+        "line 5: the label `maybe` is neither": [*rows[:3], rows[3] | {"label": "maybe"}],
+        "line 6: `my-own` is not an item that was drawn": [*rows, rows[0] | {"item": "my-own"}],
         f"line 6: .* is labelled {other} here and .* line 2": [*rows, rows[0] | {"label": other}],
-        "no column 'label'": [{"item": row["item"], "verdict": "pass"} for row in rows],
+        "no column `label`": [{"item": row["item"], "verdict": "pass"} for row in rows],
         "the sheet has no labels": [row | {"label": ""} for row in rows],
     }
     for message, sheet in wrong.items():
@@ -100,7 +100,7 @@ def test_the_command_draws_imports_and_shows(sweep):
         return fairsweep("label", "run", *arguments, cwd=sweep.folder)
 
     for arguments, message in {
-        ("--check", "god", "--draw", 5): "unknown check 'god'",
+        ("--check", "god", "--draw", 5): "unknown check `god`",
         ("--output", "sheet.csv"): "--output: it goes with --draw",
     }.items():
         refused = label(*arguments)
