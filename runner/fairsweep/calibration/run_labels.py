@@ -1,7 +1,7 @@
 """A run's own labels as a calibration's rows, with each case and answer as they are stored."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from fairsweep.calibration.agreement import Judgement, JudgeVerdicts
@@ -84,7 +84,7 @@ def _recorded(plan: Plan, judgements: list[Judgement]) -> JudgeVerdicts:
     names = {judge or plan.judge for check in checks for judge in plan.checks[check].judges}
     name = names.pop() if len(names) == 1 else None
     if name is None or name not in plan.models:
-        return JudgeVerdicts("the run", judgements)
+        return JudgeVerdicts("the run", [replace(each, rubric_hash=None) for each in judgements])
     model = plan.models[name]
     return JudgeVerdicts(model.model, judgements, model.provider, model.model, cost_usd=0.0)
 

@@ -9,6 +9,7 @@ from aiohttp.typedefs import Handler
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from fairsweep.dashboard.access import HEALTH_PATH, Access, add_safety_headers
+from fairsweep.dashboard.label_page import LabelPage
 from fairsweep.dashboard.links import run_link
 from fairsweep.dashboard.metrics import exposition
 from fairsweep.dashboard.reading import ReadingPages
@@ -30,7 +31,11 @@ _STATIC = files("fairsweep.dashboard") / "static"
 def application(runs: Runs, access: Access) -> web.Application:
     dashboard = Dashboard(runs)
     styles = (
-        stylesheet() + _static("dashboard.css") + _static("watching.css") + _static("reading.css")
+        stylesheet()
+        + _static("dashboard.css")
+        + _static("watching.css")
+        + _static("reading.css")
+        + _static("label.css")
     )
     app = web.Application(middlewares=[_ask_for_token, access.guard, _explain_problems])
     app.add_routes(
@@ -45,10 +50,12 @@ def application(runs: Runs, access: Access) -> web.Application:
             web.get("/dashboard.css", _constant(styles, "text/css")),
             web.get("/dashboard.js", _constant(_static("dashboard.js"), "text/javascript")),
             web.get("/reading.js", _constant(_static("reading.js"), "text/javascript")),
+            web.get("/label.js", _constant(_static("label.js"), "text/javascript")),
             web.get("/icon.svg", _constant(_static("icon.svg"), "image/svg+xml")),
         ]
     )
     ReadingPages(runs, dashboard.run_of).add_to(app, _RUN)
+    LabelPage(dashboard.run_of).add_to(app, _RUN)
     app.on_response_prepare.append(add_safety_headers)
     app.on_cleanup.append(lambda _: dashboard.results.close())
     return app

@@ -59,6 +59,7 @@ def test_labels_take_away_a_lead_that_only_the_judge_saw(tmp_path, provider):
     (pair,) = result["pairs"]
     assert (pair["outcome"], pair["corrected"]["labels"]) == ("better", 80)
     assert pair["corrected"]["delta"] == 0
+    assert "Corrected by 80 labels, the pass rates differ by +0.0" in result["conclusions"][0]
     assert any("do not confirm that verbose is better" in text for text in result["warnings"])
 
     fooled = {row["item"] for row in rows if row["output"].startswith("Plausible")}
@@ -195,5 +196,6 @@ def test_a_run_of_format_1_is_labelled_as_it_is_and_keeps_its_labels(tmp_path, p
     assert (run / "ledger.sqlite").read_bytes() == before
 
     done = cli.fairsweep("resume", run, "--budget", 5, "--json", cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
     assert stored_format.query(run, "PRAGMA user_version") == [(2,)]
     assert cli.document(done)["labelling"]["checks"][0]["labels"] == len(rows)

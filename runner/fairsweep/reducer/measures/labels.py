@@ -100,6 +100,11 @@ def _labelled_check(
     pairs = [pair for pair in document.pairs if pair.check == check and pair.live]
     for pair in pairs:
         pair.corrected = _difference(samples[pair.arm], samples[pair.reference])
+        if pair.corrected and pair.summary:
+            pair.summary += (
+                f" Corrected by {counted(pair.corrected.labels, 'label')}, the pass rates differ by"
+                f" {points(pair.corrected.delta, pair.corrected.interval)}."
+            )
 
     usable = [drawn for sample in samples.values() for drawn in sample.usable.values()]
     labels = [label for drawn in usable if (label := drawn.item.label)]
@@ -120,7 +125,7 @@ def _labelled_check(
         disagreements=list(_disagreements(usable)),
         warnings=[],
     )
-    row.warnings = [*_sample_warnings(row), *filter(None, map(_unconfirmed, pairs))]
+    row.warnings = [*filter(None, map(_unconfirmed, pairs)), *_sample_warnings(row)]
     return row
 
 
