@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from typing import Literal, TypeVar
 
 RulingFault = Literal["judge_junk", "judge_cut_off", "judge_filtered", "judge_provider"]
+# A `winner` is read as the score of answer A, and a `text` is kept whole as the explanation.
+ReplyKind = Literal["score", "winner", "text"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,6 +20,8 @@ class Question:
     vote: int = 0
     images: tuple[str, ...] = field(default=(), kw_only=True)
     check: str = field(default="", compare=False, kw_only=True)
+    reply: ReplyKind = field(default="score", kw_only=True)
+    rival: str = field(default="", compare=False, kw_only=True)  # the other answer's arm
 
 
 @dataclass(frozen=True, slots=True)

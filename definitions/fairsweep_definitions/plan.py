@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 
 from fairsweep_definitions.definition import Arm, ArmKind, Collapse, Definition, Gate
 from fairsweep_definitions.floors import Floor
+from fairsweep_definitions.results import Scope
 
 KeyHeader = Literal["authorization", "api-key", "x-api-key", "x-goog-api-key"]
 
@@ -50,6 +51,9 @@ class PlannedArm(BaseModel):
     checks: list[str] = Field(description="The top-level checks that score it.")
     sample: frozenset[str] | None = Field(default=None, description="Case ids; None is all.")
     code: dict[str, str] = Field(default_factory=dict, description="A digest for each file.")
+    rivals: dict[str, list[str]] = Field(
+        default_factory=dict, description="By check, the arms that its tasks are judged against."
+    )
 
     @cached_property
     def kind(self) -> ArmKind:
@@ -85,6 +89,7 @@ class PlannedCheck(BaseModel):
         default_factory=list, description="The models that it may ask; None is the run's judge."
     )
     votes: int = 1
+    asks_freely: bool = Field(default=False, description="Its function is given the judge.")
     rubric: str | None = None
     rubric_hash: str | None = None
     weight: float | None = None
@@ -93,7 +98,9 @@ class PlannedCheck(BaseModel):
     skipped: bool = Field(default=False, description="The definition leaves it out.")
     caps: bool = Field(default=False, description="A severe failure of a part caps its score.")
     dropped: list[str] = Field(default_factory=list, description="F and G parts above the tier.")
-    scope: Literal["answer", "reps", "run"] = Field(default="answer", description="What it spans.")
+    scope: Scope = Field(default="answer", description="What it spans.")
+    against: str | None = Field(default=None, description="The arm that a preference pairs with.")
+    ranks: bool = Field(default=False, description="It also judges every pair of live arms.")
     of: str | None = Field(default=None, description="The check whose results it reads.")
     recommendation: str = ""
     notes: list[str] = Field(default_factory=list, description="Skipped and dropped parts.")
@@ -134,6 +141,10 @@ class Plan(BaseModel):
     @property
     def live_arms(self) -> list[str]:
         return [name for name, arm in self.arms.items() if arm.live]
+
+    @property
+    def preferences(self) -> list[PlannedCheck]:
+        return [check for check in self.checks.values() if check.scope == "arms"]
 
     def is_pooled(self, root: str) -> bool:
         """Whether this top-level check holds one figure for all of an arm's answers."""

@@ -6,6 +6,8 @@ from typing import Any, Literal
 
 State = Literal["measured", "not_applicable", "not_measured"]
 Status = Literal["PASS", "WARN", "FAIL", "SKIPPED", "ERROR"]
+# What a result rests on: one answer, a case's reps, all of an arm's cases, or two arms' answers.
+Scope = Literal["answer", "reps", "run", "arms"]
 
 
 @dataclass(slots=True)

@@ -54,7 +54,7 @@ def testable_cases(leaf: Node, cases: Sequence[Case], warnings: list[str]) -> li
         testable.append(case)
         if gap := check.foreseen_gap(case, leaf.card):
             gaps["cannot be measured on", gap] += 1
-    if cases and not testable and leaf.card.key == "rubric":
+    if cases and not testable and (leaf.card.key == "rubric" or leaf.kind.scope == "arms"):
         problem = "there are no criteria, here or in any case"
         raise InputError(problem, place=leaf.place, fix="Add `criteria`.")
     for (verb, reason), count in gaps.items():
@@ -80,6 +80,15 @@ def admitted_floor(leaf: Node, cases: Sequence[Case]) -> Floor:
     return floor
 
 
+def takes_judge(leaf: Node, folder: Path) -> bool:
+    """Whether a Python check's function has a third parameter, `judge`, that it must be given."""
+    if "function" not in leaf.kind.model_fields or not (name := leaf.values.get("function")):
+        return False
+    parameters = inspect.signature(load_function(str(name), folder)).parameters.values()
+    required = [each.name for each in parameters if each.default is each.empty]
+    return required[2:3] == ["judge"]
+
+
 def admitted_code(leaf: Node, folder: Path) -> dict[str, str]:
     """The digests of the user's code that a leaf runs."""
     code: dict[str, str] = {}
@@ -90,7 +99,7 @@ def admitted_code(leaf: Node, folder: Path) -> dict[str, str]:
         with at(place):
             function = load_function(str(name), folder)
         try:
-            inspect.signature(function).bind(*parameters)
+            inspect.signature(function).bind(*parameters, *["judge"] * takes_judge(leaf, folder))
         except TypeError as error:
             fix = f"Define it as f({', '.join(parameters)})."
             raise InputError(f"{name} cannot be called: {error}", place=place, fix=fix) from None

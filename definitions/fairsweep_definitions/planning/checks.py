@@ -141,6 +141,8 @@ class _Planner:
         planned.code, planned.votes = code, votes
         planned.of = leaf.values.get("of") if "of" in leaf.kind.model_fields else None
         planned.judges = self._judges(leaf, planned.of)
+        if check_validation.takes_judge(leaf, self.folder):
+            planned.judges, planned.asks_freely = [leaf.judge], True
         if rubric and planned.judges:
             planned.rubric, planned.rubric_hash = card.key, rubric
         planned.scope = leaf.kind.scope

@@ -59,6 +59,7 @@ def plan_control(
             problem = "`must: lose` is judged by its pair with the reference, not by a rate"
             raise InputError(problem, place="rate", fix="Remove `rate`.")
         needs_live_arm = arm.kind == "shuffle" or control.must == "lose"
+        needs_live_arm |= any(checks[name].scope == "arms" for name in names)
         size = control.sample or (_DEFAULT_SAMPLE if needs_live_arm else None)
         can_test = {name: _can_test(checks[name], graph) for name in names}
         cases, sample = ordered, None

@@ -105,7 +105,10 @@ def _scored_arms(plan: Plan, check: PlannedCheck) -> list[str]:
 
 def _assign_rivals(plan: Plan, check: PlannedCheck) -> None:
     """Of two ranked arms, the later in this order judges. A shuffle's answers come last."""
-    order = sorted(plan.live_arms, key=lambda name: (plan.arms[name].kind == "shuffle", name))
+    order = sorted(
+        plan.live_arms,
+        key=lambda name: (plan.arms[name].kind == "shuffle", name != plan.reference, name),
+    )
     for name in _scored_arms(plan, check):
         arm = plan.arms[name]
         if check.ranks and arm.live and len(order) > 1:

@@ -29,6 +29,7 @@ from fairsweep_definitions.planning.gates import (
     plan_gates,
     without_idle_rules,
 )
+from fairsweep_definitions.planning.preferences import cut_preferences, plan_preferences
 from fairsweep_definitions.planning.simulated_user import plan_user
 from fairsweep_definitions.planning.stop_early import cut_stop_early, plan_stop_early
 from fairsweep_definitions.planning.subsets import check_cut, cut_cases, cut_plan
@@ -61,12 +62,14 @@ def prepare(source: Source, cut: Subset = _WHOLE) -> Benchmark:
         plan_user(definition, cases, folder)
         plan = _plan(definition, arms, ordered, folder)
         plan_stop_early(plan)
+        plan_preferences(plan)
         workspaces = WorkspacePlanner(plan, written, folder, warnings.append)
         workspaces.check(cases, arms.place)
     kept = cut_cases(ordered, cut)
     if cut.only or len(kept) < len(cases):
         cut_plan(plan, arms, kept, cut)
         cut_stop_early(plan)
+        cut_preferences(plan)
     with origin.locating():
         workspaces.freeze(kept)
         replays = _read_replays(plan, arms, cases, folder, warnings.append)

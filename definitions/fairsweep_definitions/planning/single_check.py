@@ -8,6 +8,7 @@ from fairsweep_definitions import __version__
 from fairsweep_definitions.cases import Case
 from fairsweep_definitions.checks.catalogue.lookup import Catalogue
 from fairsweep_definitions.definition import Arm, CheckSettings, Definition
+from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.mistakes import validated
 from fairsweep_definitions.plan import Plan, PlannedArm
 from fairsweep_definitions.planning.check_validation import inline_files
@@ -35,6 +36,11 @@ def plan_one(
     settings = validated(CheckSettings, written, f"checks.{key}")
     alone = lent.model_copy(update={"checks": {key: settings}, "budget_tier": budget_tier})
     checks, warnings = plan_checks(alone, cases, folder)
+    if any(check.scope == "arms" for check in checks.values()):
+        raise InputError(
+            "a preference compares two arms' answers, and here there is only one",
+            fix="Use `fairsweep run`, on a definition with a `replay` arm for each set of answers.",
+        )
     return Plan(
         fairsweep_version=__version__,
         definition=alone,

@@ -78,6 +78,10 @@ def _keep_only(plan: Plan, arms: Arms, only: Sequence[str]) -> None:
             kept.add(settings.shuffle)
         if settings.control and settings.control.must == "lose" and plan.reference:
             kept.add(plan.reference)
+    for check in plan.preferences:
+        judged = [plan.arms[name] for name in kept if check.name in plan.arms[name].checks]
+        if check.against and any(not (check.ranks and arm.live) for arm in judged):
+            kept.add(check.against)
     for name, arm in plan.arms.items():
         if name not in kept and arm.settings.control and arm.settings.control.gating:
             plan.warnings.append(

@@ -3,6 +3,8 @@
 import asyncio
 import time
 import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Self
 
@@ -62,6 +64,7 @@ class Stopwatch:
         self.computed = 0.0  # seconds that it is known to have spent on a processor
         self.starved = 0.0  # seconds that it is known to have waited for one
         self.abandoned = False  # nobody waits for the work any more
+        self._pauses, self._paused_at = 0, 0.0
 
     @property
     def lost(self) -> float:
@@ -70,7 +73,21 @@ class Stopwatch:
 
     @property
     def seconds(self) -> float:
-        return max(0.0, time.monotonic() - self._started - self.lost)
+        now = self._paused_at if self._pauses else time.monotonic()
+        return max(0.0, now - self._started - self.lost)
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """Leave out a wait that is not the work's own. Pauses may overlap."""
+        if not self._pauses:
+            self._paused_at = time.monotonic()
+        self._pauses += 1
+        try:
+            yield
+        finally:
+            self._pauses -= 1
+            if not self._pauses:
+                self._started += time.monotonic() - self._paused_at
 
 
 # The stopwatch of the user's code that is running. The threads that it starts are timed on it.

@@ -7,6 +7,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, Field, ValidationError, model_validator
 
+from fairsweep.ledger.identity import arm_identity
 from fairsweep.ledger.reader import Ledger
 from fairsweep.output_file import writing
 from fairsweep.reducer.assembly import assemble
@@ -33,6 +34,13 @@ class JudgeFingerprint(BaseModel):
     options: str = Field(description="A digest of what goes into its requests.")
 
 
+class OpponentFingerprint(BaseModel):
+    """An arm that a preference is against. Recorded answers have a digest for each case."""
+
+    identity: str
+    answers: dict[str, str]
+
+
 class CheckFingerprint(BaseModel):
     """How a check scored. `settings` and `code` hold digests, to name what changed."""
 
@@ -48,6 +56,7 @@ class CheckFingerprint(BaseModel):
     judges: list[JudgeFingerprint]
     reads: list[str] = Field(default_factory=list, description="The checks of `needs` and `of`.")
     answered_by: list[str | None] = Field(description="None stands for a reply with no name.")
+    opponents: dict[str, OpponentFingerprint] = Field(default_factory=dict)
 
 
 class ArmFingerprint(BaseModel):
@@ -132,6 +141,12 @@ def capture(run: str | Path) -> Baseline:
     with Ledger.open(run) as ledger, ledger.snapshot():
         tally = Tally(ledger)
         document = assemble(ledger, tally)
+        checks = {name: _check_fingerprint(tally, each) for name, each in tally.plan.checks.items()}
+        for check in tally.plan.preferences:
+            arms = tally.plan.live_arms if check.ranks else [check.against or ""]
+            checks[check.name].opponents = {
+                arm: _opponent_fingerprint(ledger, arm) for arm in arms if arm in tally.plan.arms
+            }
     definition = tally.plan.definition
     return Baseline(
         fairsweep_version=tally.plan.fairsweep_version,
@@ -141,9 +156,7 @@ def capture(run: str | Path) -> Baseline:
         verdict=document.verdict,
         reasons=document.reasons if document.verdict == "VOID" else [],
         policies=definition.model_dump(include={"on_agent_error", "on_filtered"}),
-        checks={
-            name: _check_fingerprint(tally, check) for name, check in tally.plan.checks.items()
-        },
+        checks=checks,
         cases=dict(zip(tally.ids, tally.contents, strict=True)),
         arms={name: _arm_fingerprint(tally, name) for name in tally.live_arms()},
     )
@@ -170,6 +183,16 @@ def _check_fingerprint(tally: Tally, check: PlannedCheck) -> CheckFingerprint:
         reads=[*needs, check.of] if check.of else needs,
         answered_by=sorted(tally.judged_by(check.name), key=str),
     )
+
+
+def _opponent_fingerprint(ledger: Ledger, name: str) -> OpponentFingerprint:
+    records = () if ledger.plan.arms[name].paid else ledger.records(arms=[name])
+    answers = {
+        record.case.id: digest(first.output_digest)
+        for record in records
+        if (first := record.scenarios[name].get(1))
+    }
+    return OpponentFingerprint(identity=arm_identity(ledger.plan, name), answers=answers)
 
 
 def _arm_fingerprint(tally: Tally, name: str) -> ArmFingerprint:

@@ -23,7 +23,7 @@ def find_drift(before: Baseline, after: Baseline) -> Drift:
         judges=[
             Change(check=name, change=change)
             for name, old, new in _shared_checks(before, after)
-            if (change := _judge_change(old, new))
+            if (change := _judge_change(old, new) or _opponent_change(old, new))
         ],
         policies=[
             _changed(key, before.policies.get(key), after.policies.get(key))
@@ -109,6 +109,18 @@ def _judge_change(old: CheckFingerprint, new: CheckFingerprint) -> str | None:
             ", ".join(name or "unrecorded" for name in side.answered_by) for side in (old, new)
         )
         return _changed("the model that answered as the judge", old_names, new_names)
+    return None
+
+
+def _opponent_change(old: CheckFingerprint, new: CheckFingerprint) -> str | None:
+    """A win rate moves with the other side's answers as much as with the arm's own."""
+    if old.opponents.keys() != new.opponents.keys():
+        return _changed("what it is against", ", ".join(old.opponents), ", ".join(new.opponents))
+    for name, before in old.opponents.items():
+        after = new.opponents[name]
+        same = (after.answers.get(case, own) == own for case, own in before.answers.items())
+        if before.identity != after.identity or not all(same):
+            return f"it is judged against {name}, which changed"
     return None
 
 

@@ -98,13 +98,17 @@ def _most_cost(plan: Plan, unsent: UnsentCall) -> int:
     """A token for each byte, with every answer that it quotes, and its own reply, at the cap."""
     call, arm = unsent.call, plan.arms[unsent.arm]
     payload = call.payload(ModelQuirks.of(call.model))
-    author = plan.arms[arm.settings.shuffle or unsent.arm]
-    model = plan.models.get(author.settings.model or "")
-    answer_tokens = output_cap(model) if model else _LONG_ANSWER_TOKENS
+    authors = [arm.settings.shuffle or unsent.arm, *arm.rivals.get(call.check, ())]
+    models = (plan.models.get(plan.arms[author].settings.model or "") for author in authors)
+    answer_tokens = max(output_cap(model) if model else _LONG_ANSWER_TOKENS for model in models)
     if user := plan.definition.user:
         answer_tokens = max(answer_tokens, output_cap(plan.models.get(user.model) or call.model))
     quoted = payload.body.count(MOCK_OUTPUT.encode()) * answer_tokens
-    if call.purpose == "judge":
+    if call.check in arm.rivals:
+        sends = 1
+    elif call.check in plan.checks and plan.checks[call.check].asks_freely:
+        sends = plan.definition.limits.max_calls
+    elif call.purpose == "judge":
         sends = max(check.votes for check in plan.checks.values())
     else:
         sends = (
@@ -134,6 +138,13 @@ def _notes(plan: Plan) -> Iterator[str]:
     for name, model in models_in_use(plan).items():
         if not model.rates:
             yield f"Model {name} ({model.model}) has no known price. Give it a `price`."
+    for name, check in plan.checks.items():
+        if check.asks_freely:
+            yield (
+                f"Check {name} makes its own calls. The range takes those that it made of a"
+                f" stand-in answer 1 to {plan.definition.limits.max_calls} (max_calls) times, and"
+                " a pilot measures them."
+            )
     for name, arm in plan.arms.items():
         if _spends_unseen(plan, name):
             yield f"What arm {name} spends, if anything, is unknown until a pilot has run it."

@@ -117,7 +117,13 @@ def _judged_results(plan: Plan, name: str, cases: Iterable[Case]) -> int:
         if check.judges and not check.composite and check.root in arm.checks
     ]
     own = (case for case in cases if arm.sample is None or case.id in arm.sample)
-    return sum(applies(leaf, case) for case in own for leaf in leaves)
+    weights = [len(arm.rivals.get(leaf.name, [name])) for leaf in leaves]
+    return sum(
+        weight
+        for case in own
+        for leaf, weight in zip(leaves, weights, strict=True)
+        if applies(leaf, case)
+    )
 
 
 def _time(scaled: list[tuple[_Usage, float]], plan: Plan, concurrency: int) -> float:

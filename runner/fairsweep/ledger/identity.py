@@ -87,6 +87,28 @@ def scoring_stamp(plan: Plan, name: str, folder: Path, case_contents: list[str])
         for check in plan.checks.values()
         if check.root in arm.checks
     }
+    # A comparison is scored again when the other side's answers change.
+    rivals = {
+        rival: [
+            arm_identity(plan, rival),
+            helper_identities(plan, rival),
+            _source(plan, rival, folder, case_contents),
+        ]
+        for rival in {rival for names in arm.rivals.values() for rival in names}
+    }
+    return digest(
+        checks,
+        _source(plan, name, folder, case_contents),
+        arm.live,
+        definition.on_agent_error,
+        definition.on_filtered,
+        rivals=[arm.rivals, sorted(rivals.items())] if rivals else None,
+    )
+
+
+def _source(plan: Plan, name: str, folder: Path, case_contents: list[str]) -> list[object]:
+    """What a free arm's answers are made from."""
+    arm = plan.arms[name]
     source: list[object] = []
     if not arm.paid:
         source.append(
@@ -97,7 +119,7 @@ def scoring_stamp(plan: Plan, name: str, folder: Path, case_contents: list[str])
     if lender := arm.settings.shuffle:
         source += [arm_identity(plan, lender), helper_identities(plan, lender)]
         source += [scoring_stamp(plan, lender, folder, []), _ordered(arm.sample), case_contents]
-    return digest(checks, source, arm.live, definition.on_agent_error, definition.on_filtered)
+    return source
 
 
 def _workspace_shape(plan: Plan, left_out: Collection[str] = ()) -> list[object]:

@@ -21,6 +21,11 @@ OnChange = Literal["refuse", "redo", "keep"]
 
 _MOST_NAMED = 5
 _ROWS_IN_AN_INSERT = 200
+# They can follow from the gold, and a preference must not be judged against stale ones.
+_FORGET_FREE_ANSWERS = (
+    "DELETE FROM answers WHERE case_number = ?"
+    " AND arm_number IN (SELECT number FROM arms WHERE identity = ?)"
+)
 
 
 class _Version(NamedTuple):
@@ -98,6 +103,7 @@ class PlanUpdate:
             found = self._version_of_case(case, seen, versions.get(case.id, []))
             if found and found.stamp != content:
                 self._execute("DELETE FROM scenarios WHERE case_number = ?", (found.number,))
+                self._execute(_FORGET_FREE_ANSWERS, (found.number, identity.FREE))
             number = found.number if found else None
             cursor = self._execute(
                 "INSERT OR REPLACE INTO cases (number, id, identity, content, position, rank, body)"

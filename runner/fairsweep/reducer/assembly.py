@@ -12,6 +12,7 @@ from fairsweep.reducer.document import ControlRow, Cost, ResultDocument, ScoreRo
 from fairsweep.reducer.measures.arms import arm_row
 from fairsweep.reducer.measures.labels import add_labels
 from fairsweep.reducer.measures.pairs import pair_controls, pair_live_arms
+from fairsweep.reducer.measures.preferences import preference_rows
 from fairsweep.reducer.measures.provenance import provenance
 from fairsweep.reducer.measures.savings import best_arms, early_stopping
 from fairsweep.reducer.measures.scores import score_row
@@ -70,6 +71,9 @@ def assemble(ledger: Ledger, tally: Tally) -> ResultDocument:
         finished = state.status == "finished"
         document.best = best_arms(tally)
         document.stop_early = early_stopping(tally, document.arms, spend, finished=finished)
+    if not state.mock:
+        document.preferences = preference_rows(tally, finished=state.status == "finished")
+        document.warnings[:0] = [text for row in document.preferences for text in row.warnings]
     document.warnings += fragile_leads(document.pairs)
     add_labels(document, ledger, tally)
     document.conclusions = conclusions(document)

@@ -107,6 +107,10 @@ class ScoreRow(Row):
     flaky: CaseList = Field(description="Cases that passed on some reps and not on others.")
     twins: Twins | None
     cost_per_pass_usd: float | None = Field(description="An answer's mean cost over pass_rate.")
+    mean_interval: Interval | None = Field(default=None, description="95%, over cases.")
+    against: str | None = Field(
+        default=None, description="For a preference, an arm or `all`. `mean` is the win rate."
+    )
     spared: int = Field(default=0, description="Cases after the arm's stop; not among `cases`.")
     anytime: bool = Field(default=False, description="`interval` and `floor` allow for the stop.")
     unmeasured_reasons: list[Counted] = Field(default_factory=list)
@@ -205,6 +209,43 @@ class EarlyStopping(Row):
     saved_usd: float | None = Field(description="The spared tasks, at each arm's mean cost.")
     stops: list[StopRow]
     summary: str = Field(description="Its conclusion, for the goal `best`.")
+
+
+class HeadToHead(Row):
+    """Two live arms on a preference check. A comparison is one rep of one case."""
+
+    arm: str
+    against: str
+    measured: int = Field(description="The cases behind `win_rate`.")
+    win_rate: float | None
+    interval: Interval | None
+    judged: int = Field(description="The comparisons that the judge decided, in both orders.")
+    identical: int = Field(description="Those that tied because the answers were the same.")
+    forfeits: int = Field(description="Those in which an agent failed or said nothing.")
+    orders_disagreed: float | None = Field(description="A share of `judged`.")
+    longer_won: float | None = Field(description="A share of those with a winner and a longer one.")
+
+
+class RankRow(Row):
+    arm: str
+    rank: int
+    rank_range: tuple[int, int] = Field(description="All of these hold together, at 95%.")
+    strength: float = Field(description="Bradley-Terry log-odds of beating the average arm.")
+    interval: Interval
+
+
+class PreferenceRow(Row):
+    """A preference check, over all its pairs of live arms."""
+
+    check: str
+    against: str
+    judged: int
+    orders_disagreed: float | None
+    longer_won: float | None
+    head_to_head: list[HeadToHead]
+    ranking: list[RankRow] = Field(description="For `against: all`, the strongest first.")
+    warnings: list[str]
+    summary: str = Field(description="The ranking's conclusion, once the run has finished.")
 
 
 class Slice(Row):
@@ -333,6 +374,7 @@ class ResultDocument(Row):
     best: list[str] | None = Field(default=None, description="For the goal `best`, the arms left.")
     stop_early: EarlyStopping | None = None
     labelling: Labelling | None = None
+    preferences: list[PreferenceRow] = Field(default_factory=list)
 
 
 def result_schema() -> dict[str, Any]:

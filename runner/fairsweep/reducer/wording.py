@@ -48,6 +48,7 @@ def conclusions(document: ResultDocument) -> list[str]:
     return [
         *(interim if document.status != "finished" else []),
         *best_arm_conclusions(document),
+        *ranking_conclusions(document),
         *(row.summary for row in document.pairs if row.adjusted),
         *(_about_score(row) for row in document.scores if row.live and row.parent is None),
         *(sentence for row in document.arms if row.live and (sentence := _about_twins(row))),
@@ -60,6 +61,10 @@ def best_arm_conclusions(document: ResultDocument) -> list[str]:
         return []
     dropped = [row.summary for row in reversed(document.stop_early.stops) if row.beaten_by]
     return [document.stop_early.summary, *dropped]
+
+
+def ranking_conclusions(document: ResultDocument) -> list[str]:
+    return [row.summary for row in document.preferences if row.summary]
 
 
 def pair_summary(row: PairRow) -> str:
@@ -80,6 +85,12 @@ def pair_summary(row: PairRow) -> str:
 def _about_score(row: ScoreRow) -> str:
     if row.pass_rate is None or row.interval is None:
         return f"Nothing is known of {row.arm} on {row.check}: no case was measured."
+    if row.against and row.mean is not None and row.mean_interval:
+        low, high = row.mean_interval
+        return (
+            f"{row.arm} has a win rate of {percent(row.mean)} ({low * 100:.1f} to {high * 100:.1f})"
+            f" against {row.against} on {row.check}, over {counted(row.measured, 'case')}."
+        )
     low, high = row.interval
     sentence = (
         f"{row.arm} passes {row.check} {percent(row.pass_rate)} of the time"

@@ -109,5 +109,6 @@ def _guessed_reservations(plan: Plan, name: str) -> list[int]:
     asks.append(to_nano(arm.settings.max_cost_usd or 0))
     for check in plan.checks.values():
         if check.root in arm.checks and not check.composite:
-            asks += [reservation(judge or plan.judge) for judge in check.judges]
+            calls = 2 * len(arm.rivals[check.name]) if check.name in arm.rivals else 1
+            asks += [reservation(judge or plan.judge) for judge in check.judges] * calls
     return asks

@@ -17,6 +17,7 @@ from fairsweep.scheduler.backlog import Backlog, Phase
 from fairsweep.scheduler.budget import BudgetController
 from fairsweep.scheduler.forecast import Forecast
 from fairsweep.scheduler.parking import Outages, Rejections
+from fairsweep.scheduler.rivals import Rivals
 from fairsweep_definitions.outcomes import INSTRUMENT_FAILURES, failed
 from fairsweep_definitions.stop_causes import StopCause
 from fairsweep_workers.coordinator.events import (
@@ -24,6 +25,7 @@ from fairsweep_workers.coordinator.events import (
     DOWN,
     REJECTED,
     STARVED,
+    WAITS,
     Answered,
     Assignment,
     Called,
@@ -73,6 +75,7 @@ class Offers:
         self.deferred: list[str] = []
         self.moved: set[str] = set()  # the arms and the tasks that run apart
         self.outages, self._rejections = Outages(), Rejections(ledger)
+        self._rivals = Rivals(ledger, self._is_answering)
         self._forecast, self._spent_on_open = Forecast(self._plan), 0
         self._current: dict[str, str] = {}
         self._by_arm: Counter[str] = Counter()
@@ -91,6 +94,7 @@ class Offers:
     def start(self, phase: Phase) -> None:
         self._cases, self._gating = self._backlog.pending(phase, self._stopped), phase.gating
         self._is_paced = phase.paced
+        self._rivals.start(phase)
         self._next_case = next(self._cases, None)
 
     @property
@@ -163,7 +167,7 @@ class Offers:
         """With nothing under way a task starts whatever is left: only a refusal stops the run."""
         if self.budget.left == math.inf or not (self.open or self.outages.by_arm):
             return True
-        wanted = self._by_arm + self.outages.by_arm + Counter(arms)
+        wanted = self._by_arm + self.outages.by_arm + self._rivals.by_arm + Counter(arms)
         return not self.deferred and self._forecast.can_finish(wanted, self.budget.left)
 
     def _assign(self, task: TaskKey) -> Assignment | None:
@@ -172,6 +176,11 @@ class Offers:
         assignment = self._backlog.assignment(task, next(self._names), self.budget.epoch)
         if self._suspects.get(task, 0) >= _DEATHS_BEFORE_GIVING_UP:
             self._give_up(assignment)
+            self._again += self._rivals.wake(task)
+            return None
+        self._rivals.supply(task, assignment)
+        if "waits" in assignment and "stored" in assignment:
+            self._again += self._rivals.park(task)
             return None
         buys_answer = "stored" not in assignment
         if buys_answer and self.budget.has_nothing_for(assignment["arm"]):
@@ -203,6 +212,9 @@ class Offers:
         self._again += self._next_case
         self._next_case = next(self._cases, None)
         return True
+
+    def _is_answering(self, task: TaskKey) -> bool:
+        return str(task) in self._current and self.open[self._current[str(task)]].is_answering
 
     def _is_finished(self, task: TaskKey) -> bool:
         query = f"SELECT 1 FROM scenarios WHERE {TASK}"
@@ -293,6 +305,7 @@ class Offers:
             self._ledger.redeem(event)
         else:
             offer.is_answering = False
+            self._again += self._rivals.wake(offer.task)
         if event.get("served") and event["failure"] not in INSTRUMENT_FAILURES:
             self._ledger.mark_used(event["served"])
         if offer is None or self._plan.arms[offer.arm].paid:
@@ -306,7 +319,9 @@ class Offers:
             return
         offer, cause = self._close(event["offer"]), event["cause"]
         self._review_waste(offer.name)
-        if cause.startswith(DOWN):
+        if cause == WAITS:
+            self._again += self._rivals.park(offer.task, offer.cost if offer.buys_answer else None)
+        elif cause.startswith(DOWN):
             self.outages.park(offer.task, offer.arm, cause.removeprefix(DOWN))
         elif cause.startswith(REJECTED):
             self._rejections.park(offer.task, cause.removeprefix(REJECTED))
@@ -324,8 +339,10 @@ class Offers:
     def _on_finish(self, event: Finished) -> None:
         offer = self._close(event["offer"])
         self._rejections.note_finish(offer.accepted)
-        if offer.buys_answer:
-            self._forecast.note_task(offer.arm, offer.cost)
+        self._again += self._rivals.wake(offer.task)
+        before_waiting = self._rivals.answer_costs.pop(offer.task, None)
+        if offer.buys_answer or before_waiting is not None:
+            self._forecast.note_task(offer.arm, offer.cost + (before_waiting or 0))
         # A gating control has its own guard: too many errors make it invalid, and the run VOID.
         if offer.arm in self._gating or not (self._plan.models or self._plan.arms[offer.arm].paid):
             return

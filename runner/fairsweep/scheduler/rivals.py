@@ -54,8 +54,10 @@ class Rivals:
             elsewhere = {key: loads(body) for key, body in rows}
             assignment["rulings"] = elsewhere | assignment.get("rulings", {})
 
-    def park(self, task: TaskKey) -> list[TaskKey]:
+    def park(self, task: TaskKey, answer_cost: int | None = None) -> list[TaskKey]:
         """Returns the tasks to offer: this one if it need not wait, or rivals of a later phase."""
+        if answer_cost is not None:
+            self.answer_costs[task] = answer_cost
         missing = [rival for rival in self._needs.pop(task, ()) if not self._is_final(rival)]
         if not missing:
             return [task]

@@ -131,6 +131,18 @@ def paired_interval(differences: Floats, *, graded: bool, alpha: float = ALPHA) 
     return max(min(lows), -1.0), min(max(highs), 1.0)
 
 
+def mean_interval(scores: Floats, *, graded: bool) -> Interval:
+    """The 95% interval of a mean of cases' scores. It is exact where reps only pass or fail.
+
+    Graded scores get a t interval, wide enough to hold that with an imagined 0 or 1 as well.
+    """
+    if not graded or len(scores) < _ENOUGH_UNTIED:
+        return clopper_pearson(math.fsum(scores), len(scores))
+    low, _ = _t_interval(np.append(scores, 0.0), ALPHA)
+    _, high = _t_interval(np.append(scores, 1.0), ALPHA)
+    return max(low, 0.0), min(high, 1.0)
+
+
 def _unseen_difference(differences: Floats, *, graded: bool) -> float:
     """The likely size of the next difference, when few cases vary. Else 0.
 

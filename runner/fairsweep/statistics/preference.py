@@ -41,7 +41,7 @@ def p_above_even(scores: Floats) -> float:
 
 
 class Strength(NamedTuple):
-    """An arm's log-odds of beating the average arm, and the best and worst rank that it may have."""
+    """An arm's log-odds of beating the average arm, and the ranks that it may have."""
 
     value: float
     interval: Interval

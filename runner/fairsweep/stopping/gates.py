@@ -174,7 +174,7 @@ class GateWatcher:
 
     def _rules_of(self, check: PlannedCheck, gate: Gate) -> Iterator[_Rule]:
         plan, scope = self._plan, self._scope_of(gate, check)
-        gated = gate.arms or plan.live_arms
+        gated = gate.arms or [arm for arm in plan.live_arms if arm != check.against]
 
         def rule(arms: tuple[str, ...], watch: Watch, cases: Flags = scope) -> _Rule:
             return _Rule(arms, check.name, cases, Watch() if plan.is_pooled(check.root) else watch)
@@ -202,7 +202,8 @@ def _own_watches(check: PlannedCheck, gate: Gate) -> Iterator[Watch]:
     for k, rate in (gate.min_pass_at or {}).items():
         yield _MinRate(partial(_one_of_k_passes, k), rate)
     if gate.above_floor:
-        yield _AboveFloor(check.floor) if check.floor and check.floor.derived else Watch()
+        floor = None if check.against else check.floor
+        yield _AboveFloor(floor) if floor and floor.derived else Watch()
 
 
 def score_bounds(column: Column) -> Bounds:

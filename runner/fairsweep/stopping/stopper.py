@@ -96,6 +96,8 @@ class Stopper:
             return []
         needed = self._gates.needed_arms(self.stopped)
         needed.update(arm for arm, owed in self._owed.items() if cases < owed)
+        if needed:
+            needed.update(check.against for check in self._plan.preferences if check.against)
         stopping = self._rule.look(needed)
         self._ledger.set_meta(DECISIONS_KEY, self._rule.decisions.stored())
         return stopping
@@ -117,14 +119,18 @@ class Stopper:
         results = {
             (arm, check): ResultCollector(self._plan.checks[check])
             for arm, check in itertools.product(arms, checks)
+            if check in self._plan.arms[arm].checks
         }
         records = list(self._ledger.numbered_records(numbers, arms))
         for row, record in enumerate(records):
             for arm, scenarios, by_check, _ in self._completer.complete(record):
                 tasks[arm].add(row, scenarios)
-                for check in checks:
+                for check in checks.intersection(by_check):
                     results[arm, check].add(by_check[check])
         columns = {key: found.column(tasks[key[0]]) for key, found in results.items()}
+        for (_, check), column in list(columns.items()):
+            if (against := self._plan.checks[check].against) in arms:
+                columns[against, check] = column.at_even_odds()
         return Block([record.case for record in records], columns)
 
     def _add(self, block: Block) -> None:
@@ -159,6 +165,7 @@ class Stopper:
                 if arm.settings.control
                 and (
                     arm.settings.shuffle == name
+                    or [name] in arm.rivals.values()
                     or (arm.settings.control.must == "lose" and plan.reference == name)
                 )
             ]

@@ -66,7 +66,9 @@ def test_catching_the_budget_s_refusal_makes_no_score(asking):
 def test_catching_the_provider_s_failure_makes_no_score(asking):
     contest = asking("forgiving")
     contest["limits"], contest.provider.spares_canaries = {"attempts": 1}, True
-    contest.provider.script = lambda body: error(500, "oops") if "3" in str(body["messages"]) else "yes"
+    contest.provider.script = lambda body: (
+        error(500, "oops") if "3" in str(body["messages"]) else "yes"
+    )
     contest.buy()
 
     assert (contest.score("own")["mean"], contest.score("own")["not_measured"]) == (1, 1)

@@ -71,7 +71,9 @@ def test_a_run_that_its_budget_stops_goes_on_and_buys_nothing_twice(contest):
     result = contest.run.result
     assert (result["stop_cause"], contest.preference["summary"]) == ("budget", "")
     assert 0 < result["cost"]["total_usd"] <= whole * 0.6
-    assert all(row["statuses"]["pending"] and not row["statuses"]["skipped"] for row in result["scores"])
+    assert all(
+        row["statuses"]["pending"] and not row["statuses"]["skipped"] for row in result["scores"]
+    )
     contest.buy(budget_usd=whole * 10)
     assert contest.run.result["cost"]["total_usd"] == pytest.approx(whole)
 

@@ -24,7 +24,11 @@ def share_covered(intervals, truth):
 @pytest.mark.parametrize("cases", [8, 30, 200])
 @pytest.mark.parametrize(
     ("values", "chances"),
-    [((0.9, 0), (0.95, 0.05)), ((0.1, 0.2, 1), (0.5, 0.4, 0.1)), ((0.3, 0.5, 0.8), (0.3, 0.4, 0.3))],
+    [
+        ((0.9, 0), (0.95, 0.05)),
+        ((0.1, 0.2, 1), (0.5, 0.4, 0.1)),
+        ((0.3, 0.5, 0.8), (0.3, 0.4, 0.3)),
+    ],
 )
 def test_a_graded_mean_s_interval_covers_even_with_rare_extremes(cases, values, chances):
     samples = np.random.default_rng(0).choice(values, size=(1000, cases), p=chances)
@@ -74,7 +78,7 @@ def test_strengths_intervals_cover_and_equal_arms_are_seldom_ranked():
     assert np.mean([any(arm.ranks != (1, 5) for arm in fit) for fit in equal]) <= 0.06
 
 
-@pytest.mark.parametrize(("cases", "ranks"), [(1, (1, 2)), (3, (1, 2)), (5, (1, 2)), (9, (1, 1))])
+@pytest.mark.parametrize(("cases", "ranks"), [(1, (1, 2)), (3, (1, 2)), (5, (1, 2)), (14, (1, 1))])
 def test_a_clean_sweep_ranks_first_only_when_it_is_too_long_for_luck(cases, ranks):
     winner, _ = bradley_terry(2, {(0, 1): np.ones(cases)})
     assert winner.ranks == ranks

@@ -59,6 +59,8 @@ class Assignment(TypedDict):
     case: dict[str, Any]
     stored: NotRequired[dict[str, Any]]  # an outcome that is already in the ledger
     given: NotRequired[dict[str, Any]]  # the answer of a replay or a shuffle
+    rivals: NotRequired[dict[str, dict[str, Any]]]  # the outcomes to compare with, by arm
+    waits: NotRequired[bool]  # some of those are not in yet, so it only gets its own answer
     rulings: NotRequired[dict[str, dict[str, Any]]]
     journal: NotRequired[list[Entry]]  # the calls that earlier tries bought
     accepted: NotRequired[list[str]]  # each `model_use` that has had a request accepted
@@ -217,6 +219,8 @@ PROBE = "probe"
 ACCEPTED = ("ok", "filtered", "bad_generation")
 # A task that is released with one of these before its cause is set aside for a while.
 DOWN, REJECTED = "down:", "rejected:"
+# The cause of a task that has its answer, and lacks a rival's.
+WAITS = "waits"
 # One that is released for either of these is `moved`.
 BLOCKING, STARVED = "blocking", "starved"
 

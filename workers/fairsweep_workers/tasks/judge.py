@@ -19,18 +19,15 @@ _RAW_LENGTH = 4000
 _RULING_FIELDS = [field.name for field in dataclasses.fields(Ruling)]
 _REMINDER = (
     "\n\nYour last reply could not be read. Reply with one JSON object and nothing else:"
-    " an explanation as text, and a score as a number from 0 to 1."
+    " an explanation as text, and "
 )
+_VERDICTS = {"score": "a score as a number from 0 to 1.", "winner": 'a winner: "A", "B" or "tie".'}
 
 
 def judge_request(question: Question, reminded: bool = False) -> dict[str, Any]:
-    system = question.system + _REMINDER * reminded
-    return {
-        "messages": [
-            {"role": "system", "content": system},
-            {"role": "user", "content": user_content(question.user, question.images)},
-        ]
-    }
+    system = question.system + (_REMINDER + _VERDICTS[question.reply] if reminded else "")
+    user = {"role": "user", "content": user_content(question.user, question.images)}
+    return {"messages": [{"role": "system", "content": system}, user] if system else [user]}
 
 
 class TaskJudge:
@@ -61,6 +58,8 @@ class TaskJudge:
                 break
         task = self._caller.assignment["task"]
         stored = {name: getattr(ruling, name) for name in _RULING_FIELDS}
+        if question.rival:
+            stored["rival"] = question.rival
         self._gateway.coordinator.record(
             Ruled(kind="ruled", task=task, key=key, ruling=stored, receipts=receipts)
         )

@@ -13,6 +13,7 @@ from fairsweep_workers.arms.conversation import BadTemplate, converse
 from fairsweep_workers.arms.model import chat_request
 from fairsweep_workers.arms.request import Request
 from fairsweep_workers.arms.simulated_user import user_call
+from fairsweep_workers.coordinator.events import Assignment
 from fairsweep_workers.coordinator.protocol import Coordinator
 from fairsweep_workers.gateway.admission import Caller
 from fairsweep_workers.gateway.calls import Call
@@ -77,6 +78,14 @@ class RehearsalRunner(TaskRunner):
             return failed("crashed", str(error))
         return Outcome(answer=conversation.answer, dialogue=conversation.dialogue)
 
+    def rivals(self, assignment: Assignment) -> dict[str, Outcome]:
+        """Equal answers need no judge, and the stand-ins are all equal."""
+        rivals = super().rivals(assignment)
+        for number, (arm, outcome) in enumerate(rivals.items()):
+            if outcome.answer and self.plan.arms[arm].paid:
+                outcome.answer.output += f" {number}"
+        return rivals
+
     async def run_command(self, case: Case, command: CheckCommand) -> CommandResult:
         return CommandResult(int(not self._rehearsal.thorough), f"{MOCK}: no command was run", "")
 
@@ -87,7 +96,8 @@ class RehearsalRunner(TaskRunner):
         async def mock_judge(question: Question) -> Ruling:
             alias = question.judge or self.plan.judge
             if alias in self.plan.models and question not in asked:
-                call = Call(alias, self.plan.models[alias], "judge", judge_request(question))
+                request = judge_request(question)
+                call = Call(alias, self.plan.models[alias], "judge", request, check=question.check)
                 self._rehearsal.on_call(UnsentCall(arm, case, call, question.vote))
             asked.add(question)
             score = 1.0 if self._rehearsal.thorough else 0.0

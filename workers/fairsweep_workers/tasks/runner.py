@@ -22,7 +22,7 @@ from fairsweep_definitions.user_code import digest_file
 from fairsweep_workers.arms.agents import Agents, load_agents
 from fairsweep_workers.arms.free import free_outcome
 from fairsweep_workers.arms.paid import PaidAnswer
-from fairsweep_workers.coordinator.events import Answered, Assignment, Finished, released
+from fairsweep_workers.coordinator.events import WAITS, Answered, Assignment, Finished, released
 from fairsweep_workers.coordinator.protocol import Coordinator, OldestSend
 from fairsweep_workers.gateway.admission import Caller
 from fairsweep_workers.journal.journal import JournalledGateway
@@ -91,6 +91,8 @@ class TaskRunner:
                 outcome = Outcome.model_validate(assignment["stored"])
             else:
                 outcome = await self._answer(case, caller)
+            if assignment.get("waits"):
+                raise Interrupted(WAITS)
             results = await self._score(case, outcome, caller)
         except Interrupted as interrupted:
             self.coordinator.record(released(assignment, interrupted.cause))
@@ -108,6 +110,10 @@ class TaskRunner:
 
     def judge(self, caller: Caller) -> Judge:
         return TaskJudge(self._gateway, caller, self.plan.judge)
+
+    def rivals(self, assignment: Assignment) -> dict[str, Outcome]:
+        stored = assignment.get("rivals", {})
+        return {arm: Outcome.model_validate(outcome) for arm, outcome in stored.items()}
 
     async def run_command(self, case: Case, command: CheckCommand) -> CommandResult:
         return await self._workspaces.run_check(case, command)
@@ -147,7 +153,12 @@ class TaskRunner:
         arm = caller.assignment["arm"]
         try:
             return await self.loaded.suite.score(
-                arm, case, outcome, self.judge(caller), partial(self.run_command, case)
+                arm,
+                case,
+                outcome,
+                self.judge(caller),
+                partial(self.run_command, case),
+                self.rivals(caller.assignment),
             )
         except Exception as error:
             log.error("scoring_crashed", arm=arm, case=case.id, error=type(error).__name__)

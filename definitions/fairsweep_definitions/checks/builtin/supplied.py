@@ -7,12 +7,13 @@ from typing import Any
 from pydantic import ConfigDict, Field
 
 from fairsweep_definitions.checks.builtin.text import Extracting
+from fairsweep_definitions.checks.core.asking import Asker
 from fairsweep_definitions.checks.core.check import Check, Reading, Setup
 from fairsweep_definitions.checks.core.plugins import load_plugin
 from fairsweep_definitions.checks.core.registry import basic_check
 from fairsweep_definitions.checks.core.subject import Subject
 from fairsweep_definitions.checks.core.wording import QUOTE_LENGTH, clipped
-from fairsweep_definitions.results import Result, Score, not_measured
+from fairsweep_definitions.results import Result, Score, errored, not_measured
 
 ALL_GOLD = ("expected_tools", "criteria")
 
@@ -74,12 +75,27 @@ class Python(Extracting):
 
     reads_gold = ALL_GOLD
 
-    function: str = Field(description="`module:name`, called as f(case, answer).")
+    function: str = Field(
+        description="`module:name`, as f(case, answer) or f(case, answer, judge)."
+    )
 
-    async def measure(self, subject: Subject, setup: Setup) -> Reading:
+    async def measure(self, subject: Subject, setup: Setup) -> Reading | Result:
         # Copies, so that a function which edits them cannot change another check's result.
         case, answer = subject.case.model_copy(deep=True), subject.answer.model_copy(deep=True)
-        return _reading(await subject.call(self.function, case, answer), self.function)
+        if setup.name not in subject.most_calls:
+            return _reading(await subject.call(self.function, case, answer), self.function)
+        asker = Asker(subject.judge, setup.judge, setup.name, subject.most_calls[setup.name])
+        try:
+            returned = await subject.call(self.function, case, answer, asker)
+        except Exception:
+            await asker.close()
+            if asker.fault is None:
+                raise
+        else:
+            await asker.close()
+        if asker.fault is None:
+            return _reading(returned, self.function)
+        return errored(clipped(asker.fault.explanation), asker.fault.fault or "judge_provider")
 
 
 class Plugin(Extracting):

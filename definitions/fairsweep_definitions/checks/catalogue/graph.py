@@ -44,7 +44,8 @@ class CheckGraph:
 
     def _default_subject(self, leaf: Node) -> str:
         for name, root in self.roots.items():
-            if not any("of" in other.kind.model_fields for other in root.leaves()):
+            kinds = [other.kind for other in root.leaves()]
+            if not any("of" in kind.model_fields or kind.scope == "arms" for kind in kinds):
                 return name
         raise InputError(
             f"{leaf.card.key} reads another check's results, and there is no other",

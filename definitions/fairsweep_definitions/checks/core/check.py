@@ -12,7 +12,7 @@ from fairsweep_definitions.checks.core.card import Card, Severity
 from fairsweep_definitions.checks.core.subject import MISSING, Subject
 from fairsweep_definitions.floors import Floor
 from fairsweep_definitions.loading.case_fields import names_in
-from fairsweep_definitions.results import Result, not_applicable, not_measured
+from fairsweep_definitions.results import Result, Scope, not_applicable, not_measured
 
 
 def _listed(value: object) -> object:
@@ -77,8 +77,8 @@ class Check(BaseModel):
     reads_gold: ClassVar[tuple[str, ...]] = ()
     # It looks at how calls went, so `tool_calls: []` leaves it nothing to examine.
     examines_calls: ClassVar[bool] = False
-    # The reducer finishes it, over a case's reps or over all of an arm's cases.
-    scope: ClassVar[Literal["answer", "reps", "run"]] = "answer"
+    # The reducer finishes one that spans more than an answer.
+    scope: ClassVar[Scope] = "answer"
 
     @classmethod
     def own_floor(cls, values: Mapping[str, Any]) -> Floor | None:

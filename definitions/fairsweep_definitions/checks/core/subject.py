@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
@@ -35,6 +35,14 @@ MISSING = {
 _ANY_OF = "Each of these is a full reference answer. Matching any one of them is enough."
 
 
+class Side(NamedTuple):
+    """One arm in a comparison. `foregone` is its result if its outcome leaves nothing to read."""
+
+    arm: str
+    outcome: Outcome
+    foregone: Result | None
+
+
 @dataclass(slots=True)
 class Subject:
     """An answer with its case, and the `results` so far. An unknown input is None."""
@@ -49,6 +57,10 @@ class Subject:
     rescore: Rescore
     run_command: RunCommand | None = None
     results: dict[str, Result] = field(default_factory=dict)
+    # For each preference check, this answer's side and then its rivals'.
+    sides: dict[str, list[Side]] = field(default_factory=dict)
+    # The most calls of each check that may ask a model of its own accord.
+    most_calls: dict[str, int] = field(default_factory=dict)
 
     def lacks(self, inputs: tuple[str, ...]) -> str | None:
         """What is wrong with the first of these inputs that is missing."""
@@ -107,6 +119,11 @@ class Subject:
         if self.case.expected_tools is None:
             return None
         return [tool.model_dump(exclude_none=True) for tool in self.case.expected_tools]
+
+    @property
+    def given_history(self) -> list[Turn]:
+        """The part of the conversation that is the same for every arm."""
+        return _turns(self.case.history)
 
     @property
     def history(self) -> list[Turn] | None:

@@ -1,9 +1,11 @@
-"""Reading a judge's reply: its own score from 0 to 1, or a fault. Never a guess."""
+"""Reading a judge's reply: its own score or winner, or a fault. Never a guess."""
 
 import json
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 from fairsweep_definitions.judging import Question, Ruling
 
@@ -22,15 +24,26 @@ _LANDMARK = re.compile(
     re.IGNORECASE,
 )
 # A value that opens with "<" is the reply format repeated, as in {"score": <number>}.
-_LOOSE_SCORE = re.compile(r"""["']score["']\s*+:\s*+["']?+(?!<)([^\s,"'}]*)""", re.IGNORECASE)
+_LOOSE_VALUE = r"""(?i)["']{key}["']\s*+:\s*+["']?+(?!<)([^\s,"'}}]*)"""
 # Tool calls reach the judge as JSON, so the quotes around an agent's score may be escaped.
-_SHOWN_SCORE = re.compile(rf"""score[\\"'\s]*+[:=][\\"'\s]*+({_NUMBER})""", re.IGNORECASE)
+_SHOWN_VALUE = r"""(?i){key}[\\"'\s]*+[:=][\\"'\s]*+({value})"""
+_WINNER = r"(?:answer[ _]?)?[ab]\b|tie\b"
+_SCORE_OF_A = {"a": 1.0, "b": 0.0, "tie": 0.5}
 _FENCE = re.compile(r"`{3,}+[a-z]*+", re.IGNORECASE)
 _SPELLING = re.compile(r"\\u[0-9a-f]{4}|\\[nrt]|[^a-z0-9]")
 
 
 class _Unreadable(Exception):
     """A reply with no usable score, and why."""
+
+
+class _Format(NamedTuple):
+    """The `key` that holds a verdict, a pattern for its `value`, and how that becomes a score."""
+
+    key: str
+    value: str
+    read: Callable[[object], float | None]
+    wanted: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,17 +67,20 @@ class _Reply:
 
 def read_reply(text: str, question: Question) -> Ruling:
     """The judge's ruling, or the fault `judge_junk` with the reason and the raw reply."""
+    if question.reply == "text":
+        return Ruling(None, text)
+    form = _FORMATS[question.reply]
     try:
-        verdict = _own_verdict(_split(text), question.user)
+        verdict = _own_verdict(_split(text, form), question.user, form)
         if verdict.score is None or not 0 <= verdict.score <= 1:
-            raise _Unreadable(f"gives the score {verdict.written}, not a number from 0 to 1")
+            raise _Unreadable(f"gives the {form.key} {verdict.written}, not {form.wanted}")
     except _Unreadable as problem:
         return Ruling(None, f"The judge's reply {problem}.", fault="judge_junk", raw=_kept(text))
     # abs turns -0.0 into 0.0.
     return Ruling(abs(verdict.score), _kept(verdict.explanation))
 
 
-def _split(text: str) -> _Reply:
+def _split(text: str, form: _Format) -> _Reply:
     """One pass over the reply. Tags inside a JSON string are text, so objects are taken whole."""
     if len(text) > MAX_REPLY_CHARACTERS:
         raise _Unreadable(f"is longer than {MAX_REPLY_CHARACTERS:,} characters")
@@ -77,7 +93,7 @@ def _split(text: str) -> _Reply:
             objects += 1
             if objects > MAX_OBJECTS:
                 raise _Unreadable(f"holds more than {MAX_OBJECTS} JSON objects")
-            position = _take_object(text, landmark.start(), reply)
+            position = _take_object(text, landmark.start(), reply, form)
         elif landmark["section"]:
             # A weak judge repeats the prompt's sections, and may reword a verdict that one holds.
             is_closed = landmark.end() <= last_section_end
@@ -95,13 +111,14 @@ def _split(text: str) -> _Reply:
     return reply
 
 
-def _take_object(text: str, start: int, reply: _Reply) -> int:
+def _take_object(text: str, start: int, reply: _Reply, form: _Format) -> int:
     """Add the object at `start` to the reply, and return where reading goes on."""
-    decoder = json.JSONDecoder(object_pairs_hook=_members, parse_int=float, strict=False)
+    members_of = partial(_members, form.key)
+    decoder = json.JSONDecoder(object_pairs_hook=members_of, parse_int=float, strict=False)
     try:
         members, end = decoder.raw_decode(text, start)
-        if "score" in members:
-            reply.verdicts.append(_verdict(members, text[start:end]))
+        if form.key in members:
+            reply.verdicts.append(_verdict(members, text[start:end], form))
     except json.JSONDecodeError as error:
         # Skipping what did parse keeps the pass linear, and no inner object passes for the whole.
         end = max(error.pos, start + 1)
@@ -111,11 +128,11 @@ def _take_object(text: str, start: int, reply: _Reply) -> int:
     return end
 
 
-def _members(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _members(verdict_key: str, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     members: dict[str, Any] = {}
     for written_key, value in pairs:
         key = written_key.strip().lower()
-        if key == "score" and key in members and members[key] != value:
+        if key == verdict_key and key in members and members[key] != value:
             # A list is no number, so two scores in one object come out as a fault.
             members[key] = [members[key], value]
         else:
@@ -123,12 +140,12 @@ def _members(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return members
 
 
-def _verdict(members: dict[str, Any], source: str) -> _Verdict:
+def _verdict(members: dict[str, Any], source: str, form: _Format) -> _Verdict:
     explanation = next((members[key] for key in _EXPLANATION_KEYS if members.get(key)), "")
     if not isinstance(explanation, str):
         explanation = json.dumps(explanation, ensure_ascii=False)
-    score = members["score"]
-    return _Verdict(_number(score), json.dumps(score)[:40], explanation.strip(), source)
+    score = members[form.key]
+    return _Verdict(form.read(score), json.dumps(score)[:40], explanation.strip(), source)
 
 
 def _number(value: object) -> float | None:
@@ -139,10 +156,22 @@ def _number(value: object) -> float | None:
     return None
 
 
-def _own_verdict(reply: _Reply, shown: str) -> _Verdict:
+def _winner(value: object) -> float | None:
+    if isinstance(value, str) and re.fullmatch(_WINNER, value.strip().lower()):
+        return _SCORE_OF_A[value.strip().lower().removeprefix("answer").lstrip(" _")]
+    return None
+
+
+_FORMATS = {
+    "score": _Format("score", _NUMBER, _number, "a number from 0 to 1"),
+    "winner": _Format("winner", _WINNER, _winner, '"A", "B" or "tie"'),
+}
+
+
+def _own_verdict(reply: _Reply, shown: str, form: _Format) -> _Verdict:
     """The one verdict that the judge did not copy from what it was `shown`."""
     if not reply.verdicts:
-        raise _Unreadable("holds no JSON object with a score")
+        raise _Unreadable(f"holds no JSON object with a {form.key}")
     prose = "".join(reply.prose)
     alone = len(reply.verdicts) == 1 and not _FENCE.sub("", prose).strip()
     # An answer that holds a closing tag can make the words around its quotation look like thinking.
@@ -150,7 +179,8 @@ def _own_verdict(reply: _Reply, shown: str) -> _Verdict:
         # A quotation needs something around it; a verdict alone is the judge's answer.
         return reply.verdicts[0]
 
-    shown_scores = {float(score) for score in _SHOWN_SCORE.findall(shown)}
+    shown_values = re.findall(_SHOWN_VALUE.format(key=form.key, value=form.value), shown)
+    shown_scores = set(map(form.read, shown_values))
     shown_letters = _letters(shown) if shown_scores else ""
 
     def quoted(verdict: _Verdict) -> bool:
@@ -159,10 +189,11 @@ def _own_verdict(reply: _Reply, shown: str) -> _Verdict:
 
     own = [verdict for verdict in reply.verdicts if not quoted(verdict)]
     if not own:
-        raise _Unreadable("only quotes a score from the text that it was judging")
-    in_broken_json = {_number(score) for score in _LOOSE_SCORE.findall(prose)} - shown_scores
+        raise _Unreadable(f"only quotes a {form.key} from the text that it was judging")
+    loose_values = re.findall(_LOOSE_VALUE.format(key=form.key), prose)
+    in_broken_json = set(map(form.read, loose_values)) - shown_scores
     if len({verdict.score for verdict in own} | in_broken_json) > 1:
-        raise _Unreadable("gives several scores, and it is unclear which is meant")
+        raise _Unreadable(f"gives several {form.key}s, and it is unclear which is meant")
     return own[-1]
 
 

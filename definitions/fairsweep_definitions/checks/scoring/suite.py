@@ -1,5 +1,6 @@
 """A plan's checks, ready to turn each task's outcome into its results."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from fairsweep_definitions.checks.catalogue.tree import Node
 from fairsweep_definitions.checks.core.bands import measured
 from fairsweep_definitions.checks.core.check import Check, Setup
 from fairsweep_definitions.checks.core.functions import Functions
-from fairsweep_definitions.checks.core.subject import Subject, unknown_output
+from fairsweep_definitions.checks.core.subject import Side, Subject, unknown_output
 from fairsweep_definitions.checks.core.wording import clipped
 from fairsweep_definitions.checks.matchers.patterns import PatternTooSlow
 from fairsweep_definitions.checks.scoring.composite import Scored, combine, parts_by_composite
@@ -33,6 +34,11 @@ class Suite:
         self._graph = CheckGraph(plan.definition, plan.cards)
         self._call = Functions(folder, plan.definition.limits.timeout_s)
         self._parts = parts_by_composite(plan.checks)
+        self._most_calls = {
+            name: plan.definition.limits.max_calls
+            for name, check in plan.checks.items()
+            if check.asks_freely
+        }
         self._leaves = {name: root.leaves() for name, root in self._graph.roots.items()}
         self._composites = {
             root: [name for name in self._parts if plan.checks[name].root == root]
@@ -59,6 +65,7 @@ class Suite:
         outcome: Outcome,
         judge: Judge,
         run_command: RunCommand | None = None,
+        rivals: Mapping[str, Outcome] | None = None,
     ) -> dict[str, Result]:
         """The result of every check and part that scores this arm. Raises only `Interrupted`."""
         arm = self._plan.arms[arm_name]
@@ -73,8 +80,13 @@ class Suite:
             call=self._call,
             rescore=self._rescore,
             run_command=run_command,
+            most_calls=self._most_calls,
         )
         foregone = self._foregone(outcome, arm.live)
+        for name, others in arm.rivals.items():
+            known = [(other, rivals[other]) for other in others if rivals and other in rivals]
+            sides = [Side(other, own, self._foregone(own, live=True)) for other, own in known]
+            subject.sides[name] = [Side(arm_name, outcome, foregone), *sides]
         for stage in self._stages[arm_name]:
             to_run = [name for name in stage if not self._settle(name, subject, foregone, arm.live)]
             await self._run(to_run, subject)
@@ -110,7 +122,8 @@ class Suite:
         # A control is there to test the check itself, so nothing spares it the real one.
         if foregone is None and live:
             foregone = self._unmet_need(name, results)
-        if foregone is None:
+        # What a failure is worth in a comparison depends on the other side too.
+        if foregone is None or name in subject.sides:
             return False
         for leaf in self._leaves[name]:
             check = check_for(leaf, subject.case)

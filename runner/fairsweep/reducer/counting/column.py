@@ -70,6 +70,11 @@ class Column:
         rows = rows[held][self.positions[rows[held]] == positions[held]]
         return Column(self.positions[rows], self.marks[rows], self.scores[rows], self.collapse)
 
+    def at_even_odds(self) -> "Column":
+        """The other side of a preference: the same cases, each with a score of 0.5."""
+        marks = np.where(self.marks == NOT_APPLICABLE, self.marks, FAILED).astype(np.uint8)
+        return Column(self.positions, marks, np.full_like(self.scores, 0.5))
+
     def reps_marked(self, *marks: int) -> Integers:
         counts = np.zeros(len(self), dtype=np.int64)
         for mark in marks:
@@ -222,7 +227,7 @@ class ResultCollector:
         if result["state"] == "not_applicable":
             return column.NOT_APPLICABLE
         _count(self.unmeasured_reasons, result.get("reason", ""))
-        if result is NOT_RUN:
+        if result.get("reason") == NOT_RUN["reason"]:
             return column.PENDING
         if result["status"] != "ERROR":
             return column.SKIPPED

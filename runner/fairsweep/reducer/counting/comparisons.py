@@ -6,7 +6,7 @@ from itertools import permutations
 from typing import Any
 
 from fairsweep.reducer.counting.column import Column, ResultCollector, TaskCollector
-from fairsweep.reducer.counting.completion import Reps, StoredResult
+from fairsweep.reducer.counting.completion import StoredResult
 from fairsweep_definitions.checks.builtin.preference import EVEN
 from fairsweep_definitions.plan import Plan, PlannedCheck
 
@@ -31,7 +31,9 @@ class ComparisonCollector:
         self.counts: Counter[str] = Counter()
 
     def add(self, results: list[StoredResult]) -> None:
-        own = [each.get("details", {}).get("against", {}).get(self._rival, each) for each in results]
+        own = [
+            each.get("details", {}).get("against", {}).get(self._rival, each) for each in results
+        ]
         self._results.add(own)
         for comparison in own:
             if "score" in comparison:
@@ -70,9 +72,9 @@ class Comparisons:
                     self.collectors[arm, rival, check.name] = collector
                     self._by_arm.setdefault(arm, []).append((check.name, collector))
 
-    def add(self, reps: Reps) -> None:
-        for check, collector in self._by_arm.get(reps.arm, ()):
-            collector.add(reps.results[check])
+    def add(self, arm: str, results: Mapping[str, list[StoredResult]]) -> None:
+        for check, collector in self._by_arm.get(arm, ()):
+            collector.add(results[check])
 
     def column(self, arm: str, rival: str, check: str) -> Column:
         return self.collectors[arm, rival, check].column(self._tasks[arm])

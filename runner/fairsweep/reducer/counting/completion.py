@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 from fairsweep.ledger.reader import Ledger
 from fairsweep.ledger.records import CaseRecord, Scenario
 from fairsweep_definitions.cases import Case
+from fairsweep_definitions.checks.builtin.preference import overall, reversed_comparison
 from fairsweep_definitions.checks.scoring.across_reps import AcrossReps
 from fairsweep_definitions.plan import PlannedCheck
-from fairsweep_definitions.results import not_applicable, not_measured
+from fairsweep_definitions.results import Result, not_applicable, not_measured
 
 StoredResult = dict[str, Any]
 
@@ -38,6 +39,7 @@ class Completer:
     ) -> None:
         self._plan = plan = ledger.plan
         self._across = AcrossReps(plan)
+        self._ranked = [check for check in plan.preferences if check.ranks]
         # A check over all of an arm's answers must see them before any case can be completed.
         for record in ledger.records(arms=arms) if pool and self._across.pooled else ():
             for name, finished in record.scenarios.items():
@@ -49,6 +51,30 @@ class Completer:
         }
 
     def complete(self, record: CaseRecord) -> Iterator[Reps]:
+        completed = list(self._own_results(record))
+        for check in self._ranked:
+            live = [reps for reps in completed if self._plan.arms[reps.arm].live]
+            ranked = {reps.arm: reps.results[check.name] for reps in live if len(live) > 1}
+            for rep in range(self._plan.definition.reps):
+                self._share_comparisons(check, ranked, rep)
+        return iter(completed)
+
+    def _share_comparisons(
+        self, check: PlannedCheck, results: dict[str, list[StoredResult]], rep: int
+    ) -> None:
+        """A ranked pair is judged in one arm's task, and counts for both."""
+        shared: dict[str, dict[str, Result]] = {arm: {} for arm in results}
+        for arm, reps in results.items():
+            stored = reps[rep].get("details", {}).get("against", {})
+            for rival in shared.keys() & self._plan.arms[arm].rivals[check.name]:
+                shared[arm][rival] = found = Result(**stored.get(rival, reps[rep]))
+                shared[rival][arm] = reversed_comparison(found, check.threshold)
+        for arm, reps in results.items():
+            if reps[rep]["state"] != "not_applicable":
+                own = {rival: shared[arm][rival] for rival in results if rival in shared[arm]}
+                reps[rep] = overall(own, check.threshold).stored()
+
+    def _own_results(self, record: CaseRecord) -> Iterator[Reps]:
         for arm, finished in record.scenarios.items():
             if finished and self._across.needed:
                 self._across.complete(arm, _results_by_rep(finished))

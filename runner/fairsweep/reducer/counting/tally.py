@@ -11,6 +11,7 @@ import numpy as np
 from fairsweep.ledger.reader import Ledger
 from fairsweep.ledger.records import CaseRecord
 from fairsweep.reducer.counting.column import PENDING, Column, ResultCollector, TaskCollector
+from fairsweep.reducer.counting.comparisons import Comparisons
 from fairsweep.reducer.counting.completion import Completer
 from fairsweep.reducer.document import CaseList
 from fairsweep.statistics.inference import Flags, Floats, Integers
@@ -56,6 +57,7 @@ class Tally:
             for arm in self.tasks
             for check in completer.checks[arm]
         }
+        self.comparisons = Comparisons(plan, self.tasks)
         for position, record in enumerate(ledger.records(arms=arms)):
             self._add_case(position, record)
             ranks.append(record.rank)
@@ -64,6 +66,7 @@ class Tally:
                     late.append(position)
             for arm, scenarios, results, _ in completer.complete(_before_stops(record)):
                 self.tasks[arm].add(position, scenarios)
+                self.comparisons.add(arm, results)
                 for check, reps in results.items():
                     self.results[arm, check].add(reps)
         self.columns = {
@@ -72,6 +75,18 @@ class Tally:
         }
         self.twins = self._twins()
         self.ranks: Integers = np.frombuffer(ranks, dtype=np.int64)
+
+    def can_pair(self, arm: str, reference: str, check: str) -> bool:
+        if self.plan.checks[check].against:
+            return (arm, reference, check) in self.comparisons.collectors
+        return (arm, check) in self.columns and (reference, check) in self.columns
+
+    def sides(self, arm: str, reference: str, check: str) -> tuple[Column, Column]:
+        """The two columns of a pair. A preference is tested against even odds."""
+        if not self.plan.checks[check].against:
+            return self.columns[arm, check], self.columns[reference, check]
+        ours = self.comparisons.column(arm, reference, check)
+        return ours, ours.at_even_odds()
 
     def spared(self, arm: str, check: str, cases: Integers | None = None) -> Integers:
         """Of these cases (None is all), those that the check covers and the arm stopped before."""

@@ -124,20 +124,20 @@ def _account(pass_rate: float | None, side: str, bar: float) -> str:
     return f"it passed {passed}, and the bar is {side} {wording.percent(bar)}"
 
 
-def _must_lose(tally: Tally, arm: str, check: str, _: Control) -> _ControlOutcome:
+def _must_lose(tally: Tally, arm: str, check: str, control: Control) -> _ControlOutcome:
     positions = tally.columns[arm, check].positions
-    reference = tally.plan.reference
-    if reference is None or (reference, check) not in tally.columns:
+    reference = tally.plan.checks[check].against or tally.plan.reference
+    if reference is None or not tally.can_pair(arm, reference, check):
         return _ControlOutcome(
             False, None, positions[:0], "", fault="there is no reference to lose to"
         )
     pairing = pair_arms(tally, arm, reference, check)
-    found = pairing.measured
+    found, (_, theirs) = pairing.measured, tally.sides(arm, reference, check)
     record = wording.record(found.wins, found.losses, found.delta, found.interval)
     return _ControlOutcome(
         behaved=pairing.outcome() == "worse",
         rate=None,
         leaks=pairing.not_lost(),
         account=f"its pair with {reference} is {pairing.outcome()}, with {record}",
-        waiting=bool(tally.columns[reference, check].within(positions).reps_marked(PENDING).any()),
+        waiting=bool(theirs.within(positions).reps_marked(PENDING).any()),
     )

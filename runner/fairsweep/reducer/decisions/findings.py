@@ -94,7 +94,7 @@ def _about_failures(tally: Tally, row: ScoreRow) -> Iterator[Finding]:
     """Leaves only: a composite's failures are those of its parts."""
     check, column = tally.plan.checks[row.check], tally.columns[row.arm, row.check]
     positions = column.positions[column.reps_marked(WARNED, FAILED) > 0]
-    if check.composite or not len(positions):
+    if check.composite or check.against or not len(positions):
         return
     results = tally.results[row.arm, row.check]
     verb = "failed" if row.statuses.failed else "warned on"
@@ -124,6 +124,8 @@ def _about_score(tally: Tally, row: ScoreRow) -> Iterator[Finding]:
             example=row.unmeasured_reasons[0].text,
             cases=tally.case_list(gaps),
         )
+    if row.against:
+        return  # Its pairs say the rest.
     if row.floor and row.floor.above is False:
         yield Finding(
             severity="medium",
@@ -195,7 +197,7 @@ def _about_saturation(tally: Tally, scores: Sequence[ScoreRow]) -> Iterator[str]
         rates = [
             (row.pass_at_k or {}).get("5", 0) for row in scores if row.live and row.check == name
         ]
-        if check.parent is None and rates and min(rates) > _SATURATED:
+        if check.parent is None and not check.against and rates and min(rates) > _SATURATED:
             yield (
                 f"The suite is saturated on {name}: pass@5 is above {_SATURATED} on every live"
                 " arm, so harder cases are needed to tell them apart."

@@ -21,6 +21,7 @@ from fairsweep.reducer.measures.pairs import Pairing
 from fairsweep.reducer.wording import counted, percent
 from fairsweep.statistics.contrast import Contrast
 from fairsweep.statistics.inference import ALPHA, TIE, Floats, Integers
+from fairsweep.statistics.preference import EVEN, p_above_even
 from fairsweep.statistics.terms import Interval
 
 _DEPENDS = ", so it depends on the unmeasured reps"
@@ -88,6 +89,24 @@ def above_floor(column: Column, floors: Floats | None) -> Decision:
     known = len(floors) - (most - fewest)
     value = fewest / known if known else None
     return Decision(status, account, floor, value, (fewest / len(floors), most / len(floors)))
+
+
+def above_even(column: Column) -> Decision:
+    """`above_floor` for a preference, whose floor is a win rate."""
+    if not column.applicable.any():
+        return NOTHING_TO_DECIDE
+    worst, best = (
+        column.case_scores(unmeasured_pass=won)[column.applicable] for won in (False, True)
+    )
+    least, most = float(worst.mean()), float(best.mean())
+    worst_p, best_p = p_above_even(worst), p_above_even(best)
+    status = _status(worst_p <= ALPHA, best_p <= ALPHA)
+    found = percent(least) if least == most else f"between {percent(least)} and {percent(most)}"
+    p = f"{worst_p:.2g}" if least == most else f"{best_p:.2g} to {worst_p:.2g}"
+    account = f"its win rate is {found}, and chance is {percent(EVEN)} (p = {p})"
+    account += _DEPENDS if status == "undecided" else ""
+    value = float(column.case_scores()[column.measured].mean()) if column.measured.any() else None
+    return Decision(status, account, EVEN, value, (least, most))
 
 
 def min_measured(column: Column, required: float) -> Decision:

@@ -10,6 +10,7 @@ from fairsweep.reducer.counting.tally import Tally
 from fairsweep.reducer.document import FloorTest
 from fairsweep.statistics.anytime import p_above
 from fairsweep.statistics.inference import ALPHA, TIE, Floats, clopper_pearson, upper_tail
+from fairsweep.statistics.preference import EVEN, p_above_even
 
 _LEAST_MEASURED = 0.9
 _MOST_CRASHED = 0.1
@@ -84,7 +85,9 @@ def floor_test(
         return None
     floors = floors_for(tally, arm, check)
     value = p = None
-    if floors is not None:
+    if tally.plan.checks[check].against:
+        value, p = EVEN, _p_of_win_rate(column, anytime=anytime)
+    elif floors is not None:
         cases = column.measured if column.measured.any() else column.applicable
         value = mean_floor(floors[column.positions[cases]])
         passes = int((column.marks[column.measured, 0] == PASSED).sum())
@@ -94,3 +97,11 @@ def floor_test(
             p = p_above(excess[column.applicable & ~np.isnan(excess)])
     above = None if p is None else p <= ALPHA
     return FloorTest(value=value, p=p, above=above, derivation=floor.describe())
+
+
+def _p_of_win_rate(column: Column, *, anytime: bool) -> float | None:
+    if not column.measured.any():
+        return None
+    if anytime:
+        return p_above(column.case_scores()[column.applicable] - EVEN)
+    return p_above_even(column.case_scores()[column.measured])

@@ -11,6 +11,7 @@ from fairsweep.reducer.wording import pair_summary
 from fairsweep.statistics.anytime import FINAL_ALPHA, AnytimeContrast, anytime_contrast
 from fairsweep.statistics.contrast import REJECTED, UNDECIDED, Contrast, PValues, contrast
 from fairsweep.statistics.inference import ALPHA, TIE, Floats, Integers, is_fragile
+from fairsweep.statistics.preference import win_contrast
 from fairsweep.statistics.terms import Interval, PairOutcome
 from fairsweep_definitions.plan import Plan
 
@@ -150,8 +151,10 @@ def pair_arms(
 ) -> Pairing:
     """`among` is the number of pairs that share the alpha of an early look."""
     plan, live = tally.plan, _both_live(tally.plan, arm, reference)
-    ours = tally.columns[arm, check].within(cases)
-    theirs = tally.columns[reference, check].within(ours.positions)
+    ours, theirs = tally.sides(arm, reference, check)
+    test = win_contrast if plan.checks[check].against else contrast
+    ours = ours.within(cases)
+    theirs = theirs.within(ours.positions)
     ours = ours.within(theirs.positions)
     both = ours.measured & theirs.measured
     possible = ours.applicable & theirs.applicable
@@ -159,10 +162,10 @@ def pair_arms(
     at_best = _differences(ours, theirs, favour_ours=True)
     graded = ours.graded or theirs.graded
     alpha = FINAL_ALPHA if live and plan.definition.stop_early else ALPHA
-    measured = worst = best = contrast(differences[both], graded=graded, alpha=alpha)
+    measured = worst = best = test(differences[both], graded=graded, alpha=alpha)
     if (possible != both).any():
-        worst = contrast(differences[possible], graded=graded, alpha=alpha)
-        best = contrast(at_best[possible], graded=graded, alpha=alpha)
+        worst = test(differences[possible], graded=graded, alpha=alpha)
+        best = test(at_best[possible], graded=graded, alpha=alpha)
     margin = plan.margin_on(check) if live else None
     start, stopped = (
         tally.unbroken_start(ours, theirs),
@@ -185,7 +188,7 @@ def pair_arms(
         worst=worst,
         best=best,
         margin=margin,
-        fragile=graded and measured.paired > 0 and is_fragile(*scores),
+        fragile=test is contrast and graded and measured.paired > 0 and is_fragile(*scores),
         anytime=anytime,
         stopped=stopped,
     )
@@ -208,11 +211,10 @@ def _differences(ours: Column, theirs: Column, *, favour_ours: bool) -> Floats:
 
 
 def _scored_pairs(tally: Tally, check: str) -> list[tuple[str, str]]:
-    return [
-        (arm, reference)
-        for arm, reference in planned_pairs(tally.plan)
-        if (arm, check) in tally.columns and (reference, check) in tally.columns
-    ]
+    pairs, planned = planned_pairs(tally.plan), tally.plan.checks[check]
+    if planned.against and not planned.ranks:
+        pairs = [(arm, planned.against) for arm in tally.plan.arms]
+    return [pair for pair in pairs if tally.can_pair(*pair, check)]
 
 
 def _both_live(plan: Plan, arm: str, reference: str) -> bool:

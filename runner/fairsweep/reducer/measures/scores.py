@@ -19,8 +19,17 @@ from fairsweep.reducer.counting.tally import Tally
 from fairsweep.reducer.document import Counted, ScoreRow, Statuses, Twins
 from fairsweep.reducer.measures.chance import floor_test
 from fairsweep.statistics.anytime import rate_interval
-from fairsweep.statistics.inference import Floats, Integers, clopper_pearson, pass_at_k, pass_hat_k
+from fairsweep.statistics.inference import (
+    Floats,
+    Integers,
+    clopper_pearson,
+    mean_interval,
+    pass_at_k,
+    pass_hat_k,
+)
+from fairsweep.statistics.preference import win_rate_interval
 from fairsweep.statistics.terms import Interval
+from fairsweep_definitions.plan import PlannedCheck
 
 _LISTED_REASONS = 3
 
@@ -58,6 +67,8 @@ def score_row(tally: Tally, arm: str, check: str, cases: Integers | None = None)
         flaky=tally.case_list(column.positions[flaky]),
         twins=both_passed(tally.twins, column),
         cost_per_pass_usd=_cost_per_pass(tally, arm, column),
+        mean_interval=_mean_interval(column, planned, anytime=spared > 0) if measured else None,
+        against="all" if planned.ranks and tally.plan.arms[arm].live else planned.against,
         spared=spared,
         anytime=spared > 0,
         failure_causes=[Counted(text=cause, count=count) for cause, count in causes],
@@ -73,6 +84,16 @@ def _interval(column: Column, *, anytime: bool) -> Interval:
         return rate_interval(worst / column.reps, best / column.reps)
     passes = column.passes[column.measured]
     return clopper_pearson(passes.sum() / column.reps, len(passes))
+
+
+def _mean_interval(column: Column, check: PlannedCheck, *, anytime: bool) -> Interval | None:
+    if anytime:
+        ends = (column.case_scores(unmeasured_pass=won) for won in (False, True))
+        return rate_interval(*(scores[column.applicable] for scores in ends))
+    scores = column.case_scores()[column.measured]
+    if check.against:
+        return win_rate_interval(scores)
+    return mean_interval(scores, graded=column.graded)
 
 
 def _mean(values: Floats) -> float:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from fairsweep.reducer.document import ArmRow, ResultDocument, ScoreRow
-from fairsweep.reports.sections.scores import by_check
+from fairsweep.reports.sections.scores import by_check, main_rate
 from fairsweep.reports.view import formats
 from fairsweep.reports.view.axes import money_scale, rate_scale, spread
 from fairsweep.reports.view.blocks import (
@@ -79,9 +79,9 @@ def _cost_against_quality(
 ) -> Iterator[Scatter]:
     costs = {arm.arm: arm.cost_per_answer_usd for arm in arms}
     points = [
-        (score.arm, cost, score.pass_rate, score.interval)
-        for score in scores
-        if (cost := costs[score.arm]) is not None and score.pass_rate is not None and score.interval
+        (score.arm, cost, rate, interval)
+        for score, (rate, interval) in zip(scores, map(main_rate, scores), strict=True)
+        if (cost := costs[score.arm]) is not None and rate is not None and interval
     ]
     if len(points) < 2 or not any(cost for _, cost, _, _ in points):
         return
@@ -92,7 +92,8 @@ def _cost_against_quality(
         Mark(labels[arm], across.position(cost), rate, *interval, label_y=height)
         for (arm, cost, rate, interval), height in zip(points, heights, strict=True)
     ]
-    yield Scatter(across.axis, rate_scale(f"Pass rate on {check}").axis, marks)
+    kind = "Win" if scores[0].against else "Pass"
+    yield Scatter(across.axis, rate_scale(f"{kind} rate on {check}").axis, marks)
 
 
 def _labels(arms: Sequence[str]) -> dict[str, str]:

@@ -1,7 +1,7 @@
 """The verdict, the alerts under it, and the controls and gates that it rests on."""
 
 from fairsweep.reducer.document import ControlRow, Finding, ResultDocument
-from fairsweep.reducer.wording import best_arm_conclusions
+from fairsweep.reducer.wording import best_arm_conclusions, ranking_conclusions
 from fairsweep.reports.view import formats
 from fairsweep.reports.view.blocks import (
     Block,
@@ -68,7 +68,8 @@ def main_conclusions(document: ResultDocument) -> list[str]:
     if best := best_arm_conclusions(document):
         # A pair is often left open when a third arm drops one of its own.
         pairs = [pair for pair in pairs if not (pair.anytime and pair.outcome == "inconclusive")]
-    return best + [pair.summary for pair in pairs if pair.delta is not None]
+    summaries = [pair.summary for pair in pairs if pair.delta is not None]
+    return best + ranking_conclusions(document) + summaries
 
 
 def key_figures(document: ResultDocument) -> Facts:

@@ -17,6 +17,7 @@ from fairsweep.reports.sections.headline import (
 )
 from fairsweep.reports.sections.labels import labels_section
 from fairsweep.reports.sections.pairs import forest, pairs_section
+from fairsweep.reports.sections.preferences import preferences_section
 from fairsweep.reports.sections.provenance import LIMITS, method_section, provenance_section
 from fairsweep.reports.sections.scores import by_check, qualifiers, rate_table, scores_section
 from fairsweep.reports.sections.stops import stops_section
@@ -59,6 +60,7 @@ def result_sections(document: ResultDocument, *, slices: bool = True) -> list[Gr
         _conclusions(document),
         Group("Warnings", _points(document.warnings)),
         scores_section(document),
+        preferences_section(document),
         pairs_section(document),
         labels_section(document),
         stops_section(document),

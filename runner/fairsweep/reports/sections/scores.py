@@ -23,12 +23,7 @@ from fairsweep.reports.view.blocks import (
 _Labelled = tuple[str, int, ScoreRow]
 
 _RATES = rate_scale()
-_FIGURES = [
-    Column("Pass rate", numeric=True),
-    Column("95% interval", numeric=True),
-    Column("Mean", numeric=True),
-    Column("Measured", numeric=True),
-]
+_FIGURES = ["Pass rate", "95% interval", "Mean"]
 _MOST_REP_COLUMNS = 6
 _LONGEST_REASON = 300
 _CHOICES = {
@@ -59,7 +54,8 @@ def score_table(title: str, scores: Sequence[ScoreRow]) -> list[Block]:
 
 def scores_section(document: ResultDocument) -> Group:
     checks = {check.name: check for check in document.provenance.checks}
-    legend = "The dot is the pass rate and the line its 95% interval."
+    rate = "pass rate or win rate" if document.preferences else "pass rate"
+    legend = f"The dot is the {rate} and the line its 95% interval."
     if any(score.floor and score.floor.value for score in document.scores):
         legend += " Shading is the chance floor."
     blocks: list[Block] = [Paragraph(legend, aside=True, legend=True)]
@@ -83,26 +79,47 @@ def census(score: ScoreRow) -> str:
 
 def rate_table(title: str, labelled: Sequence[_Labelled]) -> Table:
     has_floor = any(score.floor and score.floor.value is not None for *_, score in labelled)
+    against = next((score.against for *_, score in labelled), None)
+    has_own_mean = any(_has_own_mean(score) for *_, score in labelled)
     rows = []
     for label, depth, score in labelled:
-        cells = row(
-            label,
-            formats.percent(score.pass_rate),
-            formats.percent_range(score.interval),
-            formats.score(score.mean),
-            census(score),
-        )
+        rate, interval = main_rate(score)
+        mean = [] if against else [_mean(score) if has_own_mean else formats.score(score.mean)]
+        figures = formats.percent(rate), formats.percent_range(interval)
+        cells = row(label, *figures, *mean, census(score))
         if has_floor:
             cells.append(_against_floor(score))
         rows.append(Row(cells, depth, _span(score), list(_remarks(score))))
-    columns = [Column(title), *_FIGURES, *([Column("Floor")] if has_floor else [])]
+    titles = [f"Win rate vs {against}", "95% interval"] if against else _FIGURES
+    numbers = [Column(each, numeric=True) for each in (*titles, "Measured")]
+    columns = [Column(title), *numbers, *([Column("Floor")] if has_floor else [])]
     return Table(columns, rows, _RATES.axis)
 
 
+def main_rate(score: ScoreRow) -> tuple[float | None, tuple[float, float] | None]:
+    """The pass rate or, for a preference, the win rate, with its interval."""
+    if score.against:
+        return score.mean, score.mean_interval
+    return score.pass_rate, score.interval
+
+
+def _has_own_mean(score: ScoreRow) -> bool:
+    """Whether the mean's interval says more than the pass rate's."""
+    return formats.percent_range(score.mean_interval) != formats.percent_range(score.interval)
+
+
+def _mean(score: ScoreRow) -> str:
+    if score.mean_interval is None:
+        return formats.score(score.mean)
+    low, high = score.mean_interval
+    return f"{formats.score(score.mean)} ({low:.2f} to {high:.2f})"
+
+
 def _span(score: ScoreRow) -> Span | None:
-    if score.pass_rate is None or score.interval is None:
+    rate, interval = main_rate(score)
+    if rate is None or interval is None:
         return None
-    return Span(score.pass_rate, *score.interval, bar=score.floor.value if score.floor else None)
+    return Span(rate, *interval, bar=score.floor.value if score.floor else None)
 
 
 def _against_floor(score: ScoreRow) -> Cell:
@@ -122,6 +139,9 @@ def unmeasured(score: ScoreRow, with_range: bool = True) -> str:
     if with_range and score.measured and score.pass_rate_range and score.mean_range:
         rates = " to ".join(map(formats.percent, score.pass_rate_range))
         means = " to ".join(map(formats.score, score.mean_range))
+        if score.against:
+            wins = " to ".join(map(formats.percent, score.mean_range))
+            return f"{cases}: win rate could be {wins}."
         return f"{cases}: rate could be {rates}, mean {means}."
     reasons = [reason.text for reason in score.unmeasured_reasons[:1]]
     return formats.shortened(" ".join([f"{cases}.", *reasons]), _LONGEST_REASON)
@@ -159,14 +179,14 @@ def _floor_notes(scores: Sequence[ScoreRow]) -> Iterator[Paragraph]:
         if floor.p is not None
     ]
     if tests:
-        kind = "The p" if any(score.anytime for score in scores) else "Exact p"
+        kind = "The p" if any(score.anytime or score.against for score in scores) else "Exact p"
         text += f" {kind} against it: {', '.join(tests)}."
     yield Paragraph(text, aside=True)
 
 
 def _across_reps(scores: Sequence[ScoreRow]) -> Iterator[Group]:
     tries = sorted({k for score in scores for k in score.pass_at_k or {}}, key=int)
-    if len(tries) < 2:
+    if len(tries) < 2 or scores[0].against:
         return
     if len(tries) > _MOST_REP_COLUMNS:
         tries = [*tries[: _MOST_REP_COLUMNS - 1], tries[-1]]

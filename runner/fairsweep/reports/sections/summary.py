@@ -15,6 +15,7 @@ from fairsweep.reports.sections.headline import (
     verdict_notice,
 )
 from fairsweep.reports.sections.labels import corrected_tables
+from fairsweep.reports.sections.preferences import preference_summary
 from fairsweep.reports.sections.scores import by_check, score_table, unmeasured
 from fairsweep.reports.sections.stops import saving
 from fairsweep.reports.view import formats
@@ -36,6 +37,7 @@ def summary(document: ResultDocument, folder: Path | None) -> Iterator[Sequence[
             yield _gaps(check, scores)
         else:
             yield [*score_table(check, scores), *_flakiness(scores), *_weak_parts(document, check)]
+        yield list(preference_summary(document, check))
         yield _left_out_parts(document, check)
     if not document.mock:
         yield from corrected_tables(document)
@@ -84,7 +86,7 @@ def _flakiness(scores: Sequence[ScoreRow]) -> Iterator[Paragraph]:
     if len(scores) > _MOST_ARMS_WITH_NOTES:
         return
     for score in scores:
-        if score.flaky.count and score.pass_at_k and score.pass_hat_k:
+        if score.flaky.count and score.pass_at_k and score.pass_hat_k and not score.against:
             k = max(score.pass_at_k, key=int)
             yield Paragraph(
                 f"{score.arm}: pass@{k} {formats.percent(score.pass_at_k[k])}, "
