@@ -52,6 +52,7 @@ def _page(run: Run, query: Fields) -> web.Response:
             place = queue.at(query["item"])
         else:
             place = queue.next(query.get("after"), skipped=again)
+        lapsed = 0 if place.drawn else queue.lapsed()
     material = Material(plan, check)
     return page(
         "label.html",
@@ -61,6 +62,7 @@ def _page(run: Run, query: Fields) -> web.Response:
         by=by,
         again=again,
         counts=queue.counts(),
+        lapsed=lapsed,
         previous=place.previous and place.previous.id,
         item=place.drawn and place.drawn.item.id,
         given=place.drawn and place.drawn.item.latest_by(by),

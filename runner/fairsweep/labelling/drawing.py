@@ -38,9 +38,11 @@ def chosen_check(plan: Plan, name: str | None) -> str:
         return name
     if name is not None and name not in plan.checks:
         raise unknown("check", name, plan.checks, "--check")
+    if not names:
+        problem = "no check of this run passes or fails single answers, so none can be labelled"
+        raise InputError(problem, fix="Add one, such as a `rubric`.")
     problem = f"{quoted(name)} does not pass or fail single answers" if name else "name a check"
-    fix = f"Choose from {', '.join(roots or names)}." if names else "Add a check that does."
-    raise InputError(problem, place="--check", fix=fix)
+    raise InputError(problem, place="--check", fix=f"Choose from {', '.join(roots or names)}.")
 
 
 def _within(plan: Plan, name: str) -> list[str]:
@@ -52,7 +54,8 @@ def _is_judged(plan: Plan, name: str) -> bool:
 
 
 def _reads_one_answer(plan: Plan, name: str) -> bool:
-    return all(plan.checks[part].scope == "answer" for part in _within(plan, name))
+    parts = (plan.checks[part] for part in _within(plan, name))
+    return all(part.scope == "answer" and not part.against for part in parts)
 
 
 def draw(

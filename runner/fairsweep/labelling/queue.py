@@ -32,6 +32,11 @@ class Queue:
         skipped = sum(item.skipped for item in self._items)
         return {"drawn": len(self._items), "labelled": labelled, "skipped": skipped}
 
+    def lapsed(self) -> int:
+        """It reads every item's answer."""
+        with self._ledger.snapshot():
+            return len(self._items) - sum(1 for _ in still_drawn(self._ledger, self._items))
+
     def next(self, after: str | None, *, skipped: bool = False) -> Place:
         """The next item that is waiting or, with `skipped`, the next that was skipped."""
         if skipped:

@@ -14,7 +14,7 @@ MEANINGS = {
 }
 LONGEST_NAME = 100
 
-_ZERO_DECIMALS = re.compile(r"(?<=[0-9])[.,]0++(?:e[-+]?0++)?$")
+_ZERO_DECIMALS = re.compile(r"(?<=[0-9])[.,]0++(?:e[-+]?0++)?$|(?<=^[0-9])e[-+]?0++$")
 
 
 def plain_word(text: str) -> str:

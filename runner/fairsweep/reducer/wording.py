@@ -100,6 +100,12 @@ def _about_score(row: ScoreRow) -> str:
         side = "above" if row.floor.above else "not shown to be above"
         sentence += f", {side} chance ({percent(row.floor.value)})"
     sentence += "."
+    if corrected := row.corrected:
+        low, high = corrected.interval
+        sentence += (
+            f" Corrected by {counted(corrected.labels, 'label')}, it is"
+            f" {percent(corrected.pass_rate)} ({low * 100:.1f} to {high * 100:.1f})."
+        )
     if row.not_measured and row.pass_rate_range:
         worst, best = row.pass_rate_range
         sentence += (

@@ -7,6 +7,7 @@ from threading import Event
 import pytest
 
 import fairsweep
+from fairsweep.labelling.drawing import chosen_check
 from fairsweep.labelling.sheet import import_sheet
 from fairsweep.ledger.labels import read_items
 from fairsweep.ledger.reader import Ledger
@@ -60,6 +61,7 @@ def test_labels_take_away_a_lead_that_only_the_judge_saw(tmp_path, provider):
     assert (pair["outcome"], pair["corrected"]["labels"]) == ("better", 80)
     assert pair["corrected"]["delta"] == 0
     assert "Corrected by 80 labels, the pass rates differ by +0.0" in result["conclusions"][0]
+    assert "Corrected by 40 labels, it is " in result["conclusions"][1]
     assert any("do not confirm that verbose is better" in text for text in result["warnings"])
 
     fooled = {row["item"] for row in rows if row["output"].startswith("Plausible")}
@@ -71,7 +73,7 @@ def test_labels_take_away_a_lead_that_only_the_judge_saw(tmp_path, provider):
     for form in ("text", "md", "html"):
         report = rendered(sweep.out, form).decode()
         assert f"{corrected['verbose']['pass_rate']:.1%}" in report
-        assert "first said fail, the check pass" in report
+        assert "first said fail; the check said pass" in report
     assert rendered(sweep.out, "pdf").startswith(b"%PDF")
 
     more = sweep.label(500)
@@ -107,7 +109,7 @@ def test_cases_added_after_the_draw_are_missed_and_drawn_next(tmp_path, provider
     KindlyJudged(tmp_path, provider, cases=20).run().label(20)
     sweep = KindlyJudged(tmp_path, provider, cases=40).run()
     undrawn = sum(arm["undrawn"] for arm in sweep.sample["arms"])
-    assert undrawn and f"lacks {undrawn} answers" in sweep.sample["warnings"][0]
+    assert undrawn and f"lacks {undrawn} answers" in sweep.sample["warnings"][-1]
     assert all(int(row["input"][9:-1]) >= 20 for row in sweep.label(undrawn))
     assert [arm["undrawn"] for arm in sweep.sample["arms"]] == [0, 0]
 
@@ -148,6 +150,15 @@ def test_a_composite_and_each_of_its_parts_can_be_labelled(sweep):
     assert sweep.corrected()["terse"]["labels"] == 2
     assert sweep.corrected("good/true")["terse"]["labels"] == 3
     assert sweep.corrected("good/relevance")["terse"] is None
+
+
+def test_a_preference_cannot_be_labelled_and_takes_no_labels_from_its_name(sweep, provider):
+    sweep.run().label(10)
+    provider.script = lambda _: '{"explanation": "Alike.", "winner": "tie"}'
+    sweep.definition["checks"]["good"] = {"type": "preference", "criteria": "The truer."}
+    assert sweep.run().result["labelling"]["checks"] == []
+    with Ledger.open(sweep.out) as ledger, pytest.raises(InputError, match="none can be labelled"):
+        chosen_check(ledger.plan, "good")
 
 
 def test_labelling_goes_on_while_the_run_does(tmp_path, provider):
@@ -195,7 +206,8 @@ def test_a_run_of_format_1_is_labelled_as_it_is_and_keeps_its_labels(tmp_path, p
     assert labelling["checks"][0]["labels"] == len(rows) > 0
     assert (run / "ledger.sqlite").read_bytes() == before
 
-    done = cli.fairsweep("resume", run, "--budget", 5, "--json", cwd=tmp_path)
+    env = provider.environment | {"TMPDIR": str(tmp_path)}
+    done = cli.fairsweep("resume", run, "--budget", 5, "--json", cwd=tmp_path, env=env)
     assert done.returncode == 0, done.stderr
     assert stored_format.query(run, "PRAGMA user_version") == [(2,)]
     assert cli.document(done)["labelling"]["checks"][0]["labels"] == len(rows)

@@ -32,7 +32,7 @@ def test_a_sheet_gives_the_same_labels_however_it_was_saved(sweep):
     assert sweep.sheet.read_bytes().startswith(b"\xef\xbb\xbfitem,")
     files = [sweep.folder / name for name in ("a.csv", "b.txt", "c.csv", "d.xlsx")]
     write_rows(files[0], respelled(rows, "PASS ", "Fail."), "cp1252", delimiter=";")
-    write_rows(files[1], respelled(rows[::-1], "1.0", "0"), "utf-16", delimiter="\t")
+    write_rows(files[1], respelled(rows[::-1], "1.0", "0E+00"), "utf-16", delimiter="\t")
     lines = [f"{row['label']},{row['item'].upper()},seen" for row in respelled(rows, "y", "n")]
     files[2].write_text("\n".join(["Labels,,", ",,", "Label,Item,Notes", *lines, ",,", ",done,"]))
     book = openpyxl.Workbook()

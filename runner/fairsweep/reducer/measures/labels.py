@@ -31,8 +31,9 @@ def add_labels(document: ResultDocument, ledger: Ledger, tally: Tally) -> None:
     if not items:
         return
     checks = []
-    for check in tally.plan.checks:
-        if drawn := [item for item in items if item.check == check]:
+    for check, planned in tally.plan.checks.items():
+        # A labelled check can since have become a preference, of which its labels say nothing.
+        if drawn := [item for item in items if item.check == check and not planned.against]:
             checks.append(_labelled_check(document, tally, drawn, list(still_drawn(ledger, drawn))))
     revision = len(items) + sum(len(item.history) for item in items)
     document.labelling = Labelling(revision=revision, checks=checks)

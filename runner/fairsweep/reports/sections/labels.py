@@ -96,24 +96,26 @@ def _rates(document: ResultDocument, check: LabelledCheck, title: str) -> Iterat
 
 def _differences(document: ResultDocument, check: LabelledCheck) -> Iterator[Table]:
     found = [
-        (f"{pair.arm} vs {pair.reference}", pair.corrected)
+        (f"{pair.arm} vs {pair.reference}", pair.corrected, pair.outcome)
         for pair in document.pairs
         if pair.check == check.check and pair.corrected
     ]
     if not found:
         return
-    scale = difference_scale(end for _, corrected in found for end in corrected.interval)
+    scale = difference_scale(end for _, corrected, _ in found for end in corrected.interval)
     rows = []
-    for name, corrected in found:
+    for name, corrected, outcome in found:
         cells = row(
             name,
             formats.points(corrected.delta),
             formats.points_range(corrected.interval),
+            outcome,
             formats.count(corrected.labels),
         )
         value, low, high = map(scale.position, (corrected.delta, *corrected.interval))
         rows.append(Row(cells, span=Span(value, low, high)))
-    yield Table(_columns("Pair", "Corrected points", "95% interval", "Labels"), rows, scale.axis)
+    columns = _columns("Pair", "Corrected points", "95% interval", "Uncorrected", "Labels")
+    yield Table(columns, rows, scale.axis)
 
 
 def _columns(first: str, *figures: str) -> list[Column]:
@@ -137,6 +139,6 @@ def _disagreements(check: LabelledCheck) -> Iterator[Group]:
 def _sentence(found: LabelDisagreement) -> str:
     rep = f", rep {found.rep}" if found.rep > 1 else ""
     return (
-        f"{found.case} ({found.arm}{rep}): {found.labelled_by} said {found.label}, the check"
-        f" {found.verdict} at {found.score:.2f}. {formats.shortened(found.reason, _LONGEST_REASON)}"
+        f"{found.case} ({found.arm}{rep}): {found.labelled_by} said {found.label}; the check said"
+        f" {found.verdict} ({found.score:.2f}). {formats.shortened(found.reason, _LONGEST_REASON)}"
     ).rstrip()
