@@ -1,0 +1,1 @@
+"""Changes to the wording of an input that leave its meaning alone."""
