@@ -6,6 +6,7 @@ from typing import Any
 
 from fairsweep_definitions.cases import GOLD, Case, visible
 from fairsweep_definitions.loading.replays import Replay
+from fairsweep_definitions.perturbations.rules import perturbed
 from fairsweep_definitions.plan import Plan
 from fairsweep_definitions.templates import render
 
@@ -58,12 +59,29 @@ class Benchmark:
             "metadata": list(dict.fromkeys(key for case in self.cases for key in case.metadata)),
             "replay_fields": {arm: replay.sources for arm, replay in self.replays.items()},
             "first_case": self._first_case(),
+            "perturbed": self._perturbed(),
+        }
+
+    def _perturbed(self) -> dict[str, dict[str, str | None]]:
+        """Each perturbed arm's pair and first input. A rephrased one is not known until bought."""
+        case, seed, pairs = self.cases[0], self.plan.definition.seed, self.plan.unperturbed_arms()
+        return {
+            name: {
+                "perturb": arm.settings.perturbation,
+                "rephraser": arm.settings.rephraser,
+                "unperturbed": pairs.get(name),
+                "input": perturbed(case.input, rule, seed, case.id)
+                if isinstance(rule, str)
+                else None,
+            }
+            for name, arm in self.plan.arms.items()
+            if (rule := arm.settings.perturb)
         }
 
     def _first_case(self) -> dict[str, Any]:
         """What the first arm that is asked anything sees of it, and the gold that it does not."""
         case, arms = self.cases[0], self.plan.arms
-        name = next((name for name, arm in arms.items() if arm.paid), next(iter(arms)))
+        name = min(arms, key=lambda name: (not arms[name].paid, bool(arms[name].settings.perturb)))
         arm = arms[name].settings
         seen = {"system": arm.system} | visible(case, self.plan.definition.expose)
         if isinstance(arm.prompt, str):

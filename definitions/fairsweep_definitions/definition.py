@@ -1,11 +1,12 @@
 """The definition: a benchmark as its author writes it."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr, model_validator
 
 from fairsweep_definitions.cases import Case, oracle_values
+from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.fields import (
     Command,
     Constant,
@@ -25,6 +26,7 @@ from fairsweep_definitions.fields import (
     about,
 )
 from fairsweep_definitions.floors import Floor
+from fairsweep_definitions.mistakes import describe
 from fairsweep_definitions.origin import Origin
 from fairsweep_definitions.templates import render
 from fairsweep_definitions.user_code import reference_to
@@ -36,6 +38,7 @@ Provider = Literal[
 ArmKind = Literal["python", "http", "command", "replay", "constant", "oracle", "shuffle", "model"]
 Collapse = Literal["mean", "median", "all", "majority", "any"]
 BudgetTier = Literal["trivial", "low", "medium", "high", "all"]
+PerturbRule = Literal["typos", "casing", "spacing"]
 SandboxKind = Literal["bubblewrap", "container", "none"]
 
 _CACHES = [".git", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".DS_Store"]
@@ -120,6 +123,29 @@ class Control(Settings):
     gating: bool = about("Whether the run is VOID when the claim does not hold.", True)
 
 
+class Rephrase(Settings):
+    """A perturbation in which a model puts each input in other words."""
+
+    rephrase: Text = Field(description="A key of `models`.")
+
+
+def _perturbation(value: Any) -> Any:
+    if value is None or value == "none":
+        return None
+    if isinstance(value, Mapping | Rephrase) or value in get_args(PerturbRule):
+        return value
+    fix = "Write typos, casing, spacing, {rephrase: MODEL} or none. For several, use `matrix`."
+    raise InputError(f"{describe(value)} is not a perturbation", fix=fix)
+
+
+Perturbation = Annotated[
+    Rephrase | PerturbRule | None,
+    BeforeValidator(
+        _perturbation, json_schema_input_type=Rephrase | PerturbRule | Literal["none"] | None
+    ),
+]
+
+
 class Arm(Settings):
     """One way of answering the cases."""
 
@@ -145,6 +171,17 @@ class Arm(Settings):
     sources: Names | None = about("Files or glob patterns that identify the agent's code.")
     max_cost_usd: Dollars | None = about("The most that one answer may report as `cost_usd`.")
     control: Control | None = about("Makes the arm a control. Without it, the arm is live.")
+    perturb: Perturbation = about("Changes the wording of the input that the arm sees.")
+
+    @property
+    def rephraser(self) -> str | None:
+        """The model that rephrases its input."""
+        return self.perturb.rephrase if isinstance(self.perturb, Rephrase) else None
+
+    @property
+    def perturbation(self) -> str | None:
+        """Its `perturb` in one word."""
+        return "rephrase" if isinstance(self.perturb, Rephrase) else self.perturb
 
     @property
     def kind(self) -> ArmKind:

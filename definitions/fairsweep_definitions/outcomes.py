@@ -10,12 +10,13 @@ from fairsweep_definitions.changes import Changes
 from fairsweep_definitions.transcript_formats import to_chat
 
 FailureKind = Literal[
-    "agent_error", "timeout", "filtered", "provider", "missing", "crashed", "workspace", "user"
-]
+    "agent_error", "timeout", "filtered", "provider", "missing", "crashed", "workspace", "user",
+    "rephraser",
+]  # fmt: skip
 
 # These say nothing about the agent, so its checks are not measured.
 INSTRUMENT_FAILURES: frozenset[FailureKind] = frozenset(
-    {"provider", "missing", "crashed", "workspace", "user"}
+    {"provider", "missing", "crashed", "workspace", "user", "rephraser"}
 )
 
 
@@ -44,6 +45,14 @@ class Trace(BaseModel):
     systems: list[str] = Field(default_factory=list)
 
 
+class Perturbed(BaseModel):
+    """A case's messages as a perturbed arm was given them."""
+
+    input: str
+    turns: list[str] = Field(default_factory=list)
+    unchanged: bool = False
+
+
 class Outcome(BaseModel):
     """A task's `answer` or its `failure`, never both. An unknown cost or latency is None."""
 
@@ -54,6 +63,7 @@ class Outcome(BaseModel):
         default_factory=list, description="The case's `turns` and the arm's replies to them."
     )
     changes: Changes | None = Field(default=None, description="None if it changed no file.")
+    perturbed: Perturbed | None = None
     latency_ms: float | None = None
     cost_usd: float | None = None
 

@@ -1,11 +1,13 @@
 """The plan: a definition frozen at launch. Workers and the reducer need nothing else."""
 
+from difflib import SequenceMatcher
 from functools import cached_property
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
 from fairsweep_definitions.definition import Arm, ArmKind, Collapse, Definition, Gate
+from fairsweep_definitions.encoding import digest
 from fairsweep_definitions.floors import Floor
 from fairsweep_definitions.results import Scope
 
@@ -145,6 +147,26 @@ class Plan(BaseModel):
     @property
     def preferences(self) -> list[PlannedCheck]:
         return [check for check in self.checks.values() if check.scope == "arms"]
+
+    def unperturbed_arms(self) -> dict[str, str]:
+        """For each perturbed live arm, the one that differs from it by `perturb` alone.
+
+        Of several such, it is the one whose name is most like its own, as in one matrix.
+        """
+        live = {name: arm.settings for name, arm in self.arms.items() if arm.live}
+        if not any(settings.perturb for settings in live.values()):
+            return {}
+        alike: dict[str, list[str]] = {}
+        for name, settings in live.items():
+            rest = settings.model_dump(mode="json", exclude={"perturb"}, exclude_defaults=True)
+            alike.setdefault(digest(rest), []).append(name)
+        return {
+            name: max(plain, key=lambda other: SequenceMatcher(None, name, other).ratio())
+            for names in alike.values()
+            if (plain := [name for name in names if not live[name].perturb])
+            for name in names
+            if live[name].perturb
+        }
 
     def is_pooled(self, root: str) -> bool:
         """Whether this top-level check holds one figure for all of an arm's answers."""

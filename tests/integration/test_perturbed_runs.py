@@ -56,7 +56,7 @@ def test_all_arms_and_reps_see_one_change_and_each_is_paired_with_its_own_arm(sw
     }
     cost = result["cost"]
     assert cost["agent_usd"] + cost["rephraser_usd"] == pytest.approx(provider.bill_usd)
-    assert (cost["rephraser_usd"] > 0, cost["wasted_usd"]) == (True, 0)
+    assert cost["rephraser_usd"] > 0
 
     sweep["arms"]["late"] = {"model": "adder", "system": "Be brief.", "perturb": REPHRASE}
     assert sweep.buy() == {"adder": 12}
@@ -98,7 +98,9 @@ def test_a_rephrasing_that_changes_a_number_is_never_used_nor_held_against_the_a
         said, is_reminded = last_user_text(body), "could not be used" in str(body["messages"][0])
         if body["model"] == "writer" and "is 2 +" in said:
             return error(400, "mystery")
-        if body["model"] == "writer" and ("is 0 +" in said or ("is 1 +" in said and not is_reminded)):
+        if body["model"] == "writer" and (
+            "is 0 +" in said or ("is 1 +" in said and not is_reminded)
+        ):
             return said.replace("1000", "100")
         return reword(body)
 

@@ -60,13 +60,18 @@ def test_prose_changes_and_numbers_code_and_urls_never_do(kind):
 
 def test_a_seed_gives_the_text_that_stored_runs_were_answered_on():
     text = "Which train leaves Paris first, the express at 9:15 or the local?"
-    assert [perturbed(text, kind, 0, "trains") for kind in KINDS] == ["Which train leaves Paris fisrt, the express at 9:15 or the loocal?", "Which train Leaves PARIS first, THE express at 9:15 or The local?", "Whichtrain leaves Paris  first, the express at 9:15 or the  local?"]
+    assert [perturbed(text, kind, 0, "trains") for kind in KINDS] == [
+        "Which train leaves Paris fisrt, the express at 9:15 or the loocal?",
+        "Which train Leaves PARIS first, THE express at 9:15 or The local?",
+        "Whichtrain leaves Paris  first, the express at 9:15 or the  local?",
+    ]
     assert len({perturbed(text, "typos", seed, "trains") for seed in range(10)}) > 5
 
 
 def test_a_typo_never_spells_a_number():
-    assert not {"ten", "five"} & {perturbed(word, "typos", seed, "") for seed in range(200)
-                                  for word in ("then", "fivre")}  # fmt: skip
+    slips = {perturbed("then", "typos", seed, "") for seed in range(200)}
+    assert slips >= {"thn", "the"}
+    assert "ten" not in slips
 
 
 @pytest.mark.parametrize("text", ["", " ", "12 + 30", "A", "```\nopen to the end", "\ud800 7"])

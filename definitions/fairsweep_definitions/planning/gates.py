@@ -69,7 +69,8 @@ def find_reference(definition: Definition, arms: Arms) -> str | None:
     if reference is not None and not arms.one(reference, "reference").live:
         problem = f"{quoted(reference)} is a control, so it cannot be the reference"
         raise InputError(problem, place="reference", fix="Name a live arm.")
-    reference = reference or next(iter(arms.live()), None)
+    unperturbed = [name for name in arms.live() if not arms.planned[name].settings.perturb]
+    reference = reference or next(iter(unperturbed or arms.live()), None)
     for name, planned in arms.planned.items():
         control = planned.settings.control
         if reference is None and control and control.must == "lose":

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from itertools import product
 from typing import Any
 
-from fairsweep_definitions.definition import Arm
+from fairsweep_definitions.definition import Arm, Rephrase
 from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.limits import MAX_ARMS
 from fairsweep_definitions.mistakes import quoted, unknown, validated
@@ -47,6 +47,8 @@ def _axes(arm: Arm, matrix: Mapping[str, Any]) -> dict[str, list[Choice]]:
             raise InputError(problem, place=key, fix="Remove one of them.")
         if key == "params" and _lists_by_name(values):
             axes |= {_PARAMETER + name: _choices(each, key) for name, each in values.items()}
+        elif key == "perturb":
+            axes[key] = _perturbations(values)
         else:
             axes[key] = _choices(values, key)
     if not axes:
@@ -73,6 +75,22 @@ def _choices(values: Any, key: str) -> list[Choice]:
         place=key,
         fix="Write a list, [a, b], or named values, {terse: ..., kind: ...}.",
     )
+
+
+def _perturbations(values: Any) -> list[Choice]:
+    """In a list, a rephrasing is named for its model, and null is `none`."""
+    if isinstance(values, Mapping) and isinstance(values.get("rephrase"), str):
+        values = [values]
+    choices = _choices(values, "perturb")
+    if isinstance(values, Mapping):
+        return choices
+    return [(_perturbation_label(value) or label, value) for label, value in choices]
+
+
+def _perturbation_label(value: Any) -> str | None:
+    if isinstance(value, Mapping | Rephrase):
+        return f"rephrase-{dict(value).get('rephrase')}"
+    return "none" if value is None else None
 
 
 def _label(value: Any, number: int) -> str:

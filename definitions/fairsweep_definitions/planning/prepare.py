@@ -29,6 +29,7 @@ from fairsweep_definitions.planning.gates import (
     plan_gates,
     without_idle_rules,
 )
+from fairsweep_definitions.planning.perturbations import check_perturbations
 from fairsweep_definitions.planning.preferences import cut_preferences, plan_preferences
 from fairsweep_definitions.planning.simulated_user import plan_user
 from fairsweep_definitions.planning.stop_early import cut_stop_early, plan_stop_early
@@ -61,6 +62,7 @@ def prepare(source: Source, cut: Subset = _WHOLE) -> Benchmark:
         ordered = shuffled(cases, definition.seed)
         plan_user(definition, cases, folder)
         plan = _plan(definition, arms, ordered, folder)
+        check_perturbations(plan, arms.place)
         plan_stop_early(plan)
         plan_preferences(plan)
         workspaces = WorkspacePlanner(plan, written, folder, warnings.append)

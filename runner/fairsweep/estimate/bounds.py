@@ -64,6 +64,7 @@ async def _total(
     def add(unsent: UnsentCall) -> None:
         if unsent.call.model.rates:
             reps = whole.plan.arms[unsent.arm].reps // plan.arms[unsent.arm].reps
+            reps = 1 if unsent.call.purpose == "rephraser" else reps
             totals[unsent.arm] += round(price(plan, unsent) * reps * weights[unsent.case])
 
     cases = [case for case in whole.cases if case.id in weights]
@@ -111,9 +112,8 @@ def _most_cost(plan: Plan, unsent: UnsentCall) -> int:
     elif call.purpose == "judge":
         sends = max(check.votes for check in plan.checks.values())
     else:
-        sends = (
-            1 if arm.kind == "model" or call.purpose == "user" else plan.definition.limits.max_calls
-        )
+        is_one = arm.kind == "model" or call.purpose != "agent"
+        sends = 1 if is_one else plan.definition.limits.max_calls
     return sends * most_cost_of(call.model.rates, payload.most_input + quoted, payload.most_output)
 
 
@@ -121,7 +121,7 @@ def _is_bounded(plan: Plan, name: str) -> bool:
     arm = plan.arms[name]
     checks = (check for check in plan.checks.values() if check.root in arm.checks)
     aliases = {judge or plan.judge for check in checks for judge in check.judges}
-    aliases.add(arm.settings.model if arm.paid else None)
+    aliases |= {arm.settings.model if arm.paid else None, arm.settings.rephraser}
     if arm.paid and plan.definition.user:
         aliases.add(plan.definition.user.model)
     priced = all(model.rates for alias, model in plan.models.items() if alias in aliases)
@@ -145,6 +145,8 @@ def _notes(plan: Plan) -> Iterator[str]:
                 f" stand-in answer 1 to {plan.definition.limits.max_calls} (max_calls) times, and"
                 " a pilot measures them."
             )
+    if any(arm.settings.rephraser for arm in plan.arms.values()):
+        yield "Each rephrasing is bought once, and counted under the first arm that sees it."
     for name, arm in plan.arms.items():
         if _spends_unseen(plan, name):
             yield f"What arm {name} spends, if anything, is unknown until a pilot has run it."

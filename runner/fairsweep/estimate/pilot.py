@@ -99,7 +99,7 @@ def _measure(ledger: Ledger) -> tuple[dict[str, _Usage], dict[str, _Usage]]:
             for rep, scenario in scenarios.items():
                 # A replay's latency is that of the run which it recorded.
                 waited = scenario.latency_ms if ledger.plan.arms[arm].paid else None
-                users = receipts[arm, rep, "user"]
+                users = receipts[arm, rep, "user"] + receipts[arm, rep, "rephraser"]
                 waited = (waited or 0) + sum(receipt.get("latency_ms", 0) for receipt in users)
                 answering[arm].add(receipts[arm, rep, "agent"] + users, 1, waited)
                 rulings = receipts[arm, rep, "judge"]

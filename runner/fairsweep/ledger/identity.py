@@ -34,6 +34,10 @@ def arm_shape(plan: Plan, name: str) -> dict[str, Any]:
     shape = arm.settings.model_dump(mode="json", include=_SHAPING, exclude_defaults=True)
     if model := plan.models.get(arm.settings.model or ""):
         shape["model"] = _model_identity(model)
+    if arm.settings.perturb:
+        rephraser = plan.models.get(arm.settings.rephraser or "")
+        shape["perturb"] = [arm.settings.perturbation, rephraser and rephraser.identity]
+        shape["the seed"] = plan.definition.seed
     if user := plan.definition.user:
         model = plan.models.get(user.model)
         shape["the simulated user"] = [model and _model_identity(model), user.max_turns]

@@ -69,7 +69,8 @@ def entries_to_serve(ledger: Ledger, task: TaskKey, *, has_answer: bool) -> list
     """The calls of the task's unfinished answer, and those of its unfinished rulings."""
     rows = ledger.connection.execute(
         f"SELECT {ENTRY_COLUMNS} FROM calls WHERE {TASK} AND iif(ruling = '', ?,"
-        f" reusable AND ruling NOT IN (SELECT key FROM rulings WHERE {TASK}))",
+        " reusable AND NOT EXISTS (SELECT 1 FROM rephrasings WHERE key = ruling)"
+        f" AND ruling NOT IN (SELECT key FROM rulings WHERE {TASK}))",
         (*task, not has_answer, *task),
     )
     return [entry_from(row) for row in rows]

@@ -225,6 +225,8 @@ def clear_errors(ledger: LedgerWriter) -> None:
         "UPDATE calls SET reusable = 0 WHERE (case_number, arm_number, rep, ruling)"
         " IN (SELECT case_number, arm_number, rep, key FROM rulings WHERE fault IS NOT NULL)",
         "DELETE FROM rulings WHERE fault IS NOT NULL",
+        "UPDATE calls SET reusable = 0 WHERE ruling IN (SELECT key FROM rephrasings WHERE failed)",
+        "DELETE FROM rephrasings WHERE failed",
         "DELETE FROM scenarios WHERE error IS NOT NULL",
         "UPDATE mishaps SET deaths = 0",
     ):

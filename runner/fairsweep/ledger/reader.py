@@ -124,6 +124,7 @@ class Ledger:
             "agent_usd": sum(row.cost for row in spend if row.purpose == "agent") / NANO,
             "judge_usd": sum(row.cost for row in spend if row.purpose == "judge") / NANO,
             "user_usd": sum(row.cost for row in spend if row.purpose == "user") / NANO,
+            "rephraser_usd": sum(row.cost for row in spend if row.purpose == "rephraser") / NANO,
             "wasted_usd": sum(row.wasted for row in spend) / NANO,
             "unconfirmed_usd": unconfirmed / NANO,
             "unconfirmed_likely_usd": likely if unconfirmed else 0.0,

@@ -14,6 +14,7 @@ from fairsweep.reducer.measures.labels import add_labels
 from fairsweep.reducer.measures.pairs import pair_controls, pair_live_arms
 from fairsweep.reducer.measures.preferences import preference_rows
 from fairsweep.reducer.measures.provenance import provenance
+from fairsweep.reducer.measures.robustness import robustness_rows, unchanged_cautions
 from fairsweep.reducer.measures.savings import best_arms, early_stopping
 from fairsweep.reducer.measures.scores import score_row
 from fairsweep.reducer.measures.slices import slices
@@ -69,6 +70,8 @@ def assemble(ledger: Ledger, tally: Tally) -> ResultDocument:
     )
     if not state.mock and verdict != "VOID":
         finished = state.status == "finished"
+        document.robustness = robustness_rows(ledger, tally, document.pairs)
+        document.warnings += unchanged_cautions(document.robustness)
         document.best = best_arms(tally)
         document.stop_early = early_stopping(tally, document.arms, spend, finished=finished)
     if not state.mock:

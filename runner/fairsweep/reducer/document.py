@@ -6,6 +6,8 @@ from pydantic import Field
 
 from fairsweep.ledger.decisions import StopReason
 from fairsweep.reducer.label_rows import CorrectedDifference, CorrectedRate, Labelling
+from fairsweep.reducer.robustness_row import RobustnessRow
+from fairsweep.reducer.row import CaseList as CaseList
 from fairsweep.reducer.row import Row as Row
 from fairsweep.statistics.terms import Interval, PairOutcome
 from fairsweep_definitions.encoding import dumps, loads
@@ -20,13 +22,6 @@ AGENT_FAILURES = {
     "timeout": "timed out",
     "filtered": "was filtered",
 }
-
-
-class CaseList(Row):
-    """How many cases there are, and the ids of the first few."""
-
-    count: int = 0
-    ids: list[str] = Field(default_factory=list)
 
 
 class Counted(Row):
@@ -47,6 +42,7 @@ class Cost(Row):
     agent_usd: float
     judge_usd: float
     user_usd: float = 0
+    rephraser_usd: float = 0
     wasted_usd: float
     unconfirmed_usd: float
     unpriced_calls: int
@@ -373,6 +369,7 @@ class ResultDocument(Row):
     provenance: Provenance
     best: list[str] | None = Field(default=None, description="For the goal `best`, the arms left.")
     stop_early: EarlyStopping | None = None
+    robustness: list[RobustnessRow] = Field(default_factory=list)
     labelling: Labelling | None = None
     preferences: list[PreferenceRow] = Field(default_factory=list)
 

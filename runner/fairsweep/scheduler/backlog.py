@@ -4,10 +4,13 @@ from collections.abc import Container, Iterator
 from typing import Any, NamedTuple
 
 from fairsweep.ledger.journal import entries_to_serve
+from fairsweep.ledger.perturbations import rephrasings
 from fairsweep.ledger.writer import TASK, LedgerWriter, TaskKey
+from fairsweep_definitions.cases import Case
 from fairsweep_definitions.encoding import loads
 from fairsweep_definitions.plan import Plan
 from fairsweep_workers.coordinator.events import Assignment
+from fairsweep_workers.tasks.perturbation import rephrasing_keys
 
 _LOST_LEASES_BEFORE_ISOLATION = 2
 
@@ -112,6 +115,9 @@ class Backlog:
         )
         if arm.paid and (stored := self._stored("answers", task)):
             assignment["stored"] = stored
+        elif arm.settings.rephraser:
+            keys = rephrasing_keys(self._plan, name, Case.model_validate(assignment["case"]))
+            assignment["rephrasings"] = rephrasings(self._ledger, keys.values())
         elif given := self._given(name, task):
             assignment["given"] = given["answer"]
         if self._plan.models:

@@ -106,7 +106,7 @@ def _guessed_reservations(plan: Plan, name: str) -> list[int]:
         plan.definition.limits.max_calls, 1 if arm.kind == "model" else _GUESSED_AGENT_CALLS
     )
     asks = [reservation(arm.settings.model)] * calls * arm.paid
-    asks.append(to_nano(arm.settings.max_cost_usd or 0))
+    asks += [to_nano(arm.settings.max_cost_usd or 0), reservation(arm.settings.rephraser)]
     for check in plan.checks.values():
         if check.root in arm.checks and not check.composite:
             calls = 2 * len(arm.rivals[check.name]) if check.name in arm.rivals else 1

@@ -11,12 +11,14 @@ from typing import TYPE_CHECKING
 import structlog
 
 from fairsweep.ledger.journal import add_call, add_divergence
+from fairsweep.ledger.perturbations import add_rephrasing
 from fairsweep.ledger.unconfirmed import note_sender
 from fairsweep.ledger.writer import TASK, LedgerWriter, TaskKey
 from fairsweep.scheduler.backlog import Backlog, Phase
 from fairsweep.scheduler.budget import BudgetController
 from fairsweep.scheduler.forecast import Forecast
 from fairsweep.scheduler.parking import Outages, Rejections
+from fairsweep.scheduler.rephrasing import RephrasingQueue
 from fairsweep.scheduler.rivals import Rivals
 from fairsweep_definitions.outcomes import INSTRUMENT_FAILURES, failed
 from fairsweep_definitions.stop_causes import StopCause
@@ -24,6 +26,7 @@ from fairsweep_workers.coordinator.events import (
     BLOCKING,
     DOWN,
     REJECTED,
+    REPHRASED,
     STARVED,
     WAITS,
     Answered,
@@ -77,6 +80,7 @@ class Offers:
         self.outages, self._rejections = Outages(), Rejections(ledger)
         self._rivals = Rivals(ledger, self._is_answering)
         self._forecast, self._spent_on_open = Forecast(self._plan), 0
+        self._rephrasing = RephrasingQueue()
         self._current: dict[str, str] = {}
         self._by_arm: Counter[str] = Counter()
         self._again: deque[TaskKey] = deque()
@@ -167,7 +171,8 @@ class Offers:
         """With nothing under way a task starts whatever is left: only a refusal stops the run."""
         if self.budget.left == math.inf or not (self.open or self.outages.by_arm):
             return True
-        wanted = self._by_arm + self.outages.by_arm + self._rivals.by_arm + Counter(arms)
+        waiting = self.outages.by_arm + self._rivals.by_arm + self._rephrasing.by_arm
+        wanted = self._by_arm + waiting + Counter(arms)
         return not self.deferred and self._forecast.can_finish(wanted, self.budget.left)
 
     def _assign(self, task: TaskKey) -> Assignment | None:
@@ -181,6 +186,8 @@ class Offers:
         self._rivals.supply(task, assignment)
         if "waits" in assignment and "stored" in assignment:
             self._again += self._rivals.park(task)
+            return None
+        if self._rephrasing.holds_back(task, assignment):
             return None
         buys_answer = "stored" not in assignment
         if buys_answer and self.budget.has_nothing_for(assignment["arm"]):
@@ -230,12 +237,14 @@ class Offers:
         self._spent_on_open += self.open[offer].cost
         self._current[name] = offer
         self._by_arm[arm] += 1
+        self._rephrasing.note_open(assignment)
 
     def _close(self, name: str) -> _Offer:
         offer = self.open.pop(name)
         del self._current[offer.name]
         self._by_arm[offer.arm] -= 1
         self._spent_on_open -= offer.cost
+        self._again += self._rephrasing.note_closed(name)
         return offer
 
     def apply(self, events: list[Event]) -> None:
@@ -263,6 +272,8 @@ class Offers:
             self._on_answer(event)
         elif event["kind"] == "ruled":
             self._ledger.add_ruling(event)
+        elif event["kind"] == "rephrased":
+            add_rephrasing(self._ledger, event)
         elif event["kind"] == "wasted":
             self._ledger.mark_wasted(event["receipts"])
         elif event["kind"] == "halted":
@@ -333,6 +344,8 @@ class Offers:
             self._suspects = self._backlog.suspects()
         elif cause in (BLOCKING, STARVED):
             self.moved.add(offer.name)
+        elif cause == REPHRASED:
+            self._rejections.note_finish(offer.accepted)
         elif cause == StopCause.BUDGET:
             self._out_of_budget()
 

@@ -12,8 +12,8 @@ from fairsweep_workers.coordinator.health import Report
 # Money is counted in whole nano-dollars.
 NANO = 1_000_000_000
 
-# Whose call it is: the arm's, a check's or the simulated user's.
-Purpose = Literal["agent", "judge", "user"]
+# Whose call it is: the arm's, a check's, the simulated user's or the rephraser's.
+Purpose = Literal["agent", "judge", "user", "rephraser"]
 
 
 class PackedRequest(TypedDict):
@@ -50,6 +50,13 @@ class Entry(TypedDict):
     reply: str
 
 
+class Rephrasing(TypedDict):
+    """A message in other words, or the `fault` for which there are none."""
+
+    text: str
+    fault: str | None
+
+
 class Assignment(TypedDict):
     task: str
     offer: str
@@ -62,6 +69,7 @@ class Assignment(TypedDict):
     rivals: NotRequired[dict[str, dict[str, Any]]]  # the outcomes to compare with, by arm
     waits: NotRequired[bool]  # some of those are not in yet, so it only gets its own answer
     rulings: NotRequired[dict[str, dict[str, Any]]]
+    rephrasings: NotRequired[dict[str, Rephrasing | None]]  # None is not bought yet
     journal: NotRequired[list[Entry]]  # the calls that earlier tries bought
     accepted: NotRequired[list[str]]  # each `model_use` that has had a request accepted
     margins: NotRequired[dict[str, int]]  # what to add to each model's reservations
@@ -120,6 +128,13 @@ class Ruled(TypedDict):
     task: str
     key: str
     ruling: dict[str, Any]
+    receipts: list[str]  # the sends behind it
+
+
+class Rephrased(TypedDict):
+    kind: Literal["rephrased"]
+    key: str
+    rephrasing: Rephrasing
     receipts: list[str]  # the sends behind it
 
 
@@ -203,6 +218,7 @@ Event = (
     | Diverged
     | Answered
     | Ruled
+    | Rephrased
     | Wasted
     | Finished
     | Released
@@ -223,6 +239,8 @@ DOWN, REJECTED = "down:", "rejected:"
 WAITS = "waits"
 # One that is released for either of these is `moved`.
 BLOCKING, STARVED = "blocking", "starved"
+# One that has bought its case's rephrasing, and starts again with the one that is stored.
+REPHRASED = "rephrased"
 
 
 def model_use(arm: str, purpose: str, model: str) -> str:

@@ -75,7 +75,7 @@ class Call:
     request: Json
     route: Route | None = None
     check: str = ""  # the check or part that a judge's call is for
-    ruling: str = ""  # and the key of its ruling
+    ruling: str = ""  # the key of its ruling, or of a rephrasing
     protocol: Protocol = field(init=False)
     delayed_by: str = field(init=False, default="")  # why the gateway kept its reply waiting
     _native: Json = field(init=False, repr=False)
@@ -93,7 +93,7 @@ class Call:
         protocol, route, request = self.protocol, self.route, dict(self._native)
         path = protocol.address(request, self.model, route.ending if route else None)
         has_temperature = (
-            self.purpose == "judge"
+            self.purpose in ("judge", "rephraser")
             and quirks.takes_temperature
             and "temperature" not in request
             and protocol.setting(request, "temperature") is None

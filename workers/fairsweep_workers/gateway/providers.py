@@ -137,8 +137,9 @@ def models_in_use(plan: Plan) -> dict[str, PlannedModel]:
 
 
 def _answering_models(plan: Plan) -> set[str | None]:
-    """Those of the paid arms, and of the simulated user who talks with them."""
+    """Those of the paid arms, their rephrasers, and the simulated user who talks with them."""
     names = {arm.settings.model for arm in plan.arms.values() if arm.paid}
+    names |= {arm.settings.rephraser for arm in plan.arms.values() if arm.settings.rephraser}
     user = plan.definition.user
     return names | {user.model} if names and user else names
 

@@ -13,11 +13,12 @@ from fairsweep_workers.arms.conversation import BadTemplate, converse
 from fairsweep_workers.arms.model import chat_request
 from fairsweep_workers.arms.request import Request
 from fairsweep_workers.arms.simulated_user import user_call
-from fairsweep_workers.coordinator.events import Assignment
+from fairsweep_workers.coordinator.events import Assignment, Rephrasing
 from fairsweep_workers.coordinator.protocol import Coordinator
 from fairsweep_workers.gateway.admission import Caller
 from fairsweep_workers.gateway.calls import Call
 from fairsweep_workers.tasks.judge import judge_request
+from fairsweep_workers.tasks.perturbation import longest_rephrasing
 from fairsweep_workers.tasks.runner import LoadedPlan, TaskRunner
 
 MOCK = "MOCK"
@@ -85,6 +86,12 @@ class RehearsalRunner(TaskRunner):
             if outcome.answer and self.plan.arms[arm].paid:
                 outcome.answer.output += f" {number}"
         return rivals
+
+    async def rephrase(self, call: Call, caller: Caller) -> tuple[Rephrasing, list[str]]:
+        assignment, text = caller.assignment, call.request["messages"][-1]["content"]
+        self._rehearsal.on_call(UnsentCall(assignment["arm"], assignment["case"]["id"], call))
+        length = longest_rephrasing(text) if self._rehearsal.thorough else 0
+        return Rephrasing(text=text.ljust(length), fault=None), []
 
     async def run_command(self, case: Case, command: CheckCommand) -> CommandResult:
         return CommandResult(int(not self._rehearsal.thorough), f"{MOCK}: no command was run", "")

@@ -22,11 +22,25 @@ from fairsweep_definitions.user_code import digest_file
 from fairsweep_workers.arms.agents import Agents, load_agents
 from fairsweep_workers.arms.free import free_outcome
 from fairsweep_workers.arms.paid import PaidAnswer
-from fairsweep_workers.coordinator.events import WAITS, Answered, Assignment, Finished, released
+from fairsweep_workers.coordinator.events import (
+    WAITS,
+    Answered,
+    Assignment,
+    Finished,
+    Rephrasing,
+    released,
+)
 from fairsweep_workers.coordinator.protocol import Coordinator, OldestSend
 from fairsweep_workers.gateway.admission import Caller
+from fairsweep_workers.gateway.calls import Call
 from fairsweep_workers.journal.journal import JournalledGateway
 from fairsweep_workers.tasks.judge import TaskJudge
+from fairsweep_workers.tasks.perturbation import (
+    answer_perturbed,
+    buy_rephrasing,
+    lacks_rephrasing,
+    store_rephrasings,
+)
 from fairsweep_workers.workspaces.workspaces import Workspaces
 
 log = structlog.get_logger()
@@ -115,6 +129,9 @@ class TaskRunner:
         stored = assignment.get("rivals", {})
         return {arm: Outcome.model_validate(outcome) for arm, outcome in stored.items()}
 
+    async def rephrase(self, call: Call, caller: Caller) -> tuple[Rephrasing, list[str]]:
+        return await buy_rephrasing(self.plan, self._gateway, call, caller)
+
     async def run_command(self, case: Case, command: CheckCommand) -> CommandResult:
         return await self._workspaces.run_check(case, command)
 
@@ -122,7 +139,11 @@ class TaskRunner:
         assignment = caller.assignment
         arm = self.plan.arms[assignment["arm"]]
         try:
-            if arm.paid:
+            if lacks_rephrasing(assignment.get("rephrasings", {})):
+                await store_rephrasings(self.plan, self._gateway, case, caller, self.rephrase)
+            if arm.settings.perturb:
+                outcome = await answer_perturbed(self.plan, case, caller, self.buy)
+            elif arm.paid:
                 outcome = await self.buy(case, caller)
             else:
                 outcome = free_outcome(arm.settings, case, assignment)

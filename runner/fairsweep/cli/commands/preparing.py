@@ -67,6 +67,11 @@ def validate(
         _print_table(f"Each field that arm {arm} replays, and its column:", fields)
     first = outline["first_case"]
     _print_table(f"The first case, as arm {first['arm']} sees it:", first["sees"])
+    changed = {
+        arm: f"(as {seen['rephraser']} will rephrase it)" if seen["rephraser"] else seen["input"]
+        for arm, seen in outline["perturbed"].items()
+    }
+    _print_table("Its input, as each perturbed arm sees it:", changed)
     _print_table("Its gold, which only an oracle sees:", first["gold"])
 
 

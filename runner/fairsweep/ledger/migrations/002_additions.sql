@@ -43,3 +43,12 @@ CREATE TABLE divergences (
 
 -- The receipts of the stored replies that the answer was served, as a JSON list.
 ALTER TABLE answers ADD COLUMN served TEXT;
+
+-- Rephrased messages, which all arms and reps share. `key` is a digest of the model, the seed, the
+-- case's id and the message. `receipts` is a JSON list.
+CREATE TABLE rephrasings (
+    key TEXT PRIMARY KEY,
+    failed INTEGER NOT NULL,
+    receipts BLOB NOT NULL,
+    body BLOB NOT NULL
+);

@@ -106,8 +106,16 @@ class Pairing:
 
 
 def planned_pairs(plan: Plan) -> list[tuple[str, str]]:
-    """Each (arm, reference): every arm against the run's reference, then the further pairs."""
-    pairs = [(arm, plan.reference) for arm in plan.arms if plan.reference is not None]
+    """Each (arm, reference): every arm against the run's reference, then the further pairs.
+
+    A perturbed arm is set against its unperturbed one instead, since only that isolates the change.
+    """
+    own = plan.unperturbed_arms()
+    pairs = [
+        (arm, own.get(arm, plan.reference))
+        for arm in plan.arms
+        if plan.reference is not None and own.get(plan.reference) != arm
+    ]
     return [
         (arm, reference)
         for arm, reference in dict.fromkeys([*pairs, *plan.definition.pairs])

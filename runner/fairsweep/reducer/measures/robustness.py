@@ -8,7 +8,8 @@ from fairsweep.ledger.perturbations import unchanged_cases
 from fairsweep.ledger.reader import Ledger
 from fairsweep.reducer.counting.column import Column
 from fairsweep.reducer.counting.tally import Tally
-from fairsweep.reducer.document import CaseList, PairRow, RobustnessRow
+from fairsweep.reducer.document import CaseList, PairRow
+from fairsweep.reducer.robustness_row import RobustnessRow
 from fairsweep.reducer.wording import counted
 from fairsweep.statistics.inference import Flags
 
@@ -20,10 +21,12 @@ def robustness_rows(ledger: Ledger, tally: Tally, pairs: Sequence[PairRow]) -> l
         arm: tally.case_list(np.array(unchanged_cases(ledger, arm), dtype=np.int64))
         for arm in unperturbed
     }
+    # A preference has one win rate for the two arms, which its own pair gives.
+    checks = [name for name, each in tally.plan.checks.items() if not (each.parent or each.against)]
     return [
         _row(tally, pair, unchanged[pair.arm])
         for pair in pairs
-        if unperturbed.get(pair.arm) == pair.reference and not tally.plan.checks[pair.check].parent
+        if unperturbed.get(pair.arm) == pair.reference and pair.check in checks
     ]
 
 

@@ -40,6 +40,7 @@ _FAILURES = {
     "missing": "No answer was recorded",
     "crashed": "The task killed its worker",
     "workspace": "The workspace failed, so nothing was measured",
+    "rephraser": "The rephraser failed, so nothing was measured",
     "user": "The simulated user failed, so nothing was measured",
 }
 
@@ -108,6 +109,7 @@ class CaseSheet:
 
     def _rep(self, rep: Data) -> Iterator[Block]:
         answer = rep["answer"]
+        yield from self._as_seen(rep["perturbed"])
         if failure := rep["failure"]:
             message = Paragraph(self._short(failure["message"]))
             yield Notice("warn", _FAILURES[failure["kind"]], [message])
@@ -137,6 +139,11 @@ class CaseSheet:
             table = self._receipts(receipts)
             blocks = [table, *_left_out(len(receipts) - len(table.rows))]
             yield Group("Receipts", blocks, note=formats.count(len(receipts)), folded=True)
+
+    def _as_seen(self, perturbed: Data | None) -> Iterator[Quote]:
+        if perturbed:
+            yield from self._numbered("As this arm saw it: turn", perturbed["turns"])
+            yield self._quote("Input as this arm saw it", perturbed["input"])
 
     def _results(self, results: Sequence[Data]) -> Iterator[Block]:
         columns = [Column("Check"), Column("Result"), Column("Score", numeric=True)]

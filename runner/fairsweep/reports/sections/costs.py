@@ -28,6 +28,7 @@ def bill(document: ResultDocument) -> str:
     if document.budget_usd is not None:
         text += f" of a {formats.money(document.budget_usd)} budget"
     others = {"judge": cost.judge_usd, "simulated user": cost.user_usd}
+    others["rephraser"] = cost.rephraser_usd
     if lines := [f"{name} {formats.money(usd)}" for name, usd in others.items() if usd]:
         text += f" (agent {formats.money(cost.agent_usd)}, {', '.join(lines)})"
     if cost.settled_usd:

@@ -19,6 +19,7 @@ from fairsweep.reports.sections.labels import labels_section
 from fairsweep.reports.sections.pairs import forest, pairs_section
 from fairsweep.reports.sections.preferences import preferences_section
 from fairsweep.reports.sections.provenance import LIMITS, method_section, provenance_section
+from fairsweep.reports.sections.robustness import robustness_section
 from fairsweep.reports.sections.scores import by_check, qualifiers, rate_table, scores_section
 from fairsweep.reports.sections.stops import stops_section
 from fairsweep.reports.view import formats
@@ -63,6 +64,7 @@ def result_sections(document: ResultDocument, *, slices: bool = True) -> list[Gr
         preferences_section(document),
         pairs_section(document),
         labels_section(document),
+        robustness_section(document),
         stops_section(document),
         gates_section(document),
         controls_section(document),

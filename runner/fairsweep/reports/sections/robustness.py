@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from fairsweep.reducer.document import ResultDocument, RobustnessRow
+from fairsweep.reducer.document import ResultDocument
+from fairsweep.reducer.robustness_row import RobustnessRow
 from fairsweep.reports.view import formats
 from fairsweep.reports.view.blocks import (
     Block,
@@ -70,8 +71,9 @@ def _row(each: RobustnessRow) -> Row:
 def _flips(rows: Sequence[RobustnessRow], most: int | None) -> Iterator[CaseList]:
     """The losses come first, and the largest drop's before the others'."""
     ordered = sorted(rows, key=lambda each: -(each.drop or 0))
-    lists = [(f"{each.arm} fails where {each.unperturbed} passes", each.now_fail) for each in ordered]
-    lists += [(f"{each.arm} passes where {each.unperturbed} fails", each.now_pass) for each in ordered]
-    for label, cases in lists:
+    lists = [(each, "fails", "passes", each.now_fail) for each in ordered]
+    lists += [(each, "passes", "fails", each.now_pass) for each in ordered]
+    for each, now, before, cases in lists:
         if cases.count:
+            label = f"{each.arm} {now} where {each.unperturbed} {before}"
             yield CaseList(label, cases.ids[:most], cases.count)

@@ -16,6 +16,7 @@ from fairsweep.reports.sections.headline import (
 )
 from fairsweep.reports.sections.labels import corrected_tables
 from fairsweep.reports.sections.preferences import preference_summary
+from fairsweep.reports.sections.robustness import robustness_summary
 from fairsweep.reports.sections.scores import by_check, score_table, unmeasured
 from fairsweep.reports.sections.stops import saving
 from fairsweep.reports.view import formats
@@ -41,6 +42,7 @@ def summary(document: ResultDocument, folder: Path | None) -> Iterator[Sequence[
         yield _left_out_parts(document, check)
     if not document.mock:
         yield from corrected_tables(document)
+        yield from robustness_summary(document)
         yield list(arm_table(document))
         yield [Points(formats.first_few(main_conclusions(document), _MOST_CONCLUSIONS))]
     errors = formats.first_few(list(_agent_errors(document)), _MOST_WARNINGS)
