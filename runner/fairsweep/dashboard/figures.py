@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from fairsweep.dashboard.runs import Status
 from fairsweep.reports.view.blocks import Cell, Tone
-from fairsweep.reports.view.formats import ABSENT, count, duration, moment, money, percent
-from fairsweep.watching.advice import is_stopping
+from fairsweep.reports.view.formats import ABSENT, age, count, duration, moment, money, percent
+from fairsweep.watching.advice import has_open_batches, is_stopping
 from fairsweep.watching.status import STARTING
 from fairsweep_definitions.stop_causes import StopCause
 
@@ -31,6 +31,7 @@ _WAITS = {
     "model down": "Waiting for a model that is down",
     "provider": "Waiting for the provider's reply",
     "agent": "Waiting for an agent or a check",
+    "batch": "Waiting for the provider's batches",
     "broker": "Waiting for Redis",
     "scheduler gone": "Its scheduler is silent",
 }
@@ -56,6 +57,19 @@ class BarPart(NamedTuple):
     share: float
 
 
+class BatchRow(NamedTuple):
+    """A batch at a provider, in words."""
+
+    label: str
+    name: str
+    model: str
+    state: Cell
+    requests: str
+    age: str
+    held: str
+    note: str
+
+
 def state_label(status: Status) -> Cell:
     cause = status["waiting_on"]
     if status["status"] == "finished":
@@ -66,6 +80,8 @@ def state_label(status: Status) -> Cell:
         return Cell(f"stopping: {cause}", "warn")
     if status["status"] == "running" and cause == "scheduler gone":
         return Cell("scheduler silent", "bad")
+    if status["status"] == "running" and cause == "batch":
+        return Cell("waiting: batch", "plain")  # hours of this are no fault
     if status["status"] == "running":
         return Cell(f"waiting: {cause}", "warn") if cause else Cell("running", "good")
     if cause in _CHOSEN_STOPS:
@@ -73,9 +89,9 @@ def state_label(status: Status) -> Cell:
     return Cell(f"stopped: {cause}" if cause else "stopped", "bad")
 
 
-def verdict_label(status: Status) -> Cell:
+def verdict_label(status: Status) -> Cell | None:
     verdict = status["verdict"]
-    return Cell(verdict, VERDICT_TONES[verdict]) if verdict in VERDICT_TONES else Cell(ABSENT)
+    return Cell(verdict, VERDICT_TONES[verdict]) if verdict in VERDICT_TONES else None
 
 
 def headline(status: Status) -> str:
@@ -93,7 +109,7 @@ def lasting(status: Status) -> str:
     """How long a run has been as it is, for a run with a `waiting_on`."""
     if not (since := status["waiting_since"]):
         return ""
-    return f"for {ago(since).removesuffix(' ago')}" if status["status"] == "running" else ago(since)
+    return f"for {age(time.time() - since)}" if status["status"] == "running" else ago(since)
 
 
 def _explanation(cause: str) -> str:
@@ -121,6 +137,29 @@ def stop_note(arm: Mapping[str, Any]) -> str:
     if not (stop := arm["stopped"]):
         return ""
     return f"{_EARLY_STOPS[stop['reason']]} after {count(stop['cases'], 'case')}"
+
+
+def batch_rows(status: Status) -> list[BatchRow]:
+    return [
+        BatchRow(
+            batch["label"],
+            batch["id"] or batch["label"],
+            batch["model"],
+            _batch_state(batch),
+            f"{count(batch['finished'])} of {count(batch['rows'])}",
+            age((batch["ended_at"] or time.time()) - batch["submitted_at"]),
+            money(batch["held_usd"] or None),
+            batch["note"],
+        )
+        for batch in status.get("batches", ())
+    ]
+
+
+def _batch_state(batch: Mapping[str, Any]) -> Cell:
+    words = batch["state"].lower().removeprefix("batch_state_").replace("_", " ")
+    if batch["note"]:
+        return Cell(words, "warn")
+    return Cell(words, "plain" if batch["ended_at"] else "good")
 
 
 def worker_label(worker: Mapping[str, Any]) -> Cell:
@@ -155,8 +194,7 @@ def progress_note(status: Status) -> str:
 
 
 def ago(timestamp: float) -> str:
-    seconds = max(time.time() - timestamp, 0)
-    return f"{seconds:.0f} s ago" if seconds < 59.5 else f"{duration(seconds)} ago"
+    return f"{age(time.time() - timestamp)} ago"
 
 
 def rate(per_second: float | None) -> str:
@@ -197,6 +235,8 @@ def _spend(status: Status) -> Figure:
         notes.append(f"up to {money(cost['unconfirmed_usd'])} more unconfirmed")
         if (likely := cost.get("unconfirmed_likely_usd")) is not None:
             notes[-1] += f" (likely {money(likely)})"
+    if held := sum(batch["held_usd"] for batch in status.get("batches", ())):
+        notes.append(f"up to {money(held)} held for batches")
     if cost["unpriced_calls"]:
         notes.append(count(cost["unpriced_calls"], "unpriced call"))
     return Figure("Spent", money(cost["total_usd"]), ", ".join(notes))
@@ -216,6 +256,8 @@ def _projected_bill(status: Status) -> Figure:
 
 
 def _finish(status: Status) -> Figure:
+    if has_open_batches(status):
+        return Figure("Time left", ABSENT, "a batch can take up to a day")
     if (timestamp := status["projected_finish"]) is None:
         return Figure("Time left", ABSENT, "known once tasks are finishing")
     note = "if no more arms stop early" if status["stops_early"] else moment(timestamp)

@@ -29,10 +29,11 @@ class Run:
         return {self.id, self.status["run"], self.folder.resolve().name if self.folder else self.id}
 
     @property
-    def place(self) -> str:
-        """What to call it in a command: its folder, or its id where that says as much."""
-        is_elsewhere = self.folder is not None and self.folder.parent != RUNS_FOLDER
-        return str(self.folder) if is_elsewhere else self.id
+    def elsewhere(self) -> str:
+        """Where it is, unless that is under `.fairsweep/runs`."""
+        if self.folder is None:
+            return f"on {self.status['launch']['host'] or 'another machine'}"
+        return "" if self.folder.parent == RUNS_FOLDER else str(self.folder)
 
 
 class Listing(NamedTuple):

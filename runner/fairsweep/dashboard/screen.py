@@ -25,12 +25,14 @@ def status_screen(status: Status) -> RenderableType:
     title = [_text(status["name"], "bold"), _text(status["run"]), _toned(state_label)]
     if lasting := figures.lasting(status):
         title.append(_text(lasting, "dim"))
-    if status["verdict"]:
-        title.append(_toned(figures.verdict_label(status)))
+    if verdict := figures.verdict_label(status):
+        title.append(_toned(verdict))
     parts: list[RenderableType] = [Text("  ").join(title)]
     if status["waiting_detail"]:
         parts.append(Text(printable(status["waiting_detail"]), STYLES[state_label.tone]))
     parts += ["", _progress(status), "", _figures(status), "", _arms(status)]
+    if batches := figures.batch_rows(status):
+        parts += ["", _batches(batches), *(_text(row.note) for row in batches if row.note)]
     if status["workers"]:
         parts += ["", _workers(status)]
     for advice in advise(status):
@@ -44,16 +46,20 @@ def status_screen(status: Status) -> RenderableType:
 
 
 def runs_table(runs: Sequence[Run]) -> RenderableType:
-    table = _table(["Run", "Benchmark", "Status", "Verdict"], ["Tasks", "Finished", "Spent"])
+    table = _table(["Run", "Benchmark", "Status"], ["Tasks", "Finished", "Spent"])
     # An id is for copying, so it is the last thing to be wrapped.
     table.columns[0].no_wrap = True
     for run in runs:
-        status = run.status
+        status, name = run.status, _text(run.status["name"])
+        if run.elsewhere:
+            name = Text("\n").join([name, _text(run.elsewhere, "dim")])
+        state = _toned(figures.state_label(status))
+        if verdict := figures.verdict_label(status):
+            state = Text(" ").join([state, _toned(verdict)])
         table.add_row(
-            _text(run.place),
-            _text(status["name"]),
-            _toned(figures.state_label(status)),
-            _toned(figures.verdict_label(status)),
+            _text(run.id),
+            name,
+            state,
             count(status["tasks"]["planned"]),
             percent(figures.finished_share(status["tasks"])),
             money(status["cost"]["total_usd"]),
@@ -118,6 +124,14 @@ def _arms(status: Status) -> RenderableType:
         if note := figures.stop_note(arm):
             name.append(f" ({note})", "dim")
         table.add_row(name, *counts, money(arm["cost_usd"]))
+    return table
+
+
+def _batches(batches: Sequence[figures.BatchRow]) -> RenderableType:
+    table = _table(["Batch", "Model", "State"], ["Requests", "Age", "Held"])
+    for row in batches:
+        names = _text(row.name), _text(row.model)
+        table.add_row(*names, _toned(row.state), row.requests, row.age, row.held)
     return table
 
 

@@ -3,7 +3,7 @@
 import time
 from typing import NamedTuple
 
-from fairsweep.reports.view.formats import count, duration
+from fairsweep.reports.view.formats import age, count
 from fairsweep.scheduler.dispatch import Gauges
 from fairsweep.scheduler.roster import capacity_of
 from fairsweep.watching.status import STARTING, STARTING_SECONDS
@@ -73,7 +73,3 @@ def _not_taken(gauges: Gauges, heard_at: float, now: float) -> Stall:
         detail = f"Other runs' tasks have filled all the workers' {running:,} places for {waited}."
         return Stall("other_runs", detail, heard_at)
     return Stall("no_worker", f"Workers have room, but have taken no task for {waited}.", heard_at)
-
-
-def age(seconds: float) -> str:
-    return f"{seconds:.0f} s" if seconds < 59.5 else duration(seconds)

@@ -60,6 +60,8 @@ def advise(status: Mapping[str, Any]) -> list[Advice]:
     if status["status"] == "running":
         return list(_while_running(status))
     advice = list(_when_stopped(status)) if status["status"] == "stopped" else []
+    if advice and has_open_batches(status):
+        advice.append(_cancel_batches(status))
     if status["stop_cause"] != StopCause.VOID:
         advice += [*_errors(status), *_unconfirmed(status)]
     return advice
@@ -72,10 +74,17 @@ def is_stopping(status: Mapping[str, Any]) -> bool:
     return status["status"] == "running" and cause in stops
 
 
+def has_open_batches(status: Mapping[str, Any]) -> bool:
+    return any(batch["ended_at"] is None for batch in status.get("batches", ()))
+
+
 def _while_running(status: Mapping[str, Any]) -> Iterator[Advice]:
     cause = status["waiting_on"]
     if cause in _WAIT_OR_PAUSE:
         yield Advice(_WAIT_OR_PAUSE[cause], _command(status, "pause"))
+    elif cause == "batch":
+        text = "Nothing is needed. If you pause it, the batches go on and a resume collects them."
+        yield from (Advice(text, _command(status, "pause")), _cancel_batches(status))
     elif cause == "scheduler gone":
         yield from _silent_scheduler(status)
     elif cause == "broker":
@@ -90,6 +99,11 @@ def _while_running(status: Mapping[str, Any]) -> Iterator[Advice]:
         yield _worker(status, "It gets its share as their tasks end. For room now, add a worker.")
 
 
+def _cancel_batches(status: Mapping[str, Any]) -> Advice:
+    text = "Open batches run, and are billed, until they end or are cancelled. Finished rows stay."
+    return Advice(text, _command(status, "cancel"))
+
+
 def _worker(status: Mapping[str, Any], text: str) -> Advice:
     words = ["fairsweep", "worker", "--broker", status["broker"]]
     if app_dir := status["launch"]["app_dir"]:
@@ -102,10 +116,13 @@ def _worker(status: Mapping[str, Any], text: str) -> Advice:
 def _silent_scheduler(status: Mapping[str, Any]) -> Iterator[Advice]:
     pid, host = status["launch"]["pid"], status["launch"]["host"]
     if pid is None:
-        text = "Wake its scheduler with `fg`. If it is hung, kill it and then resume."
+        text = "Wake its scheduler with fg. If it is hung, kill it and then resume."
         yield Advice(text, _command(status, "resume"))
         return
-    yield Advice(f"If its scheduler is suspended (Ctrl-Z), wake it on {host}.", f"kill -CONT {pid}")
+    yield Advice(
+        f"If it was suspended, wake it with fg, or with this on the host {host}.",
+        f"kill -CONT {pid}",
+    )
     yield Advice(
         "If it stays silent, end it and resume. Calls in flight may be bought again.",
         f"kill -KILL {pid} && sleep 2 && {_command(status, 'resume')}",

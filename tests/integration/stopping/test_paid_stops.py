@@ -175,7 +175,8 @@ def test_the_dashboard_shows_spared_tasks_as_settled(tmp_path, spawn, stopped):
     site = Site(spawn("dashboard", "--port", "0"))
     overview, cases = (site.request(path).text for path in ("/runs/out", "/runs/out/cases"))
     assert "100.0%" in overview
-    assert f"({result['tasks']['spared']} spared)" in overview
+    assert f">{result['tasks']['spared']} spared<" in overview
+    assert "dropped after" in overview
     assert "1 spared" in cases
     assert "1 pending" not in cases
     low = result["arms"][0]["tasks"]["spared"]

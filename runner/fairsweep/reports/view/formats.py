@@ -76,6 +76,11 @@ def duration(seconds: float | None) -> str:
     return f"{hours} h {minutes} min"
 
 
+def age(seconds: float) -> str:
+    """A wait, in whole seconds."""
+    return f"{max(seconds, 0):.0f} s" if seconds < 59.5 else duration(max(seconds, 60))
+
+
 def latency(milliseconds: float | None) -> str:
     return duration(None if milliseconds is None else milliseconds / 1000)
 
