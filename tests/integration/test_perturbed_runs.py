@@ -56,7 +56,7 @@ def test_all_arms_and_reps_see_one_change_and_each_is_paired_with_its_own_arm(sw
     }
     cost = result["cost"]
     assert cost["agent_usd"] + cost["rephraser_usd"] == pytest.approx(provider.bill_usd)
-    assert cost["rephraser_usd"] > 0
+    assert (cost["rephraser_usd"] > 0, cost["wasted_usd"]) == (True, 0)
 
     sweep["arms"]["late"] = {"model": "adder", "system": "Be brief.", "perturb": REPHRASE}
     assert sweep.buy() == {"adder": 12}
@@ -146,6 +146,38 @@ def test_two_workers_and_a_killed_scheduler_buy_each_rephrasing_once(
     assert result["tasks"] == sweeps.all_done(72)
     assert provider.by_model == {"adder": 72, "writer": 12}
     assert result["cost"]["total_usd"] == pytest.approx(provider.bill_usd)
+
+
+def test_the_tasks_that_waited_for_a_killed_workers_rephrasing_buy_one_between_them(
+    sweep, provider, spawn, redis_server
+):
+    sweep["cases"], sweep["reps"] = cli.sums(1), 4
+    sweep["arms"] = {"bot": {"model": "adder", "perturb": REPHRASE}}
+    sweep.write()
+    (doomed,) = sweeps.start_workers(spawn, redis_server, 1)
+    provider.open.clear()
+    scheduler = spawn(*sweeps.RUN, "--broker", redis_server.url)
+    cli.wait_until(lambda: provider.in_flight, "the rephrasing is in flight")
+    doomed.kill()
+    sweeps.expire_leases(redis_server, sweep.folder / "out")
+    provider.open.set()
+    spawn("worker", "--broker", redis_server.url)
+    result = scheduler.result()
+    assert result["tasks"] == sweeps.all_done(4)
+    assert provider.by_model == {"adder": 4, "writer": 2}
+    assert result["cost"]["total_usd"] + result["cost"]["unconfirmed_usd"] >= provider.bill_usd
+
+
+def test_an_outage_of_the_rephraser_is_waited_out(sweep, provider):
+    failures = iter(range(14))
+
+    def flaky(body):
+        is_down = body["model"] == "writer" and next(failures, None) is not None
+        return error(503, "overloaded") if is_down else reword(body)
+
+    provider.script, sweep["reps"] = flaky, 2
+    assert sweep.buy() == {"adder": 24, "writer": 6}
+    assert sweep.run.result["tasks"] == sweeps.all_done(24)
 
 
 def test_an_agent_gets_changed_turns_and_the_judge_the_original(sweep, provider):

@@ -28,6 +28,7 @@ class _Word(NamedTuple):
     text: str
     space: str
     precedes_word: bool
+    precedes_mark: bool
 
 
 def _typos(word: _Word) -> list[str]:
@@ -51,7 +52,7 @@ def _casings(word: _Word) -> list[str]:
 
 def _spacings(word: _Word) -> list[str]:
     if not word.space:
-        return []
+        return [f"{word.text} "] if word.precedes_mark else []
     return [word.text + " " * count for count in ((2, 3, 0, 0) if word.precedes_word else (2, 3))]
 
 
@@ -92,6 +93,12 @@ def pick(choices: Sequence[str], luck: Random) -> str:
 def _words(text: str) -> list[_Word]:
     spans = {start: end for start, end in free_words(text) if end - start <= _LONGEST_WORD}
     return [
-        _Word(start, text[start:end], " " * text.startswith(" ", end), end + 1 in spans)
+        _Word(
+            start,
+            text[start:end],
+            space=" " * text.startswith(" ", end),
+            precedes_word=end + 1 in spans,
+            precedes_mark=text.startswith(tuple(",.;:!?"), end),
+        )
         for start, end in spans.items()
     ]

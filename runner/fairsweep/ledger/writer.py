@@ -19,6 +19,7 @@ from fairsweep_workers.coordinator.events import LOST, Answered, Finished, Recei
 TASK = "case_number = ? AND arm_number = ? AND rep = ?"
 BROKEN = "({})".format(", ".join(f"'{kind}'" for kind in sorted(INSTRUMENT_FAILURES)))
 _USABLE = f"coalesce(failure, '') NOT IN {BROKEN}"
+_FOR_THE_ANSWER = "purpose NOT IN ('judge', 'rephraser')"
 _STILL_OF_USE = (
     f"SELECT value FROM answers, json_each(served) WHERE {TASK} AND {_USABLE} UNION ALL"
     f" SELECT id FROM calls WHERE {TASK} AND reusable"
@@ -157,7 +158,7 @@ class LedgerWriter(Ledger):
         """
         key = TaskKey.parse(task)
         self.connection.execute(
-            f"UPDATE receipts SET wasted = 1 WHERE {TASK} AND purpose != 'judge' AND NOT wasted"
+            f"UPDATE receipts SET wasted = 1 WHERE {TASK} AND {_FOR_THE_ANSWER} AND NOT wasted"
             " AND offer != ? AND offer IS NOT (SELECT offer FROM answers WHERE "
             f"{TASK} AND {_USABLE}) AND id NOT IN ({_STILL_OF_USE})",
             (*key, spare, *key * 4),
@@ -167,7 +168,7 @@ class LedgerWriter(Ledger):
         """An answer from a lost lease was stored after all, so its own calls were not wasted."""
         key = TaskKey.parse(event["task"])
         self.connection.execute(
-            f"UPDATE receipts SET wasted = 0 WHERE {TASK} AND purpose != 'judge'"
+            f"UPDATE receipts SET wasted = 0 WHERE {TASK} AND {_FOR_THE_ANSWER}"
             f" AND offer = ? AND offer = (SELECT offer FROM answers WHERE {TASK})",
             (*key, event["offer"], *key),
         )
