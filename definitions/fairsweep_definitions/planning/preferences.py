@@ -88,7 +88,8 @@ def _check_gates(check: PlannedCheck) -> None:
 def _check_stop_early(plan: Plan, check: PlannedCheck) -> None:
     """No arm may stop while another still needs its answers."""
     early = plan.definition.stop_early
-    further = any(plan.reference not in pair for pair in plan.definition.pairs)
+    pairs = [*plan.definition.pairs, *plan.unperturbed_arms().items()]
+    further = any(plan.reference not in pair for pair in pairs)
     is_plain = check.against == plan.reference and not check.ranks and not further
     if early and not (early.goal == "pairs" and is_plain):
         raise InputError(

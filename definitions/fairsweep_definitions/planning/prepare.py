@@ -130,8 +130,10 @@ def _plan(definition: Definition, arms: Arms, ordered: list[Case], folder: Path)
     paired = paired_arms(definition, arms, reference)
     for check in checks.values():
         check.gates = plan_gates(check, definition, arms, ordered)
+        # A preference pairs arms with the one that it is against, which may not be the reference.
+        own = set(arms.live()) if check.scope == "arms" and paired else paired
         check.gates = [
-            without_idle_rules(gate, check.name, paired, warnings.append) for gate in check.gates
+            without_idle_rules(gate, check.name, own, warnings.append) for gate in check.gates
         ]
     if reference is None:
         warnings.append("Every arm is a control, so no agent is measured.")

@@ -159,3 +159,23 @@ def test_a_run_stops_early_on_a_win_rate(tmp_path, provider):
     result = contest.run.result
     assert (result["status"], result["verdict"]) == ("finished", "PASS")
     assert (contest.pair("new")["outcome"], contest.pair("new")["anytime"]) == ("better", True)
+
+
+def test_the_reference_can_be_gated_against_another_arm(contest):
+    contest.models(first="m1", rival="m2")
+    gate = {"arms": ["first"], "no_regression": True, "min_measured": 1}
+    contest["checks"]["better"] |= {"against": "rival", "gate": gate}
+    contest.buy()
+
+    assert (contest.pair("first")["reference"], contest.run.result["verdict"]) == ("rival", "FAIL")
+
+
+def test_a_perturbed_arm_is_judged_on_the_input_as_it_was_written(contest):
+    contest["arms"]["bot"] = {"matrix": {"perturb": ["none", "casing"]}, "python": "echo:answer"}
+    (contest.folder / "echo.py").write_text("def answer(request):\n    return request.input\n")
+    contest.choose = lambda first, _: "A" if first.startswith("Question") else "B"
+    contest.buy()
+
+    assert contest.score("better", "bot-casing")["mean"] == 0
+    prompts = [each["body"]["messages"][-1]["content"] for each in contest.provider.requests]
+    assert all('name="input">\nQuestion' in prompt for prompt in prompts)
