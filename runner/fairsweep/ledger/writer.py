@@ -4,8 +4,8 @@ import dataclasses
 import sqlite3
 import time
 from collections import Counter
-from collections.abc import Mapping
 from functools import lru_cache
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -25,8 +25,40 @@ _STILL_OF_USE = (
     f" SELECT id FROM calls WHERE {TASK} AND reusable"
     f" AND NOT EXISTS (SELECT 1 FROM answers WHERE {TASK})"
 )
+_TASK_COLUMNS = ("case_number", "arm_number", "rep")
 _RECEIPT_COLUMNS = ("id", "offer", "epoch", "purpose", "status", "cost", "unconfirmed", "unpriced")
 _SCENARIO_COLUMNS = ("error", "failure", "cut_off", "output_digest", "latency_ms", "cost_usd")
+_receipt_values, _scenario_values = itemgetter(*_RECEIPT_COLUMNS), itemgetter(*_SCENARIO_COLUMNS)
+
+
+@lru_cache
+def _insert(table: str, columns: tuple[str, ...], on_conflict: str) -> str:
+    values = ", ".join("?" * len(columns))
+    statement = f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({values})"
+    return f"{statement} ON CONFLICT {on_conflict}" if on_conflict else statement
+
+
+# Every task runs these, so they are written once.
+_ADD_RECEIPT = _insert(
+    "receipts",
+    (*_TASK_COLUMNS, *_RECEIPT_COLUMNS, "model", "answered_by", "wasted", "body"),
+    "(id) DO NOTHING",
+)
+_ADD_ANSWER = _insert(
+    "answers",
+    (*_TASK_COLUMNS, "offer", "failure", "served", "body"),
+    "(case_number, arm_number, rep) DO UPDATE"
+    " SET offer = excluded.offer, failure = excluded.failure, body = excluded.body,"
+    f" served = excluded.served WHERE iif(answers.failure IN {BROKEN}, ?, ?)",
+)
+_ADD_RULING = _insert(
+    "rulings",
+    (*_TASK_COLUMNS, "key", "fault", "body"),
+    "(case_number, arm_number, rep, key) DO UPDATE SET fault = NULL, body = excluded.body"
+    " WHERE rulings.fault IS NOT NULL AND excluded.fault IS NULL",
+)
+_ADD_SCENARIO = _insert("scenarios", (*_TASK_COLUMNS, *_SCENARIO_COLUMNS, "results"), "DO NOTHING")
+_HAS_OTHER_RECEIPTS = f"SELECT 1 FROM receipts WHERE {TASK} AND offer != ?"
 
 
 class TaskKey(NamedTuple):
@@ -77,27 +109,18 @@ class LedgerWriter(Ledger):
             self.connection.execute(
                 "DELETE FROM receipts WHERE id = ? AND status = ?", (receipt["id"], LOST)
             )
-        row = task_columns(receipt["task"]) | _picked(receipt, _RECEIPT_COLUMNS)
-        row["model"] = _storable(receipt["model"])
-        row["answered_by"] = _storable(receipt["body"].get("answered_by", ""))
-        row |= {"wasted": 0, "body": dumps(receipt["body"])}
-        self.insert("receipts", row, "(id) DO NOTHING")
+        task, body = TaskKey.parse(receipt["task"]), receipt["body"]
+        models = _storable(receipt["model"]), _storable(body.get("answered_by", ""))
+        row = (*task, *_receipt_values(receipt), *models, 0, dumps(body))
+        self.connection.execute(_ADD_RECEIPT, row)
 
     def add_answer(self, event: Answered, *, current: bool) -> None:
         """Any answer outranks an outage. Between equals, the task's current offer decides."""
         is_usable = event["failure"] not in INSTRUMENT_FAILURES
-        row = task_columns(event["task"]) | _picked(event, ("offer", "failure"))
-        served = event.get("served")
-        row["served"] = dumps(served).decode() if served else None
-        self.insert(
-            "answers",
-            row | {"body": dumps(event["outcome"])},
-            "(case_number, arm_number, rep) DO UPDATE"
-            " SET offer = excluded.offer, failure = excluded.failure, body = excluded.body,"
-            " served = excluded.served"
-            f" WHERE iif(answers.failure IN {BROKEN},"
-            f" {current or is_usable:d}, {current and is_usable:d})",
-        )
+        task, body = TaskKey.parse(event["task"]), dumps(event["outcome"])
+        served = dumps(event["served"]).decode() if event.get("served") else None
+        row = (*task, event["offer"], event["failure"], served, body)
+        self.connection.execute(_ADD_ANSWER, (*row, current or is_usable, current and is_usable))
 
     def has_usable_answer(self, task: TaskKey) -> bool:
         query = f"SELECT 1 FROM answers WHERE {TASK} AND {_USABLE}"
@@ -106,15 +129,8 @@ class LedgerWriter(Ledger):
     def add_ruling(self, event: Ruled) -> None:
         """The first ruling stands, unless it is a fault. One bought again was wasted."""
         place, ruling = (*TaskKey.parse(event["task"]), event["key"]), event["ruling"]
-        row = task_columns(event["task"]) | {"key": event["key"], "fault": ruling["fault"]}
-        is_stored = self.insert(
-            "rulings",
-            row | {"body": dumps(ruling | {"receipts": event["receipts"]})},
-            "(case_number, arm_number, rep, key) DO UPDATE"
-            " SET fault = NULL, body = excluded.body"
-            " WHERE rulings.fault IS NOT NULL AND excluded.fault IS NULL",
-        ).rowcount
-        if not is_stored:
+        row = (*place, ruling["fault"], dumps(ruling | {"receipts": event["receipts"]}))
+        if not self.connection.execute(_ADD_RULING, row).rowcount:
             query = f"SELECT body FROM rulings WHERE {TASK} AND key = ?"
             (body,) = self.connection.execute(query, place).fetchone()
             if loads(body).get("receipts") != event["receipts"]:
@@ -125,9 +141,8 @@ class LedgerWriter(Ledger):
         errors: Counter[str] = Counter()
         for event in events:
             task = TaskKey.parse(event["task"])
-            row = task_columns(event["task"]) | _picked(event, _SCENARIO_COLUMNS)
-            row["results"] = dumps(event["results"])
-            added = self.insert("scenarios", row, "DO NOTHING").rowcount
+            row = (*task, *_scenario_values(event), dumps(event["results"]))
+            added = self.connection.execute(_ADD_SCENARIO, row).rowcount
             counts[task.arm, event["error"] is not None] += added
             if event["error"]:
                 errors[event["error"]] += added
@@ -157,6 +172,8 @@ class LedgerWriter(Ledger):
         journal can serve are spared too.
         """
         key = TaskKey.parse(task)
+        if self.connection.execute(_HAS_OTHER_RECEIPTS, (*key, spare)).fetchone() is None:
+            return
         self.connection.execute(
             f"UPDATE receipts SET wasted = 1 WHERE {TASK} AND {_FOR_THE_ANSWER} AND NOT wasted"
             " AND offer != ? AND offer IS NOT (SELECT offer FROM answers WHERE "
@@ -213,17 +230,6 @@ class LedgerWriter(Ledger):
 def task_columns(task: str) -> dict[str, Any]:
     case, arm, rep = TaskKey.parse(task)
     return {"case_number": case, "arm_number": arm, "rep": rep}
-
-
-def _picked(event: Mapping[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
-    return {name: event[name] for name in names}
-
-
-@lru_cache
-def _insert(table: str, columns: tuple[str, ...], on_conflict: str) -> str:
-    values = ", ".join("?" * len(columns))
-    statement = f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({values})"
-    return f"{statement} ON CONFLICT {on_conflict}" if on_conflict else statement
 
 
 def _storable(name: Any) -> str:

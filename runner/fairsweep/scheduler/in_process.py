@@ -19,6 +19,10 @@ from fairsweep_workers.tasks.runner import TaskRunner
 
 DEFAULT_CONCURRENCY = 32
 _LISTEN_S = 0.1
+# Tasks that start in one crowd stay in it, and at every stage each waits for all the others.
+_STARTS_IN_A_ROUND = 16
+# A round ends when the loop has had this many turns with nothing new, or after this long.
+_QUIET_TURNS, _GATHER_S = 3, 0.005
 _IN_FLIGHT_FILE = "in-flight"
 
 
@@ -41,7 +45,7 @@ class LocalDispatcher:
         self._window = plan.definition.limits.concurrency or DEFAULT_CONCURRENCY
         self._tasks: dict[asyncio.Task[None], Assignment] = {}
         self._file = folder / _IN_FLIGHT_FILE
-        self._descriptor = None
+        self._descriptor, self._has_more_to_start = None, False
         # The file names the tasks to run alone, in a child that must be able to import them.
         if plan.runs_users_code and not functions_of_script(plan):
             self._descriptor = os.open(self._file, os.O_WRONLY | os.O_CREAT, 0o644)
@@ -55,14 +59,17 @@ class LocalDispatcher:
     async def listen(self) -> Update:
         coordinator = self.coordinator
         await asyncio.sleep(0)
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(_LISTEN_S):
-                await coordinator.changed.wait()
+        if not (coordinator.changed.is_set() or self._has_more_to_start):
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(_LISTEN_S):
+                    await coordinator.changed.wait()
+        await self._gather()
+        self._has_more_to_start = False
         gauges = Gauges(
             used=coordinator.used,
             held=coordinator.held,
             wanted=coordinator.wanted,
-            window=self._window,
+            window=min(self._window, len(self._tasks) + _STARTS_IN_A_ROUND),
             in_flight=len(self._tasks),
             halt=coordinator.halt_cause,
             throttled=coordinator.throttled,
@@ -73,6 +80,14 @@ class LocalDispatcher:
         urgent = coordinator.is_awaited
         events = coordinator.take_events()
         return Update(events, gauges, urgent or any(event["kind"] == "receipt" for event in events))
+
+    async def _gather(self) -> None:
+        """Let the tasks that can go on do so, that one commit may serve them all."""
+        until, quiet_turns = time.monotonic() + _GATHER_S, 0
+        while quiet_turns < _QUIET_TURNS and time.monotonic() < until:
+            before = self.coordinator.unheard
+            await asyncio.sleep(0)
+            quiet_turns = quiet_turns + 1 if self.coordinator.unheard == before else 0
 
     def confirm(self, granted: int, final: bool) -> None:
         self.coordinator.granted, self.coordinator.final = granted, final
@@ -86,6 +101,7 @@ class LocalDispatcher:
             task = asyncio.create_task(self._runner.run(assignment))
             self._tasks[task] = assignment
             task.add_done_callback(self._forget)
+        self._has_more_to_start |= bool(assignments) and len(self._tasks) < self._window
         if assignments and self._descriptor is not None:
             # The page cache outlives the process, which is the only death that matters here.
             running = " ".join(assignment["task"] for assignment in self._tasks.values())

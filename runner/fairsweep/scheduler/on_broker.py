@@ -48,6 +48,11 @@ class BrokerDispatcher:
     ) -> None:
         self._broker, self._run_id, self._folder = broker, run_id, folder
         self._concurrency = plan.definition.limits.concurrency
+        # Such an arm's next task must wait until the scheduler has heard what its last one cost.
+        self._has_soft_cap = plan.definition.limits.budget_usd is not None and any(
+            arm.paid and arm.kind != "model" and arm.settings.max_cost_usd is None
+            for arm in plan.arms.values()
+        )
         self._client = broker.client()
         self._publisher = Publisher(broker, run_id)
         self._audit = OfferAudit(self._client, run_id)
@@ -131,6 +136,7 @@ class BrokerDispatcher:
             int(self._final),
             self._committed,
             self._deferred,
+            self._concurrency or "",
             *self._halt,
         )
         if verdict == b"taken":
@@ -173,9 +179,16 @@ class BrokerDispatcher:
         if time.monotonic() - self._roster_at > _ROSTER_S:
             gauges.workers = read_workers(self._client, self._run_id)
             gauges.oldest_send = oldest_send_of(gauges.workers)
-            window = window_for(self._client, self._run_id, capacity_of(gauges.workers))
-            gauges.window = min(window, self._concurrency or window)
+            gauges.window = self._window(capacity_of(gauges.workers))
             self._roster_at = time.monotonic()
+
+    def _window(self, capacity: int) -> int:
+        """Where the workers' own places keep the run to its limit, tasks may queue behind them."""
+        window = window_for(self._client, self._run_id, capacity)
+        if self._concurrency is None:
+            return window
+        may_queue = capacity <= self._concurrency and not self._has_soft_cap
+        return min(window, self._concurrency * (2 if may_queue else 1))
 
     def _have_workers_caught_up(self) -> bool:
         """Whether those who knew an earlier epoch have sent again what they did in it."""

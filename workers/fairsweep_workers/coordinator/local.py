@@ -142,6 +142,11 @@ class LocalCoordinator:
     def is_awaited(self) -> bool:
         return bool(self._flushes)
 
+    @property
+    def unheard(self) -> int:
+        """How many events and flushes its owner has yet to take."""
+        return len(self._events) + len(self._flushes)
+
     def take_events(self) -> list[Event]:
         self.changed.clear()
         events, self._events = self._events, []

@@ -24,7 +24,7 @@ from fairsweep_workers.coordinator.protocol import Coordinator, Decision, SendRe
 from fairsweep_workers.gateway.calls import Call
 
 # Only the head of each queue asks the coordinator again, so a long queue costs it nothing.
-_HEAD = 4
+_HEAD, _WIDEST_HEAD = 4, 64
 # However long the wait, a halt is noticed within this time.
 _LONGEST_SLEEP_S = 0.25
 # A task with nothing invested gives its place on a shared worker to other runs after this long.
@@ -81,9 +81,21 @@ class Caller:
 
 
 class _Queue:
+    """A queue of sends. Its head widens while they pass at once, so that a backlog soon clears."""
+
     def __init__(self) -> None:
         self.head = asyncio.Semaphore(_HEAD)
         self.length = 0
+        self._width = _HEAD
+
+    def leave_head(self, *, passed_at_once: bool) -> None:
+        before = self._width
+        if self.length == 1:
+            self.head, self._width = asyncio.Semaphore(_HEAD), _HEAD
+            return
+        self._width = min(before + 1, _WIDEST_HEAD) if passed_at_once else max(before - 1, _HEAD)
+        for _ in range(1 + self._width - before):
+            self.head.release()
 
 
 class Admission:
@@ -136,13 +148,18 @@ class Admission:
             return decision
         queue.length += 1
         try:
-            async with queue.head:
+            await queue.head.acquire()
+            has_waited = False
+            try:
                 while True:
                     decision = await self._try(caller, ask._replace(behind=queue.length - 1))
                     if not _must_queue(decision):
                         return decision
+                    has_waited = True
                     self._check_patience(caller, ask, decision, time.monotonic() - since)
                     await asyncio.sleep(min(max(decision.seconds, 0.001), _LONGEST_SLEEP_S))
+            finally:
+                queue.leave_head(passed_at_once=not has_waited)
         finally:
             queue.length -= 1
 

@@ -1,4 +1,4 @@
--- Lease an offer and return its assignment, or nothing if the message is stale or a duplicate.
+-- Lease an offer and return its assignment, or nothing if the message is stale, a duplicate or early.
 
 local offer, holder, plan = ARGV[1], ARGV[2], ARGV[3]
 
@@ -9,8 +9,10 @@ if leased_to then
   return leased_to == holder and redis.call('HGET', key('offers'), offer)
 end
 
-local state = redis.call('HMGET', key('state'), 'halt', 'plan')
+local state = redis.call('HMGET', key('state'), 'halt', 'plan', 'most_leases')
 if state[1] or state[2] ~= plan or redis.call('EXISTS', key('scheduler')) == 0 then return false end
+-- A worker that has just joined must not take the run past `limits.concurrency`.
+if redis.call('HLEN', key('leases')) >= (tonumber(state[3]) or math.huge) then return false end
 
 local assignment = redis.call('HGET', key('offers'), offer)
 if assignment then

@@ -12,7 +12,11 @@ local function key(name) return KEYS[1] .. name end
 local clock = redis.call('TIME')
 local now = clock[1] + clock[2] / 1e6
 
-local function server() return string.match(redis.call('INFO', 'server'), 'run_id:(%x+)') end
+local run_id
+local function server()
+  run_id = run_id or string.match(redis.call('INFO', 'server'), 'run_id:(%x+)')
+  return run_id
+end
 
 -- State that a restarted server read from disk may be behind what was spent, so it is void.
 local function epoch()

@@ -1,6 +1,6 @@
 -- The scheduler's heartbeat: publish what it has committed, void expired leases, read the gauges.
 
-local holder, number, granted, final, committed, deferred, halt, drain_s = unpack(ARGV)
+local holder, number, granted, final, committed, deferred, most_leases, halt, drain_s = unpack(ARGV)
 
 local function is_whole()
   local holds = redis.call('HLEN', key('holds'))
@@ -25,7 +25,8 @@ end
 redis.call('SET', key('scheduler'), holder, 'EX', SCHEDULER_LEASE_S)
 redis.call(
   'HSET', key('state'),
-  'granted', granted, 'final', final, 'committed', committed, 'deferred', deferred
+  'granted', granted, 'final', final, 'committed', committed, 'deferred', deferred,
+  'most_leases', most_leases
 )
 redis.call('XTRIM', key('events'), 'MINID', committed)
 if halt ~= '' then
