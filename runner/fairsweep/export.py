@@ -14,7 +14,13 @@ from fairsweep.terminal import printable
 from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.plan import Plan
 
-COLUMNS = ("arm", "rep", "case", "check", "state", "score", "passed", "reason", "input", "output")
+COLUMNS = (
+    *("arm", "rep", "case", "check", "state", "score", "passed", "reason", "input", "output"),
+    *("expected", "expected_tools", "criteria", "category", "tags", "metadata"),
+    *("cost_usd", "latency_ms"),
+)
+
+_OF_THE_CASE = {"expected", "expected_tools", "criteria", "category", "tags", "metadata"}
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
 _FORMATS = {".csv": "csv", ".tsv": "tsv"}
@@ -52,8 +58,9 @@ def result_rows(ledger: Ledger, *, failed: bool = False) -> Iterator[dict[str, A
             if not failed or _is_failure(ledger.plan, arm, result)
         ]
         outcomes = ledger.outcomes(record.case.id) if kept else {}
+        of_the_case = record.case.model_dump(include=_OF_THE_CASE)
         for arm, rep, check, result in kept:
-            outcome = outcomes.get((arm, rep))
+            outcome, task = outcomes.get((arm, rep)), record.scenarios[arm].get(rep)
             yield {
                 "arm": arm,
                 "rep": rep,
@@ -65,6 +72,9 @@ def result_rows(ledger: Ledger, *, failed: bool = False) -> Iterator[dict[str, A
                 "reason": result.get("reason", ""),
                 "input": record.case.input,
                 "output": outcome.answer.output if outcome and outcome.answer else None,
+                **of_the_case,
+                "cost_usd": task.cost_usd if task else None,
+                "latency_ms": task.latency_ms if task else None,
             }
 
 
@@ -127,6 +137,8 @@ def _write_table(rows: Iterator[dict[str, Any]], stream: TextIO, delimiter: str)
 def spreadsheet_cell(value: object, on_terminal: bool) -> object:
     if isinstance(value, bool):
         return "true" if value else "false"
+    if isinstance(value, list | dict):
+        value = json.dumps(value, ensure_ascii=False) if value else ""
     if not isinstance(value, str):
         return value
     if value.startswith(("\t", "\r")) or value.lstrip().startswith(_FORMULA_STARTS):

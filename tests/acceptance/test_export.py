@@ -9,16 +9,18 @@ from tests.support.cli import fairsweep
 from tests.support.scored_runs import NO_FLOOR, scored_run
 
 AWKWARD = '=1+1\x00 \u2028 \ud800 "quoted",\r\n\x1b[2J é'
+ANSWER = {"case": "@one", "output": AWKWARD, "cost_usd": 0.25, "latency_ms": 40}
+ABOUT = {"category": "=sums", "tags": ["a, b", "é"], "metadata": {"level": 3}}
 
 
 @pytest.fixture(scope="module")
 def awkward_run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("awkward")
-    (folder / "answers.jsonl").write_text(json.dumps({"case": "@one", "output": AWKWARD}))
+    (folder / "answers.jsonl").write_text(json.dumps(ANSWER))
     definition = {
         "name": "awkward",
         "cases": [
-            {"id": "@one", "input": " +2", "expected": "2"},
+            {"id": "@one", "input": " +2", "expected": "2", **ABOUT},
             {"id": "two", "input": "plain", "expected": "2"},
         ],
         "arms": {"a": {"replay": "answers.jsonl"}},
@@ -43,7 +45,14 @@ def test_json_lines_give_back_any_answer_and_null_for_what_is_unmeasured(tmp_pat
         "passed": False,
         "input": " +2",
         "output": AWKWARD,
+        "expected": "2",
+        "expected_tools": None,
+        "criteria": None,
+        **ABOUT,
+        "cost_usd": 0.25,
+        "latency_ms": 40,
     }
+    assert missing["cost_usd"] is missing["latency_ms"] is None
     assert missing["state"] == "not_measured"
     assert missing["score"] is missing["passed"] is missing["output"] is None
 
@@ -54,6 +63,8 @@ def test_a_spreadsheet_reads_every_cell_as_text(tmp_path, awkward_run):
         answered, missing = csv.DictReader(file)
     assert (answered["case"], answered["input"], answered["passed"]) == ("'@one", "' +2", "false")
     assert answered["output"] == "'" + AWKWARD.replace("\ud800", "\\ud800")
+    assert (answered["category"], answered["cost_usd"], missing["tags"]) == ("'=sums", "0.25", "")
+    assert all(json.loads(answered[name]) == ABOUT[name] for name in ("tags", "metadata"))
     assert (missing["input"], missing["score"], missing["passed"]) == ("plain", "", "")
 
 

@@ -27,6 +27,8 @@ def compare_runs(
     strict: bool = False,
     shared_cases: bool = False,
     allow_incomparable: bool = False,
+    max_drop: float | None = None,
+    needs_shared_arm: bool = True,
 ) -> Comparison:
     """Each of `arms` reads `A:B`: an arm of the first run, and its partner in the second."""
     arm_pairs = _arm_pairs(before, after, arms)
@@ -43,7 +45,7 @@ def compare_runs(
         rejudged = _rejudged(after, drift)
         checks = [] if faults else [check for check in checks if check not in rejudged]
     degraded = bool(reasons and checks) and not asserted
-    if checks and not arm_pairs:
+    if checks and not arm_pairs and needs_shared_arm:
         raise InputError("the runs have no live arm in common", fix=_arm_fix(before, after))
     pairing = RunPairing(before, after, _unchanged_cases(before, after), degraded, asserted)
     return Comparison(
@@ -57,16 +59,18 @@ def compare_runs(
         blind_spots=unseen,
         notes=list(remarks(before, after, arm_pairs)),
         pairs=[pair for check in checks for pair in pairing.family(arm_pairs, check)],
+        max_drop=max_drop,
     )
 
 
 def exit_code(comparison: Comparison, *, fail_on_regression: bool) -> int:
     if not comparison.comparable and not comparison.asserted:
         return EXIT_INCOMPARABLE
-    if not fail_on_regression:
+    if not fail_on_regression and comparison.max_drop is None:
         return 0
     top_level = [pair for pair in comparison.pairs if pair.adjusted]
-    if any(pair.outcome == "worse" for pair in top_level):
+    is_worse = any(pair.outcome == "worse" for pair in top_level)
+    if (fail_on_regression and is_worse) or comparison.drops_not_ruled_out():
         return EXIT_CODES["FAIL"]
     # A regression could hide in what was not measured.
     finished = comparison.before.finished and comparison.after.finished

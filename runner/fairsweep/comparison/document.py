@@ -72,3 +72,14 @@ class Comparison(Row):
     blind_spots: list[str]
     notes: list[str]
     pairs: list[RunPair]
+    max_drop: float | None = Field(default=None, description="The drop that must be ruled out.")
+
+    def drops_not_ruled_out(self) -> list[RunPair]:
+        """The top-level pairs whose interval reaches `max_drop`, as in the gate of that name."""
+        if self.max_drop is None:
+            return []
+        return [
+            pair
+            for pair in self.pairs
+            if pair.adjusted and pair.interval and pair.interval[0] <= -self.max_drop
+        ]

@@ -48,18 +48,33 @@ def lay_out(comparison: Comparison) -> Report:
 
 
 def _headline(comparison: Comparison) -> Notice:
-    reasons = _points(comparison.reasons)
+    reasons, drops = _points(comparison.reasons), _points(_drops(comparison))
     if comparison.asserted:
         note = Paragraph("Only the unchanged cases are paired.")
-        return Notice("warn", f"INCOMPARABLE, and compared as {_ASSERTED}", [*reasons, note])
+        return Notice(
+            "warn", f"INCOMPARABLE, and compared as {_ASSERTED}", [*reasons, note, *drops]
+        )
     if comparison.degraded:
         note = Paragraph("Only the checks that do not use the changed judge are paired.")
         return Notice("bad", "INCOMPARABLE (degraded)", [*reasons, note])
     if not comparison.comparable:
         return Notice("bad", "INCOMPARABLE", reasons)
     if any(pair.adjusted and pair.outcome == "worse" for pair in comparison.pairs):
-        return Notice("bad", "REGRESSED")
-    return Notice("plain", "no regression shown")
+        return Notice("bad", "REGRESSED", drops)
+    if comparison.drops_not_ruled_out():
+        return Notice("bad", "DROP NOT RULED OUT", drops)
+    return Notice("plain", "no regression shown", drops)
+
+
+def _drops(comparison: Comparison) -> list[str]:
+    if comparison.max_drop is None:
+        return []
+    drop = f"drop of {comparison.max_drop * 100:g} points"
+    return [
+        f"A {drop} is not ruled out for {_arms(pair)} on {pair.check}:"
+        f" the change is {formats.points(pair.delta)} ({formats.points_range(pair.interval)})."
+        for pair in comparison.drops_not_ruled_out()
+    ] or [f"Every pair that was measured rules out a {drop}."]
 
 
 def _points(sentences: Sequence[str]) -> list[Block]:

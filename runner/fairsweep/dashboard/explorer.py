@@ -1,19 +1,20 @@
 """Searching a run's cases, a page at a time."""
 
 import time
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from fairsweep.ledger.reader import Ledger
 from fairsweep.reducer.counting.completion import Completer, Reps
+from fairsweep.reports.case_search import BLOCK, CaseQuery, CaseSearch
 from fairsweep_definitions.cases import Case
-from fairsweep_definitions.plan import Plan
 
 PAGE_SIZE = 25
 
 # On a huge run a search stops after this long, and gives a position to go on from.
-SEARCH_SECONDS = 0.3
+SEARCH_SECONDS = 0.8
+
+_EXCERPT_LENGTH = 110
+_LEAD_IN = 30
 
 
 class RepCounts(NamedTuple):
@@ -23,110 +24,102 @@ class RepCounts(NamedTuple):
     finished: int
     measured: int
     passed: int
+    warned: int
     errored: int
     applicable: bool
     spared: bool
     mean_score: float | None
 
-    @property
-    def pass_share(self) -> float | None:
-        """None unless every rep was measured, which is also the rule for pairing."""
-        return self.passed / self.reps if self.measured == self.reps else None
-
-
-ByArm = dict[str, RepCounts]
-
-
-class Filter(NamedTuple):
-    label: str
-    meaning: str
-    matches: Callable[[ByArm, Plan], bool]
-
 
 class Match(NamedTuple):
-    """A case, with the arms' counts on each check that met the filter."""
+    """A case, with the arms' counts on each check that met the filter.
+
+    `excerpts` are its input and perhaps an arm's answer, by that arm's name or "".
+    """
 
     case: Case
-    checks: dict[str, ByArm]
+    checks: dict[str, dict[str, RepCounts]]
+    leaks: set[tuple[str, str]]
+    excerpts: dict[str, str]
 
 
-@dataclass(frozen=True)
-class Search:
-    """A query for cases. No `check` means every top-level one; `start` is a position."""
+class Window(NamedTuple):
+    """Some matches by position, and those around them. What time did not allow is None.
 
-    filter: str
-    check: str | None
-    start: int
-    limit: int
+    `next_start` and `previous_start` are where the neighbouring windows begin, if there are any.
+    """
 
-
-class Page(NamedTuple):
-    """A page of matches. `next_start` is None once the last case has been examined."""
-
-    matches: list[Match]
+    positions: list[int]
     next_start: int | None
-    cases: int
+    previous_start: int | None
+    before: int | None
+    total: int | None
 
 
-def _live(arms: ByArm, plan: Plan) -> Iterable[RepCounts]:
-    return (counts for arm, counts in arms.items() if plan.arms[arm].live)
-
-
-def _disagree(arms: ByArm, plan: Plan) -> bool:
-    return len({counts.pass_share for counts in _live(arms, plan)} - {None}) > 1
-
-
-def _regressed(arms: ByArm, plan: Plan) -> bool:
-    reference = arms.get(plan.reference or "")
-    if reference is None or reference.pass_share is None:
-        return False
-    shares = (counts.pass_share for counts in _live(arms, plan))
-    return any(share is not None and share < reference.pass_share for share in shares)
-
-
-def _flaky(arms: ByArm, plan: Plan) -> bool:
-    return any(0 < counts.passed < counts.measured for counts in _live(arms, plan))
-
-
-def _failed(arms: ByArm, plan: Plan) -> bool:
-    return any(counts.passed < counts.measured for counts in _live(arms, plan))
-
-
-def _errored(arms: ByArm, _: Plan) -> bool:
-    return any(counts.errored for counts in arms.values())
-
-
-FILTERS = {
-    "all": Filter("All", "Every case, in the order of the case file.", lambda *_: True),
-    "disagree": Filter("Arms disagree", "Live arms passed unequal shares of reps.", _disagree),
-    "regressed": Filter("Regressed", "A live arm did worse than the reference.", _regressed),
-    "flaky": Filter("Flaky", "A live arm passed some reps and not others.", _flaky),
-    "failed": Filter("Failed", "A live arm did not pass some measured rep.", _failed),
-    "errored": Filter("Errored", "An agent crashed, or a provider or a check broke.", _errored),
-}
-
-
-def find_cases(ledger: Ledger, search: Search, seconds: float = SEARCH_SECONDS) -> Page:
-    plan, cases = ledger.plan, ledger.case_count()
-    top_level = [name for name, check in plan.checks.items() if check.parent is None]
-    checks = [search.check] if search.check else top_level
-    wanted = FILTERS[search.filter].matches
-    completer = Completer(ledger, pool=False)
+def find_window(
+    search: CaseSearch, cases: int, start: int, limit: int, seconds: float = SEARCH_SECONDS
+) -> Window:
+    """It looks ahead until the window is full, then behind, and counts with the time left."""
+    start = min(start, cases)
+    if search.query.filter == "all" and not search.query.terms:
+        end = min(start + limit, cases)
+        previous = max(start - limit, 0) if start else None
+        return Window(list(range(start, end)), end if end < cases else None, previous, start, cases)
     deadline = time.monotonic() + seconds
-    matches: list[Match] = []
-    for record in ledger.records(search.start):
+    ahead: list[int] = []
+    behind: list[int] = []
+    low = high = start
+    while high < cases or low > 0:
+        is_full = len(ahead) > limit or high >= cases
+        if low > 0 and is_full and (len(behind) < limit or high >= cases):
+            low, end = max(low - BLOCK, 0), low
+            behind[:0] = next(search.blocks(low, end))
+        else:
+            ahead += next(search.blocks(high, cases))
+            high = min(high + BLOCK, cases)
+        if time.monotonic() >= deadline:
+            break
+    following = ahead[limit] if len(ahead) > limit else high if high < cases else None
+    previous = behind[-limit] if len(behind) >= limit else low if behind or low else None
+    before = len(behind) if low == 0 else None
+    total = len(behind) + len(ahead) if low == 0 and high >= cases else None
+    return Window(ahead[:limit], following, previous, before, total)
+
+
+def describe(ledger: Ledger, search: CaseSearch, positions: list[int]) -> list[Match]:
+    completer, leaking = Completer(ledger, pool=False), CaseSearch(ledger, CaseQuery("leaked"))
+    matches = []
+    for position in positions:
+        record = next(ledger.records(position))
         completed = list(completer.complete(record))
-        by_check = {check: _by_arm(completed, check) for check in checks}
-        if met := {check: each for check, each in by_check.items() if wanted(each, plan)}:
-            matches.append(Match(record.case, met))
-        must_stop = len(matches) >= search.limit or time.monotonic() >= deadline
-        if must_stop and record.position + 1 < cases:
-            return Page(matches, record.position + 1, cases)
-    return Page(matches, None, cases)
+        met = {check for _, check in search.met_at(position)}
+        checks = {
+            check: {reps.arm: _count(reps, check) for reps in completed if check in reps.results}
+            for check in search.checks
+            if check in met or not met
+        }
+        excerpts = _excerpts(ledger, search, record.case)
+        matches.append(Match(record.case, checks, leaking.met_at(position), excerpts))
+    return matches
 
 
-def _by_arm(completed: list[Reps], check: str) -> ByArm:
-    return {reps.arm: _count(reps, check) for reps in completed if check in reps.results}
+def _excerpts(ledger: Ledger, search: CaseSearch, case: Case) -> dict[str, str]:
+    terms = search.query.terms
+    excerpts = {"": _excerpt(case.input, terms)}
+    elsewhere = [term for term in terms if term not in f"{case.id}\n{case.input}".lower()]
+    for (arm, _), outcome in ledger.outcomes(case.id).items() if elsewhere else ():
+        output = outcome.answer.output if outcome.answer else ""
+        if arm in search.arms and elsewhere[0] in output.lower():
+            return excerpts | {arm: _excerpt(output, elsewhere)}
+    return excerpts
+
+
+def _excerpt(text: str, terms: list[str]) -> str:
+    """The part of a text around the first term that it holds, or else its start."""
+    found = next((place for term in terms if (place := text.lower().find(term)) >= 0), 0)
+    start = found - _LEAD_IN if found > _EXCERPT_LENGTH - _LEAD_IN else 0
+    end = start + _EXCERPT_LENGTH
+    return f"{'…' * (start > 0)}{text[start:end]}{'…' * (end < len(text))}"
 
 
 def _count(reps: Reps, check: str) -> RepCounts:
@@ -142,6 +135,7 @@ def _count(reps: Reps, check: str) -> RepCounts:
         finished=len(finished),
         measured=len(scores),
         passed=sum(result["status"] == "PASS" for result in results),
+        warned=sum(result["status"] == "WARN" for result in results),
         errored=sum(bool(task.failure) or result["status"] == "ERROR" for task, result in finished),
         applicable=all(result["state"] != "not_applicable" for result in results),
         spared=reps.stopped,

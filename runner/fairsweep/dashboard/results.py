@@ -52,7 +52,7 @@ class ResultCache:
     async def _reduce(self, run: Run, folder: Path) -> None:
         async with self._slots:
             at, began = time.time(), time.monotonic()
-            html, problem = await _in_child_process(folder, run.id)
+            html, problem = await in_child_process("results", str(folder), run.id)
         rest = (time.monotonic() - began) * _REST_RATIO
         self._latest[folder] = Results(html, problem, at, stamp(run), time.monotonic() + rest)
 
@@ -75,10 +75,10 @@ def _is_due(results: Results | None, run: Run) -> bool:
     return rested or run.status["status"] != "running"
 
 
-async def _in_child_process(folder: Path, run_id: str) -> tuple[str, str]:
+async def in_child_process(*arguments: str) -> tuple[str, str]:
     """In a thread, a long reduction would hold the GIL against every request."""
     # -P keeps modules in the working folder from shadowing the ones that fairsweep imports.
-    command = [sys.executable, "-P", "-m", "fairsweep.dashboard.reduction", str(folder), run_id]
+    command = [sys.executable, "-P", "-m", "fairsweep.dashboard.reduction", *arguments]
     pipe = asyncio.subprocess.PIPE
     child = await asyncio.create_subprocess_exec(*command, stdout=pipe, stderr=pipe)
     try:

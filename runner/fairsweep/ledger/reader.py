@@ -152,6 +152,10 @@ class Ledger:
     def record(self, case_id: str) -> CaseRecord | None:
         return next(self._records("id = ? AND position >= 0", [case_id], None), None)
 
+    def case_id_at(self, position: int) -> str:
+        query = "SELECT id FROM cases WHERE position = ?"
+        return str(self.connection.execute(query, (position,)).fetchone()[0])
+
     def case_numbers_in_order(self) -> list[int]:
         """The planned cases, in the seeded order."""
         rows = self.connection.execute("SELECT number FROM cases WHERE rank >= 0 ORDER BY rank")
@@ -175,7 +179,7 @@ class Ledger:
         """A case's receipts, oldest first.
 
         Each has arm, rep, purpose, model, status, cost_usd, unconfirmed_usd and wasted, and where
-        known answered_by, sent_at, latency_ms, http_status, usage and error.
+        known check, answered_by, sent_at, latency_ms, http_status, usage, its tokens and error.
         """
         columns = "purpose, model, status, cost, unconfirmed, unpriced, wasted, item.body"
         return [

@@ -101,6 +101,7 @@ class ScoreRow(Row):
     weight: float | None
     effect: Literal["F", "W", "G"] | None
     flaky: CaseList = Field(description="Cases that passed on some reps and not on others.")
+    warned: CaseList = Field(default_factory=CaseList, description="Cases on which a rep warned.")
     twins: Twins | None
     cost_per_pass_usd: float | None = Field(description="An answer's mean cost over pass_rate.")
     mean_interval: Interval | None = Field(default=None, description="95%, over cases.")
@@ -291,6 +292,10 @@ class Finding(Row):
     summary: str
     recommendation: str
     example: str | None = None
+    filter: Literal["failed", "flaky", "leaked", "regressed", "unmeasured", "errored"] | None = (
+        Field(default=None, description="The dashboard's filter that lists all of its cases.")
+    )
+    reference: str | None = Field(default=None, description="For a pair, the other arm.")
     cases: CaseList = Field(default_factory=CaseList)
 
 

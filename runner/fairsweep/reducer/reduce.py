@@ -35,17 +35,22 @@ def reduce_controls(ledger: Ledger, arms: Collection[str]) -> list[ControlRow]:
 
 def result_of(ledger: Ledger) -> ResultDocument:
     """The stored result when it is current, else a fresh one."""
+    return current_result(ledger) or reduce(ledger)
+
+
+def current_result(ledger: Ledger) -> ResultDocument | None:
+    """The stored result, unless the run has changed since."""
     state = ledger.state()
     stored = None if state.status == "running" else _stored_result(ledger)
     if stored is None or stored.provenance.updated_at != state.updated_at:
-        return reduce(ledger)
+        return None
     if (stored.labelling.revision if stored.labelling else 0) != labels.revision(ledger.folder):
-        return reduce(ledger)
+        return None
     # An earlier release stored claims about unfinished runs that were not valid at any time.
     if stored.status != "finished" and "best" not in stored.model_fields_set:
-        return reduce(ledger)
+        return None
     same_stage = (stored.status, stored.stop_cause) == (state.status, state.stop_cause)
-    return stored if same_stage and stored.run == state.id else reduce(ledger)
+    return stored if same_stage and stored.run == state.id else None
 
 
 def write_result(document: ResultDocument, folder: Path) -> None:

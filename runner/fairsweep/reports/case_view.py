@@ -19,6 +19,8 @@ CaseView = dict[str, Any]
 # Spelling suggestions compare every id, which is too slow on the largest runs.
 _IDS_TO_SUGGEST_FROM = 5_000
 
+_OLDER_TOKEN_NAMES = {"input_tokens": "prompt_tokens", "output_tokens": "completion_tokens"}
+
 
 def case_view(
     ledger: Ledger, case_id: str, completer: Completer | None = None, *, with_calls: bool = True
@@ -35,8 +37,9 @@ def case_view(
         for receipt in ledger.receipts(case_id):
             receipts[receipt["arm"], receipt["rep"]].append(receipt)
         calls = defaultdict(list)
-        for call in calls_of(ledger, case_id) if with_calls else ():
+        for call in calls_of(ledger, case_id):
             calls[call["arm"], call["rep"]].append(call)
+        leaks = _leaks(ledger, record)
 
     plan = ledger.plan
     arms = []
@@ -47,18 +50,23 @@ def case_view(
             | _progress(scenario, "spared" if found.stopped else "pending")
             | outcomes.get((name, rep), Outcome()).model_dump(exclude={"trace"})
             | {"results": _results(plan, found, rep), "receipts": receipts[name, rep]}
-            | {"calls": calls[name, rep]}
+            | {"calls": calls[name, rep] if with_calls else [], "prompt": _prompt(calls[name, rep])}
             for rep, scenario in enumerate(found.scenarios, start=1)
         ]
+        for each in reps:
+            _complete_receipts(plan, each)
         arms.append(
             {
                 "name": name,
                 "reference": name == plan.reference,
                 "control": control.must if control else None,
+                "leaks": sorted(check for arm, check in leaks if arm == name),
+                "settings": plan.arms[name].settings.model_dump(include={"system", "prompt"}),
                 "reps": reps,
             }
         )
-    return {"run": ledger.state().id, "case": record.case.model_dump(), "arms": arms}
+    case = record.case.model_dump()
+    return {"run": ledger.state().id, "position": record.position, "case": case, "arms": arms}
 
 
 def narrowed(view: CaseView, arms: Sequence[str], rep: int | None) -> CaseView:
@@ -95,6 +103,34 @@ def _find(ledger: Ledger, case_id: str) -> CaseRecord:
         file=ledger.folder,
         fix=f"Name a case by its id, such as {', '.join(map(repr, nearest))}.",
     )
+
+
+def _leaks(ledger: Ledger, record: CaseRecord) -> set[tuple[str, str]]:
+    """Each (control, check) that did not do on this case what it must."""
+    if all(ledger.plan.arms[arm].live for arm in record.scenarios):
+        return set()
+    # Imported here, since it loads numpy.
+    from fairsweep.reports.case_search import CaseQuery, CaseSearch
+
+    return CaseSearch(ledger, CaseQuery("leaked")).met_at(record.position)
+
+
+def _prompt(calls: Sequence[dict[str, Any]]) -> Any:
+    """The agent's first request, from the try that gave the answer."""
+    own = [call for call in calls if call["purpose"] == "agent"]
+    return min(own, key=lambda call: call["wasted"])["request"] if own else None
+
+
+def _complete_receipts(plan: Plan, rep: dict[str, Any]) -> None:
+    """Receipts of format 1 have raw usage, and their check is known if only one asks a judge."""
+    checks = [plan.checks[result["check"]] for result in rep["results"]]
+    judged = [check.name for check in checks if check.judges and not check.composite]
+    for receipt in rep["receipts"]:
+        usage = receipt.get("usage") or {}
+        for name, older in _OLDER_TOKEN_NAMES.items():
+            receipt.setdefault(name, usage.get(older, usage.get(name)))
+        is_known = receipt["purpose"] == "judge" and len(judged) == 1
+        receipt.setdefault("check", judged[0] if is_known else None)
 
 
 def _progress(scenario: Scenario | None, unfinished: str) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from fairsweep.ledger.reader import Ledger
 from fairsweep.output_file import writing
 from fairsweep.reducer.document import ResultDocument, to_json
 from fairsweep.reducer.reduce import result_of
-from fairsweep.reports.sections.case_sheet import example_sections
+from fairsweep.reports.sections.examples import example_sections, with_whole_lists
 from fairsweep.reports.sections.layout import lay_out
 from fairsweep.reports.view.blocks import Report
 from fairsweep.reports.writers.html import render_html
@@ -55,7 +55,8 @@ def render(ledger: Ledger, document: ResultDocument, format_name: str) -> bytes:
         case "json":
             text = json.dumps(to_json(document), indent=2, allow_nan=False) + "\n"
         case "html":
-            text = render_html(lay_out(document, folder, extra=example_sections(ledger, document)))
+            examples = example_sections(ledger, document)
+            text = render_html(lay_out(with_whole_lists(ledger, document), folder, extra=examples))
         case "md":
             text = render_markdown(lay_out(document, folder, slices=False))
         case "junit":

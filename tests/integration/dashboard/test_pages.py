@@ -1,11 +1,13 @@
 import html
+import math
 import re
 
 import pytest
 
 import fairsweep
-from fairsweep.dashboard.explorer import Search, find_cases
+from fairsweep.dashboard.explorer import find_window
 from fairsweep.ledger.reader import Ledger
+from fairsweep.reports.case_search import CaseQuery, CaseSearch
 from fairsweep.terminal import printable
 from tests.support.cli import sums, wait_until
 from tests.support.reported_runs import HOSTILE_NAME
@@ -17,7 +19,7 @@ OLD_IS_WRONG = list(range(1, 31))
 def pages_of(site, path):
     while path:
         text = site.request(path).text
-        yield [int(number) for number in re.findall(r'case\?id=sum-(\d+)"', text)]
+        yield [int(number) for number in re.findall(r'case\?id=sum-(\d+)[&"]', text)]
         link = re.search(r'(?:rel="next"|id="search-further") href="([^"]+)"', text)
         path = link and html.unescape(link[1])
 
@@ -28,7 +30,10 @@ def pages_of(site, path):
         ("all", list(range(60))),
         ("disagree", [*OLD_IS_WRONG, 40, 41]),
         ("regressed", [40, 41]),
+        ("improved", OLD_IS_WRONG),
         ("flaky", [41]),
+        ("unmeasured", [42]),
+        ("leaked", []),
         ("failed", [*OLD_IS_WRONG, 40, 41]),
         ("errored", [42]),
     ],
@@ -40,17 +45,31 @@ def test_a_filter_pages_through_exactly_its_cases(site, name, cases):
     assert max(map(len, pages)) <= 25
 
 
-def test_a_search_out_of_time_says_where_to_go_on(project):
+def test_a_search_out_of_time_says_where_to_go_on(project, monkeypatch):
+    for module in ("dashboard.explorer", "reports.case_search"):
+        monkeypatch.setattr(f"fairsweep.{module}.BLOCK", 7)
     with Ledger.open(project / ".fairsweep/runs/mixed") as ledger:
-        early = find_cases(ledger, Search("flaky", None, start=40, limit=25), seconds=0)
-        further = find_cases(ledger, Search("flaky", None, early.next_start, 25), seconds=0)
+        search = CaseSearch(ledger, CaseQuery("failed"))
+        early = find_window(search, 60, start=31, limit=5, seconds=0)
+        further = find_window(search, 60, early.next_start, limit=5, seconds=0)
+        whole = find_window(search, 60, start=28, limit=4, seconds=math.inf)
 
-    assert (early.matches, early.next_start) == ([], 41)
-    assert [match.case.id for match in further.matches] == ["sum-41"]
+    assert (early.positions, early.next_start, early.total) == ([], 38, None)
+    assert further.positions == [40, 41]
+    assert whole == ([28, 29, 30, 40], 41, 24, 27, 32)
 
 
 @pytest.mark.parametrize(
-    "query", ["filter=odd", "check=odd", "start=-1", "start=x", f"start={10**30}", "limit=%C2%B2"]
+    "query",
+    [
+        "filter=odd",
+        "check=odd",
+        "arm=odd",
+        "start=-1",
+        "start=x",
+        f"start={10**30}",
+        "limit=%C2%B2",
+    ],
 )
 def test_a_wrong_query_is_explained(site, query):
     reply = site.request(f"/runs/mixed/cases?{query}")
@@ -74,7 +93,7 @@ def test_a_finished_run_shows_its_results_and_is_not_interim(site):
     text = wait_until(with_results, "the scores are worked out")
 
     assert "Silence is no answer." in text
-    assert 'href="/runs/mixed/case?id=sum-40"' in text
+    assert 'href="/runs/mixed/case?id=sum-40&amp;' in text
     assert "interim" not in text.lower()
 
 

@@ -11,7 +11,7 @@ from pypdf import PdfReader
 from fairsweep.ledger.calibrations import store
 from fairsweep.ledger.reader import Ledger
 from fairsweep.reports.render import render
-from fairsweep.reports.sections.case_sheet import MOST_CASES
+from fairsweep.reports.sections.examples import MOST_CASES
 from fairsweep_definitions import __version__
 from tests.support.reported_runs import rendered, result
 

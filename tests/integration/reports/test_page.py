@@ -42,6 +42,6 @@ def test_the_charts_draw_the_documents_figures(judged_run, page):
     pair = page.locator("tr", has_text="20-0-0").first
     assert position(pair.locator("circle"), "cx") > position(pair.locator(".origin"), "x1")
 
-    cheap, dear = page.locator(".scatter").first.locator("circle").all()
-    assert position(cheap, "cx") * 3 == pytest.approx(position(dear, "cx"), 1e-2)
+    cheap, dear = page.locator(".scatter").first.locator(".wide circle").all()
+    assert position(cheap, "cx") < position(dear, "cx")
     assert (position(cheap, "cy"), position(dear, "cy")) == (1, 0)

@@ -1,11 +1,12 @@
-from itertools import pairwise
+from itertools import combinations
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fairsweep.reports.view import formats
-from fairsweep.reports.view.axes import difference_scale, money_scale, spread
+from fairsweep.reports.view.axes import difference_scale, money_scale, zoomed_rate_scale
+from fairsweep.reports.view.labels import place_labels
 
 seeded = settings(derandomize=True, max_examples=100, deadline=None)
 
@@ -50,15 +51,22 @@ def test_the_forest_plot_is_centred_on_zero_and_holds_every_interval(ends):
 
 
 @seeded
-@given(st.floats(1e-9, 1e4))
-def test_the_cost_axis_fits_the_dearest_arm(dollars):
-    scale = money_scale([0, dollars], "Cost")
-    assert dollars <= scale.high <= 2 * dollars
+@given(st.lists(st.floats(1e-9, 1e4), min_size=1, max_size=5))
+def test_the_cost_axis_holds_every_arm_with_the_free_ones_first(dollars):
+    scale = money_scale([0, *dollars], "Cost")
+    assert all(0 < scale.position(0) < scale.position(usd) < 1 for usd in dollars)
+    assert 2 <= len(scale.axis.ticks) <= 5
 
 
 @seeded
-@given(st.lists(st.floats(0, 1), min_size=1, max_size=10))
-def test_labels_stay_on_the_chart_and_apart(heights):
-    moved = sorted(spread(heights, 0.07))
-    assert 0 <= moved[0] <= moved[-1] <= 1
-    assert all(upper - lower > 0.0699 for lower, upper in pairwise(moved))
+@given(st.lists(st.floats(0, 1), min_size=1, max_size=5))
+def test_a_zoomed_axis_holds_every_rate(rates):
+    scale = zoomed_rate_scale(rates, "Rate")
+    assert 0 <= scale.low <= min(rates) + 1e-9 and max(rates) - 1e-9 <= scale.high <= 1
+
+
+def test_points_in_one_place_each_get_a_label_of_their_own():
+    labels = place_labels(list("abcdefgh"), [(150, 150)] * 8, 300, 300)
+    for one, other in combinations(labels, 2):
+        assert abs(one.y - other.y) >= 14.9 or abs(one.x - other.x) >= 6
+    assert place_labels(["far too long for the plot"], [(20, 20)], 40, 40) is None

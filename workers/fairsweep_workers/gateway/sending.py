@@ -231,6 +231,8 @@ class Sender:
         reply, is_canary = sent.reply, sent.ask.probe == "canary"
         billed, unpriced = bill(call.model, reply, self._models), bool(unpriced_part(call))
         receipt = _receipt(sent.ask.reservation, call.model, reply, billed, sent_at, unpriced)
+        if call.check:
+            receipt["body"]["check"] = call.check
         receipt["report"] = self._report(sent, receipt)
         self._endpoint.margin = max(self._endpoint.margin, receipt["report"]["margin"])
         if is_canary and receipt["report"]["outcome"] == "answered":
@@ -319,6 +321,8 @@ def _receipt(
         "latency_ms": round(reply.latency_s * 1000, 1),
         "http_status": reply.http_status,
         "usage": reply.raw_usage,
+        "input_tokens": reply.usage.input if reply.usage else None,
+        "output_tokens": reply.usage.output if reply.usage else None,
         "error": reply.message or None,
     }
     receipt["body"] = {name: value for name, value in facts.items() if value is not None}

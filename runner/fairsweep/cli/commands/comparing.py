@@ -2,11 +2,14 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from fairsweep.cli.output import console, notice, print_json
+
+if TYPE_CHECKING:
+    from fairsweep.reports.view.blocks import Report
 
 app = typer.Typer()
 command = app.command(rich_help_panel="Across runs")
@@ -18,6 +21,12 @@ class ComparisonFormat(StrEnum):
     TEXT = "text"
     MARKDOWN = "md"
     JSON = "json"
+
+
+def _a_score(value: float | None) -> float | None:
+    if value is not None and not 0 <= value < 1:
+        raise typer.BadParameter("it must be a score from 0 to under 1. For 5 points, give 0.05.")
+    return value
 
 
 @command
@@ -35,6 +44,15 @@ def compare(
     fail_on_regression: Annotated[
         bool, typer.Option("--fail-on-regression", help="Exit 9 when an arm got worse.")
     ] = False,
+    max_drop: Annotated[
+        float | None,
+        typer.Option(
+            "--max-drop",
+            metavar="SCORE",
+            callback=_a_score,
+            help="Exit 9 unless a drop of this much, such as 0.05, is ruled out.",
+        ),
+    ] = None,
     strict: Annotated[
         bool, typer.Option("--strict", help="Refuse over what neither run recorded.")
     ] = False,
@@ -49,9 +67,6 @@ def compare(
     from fairsweep.comparison.baseline import baseline_from
     from fairsweep.comparison.compare import compare_runs, exit_code
     from fairsweep.comparison.layout import lay_out
-    from fairsweep.output_file import writing
-    from fairsweep.reports.writers.markdown import render_markdown
-    from fairsweep.reports.writers.text import print_report
 
     comparison = compare_runs(
         baseline_from(before),
@@ -60,15 +75,52 @@ def compare(
         strict=strict,
         shared_cases=shared_cases,
         allow_incomparable=allow_incomparable,
+        max_drop=max_drop,
     )
     if as_json or form is ComparisonFormat.JSON:
         print_json(comparison.model_dump())
-    elif form is ComparisonFormat.MARKDOWN:
-        with writing(None) as stream:
-            stream.write(render_markdown(lay_out(comparison)))
     else:
-        print_report(lay_out(comparison), console())
+        _print(lay_out(comparison), form)
     raise typer.Exit(exit_code(comparison, fail_on_regression=fail_on_regression))
+
+
+@command
+def trend(
+    runs: Annotated[
+        list[str],
+        typer.Argument(
+            help="One run, to find the others of its name; or runs and baselines in order."
+        ),
+    ],
+    as_json: Annotated[bool, typer.Option("--json", help="The same as --format json.")] = False,
+    form: Annotated[
+        ComparisonFormat, typer.Option("--format", help="How to print it.")
+    ] = ComparisonFormat.TEXT,
+) -> None:
+    """Show a benchmark's scores run by run, and where the runs stop being comparable."""
+    from fairsweep.comparison.baseline import baseline_from
+    from fairsweep.comparison.trend import runs_beside, trend_of
+    from fairsweep.comparison.trend_layout import lay_out_trend
+
+    if len(runs) == 1 and not Path(runs[0]).is_file():
+        runs = [str(folder) for folder in runs_beside(runs[0])] or runs
+    found = trend_of(map(baseline_from, runs))
+    if as_json or form is ComparisonFormat.JSON:
+        print_json(found.model_dump())
+    else:
+        _print(lay_out_trend(found), form)
+
+
+def _print(report: "Report", form: ComparisonFormat) -> None:
+    from fairsweep.output_file import writing
+    from fairsweep.reports.writers.markdown import render_markdown
+    from fairsweep.reports.writers.text import print_report
+
+    if form is ComparisonFormat.MARKDOWN:
+        with writing(None) as stream:
+            stream.write(render_markdown(report))
+    else:
+        print_report(report, console())
 
 
 @baseline.command()

@@ -60,7 +60,7 @@ def _control_row(tally: Tally, arm: str, check: str, control: Control) -> Contro
     elif fault:
         state = f"is invalid: {fault}"
     else:
-        state = f"{'tripped' if outcome.behaved else 'did not trip'}: {outcome.account}"
+        state = f"{'did, as expected' if outcome.behaved else 'did not trip'}: {outcome.account}"
     return ControlRow(
         arm=arm,
         check=check,

@@ -60,6 +60,7 @@ def _about_control(row: ControlRow) -> Finding:
         summary=row.summary,
         recommendation=_CONTROL_ADVICE[row.must] if row.valid else _INVALID_CONTROL_ADVICE,
         cases=row.leaks,
+        filter="leaked",
     )
 
 
@@ -87,6 +88,8 @@ def _about_pairs(document: ResultDocument) -> Iterator[Finding]:
                 summary=row.summary,
                 recommendation=_READ_THE_CASES,
                 cases=row.lost,
+                filter="regressed",
+                reference=row.reference,
             )
 
 
@@ -108,6 +111,7 @@ def _about_failures(tally: Tally, row: ScoreRow) -> Iterator[Finding]:
         recommendation=check.recommendation or _READ_THE_CASES,
         example=results.example_failure,
         cases=tally.case_list(positions),
+        filter="failed",
     )
 
 
@@ -123,6 +127,7 @@ def _about_score(tally: Tally, row: ScoreRow) -> Iterator[Finding]:
             recommendation="Supply what the check lacks. For errors, resume --retry-errors.",
             example=row.unmeasured_reasons[0].text,
             cases=tally.case_list(gaps),
+            filter="unmeasured",
         )
     if row.against:
         return  # Its pairs say the rest.
@@ -142,6 +147,7 @@ def _about_score(tally: Tally, row: ScoreRow) -> Iterator[Finding]:
             summary=f"{row.arm} is flaky on {row.check} in {counted(row.flaky.count, 'case')}.",
             recommendation="Compare a passing rep with a failing one; gate on min_pass_hat.",
             cases=row.flaky,
+            filter="flaky",
         )
 
 
@@ -157,6 +163,7 @@ def _about_crashes(document: ResultDocument) -> Iterator[Finding]:
                     summary=f"{row.arm} {verb} in {counted(failure.count, 'task')}.",
                     recommendation="Read the reasons with `fairsweep export RUN`.",
                     example=row.commonest_error.text if is_only and row.commonest_error else None,
+                    filter="errored",
                 )
 
 

@@ -64,6 +64,7 @@ def score_row(tally: Tally, arm: str, check: str, cases: Integers | None = None)
         parent=planned.parent,
         weight=planned.weight,
         effect=planned.effect,
+        warned=tally.case_list(column.positions[column.reps_marked(WARNED) > 0]),
         flaky=tally.case_list(column.positions[flaky]),
         twins=both_passed(tally.twins, column),
         cost_per_pass_usd=_cost_per_pass(tally, arm, column),

@@ -2,12 +2,13 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 from typing import Any
 
+from fairsweep.reports.sections.conversation import outline
 from fairsweep.reports.view import formats
-from fairsweep.reports.view.blocks import Block, Group, Paragraph, Quote
+from fairsweep.reports.view.blocks import Block, Column, Group, Paragraph, Quote, Row, Table, row
 
 Data = dict[str, Any]
 
@@ -25,7 +26,36 @@ def call_group(calls: Sequence[Data]) -> Group:
         Group(_title(call), list(_blocks(call, shown)), note=_measures(call), folded=True)
         for call in calls
     ]
-    return Group("Calls", groups, note=formats.count(len(calls)), folded=True)
+    return Group("Calls and receipts", groups, note=formats.count(len(calls)), folded=True)
+
+
+def prompt_quotes(request: object) -> list[Quote]:
+    """A request's messages, tools and settings."""
+    return [quote for _, quote in _parts(request)] if isinstance(request, dict) else []
+
+
+def receipt_table(receipts: Sequence[Data], short: Callable[[object], str]) -> Table:
+    rows = [
+        Row(
+            row(_purpose(receipt), formats.money(receipt["cost_usd"])),
+            remarks=[Paragraph(short(text), aside=True) for text in _remarks(receipt)],
+        )
+        for receipt in receipts
+    ]
+    return Table([Column("Send"), Column("Cost", numeric=True)], rows)
+
+
+def _remarks(receipt: Data) -> Iterator[str]:
+    facts = [receipt.get("answered_by") or receipt["model"], *_tokens(receipt)]
+    if receipt.get("latency_ms") is not None:
+        facts.append(formats.latency(receipt["latency_ms"]))
+    yield ", ".join([*facts, receipt["status"]])
+    if receipt.get("error"):
+        yield str(receipt["error"])
+    if receipt["wasted"]:
+        yield "Wasted: it bought nothing usable."
+    if receipt["unconfirmed_usd"]:
+        yield f"Unconfirmed: it may have cost up to {formats.money(receipt['unconfirmed_usd'])}."
 
 
 class _Shown:
@@ -55,14 +85,25 @@ class _Shown:
 
 
 def _title(call: Data) -> str:
-    purpose = f"{call['purpose']} for {call['check']}" if call["check"] else call["purpose"]
-    return f"{call['number']}. {purpose}: {call['answered_by'] or call['model']}"
+    return f"{call['number']}. {_purpose(call)}: {call['answered_by'] or call['model']}"
+
+
+def _purpose(call: Data) -> str:
+    return f"{call['purpose']} for {call['check']}" if call["check"] else str(call["purpose"])
+
+
+def _tokens(call: Data) -> list[str]:
+    used = call["input_tokens"], call["output_tokens"]
+    is_known = all(isinstance(count, int) for count in used)
+    return ["{:,} tokens in, {:,} out".format(*used)] if is_known else []
 
 
 def _measures(call: Data) -> str:
-    measures = [formats.money(call["cost_usd"]), formats.latency(call["latency_ms"])]
-    if call["input_tokens"] is not None:
-        measures.insert(0, f"{call['input_tokens']:,} tokens in, {call['output_tokens']:,} out")
+    measures = [
+        *_tokens(call),
+        formats.money(call["cost_usd"]),
+        formats.latency(call["latency_ms"]),
+    ]
     if call["status"] != "ok":
         measures.append(call["status"])
     if call["wasted"]:
@@ -78,7 +119,7 @@ def _blocks(call: Data, shown: _Shown) -> Iterator[Block]:
     if call["text"]:
         yield Quote("Reply", call["text"])
     for use in call["tool_calls"]:
-        yield Quote(f"Reply: a call of {use['name']}", _text(use["arguments"]))
+        yield Quote(f"Reply: a call of {use['name']}", outline(use["arguments"]))
     if call["error"]:
         yield Paragraph(call["error"], "warn")
 
@@ -96,7 +137,7 @@ def _parts(request: Data) -> Iterator[tuple[str, Quote]]:
             label = str(fields.get("role") or fields.get("type") or name)
             yield f"{name}[{index}]", Quote(label, _text(message))
     if tools := settings.pop("tools", None):
-        yield "tools", Quote("Tools", _json(tools))
+        yield "tools", Quote("Tools", outline(tools))
     if settings:
         yield "settings", Quote("Settings", _json(settings))
 

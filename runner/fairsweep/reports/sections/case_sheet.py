@@ -1,17 +1,14 @@
-"""Cases in a report: which are shown as examples, and how each is laid out."""
+"""How a case is laid out: on the dashboard, in a report and by `show`."""
 
 import json
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import partial
-from itertools import chain, zip_longest
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+from typing import Any
 
-from fairsweep.ledger.reader import Ledger
-from fairsweep.reducer.counting.completion import Completer
-from fairsweep.reducer.document import ResultDocument
-from fairsweep.reports.case_view import CaseView, case_view
-from fairsweep.reports.sections.calls import call_group
+from fairsweep.reports.case_view import CaseView
+from fairsweep.reports.sections.calls import call_group, prompt_quotes, receipt_table
+from fairsweep.reports.sections.conversation import against_expected, conversation, outline
 from fairsweep.reports.view import formats
 from fairsweep.reports.view.blocks import (
     Block,
@@ -44,9 +41,6 @@ _FAILURES = {
     "user": "The simulated user failed, so nothing was measured",
 }
 
-MOST_CASES = 12
-_MOST_ARMS = 4
-
 
 @dataclass(frozen=True)
 class CaseSheet:
@@ -55,10 +49,15 @@ class CaseSheet:
     most_characters: int | None = None
     most_items: int | None = None
     most_reps: int | None = None
+    is_void: bool = False
 
     def blocks(self, view: CaseView) -> list[Block]:
-        arms = SideBySide([self._arm(arm) for arm in view["arms"]])
-        return [*self._case(view["case"]), arms]
+        """Arms stand side by side. One whose reps differ has a row to itself, for its reps."""
+        blocks = list(self._case(view["case"]))
+        for is_wide, arms in groupby(view["arms"], _reps_differ):
+            groups = [self._arm(view["case"], arm) for arm in arms]
+            blocks += groups if is_wide else [SideBySide(groups)]
+        return blocks
 
     def _case(self, case: Data) -> Iterator[Block]:
         labels = {
@@ -86,45 +85,47 @@ class CaseSheet:
         yield from self._fold("Context", self._numbered("Passage", case["context"]))
         yield from self._fold("Metadata", [self._quote(*item) for item in case["metadata"].items()])
 
-    def _arm(self, arm: Data) -> Group:
-        reps = arm["reps"]
-        blocks: list[Block]
-        if len(reps) == 1:
-            blocks = list(self._rep(reps[0]))
+    def _arm(self, case: Data, arm: Data) -> Group:
+        reps = arm["reps"][: self.most_reps]
+        is_shared = all(rep["prompt"] in (None, reps[0]["prompt"]) for rep in reps)
+        groups = [
+            Group(
+                f"Rep {rep['rep']}",
+                [*([] if is_shared else self._prompt(arm, rep)), *self._rep(case, arm, rep)],
+                status=self._muted(_status(arm, [rep])),
+            )
+            for rep in reps
+        ]
+        blocks: list[Block] = list(self._prompt(arm, reps[0])) if is_shared else []
+        if _reps_differ(arm):
+            blocks.append(SideBySide(groups))
         else:
-            blocks = [
-                Group(
-                    f"Rep {rep['rep']}",
-                    list(self._rep(rep)),
-                    status=_status([rep]),
-                    folded=rep is not reps[0],
-                )
-                for rep in reps[: self.most_reps]
-            ]
-            blocks += _left_out(len(reps) - len(blocks))
+            blocks += groups[0].blocks
+            blocks += [replace(rest, note="the same answer", folded=True) for rest in groups[1:]]
+        blocks += _left_out(len(arm["reps"]) - len(reps))
         note = "reference" if arm["reference"] else ""
         if arm["control"]:
             note = f"control, must {arm['control']}"
-        return Group(arm["name"], blocks, note=note, status=_status(reps))
+        return Group(arm["name"], blocks, note=note, status=self._muted(_status(arm, arm["reps"])))
 
-    def _rep(self, rep: Data) -> Iterator[Block]:
+    def _prompt(self, arm: Data, rep: Data) -> Iterator[Group]:
+        if sent := self._shortened(prompt_quotes(rep["prompt"])):
+            yield from self._fold("Prompt as sent", sent)
+        elif rep["answer"]:
+            templates = self._quotes(arm["settings"], "system", "prompt")
+            yield from self._fold("Prompt as defined (no call was stored)", templates)
+
+    def _rep(self, case: Data, arm: Data, rep: Data) -> Iterator[Block]:
         answer = rep["answer"]
         yield from self._as_seen(rep["perturbed"])
-        if failure := rep["failure"]:
-            message = Paragraph(self._short(failure["message"]))
-            yield Notice("warn", _FAILURES[failure["kind"]], [message])
-            if details := failure["details"]:
-                yield self._quote("Error output", details)
-        if answer and answer["output"]:
-            yield self._quote("Answer", answer["output"])
-        elif answer:
-            yield Paragraph("The answer has no text.", aside=True)
-        elif not failure:
-            yield Paragraph("No answer yet.", aside=True)
-        if rep["cut_off"]:
-            yield Paragraph("A reply was cut off at max_output_tokens.", "warn")
+        yield from self._answer(rep)
         if rep["results"]:
-            yield from self._results(rep["results"])
+            yield from self._results(arm, rep["results"])
+        if case["expected_tools"] and answer and answer["tool_calls"] is not None:
+            expected = case["expected_tools"]
+            table = against_expected(expected, answer["tool_calls"], self._short)
+            yield replace(table, rows=table.rows[: self.most_items])
+            yield from _left_out(len(table.rows[self.most_items or len(table.rows) :]))
         yield from _measurements(rep)
         if rep["changes"]:
             yield from self._changes(rep["changes"])
@@ -136,7 +137,7 @@ class CaseSheet:
         receipts = rep["receipts"]
         # With one confirmed send for each call, the calls have said it all.
         if len(receipts) > len(rep["calls"]) or any(each["unconfirmed_usd"] for each in receipts):
-            table = self._receipts(receipts)
+            table = receipt_table(receipts[: self.most_items], self._short)
             blocks = [table, *_left_out(len(receipts) - len(table.rows))]
             yield Group("Receipts", blocks, note=formats.count(len(receipts)), folded=True)
 
@@ -145,22 +146,46 @@ class CaseSheet:
             yield from self._numbered("As this arm saw it: turn", perturbed["turns"])
             yield self._quote("Input as this arm saw it", perturbed["input"])
 
-    def _results(self, results: Sequence[Data]) -> Iterator[Block]:
+    def _answer(self, rep: Data) -> Iterator[Block]:
+        answer = rep["answer"]
+        if failure := rep["failure"]:
+            message = Paragraph(self._short(failure["message"]))
+            yield Notice("warn", _FAILURES[failure["kind"]], [message])
+            if details := failure["details"]:
+                yield self._quote("Error output", details)
+        if answer and answer["output"]:
+            yield self._quote("Answer", answer["output"])
+        elif answer:
+            yield Paragraph("The answer has no text.", aside=True)
+        elif rep["status"] == "spared":
+            yield Paragraph("Spared: the arm stopped early, so this was never bought.", aside=True)
+        elif not failure:
+            yield Paragraph("No answer yet.", aside=True)
+        if rep["cut_off"]:
+            yield Paragraph("A reply was cut off at max_output_tokens.", "warn")
+
+    def _results(self, arm: Data, results: Sequence[Data]) -> Iterator[Block]:
         columns = [Column("Check"), Column("Result"), Column("Score", numeric=True)]
-        yield Table(columns, [self._result(result) for result in results])
+        yield Table(columns, [self._result(arm, result) for result in results])
         for result in filter(_is_output, results):
             yield self._quote(f"Output of {result['check']}", result["reason"])
 
-    def _result(self, result: Data) -> Row:
+    def _result(self, arm: Data, result: Data) -> Row:
         details = result["details"]
         remarks = [result["reason"]] if result["reason"] and not _is_output(result) else []
+        if len(rivals := details.get("against", {})) > 1:
+            remarks += [f"Against {arm}: {each.get('reason', '')}" for arm, each in rivals.items()]
         if details.get("raw"):
             remarks.append(f"The judge replied: {details['raw']}")
         remarks += [
             f"{name}: {'held' if held else 'did not hold'}"
             for name, held in details.get("assertions", {}).items()
         ]
-        status = Cell(result["status"], _STATUS_TONES.get(result["status"], "plain"))
+        status = self._muted(Cell(result["status"], _STATUS_TONES.get(result["status"], "plain")))
+        if _is_leak(arm, result):
+            status = Cell(f"{result['status']}: leaked", "bad")
+        elif arm["control"] and result["state"] == "measured":
+            status = Cell(result["status"], "plain")
         return Row(
             row(result["check"].rpartition("/")[2], status, formats.score(result["score"])),
             depth=result["depth"],
@@ -184,46 +209,35 @@ class CaseSheet:
 
     def _workings(self, answer: Data) -> Iterator[Block]:
         calls = [self._call(call) for call in answer["tool_calls"] or []]
+        yield from self._fold("Conversation", self._messages(answer["messages"] or []))
         yield from self._fold("Tool calls", calls)
-        yield from self._fold("Transcript", self._messages(answer["messages"] or []))
         yield from self._fold("Context used", self._numbered("Passage", answer["context"] or []))
         yield from self._fold("Plan and reasoning", self._quotes(answer, "plan", "reasoning"))
         metadata = [self._quote(*item) for item in answer["metadata"].items()]
         yield from self._fold("Metadata", metadata)
 
     def _call(self, call: Data) -> Quote:
-        lines = [self._short(call["arguments"])]
+        lines = [self._short(outline(call["arguments"]))]
         if call["executed"] is False:
             lines.append("-> not executed")
         elif call["error"] is not None:
             lines.append(f"-> error: {self._short(call['error'])}")
         elif call["result"] is not None:
-            lines.append(f"-> {self._short(call['result'])}")
+            lines.append(f"-> {self._short(outline(call['result']))}")
         return Quote(self._short(call["name"]), "\n".join(lines))
 
     def _messages(self, messages: Sequence[Data]) -> list[Quote]:
-        quotes = []
-        for message in messages:
-            parts = [message[key] for key in ("content", "tool_calls") if message.get(key)]
-            text = "\n".join(self._short(part) for part in parts)
-            quotes.append(Quote(self._short(message.get("role", "message")), text))
-        return quotes
+        return self._shortened(conversation(messages))
 
-    def _receipts(self, receipts: Sequence[Data]) -> Table:
-        columns = [Column("Call"), Column("Status"), Column("Time", True), Column("Cost", True)]
-        rows = [
-            Row(
-                row(
-                    f"{receipt['purpose']}: {receipt.get('answered_by') or receipt['model']}",
-                    receipt["status"],
-                    formats.latency(receipt.get("latency_ms")),
-                    formats.money(receipt["cost_usd"]),
-                ),
-                remarks=[Paragraph(self._short(text), aside=True) for text in _remarks(receipt)],
-            )
-            for receipt in receipts[: self.most_items]
+    def _shortened(self, quotes: Iterable[Quote]) -> list[Quote]:
+        return [
+            replace(quote, label=self._short(quote.label), text=self._short(quote.text))
+            for quote in quotes
         ]
-        return Table(columns, rows)
+
+    def _muted(self, status: Cell) -> Cell:
+        """In a VOID run a pass is no good news."""
+        return replace(status, tone="plain") if self.is_void and status.tone == "good" else status
 
     def _fold(self, title: str, quotes: Sequence[Quote]) -> Iterator[Group]:
         shown: list[Block] = list(quotes[: self.most_items])
@@ -238,7 +252,8 @@ class CaseSheet:
         return [self._quote(f"{label} {number}", text) for number, text in enumerate(texts, 1)]
 
     def _quote(self, label: str, value: object) -> Quote:
-        return Quote(self._short(label), self._short(value))
+        text = value if isinstance(value, str) else outline(value)
+        return Quote(self._short(label), self._short(text))
 
     def _short(self, value: object) -> str:
         text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
@@ -254,17 +269,37 @@ def _left_out(number: int) -> list[Block]:
     return [Paragraph(f"{number:,} more not shown.", aside=True)] if number else []
 
 
-def _status(reps: Sequence[Data]) -> Cell:
+def _reps_differ(arm: Data) -> bool:
+    def gist(rep: Data) -> object:
+        answer = rep["answer"] or {}
+        said = [answer.get(part) for part in ("output", "tool_calls", "messages")]
+        scores = [(result["status"], result["score"]) for result in rep["results"]]
+        return said, scores, rep["failure"], rep["changes"], rep["status"], rep["perturbed"]
+
+    return any(gist(rep) != gist(arm["reps"][0]) for rep in arm["reps"][1:])
+
+
+def _is_leak(arm: Data, result: Data) -> bool:
+    leaking = {"fail": ["PASS"], "pass": ["WARN", "FAIL"], "lose": ["PASS", "WARN", "FAIL"]}
+    return result["check"] in arm["leaks"] and result["status"] in leaking[arm["control"]]
+
+
+def _status(arm: Data, reps: Sequence[Data]) -> Cell:
     """One word for the top-level results of some reps, or a count when they differ."""
-    statuses = [
-        result["status"]
+    results = [
+        result
         for rep in reps
         for result in rep["results"]
         if result["parent"] is None and result["state"] != "not_applicable"
     ]
+    if any(_is_leak(arm, result) for result in results):
+        return Cell("leaked", "bad")
+    if arm["control"] and any(result["state"] == "measured" for result in results):
+        return Cell("no leak", "plain")
+    statuses = [result["status"] for result in results]
     statuses += [rep["status"].upper() for rep in reps if rep["status"] in ("pending", "spared")]
     if len(set(statuses)) > 1:
-        return Cell(f"{statuses.count('PASS')} of {len(statuses)} passed", "plain")
+        return Cell(f"{statuses.count('PASS')} of {len(statuses)} results passed", "plain")
     status = statuses[0] if statuses else "SKIPPED"
     return Cell(status, _STATUS_TONES.get(status, "plain"))
 
@@ -277,70 +312,3 @@ def _measurements(rep: Data) -> Iterator[Paragraph]:
         known.append(f"cost {formats.money(rep['cost_usd'])}")
     if known:
         yield Paragraph(f"The agent {' and '.join(known)}.", aside=True)
-
-
-def _remarks(receipt: Data) -> Iterator[str]:
-    if receipt.get("error"):
-        yield str(receipt["error"])
-    if receipt["wasted"]:
-        yield "Wasted: it bought nothing usable."
-    if receipt["unconfirmed_usd"]:
-        yield f"Unconfirmed: it may have cost up to {formats.money(receipt['unconfirmed_usd'])}."
-
-
-class _Example(NamedTuple):
-    case_id: str
-    note: str
-    arms: tuple[str | None, ...]
-
-
-_SHEET = CaseSheet(most_characters=2_000, most_items=40, most_reps=4)
-
-
-def example_sections(ledger: Ledger, document: ResultDocument) -> list[Group]:
-    """Cases where the arms differ or, failing that or in a VOID run, those that findings name."""
-    title, examples = "Cases where the arms differ", _in_turn(list(_differences(document)))
-    if not examples or document.verdict == "VOID":
-        title, examples = "Cases behind the findings", _in_turn(list(_findings(document)))
-    if not examples:
-        return []
-    scope = (
-        f"Up to {MOST_CASES} chosen examples, not a sample, with up to {_MOST_ARMS} arms each. "
-        '"fairsweep show RUN CASE" prints any case in full.'
-    )
-    completer = Completer(ledger)
-    view = partial(case_view, ledger, completer=completer, with_calls=False)
-    cases = [
-        _case(view(example.case_id), example, folded=number > 0)
-        for number, example in enumerate(examples)
-    ]
-    return [Group(title, [Paragraph(scope, aside=True), *cases])]
-
-
-def _differences(document: ResultDocument) -> Iterator[list[_Example]]:
-    for pair in document.pairs:
-        if pair.adjusted:
-            for verb, cases in (("loses to", pair.lost), ("beats", pair.won)):
-                note = f"{pair.arm} {verb} {pair.reference} on {pair.check}"
-                yield [_Example(case, note, (pair.reference, pair.arm)) for case in cases.ids]
-
-
-def _findings(document: ResultDocument) -> Iterator[list[_Example]]:
-    for finding in document.findings:
-        note = ": ".join(name for name in (finding.check, finding.arm) if name)
-        yield [_Example(case, note, (finding.arm,)) for case in finding.cases.ids]
-
-
-def _in_turn(lists: Sequence[Sequence[_Example]]) -> list[_Example]:
-    """One from each list at a time, so that neither wins nor losses crowd the others out."""
-    chosen: dict[str, _Example] = {}
-    for example in filter(None, chain.from_iterable(zip_longest(*lists))):
-        chosen.setdefault(example.case_id, example)
-    return list(chosen.values())[:MOST_CASES]
-
-
-def _case(view: CaseView, example: _Example, folded: bool) -> Group:
-    arms = [arm for arm in view["arms"] if arm["name"] in example.arms or not arm["control"]]
-    arms.sort(key=lambda arm: arm["name"] not in example.arms)
-    blocks = _SHEET.blocks(view | {"arms": arms[:_MOST_ARMS]})
-    return Group(example.case_id, blocks, note=example.note, folded=folded)

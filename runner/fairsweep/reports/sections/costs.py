@@ -2,24 +2,20 @@
 
 from collections.abc import Iterator, Sequence
 
-from fairsweep.reducer.document import ArmRow, ResultDocument, ScoreRow
-from fairsweep.reports.sections.scores import by_check, main_rate
+from fairsweep.reducer.document import ResultDocument
+from fairsweep.reports.sections.scores import by_check
+from fairsweep.reports.sections.value import value_blocks
 from fairsweep.reports.view import formats
-from fairsweep.reports.view.axes import money_scale, rate_scale, spread
 from fairsweep.reports.view.blocks import (
     Block,
+    Cell,
     Column,
     Group,
-    Mark,
     Paragraph,
     Row,
-    Scatter,
     Table,
     row,
 )
-
-_LABEL_GAP = 0.07
-_LONGEST_LABEL = 26
 
 
 def bill(document: ResultDocument) -> str:
@@ -49,7 +45,7 @@ def arm_table(document: ResultDocument) -> Iterator[Table]:
     arms = [arm for arm in document.arms if arm.live and (arm.costed_answers or arm.latency)]
     costed = any(arm.cost_per_answer_usd for arm in arms)
     timed = any(arm.latency for arm in arms)
-    columns: dict[str, list[str]] = {}
+    columns: dict[str, Sequence[str | Cell]] = {}
     if costed:
         columns["Cost per answer"] = [formats.money(arm.cost_per_answer_usd) for arm in arms]
         for check, scores in list(by_check(document.scores).items())[:1]:
@@ -59,8 +55,8 @@ def arm_table(document: ResultDocument) -> Iterator[Table]:
             ]
     if timed:
         latencies = [arm.latency for arm in arms]
-        columns["Median time"] = [formats.latency(one.p50_ms if one else None) for one in latencies]
-        columns["p95"] = [formats.latency(one.p95_ms if one else None) for one in latencies]
+        columns["Median time"] = [_time(one.p50_ms if one else None) for one in latencies]
+        columns["p95"] = [_time(one.p95_ms if one else None) for one in latencies]
     if columns:
         rows = [
             Row(row(arm.arm, *cells)) for arm, *cells in zip(arms, *columns.values(), strict=True)
@@ -69,43 +65,17 @@ def arm_table(document: ResultDocument) -> Iterator[Table]:
 
 
 def cost_section(document: ResultDocument) -> Group:
-    blocks: list[Block] = [Paragraph(bill(document)), *arm_table(document)]
+    blocks: list[Block] = [Paragraph(bill(document))]
     for check, scores in by_check(document.scores).items():
-        blocks += _cost_against_quality(check, scores, document.arms)
-    return Group("Cost and latency", blocks)
+        if value := list(value_blocks(document, check, scores)):
+            blocks.append(Group(f"Value for money on {check}", value, folded=len(blocks) > 1))
+    tables = list(arm_table(document))
+    if len(blocks) > 1:
+        return Group(
+            "Cost and latency", [*blocks, Group("Cost and latency by arm", tables, folded=True)]
+        )
+    return Group("Cost and latency", [*blocks, *tables])
 
 
-def _cost_against_quality(
-    check: str, scores: Sequence[ScoreRow], arms: Sequence[ArmRow]
-) -> Iterator[Scatter]:
-    costs = {arm.arm: arm.cost_per_answer_usd for arm in arms}
-    points = [
-        (score.arm, cost, rate, interval)
-        for score, (rate, interval) in zip(scores, map(main_rate, scores), strict=True)
-        if (cost := costs[score.arm]) is not None and rate is not None and interval
-    ]
-    if len(points) < 2 or not any(cost for _, cost, _, _ in points):
-        return
-    across = money_scale((cost for _, cost, _, _ in points), "Cost per answer")
-    heights = spread([rate for _, _, rate, _ in points], _LABEL_GAP)
-    labels = _labels([arm for arm, *_ in points])
-    marks = [
-        Mark(labels[arm], across.position(cost), rate, *interval, label_y=height)
-        for (arm, cost, rate, interval), height in zip(points, heights, strict=True)
-    ]
-    kind = "Win" if scores[0].against else "Pass"
-    yield Scatter(across.axis, rate_scale(f"{kind} rate on {check}").axis, marks)
-
-
-def _labels(arms: Sequence[str]) -> dict[str, str]:
-    """Short names. The arms of a matrix share their first words, which tell none apart."""
-    if max(map(len, arms)) <= _LONGEST_LABEL:
-        return {arm: arm for arm in arms}
-    words = [arm.split("-") for arm in arms]
-    while all(len(own) > 1 and own[0] == words[0][0] for own in words):
-        words = [own[1:] for own in words]
-    names = ("-".join(own) for own in words)
-    return {
-        arm: name if len(name) <= _LONGEST_LABEL else f"...{name[-_LONGEST_LABEL:]}"
-        for arm, name in zip(arms, names, strict=True)
-    }
+def _time(milliseconds: float | None) -> Cell:
+    return Cell(formats.latency(milliseconds), order=milliseconds)

@@ -1,6 +1,6 @@
 """The verdict, the alerts under it, and the controls and gates that it rests on."""
 
-from fairsweep.reducer.document import ControlRow, Finding, ResultDocument
+from fairsweep.reducer.document import ControlRow, Finding, ResultDocument, Slice
 from fairsweep.reducer.wording import best_arm_conclusions, ranking_conclusions
 from fairsweep.reports.view import formats
 from fairsweep.reports.view.blocks import (
@@ -72,6 +72,20 @@ def main_conclusions(document: ResultDocument) -> list[str]:
     return best + ranking_conclusions(document) + summaries
 
 
+def without_claims(document: ResultDocument) -> ResultDocument:
+    """A VOID run as it is shown: its counts stay, and no arm beats another, or chance."""
+    if document.verdict != "VOID":
+        return document
+    shown = document.model_copy(deep=True)
+    shown.preferences, shown.robustness = [], []
+    parts: list[ResultDocument | Slice] = [shown, *shown.slices]
+    for part in parts:
+        part.pairs = []
+        for floor in filter(None, (score.floor for score in part.scores)):
+            floor.above = floor.p = None
+    return shown
+
+
 def key_figures(document: ResultDocument) -> Facts:
     tasks = document.tasks
     figures = [
@@ -94,8 +108,13 @@ def _fault(control: ControlRow) -> Notice:
     if control.why:
         blocks.append(Paragraph(f"Why it is there: {control.why}"))
     if control.leaks.count:
-        blocks.append(CaseList("Leaking cases", control.leaks.ids, control.leaks.count))
+        blocks.append(_leaks("Leaking cases", control))
     return Notice("bad", control.summary, blocks)
+
+
+def _leaks(label: str, control: ControlRow) -> CaseList:
+    query = {"filter": "leaked", "arm": control.arm, "check": control.check}
+    return CaseList(label, control.leaks.ids, control.leaks.count, query)
 
 
 def _unfinished(document: ResultDocument) -> Notice:
@@ -116,6 +135,8 @@ def gates_section(document: ResultDocument) -> Group:
             ),
             remarks=[Paragraph(gate.summary, aside=True)],
         )
+        if document.verdict != "VOID" or gate.status == "void"
+        else Row(row(f"{gate.check}: {gate.arm}", gate.rule, Cell("not judged", "plain")))
         for gate in document.gates
     ]
     table = Table([Column("Check: arm"), Column("Rule"), Column("Status")], rows)
@@ -149,11 +170,11 @@ def controls_section(document: ResultDocument) -> Group:
         )
         for control in document.controls
     ]
-    purpose = "A control is an arm built to be wrong or right. It trips when the check sees that."
+    purpose = "A control is an arm built to be wrong or right, to show that a check can tell."
     leaks = [
-        CaseList(f"Leaks of {control.arm} on {control.check}", leaks.ids, leaks.count)
+        _leaks(f"Leaks of {control.arm} on {control.check}", control)
         for control in document.controls
-        if (leaks := control.leaks).count and not control.tripped
+        if control.leaks.count and not control.tripped and not control.voids
     ]
     return Group(title, [Paragraph(purpose, aside=True), Table(columns, rows), *leaks])
 
@@ -162,8 +183,8 @@ def control_status(control: ControlRow) -> Cell:
     if not control.finished:
         return Cell("pending", "plain")
     if control.tripped:
-        return Cell("tripped", "good")
-    return Cell("did not trip" if control.valid else "invalid", "bad" if control.gating else "warn")
+        return Cell("as expected", "good")
+    return Cell("leaked" if control.valid else "invalid", "bad" if control.gating else "warn")
 
 
 def findings_section(document: ResultDocument) -> Group:
@@ -192,8 +213,12 @@ def _finding(finding: Finding) -> Group:
     if finding.example:
         example = formats.shortened(finding.example, _LONGEST_EXAMPLE)
         blocks.append(Paragraph(f"For example: {example}", aside=True))
-    if finding.cases.count:
-        blocks.append(CaseList("Cases", finding.cases.ids[:_LISTED_CASES], finding.cases.count))
+    query = finding.model_dump(include={"filter", "arm", "check", "reference"})
+    if count := finding.cases.count:
+        ids = finding.cases.ids[:_LISTED_CASES]
+        blocks.append(CaseList("Cases", ids, count, query if finding.filter else None))
+    elif finding.filter:
+        blocks[0] = Paragraph(finding.summary, query=query)
     subject = ": ".join(name for name in (finding.check, finding.arm) if name) or "The run"
     severity = Cell(finding.severity, _SEVERITY_TONES.get(finding.severity, "plain"))
     return Group(subject, blocks, status=severity)

@@ -14,6 +14,7 @@ from fairsweep.reports.sections.headline import (
     key_figures,
     main_conclusions,
     verdict_notice,
+    without_claims,
 )
 from fairsweep.reports.sections.labels import labels_section
 from fairsweep.reports.sections.pairs import forest, pairs_section
@@ -57,6 +58,7 @@ def lay_out(
 
 
 def result_sections(document: ResultDocument, *, slices: bool = True) -> list[Group]:
+    document = without_claims(document)
     sections = [
         _conclusions(document),
         Group("Warnings", _points(document.warnings)),
@@ -97,7 +99,7 @@ def slices_section(document: ResultDocument) -> Group:
         for by in ("category", "tag"):
             if tables := list(_tables(check, [part for part in shown if part.by == by])):
                 blocks.append(
-                    Group(f"{check} by {by}", [*qualifiers(scores), *tables], folded=True)
+                    Group(f"{check} by {by}", [*qualifiers(document, scores), *tables], folded=True)
                 )
     if rest := len(document.slices) - len(shown):
         blocks.append(Paragraph(f"{rest:,} more slices are in result.json.", aside=True))

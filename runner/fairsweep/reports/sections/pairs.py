@@ -8,6 +8,7 @@ from fairsweep.reports.view import formats
 from fairsweep.reports.view.axes import Scale, difference_scale
 from fairsweep.reports.view.blocks import (
     Block,
+    CaseList,
     Cell,
     Column,
     Group,
@@ -23,6 +24,7 @@ from fairsweep.reports.view.blocks import (
 _Labelled = tuple[str, int, PairRow]
 
 _TONES: dict[str, Tone] = {"better": "good", "worse": "bad"}
+_LISTED_CASES = 6
 _FIGURES = [
     Column("Points", numeric=True),
     Column("95% interval", numeric=True),
@@ -61,12 +63,32 @@ def pairs_section(document: ResultDocument) -> Group:
         *([Paragraph(_ADJUSTMENT, aside=True)] if not all(pair.anytime for pair in live) else []),
         *([Paragraph(_ANYTIME, aside=True)] if any(pair.anytime for pair in live) else []),
         *(Group(heading, [forest("Arm", rows, scale)]) for heading, rows in roots.items()),
+        *_cases([pair for pair in live if pair.adjusted]),
         *(
             Group(heading, [forest("Part", rows)], note="p is unadjusted", folded=True)
             for heading, rows in parts.items()
         ),
     ]
     return Group(title, blocks)
+
+
+def _cases(pairs: Sequence[PairRow]) -> Iterator[Group]:
+    lists = [
+        CaseList(
+            f"{pair.arm} {verb} {pair.reference} on {pair.check}",
+            cases.ids[:_LISTED_CASES],
+            cases.count,
+            {"filter": outcome, "arm": pair.arm, "reference": pair.reference, "check": pair.check},
+        )
+        for pair in pairs
+        for verb, outcome, cases in (
+            ("lost to", "regressed", pair.lost),
+            ("won against", "improved", pair.won),
+        )
+        if cases.count
+    ]
+    if lists:
+        yield Group("Cases won and lost", lists, folded=True)
 
 
 def forest(title: str, labelled: Sequence[_Labelled], scale: Scale | None = None) -> Table:

@@ -13,6 +13,7 @@ from fairsweep.reports.view.blocks import (
     Column,
     Group,
     Paragraph,
+    Query,
     Row,
     Span,
     Table,
@@ -25,6 +26,7 @@ _Labelled = tuple[str, int, ScoreRow]
 _RATES = rate_scale()
 _FIGURES = ["Pass rate", "95% interval", "Mean"]
 _MOST_REP_COLUMNS = 6
+_MOST_OPEN_LISTS = 3
 _LONGEST_REASON = 300
 _CHOICES = {
     "wrong_choice": "chose a wrong option",
@@ -32,6 +34,7 @@ _CHOICES = {
     "several_choices": "chose several",
     "empty": "had no text",
 }
+_UNTRUSTED = "The run is VOID: read these figures only to find the fault. No arms are compared."
 _EFFECTS = (
     "Effect: an F part that fails makes the composite fail, a G part does so even by warning, "
     "and a W part makes it warn."
@@ -47,9 +50,10 @@ def by_check(scores: Iterable[ScoreRow]) -> dict[str, list[ScoreRow]]:
     return groups
 
 
-def score_table(title: str, scores: Sequence[ScoreRow]) -> list[Block]:
+def score_table(document: ResultDocument, title: str, scores: Sequence[ScoreRow]) -> list[Block]:
     """The arms of one check, followed by what its advisory controls found."""
-    return [rate_table(title, [(score.arm, 0, score) for score in scores]), *qualifiers(scores)]
+    table = rate_table(title, [(score.arm, 0, score) for score in scores])
+    return [table, *qualifiers(document, scores)]
 
 
 def scores_section(document: ResultDocument) -> Group:
@@ -59,10 +63,13 @@ def scores_section(document: ResultDocument) -> Group:
     if any(score.floor and score.floor.value for score in document.scores):
         legend += " Shading is the chance floor."
     blocks: list[Block] = [Paragraph(legend, aside=True, legend=True)]
+    if document.verdict == "VOID":
+        blocks.insert(0, Paragraph(_UNTRUSTED, "bad"))
     for name, scores in by_check(document.scores).items():
         check = checks[name]
         details = [
-            *score_table("Arm", scores),
+            *score_table(document, "Arm", scores),
+            *_warned(document, name),
             *_floor_notes(scores),
             *_across_reps(scores),
             *_parts(document, checks, name),
@@ -150,6 +157,8 @@ def unmeasured(score: ScoreRow, with_range: bool = True) -> str:
 def _remarks(score: ScoreRow) -> Iterator[Paragraph]:
     if score.not_measured:
         yield Paragraph(unmeasured(score), "warn")
+    if warned := score.statuses.warned:
+        yield Paragraph(f"{formats.count(warned, 'answer')} warned, which is not a pass.", "warn")
     causes = {cause.text: cause.count for cause in score.failure_causes}
     if causes.keys() & {"no_choice", "several_choices"}:
         counts = [
@@ -162,9 +171,32 @@ def _remarks(score: ScoreRow) -> Iterator[Paragraph]:
         yield Paragraph(f"Both paired cases passed in {share} ({pairs}).", aside=True)
 
 
-def qualifiers(scores: Sequence[ScoreRow]) -> list[Paragraph]:
+def qualifiers(document: ResultDocument, scores: Sequence[ScoreRow]) -> list[Paragraph]:
     sentences = dict.fromkeys(text for score in scores for text in score.qualified_by)
-    return [Paragraph(sentence, "warn") for sentence in sentences]
+    well = {control.summary for control in document.controls if control.tripped}
+    return [
+        Paragraph(text, aside=True) if text in well else Paragraph(text, "warn")
+        for text in sentences
+    ]
+
+
+def _warned(document: ResultDocument, root: str) -> Iterator[Group]:
+    lists = [
+        CaseList(
+            f"{score.arm} on {score.check}",
+            score.warned.ids,
+            score.warned.count,
+            _query("warned", score),
+        )
+        for score in document.scores
+        if score.live and score.warned.count and score.check.partition("/")[0] == root
+    ]
+    if lists:
+        yield Group("Cases that warned", lists, folded=len(lists) > _MOST_OPEN_LISTS)
+
+
+def _query(outcome: str, score: ScoreRow) -> Query:
+    return {"filter": outcome, "arm": score.arm, "check": score.check}
 
 
 def _floor_notes(scores: Sequence[ScoreRow]) -> Iterator[Paragraph]:
@@ -201,7 +233,9 @@ def _across_reps(scores: Sequence[ScoreRow]) -> Iterator[Group]:
         Table([Column("Arm"), *(Column(f"k = {k}", numeric=True) for k in tries)], rows),
     ]
     blocks += [
-        CaseList(f"Flaky for {score.arm}", score.flaky.ids, score.flaky.count)
+        CaseList(
+            f"Flaky for {score.arm}", score.flaky.ids, score.flaky.count, _query("flaky", score)
+        )
         for score in scores
         if score.flaky.count
     ]

@@ -13,6 +13,7 @@ from fairsweep.reports.sections.headline import (
     control_status,
     main_conclusions,
     verdict_notice,
+    without_claims,
 )
 from fairsweep.reports.sections.labels import corrected_tables
 from fairsweep.reports.sections.preferences import preference_summary
@@ -31,13 +32,15 @@ _MOST_ARMS_WITH_NOTES = 3
 
 def summary(document: ResultDocument, folder: Path | None) -> Iterator[Sequence[Block]]:
     """Runs of blocks, to be set apart by blank lines."""
+    document = without_claims(document)
     yield [_verdict(document)]
     yield from ([alert] for alert in alerts(document))
     for check, scores in by_check(document.scores).items():
         if document.mock or not any(score.measured for score in scores):
             yield _gaps(check, scores)
         else:
-            yield [*score_table(check, scores), *_flakiness(scores), *_weak_parts(document, check)]
+            table = score_table(document, check, scores)
+            yield [*table, *_flakiness(scores), *_weak_parts(document, check)]
         yield list(preference_summary(document, check))
         yield _left_out_parts(document, check)
     if not document.mock:
@@ -138,6 +141,8 @@ def _tallies(document: ResultDocument) -> Iterator[Paragraph]:
         for label, counts in statuses.items()
         if counts
     ]
+    if statuses["Controls"].keys() == {"as expected"}:
+        sentences[-1] = f"Controls: all is well, {len(document.controls)} behaved as expected."
     if sentences:
         yield Paragraph(" ".join(sentences))
     tasks = document.tasks

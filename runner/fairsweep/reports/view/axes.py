@@ -2,10 +2,13 @@
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from fairsweep.reports.view import formats
 from fairsweep.reports.view.blocks import Axis
+
+_FREE_PLACE = 0.04
+_MOST_TICKS = 4
 
 
 @dataclass(frozen=True)
@@ -29,21 +32,48 @@ def difference_scale(differences: Iterable[float]) -> Scale:
     return Scale(scale.low, scale.high, Axis(scale.axis.ticks, origin=0.5))
 
 
-def money_scale(dollars: Iterable[float], title: str) -> Scale:
-    return _scale(0, _round_up(max(dollars)), formats.money, title, steps=2)
+def zoomed_rate_scale(
+    rates: Sequence[float], title: str, label: Callable[[float], str] = "{:.0%}".format
+) -> Scale:
+    """The round part of 0 to 1 that holds the rates."""
+    step = next(step for step in (2, 5, 10, 20) if (max(rates) - min(rates)) * 100 <= step * 5)
+    low = min(math.floor(min(rates) * 100 / step), 100 // step - 2)
+    high = max(math.ceil(max(rates) * 100 / step), low + 2)
+    return _scale(low * step / 100, high * step / 100, label, title, steps=high - low)
 
 
-def spread(positions: Sequence[float], gap: float) -> list[float]:
-    """The positions moved apart until their labels do not overlap, in the same order."""
-    gap = min(gap, 1 / len(positions))
-    moved = list(positions)
-    ceiling = 1.0
-    from_the_top = sorted(range(len(moved)), key=lambda index: -moved[index])
-    for rank, index in enumerate(from_the_top):
-        room_for_the_rest = gap * (len(moved) - 1 - rank)
-        moved[index] = max(min(moved[index], ceiling), room_for_the_rest)
-        ceiling = moved[index] - gap
-    return moved
+@dataclass(frozen=True)
+class LogScale:
+    """A scale of ratios, from `low` at `start` to `high`. Zero has its own place, at the left."""
+
+    low: float
+    high: float
+    start: float
+    axis: Axis
+
+    def position(self, value: float) -> float:
+        if value == 0:
+            return _FREE_PLACE
+        share = math.log(value / self.low) / math.log(self.high / self.low)
+        return self.start + share * (1 - self.start)
+
+
+def money_scale(dollars: Sequence[float], title: str) -> LogScale:
+    """At least one of the amounts must be above zero."""
+    paid = [amount for amount in dollars if amount]
+    # A margin keeps the outermost points off the edges, and a round amount between them.
+    low, high = min(paid) / 1.6, max(paid) * 1.6
+    has_free = len(paid) < len(dollars)
+    scale = LogScale(low, high, 0.22 if has_free else 0, Axis(()))
+    powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
+    for digits in ((1, 2, 5), (1, 3), (1,)):
+        amounts = [float(f"{digit}e{power}") for power in powers for digit in digits]
+        amounts = [amount for amount in amounts if low <= amount <= high]
+        if len(amounts) <= _MOST_TICKS:
+            break
+    amounts = [0.0] * has_free + amounts[:: math.ceil(len(amounts) / _MOST_TICKS)]
+    ticks = [(scale.position(usd), formats.money(usd) if usd else "free") for usd in amounts]
+    return replace(scale, axis=Axis(ticks, title))
 
 
 def _scale(

@@ -3,11 +3,15 @@
 Every string here is plain text that may be a user's. Each format escapes all of it.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Literal
 
 Tone = Literal["good", "warn", "bad", "plain"]
+
+# A search of the run's cases, by the fields of a `CaseQuery`. The dashboard links to it.
+Query = Mapping[str, str | None]
 
 _DIFF_TONES: dict[str, Tone] = {"+": "good", "-": "bad"}
 
@@ -20,6 +24,7 @@ class Paragraph:
     tone: Tone = "plain"
     aside: bool = False
     legend: bool = False
+    query: Query | None = None
 
 
 @dataclass(frozen=True)
@@ -43,6 +48,7 @@ class Quote:
     text: str
     is_diff: bool = False
     image: str = ""  # A data URL, which a page draws in place of the text.
+    speaker: str = ""  # In a conversation: system, user, assistant, call or tool.
 
     def tone_of(self, line: str) -> Tone:
         """In a diff, added lines are good and removed ones bad."""
@@ -56,6 +62,7 @@ class CaseList:
     label: str
     ids: Sequence[str]
     total: int
+    query: Query | None = None
 
     @property
     def rest(self) -> str:
@@ -99,6 +106,8 @@ class Cell:
 
     text: str
     tone: Tone | None = None
+    order: float | None = None  # What it sorts by, where its first number would mislead.
+    run: str = ""  # The id of a run that it names, which the dashboard links to.
 
 
 @dataclass(frozen=True)
@@ -122,14 +131,33 @@ class Table:
 
 @dataclass(frozen=True)
 class Mark:
-    """A point of a scatter plot, with its vertical interval and the height of its label."""
+    """A point of a scatter plot, with its vertical interval."""
 
-    label: str
+    name: str
     x: float
     y: float
     low: float
     high: float
-    label_y: float
+    on_frontier: bool
+
+
+@dataclass(frozen=True)
+class Label:
+    """A point's label, which starts at (x, y) in pixels from the top left of the plot."""
+
+    text: str
+    x: float
+    y: float
+    to_the_left: bool
+
+
+@dataclass(frozen=True)
+class Drawing:
+    """A plot at one size in pixels, with the labels that fit by the index of their marks."""
+
+    width: int
+    height: int
+    labels: Mapping[int, Label]
 
 
 @dataclass(frozen=True)
@@ -139,6 +167,43 @@ class Scatter:
     across: Axis
     up: Axis
     marks: Sequence[Mark]
+    wide: Drawing
+    narrow: Drawing
+
+    @property
+    def frontier(self) -> list[tuple[float, float]]:
+        """The corners of the steps that join the marks on the frontier, from the left."""
+        corners: list[tuple[float, float]] = []
+        for mark in self.marks:
+            if mark.on_frontier:
+                corners += [(mark.x, corners[-1][1])] if corners else []
+                corners.append((mark.x, mark.y))
+        return corners
+
+
+@dataclass(frozen=True)
+class LineChart:
+    """Named series of heights, which a table also gives. No line leads to a step in `breaks`."""
+
+    up: Axis
+    series: Mapping[str, Sequence[float | None]]
+    breaks: Sequence[int]
+
+    @property
+    def steps(self) -> int:
+        return max(map(len, self.series.values()))
+
+    def across(self, step: float) -> float:
+        return (step + 0.5) / self.steps
+
+    def lines(self, name: str) -> list[tuple[int, int]]:
+        """The pairs of steps that a series' line joins."""
+        known = [step for step, height in enumerate(self.series[name]) if height is not None]
+        return [
+            (start, end)
+            for start, end in pairwise(known)
+            if not any(start < step <= end for step in self.breaks)
+        ]
 
 
 @dataclass(frozen=True)
@@ -166,9 +231,8 @@ class SideBySide:
     groups: Sequence[Group]
 
 
-Block = (
-    Paragraph | Points | Facts | Quote | CaseList | Table | Scatter | Notice | Group | SideBySide
-)
+Chart = Scatter | LineChart
+Block = Paragraph | Points | Facts | Quote | CaseList | Table | Chart | Notice | Group | SideBySide
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
@@ -13,12 +13,18 @@ from fairsweep.reports.case_view import CaseView
 from fairsweep.reports.sections.case_sheet import CaseSheet
 from fairsweep.reports.sections.headline import alerts, verdict_notice
 from fairsweep.reports.sections.layout import result_sections
-from fairsweep.reports.view.blocks import Block, Report
+from fairsweep.reports.view.blocks import Block, Query, Report
 from fairsweep.reports.writers.escaping import many_lines
 
-CaseHref = Callable[[str], str]
-
 _TEMPLATES = Path(__file__).parent / "templates"
+
+
+class Links(NamedTuple):
+    """The addresses of the dashboard's pages, which a report on its own has none of."""
+
+    case: Callable[[str, Query], str]
+    cases: Callable[[Query], str]
+    run: Callable[[str], str]
 
 
 def render_html(report: Report) -> str:
@@ -33,17 +39,17 @@ def verdict_fragment(document: ResultDocument) -> str:
     return str(_macros().verdict(verdict_notice(document)))
 
 
-def results_fragment(document: ResultDocument, case_href: CaseHref | None = None) -> str:
-    """The faults and then every result. `case_href` gives the address of a case's page."""
-    return _fragment([*alerts(document), *result_sections(document)], case_href)
+def results_fragment(document: ResultDocument, links: Links | None = None) -> str:
+    """The faults and then every result."""
+    return fragment([*alerts(document), *result_sections(document)], links)
 
 
-def case_fragment(view: CaseView) -> str:
-    return _fragment(CaseSheet().blocks(view), None)
+def case_fragment(view: CaseView, *, is_void: bool = False) -> str:
+    return fragment(CaseSheet(is_void=is_void).blocks(view), None)
 
 
-def _fragment(blocks: Sequence[Block], case_href: CaseHref | None) -> str:
-    return str(_macros().blocks(blocks, 2, case_href))
+def fragment(blocks: Sequence[Block], links: Links | None) -> str:
+    return str(_macros().blocks(blocks, 2, links))
 
 
 def _macros() -> Any:

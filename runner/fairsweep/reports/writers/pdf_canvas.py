@@ -1,5 +1,6 @@
 """An A4 page that accepts any text, and the charts that are drawn on it."""
 
+from itertools import pairwise
 from pathlib import Path
 from typing import cast
 
@@ -30,8 +31,8 @@ _FONT_FILES = (
 )
 
 _CHANCE: Colour = (228, 231, 235)
-_SCATTER_WIDTH = 110
-_SCATTER_HEIGHT = 50
+_SCATTER_WIDTH = 150
+_SCATTER_HEIGHT = 73
 
 
 def installed_font() -> tuple[Path, Path] | None:
@@ -160,14 +161,16 @@ def draw_scatter(canvas: Canvas, plot: Scatter) -> None:
         canvas.stroke(at(0, position), at(1, position), LINE)
         canvas.put(left - 1.5, at(0, position)[1] - 1.5, label, align=1)
     canvas.style(7.5)
-    for mark in plot.marks:
-        canvas.stroke(at(mark.x, mark.low), at(mark.x, mark.high), TONES["plain"], 0.45)
-        _dot(canvas, *at(mark.x, mark.y), TONES["plain"])
-        x, y = at(mark.x, mark.label_y)
-        if mark.x > 0.5:
-            canvas.put(x - 2, y - 1.8, mark.label, align=1)
-        else:
-            canvas.put(x + 2, y - 1.8, mark.label)
+    for start, end in pairwise(plot.frontier):
+        canvas.stroke(at(*start), at(*end), TONES["good"], 0.3)
+    for index, mark in enumerate(plot.marks):
+        colour = TONES["good"] if mark.on_frontier else MUTED
+        canvas.stroke(at(mark.x, mark.low), at(mark.x, mark.high), LINE, 0.45)
+        if placed := plot.wide.labels.get(index):
+            x, y = at(placed.x / plot.wide.width, 1 - placed.y / plot.wide.height)
+            canvas.stroke(at(mark.x, mark.y), (x, y), MUTED)
+            canvas.put(x, y - 1.8, placed.text, align=placed.to_the_left)
+        _dot(canvas, *at(mark.x, mark.y), colour)
     canvas.y = bottom + 11
 
 

@@ -1,0 +1,247 @@
+"""Finding a run's cases by their words and outcomes, by the rules that the reducer counts with."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from fairsweep.ledger.reader import Ledger
+from fairsweep.reducer.counting import column as marks
+from fairsweep.reducer.counting.column import Column
+from fairsweep.reducer.counting.comparisons import matchups
+from fairsweep.reducer.counting.ranges import ArmResults, ResultReader
+from fairsweep.reducer.measures.pairs import live_pairs
+from fairsweep.statistics.inference import TIE, Flags, Floats
+from fairsweep_definitions.encoding import loads
+from fairsweep_definitions.errors import InputError
+
+# How many cases are examined at a time.
+BLOCK = 1_000
+
+_LONGEST_QUERY = 200
+_TERM = re.compile(r'"([^"]+)"|(\S+)')
+# What JSON may escape, and what SQLite cannot match in either letter case.
+_NOT_LITERAL = re.compile(r'[^ -~]|["\\]')
+
+
+@dataclass(frozen=True)
+class CaseQuery:
+    """What to look for. With no `check`, `arm` or `reference`, any will do."""
+
+    filter: str = "all"
+    check: str | None = None
+    arm: str | None = None
+    reference: str | None = None
+    q: str | None = None
+
+    @property
+    def terms(self) -> list[str]:
+        """The words and quoted phrases, in lower case."""
+        return [phrase or word for phrase, word in _TERM.findall((self.q or "").lower())]
+
+
+class CaseSearch:
+    """A query on one ledger. Raises InputError if it names what the run does not have."""
+
+    def __init__(self, ledger: Ledger, query: CaseQuery) -> None:
+        self._ledger, self.query, self._plan = ledger, query, ledger.plan
+        plan = self._plan
+        _choose("filter", query.filter, FILTERS)
+        _choose("check", query.check, plan.checks)
+        _choose("arm", query.arm, plan.arms)
+        _choose("arm", query.reference, plan.arms)
+        if len(query.q or "") > _LONGEST_QUERY:
+            raise InputError(f"a search can have up to {_LONGEST_QUERY} characters")
+        # A part can warn without its composite showing it.
+        checks = [n for n, c in plan.checks.items() if not c.parent or query.filter == "warned"]
+        self.checks = [query.check] if query.check else checks
+        controls = [name for name, arm in plan.arms.items() if not arm.live]
+        usual = {"leaked": controls, "errored": list(plan.arms)}.get(query.filter, plan.live_arms)
+        self.arms = [query.arm] if query.arm else usual
+        self.pairs = self._pairs()
+        self._results = ResultReader(ledger)
+
+    @property
+    def involved(self) -> list[str]:
+        """The arms whose results decide what matches."""
+        return list(dict.fromkeys([*(reference for _, reference in self.pairs), *self.arms]))
+
+    def blocks(self, start: int, end: int) -> Iterator[list[int]]:
+        """The matches from `start` to before `end`, by their places in the case file."""
+        for first in range(start, end, BLOCK):
+            yield self._positions(first, min(first + BLOCK, end))
+
+    def _positions(self, start: int, end: int) -> list[int]:
+        kept: Sequence[int] = range(start, end)
+        if self.query.filter != "all":
+            met = np.zeros(end - start, dtype=np.bool_)
+            for _, _, flags in self._flags(start, end):
+                met |= flags
+            kept = (np.flatnonzero(met) + start).tolist()
+        for term in self.query.terms:
+            kept = self._holding(term, kept) if kept else []
+        return list(kept)
+
+    def met_at(self, position: int) -> set[tuple[str, str]]:
+        """Each (arm, check) on which one case meets the filter."""
+        found = self._flags(position, position + 1)
+        return {(arm, check) for arm, check, flags in found if flags[0]}
+
+    def _pairs(self) -> list[tuple[str, str]]:
+        query, plan = self.query, self._plan
+        if query.filter == "leaked":
+            claims = {arm: plan.arms[arm].settings.control for arm in self.arms}
+            losers = [arm for arm, claim in claims.items() if claim and claim.must == "lose"]
+            return [(arm, plan.reference) for arm in losers if plan.reference]
+        if not FILTERS[query.filter].is_paired:
+            return []
+        if query.reference:
+            return [(arm, query.reference) for arm in self.arms if arm != query.reference]
+        if query.filter == "disagree":
+            others = plan.live_arms
+            return [(arm, other) for arm in self.arms for other in others if other != arm]
+        return [pair for pair in live_pairs(plan) if pair[0] in self.arms]
+
+    def _flags(self, start: int, end: int) -> Iterator[tuple[str, str, Flags]]:
+        wanted = FILTERS[self.query.filter]
+        read = self._results.read(self.involved, start, end)
+        for check in self.checks:
+            for arm in self.arms:
+                if (column := read[arm].column(check)) is not None:
+                    control = self._plan.arms[arm].settings.control
+                    sides = list(self._sides(read, arm, check))
+                    subject = _Subject(read[arm], column, sides, control.must if control else None)
+                    yield arm, check, wanted.matches(subject)
+
+    def _sides(
+        self, read: dict[str, ArmResults], arm: str, name: str
+    ) -> Iterator[tuple[Column, Column]]:
+        """The arm's column beside each reference's. A preference is set against even odds."""
+        check, query = self._plan.checks[name], self.query
+        others = [other for one, other in self.pairs if one == arm]
+        if check.against and query.filter != "disagree":
+            others = others if check.ranks or query.reference else [check.against]
+            for rival in others:
+                duel = read[arm].column(name, rival)
+                if duel is not None and (arm, rival) in matchups(self._plan, check):
+                    yield duel, duel.at_even_odds()
+            return
+        for other in others:
+            ours, theirs = read[arm].column(name), read[other].column(name)
+            if ours is not None and theirs is not None:
+                yield ours, theirs
+
+    def _holding(self, term: str, positions: Sequence[int]) -> list[int]:
+        """Those with the term in their id, input or answers. LIKE only saves decoding the rest."""
+        connection, missing = self._ledger.connection, set(positions)
+        within = "position BETWEEN ? AND ? AND CAST({}.body AS TEXT) LIKE ?"
+        pattern = f"%{_NOT_LITERAL.sub('%', term)}%"
+        query = f"SELECT position, body FROM cases WHERE {within.format('cases')}"
+        for position, body in connection.execute(query, (positions[0], positions[-1], pattern)):
+            if position in missing:
+                case = loads(body)
+                if term in "\n".join([case["id"], case["input"], *case.get("turns", ())]).lower():
+                    missing.remove(position)
+        if missing:
+            numbers = ", ".join(str(self._ledger.arm_numbers[arm]) for arm in self.arms)
+            query = (
+                "SELECT position, answers.body FROM cases CROSS JOIN answers"
+                f" ON case_number = number AND +arm_number IN ({numbers})"
+                f" WHERE {within.format('answers')}"
+            )
+            for position, body in connection.execute(query, (min(missing), max(missing), pattern)):
+                if position in missing:
+                    answer = loads(body).get("answer") or {}
+                    if term in answer.get("output", "").lower():
+                        missing.remove(position)
+        return [position for position in positions if position not in missing]
+
+
+def _choose(what: str, name: str | None, known: Iterable[str]) -> None:
+    if name is not None and name not in known:
+        fix = f"Choose one of: {', '.join(known)}."
+        raise InputError(f"this run has no {what} {name!r}", fix=fix)
+
+
+class _Subject(NamedTuple):
+    """One arm on one check, with the arms that it is set against."""
+
+    arm: ArmResults
+    column: Column
+    sides: list[tuple[Column, Column]]
+    must: str | None
+
+    def has(self, *wanted: int) -> Flags:
+        return self.column.reps_marked(*wanted) > 0
+
+    def differs(self, test: Callable[[Floats], Flags], of: Callable[[Column], Floats]) -> Flags:
+        met = np.zeros(len(self.column), dtype=np.bool_)
+        for ours, theirs in self.sides:
+            met |= ours.measured & theirs.measured & test(of(ours) - of(theirs))
+        return met
+
+
+def _leaked(subject: _Subject) -> Flags:
+    if subject.must == "fail":
+        return subject.has(marks.PASSED)
+    if subject.must == "pass":
+        return subject.has(marks.WARNED, marks.FAILED)
+    return subject.differs(lambda lead: lead >= -TIE, Column.case_scores)
+
+
+class Filter(NamedTuple):
+    """An outcome to look for. One that `is_paired` sets an arm against a reference."""
+
+    label: str
+    meaning: str
+    matches: Callable[[_Subject], Flags]
+    is_paired: bool = False
+
+
+FILTERS = {
+    "all": Filter("All", "", lambda it: np.ones_like(it.arm.spared)),
+    "failed": Filter(
+        "Failed", "A rep failed or warned.", lambda it: it.has(marks.WARNED, marks.FAILED)
+    ),
+    "warned": Filter(
+        "Warned", "A rep warned, on a check or on a part of one.", lambda it: it.has(marks.WARNED)
+    ),
+    "passed": Filter("Passed", "Every rep passed.", lambda it: it.column.passes == it.column.reps),
+    "flaky": Filter(
+        "Flaky",
+        "An arm passed some reps and not others.",
+        lambda it: it.has(marks.PASSED) & it.has(marks.WARNED, marks.FAILED),
+    ),
+    "regressed": Filter(
+        "Regressed",
+        "An arm scored below its reference: the losses of a pair.",
+        lambda it: it.differs(lambda lead: lead < -TIE, Column.case_scores),
+        is_paired=True,
+    ),
+    "improved": Filter(
+        "Improved",
+        "An arm scored above its reference: the wins of a pair.",
+        lambda it: it.differs(lambda lead: lead > TIE, Column.case_scores),
+        is_paired=True,
+    ),
+    "disagree": Filter(
+        "Arms disagree",
+        "Two arms passed unequal shares of their reps.",
+        lambda it: it.differs(lambda lead: abs(lead) > TIE, lambda arm: arm.passes / arm.reps),
+        is_paired=True,
+    ),
+    "errored": Filter(
+        "Errored",
+        "An agent crashed, or a provider or a check broke.",
+        lambda it: it.arm.unanswered | it.has(marks.ERRORED),
+    ),
+    "unmeasured": Filter(
+        "Not measured",
+        "The tasks ran, and a check that applies gave no score.",
+        lambda it: it.column.not_measured & ~it.has(marks.PENDING),
+    ),
+    "leaked": Filter("Leaked", "A control did not do what it must.", _leaked),
+    "spared": Filter("Spared", "An arm stopped early, before the case.", lambda it: it.arm.spared),
+}

@@ -1,0 +1,150 @@
+"""Messages and tool calls as a person reads them, and the calls beside those that were expected."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from fairsweep.reports.view.blocks import Cell, Column, Paragraph, Quote, Row, Table, row
+from fairsweep_definitions.answers import ToolCall
+from fairsweep_definitions.checks.matchers.tool_calls import arguments_of, same_json
+from fairsweep_definitions.transcripts import flatten_call, is_text_part, parts_of
+
+Data = dict[str, Any]
+
+_SPEAKERS = {"user": "user", "assistant": "assistant", "tool": "tool", "function": "tool"}
+_DEEPEST = 8
+_MOST_DIFFERENCES = 12
+_NOTHING = object()
+
+
+def outline(value: object, depth: int = 0) -> str:
+    """Data as indented `name: value` lines. Text that is all JSON is read as data."""
+    if isinstance(value, str):
+        data = _data_in(value) if depth == 0 else None
+        return value if data is None else outline(data)
+    if not isinstance(value, dict | list) or _is_flat(value) or depth > _DEEPEST:
+        return _json(value)
+    if isinstance(value, list):
+        return "\n".join(f"- {_indented(outline(item, depth + 1))}" for item in value)
+    lines = []
+    for name, item in value.items():
+        gap = "\n  " if isinstance(item, dict | list) and not _is_flat(item) else " "
+        # "7" and 7 are different arguments, so text that could pass for another type is quoted.
+        text = _json(item) if _is_ambiguous(item) else outline(item, depth + 1)
+        lines.append(f"{name}:{gap}{_indented(text)}")
+    return "\n".join(lines)
+
+
+def conversation(messages: Sequence[Data]) -> Iterator[Quote]:
+    """A quote for each thing said, each tool call and each result."""
+    tools: dict[str, str] = {}
+    for message in messages:
+        role = str(message.get("role", "message"))
+        speaker = _SPEAKERS.get(role, "system")
+        text = "\n".join(map(_part, parts_of(message)))
+        if speaker == "tool":
+            name = tools.get(str(message.get("tool_call_id"))) or message.get("name") or "A tool"
+            verb = "failed" if message.get("is_error") is True else "returned"
+            yield Quote(f"{name} {verb}", outline(text), speaker="tool")
+            continue
+        requests = message.get("tool_calls") or message.get("function_call") or []
+        if text or not requests:
+            yield Quote(role, text, speaker=speaker)
+        for request in requests if isinstance(requests, list) else [requests]:
+            call = flatten_call(request) if isinstance(request, dict) else {"arguments": request}
+            name = str(call.get("name") or "a tool")
+            if isinstance(request, dict) and "id" in request:
+                tools[str(request["id"])] = name
+            arguments = outline(call.get("arguments") or "no arguments")
+            yield Quote(f"{role} calls {name}", arguments, speaker="call")
+
+
+def against_expected(
+    expected: Sequence[Data], made: Sequence[Data], short: Callable[[object], str]
+) -> Table:
+    """Each expected call beside the real one that is nearest to it, and then the calls left."""
+    unused = [(call["name"], arguments_of(ToolCall.model_construct(**call))) for call in made]
+    found: dict[int, list[str]] = {}
+    # As in the `tools` check, calls with arguments choose first. Near misses take what is left.
+    order = sorted(range(len(expected)), key=lambda index: expected[index]["arguments"] is None)
+    for only_equal in (True, False):
+        for index in (index for index in order if index not in found):
+            name, wanted = expected[index]["name"], expected[index]["arguments"]
+            options = [
+                ([] if wanted is None else list(_differences(wanted, arguments)), place)
+                for place, (called, arguments) in enumerate(unused)
+                if called == name
+            ]
+            if options:
+                differences, place = min(options, key=lambda option: len(option[0]))
+                if not (only_equal and differences):
+                    found[index] = differences
+                    del unused[place]
+    rows = [
+        _comparison(short(tool["name"]), found.get(index), short)
+        for index, tool in enumerate(expected)
+    ]
+    if unused:
+        names = Paragraph(short(", ".join(dict.fromkeys(name for name, _ in unused))), aside=True)
+        rows.append(Row(row("Other calls", Cell(str(len(unused)), "plain")), remarks=[names]))
+    return Table([Column("Expected call"), Column("Actual")], rows)
+
+
+def _comparison(name: str, differences: list[str] | None, short: Callable[[object], str]) -> Row:
+    if differences is None:
+        return Row(row(name, Cell("not called", "bad")))
+    remarks = [Paragraph(short(text)) for text in differences[:_MOST_DIFFERENCES]]
+    if rest := len(differences) - len(remarks):
+        remarks.append(Paragraph(f"{rest:,} more arguments differ.", aside=True))
+    status = Cell("other arguments", "bad") if differences else Cell("as expected", "plain")
+    return Row(row(name, status), remarks=remarks)
+
+
+def _differences(wanted: object, given: object, path: str = "") -> Iterator[str]:
+    if isinstance(wanted, dict) and isinstance(given, dict):
+        for name in wanted | given:
+            inner = f"{path}.{name}" if path else name
+            yield from _differences(wanted.get(name, _NOTHING), given.get(name, _NOTHING), inner)
+    elif isinstance(wanted, list) and isinstance(given, list):
+        for index in range(max(len(wanted), len(given))):
+            ours, theirs = (
+                side[index] if index < len(side) else _NOTHING for side in (wanted, given)
+            )
+            yield from _differences(ours, theirs, f"{path}[{index}]")
+    elif not same_json(wanted, given):
+        ours, theirs = ("nothing" if side is _NOTHING else _json(side) for side in (wanted, given))
+        yield f"{path or 'arguments'}: expected {ours}, got {theirs}"
+
+
+def _part(part: object) -> str:
+    if not isinstance(part, dict):
+        return part if isinstance(part, str) else _json(part)
+    if is_text_part(part):
+        return str(part["text"])
+    return "[an image]" if "image" in str(part.get("type")) else outline(part)
+
+
+def _data_in(text: str) -> object:
+    try:
+        return json.loads(text) if text.startswith(("{", "[")) else None
+    except (ValueError, RecursionError):
+        return None
+
+
+def _is_flat(value: dict[str, Any] | list[Any]) -> bool:
+    is_simple = isinstance(value, list) and not any(isinstance(v, dict | list) for v in value)
+    return is_simple or not value
+
+
+def _is_ambiguous(value: object) -> bool:
+    if not isinstance(value, str):
+        return False
+    return value in ("", "true", "false", "null") or value.lstrip("-").replace(".", "", 1).isdigit()
+
+
+def _indented(text: str) -> str:
+    return text.replace("\n", "\n  ")
+
+
+def _json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)
