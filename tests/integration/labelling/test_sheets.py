@@ -8,9 +8,12 @@ import pytest
 
 from fairsweep.calibration.calibrate import Choices, calibrate, keep
 from fairsweep.labelling.sheet import import_sheet
+from fairsweep.ledger.drawn import answer_digest
 from fairsweep.ledger.labels import read_items
 from fairsweep.ledger.reader import Ledger
+from fairsweep_definitions.cases import Case
 from fairsweep_definitions.errors import InputError
+from fairsweep_definitions.outcomes import Outcome
 from tests.support.cli import document, fairsweep
 from tests.support.labelled_runs import KindlyJudged, labelled, read_rows, write_rows
 from tests.support.provider import last_user_text
@@ -162,3 +165,30 @@ def test_calibrate_keeps_the_gold_of_a_file_or_says_that_it_is_gone(sweep, provi
     write_rows(sweep.sheet, labelled(read_rows(sweep.folder / "all.csv")))
     (warning,) = calibrate(Choices(file=sweep.sheet, definition=definition))[0].warnings
     assert "leaves out each case's `expected`" in warning
+
+
+def test_calibrate_tries_an_edited_part_on_the_labels_of_a_run(sweep, provider):
+    part = {"type": "rubric", "criteria": "It is true.", "floor": NO_FLOOR}
+    sweep.definition["composites"] = {"both": {"parts": {"true": part, "relevance": {}}}}
+    sweep.definition["checks"] = {"good": {"type": "both"}}
+    sweep.run().label(20, "good/true")
+    edited = sweep.folder / "edited.yaml"
+    written = (sweep.folder / "benchmark.yaml").read_text()
+    edited.write_text(written.replace("It is true.", "It is wholly so."))
+    provider.requests.clear()
+    (judge,) = calibrate(Choices(file=sweep.out, definition=edited))[0].judges
+    assert [(check.check, check.accuracy) for check in judge.checks] == [("good/true", 0.8)]
+    prompts = {request["body"]["messages"][0]["content"] for request in provider.requests}
+    assert len(prompts) == 1 and "It is wholly so." in prompts.pop()
+
+
+def test_the_digest_that_stored_labels_rest_on_never_changes():
+    def digest_of(case, **answer):
+        calls = [{"name": "add", "arguments": {"a": 1}, "result": 2, **answer.pop("call", {})}]
+        return answer_digest(case, Outcome(answer={"output": "2", "tool_calls": calls, **answer}))
+
+    case = Case(id="a", input="1 + 1?", context=["Sums."])
+    assert digest_of(case) == "e8e41f68a7445ef7646a"
+    with_gold = case.model_copy(update={"expected": "2", "tags": ["easy"]})
+    assert digest_of(with_gold, latency_ms=5, call={"duration_ms": 3}) == digest_of(case)
+    assert digest_of(case, call={"result": 3}) != digest_of(case)
