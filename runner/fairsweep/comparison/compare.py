@@ -151,6 +151,9 @@ class RunPairing:
 
     def family(self, arms: ArmPairs, check: str) -> list[RunPair]:
         """One check's pairs. Those of a top-level check are adjusted together."""
+        # The arm that a preference is against has no win rate of its own.
+        if any(run.checks[check].opponents for run in (self.before, self.after)):
+            arms = [pair for pair in arms if check in self.after.arms[pair[1]].scores]
         if "/" in check:
             return [self._pair(old, new, check, None) for old, new in arms]
         p_values = {pair: self._p_values(*pair, check) for pair in arms}

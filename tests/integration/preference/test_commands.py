@@ -3,23 +3,7 @@
 import pytest
 
 from tests.support.cli import document, fairsweep
-
-
-def test_the_summary_and_each_report_show_the_ranking_and_the_judge_s_habits(contest):
-    contest.replay("<b>old", ["worth 1"] * 8)
-    contest.models(new="m2", newer="m3")
-    contest["checks"]["better"]["against"] = "all"
-    contest.choose = lambda *_: "A"
-    contest.write()
-
-    texts = [fairsweep("run", "benchmark.yaml", "--out", "run", cwd=contest.folder).stdout]
-    for name in ("report.html", "report.md"):
-        fairsweep("report", "run", "-o", name, cwd=contest.folder)
-        texts.append((contest.folder / name).read_text())
-    for text in texts:
-        for phrase in ("Win rate vs all", "Strength", "Position may explain", "No arm is shown"):
-            assert phrase in text
-    assert "<b>old" not in texts[1]
+from tests.support.watching import Site
 
 
 def test_the_estimate_and_a_pilot_count_both_orders_of_every_pair(contest):
@@ -45,3 +29,23 @@ def test_win_rates_are_compared_only_against_the_same_answers(contest):
     moved = fairsweep("compare", "second", "third", cwd=contest.folder)
     assert moved.returncode == 13
     assert "judged against old, which changed" in moved.stdout
+    assert fairsweep("trend", "first", "second", "third", cwd=contest.folder).returncode == 0
+
+
+def test_every_view_shows_the_ranking_and_the_judge_s_habits(contest, spawn, page):
+    contest.replay("<b>old", ["worth 1"] * 8)
+    contest.models(new="m2", newer="m3")
+    contest["checks"]["better"]["against"] = "all"
+    contest.choose = lambda *_: "A"
+    contest.write()
+
+    texts = [fairsweep("run", "benchmark.yaml", "--out", "run", cwd=contest.folder).stdout]
+    for name in ("report.html", "report.md"):
+        fairsweep("report", "run", "-o", name, cwd=contest.folder)
+        texts.append((contest.folder / name).read_text())
+    page.goto(Site(spawn("dashboard", "run", "--port", 0)).url)
+    page.get_by_text("Head to head").first.wait_for()
+    for text in [*texts, page.content()]:
+        for phrase in ("Win rate vs all", "Strength", "Position may explain", "No arm is shown"):
+            assert phrase in text
+    assert "<b>old" not in texts[1]
