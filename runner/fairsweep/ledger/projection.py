@@ -24,7 +24,7 @@ class ArmCosts:
     ended_cost: int = 0  # what its agent spent on answers that are no longer under way
     # Checks are priced from the tasks done since they last changed.
     scoring: str = ""
-    done_before: int = 0
+    scored: int = 0
     checks_cost_before: int = 0
 
     def note_answer(self, cost_usd: float | None, *, failure: str | None) -> None:
@@ -48,12 +48,12 @@ def store_arm_costs(ledger: "LedgerWriter", costs: Mapping[int, ArmCosts]) -> No
 def begin_projection(ledger: "LedgerWriter", to_buy: Mapping[str, int]) -> None:
     """Call this at each launch, with the answers that each arm lacks."""
     costs, (agent, checks) = arm_costs(ledger), _spend(ledger)
-    query = "SELECT number, name, scoring, done FROM arms WHERE planned >= 0"
-    for number, name, scoring, done in ledger.connection.execute(query).fetchall():
+    query = "SELECT number, name, scoring FROM arms WHERE planned >= 0"
+    for number, name, scoring in ledger.connection.execute(query).fetchall():
         arm = costs.setdefault(number, ArmCosts(ended_cost=agent[number]))
         arm.to_buy = to_buy.get(name, 0)
-        if arm.scoring != scoring or done < arm.done_before:
-            arm.scoring, arm.done_before, arm.checks_cost_before = scoring, done, checks[number]
+        if arm.scoring != scoring:
+            arm.scoring, arm.scored, arm.checks_cost_before = scoring, 0, checks[number]
     store_arm_costs(ledger, costs)
 
 
@@ -66,15 +66,15 @@ def cost_to_finish(ledger: Ledger) -> float | None:
         number = ledger.arm_numbers[name]
         # A run from 0.1 has only its totals.
         arm = costs.get(number) or ArmCosts(
-            counts.pending, counts.done, agent[number], agent[number]
+            counts.pending, counts.done, agent[number], agent[number], scored=counts.done
         )
-        to_buy, scored = min(arm.to_buy, counts.pending), counts.done - arm.done_before
-        if scored <= 0 or (to_buy and not arm.answers):
+        to_buy = min(arm.to_buy, counts.pending)
+        if not arm.scored or (to_buy and not arm.answers):
             return None
         if to_buy:
             begun = max(agent[number] - arm.ended_cost, 0)
             total += max(to_buy * arm.answers_cost / arm.answers - begun, 0)
-        total += counts.pending * (checks[number] - arm.checks_cost_before) / scored
+        total += counts.pending * (checks[number] - arm.checks_cost_before) / arm.scored
     return total / NANO
 
 

@@ -38,8 +38,12 @@ class Monitor:
         if events:
             self._heard_at = time.time()
         for event in events:
-            if event["kind"] == "finished" and "seconds" in event:
-                self._durations.note(self._arms[TaskKey.parse(event["task"]).arm], event["seconds"])
+            if event["kind"] == "finished":
+                number = TaskKey.parse(event["task"]).arm
+                if "seconds" in event:
+                    self._durations.note(self._arms[number], event["seconds"])
+                if number in self._costs and not event["error"]:
+                    self._costs[number].scored += 1
             elif event["kind"] == "answered":
                 arm = self._costs.get(TaskKey.parse(event["task"]).arm)
                 if arm and arm.to_buy:
