@@ -13,6 +13,8 @@ _TICK_S = 0.02
 _SLACK_S = 0.03
 # Every process is a little late now and then. Up to this much is ignored, and from twice it none.
 _JITTER_S = 0.2
+# A timer is dear, and quick work ends without one: distant limits get theirs this often.
+_ARM_EVERY_S = 1.0
 
 
 class LoopClock:
@@ -23,6 +25,8 @@ class LoopClock:
 
     def __init__(self) -> None:
         self._reading = (0.0, time.monotonic() + _SLACK_S)  # lost so far, and when more is
+        self.unarmed: set[TimeLimit] = set()
+        self._armed_at = time.monotonic()
         self._tick(weakref.ref(self))
 
     @classmethod
@@ -35,7 +39,8 @@ class LoopClock:
     @property
     def lost(self) -> float:
         lost, late_at = self._reading
-        return lost + max(0.0, time.monotonic() - late_at)
+        now = time.monotonic()
+        return lost + (now - late_at) if now > late_at else lost
 
     @property
     def is_stalled(self) -> bool:
@@ -46,6 +51,10 @@ class LoopClock:
         if clock := reference():
             clock._reading = (clock.lost, time.monotonic() + _TICK_S + _SLACK_S)
             asyncio.get_running_loop().call_later(_TICK_S, LoopClock._tick, reference)
+            if time.monotonic() - clock._armed_at > _ARM_EVERY_S:
+                clock._armed_at = time.monotonic()
+                while clock.unarmed:
+                    clock.unarmed.pop().arm()
 
 
 _clocks: weakref.WeakValueDictionary[object, LoopClock] = weakref.WeakValueDictionary()
@@ -69,7 +78,7 @@ class Stopwatch:
     @property
     def lost(self) -> float:
         lost = self.loop_clock.lost - self._lost_before - self.correction
-        return max(0.0, min(lost, 2 * (lost - _JITTER_S)))
+        return min(lost, 2 * (lost - _JITTER_S)) if lost > _JITTER_S else 0.0
 
     @property
     def seconds(self) -> float:
@@ -100,6 +109,7 @@ class TimeLimit:
     def __init__(self, seconds: float) -> None:
         self.stopwatch, self._seconds = Stopwatch(), seconds
         self._timeout = asyncio.timeout(None)
+        self._timer: asyncio.TimerHandle | None = None
 
     @property
     def expired(self) -> bool:
@@ -107,16 +117,22 @@ class TimeLimit:
 
     async def __aenter__(self) -> Self:
         await self._timeout.__aenter__()
-        self._timer = asyncio.get_running_loop().call_later(self._seconds, self._check)
+        if self._seconds > 2 * _ARM_EVERY_S:
+            self.stopwatch.loop_clock.unarmed.add(self)
+        else:
+            self._timer = asyncio.get_running_loop().call_later(self._seconds, self.arm)
         return self
 
     async def __aexit__(self, *failure: object) -> None:
-        self._timer.cancel()
+        self.stopwatch.loop_clock.unarmed.discard(self)
+        if self._timer:
+            self._timer.cancel()
         await self._timeout.__aexit__(*failure)  # type: ignore[arg-type]
 
-    def _check(self) -> None:
+    def arm(self) -> None:
+        """Set a timer for the time that is left, or end the work if none is."""
         loop, left = asyncio.get_running_loop(), self._seconds - self.stopwatch.seconds
         if left > 0:
-            self._timer = loop.call_later(max(left, _TICK_S), self._check)
+            self._timer = loop.call_later(max(left, _TICK_S), self.arm)
         else:
             self._timeout.reschedule(loop.time())

@@ -1,7 +1,7 @@
 """What tasks are likely to cost, learned as the run goes, and which the money left can finish."""
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Protocol
 
 from fairsweep_definitions.plan import Plan
@@ -48,10 +48,14 @@ class Forecast:
     def note_reservation(self, arm: str, amount: int) -> None:
         self._largest_ask[arm] = max(self._largest_ask[arm], amount)
 
-    def can_finish(self, tasks: Counter[str], left: float) -> bool:
+    def can_finish(self, tasks: Mapping[str, int], left: float) -> bool:
         """Whether the money left is likely to see these tasks, by arm, from start to end."""
-        expected = sum(self._mean_cost(arm, left) * count for arm, count in tasks.items())
-        return not expected or expected + self._headroom(tasks) <= left
+        expected, headroom = 0.0, 0
+        for arm, count in tasks.items():
+            if count > 0:
+                expected += self._mean_cost(arm, left) * count
+                headroom = max(headroom, self._largest_ask[arm])
+        return not expected or expected + headroom <= left
 
     def to_defer(self, tasks: Collection[Underway], left: float) -> list[str]:
         """The answers that must wait so that the others can finish. `tasks` are oldest first."""

@@ -171,8 +171,12 @@ class Offers:
         """With nothing under way a task starts whatever is left: only a refusal stops the run."""
         if self.budget.left == math.inf or not (self.open or self.outages.by_arm):
             return True
-        waiting = self.outages.by_arm + self._rivals.by_arm + self._rephrasing.by_arm
-        wanted = self._by_arm + waiting + Counter(arms)
+        wanted = dict(self._by_arm)
+        for waiting in (self.outages.by_arm, self._rivals.by_arm, self._rephrasing.by_arm):
+            for arm, count in waiting.items():
+                wanted[arm] = wanted.get(arm, 0) + count
+        for arm in arms:
+            wanted[arm] = wanted.get(arm, 0) + 1
         return not self.deferred and self._forecast.can_finish(wanted, self.budget.left)
 
     def _assign(self, task: TaskKey) -> Assignment | None:

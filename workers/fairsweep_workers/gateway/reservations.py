@@ -61,8 +61,10 @@ class Reservations:
         if protocol.is_free:
             return Bounds(0, 0, 0)
         attached = list(_attachments(protocol, request)) if _MAY_ATTACH.search(body) else []
-        images = sum(kind == "image" for kind, _ in attached)
-        text_bytes = len(body) - sum(len(dumps(part)) for _, part in attached)
+        images, text_bytes = 0, len(body)
+        for kind, part in attached:
+            images += kind == "image"
+            text_bytes -= len(dumps(part))
         most_input, most_output = text_bytes + images * protocol.image_tokens, cap
         most_input += protocol.hidden_input(request, most_input)
         for hidden in self._hidden:

@@ -38,7 +38,7 @@ def mappings_in(value: object) -> list[dict[str, Any]]:
 
 def amount(value: object, most: int = _MOST_TOKENS) -> float | None:
     """A figure of a provider's, or None if it is absent or junk."""
-    if isinstance(value, bool) or not isinstance(value, int | float):
+    if value is None or isinstance(value, bool) or not isinstance(value, (int, float)):
         return None
     return value if 0 <= value < most else None
 

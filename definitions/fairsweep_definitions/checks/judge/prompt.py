@@ -30,7 +30,12 @@ _FENCE = re.compile(r"<(?=[\s/]{0,20}untrusted[\W_]?data)", re.IGNORECASE)
 
 
 def system_prompt(card: Card, criteria: str | None = None, closing: str = CLOSING) -> str:
-    paragraphs = [card.rubric, criteria and f"Criteria:\n{criteria}", closing]
+    return _system_prompt(card.rubric, criteria, closing)
+
+
+@lru_cache(maxsize=256)
+def _system_prompt(rubric: str | None, criteria: str | None, closing: str) -> str:
+    paragraphs = [rubric, criteria and f"Criteria:\n{criteria}", closing]
     return "\n\n".join(filter(None, paragraphs))
 
 

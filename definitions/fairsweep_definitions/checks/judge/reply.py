@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 from fairsweep_definitions.judging import Question, Ruling
@@ -113,10 +113,8 @@ def _split(text: str, form: _Format) -> _Reply:
 
 def _take_object(text: str, start: int, reply: _Reply, form: _Format) -> int:
     """Add the object at `start` to the reply, and return where reading goes on."""
-    members_of = partial(_members, form.key)
-    decoder = json.JSONDecoder(object_pairs_hook=members_of, parse_int=float, strict=False)
     try:
-        members, end = decoder.raw_decode(text, start)
+        members, end = _decoder(form.key).raw_decode(text, start)
         if form.key in members:
             reply.verdicts.append(_verdict(members, text[start:end], form))
     except json.JSONDecodeError as error:
@@ -126,6 +124,12 @@ def _take_object(text: str, start: int, reply: _Reply, form: _Format) -> int:
     except RecursionError:
         raise _Unreadable("is nested too deeply") from None
     return end
+
+
+@cache
+def _decoder(verdict_key: str) -> json.JSONDecoder:
+    members_of = partial(_members, verdict_key)
+    return json.JSONDecoder(object_pairs_hook=members_of, parse_int=float, strict=False)
 
 
 def _members(verdict_key: str, pairs: list[tuple[str, Any]]) -> dict[str, Any]:

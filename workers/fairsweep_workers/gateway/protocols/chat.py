@@ -111,9 +111,11 @@ def _said(content: object) -> str:
 def _reasoning(message: Json) -> str:
     """Some providers give it as parts of the content."""
     beside = text_of(message.get("reasoning_content") or message.get("reasoning"))
-    parts = filter(_is_thought, mappings_in(message.get("content")))
+    if beside or not isinstance(content := message.get("content"), list):
+        return beside
+    parts = filter(_is_thought, mappings_in(content))
     keys = ("thinking", "reasoning", "text", "summary")
-    return beside or "".join(text_of(part.get(key)) for part in parts for key in keys)
+    return "".join(text_of(part.get(key)) for part in parts for key in keys)
 
 
 def _tool_use(call: Json) -> ToolUse:

@@ -31,6 +31,8 @@ class OpenAIProtocol(Protocol):
     def hosted_tool(self, request: Json) -> str | None:
         if request.get("web_search_options") is not None:
             return "web_search"
+        if "tools" not in request:
+            return None
         kinds = (tool.get("type", "function") for tool in mappings_in(request.get("tools")))
         return next((str(kind) for kind in kinds if kind not in _OWN_TOOLS), None)
 
