@@ -38,6 +38,7 @@ bench: .venv/installed-dev programs
 	$(BIN)/python -m tests.benchmarks.speed
 	$(BIN)/python -m tests.benchmarks.bill
 	$(BIN)/python -m tests.benchmarks.journal
+	$(BIN)/python -m tests.benchmarks.search
 
 scale: .venv/installed-dev programs
 	$(BIN)/python -m tests.benchmarks.scale

@@ -136,14 +136,13 @@ class CaseSearch:
     def _holding(self, term: str, positions: Sequence[int]) -> list[int]:
         """Those with the term in their id, input or answers. LIKE only saves decoding the rest."""
         connection, missing = self._ledger.connection, set(positions)
-        within = "position BETWEEN ? AND ? AND CAST({}.body AS TEXT) LIKE ?"
+        within = "position IN (SELECT value FROM json_each(?)) AND CAST({}.body AS TEXT) LIKE ?"
         pattern = f"%{_NOT_LITERAL.sub('%', term)}%"
         query = f"SELECT position, body FROM cases WHERE {within.format('cases')}"
-        for position, body in connection.execute(query, (positions[0], positions[-1], pattern)):
-            if position in missing:
-                case = loads(body)
-                if term in "\n".join([case["id"], case["input"], *case.get("turns", ())]).lower():
-                    missing.remove(position)
+        for position, body in connection.execute(query, (str(list(positions)), pattern)):
+            case = loads(body)
+            if term in "\n".join([case["id"], case["input"], *case.get("turns", ())]).lower():
+                missing.remove(position)
         if missing:
             numbers = ", ".join(str(self._ledger.arm_numbers[arm]) for arm in self.arms)
             query = (
@@ -151,7 +150,7 @@ class CaseSearch:
                 f" ON case_number = number AND +arm_number IN ({numbers})"
                 f" WHERE {within.format('answers')}"
             )
-            for position, body in connection.execute(query, (min(missing), max(missing), pattern)):
+            for position, body in connection.execute(query, (str(list(missing)), pattern)):
                 if position in missing:
                     answer = loads(body).get("answer") or {}
                     if term in answer.get("output", "").lower():

@@ -7,6 +7,8 @@ import pytest
 from fairsweep.ledger.reader import Ledger
 from fairsweep.reports.case_search import CaseQuery, CaseSearch
 from fairsweep.reports.case_view import case_view
+from tests.support.cli import sums
+from tests.support.preferences import judging
 from tests.support.reported_runs import NO_FLOOR, replay, run
 from tests.support.scored_runs import reduced, scored_run
 from tests.support.stored_format import FIXTURES, restore
@@ -67,3 +69,30 @@ def test_a_run_of_format_1_is_searched_and_its_receipts_give_their_tokens(tmp_pa
     receipts = [each for arm in view["arms"] for rep in arm["reps"] for each in rep["receipts"]]
     judged = [each for each in receipts if each["purpose"] == "judge"]
     assert judged and all(each["input_tokens"] and each["output_tokens"] for each in judged)
+
+
+@pytest.mark.parametrize("against", ["old", "all"])
+def test_a_preferences_wins_and_losses_are_listed_for_each_rival(tmp_path, provider, against):
+    provider.script = judging(lambda first, second: "A" if first > second else "B")
+    draw, cases = random.Random(1), sums(6)
+    arms = {
+        arm: replay(
+            tmp_path,
+            f"{arm}.jsonl",
+            [{"case": case["id"], "output": draw.choice("xyz")} for case in cases],
+        )
+        for arm in ("old", "new", "third")
+    }
+    folder = run(
+        tmp_path,
+        cases=cases,
+        models={"grader": provider.model("judge")},
+        judge="grader",
+        arms=arms,
+        checks={"better": {"type": "preference", "criteria": "The later.", "against": against}},
+    )
+    pairs = reduced(folder).pairs
+    assert any(pair.wins for pair in pairs) and any(pair.losses for pair in pairs)
+    for pair in pairs:
+        for outcome, listed in (("regressed", pair.lost), ("improved", pair.won)):
+            assert found(folder, outcome, "better", pair.arm, pair.reference) == sorted(listed.ids)

@@ -8,6 +8,7 @@ from rich.console import Console
 
 from fairsweep.reports.writers.text import print_summary
 from tests.support.reported_runs import result
+from tests.support.scored_runs import scored
 
 
 def summary(document, width=80, terminal=True, folder=None):
@@ -38,6 +39,11 @@ def test_an_advisory_control_stands_under_the_score_that_it_qualifies(judged_run
     qualifier = next(text for score in document.scores for text in score.qualified_by)
     tables = summary(document, terminal=False).split("\n\n")
     assert qualifier in next(table for table in tables if table.startswith("helpful"))
+
+
+def test_controls_that_behaved_do_not_read_as_an_alarm(tmp_path):
+    document = scored(tmp_path, {"a": [1] * 9, "x": [0] * 9}, controls={"x": {"must": "fail"}})
+    assert "Controls: all is well, 1 behaved as expected." in summary(document)
 
 
 def test_a_void_run_gives_the_fault_and_the_leaks_and_no_empty_table(void_run):

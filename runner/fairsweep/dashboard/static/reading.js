@@ -61,7 +61,7 @@ function sortTable(table, { column, direction }) {
 // The rows of a tree keep their order.
 function sortableTables(region) {
   const isFlat = (table) => !table.querySelector("tbody th:not(.depth-0)");
-  return [...region.querySelectorAll("table")].filter((t) => t.tBodies.length > 1 && isFlat(t));
+  return [...region.querySelectorAll("table")].filter((t) => t.tBodies.length > 2 && isFlat(t));
 }
 
 function addSorting(region) {

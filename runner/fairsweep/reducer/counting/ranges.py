@@ -60,25 +60,23 @@ class ResultReader:
     def read(self, arms: Collection[str], start: int, end: int) -> dict[str, ArmResults]:
         query = "SELECT id, rank FROM cases WHERE position >= ? AND position < ? ORDER BY position"
         cases = self._ledger.connection.execute(query, (start, end)).fetchall()
-        if self._spans_tasks:
-            tasks = self._completed(start, end)
-        else:
-            tasks = {arm: self._stored(arm, start, end) for arm in arms}
+        tasks = self._completed(start, end) if self._spans_tasks else self._stored(arms, start, end)
         return {arm: self._arranged(arm, cases, tasks[arm]) for arm in arms}
 
-    def _stored(self, arm: str, start: int, end: int) -> _Tasks:
-        rows = self._ledger.connection.execute(
-            "SELECT position - ?, rep - 1, failure IS NOT NULL, results"
-            " FROM cases CROSS JOIN scenarios ON case_number = number"
-            " WHERE position >= ? AND position < ? AND arm_number = ? AND rep <= ?",
-            (start, start, end, self._ledger.arm_numbers[arm], self._plan.arms[arm].reps),
-        )
+    def _stored(self, arms: Collection[str], start: int, end: int) -> dict[str, _Tasks]:
+        numbers = self._ledger.arm_numbers
+        tasks: dict[int, list[tuple[int, int, bool, int]]] = {numbers[arm]: [] for arm in arms}
         # Most tasks have the same few results, which are then decoded once.
-        seen: dict[bytes, int] = {}
-        tasks = [
-            (row, rep, failed, seen.setdefault(body, len(seen))) for row, rep, failed, body in rows
-        ]
-        return tasks, [loads(body) for body in seen]
+        seen: dict[int, dict[bytes, int]] = {number: {} for number in tasks}
+        rows = self._ledger.connection.execute(
+            "SELECT arm_number, position - ?, rep - 1, failure IS NOT NULL, results"
+            " FROM cases CROSS JOIN scenarios ON case_number = number WHERE position >= ?"
+            f" AND position < ? AND +arm_number IN ({', '.join(map(str, tasks))})",
+            (start, start, end),
+        )
+        for arm, row, rep, failed, body in rows:
+            tasks[arm].append((row, rep, failed, seen[arm].setdefault(body, len(seen[arm]))))
+        return {arm: (tasks[numbers[arm]], list(map(loads, seen[numbers[arm]]))) for arm in arms}
 
     def _completed(self, start: int, end: int) -> dict[str, _Tasks]:
         found: dict[str, _Tasks] = {arm: ([], []) for arm in self._plan.arms}
@@ -93,7 +91,8 @@ class ResultReader:
 
     def _arranged(self, name: str, cases: list[tuple[str, int]], found: _Tasks) -> ArmResults:
         arm, stop, (tasks, results) = self._plan.arms[name], self._stops.get(name), found
-        rows, reps, failed, indices = np.array(tasks, dtype=np.int64).reshape(-1, 4).T
+        table = np.array(tasks, dtype=np.int64).reshape(-1, 4)
+        rows, reps, failed, indices = table[table[:, 1] < arm.reps].T
         grid = np.full((len(cases), arm.reps), len(results))
         grid[rows, reps] = indices
         spared = np.array([rank for _, rank in cases]) >= (stop.cases if stop else math.inf)

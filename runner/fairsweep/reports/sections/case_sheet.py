@@ -299,7 +299,8 @@ def _status(arm: Data, reps: Sequence[Data]) -> Cell:
     statuses = [result["status"] for result in results]
     statuses += [rep["status"].upper() for rep in reps if rep["status"] in ("pending", "spared")]
     if len(set(statuses)) > 1:
-        return Cell(f"{statuses.count('PASS')} of {len(statuses)} results passed", "plain")
+        tone: Tone = "plain" if {"FAIL", "WARN"}.isdisjoint(statuses) else "warn"
+        return Cell(f"{statuses.count('PASS')} of {len(statuses)} results passed", tone)
     status = statuses[0] if statuses else "SKIPPED"
     return Cell(status, _STATUS_TONES.get(status, "plain"))
 

@@ -41,7 +41,8 @@ def verdict_fragment(document: ResultDocument) -> str:
 
 def results_fragment(document: ResultDocument, links: Links | None = None) -> str:
     """The faults and then every result."""
-    return fragment([*alerts(document), *result_sections(document)], links)
+    sections = _macros().sections(result_sections(document), links)
+    return fragment(alerts(document), links) + str(sections)
 
 
 def case_fragment(view: CaseView, *, is_void: bool = False) -> str:
