@@ -76,4 +76,6 @@ def _flips(rows: Sequence[RobustnessRow], most: int | None) -> Iterator[CaseList
     for each, now, before, cases in lists:
         if cases.count:
             label = f"{each.arm} {now} where {each.unperturbed} {before}"
-            yield CaseList(label, cases.ids[:most], cases.count)
+            pair = {"arm": each.arm, "reference": each.unperturbed, "check": each.check}
+            outcome = "regressed" if cases is each.now_fail else "improved"
+            yield CaseList(label, cases.ids[:most], cases.count, {"filter": outcome, **pair})
