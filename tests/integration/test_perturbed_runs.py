@@ -89,8 +89,8 @@ def test_the_drop_and_the_flipped_cases_are_in_every_view(sweep, provider, spawn
 
     page.goto(Site(spawn("dashboard", sweep.out, "--port", 0)).url)
     page.locator("p", has_text="fails where bot-none").get_by_role("link", name="sum-3").click()
-    page.get_by_text("Work out 3 + 1000?", exact=True).first.wait_for()
-    assert "input as this arm saw it" in page.inner_text("body").lower()
+    seen = page.locator("figure:visible", has_text="Input as this arm saw it")
+    assert seen.locator("div").inner_text() == "Work out 3 + 1000?"
 
 
 def test_a_rephrasing_that_changes_a_number_is_never_used_nor_held_against_the_arm(sweep, provider):
