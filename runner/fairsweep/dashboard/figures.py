@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from fairsweep.dashboard.runs import Status
-from fairsweep.reports.view.blocks import Cell, Tone
+from fairsweep.reports.view.blocks import VERDICT_TONES, Cell
 from fairsweep.reports.view.formats import ABSENT, age, count, duration, moment, money, percent
 from fairsweep.watching.advice import has_open_batches, is_stopping
 from fairsweep.watching.status import STARTING
@@ -14,14 +14,6 @@ from fairsweep_definitions.stop_causes import StopCause
 
 STARTING_LABEL = Cell(STARTING, "plain")
 
-VERDICT_TONES: dict[str, Tone] = {
-    "PASS": "good",
-    "MEASURED": "plain",
-    "WARN": "warn",
-    "INDETERMINATE": "warn",
-    "FAIL": "bad",
-    "VOID": "bad",
-}
 _CHOSEN_STOPS = ("paused", "cancelled", "interrupted")
 _WAITS = {
     STARTING: "Starting",
@@ -216,9 +208,6 @@ def figures(status: Status) -> list[Figure]:
             Figure("Throughput", rate(status["tasks_per_s"]), "finished tasks"),
             Figure("In flight", count(status["in_flight"]), f"{count(status['queued'])} queued"),
         ]
-    if spared := status["tasks"]["spared"]:
-        share = percent(spared / status["tasks"]["planned"])
-        shown.append(Figure("Spared tasks", count(spared), f"{share}, by stopping early"))
     return [
         *shown,
         _by_cause("Failed sends", status["retries"]),

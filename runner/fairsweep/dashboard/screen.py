@@ -120,11 +120,10 @@ def _arms(status: Status) -> RenderableType:
     table = _table(["Arm"], [*map(str.capitalize, names), "Spent"])
     for arm in status["arms"]:
         counts = [count(arm[state]) for state in names]
-        name = _text(arm["arm"])
-        if note := figures.stop_note(arm):
-            name.append(f" ({note})", "dim")
-        table.add_row(name, *counts, money(arm["cost_usd"]))
-    return table
+        table.add_row(_text(arm["arm"]), *counts, money(arm["cost_usd"]))
+    stopped = [arm for arm in status["arms"] if arm["stopped"]]
+    notes = [_text(f"{arm['arm']}: {figures.stop_note(arm)}", "dim") for arm in stopped]
+    return Group(table, *notes)
 
 
 def _batches(batches: Sequence[figures.BatchRow]) -> RenderableType:

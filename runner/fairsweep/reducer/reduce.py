@@ -7,11 +7,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from fairsweep.ledger import labels
+from fairsweep.ledger.database import RESULT_FILE
 from fairsweep.ledger.reader import Ledger
 from fairsweep.reducer.document import ControlRow, ResultDocument, to_json
 from fairsweep_definitions.encoding import loads
-
-RESULT_FILE = "result.json"
 
 
 def reduce(ledger: Ledger) -> ResultDocument:

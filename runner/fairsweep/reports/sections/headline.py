@@ -4,6 +4,7 @@ from fairsweep.reducer.document import ControlRow, Finding, ResultDocument, Slic
 from fairsweep.reducer.wording import best_arm_conclusions, ranking_conclusions
 from fairsweep.reports.view import formats
 from fairsweep.reports.view.blocks import (
+    VERDICT_TONES,
     Block,
     CaseList,
     Cell,
@@ -20,14 +21,6 @@ from fairsweep.reports.view.blocks import (
 )
 from fairsweep_definitions.stop_causes import StopCause
 
-_VERDICT_TONES: dict[str, Tone] = {
-    "PASS": "good",
-    "MEASURED": "plain",
-    "WARN": "warn",
-    "INDETERMINATE": "warn",
-    "FAIL": "bad",
-    "VOID": "bad",
-}
 _MOST_REASONS = 8
 
 _GATE_TONES: dict[str, Tone] = {"passed": "good", "failed": "bad", "void": "bad"}
@@ -47,7 +40,7 @@ def verdict_notice(document: ResultDocument) -> Notice:
     if faults:
         reasons.insert(0, "A gating control failed, so no score of this run can be trusted.")
     blocks = [Paragraph(reason) for reason in formats.first_few(reasons, _MOST_REASONS)]
-    return Notice(_VERDICT_TONES[document.verdict], document.verdict, blocks)
+    return Notice(VERDICT_TONES[document.verdict], document.verdict, blocks)
 
 
 def alerts(document: ResultDocument) -> list[Notice]:

@@ -9,6 +9,14 @@ from itertools import pairwise
 from typing import Literal
 
 Tone = Literal["good", "warn", "bad", "plain"]
+VERDICT_TONES: dict[str, Tone] = {
+    "PASS": "good",
+    "MEASURED": "plain",
+    "WARN": "warn",
+    "INDETERMINATE": "warn",
+    "FAIL": "bad",
+    "VOID": "bad",
+}
 
 # A search of the run's cases, by the fields of a `CaseQuery`. The dashboard links to it.
 Query = Mapping[str, str | None]
