@@ -24,13 +24,13 @@ MEGABYTE = 2**20
 FILTERS = ("all", "disagree", "regressed", "flaky", "errored")
 
 
-def write_free_sweep(folder, tasks, arms=ARMS):
+def write_free_sweep(folder, tasks, arms=ARMS, reps=REPS):
     with (folder / "cases.jsonl").open("w") as file:
-        for number in range(tasks // len(ARMS) // REPS):
+        for number in range(tasks // len(ARMS) // reps):
             case = {"id": f"case-{number}", "input": f"Which letter goes with number {number}?"}
             print(json.dumps(case | {"expected": "ABCD"[number % 4]}), file=file)
     settings = {"checks": {"correct": EXACT}, "limits": {"budget_usd": 1000}}
-    write_definition(folder, cases="cases.jsonl", reps=REPS, arms=arms, **settings)
+    write_definition(folder, cases="cases.jsonl", reps=reps, arms=arms, **settings)
 
 
 def seconds_until(condition):
@@ -39,9 +39,9 @@ def seconds_until(condition):
     return time.monotonic() - started
 
 
-def whole_run(rig, tasks):
+def whole_run(rig, tasks, reps=REPS):
     """Seconds to the first finished task, seconds in all, and peak bytes of memory."""
-    write_free_sweep(rig.folder, tasks)
+    write_free_sweep(rig.folder, tasks, reps=reps)
     started, scheduler = time.monotonic(), rig.spawn(*RUN)
     first = seconds_until(lambda: done(rig.out))
     _, _, usage = os.wait4(scheduler.process.pid, 0)
@@ -71,12 +71,25 @@ def million(targets, options):
         ratio = large / 10 / small
         figure = f"{ratio:.2f} x ({large:.0f} s for {tasks:,}; {small:.1f} s for a tenth)"
         targets.check("at most 1.3 x the time for each task", figure, met=ratio <= 1.3)
-        ledger = (rig.out / "ledger.sqlite").stat().st_size
-        targets.note("the ledger", f"{ledger / MEGABYTE:.0f} MB")
-        read_it(targets, rig)
-        (rig.out / "result.json").unlink()
-        seconds = timed(rig.folder, "report", "out", "--output", "report.html")
+        seconds = read_and_report(targets, rig)
         targets.check("a report, reduced afresh, in 60 s", f"{seconds:.1f} s", met=seconds < 60)
+
+
+def ten_million(targets, options):
+    with Rig() as rig:
+        _, seconds, peak = whole_run(rig, 10 * options.tasks, reps=5 * REPS)
+        targets.note("the whole run", f"{seconds:.0f} s")
+        targets.check("under 500 MB", f"{peak / MEGABYTE:.0f} MB", met=peak < 500 * MEGABYTE)
+        targets.note("a report, reduced afresh", f"{read_and_report(targets, rig):.1f} s")
+
+
+def read_and_report(targets, rig):
+    """Times the readers of a finished run. Returns the seconds for a report with no result."""
+    ledger = (rig.out / "ledger.sqlite").stat().st_size
+    targets.note("the ledger", f"{ledger / MEGABYTE:.0f} MB")
+    read_it(targets, rig)
+    (rig.out / "result.json").unlink()
+    return timed(rig.folder, "report", "out", "--output", "report.html")
 
 
 def read_it(targets, rig):
@@ -125,7 +138,8 @@ def replays(targets, options):
         )
         rig.spawn(*RUN)
         seconds = seconds_until(lambda: done(rig.out))
-    targets.note("with every answer in a replay file, it starts work after", f"{seconds:.1f} s")
+    what = "with every answer in a replay file, it starts work within 10 s"
+    targets.check(what, f"{seconds:.1f} s", met=seconds < 10)
 
 
 def cpu_seconds(pid):
@@ -163,8 +177,9 @@ def broker(targets, options):
 
 
 def main():
-    parts = {part.__name__: part for part in (million, resumption, replays, broker)}
+    parts = {part.__name__: part for part in (million, resumption, replays, broker, ten_million)}
     parser = parser_for(__doc__, list(parts))
+    parser.set_defaults(only=[name for name in parts if name != "ten_million"])
     parser.add_argument("--tasks", type=int, default=1_000_000)
     options, targets = parser.parse_args(), Targets()
     for name in options.only:

@@ -233,4 +233,5 @@ def task_columns(task: str) -> dict[str, Any]:
 
 
 def _storable(name: Any) -> str:
-    return str(name)[:200].encode(errors="replace").decode()
+    text = str(name)[:200]
+    return text if text.isascii() else text.encode(errors="replace").decode()

@@ -43,14 +43,15 @@ class PaidAnswer:
         self, plan: Plan, gateway: JournalledGateway, agents: Agents, caller: Caller
     ) -> None:
         self._plan, self._gateway, self._agents, self._caller = plan, gateway, agents, caller
-        self._arm = plan.arms[caller.assignment["arm"]].settings
+        planned = plan.arms[caller.assignment["arm"]]
+        self._arm, self._kind = planned.settings, planned.kind
         self._journal = gateway.journal_of(caller)
         self._retry: Retry | None = None
         self._reported: list[float] = []
 
     async def outcome(self, case: Case) -> Outcome:
         """Raises Interrupted if the gateway refused a call, whatever the agent made of that."""
-        if self._arm.kind == "model":
+        if self._kind == "model":
             return await self._try(case)
         retrying = tenacity.AsyncRetrying(
             retry=lambda _: self._retry is not None,
@@ -74,7 +75,7 @@ class PaidAnswer:
 
     async def _try_in_workspace(self, case: Case) -> Outcome:
         """Making the workspace, and storing what changed in it, is not the agent's time."""
-        if self._plan.definition.workspace is None or self._arm.kind == "http":
+        if self._plan.definition.workspace is None or self._kind == "http":
             return await self._try(case)
         sources = self._plan.arms[self._caller.assignment["arm"]].code if self._arm.command else ()
         self._retry = None
@@ -100,9 +101,7 @@ class PaidAnswer:
             agent, self._plan, assignment["arm"], case, assignment["rep"], session, user
         )
         guarded = self._guarded(talking, channel)
-        conversation = await (
-            guarded if self._arm.kind == "model" else supervised(guarded, channel)
-        )
+        conversation = await (guarded if self._kind == "model" else supervised(guarded, channel))
         own_ms = latency_ms(channel)
         await channel.close()
         self._settle(pledge, channel, is_complete=conversation is not None)

@@ -53,7 +53,8 @@ class LocalCoordinator:
         decision = self._decide(ask, health, time.monotonic())
         if self._writes_ahead and decision.action == "go" and ask.reservation["unconfirmed"]:
             await self.flush()
-        return Decision(*decision[:3], time.monotonic(), health.copy())
+        action, cause, seconds, _, _ = decision
+        return Decision(action, cause, seconds, time.monotonic(), health.copy())
 
     def _decide(self, ask: SendRequest, health: Health, now: float) -> Decision:
         if ask.reservation["id"] in self._holds:

@@ -130,7 +130,8 @@ class Call:
         protocol, model, names = self.protocol, self.model, self.protocol.cap_names
         if not names:
             return 0, None
-        if asked := max(count_of(protocol.setting(request, name)) for name in names):
+        caps = [cap for name in names if (cap := protocol.setting(request, name))]
+        if caps and (asked := max(map(count_of, caps))):
             return asked, None
         longest = protocol.longest_reply or model.context_window
         if self.own and longest and not model.max_output_tokens:

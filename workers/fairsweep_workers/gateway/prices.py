@@ -51,7 +51,7 @@ def declared_rates(price: Price, protocol: str) -> list[Rates]:
 def asked_tier(settings: Mapping[str, Any]) -> str:
     """The service tier that a request, or a model's options, ask for."""
     named = settings.get("speed") or settings.get("service_tier") or settings.get("serviceTier")
-    return tier_named(named) or STANDARD
+    return (named and tier_named(named)) or STANDARD
 
 
 def listed_price(model: PlannedModel) -> PlannedModel:
@@ -132,7 +132,13 @@ def cost_of(
     for_an_hour: int = 0,
 ) -> int:
     """Nano-dollars. Tokens read from the cache or `written` to it are parts of the input."""
-    tier = next((tier for tier in reversed(rates) if input_tokens > tier.above), rates[0])
+    tier = rates[0]
+    for higher in rates:
+        if input_tokens > higher.above:
+            tier = higher
+    if not (cached or written):
+        dollars = input_tokens * tier.input + output_tokens * tier.output
+        return round(dollars * _NANO_FOR_A_TOKEN_AT_ONE_DOLLAR)
     cached = min(cached, input_tokens)
     written = 0 if tier.cache_write is None else min(written, input_tokens - cached)
     for_an_hour = min(for_an_hour, written)

@@ -44,7 +44,7 @@ def amount(value: object, most: int = _MOST_TOKENS) -> float | None:
 
 
 def tokens(value: object) -> int:
-    return int(amount(value) or 0)
+    return int(amount(value) or 0) if value else 0
 
 
 def tier_named(name: object) -> str | None:

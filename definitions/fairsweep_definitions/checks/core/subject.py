@@ -128,6 +128,8 @@ class Subject:
     @property
     def history(self) -> list[Turn] | None:
         """The case's history and turns, then the answer's transcript up to its last exchange."""
+        if not (self.case.history or self.outcome.dialogue or self.answer.messages):
+            return None
         given = _turns([*self.case.history, *self.outcome.dialogue])
         own = _turns(self.answer.messages or [])
         if own[: len(given)] == given:

@@ -24,7 +24,7 @@ class Chat(OpenAIProtocol):
             request["stream_options"] = {**asked, "include_usage": True}
 
     def replies_wanted(self, request: Json) -> int:
-        return count_of(request.get("n")) or 1
+        return (count_of(request["n"]) or 1) if "n" in request else 1
 
     def system_prompt(self, request: Json) -> str | None:
         return system_text(request.get("messages"))
@@ -72,7 +72,8 @@ class Chat(OpenAIProtocol):
         message = as_mapping(message)
         reply.text = _said(message.get("content")) or text_of(message.get("refusal"))
         reply.reasoning = _reasoning(message)
-        reply.tool_calls = [_tool_use(call) for call in mappings_in(message.get("tool_calls"))]
+        if calls := message.get("tool_calls"):
+            reply.tool_calls = [_tool_use(call) for call in mappings_in(calls)]
         if isinstance(reason, str):
             reply.finish_reason = "length" if reason in _CUT_OFF else reason
         return True
