@@ -76,7 +76,7 @@ def batch_statuses(ledger: Ledger) -> list[dict[str, Any]]:
             "rows": batch.rows,
             "finished": batch.finished,
             "held_usd": batch.reserved / NANO,
-            "created_at": batch.created_at,
+            "submitted_at": batch.created_at,
             "ended_at": batch.ended_at,
             "note": batch.note,
         }

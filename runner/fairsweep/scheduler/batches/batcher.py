@@ -7,7 +7,7 @@ import time
 from collections import Counter, defaultdict
 
 from fairsweep.ledger.batches import Batch, open_batches, store_batch
-from fairsweep.ledger.writer import LedgerWriter
+from fairsweep.ledger.writer import LedgerWriter, TaskKey
 from fairsweep.reports.view.formats import count, duration
 from fairsweep.scheduler.batches.pacing import Pace
 from fairsweep.scheduler.batches.queue import RowQueue, call_of
@@ -19,6 +19,7 @@ from fairsweep_definitions.stop_causes import StopCause
 from fairsweep_workers.coordinator.events import Queued
 from fairsweep_workers.gateway.billing import in_batch
 from fairsweep_workers.gateway.prices import most_cost_of
+from fairsweep_workers.gateway.providers import uses_batches
 from fairsweep_workers.gateway.sending import unpriced_part
 from fairsweep_workers.gateway.transport import new_session
 
@@ -46,6 +47,7 @@ class Batcher:
         self._trackers: dict[asyncio.Task[None], Tracker] = {}
         self._own_labels: set[str] = set()
         self._gathering_since: float | None = None
+        self._has_held_money = self.is_short = False
         for batch in open_batches(ledger):
             self._track(batch, is_new=False)
 
@@ -83,6 +85,18 @@ class Batcher:
             size = len(payload.body) + _ROW_BYTES
             self.queue.add(event["task"], event["offer"], queued, size, in_batch(model, most))
 
+    def wait_for_money(self) -> bool:
+        """A direct call was refused. Returns whether it may pass once the batches have settled."""
+        self.is_short = self._has_held_money
+        return self.is_short
+
+    def take_woken(self, *, has_open_offers: bool) -> list[TaskKey]:
+        """The tasks whose rows are all in. No task may start while the run `is_short`."""
+        if self.is_short and not (has_open_offers or self._trackers):
+            self._has_held_money = self.is_short = False
+        woken, self.queue.woken = self.queue.woken, []
+        return woken
+
     def reap(self) -> None:
         """Hear of the trackers that have ended. Raises what one of them crashed with."""
         for task in [task for task in self._trackers if task.done()]:
@@ -99,6 +113,7 @@ class Batcher:
             return
         self._gathering_since = self._gathering_since or time.monotonic()
         trackers = self._trackers.values()
+        is_idle = is_idle and not (self.queue.woken and not self.is_short)
         is_idle = is_idle and not any(tracker.is_landing for tracker in trackers)
         if not is_idle and time.monotonic() - self._gathering_since < _GATHER_S:
             return
@@ -110,7 +125,7 @@ class Batcher:
         ]
         money = self._budget.free_for_batches(gauges, is_idle=is_idle)
         is_short = self._fill(due, money, self._budget.margins)
-        if is_idle and not self._trackers:
+        if is_idle and not (self._trackers or self.is_short):
             troubles = (pace.trouble for pace in self._paces.values() if pace.trouble)
             self.stop = self._budget.exhausted if is_short else next(troubles, None)
 
@@ -135,6 +150,7 @@ class Batcher:
         for task in self._trackers:
             task.cancel()
         await asyncio.gather(*self._trackers, return_exceptions=True)
+        self._trackers.clear()
         await self._services.session.close()
 
     def _fill(self, models: list[str], money: float, margins: dict[str, int]) -> bool:
@@ -180,10 +196,29 @@ class Batcher:
     def _track(self, batch: Batch, *, is_new: bool) -> None:
         model = self._plan.models.get(batch.model) or PlannedModel.model_validate(batch.settings)
         tracker = Tracker(self._services, batch, self._pace(batch.model, model))
-        tracker.is_sending = is_new
+        tracker.is_sending, self._has_held_money = is_new, True
         self._trackers[asyncio.create_task(tracker.run(is_new=is_new))] = tracker
 
     def _pace(self, alias: str, model: PlannedModel) -> Pace:
         if alias not in self._paces:
             self._paces[alias] = Pace(alias, model, self._plan.definition.limits)
         return self._paces[alias]
+
+
+def start_batcher(
+    ledger: LedgerWriter, lock: asyncio.Lock, budget: BudgetController
+) -> Batcher | None:
+    """A batcher, if the run sends batches or an earlier plan did."""
+    is_needed = uses_batches(ledger.plan) or open_batches(ledger)
+    return Batcher(ledger, lock, budget) if is_needed else None
+
+
+def describe_left(batches: list[Batch], cause: StopCause) -> str:
+    """What a run that stops leaves at its providers."""
+    rows = sum(batch.rows for batch in batches if not batch.ended_at)
+    if not rows or cause == StopCause.BATCH_LOST:
+        return ""
+    return (
+        f"The provider goes on with {count(rows, 'call')} in batches:"
+        " `fairsweep resume` collects them, and `fairsweep cancel` cancels them."
+    )

@@ -37,12 +37,13 @@ class RowQueue:
     """The table of rows. Only one that is `awaited` is sent, and only its task is woken.
 
     A new scheduler awaits nothing until it comes to a task, so a changed plan needs no rule here.
-    `waiting` counts the tasks that wait, by arm number, and `woken` are those that can go on.
+    `waiting` counts the tasks that wait, by arm, and `woken` are those that can go on.
     """
 
     def __init__(self, ledger: LedgerWriter) -> None:
         self._ledger, self._execute = ledger, ledger.connection.execute
-        self.waiting: Counter[int] = Counter()
+        self._arms = {number: name for name, number in ledger.arm_numbers.items()}
+        self.waiting: Counter[str] = Counter()
         self.woken: list[TaskKey] = []
         self._execute("DELETE FROM batch_rows WHERE batch IS NULL")
         self._execute("UPDATE batch_rows SET awaited = 0")
@@ -66,12 +67,25 @@ class RowQueue:
         if is_awaited is None:
             return False
         self._await_rows(task)
-        self.waiting[task.arm] += not is_awaited
+        if not is_awaited:
+            self.waiting[self._arms[task.arm]] += 1
         return True
 
-    def forget_arm(self, arm: int) -> None:
-        self._execute("UPDATE batch_rows SET awaited = 0 WHERE arm_number = ?", (arm,))
-        del self.waiting[arm]
+    @property
+    def has_tasks(self) -> bool:
+        return bool(self.waiting or self.woken)
+
+    def forget(self, arms: Iterable[str]) -> None:
+        """These arms have stopped, so no more of their rows are sent."""
+        for arm in arms:
+            number = self._ledger.arm_numbers[arm]
+            self._execute("UPDATE batch_rows SET awaited = 0 WHERE arm_number = ?", (number,))
+            del self.waiting[arm]
+
+    def cost_of(self, task: TaskKey) -> int:
+        """A task's cost over all its rounds, which no one try sees."""
+        query = f"SELECT total(cost) FROM receipts WHERE {TASK}"
+        return int(self._execute(query, task).fetchone()[0])
 
     def has_ready(self) -> bool:
         return self._execute(f"SELECT 1 FROM batch_rows WHERE {_READY}").fetchone() is not None
@@ -116,7 +130,7 @@ class RowQueue:
         if not self._execute(query, (row.number,)).rowcount:
             self._execute("DELETE FROM batch_rows WHERE number = ?", (row.number,))
         elif not self._await_rows(row.task):
-            self.waiting[row.task.arm] -= 1
+            self.waiting -= Counter([self._arms[row.task.arm]])
             self.woken.append(row.task)
 
     def _await_rows(self, task: TaskKey) -> int:
