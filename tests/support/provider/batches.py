@@ -70,7 +70,7 @@ class Batches:
             "DELETE /v1/files/[^/]+": ("delete", self._delete),
             "POST /v1/batches": ("create", self._create_openai),
             "POST /v1/messages/batches": ("create", self._create_anthropic),
-            "POST /v1beta/models/.+:batchGenerateContent": ("create", self._create_gemini),
+            "POST /v1(beta)?/models/.+:batchGenerateContent": ("create", self._create_gemini),
             "GET /v1(beta|/messages)?/batches": ("list", self._list),
             "GET /v1(beta|/messages)?/batches/[^/]+": ("poll", self._poll),
             "POST /v1(beta|/messages)?/batches/[^/]+[/:]cancel": ("cancel", self._cancel),
@@ -173,7 +173,9 @@ class Batches:
         return self.jobs.get(re.search(r"batches/(\w+)", request.path)[1])
 
     async def _list(self, request):
-        own = gemini if "v1beta" in request.path else messages if "mess" in request.path else None
+        own = messages if "messages" in request.path else None
+        if "v1beta" in request.path or "pageSize" in request.query:
+            own = gemini
         jobs = [
             job
             for job in reversed(self.jobs.values())
