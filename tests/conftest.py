@@ -8,6 +8,7 @@ from tests.support import fork_server
 from tests.support.cli import PROVIDER_VARIABLES
 from tests.support.processes import RedisServer, Spawner
 from tests.support.provider import Provider
+from tests.support.provider.batches import Batches
 
 # The tests start hundreds of processes, and none needs certificates or a pool of BLAS threads.
 os.environ |= {"SSL_CERT_FILE": os.devnull, "OPENBLAS_NUM_THREADS": "1"}
@@ -24,6 +25,7 @@ def no_real_provider(monkeypatch):
 @pytest.fixture
 def provider():
     provider = Provider().start()
+    provider.batches = Batches(provider)
     yield provider
     provider.stop()
 

@@ -91,6 +91,7 @@ class Price(Settings):
     cache_write: Dollars | None = about(
         "For tokens written to the cache. Default: as `input`, or 1.25 times that on Anthropic."
     )
+    batch_discount: Rate = about("The share of the price that a batch takes off.", 0.5)
 
 
 class Model(Settings):
@@ -110,6 +111,7 @@ class Model(Settings):
     tpm: Count | None = about("Tokens a minute, for all workers together.")
     timeout_s: Seconds | None = about("How long one send may take.")
     options: Record = about("Fields that go into every request.", dict)
+    batch: bool = about("Buy its calls in batches, which cost less and can take a day.", False)
 
 
 class Control(Settings):

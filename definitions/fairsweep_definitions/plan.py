@@ -42,6 +42,8 @@ class PlannedModel(BaseModel):
     tpm: int | None = None
     timeout_s: float | None = None
     options: dict[str, Any] = Field(default_factory=dict)
+    batch: bool = False
+    batch_discount: float = 0.5
     identity: str = Field(description="A digest of its names and options.")
 
 

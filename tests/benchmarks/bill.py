@@ -3,11 +3,16 @@
 Run it with `python -m tests.benchmarks.bill`. It exits 1 when a target is missed.
 """
 
+import argparse
 import json
+import re
 from typing import NamedTuple
 
-from tests.benchmarks.rig import Rig, Targets, parser_for, timed
+from tests.benchmarks.lean_provider import answer
+from tests.benchmarks.rig import Rig, Targets, timed
 from tests.support.cli import sums, write_definition
+from tests.support.provider import Provider, last_user_text
+from tests.support.provider.batches import Batches
 from tests.support.sweeps import EXACT
 
 CASES = 2000
@@ -26,7 +31,12 @@ class Way(NamedTuple):
     most: float
 
 
-WAYS = [Way("neither", {}, {}, 1), Way("stop_early", STOP_EARLY, {}, 0.3)]
+WAYS = [
+    Way("neither", {}, {}, 1),
+    Way("stop_early", STOP_EARLY, {}, 0.3),
+    Way("batch", {}, {"batch": True}, 0.5),
+    Way("both", STOP_EARLY, {"batch": True}, 0.2),
+]
 
 
 class Bill(NamedTuple):
@@ -37,9 +47,19 @@ class Bill(NamedTuple):
     is_sound: bool
 
 
-def buy(command, way, cases, seed):
+def stand_in(rig):
+    provider = Provider(keep_requests=False).start()
+    rig.callback(provider.stop)
+    Batches(provider)
+    provider.script = lambda body: answer(
+        body["model"], *map(int, re.findall(r"\d+", last_user_text(body)))
+    )
+    return provider
+
+
+def buy(way, cases, seed):
     with Rig() as rig:
-        provider, names = rig.provider(command), [f"adder-p{each}" for each in ACCURACIES]
+        provider, names = stand_in(rig), [f"adder-p{each}" for each in ACCURACIES]
         write_definition(
             rig.folder,
             cases=sums(cases),
@@ -53,11 +73,11 @@ def buy(command, way, cases, seed):
         result = json.loads((rig.out / "result.json").read_text())
         is_booked = abs(result["cost"]["total_usd"] - provider.bill_usd) < 1e-6
         is_sound = is_booked and names[-1] in (result["best"] or names)
-        return Bill(provider.stats()["billed"], provider.bill_usd, is_sound)
+        return Bill(provider.billed, provider.bill_usd, is_sound)
 
 
 def main():
-    parser = parser_for(__doc__)
+    parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cases", type=int, default=CASES)
     options, targets = parser.parse_args(), Targets()
     targets.note("the sweep", f"{len(ACCURACIES)} arms on {options.cases:,} cases")
@@ -65,12 +85,12 @@ def main():
     for way in WAYS:
         # Where an arm stops is luck, so a way that stops early is bought in several orders.
         seeds = range(ORDERS if "stop_early" in way.settings else 1)
-        bills = [buy(options.provider_command, way, options.cases, seed) for seed in seeds]
+        bills = [buy(way, options.cases, seed) for seed in seeds]
         calls, usd, _ = sorted(bills)[len(bills) // 2]
         full_usd = full_usd or usd
         shares = ", ".join(f"{bill.usd / full_usd:.1%}" for bill in bills)
         figure = f"median {calls:,} calls, ${usd:.2f}, {usd / full_usd:.1%} (each: {shares})"
-        is_met = usd <= way.most * full_usd and all(bill.is_sound for bill in bills)
+        is_met = round(usd / full_usd, 6) <= way.most and all(bill.is_sound for bill in bills)
         targets.check(way.name, figure, met=is_met)
     targets.exit()
 

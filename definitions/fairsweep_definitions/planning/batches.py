@@ -20,6 +20,9 @@ def check_batches(plan: Plan) -> None:
             if plan.arms[agent].settings.model == name:
                 problem = f"arm {agent} makes its own calls, which cannot wait hours for a batch"
                 raise InputError(problem, place=place, fix=_SECOND_MODEL)
+        if any(arm.settings.rephraser == name for arm in plan.arms.values()):
+            problem = "it is a rephraser, whose replies several tasks share"
+            raise InputError(problem, place=place, fix=_SECOND_MODEL)
         if agents and definition.user and definition.user.model == name:
             problem = f"arm {agents[0]} cannot wait hours for the simulated user's next message"
             raise InputError(problem, place=place, fix=_SECOND_MODEL)

@@ -12,6 +12,7 @@ from fairsweep_definitions.cases import shuffled
 from fairsweep_definitions.plan import Plan
 from fairsweep_definitions.transcripts import text_of
 from fairsweep_workers.coordinator.events import NANO
+from fairsweep_workers.gateway.billing import in_batch
 from fairsweep_workers.gateway.calls import ModelQuirks, output_cap
 from fairsweep_workers.gateway.prices import cost_of, most_cost_of, to_nano
 from fairsweep_workers.gateway.providers import models_in_use
@@ -65,7 +66,9 @@ async def _total(
         if unsent.call.model.rates:
             reps = whole.plan.arms[unsent.arm].reps // plan.arms[unsent.arm].reps
             reps = 1 if unsent.call.purpose == "rephraser" else reps
-            totals[unsent.arm] += round(price(plan, unsent) * reps * weights[unsent.case])
+            model, amount = unsent.call.model, price(plan, unsent)
+            amount = in_batch(model, amount) if model.batch else amount
+            totals[unsent.arm] += round(amount * reps * weights[unsent.case])
 
     cases = [case for case in whole.cases if case.id in weights]
     sample = dataclasses.replace(whole, plan=plan, cases=cases)
@@ -138,6 +141,8 @@ def _notes(plan: Plan) -> Iterator[str]:
     for name, model in models_in_use(plan).items():
         if not model.rates:
             yield f"Model {name} ({model.model}) has no known price. Give it a `price`."
+        elif model.batch:
+            yield f"Model {name} is priced in batches, at {model.batch_discount:.0%} off."
     for name, check in plan.checks.items():
         if check.asks_freely:
             yield (

@@ -23,6 +23,7 @@ from fairsweep_definitions.benchmark import Benchmark
 from fairsweep_definitions.cases import Case
 from fairsweep_definitions.plan import Plan
 from fairsweep_definitions.planning.controls import applies
+from fairsweep_workers.gateway.providers import uses_batches
 
 # A pilot is too small for its gates to mean anything, but a stop or a VOID does.
 _GATE_CODES = {EXIT_CODES["FAIL"], EXIT_CODES["WARN"], EXIT_CODES["INDETERMINATE"]}
@@ -49,6 +50,7 @@ class _Usage:
 def project(folder: Path, whole: Benchmark) -> dict[str, Any]:
     """What the pilot in `folder` says of the whole run. What it cannot say is None."""
     concurrency = whole.plan.definition.limits.concurrency or DEFAULT_CONCURRENCY
+    is_timed = not uses_batches(whole.plan)  # a batch takes as long as its provider likes
     with Ledger.open(folder) as ledger:
         state, cost, code = ledger.state(), ledger.cost(), exit_code(result_of(ledger))
         by_arm = _scaled(ledger, whole) if state.status == "finished" else {}
@@ -67,7 +69,9 @@ def project(folder: Path, whole: Benchmark) -> dict[str, Any]:
             "tasks": ledger.tasks(),
             "cost": cost,
             "projected_usd": sum(usd.values()) if usd else None,
-            "projected_seconds": _time(scaled, whole.plan, concurrency) if by_arm else None,
+            "projected_seconds": _time(scaled, whole.plan, concurrency)
+            if by_arm and is_timed
+            else None,
             "concurrency": concurrency,
             "detectable_difference": detectable_difference(tally, len(whole.cases)),
             "projected_saving": project_saving(tally, whole, usd) if by_arm else None,

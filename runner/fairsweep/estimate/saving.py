@@ -9,7 +9,7 @@ from fairsweep.reducer.measures.pairs import live_pairs
 from fairsweep.statistics.inference import Floats
 from fairsweep.stopping.gates import score_bounds
 from fairsweep.stopping.rule import StoppingRule
-from fairsweep.stopping.stopper import short_reach
+from fairsweep.stopping.waves import reach_of
 from fairsweep_definitions.benchmark import Benchmark
 from fairsweep_definitions.plan import Plan
 
@@ -36,7 +36,7 @@ def project_saving(
         rule = StoppingRule(settings, arms, live_pairs(plan))
         stops = rule.play(*_drawn(random, scores, min(total, _MOST_CASES))).stops
         ends[sweep] = [stops[arm].cases if arm in stops else total for arm in arms]
-    latest = np.minimum(np.vectorize(short_reach)(ends), total)
+    latest = np.minimum(np.vectorize(reach_of(plan))(ends), total)
     latest[:, [_is_gated(plan, arm) for arm in arms]] = total
 
     def spared(whole_run: list[float]) -> tuple[float, float]:

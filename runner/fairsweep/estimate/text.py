@@ -37,8 +37,11 @@ def _pilot_lines(pilot: dict[str, Any]) -> Iterator[str]:
     if errored := pilot["tasks"]["errored"]:
         yield f"{errored:,} of its tasks errored, so the projection may be too low."
     cost = "an unknown cost" if pilot["projected_usd"] is None else money(pilot["projected_usd"])
-    time = duration(pilot["projected_seconds"])
-    yield f"The full run: about {time} with {pilot['concurrency']} tasks in flight, for {cost}."
+    time = (
+        f"about {duration(pilot['projected_seconds'])} with {pilot['concurrency']} tasks in flight"
+    )
+    time = "in batches" if pilot["projected_seconds"] is None else time
+    yield f"The full run: {time}, for {cost}."
     if saving := pilot["projected_saving"]:
         tasks = f"{saving['low_tasks']:,} to {count(saving['high_tasks'], 'task')}"
         worth = f", worth {money(saving['low_usd'])} to {money(saving['high_usd'])}"

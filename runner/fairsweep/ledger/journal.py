@@ -12,12 +12,13 @@ from fairsweep_workers.coordinator.events import Called, Diverged, Entry
 
 ENTRY_COLUMNS = "calls.id, reusable, ruling, facts, base, shared, request, reply"
 
-# The answers that are under way or put off, and have replies to be served.
+# The answers that are under way or put off, and have replies to be served or in a batch.
 BEGUN_ANSWERS = (
     "SELECT count(DISTINCT case_number || ':' || arm_number || ':' || rep)"
-    " FROM calls JOIN arms ON number = arm_number"
-    " LEFT JOIN answers USING (case_number, arm_number, rep)"
-    " WHERE reusable AND ruling = '' AND answers.offer IS NULL"
+    " FROM (SELECT case_number, arm_number, rep FROM calls WHERE reusable AND ruling = ''"
+    " UNION ALL SELECT case_number, arm_number, rep FROM batch_rows WHERE batch IS NOT NULL)"
+    " JOIN arms ON number = arm_number"
+    " LEFT JOIN answers USING (case_number, arm_number, rep) WHERE answers.offer IS NULL"
 )
 
 _ADD_CALL = (

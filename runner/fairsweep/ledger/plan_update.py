@@ -16,6 +16,7 @@ from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.loading.cases import collector_paused
 from fairsweep_definitions.loading.replays import Replay
 from fairsweep_definitions.plan import Plan
+from fairsweep_workers.coordinator.events import ACCEPTED
 
 OnChange = Literal["refuse", "redo", "keep"]
 
@@ -221,6 +222,9 @@ def clear_errors(ledger: LedgerWriter) -> None:
         "UPDATE calls SET reusable = 0 WHERE rowid IN (SELECT max(calls.rowid) FROM answers"
         " CROSS JOIN calls USING (case_number, arm_number, rep) WHERE failure = 'user'"
         " GROUP BY case_number, arm_number, rep)",
+        # A batch's errors are served like replies.
+        "UPDATE calls SET reusable = 0 WHERE reusable"
+        f" AND id IN (SELECT id FROM receipts WHERE status NOT IN {ACCEPTED})",
         f"DELETE FROM answers WHERE failure IN {BROKEN}",
         "UPDATE calls SET reusable = 0 WHERE (case_number, arm_number, rep, ruling)"
         " IN (SELECT case_number, arm_number, rep, key FROM rulings WHERE fault IS NOT NULL)",

@@ -20,6 +20,8 @@ def describe_models(plan: Plan) -> Iterator[str]:
         if model.rates:
             rates, source = model.rates[0], model.priced_as or "the definition"
             price = f"${rates.input:g} in, ${rates.output:g} out per million tokens, from {source}"
+        if model.batch:
+            price += f", less {model.batch_discount:.0%} in batches that can take a day"
         host = urlsplit(model.base_url).netloc
         yield f"Model {name}: {model.model} on {model.provider} at {host}; {price}."
 

@@ -6,10 +6,12 @@ import time
 
 import structlog
 
+from fairsweep.ledger.batches import held_by_batches
 from fairsweep.ledger.writer import Epoch, LedgerWriter
 from fairsweep.reports.view.formats import money
 from fairsweep.scheduler.dispatch import LOCAL_SERVER, Gauges
 from fairsweep_definitions.encoding import digest
+from fairsweep_definitions.stop_causes import StopCause
 from fairsweep_workers.coordinator.events import NANO, Receipt
 from fairsweep_workers.gateway.prices import to_nano
 
@@ -20,7 +22,7 @@ _GRANT_AHEAD_S = 0.5
 
 
 class BudgetController:
-    """The granter of an epoch's allowance: earlier exposure + its grant <= budget, always.
+    """The granter of an epoch's allowance: exposure elsewhere + its grant <= budget, always.
 
     In process, each send waits for a commit, so the grant is just what is spent and reserved.
     Money is in nano-dollars, and `left` is what is neither spent nor unconfirmed.
@@ -56,9 +58,9 @@ class BudgetController:
         spent = gauges.used - gauges.held
         if self._budget is not None:
             earlier, charged = self._ledger.exposure(self.epoch)
-            self._ceiling = self._budget - earlier
+            self._ceiling = self._budget - earlier - held_by_batches(self._ledger)
             # The gauges can be older than the events that have just ended some tasks.
-            self.left = self._ceiling - max(spent, charged)
+            self.left = self._budget - earlier - max(spent, charged)
         granted, final = self.granted, self.final
         self.granted = gauges.used if self._is_exact else self._grant_ahead(gauges, spent)
         self.final = self._is_exact or self.granted >= self._ceiling
@@ -73,6 +75,23 @@ class BudgetController:
     def allowance(self) -> int:
         """The grant, unless a resume has since lowered the budget below it."""
         return int(min(sys.maxsize if self._is_exact else self.granted, self._ceiling))
+
+    def free_for_batches(self, gauges: Gauges, *, is_idle: bool) -> float:
+        """What neither the coordinator nor a batch can spend. An idle one gives its grant back."""
+        if self._budget is None:
+            return math.inf
+        earlier, charged = self._ledger.exposure(self.epoch)
+        used = max(gauges.used, charged)
+        if is_idle and self.granted > used:
+            self.granted = used
+            self._ledger.update_epoch(self.epoch, used)
+        return self._budget - earlier - held_by_batches(self._ledger) - max(used, self.granted)
+
+    @property
+    def exhausted(self) -> tuple[StopCause, str]:
+        budget = self._plan.definition.limits.budget_usd
+        detail = f"What is left of the ${budget:g} budget cannot cover the next call's worst case."
+        return StopCause.BUDGET, detail
 
     def _grant_ahead(self, gauges: Gauges, spent: int) -> int:
         cushion = max(gauges.held // 4, int(self._spending_rate(spent) * _GRANT_AHEAD_S))
@@ -101,6 +120,11 @@ class BudgetController:
                 receipt["model"], report["margin"], receipt["cost"], report["reserved"]
             )
 
+    def note_batch_row(self, model: str, cost: int, reserved: int) -> None:
+        """`reserved` is without the model's margin."""
+        if self._budget is not None and cost > reserved + self.margins.get(model, 0):
+            self._raise_margin(model, 2 * cost - reserved, cost, reserved)
+
     def _raise_margin(self, model: str, margin: int, cost: int, reserved: int) -> None:
         if model not in self.margins:
             note = (
@@ -121,4 +145,4 @@ class BudgetController:
 
     def has_nothing_for(self, arm: str) -> bool:
         """An arm that reports its spend afterwards is never refused, so it must not be started."""
-        return self.left <= 0 and arm in self._reporting
+        return arm in self._reporting and self.left <= held_by_batches(self._ledger)

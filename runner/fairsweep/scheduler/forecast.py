@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping
 from typing import Protocol
 
 from fairsweep_definitions.plan import Plan
+from fairsweep_workers.gateway.billing import in_batch
 from fairsweep_workers.gateway.calls import output_cap
 from fairsweep_workers.gateway.prices import most_cost_of, to_nano
 
@@ -104,7 +105,10 @@ def _guessed_reservations(plan: Plan, name: str) -> list[int]:
 
     def reservation(alias: str | None) -> int:
         model = plan.models.get(alias or "")
-        return most_cost_of(model.rates, _GUESSED_INPUT_TOKENS, output_cap(model)) if model else 0
+        if model is None:
+            return 0
+        most = most_cost_of(model.rates, _GUESSED_INPUT_TOKENS, output_cap(model))
+        return in_batch(model, most) if model.batch else most
 
     calls = min(
         plan.definition.limits.max_calls, 1 if arm.kind == "model" else _GUESSED_AGENT_CALLS

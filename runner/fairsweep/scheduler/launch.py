@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fairsweep.ledger import unconfirmed
+from fairsweep.ledger.batches import open_batches
 from fairsweep.ledger.counts import count_answers
 from fairsweep.ledger.database import LEDGER_FILE, RUNS_FOLDER
 from fairsweep.ledger.directory import remember
@@ -220,6 +221,9 @@ async def _go(
     if earlier and not ledger.decisions().cases:
         start_stopper(ledger)  # so that what the stored results spare is not counted as to do
     plan, stock = ledger.plan, count_answers(ledger)
+    if not plan.definition.store_calls and open_batches(ledger):
+        problem = "this run has batches to collect, whose replies need the journal"
+        raise InputError(problem, place="store_calls", fix="Leave it on until they are in.")
     needs = preflight.needs_of(plan, stock.to_buy, judging=ledger.tasks()["pending"] > 0)
     warnings = await preflight.check_setup(
         needs, ledger.folder, Path(state.app_dir), broker, state.workers

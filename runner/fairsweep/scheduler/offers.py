@@ -3,7 +3,7 @@
 import itertools
 import math
 import secrets
-from collections import Counter, defaultdict, deque
+from collections import Counter, deque
 from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -15,7 +15,9 @@ from fairsweep.ledger.perturbations import add_rephrasing
 from fairsweep.ledger.unconfirmed import note_sender
 from fairsweep.ledger.writer import TASK, LedgerWriter, TaskKey
 from fairsweep.scheduler.backlog import Backlog, Phase
+from fairsweep.scheduler.batches.batcher import Batcher
 from fairsweep.scheduler.budget import BudgetController
+from fairsweep.scheduler.error_rate import ErrorRate
 from fairsweep.scheduler.forecast import Forecast
 from fairsweep.scheduler.parking import Outages, Rejections
 from fairsweep.scheduler.rephrasing import RephrasingQueue
@@ -45,9 +47,8 @@ if TYPE_CHECKING:
 log = structlog.get_logger()
 
 _DEATHS_BEFORE_GIVING_UP = 2
-# An arm with this many errors among its last tasks stops the run.
-_RECENT_TASKS, _TOO_MANY_ERRORS = 100, 50
-_NOT_AN_OUTAGE = ("missing", "judge_filtered")
+# Tasks that only wait for a batch fill no window, and the scheduler has leases to keep.
+_MOST_IN_A_DRAW = 5000
 
 
 @dataclass(slots=True)
@@ -66,8 +67,13 @@ class Offers:
     """The tries at tasks that are under way. `stop` is set when the run must start no more."""
 
     def __init__(
-        self, ledger: LedgerWriter, budget: BudgetController, stopper: "Stopper | None" = None
+        self,
+        ledger: LedgerWriter,
+        budget: BudgetController,
+        stopper: "Stopper | None" = None,
+        batcher: Batcher | None = None,
     ) -> None:
+        self._batcher, self._has_more = batcher, False
         self._ledger, self._plan, self.budget = ledger, ledger.plan, budget
         self._backlog = Backlog(ledger)
         self._stopper, self._is_paced = stopper, False
@@ -89,9 +95,7 @@ class Offers:
         self._gating: list[str] = []
         self._is_mock: bool = ledger.meta("state")["mock"]
         self._suspects = self._backlog.suspects()
-        self._recent: defaultdict[str, deque[bool]] = defaultdict(
-            lambda: deque(maxlen=_RECENT_TASKS)
-        )
+        self._error_rate = ErrorRate()
         prefix = secrets.token_hex(5)
         self._names = (f"{prefix}-{number}" for number in itertools.count())
 
@@ -102,7 +106,15 @@ class Offers:
         self._next_case = next(self._cases, None)
 
     @property
+    def is_idle(self) -> bool:
+        """Whether nothing more will happen until a batch comes back."""
+        is_short = self._batcher is not None and self._batcher.is_short
+        return not (self.open or self._has_more or (self._again and not is_short))
+
+    @property
     def all_offered(self) -> bool:
+        if self._batcher and self._batcher.queue.has_tasks:
+            return False
         return not (self._again or self._next_case or self.outages.by_arm or self._rejections)
 
     def spare(self) -> list[str]:
@@ -115,6 +127,8 @@ class Offers:
         self._rejections.forget(self._is_spared)
         if not arms:
             return []
+        if self._batcher:
+            self._batcher.queue.forget(arms)
         if self._next_case:
             going = [task for task in self._next_case if not self._is_spared(task)]
             self._next_case = going or next(self._cases, None)
@@ -145,10 +159,16 @@ class Offers:
     def draw(self, window: int) -> list[Assignment]:
         """The next tasks to offer. Those of a case that has started come before any new case."""
         self._again.extendleft(reversed(self.outages.take_recovered()))
+        if self._batcher:
+            self._again += self._batcher.take_woken(has_open_offers=bool(self.open))
         assignments: list[Assignment] = []
+        drawn, self._has_more = itertools.count(1), False
         while len(self.open) < window and not self.stop and (task := self._next_task()):
             if assignment := self._assign(task):
                 assignments.append(assignment)
+            elif next(drawn) >= _MOST_IN_A_DRAW:
+                self._has_more = True
+                break
         if self._rejections and not (self.open or self._again or self.outages.by_arm or self.stop):
             self._again += self._rejections.take_for_another_try()
             if not self._again:
@@ -156,6 +176,8 @@ class Offers:
         return assignments
 
     def _next_task(self) -> TaskKey | None:
+        if self._batcher and self._batcher.is_short:
+            return None
         if probe := self.outages.take_probe():
             return probe
         while self._again or self._start_case():
@@ -167,11 +189,11 @@ class Offers:
                 return self._again.popleft() if self._can_afford([arm]) else None
         return None
 
-    def _can_afford(self, arms: list[str]) -> bool:
+    def _can_afford(self, arms: list[str], in_batches: Counter[str] | None = None) -> bool:
         """With nothing under way a task starts whatever is left: only a refusal stops the run."""
-        if self.budget.left == math.inf or not (self.open or self.outages.by_arm):
+        if self.budget.left == math.inf or not (self.open or self.outages.by_arm or in_batches):
             return True
-        wanted = dict(self._by_arm)
+        wanted = dict(self._by_arm + in_batches if in_batches else self._by_arm)
         for waiting in (self.outages.by_arm, self._rivals.by_arm, self._rephrasing.by_arm):
             for arm, count in waiting.items():
                 wanted[arm] = wanted.get(arm, 0) + count
@@ -181,6 +203,8 @@ class Offers:
 
     def _assign(self, task: TaskKey) -> Assignment | None:
         if str(task) in self._current or self._is_spared(task) or self._is_finished(task):
+            return None
+        if self._batcher and self._batcher.queue.park(task):
             return None
         assignment = self._backlog.assignment(task, next(self._names), self.budget.epoch)
         if self._suspects.get(task, 0) >= _DEATHS_BEFORE_GIVING_UP:
@@ -218,7 +242,8 @@ class Offers:
         ):
             return False
         names = self._backlog.arm_names
-        if not self._can_afford([names[task.arm] for task in self._next_case]):
+        waiting = self._batcher.queue.waiting if self._batcher else None
+        if not self._can_afford([names[task.arm] for task in self._next_case], waiting):
             return False
         self._again += self._next_case
         self._next_case = next(self._cases, None)
@@ -255,7 +280,10 @@ class Offers:
         """Whatever was paid for is stored. Only a task's current offer can finish it."""
         scenarios = []
         for event in events:
-            if event["kind"] != "finished":
+            if event["kind"] == "queued":
+                if self._batcher and event["offer"] in self.open:
+                    self._batcher.add(event)
+            elif event["kind"] != "finished":
                 self._on_event(event)
             elif event["offer"] in self.open:
                 if self._was_answered_late(event):
@@ -358,27 +386,19 @@ class Offers:
         self._rejections.note_finish(offer.accepted)
         self._again += self._rivals.wake(offer.task)
         before_waiting = self._rivals.answer_costs.pop(offer.task, None)
-        if offer.buys_answer or before_waiting is not None:
+        if self._batcher:
+            self._forecast.note_task(offer.arm, self._batcher.queue.cost_of(offer.task))
+        elif offer.buys_answer or before_waiting is not None:
             self._forecast.note_task(offer.arm, offer.cost + (before_waiting or 0))
         # A gating control has its own guard: too many errors make it invalid, and the run VOID.
         if offer.arm in self._gating or not (self._plan.models or self._plan.arms[offer.arm].paid):
             return
-        if self._is_mock:
-            return
-        recent = self._recent[offer.arm]
-        recent.append(event["error"] is not None and event["error"] not in _NOT_AN_OUTAGE)
-        if recent[-1] and sum(recent) >= _TOO_MANY_ERRORS and not self.stop:
-            reasons = (
-                row.get("reason") for row in event["results"].values() if row["status"] == "ERROR"
-            )
-            detail = f"{sum(recent)} of the last {len(recent)} tasks of {offer.arm} errored."
-            latest = next(reasons, event["error"])
-            self.stop = (StopCause.ERROR_RATE, f"{detail} The latest: {latest}")
+        if not self._is_mock:
+            self.stop = self.stop or self._error_rate.note(offer.arm, event)
 
     def _out_of_budget(self) -> None:
-        budget = self._plan.definition.limits.budget_usd
-        detail = f"What is left of the ${budget:g} budget cannot cover the next call's worst case."
-        self.stop = self.stop or (StopCause.BUDGET, detail)
+        if not (self._batcher and self._batcher.wait_for_money()):
+            self.stop = self.stop or self.budget.exhausted
 
     def _give_up(self, assignment: Assignment) -> None:
         message = "this task killed its process, even when run alone, and was given up"

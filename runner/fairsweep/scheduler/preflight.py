@@ -15,7 +15,7 @@ from fairsweep_definitions.errors import InputError, SetupError
 from fairsweep_definitions.limits import megabytes
 from fairsweep_definitions.plan import Plan, PlannedModel
 from fairsweep_workers.coordinator.broker import Broker
-from fairsweep_workers.gateway.providers import missing_keys, models_in_use
+from fairsweep_workers.gateway.providers import missing_keys, models_in_use, unset_keys
 from fairsweep_workers.gateway.transport import proxy_for
 from fairsweep_workers.workspaces.readiness import check_workspaces
 
@@ -90,6 +90,11 @@ async def check_setup(
         check_keys(needs)
         await check_reachable(needs.models)
         await check_workspaces(needs.plan, app_dir, private=[folder])
+    elif batched := unset_keys({name: each for name, each in needs.models.items() if each.batch}):
+        raise SetupError(
+            f"batches are sent by this command, and {', '.join(batched)} is not set",
+            fix="Set it here, as well as on the workers.",
+        )
     elif needs.unset_keys:
         # Only workers need the keys. Any that lacks one says so, but then there must be some.
         with broker.session() as client:

@@ -1,6 +1,7 @@
 """The scheduler's loop: hear events, offer tasks, commit, and stop cleanly when it must."""
 
 import asyncio
+import dataclasses
 import shutil
 import time
 from collections.abc import Callable
@@ -8,12 +9,14 @@ from typing import Any
 
 import structlog
 
+from fairsweep.ledger.batches import open_batches
 from fairsweep.ledger.reader import Ledger
 from fairsweep.ledger.records import RunState
 from fairsweep.ledger.unconfirmed import track_senders
 from fairsweep.ledger.writer import Epoch, LedgerWriter
 from fairsweep.reducer.reduce import reduce_controls
 from fairsweep.scheduler.backlog import Phase
+from fairsweep.scheduler.batches.batcher import Batcher, describe_left, start_batcher
 from fairsweep.scheduler.budget import BudgetController
 from fairsweep.scheduler.dispatch import LOCAL_SERVER, Dispatcher, Gauges, Update
 from fairsweep.scheduler.interrupts import Interrupts
@@ -56,6 +59,8 @@ class Scheduler:
         self._interrupts, self._show = interrupts, show
         self._monitor, self._stopper = Monitor(ledger), start_stopper(ledger)
         self._gauges = Gauges()
+        self._batcher: Batcher | None = None
+        self._committing, self._confirmed = asyncio.Lock(), (0, False)
         self._stopping: tuple[StopCause, str] | None = None
         self._patient_since = time.monotonic()
         self._caught_up = self._only_collects = False
@@ -74,6 +79,8 @@ class Scheduler:
             for phase in phases:
                 if not self._stopping:
                     await self._work(phase)
+            if self._batcher:
+                await self._leave_batches(self._batcher)
             await self._until(lambda: not self._offers.open and self._caught_up)
             settled = not self._offers.open and self._caught_up
             await self._conclude(settled)
@@ -85,6 +92,8 @@ class Scheduler:
                 self._ledger.commit()
             raise
         finally:
+            if self._batcher:
+                await self._batcher.close()
             await self._dispatcher.close(settled=settled)
 
     async def _take_over(self) -> None:
@@ -93,13 +102,17 @@ class Scheduler:
         if epoch is None or found.running is None:
             epoch = await self._commit_new_epoch(found.server)
             await self._dispatcher.begin(epoch)
-        self._offers = Offers(self._ledger, BudgetController(self._ledger, epoch), self._stopper)
+        budget = BudgetController(self._ledger, epoch)
+        if not self._only_collects:
+            self._batcher = start_batcher(self._ledger, self._committing, budget)
+        self._offers = Offers(self._ledger, budget, self._stopper, self._batcher)
         self._offers.adopt(found.running or [])
 
     async def _commit_new_epoch(self, server: str) -> Epoch:
         epoch = self._ledger.begin_epoch(server)
         track_senders(self._ledger, None if server == LOCAL_SERVER else epoch.number)
-        await in_thread(self._ledger.commit)
+        async with self._committing:
+            await in_thread(self._ledger.commit)
         return epoch
 
     async def _work(self, phase: Phase) -> None:
@@ -113,6 +126,13 @@ class Scheduler:
         await self._until(judging.done)
         if faults := await judging:
             self._stop(StopCause.VOID, " ".join(faults))
+
+    async def _leave_batches(self, batcher: Batcher) -> None:
+        """When the work is done, a batch that is still open is one that no task needs."""
+        if not self._stopping:
+            batcher.cancel()
+        await self._until(lambda: batcher.can_leave)
+        await batcher.close()
 
     def _faults_of(self, controls: list[str]) -> list[str]:
         with Ledger.open(self._ledger.folder) as reader:
@@ -146,10 +166,25 @@ class Scheduler:
         self._follow_money_and_models(update.gauges)
         self._check_stop_conditions(update)
         await self._offer()
+        if self._batcher:
+            self._tend_batches(self._batcher)
         if time.monotonic() - self._reported_at > _REPORT_S:
             await self._report()
         elif new_grant or update.urgent:
             await self._commit()
+
+    def _tend_batches(self, batcher: Batcher) -> None:
+        """Nothing is awaited here, so no direct call can take the money that a batch is given."""
+        batcher.reap()
+        if self._caught_up and not self._stopping:
+            batcher.send(self._gauges, is_idle=self._offers.is_idle)
+        budget = self._offers.budget
+        budget.top_up(self._gauges)
+        if (budget.allowance, budget.final) != self._confirmed:
+            self._ledger.commit()
+            self._confirm()
+        if batcher.stop:
+            self._stop(*batcher.stop)
 
     def _follow_money_and_models(self, gauges: Gauges) -> None:
         offers = self._offers
@@ -222,6 +257,8 @@ class Scheduler:
             self._stop(StopCause.NO_KEY, f"Every worker refuses the run: {refusals[0]}.")
 
     def _stop(self, cause: StopCause, detail: str = "") -> None:
+        if cause == StopCause.CANCELLED and self._batcher:
+            self._batcher.cancel()
         if cause in _DRAIN_S:
             self._dispatcher.halt(cause, _DRAIN_S[cause])
         if self._stopping is None:
@@ -229,14 +266,21 @@ class Scheduler:
             self._stopping = (cause, detail)
 
     async def _commit(self) -> None:
-        await in_thread(self._ledger.commit)
-        budget = self._offers.budget
-        self._dispatcher.confirm(budget.allowance, budget.final)
+        async with self._committing:
+            await in_thread(self._ledger.commit)
+        self._confirm()
+
+    def _confirm(self) -> None:
+        self._confirmed = (self._offers.budget.allowance, self._offers.budget.final)
+        self._dispatcher.confirm(*self._confirmed)
 
     async def _report(self) -> None:
         self._reported_at = time.monotonic()
         under_way = {name: offer.arm for name, offer in self._offers.open.items()}
-        status = self._monitor.report(self._gauges, self._stopping, under_way)
+        gauges = self._gauges
+        if self._batcher and not under_way and (wait := self._batcher.describe_wait()):
+            gauges = dataclasses.replace(gauges, stall=gauges.stall or ("batch", wait))
+        status = self._monitor.report(gauges, self._stopping, under_way)
         await self._commit()
         await self._dispatcher.publish(status)
         self._show(status)
@@ -257,8 +301,9 @@ class Scheduler:
             self._ledger.update_epoch(budget.epoch, self._gauges.used, "lost")
         if self._stopper:
             self._stopper.catch_up()
-        if self._ledger.tasks()["pending"]:
-            self._store_stop(*self._stopping or (StopCause.INTERRUPTED, ""))
+        if (left := open_batches(self._ledger)) or self._ledger.tasks()["pending"]:
+            cause, detail = self._stopping or (StopCause.INTERRUPTED, "")
+            self._store_stop(cause, f"{detail} {describe_left(left, cause)}".strip())
         else:
             state.status = "finished"
             self._ledger.set_state(state)

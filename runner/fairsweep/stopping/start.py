@@ -14,7 +14,8 @@ def start_stopper(ledger: LedgerWriter) -> "Stopper | None":
     if settings is None or ledger.meta("state")["mock"]:
         return None
     from fairsweep.stopping.stopper import Stopper
+    from fairsweep.stopping.waves import reach_of
 
-    stopper = Stopper(ledger, settings)
+    stopper = Stopper(ledger, settings, reach_of(ledger.plan))
     stopper.catch_up()
     return stopper

@@ -8,8 +8,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from fairsweep.ledger.batches import open_batches
 from fairsweep.ledger.database import find_run
 from fairsweep.ledger.lock import has_scheduler
+from fairsweep.ledger.reader import Ledger
 from fairsweep.watching.status import read_status
 from fairsweep_definitions.errors import InputError, SetupError
 from fairsweep_definitions.stop_causes import StopCause
@@ -33,6 +35,16 @@ def request_stop(run: str | Path, cause: StopCause, broker: str | None = None) -
         fix = "Send its scheduler SIGTERM, which stops it as cleanly."
         raise SetupError(f"the run's folder cannot be written: {error}", fix=fix) from None
     return True
+
+
+def has_unwatched_batches(run: str | Path) -> bool:
+    """Whether the run is on this machine, with batches at a provider and no scheduler."""
+    try:
+        ledger = Ledger.open(run)
+    except InputError:
+        return False
+    with ledger:
+        return ledger.state().status != "running" and bool(open_batches(ledger))
 
 
 def take_stop_request(folder: Path) -> str | None:

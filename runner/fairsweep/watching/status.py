@@ -5,6 +5,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
+from fairsweep.ledger.batches import batch_statuses
 from fairsweep.ledger.lock import lock_holder
 from fairsweep.ledger.projection import cost_to_finish
 from fairsweep.ledger.reader import Ledger
@@ -101,6 +102,7 @@ def status_of(ledger: Ledger) -> dict[str, Any]:
         "projected_usd": None if to_finish is None else cost["total_usd"] + to_finish,
         "projected_finish": None,
         "arms": arms,
+        "batches": batch_statuses(ledger),
         "retries": dict(retries),
         "errors": ledger.meta("errors") or {},
         "history": live.get("history", []),
@@ -116,7 +118,8 @@ def status_of(ledger: Ledger) -> dict[str, Any]:
     if (silence := time.time() - status["updated_at"]) > _SILENT_SECONDS:
         detail = f"It has been silent for {silence:,.0f} s: it is suspended or hung."
         return status | _waiting("scheduler gone", detail, status["updated_at"])
-    if live.get("seconds_left") is not None and not status["outages"]:
+    is_open_ended = status["outages"] or any(not row["ended_at"] for row in status["batches"])
+    if live.get("seconds_left") is not None and not is_open_ended:
         status["projected_finish"] = time.time() + live["seconds_left"]
     return status
 
@@ -169,6 +172,7 @@ def _of_any_release(status: dict[str, Any]) -> dict[str, Any]:
     absent = {
         "verdict": None,
         "stops_early": False,
+        "batches": [],
         "launch": launch | {"folder": status["folder"]},
     }
     status["tasks"].setdefault("spared", 0)

@@ -36,7 +36,9 @@ def test_each_turn_and_all_the_rulings_take_one_batch(batched, provider, setting
     cost = sweep.run.result["cost"]
     assert cost["total_usd"] == pytest.approx(provider.rebate_usd) and is_booked(sweep)
     assert cost["wasted_usd"] == cost["unconfirmed_usd"] == 0
-    assert [row["state"] != "" and row["held_usd"] for row in status(sweep.out)["batches"]] == [0] * 3
+    assert [row["state"] != "" and row["held_usd"] for row in status(sweep.out)["batches"]] == [
+        0
+    ] * 3
 
 
 def test_a_batched_call_is_shown_and_has_no_latency(batched, tmp_path):
@@ -221,7 +223,10 @@ AGENT = {"command": "cat", "model": "wrong"}
         ({"store_calls": False}, "Remove `store_calls: false`, or `batch`"),
         ({"arms": {"mine": AGENT}}, "arm mine makes its own calls"),
         (
-            {"arms": {"mine": {"command": "cat"}}, "user": {"model": "adder", "instructions": "Hi"}},
+            {
+                "arms": {"mine": {"command": "cat"}},
+                "user": {"model": "adder", "instructions": "Hi"},
+            },
             "cannot wait hours for the simulated user",
         ),
     ],

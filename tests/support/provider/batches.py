@@ -262,7 +262,11 @@ class Batches:
             "object": "batch",
             "status": job.ending or ("cancelling" if job.is_cancelling else "in_progress"),
             "created_at": int(job.created_at),
-            "request_counts": {"total": len(job.rows), "completed": job.succeeded, "failed": failed},
+            "request_counts": {
+                "total": len(job.rows),
+                "completed": job.succeeded,
+                "failed": failed,
+            },
         }
 
 

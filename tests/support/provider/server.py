@@ -46,7 +46,7 @@ class Provider:
         self.script = None
         self.spares_canaries = False
         self.routes = {}
-        self.price = dict(PRICE)
+        self.price, self.rebate_usd = dict(PRICE), 0.0
         self.reasoning_tokens = self.hidden_tokens = 0
         self.serves, self.caches = None, False
         self.keep_requests = keep_requests
@@ -89,7 +89,7 @@ class Provider:
         cached, written = counts["cached_tokens"], counts["written_tokens"]
         micro = (counts["input_tokens"] - cached - written) * price["input"]
         micro += cached * price.get("cached_input", 0) + written * price.get("cache_write", 0)
-        return (micro + counts["output_tokens"] * price["output"]) / 1e6
+        return (micro + counts["output_tokens"] * price["output"]) / 1e6 - self.rebate_usd
 
     def start(self, host="127.0.0.1", port=0):
         self._loop = asyncio.new_event_loop()

@@ -55,7 +55,9 @@ def _give_up_if_starved(channel: AgentChannel) -> None:
 
 
 def latency_ms(channel: AgentChannel) -> float | None:
-    """The agent's own time so far, or None if a stall has hidden most of it."""
+    """The agent's own time so far, or None if a stall or a batch has hidden most of it."""
+    if any(call.latency_ms is None for call in channel.trace.calls):
+        return None
     seconds, stopwatch = channel.clock.seconds, channel.clock.stopwatch
     is_known = stopwatch.lost < max(_TELLING_STALL_S, seconds) or stopwatch.computed > seconds / 4
     return round(seconds * 1000, 1) if is_known else None

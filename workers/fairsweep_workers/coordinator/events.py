@@ -37,6 +37,7 @@ class CallFacts(TypedDict):
     cost: int | None
     latency_s: float
     ended_at: float
+    batch: NotRequired[str]  # the label of the batch that it came in
 
 
 class Entry(TypedDict):
@@ -101,6 +102,28 @@ class Called(TypedDict):
     task: str
     offer: str
     entry: Entry
+
+
+class QueuedCall(TypedDict):
+    """A call for a batch. `request` is the neutral one, as Zstandard in base64."""
+
+    model: str
+    purpose: Purpose
+    key: str
+    asking: int
+    check: str
+    ruling: str
+    request: str
+
+
+class Queued(TypedDict):
+    """A try that ends to wait for these calls. `unasked` are batches whose replies it passed by."""
+
+    kind: Literal["queued"]
+    task: str
+    offer: str
+    calls: list[QueuedCall]
+    unasked: list[str]
 
 
 class Diverged(TypedDict):
@@ -215,6 +238,7 @@ Event = (
     | Accounted
     | Receipt
     | Called
+    | Queued
     | Diverged
     | Answered
     | Ruled

@@ -37,6 +37,11 @@ def bill(model: PlannedModel, reply: Reply, models: Mapping[str, PlannedModel]) 
     return Bill(sum(costs), sum(unconfirmed), any(unpriced))
 
 
+def in_batch(model: PlannedModel, amount: int) -> int:
+    """What a direct call's nano-dollars come to in a batch."""
+    return round(amount * (1 - model.batch_discount))
+
+
 def _served(
     model: PlannedModel, name: str | None, models: Mapping[str, PlannedModel]
 ) -> PlannedModel:

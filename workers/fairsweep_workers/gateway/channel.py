@@ -191,7 +191,7 @@ class AgentChannel:
                 model=call.alias,
                 ok=reply.status == "ok",
                 retries=len(reply.receipts) - 1,
-                latency_ms=round(reply.latency_s * 1000, 1),
+                latency_ms=None if reply.is_batched else round(reply.latency_s * 1000, 1),
                 input_tokens=reply.usage.input if reply.usage else None,
                 output_tokens=reply.usage.output if reply.usage else None,
                 cost_usd=None if reply.cost is None else reply.cost / NANO,

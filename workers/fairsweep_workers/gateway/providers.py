@@ -136,6 +136,10 @@ def models_in_use(plan: Plan) -> dict[str, PlannedModel]:
     return {name: model for name, model in plan.models.items() if name in names}
 
 
+def uses_batches(plan: Plan) -> bool:
+    return any(model.batch for model in models_in_use(plan).values())
+
+
 def _answering_models(plan: Plan) -> set[str | None]:
     """Those of the paid arms, their rephrasers, and the simulated user who talks with them."""
     names = {arm.settings.model for arm in plan.arms.values() if arm.paid}
@@ -288,13 +292,15 @@ def _from_variables(name: str, model: Model, provider: str, variables: _Variable
         key_env=key_env,
         key_header=_key_header(variables, key_env),
         protocol=protocol,
+        batch=model.batch,
         identity=digest(model.model or sent_as, sent_as, model.options, *shaping),
         **model.model_dump(
             include={"max_output_tokens", "context_window", "rpm", "tpm", "timeout_s", "options"}
         ),
     )
     if model.price:
-        return planned.model_copy(update={"rates": declared_rates(model.price, protocol)})
+        rates, discount = declared_rates(model.price, protocol), model.price.batch_discount
+        return planned.model_copy(update={"rates": rates, "batch_discount": discount})
     return listed_price(planned)
 
 

@@ -146,7 +146,12 @@ async def _model_for(
     family, asked = incoming.route.protocol.family, incoming.model_name or alias
     reachable, tier = models_of(family, models, alias), asked_tier(incoming.request)
     named = [name for name in (alias, *models) if _is_called(asked, name, models[name])]
-    if name := next((name for name in named if name in reachable), None):
+    if named and all(models[name].batch for name in named):
+        raise SetupError(
+            f"the agent called {asked}, which has `batch`, and its own calls cannot wait for one",
+            fix="Declare the model a second time under `models`, without `batch`.",
+        )
+    if name := next((name for name in named if name in reachable and not models[name].batch), None):
         is_repriced = models[name].priced_as and tier != STANDARD
         return name, await _priced(models[name], tier) if is_repriced else models[name]
     if named:

@@ -44,6 +44,8 @@ class Reply:
     sent: bytes = b""
     # For a reply from the journal, the agent's time that it took when it was bought.
     replayed_s: float | None = None
+    # It came in a batch, so it has no latency.
+    is_batched: bool = False
 
     @property
     def fault(self) -> Fault | None:

@@ -230,7 +230,7 @@ class Sender:
     def _record(self, call: Call, sent: _Sent, sent_at: float) -> None:
         reply, is_canary = sent.reply, sent.ask.probe == "canary"
         billed, unpriced = bill(call.model, reply, self._models), bool(unpriced_part(call))
-        receipt = _receipt(sent.ask.reservation, call.model, reply, billed, sent_at, unpriced)
+        receipt = receipt_for(sent.ask.reservation, call.model, reply, billed, sent_at, unpriced)
         if call.check:
             receipt["body"]["check"] = call.check
         receipt["report"] = self._report(sent, receipt)
@@ -299,7 +299,7 @@ class Sender:
         return "provider" if time.monotonic() - began - useful_s > _NOTICEABLE_DELAY_S else ""
 
 
-def _receipt(
+def receipt_for(
     reservation: Receipt,
     model: PlannedModel,
     reply: Reply,

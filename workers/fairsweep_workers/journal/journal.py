@@ -5,7 +5,16 @@ from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 
-from fairsweep_workers.coordinator.events import Called, CallFacts, Diverged, Entry
+from fairsweep_definitions.encoding import dumps
+from fairsweep_definitions.judging import Interrupted
+from fairsweep_workers.coordinator.events import (
+    Called,
+    CallFacts,
+    Diverged,
+    Entry,
+    Queued,
+    QueuedCall,
+)
 from fairsweep_workers.gateway.admission import Caller
 from fairsweep_workers.gateway.calls import Call
 from fairsweep_workers.gateway.gateway import Gateway
@@ -28,6 +37,7 @@ class Journal:
         self._compressor, self._packer = compressor, Packer(compressor)
         self._entries = list(caller.assignment.get("journal", ()))
         self._unflushed: set[str] = set()
+        self._queued: list[QueuedCall] = []
         self._replay: Replay
         self.start_again()
 
@@ -61,6 +71,9 @@ class Journal:
         asking = replay.ask(key)
         if replay.holds(key, asking):
             return await replay.serve(key, asking)
+        if call.model.batch and not call.own and self._caller.in_run:
+            self._queue(call, key, asking)
+            raise Interrupted("batched")
         coordinator = self._gateway.coordinator
         if call.ruling in self._unflushed:
             self._unflushed.clear()
@@ -76,6 +89,29 @@ class Journal:
             # Only our own code reads this reply, and its answer or ruling follows at once.
             self._unflushed.add(call.ruling)
         return reply
+
+    def hand_in_queued(self) -> None:
+        """At the end of a try that was interrupted, ask for the calls that need a batch."""
+        if not self._queued:
+            return
+        task, offer = self._caller.assignment["task"], self._caller.assignment["offer"]
+        unasked = [entry["facts"].get("batch", "") for entry in self._replay.unasked]
+        self._gateway.coordinator.record(
+            Queued(kind="queued", task=task, offer=offer, calls=self._queued, unasked=unasked)
+        )
+
+    def _queue(self, call: Call, key: str, asking: int) -> None:
+        self._queued.append(
+            QueuedCall(
+                model=call.alias,
+                purpose=call.purpose,
+                key=key,
+                asking=asking,
+                check=call.check,
+                ruling=call.ruling,
+                request=self._compressor.pack(self._gateway.secrets.hide(dumps(call.request))),
+            )
+        )
 
     def report_divergence(self) -> None:
         """Say how many stored calls this attempt bought others in place of, if it can tell.

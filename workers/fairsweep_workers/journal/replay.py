@@ -24,7 +24,7 @@ def stored_reply(entry: Entry) -> Reply | None:
     headers, body = {"content-type": facts["content_type"]}, unpack(entry["reply"])
     reply = PROTOCOLS[facts["protocol"]].read_reply(facts["http_status"], headers, body)
     reply.receipts, reply.cost = [*facts["earlier_sends"], entry["id"]], facts["cost"]
-    reply.latency_s = facts["latency_s"]
+    reply.latency_s, reply.is_batched = facts["latency_s"], "batch" in facts
     return reply
 
 

@@ -109,6 +109,8 @@ class TaskRunner:
                 raise Interrupted(WAITS)
             results = await self._score(case, outcome, caller)
         except Interrupted as interrupted:
+            if journal := self._gateway.journal_of(caller):
+                journal.hand_in_queued()
             self.coordinator.record(released(assignment, interrupted.cause))
         else:
             event = self._finished(assignment, outcome, results)

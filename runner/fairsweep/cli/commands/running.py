@@ -152,8 +152,19 @@ def pause(run: flags.RunName, broker: flags.BrokerUrl = None) -> None:
 
 @command
 def cancel(run: flags.RunName, broker: flags.BrokerUrl = None) -> None:
-    """Stop a run with no further call, even for answers under way. What it has bought is kept."""
-    _stop(run, StopCause.CANCELLED, broker)
+    """Stop a run with no further call, and cancel its batches. What it has bought is kept."""
+    from fairsweep.watching.control import has_unwatched_batches
+
+    if not has_unwatched_batches(run):
+        _stop(run, StopCause.CANCELLED, broker)
+        return
+
+    from fairsweep.api import run_to_end
+    from fairsweep.scheduler.cancelling import cancel_batches
+    from fairsweep.scheduler.session import Observer
+
+    observer = Observer(tell=notice)
+    run_to_end(cancel_batches(run, observer), observer.interrupts)
 
 
 def _stop(run: str, cause: StopCause, broker: str | None) -> None:

@@ -41,6 +41,37 @@ CREATE TABLE divergences (
     PRIMARY KEY (case_number, arm_number, rep)
 );
 
+-- `reserved` is the most that a batch can still cost. Its receipts are those of epoch 0.
+CREATE TABLE batches (
+    label TEXT PRIMARY KEY,
+    is_open INTEGER NOT NULL,
+    reserved INTEGER NOT NULL,
+    created_at REAL NOT NULL,
+    body BLOB NOT NULL
+);
+CREATE INDEX batches_by_age ON batches (is_open, created_at);
+
+-- The calls that are in a batch, or wait for one. A row goes when its reply is in the journal.
+CREATE TABLE batch_rows (
+    number INTEGER PRIMARY KEY,
+    case_number INTEGER NOT NULL,
+    arm_number INTEGER NOT NULL,
+    rep INTEGER NOT NULL,
+    key TEXT NOT NULL,
+    asking INTEGER NOT NULL,
+    model TEXT NOT NULL,
+    batch TEXT,
+    awaited INTEGER NOT NULL DEFAULT 0,
+    size INTEGER NOT NULL,
+    reserved INTEGER NOT NULL,
+    failures INTEGER NOT NULL DEFAULT 0,
+    sends BLOB NOT NULL DEFAULT '[]',
+    facts BLOB NOT NULL,
+    request BLOB NOT NULL,
+    UNIQUE (case_number, arm_number, rep, key, asking)
+);
+CREATE INDEX batch_rows_by_batch ON batch_rows (batch, awaited, case_number);
+
 -- The receipts of the stored replies that the answer was served, as a JSON list.
 ALTER TABLE answers ADD COLUMN served TEXT;
 

@@ -77,7 +77,9 @@ class Batcher:
             if (model := self._plan.models.get(queued["model"])) is None:
                 continue
             call = call_of(queued, model)
-            if (part := unpriced_part(call)) and self._plan.definition.limits.budget_usd is not None:
+            if (
+                part := unpriced_part(call)
+            ) and self._plan.definition.limits.budget_usd is not None:
                 detail = f"{part} has no known price, so the budget could not hold."
                 self.stop = self.stop or (StopCause.UNPRICED, detail)
             payload = call.payload(self._pace(call.alias, model).quirks)

@@ -19,7 +19,7 @@ from fairsweep_workers.gateway.protocols.base import Json
 from fairsweep_workers.gateway.protocols.registry import PROTOCOLS
 from fairsweep_workers.gateway.replies import Reply
 from fairsweep_workers.gateway.secrets import Secrets
-from fairsweep_workers.gateway.transport import CONNECT_SECONDS, NEVER_SENT, key_headers, proxy_for
+from fairsweep_workers.gateway.transport import CONNECT_SECONDS, key_headers, proxy_for
 from fairsweep_workers.gateway.usage import as_mapping, mappings_in
 
 _TIMEOUT = aiohttp.ClientTimeout(total=3600, connect=CONNECT_SECONDS, sock_read=300)
@@ -216,7 +216,7 @@ class BatchApi(ABC):
                     reply.maybe_billed = reply.status == "server_error"
                     raise BatchError(reply)
                 yield response
-        except NEVER_SENT as error:
+        except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
             raise BatchError(Reply("network", f"cannot connect: {error}")) from None
         except (aiohttp.ClientError, TimeoutError, ConnectionError) as error:
             said = self._secrets.hide_in_data(f"{type(error).__name__}: {error}")
