@@ -20,6 +20,7 @@ from fairsweep_definitions.mistakes import quoted, suggest, validated
 from fairsweep_definitions.origin import Origin, at
 from fairsweep_definitions.plan import Plan
 from fairsweep_definitions.planning.arms import Arms, plan_arms
+from fairsweep_definitions.planning.batches import check_batches
 from fairsweep_definitions.planning.checks import plan_checks
 from fairsweep_definitions.planning.controls import check_control_floors, plan_control
 from fairsweep_definitions.planning.endpoints import check_models
@@ -64,6 +65,7 @@ def prepare(source: Source, cut: Subset = _WHOLE) -> Benchmark:
         plan = _plan(definition, arms, ordered, folder)
         check_perturbations(plan, arms.place)
         plan_stop_early(plan)
+        check_batches(plan)
         plan_preferences(plan)
         workspaces = WorkspacePlanner(plan, written, folder, warnings.append)
         workspaces.check(cases, arms.place)

@@ -169,7 +169,7 @@ def _statuses_on_broker(broker: Broker) -> list[dict[str, Any]]:
 def _of_any_release(status: dict[str, Any]) -> dict[str, Any]:
     """A published status, with what an earlier release's scheduler leaves out."""
     launch = dict.fromkeys(("arguments", "app_dir", "local_workers", "host", "pid"))
-    absent = {
+    absent: dict[str, Any] = {
         "verdict": None,
         "stops_early": False,
         "batches": [],
