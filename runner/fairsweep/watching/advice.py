@@ -21,6 +21,7 @@ _MEND_AND_RESUME = {
     StopCause.PAUSED: "Resume when you like. Nothing is bought twice.",
     StopCause.CANCELLED: "What it bought is kept, so it can still be resumed.",
     StopCause.INTERRUPTED: "Resume when you like. Nothing is bought twice.",
+    StopCause.BATCH_LOST: "If the provider has the batch, resume with a key that can read it.",
     StopCause.DISK: "Free some space on the run's disk, then resume.",
     StopCause.BROKER_ERROR: "Mend what Redis complains of, then resume.",
     StopCause.SCHEDULER_GONE: "Resume it. What it had stored is not bought again.",
