@@ -237,3 +237,20 @@ def test_what_cannot_wait_for_a_batch_is_refused(batched, provider, change, mess
     with pytest.raises(fairsweep.InputError, match=message):
         sweep.buy()
     assert provider.batches.steps == [] and not sweep.out.exists()
+
+
+def test_an_agent_that_names_a_batch_model_is_not_measured(
+    batched, provider, tmp_path, monkeypatch
+):
+    monkeypatch.delenv("SSL_CERT_FILE")
+    (tmp_path / "naming_agent.py").write_text(
+        "async def answer(request):\n"
+        "    said = [{'role': 'user', 'content': request.input}]\n"
+        "    await request.openai.chat.completions.create(model='judge', messages=said)\n"
+    )
+    sweep = batched(1)
+    sweep["models"]["adder"]["batch"] = False
+    sweep["arms"]["solver"]["python"] = "naming_agent:answer"
+    assert sweep.buy() == {}
+    assert sweep.run.result["tasks"]["errored"] == 1
+    assert "its own calls cannot wait" in str(list(sweep.run.rows()))

@@ -174,7 +174,8 @@ class Batches:
 
     async def _list(self, request):
         own = messages if "messages" in request.path else None
-        if "v1beta" in request.path or "pageSize" in request.query:
+        # Google's list can be at the same path as OpenAI's.
+        if "x-goog-api-key" in request.headers or "pageSize" in request.query:
             own = gemini
         jobs = [
             job
