@@ -60,6 +60,7 @@ def case_view(
                 "name": name,
                 "reference": name == plan.reference,
                 "control": control.must if control else None,
+                "stopped": found.stopped,
                 "leaks": sorted(check for arm, check in leaks if arm == name),
                 "settings": plan.arms[name].settings.model_dump(include={"system", "prompt"}),
                 "reps": reps,

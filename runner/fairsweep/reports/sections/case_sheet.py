@@ -25,10 +25,16 @@ from fairsweep.reports.view.blocks import (
     Tone,
     row,
 )
+from fairsweep_definitions.checks.builtin.preference import EVEN
 
 Data = dict[str, Any]
 
 _STATUS_TONES: dict[str, Tone] = {"PASS": "good", "WARN": "warn", "FAIL": "bad", "ERROR": "warn"}
+_DUELS: dict[int, tuple[str, Tone]] = {
+    1: ("WON", "good"),
+    0: ("TIED", "plain"),
+    -1: ("LOST", "bad"),
+}
 _FAILURES = {
     "agent_error": "The agent raised an error",
     "timeout": "The agent timed out",
@@ -97,6 +103,8 @@ class CaseSheet:
             for rep in reps
         ]
         blocks: list[Block] = list(self._prompt(arm, reps[0])) if is_shared else []
+        if arm["stopped"] and any(rep["results"] for rep in reps):
+            blocks.insert(0, Paragraph("This came after the arm's stop, and counts in no figure."))
         if _reps_differ(arm):
             blocks.append(SideBySide(groups))
         else:
@@ -182,6 +190,9 @@ class CaseSheet:
             for name, held in details.get("assertions", {}).items()
         ]
         status = self._muted(Cell(result["status"], _STATUS_TONES.get(result["status"], "plain")))
+        if "against" in details and (score := result["score"]) is not None:
+            text, tone = _DUELS[(score > EVEN) - (score < EVEN)]
+            status = self._muted(Cell(text, tone))
         if _is_leak(arm, result):
             status = Cell(f"{result['status']}: leaked", "bad")
         elif arm["control"] and result["state"] == "measured":
