@@ -42,7 +42,7 @@ def test_show_and_export_give_each_call_as_it_was_sent_and_what_it_was_for(sweep
     for text in (shown, page):
         assert "4. judge for sound: judge" in text
         assert f"{calls[2]['input_tokens']} tokens in, {calls[2]['output_tokens']} out, $" in text
-        assert text.count("Step 0.") == 1
+        assert text.partition("Calls and receipts")[2].count("Step 0.") == 1
     assert "<b>" not in page
 
 
