@@ -1,4 +1,4 @@
-"""The manual's examples run, and its links lead somewhere.
+"""The manual's examples run, its links lead somewhere, and its reference is whole.
 
 A fenced block that opens with `# file: NAME` is written to a scratch folder. Each `$ ` line of a
 `console` block is then run there, and must exit 0 unless it ends with `# exit N`.
@@ -12,7 +12,10 @@ import sys
 from pathlib import Path
 
 import pytest
+import typer
 
+from fairsweep.cli.app import app
+from fairsweep_definitions.schema import definition_schema
 from tests.support.cli import command, environment
 
 ROOT = Path(__file__).parents[2]
@@ -77,3 +80,39 @@ def test_the_links_lead_somewhere(page):
 def test_the_readme_lists_every_page():
     readme = PAGES[0].read_text()
     assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
+
+
+def commands_of(group, prefix=""):
+    for name, each in group.commands.items():
+        if hasattr(each, "commands"):
+            yield from commands_of(each, f"{name} ")
+        else:
+            yield prefix + name, each
+
+
+def test_the_reference_has_each_flag_under_its_command_and_no_other():
+    commands = dict(commands_of(typer.main.get_command(app)))
+    for section in (ROOT / "docs/commands.md").read_text().split("\n## ")[1:]:
+        heading, _, text = section.partition("\n")
+        if names := [name for name in heading.split(", ") if name in commands]:
+            flags = {flag for name in names for p in commands.pop(name).params for flag in p.opts}
+            written = set(re.findall(r"--[a-z][a-z-]+", text))
+            assert written == {flag for flag in flags if flag.startswith("--")}, heading
+    assert not commands
+
+
+PAGE_OF_KEYS = {
+    "checks.md": ["CheckSettings"],
+    "files.md": ["CaseFile", "RowFile"],
+    "statistics.md": ["AtLeastOne", "AvoidsAll", "Control", "Floor", "Gate", "PriorRate"],
+    "workspaces.md": ["WorkspaceSettings"],
+}
+
+
+def test_the_reference_has_every_key_of_a_definition():
+    schema = definition_schema()
+    pages = {part: page for page, parts in PAGE_OF_KEYS.items() for part in parts}
+    for part, described in {"Definition": schema, **schema["$defs"]}.items():
+        text = BLOCK.sub("", (ROOT / "docs" / pages.get(part, "definitions.md")).read_text())
+        written = set(re.findall(r"[\w$]+", " ".join(re.findall(r"`([^`]+)`", text))))
+        assert described["properties"].keys() <= written, part
