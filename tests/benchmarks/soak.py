@@ -35,7 +35,7 @@ LONGEST_FREEZE_S, LONGEST_CALM_S = 7, 240
 USD_A_CASE = 0.004  # about half of what one costs, so the budget runs out and is raised
 OUT_OF_BUDGET, SET_UP_ERROR = 8, 3
 
-ANYWHERE = {"outage": 3, "hang": 3, "kill scheduler": 1, "freeze scheduler": 1}
+ANYWHERE = {"outage": 2, "refusal": 1, "hang": 3, "kill scheduler": 1, "freeze scheduler": 1}
 ON_CELERY = {"kill worker": 4, "freeze worker": 3, "kill redis": 1, "freeze redis": 1, "evict": 1}
 
 AGENTS = """
@@ -77,6 +77,7 @@ class Storm:
         self.budget = self._step = USD_A_CASE * cases
         self._later, self._numbers = [], itertools.count()
         self._write(cases)
+        self._is_refusing = False
         self._flags, self._redis_is_away, self._scheduler_away = [], False, None
         if on_celery:
             self.redis = RedisServer(rig.folder, "--appendonly", chance.choice(["yes", "no"]))
@@ -146,7 +147,7 @@ class Storm:
             self._scheduler_away.end, self._scheduler_away = time.monotonic(), None
         scheduler = self.scheduler.background
         code = scheduler.process.poll()
-        if code is None:
+        if code is None or self._is_refusing:
             return None
         if code == 0:
             return scheduler.result()
@@ -173,6 +174,11 @@ class Storm:
         verb, _, victim = fault.partition(" ")
         if verb == "outage":
             self._outage()
+        elif verb == "refusal":
+            # A provider that refuses the launch is rightly a set-up error.
+            if self._is_refusing or self._scheduler_away:
+                return
+            self._refuse()
         elif verb == "hang":
             self.provider.calls_to_hang += self.chance.randint(1, 3)
         elif victim in ("redis", ""):
@@ -194,6 +200,15 @@ class Storm:
         provider = self.provider
         provider.down_with = self.chance.choice([500, 502, 503, 529])
         provider.down_until = max(provider.down_until, time.monotonic() + self._length(3))
+
+    def _refuse(self):
+        def end():
+            self.provider.listen_again()
+            self._is_refusing = False
+
+        self._is_refusing = True
+        self.provider.refuse_connections()
+        self._after(self._length(3), end)
 
     def _kill(self, part):
         part.background.kill()

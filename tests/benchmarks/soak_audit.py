@@ -7,6 +7,9 @@ import math
 import time
 from collections import defaultdict
 from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+from aiohttp import web
 
 from tests.support.provider import Provider, error, is_canary
 
@@ -43,7 +46,28 @@ class AuditedProvider(Provider):
         self.unrecordable = []  # when Redis or the scheduler was away
         self.forgettings = []  # when Redis lost what it held
         self._purchases = defaultdict(list)
-        self._closing = asyncio.Event()
+        self._closing, self._is_listening = asyncio.Event(), True
+
+    def refuse_connections(self):
+        """Stop listening, and drop each open connection when it is next used."""
+        self._is_listening = False
+        (site,) = self._runner.sites
+        asyncio.run_coroutine_threadsafe(site.stop(), self._loop).result()
+
+    def listen_again(self):
+        address = urlsplit(self.url)
+
+        async def listen():
+            await web.TCPSite(self._runner, address.hostname, address.port, backlog=4096).start()
+
+        asyncio.run_coroutine_threadsafe(listen(), self._loop).result()
+        self._is_listening = True
+
+    async def _handle(self, request):
+        if self._is_listening:
+            return await super()._handle(request)
+        request.transport.abort()
+        return web.Response()
 
     def _take(self, body):
         now, sender = time.monotonic(), self.requests.pop()["headers"]["authorization"]

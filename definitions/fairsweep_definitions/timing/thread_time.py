@@ -130,6 +130,11 @@ class TimedJob:
 _jobs: set[TimedJob] = set()
 
 
+def threads_on(stopwatch: Stopwatch) -> list[int]:
+    """The threads that are being timed on it."""
+    return [job.meter.ident for job in _jobs.copy() if job.stopwatch is stopwatch]
+
+
 def _correct(stopwatch: Stopwatch, laps: list[Lap]) -> None:
     """Threads that work side by side count as the one that had the most."""
     lap = max(laps)

@@ -8,6 +8,8 @@ from fairsweep.comparison.document import Change, Drift
 ArmPairs = Sequence[tuple[str, str]]
 
 _NAMED_FIELDS = ("type", "version", "threshold", "collapse", "rubric_hash")
+# The checks that 0.1 got wrong on some answers. Their versions stand, so that its baselines do.
+_CORRECTED_SINCE_0_1 = ("number", "exact", "contains", "regex")
 
 
 def find_drift(before: Baseline, after: Baseline) -> Drift:
@@ -66,6 +68,19 @@ def remarks(before: Baseline, after: Baseline, arms: ArmPairs) -> Iterator[str]:
     yield from _unpaired("second", after, {new for _, new in arms})
     if before.fairsweep_version != after.fairsweep_version:
         yield _changed("fairsweep", before.fairsweep_version, after.fairsweep_version) + "."
+        yield from _corrections(before, after)
+
+
+def _corrections(before: Baseline, after: Baseline) -> Iterator[str]:
+    if sum(run.fairsweep_version.startswith("0.1.") for run in (before, after)) != 1:
+        return
+    for name, old, new in _shared_checks(before, after):
+        if old.type == new.type and old.type in _CORRECTED_SINCE_0_1:
+            yield f"The check {name} changed: `{old.type}` was corrected after 0.1."
+    yield (
+        "Since 0.1, every check reads thinking tags, and transcripts that are not OpenAI chat,"
+        " differently. So a score can move with no change in the arm: save a new baseline."
+    )
 
 
 def _unpaired(which: str, run: Baseline, paired: set[str]) -> Iterator[str]:

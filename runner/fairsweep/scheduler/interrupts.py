@@ -3,8 +3,9 @@
 import signal
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
+from fairsweep.scheduler.last_resort import killed_if_deaf
 from fairsweep_workers.processes.terminal_loss import hang_up_would_kill
 
 
@@ -12,6 +13,7 @@ class Interrupts:
     def __init__(self) -> None:
         self.count = 0
         self.is_running = False
+        self._has_signals = False
 
     def request(self, *_: object) -> None:
         self.count += 1
@@ -25,6 +27,17 @@ class Interrupts:
             self.request()
 
     @contextmanager
+    def running(self, *, beside_users_code: bool) -> Iterator[None]:
+        """While a scheduler heeds the count. Users' code in its process can keep it from that."""
+        can_kill = self._has_signals and threading.current_thread() is threading.main_thread()
+        self.is_running = True
+        try:
+            with killed_if_deaf() if beside_users_code and can_kill else nullcontext():
+                yield
+        finally:
+            self.is_running = False
+
+    @contextmanager
     def on_signals(self) -> Iterator[None]:
         previous = {}
         if threading.current_thread() is threading.main_thread():
@@ -32,8 +45,10 @@ class Interrupts:
                 previous[number] = signal.signal(number, self.request)
             if hang_up_would_kill():
                 previous[signal.SIGHUP] = signal.signal(signal.SIGHUP, self._hang_up)
+        self._has_signals = bool(previous)
         try:
             yield
         finally:
+            self._has_signals = False
             for number, handler in previous.items():
                 signal.signal(number, handler)

@@ -82,11 +82,9 @@ async def schedule(
     async with _dispatcher(ledger, way, broker, observer, runner) as dispatcher:
         state.status, state.stop_cause, state.stop_detail = "running", None, ""
         ledger.set_state(state)
-        observer.interrupts.is_running = True
-        try:
+        is_shared = isinstance(dispatcher, LocalDispatcher) and ledger.plan.runs_users_code
+        with observer.interrupts.running(beside_users_code=is_shared):
             await Scheduler(ledger, state, dispatcher, observer.interrupts, observer.show).run(work)
-        finally:
-            observer.interrupts.is_running = False
     if ledger.open_epoch() is None:
         shutil.rmtree(ledger.folder / REDIS_FOLDER, ignore_errors=True)
 

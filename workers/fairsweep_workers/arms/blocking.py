@@ -1,4 +1,4 @@
-"""Finding the async agent that blocks the event loop, and taking the loop back from it."""
+"""Finding the async agent or check that blocks the event loop, and taking the loop back from it."""
 
 import asyncio
 import atexit
@@ -18,8 +18,8 @@ from typing import Any
 
 from fairsweep_definitions.threads import new_event_loop
 from fairsweep_definitions.timing.sampler import SAMPLE_S, sampler
-from fairsweep_definitions.timing.stopwatch import Stopwatch
-from fairsweep_definitions.timing.thread_time import Stopped, ThreadMeter, stop_thread
+from fairsweep_definitions.timing.stopwatch import Stopwatch, current_stopwatch
+from fairsweep_definitions.timing.thread_time import Lap, Stopped, ThreadMeter, stop_thread
 from fairsweep_workers.arms.blame import users_line
 from fairsweep_workers.coordinator.events import BLOCKING, Blocked
 from fairsweep_workers.gateway.channel import AgentChannel
@@ -77,11 +77,21 @@ class _Answer:
     must_stop: bool = False
 
 
+@dataclass(eq=False)
+class _Scoring:
+    """One task's checks. `overdue` is the stopwatch of a user's function that must stop."""
+
+    stopwatch: Stopwatch
+    timeout_s: float
+    overdue: Stopwatch | None = None
+
+
 _answer: ContextVar[_Answer | None] = ContextVar("answer", default=None)
+_scoring: ContextVar[_Scoring | None] = ContextVar("scoring", default=None)
 
 
 class LoopGuard:
-    """The watcher of one event loop, while async agents run on it."""
+    """The watcher of one event loop, while async agents or checks run on it."""
 
     def __init__(self) -> None:
         stopwatch = Stopwatch()
@@ -102,6 +112,18 @@ class LoopGuard:
     def watching(self, channel: AgentChannel, conduct: ArmConduct) -> Iterator[None]:
         """Blame this answer for whatever the current task, and those that it starts, hold up."""
         _answer.set(_Answer(channel, conduct))
+        with self._awake():
+            yield
+
+    @contextlib.contextmanager
+    def watching_checks(self, timeout_s: float) -> Iterator[None]:
+        """Stop a user's check, of the current task, that holds the loop for this long on end."""
+        _scoring.set(_Scoring(Stopwatch(), timeout_s))
+        with self._awake():
+            yield
+
+    @contextlib.contextmanager
+    def _awake(self) -> Iterator[None]:
         self._answers += 1
         if not self._is_awake:
             self._wake()
@@ -134,20 +156,29 @@ class LoopGuard:
         stack = _stack(self._meter.ident) if self._loop_clock.is_stalled else []
         callback: Any = stack[-1].f_locals.get("self") if stack else None
         answer = callback._context.get(_answer) if callback else None
-        is_here = answer and answer.channel.clock.stopwatch.loop_clock is self._loop_clock
-        if not (answer and is_here) or _is_ours(stack):
+        scoring = callback._context.get(_scoring) if callback else None
+        stopwatch = answer.channel.clock.stopwatch if answer else scoring and scoring.stopwatch
+        if not stopwatch or stopwatch.loop_clock is not self._loop_clock or _is_ours(stack):
             self._callback = None
-        elif callback is self._callback:
-            self._charge(answer, stack)
-        else:
+        elif callback is not self._callback:
             self._callback, self._held, self._samples = callback, 0.0, 0
             self._meter.lap()
+        elif answer:
+            self._charge(answer, stack)
+        elif scoring and (function := callback._context.get(current_stopwatch)):
+            self._held += self._lap_held(self._meter.lap())
+            if self._held >= scoring.timeout_s:
+                scoring.overdue = function
+                self._interrupt()
+
+    def _lap_held(self, lap: Lap) -> float:
+        self._samples += 1
+        return max(lap.own, SAMPLE_S) if self._samples > _ENOUGH_TURNS else lap.own
 
     def _charge(self, answer: _Answer, stack: list[FrameType]) -> None:
         channel, conduct, lap = answer.channel, answer.conduct, self._meter.lap()
         channel.clock.stopwatch.correction += lap.own - lap.counted
-        self._samples += 1
-        held = max(lap.own, SAMPLE_S) if self._samples > _ENOUGH_TURNS else lap.own
+        held = self._lap_held(lap)
         self._held += held
         # An import blocks only once, and one that is cut short may not work again.
         is_import = any(frame.f_code.co_filename.startswith("<frozen importlib") for frame in stack)
@@ -164,6 +195,9 @@ class LoopGuard:
             # At once, since the agent may make an answer or an error of being stopped.
             answer.channel.refusal = BLOCKING
             answer.channel.loop.call_soon_threadsafe(answer.channel.refuse, BLOCKING)
+        self._interrupt()
+
+    def _interrupt(self) -> None:
         if self._has_signal:
             signal.pthread_kill(self._meter.ident, _SIGNAL)
         elif (stack := _stack(self._meter.ident)) and stack[-1].f_locals["self"] is self._callback:
@@ -207,6 +241,8 @@ def _claim_signal() -> bool:
 
 
 def _on_signal(*_: object) -> None:
-    answer = _answer.get()
-    if answer and answer.must_stop and not _is_ours(_stack(threading.get_ident())):
+    answer, scoring, function = _answer.get(), _scoring.get(), current_stopwatch.get()
+    is_overdue = scoring and function and scoring.overdue is function
+    must_stop = answer.must_stop if answer else is_overdue
+    if must_stop and not _is_ours(_stack(threading.get_ident())):
         raise Stopped

@@ -17,6 +17,7 @@ from fairsweep_workers.arms.request import Request, Retry, as_data
 from fairsweep_workers.gateway.secrets import Secrets
 from fairsweep_workers.gateway.transport import TooLarge
 from fairsweep_workers.processes import orphans
+from fairsweep_workers.processes.stderr_readers import showing_stderr
 from fairsweep_workers.sandboxes.sandbox import Command
 from fairsweep_workers.workspaces.opened import OpenWorkspace
 
@@ -82,7 +83,10 @@ async def ask_command(
         assert isinstance(stdin, asyncio.WriteTransport)
         stdin.write(dumps(as_data(request)) + b"\n")
         stdin.close()
-        with timing_process(transport.get_pid(), current_stopwatch.get()):
+        with (
+            timing_process(transport.get_pid(), current_stopwatch.get()),
+            showing_stderr(lambda: process.stderr),
+        ):
             await process.ended.wait()
     finally:
         process.kill()

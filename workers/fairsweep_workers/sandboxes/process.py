@@ -12,6 +12,7 @@ from fairsweep_definitions.limits import MAX_REPLY_BYTES, MEGABYTE
 from fairsweep_definitions.timing.process_time import timing_process
 from fairsweep_definitions.timing.stopwatch import TimeLimit, current_stopwatch
 from fairsweep_workers.processes import orphans
+from fairsweep_workers.processes.stderr_readers import showing_stderr
 
 # One of these is written to stderr before the command runs. Without it, the sandbox is at fault.
 STARTED, NOT_FOUND = "fairsweep-started", "fairsweep-not-found"
@@ -68,7 +69,10 @@ class Process(asyncio.SubprocessProtocol):
         ]
 
     async def wait(self) -> None:
-        with timing_process(self.pid, current_stopwatch.get()):
+        with (
+            timing_process(self.pid, current_stopwatch.get()),
+            showing_stderr(lambda: self.output()[1]),
+        ):
             await self._exited.wait()
         with contextlib.suppress(TimeoutError):
             async with TimeLimit(_LAST_OUTPUT_S):

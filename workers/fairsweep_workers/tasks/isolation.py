@@ -11,9 +11,14 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
+from fairsweep_definitions.cases import Case
+from fairsweep_definitions.outcomes import Outcome
+from fairsweep_definitions.results import Result
 from fairsweep_definitions.timing.stopwatch import TimeLimit
+from fairsweep_workers.arms.blocking import LoopGuard
 from fairsweep_workers.coordinator.events import Answered, Assignment, Receipt, released
 from fairsweep_workers.coordinator.protocol import Coordinator, OldestSend, SendRequest
+from fairsweep_workers.gateway.admission import Caller
 from fairsweep_workers.gateway.channel import timed_out
 from fairsweep_workers.processes import orphans
 from fairsweep_workers.tasks import child
@@ -42,6 +47,7 @@ class IsolatingRunner(TaskRunner):
     ) -> None:
         super().__init__(loaded, coordinator, is_contended)
         self._moves_to_child = not in_script
+        self._runs_users_code = self.plan.runs_users_code
         self._places = asyncio.Semaphore(_CHILDREN_AT_ONCE)
         self._busy: set[_Child] = set()
         self._idle: dict[_Child, asyncio.TimerHandle] = {}
@@ -63,6 +69,12 @@ class IsolatingRunner(TaskRunner):
                 if await self._run_in_child(assignment):
                     return
         await super().run(assignment)
+
+    async def _score(self, case: Case, outcome: Outcome, caller: Caller) -> dict[str, Result]:
+        if not self._runs_users_code:
+            return await super()._score(case, outcome, caller)
+        with LoopGuard.running().watching_checks(self.plan.definition.limits.timeout_s):
+            return await super()._score(case, outcome, caller)
 
     async def _run_in_child(self, assignment: Assignment) -> bool:
         """Returns False if the task, or its scoring, is left to this process."""

@@ -9,6 +9,7 @@ from typing import Any
 
 from fairsweep_definitions.threads import in_thread
 from fairsweep_definitions.timing.stopwatch import TimeLimit, current_stopwatch
+from fairsweep_definitions.timing.thread_time import Stopped
 from fairsweep_definitions.user_code import load_function
 
 
@@ -39,6 +40,10 @@ class Functions:
                 raise
             # The function awaited something cancelled. Let through, this would end the whole task.
             raise RuntimeError("it raised CancelledError") from None
+        except Stopped:
+            raise TimeoutError(
+                f"it blocked the event loop for limits.timeout_s, {self._timeout_s:g} s"
+            ) from None
         except TimeoutError:
             if not deadline.expired:
                 raise
