@@ -8,6 +8,8 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any, Self
 
+import structlog
+
 from fairsweep.scheduler import preflight
 from fairsweep_definitions import __version__
 from fairsweep_definitions.cases import Case
@@ -23,7 +25,10 @@ from fairsweep_workers.coordinator.local import LocalCoordinator
 from fairsweep_workers.gateway.admission import Caller
 from fairsweep_workers.gateway.prices import to_nano
 from fairsweep_workers.gateway.providers import environment_judge, settle_model, unset_keys
+from fairsweep_workers.processes.logs import configure_logs
 from fairsweep_workers.tasks.runner import LoadedPlan, TaskRunner
+
+log = structlog.get_logger()
 
 _DEFAULT = "the judge"
 
@@ -40,6 +45,7 @@ class _LedgerlessCoordinator(LocalCoordinator):
         self.granted, self.final = sys.maxsize if budget_usd is None else to_nano(budget_usd), True
         self.cost = self.unpriced_calls = 0
         self.halt_detail = ""
+        self._announced_outage = 0.0
         self.endings: dict[str, Finished | Released] = {}
         self.on_ruling: Callable[[str, dict[str, Any]], None] = lambda *_: None
 
@@ -49,12 +55,19 @@ class _LedgerlessCoordinator(LocalCoordinator):
         if event["kind"] == "receipt":
             self.cost += event["cost"]
             self.unpriced_calls += event["unpriced"]
+            self._announce_outage(event["model"])
         elif event["kind"] == "halted":
             self.halt_detail = event["detail"]
         elif event["kind"] == "ruled":
             self.on_ruling(event["key"], event["ruling"])
         elif event["kind"] == "finished" or event["kind"] == "released":
             self.endings[event["task"]] = event
+
+    def _announce_outage(self, model: str) -> None:
+        health = self.health[model]
+        if health["down_since"] > self._announced_outage:
+            self._announced_outage = health["down_since"]
+            log.warning("waiting_for_a_model_that_is_down", model=model, error=health["message"])
 
     async def flush(self) -> None:
         """There is nothing to make durable."""
@@ -96,7 +109,7 @@ class Scorer(TaskRunner):
         """Answer from these rulings, where they hold the question."""
         assignment = self._assignment({})
         assignment["rulings"] = rulings
-        self.ask: Judge = super().judge(Caller(assignment))
+        self.ask: Judge = super().judge(Caller(assignment, patient=True))
 
     def judge(self, caller: Caller) -> Judge:
         return self.ask
@@ -150,6 +163,8 @@ async def standalone_judge(
     named = {check.judge for check in definition.checks.values()} if definition else set()
     models |= {other: settle_model(other, declared[other]) for other in declared if other in named}
     await _check(models, budget_usd)
+    if not structlog.is_configured():
+        configure_logs()
     scorer = Scorer(models, definition, budget_usd)
     try:
         yield scorer

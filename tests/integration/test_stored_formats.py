@@ -112,6 +112,8 @@ def test_a_stored_baseline_is_comparable_with_a_new_run(tmp_path):
         "compare", FORMAT_1 / "baseline.json", run.folder, "--fail-on-regression", cwd=tmp_path
     )
     assert compared.returncode == 0, compared.stdout
+    assert "The check correct changed" in compared.stdout
+    assert "The check sound changed" not in compared.stdout
 
 
 def test_answers_and_rulings_keep_the_identities_that_the_release_gave_them(tmp_path):

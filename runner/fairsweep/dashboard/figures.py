@@ -24,6 +24,7 @@ _WAITS = {
     "provider": "Waiting for the provider's reply",
     "agent": "Waiting for an agent or a check",
     "batch": "Waiting for the provider's batches",
+    "blocked": "Blocked by an agent or a check",
     "broker": "Waiting for Redis",
     "scheduler gone": "Its scheduler is silent",
 }

@@ -1,5 +1,6 @@
 """What tasks are likely to cost, learned as the run goes, and which the money left can finish."""
 
+import time
 from collections import Counter, defaultdict, deque
 from collections.abc import Collection, Mapping
 from typing import Protocol
@@ -15,6 +16,8 @@ _GUESSED_AGENT_CALLS = 10
 _RECENT_TASKS = 64
 # The share of the money left that may go into answers whose end nothing foretells.
 _EXPLORING_SHARE = 0.1
+# How long answers are held for others that have yet to send anything.
+_PATIENCE_S = 3.0
 
 
 class Underway(Protocol):
@@ -24,6 +27,7 @@ class Underway(Protocol):
     arm: str
     cost: int
     is_answering: bool
+    has_sent: bool
 
 
 class Forecast:
@@ -34,6 +38,7 @@ class Forecast:
         asks = {name: _guessed_reservations(plan, name) for name in plan.arms}
         self._guesses = {name: sum(amounts) for name, amounts in asks.items()}
         self._largest_ask = {name: max(amounts) for name, amounts in asks.items()}
+        self._unled_since: float | None = None
         self._cost: Counter[str] = Counter()
         self._finished: Counter[str] = Counter()
         self._recent: defaultdict[str, deque[int]] = defaultdict(
@@ -57,6 +62,22 @@ class Forecast:
                 expected += self._mean_cost(arm, left) * count
                 headroom = max(headroom, self._largest_ask[arm])
         return not expected or expected + headroom <= left
+
+    def to_hold(self, tasks: Collection[Underway], left: float) -> list[str]:
+        """Like `to_defer`, but never for long in favour of tasks that may not be running.
+
+        Those can be queued for a worker or a child process, behind the very answers that wait.
+        """
+        deferred = self.to_defer(tasks, left)
+        running = [task for task in tasks if task.has_sent]
+        if not deferred or {task.offer for task in running}.difference(deferred):
+            self._unled_since = None
+            return deferred
+        self._unled_since = self._unled_since or time.monotonic()
+        if time.monotonic() - self._unled_since < _PATIENCE_S:
+            return deferred
+        idle = {task.offer for task in tasks if running and not task.has_sent}
+        return [*self.to_defer(running, left), *idle.intersection(deferred)]
 
     def to_defer(self, tasks: Collection[Underway], left: float) -> list[str]:
         """The answers that must wait so that the others can finish. `tasks` are oldest first."""

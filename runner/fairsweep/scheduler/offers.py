@@ -60,6 +60,7 @@ class _Offer:
     buys_answer: bool
     is_answering: bool
     cost: int = 0
+    has_sent: bool = False
     accepted: set[str] = field(default_factory=set)
 
 
@@ -154,7 +155,7 @@ class Offers:
         if left == math.inf or is_spent:
             return
         if not self._forecast.is_ample(+self._by_arm, self._spent_on_open, left):
-            self.deferred = self._forecast.to_defer(self.open.values(), left)
+            self.deferred = self._forecast.to_hold(self.open.values(), left)
 
     def draw(self, window: int) -> list[Assignment]:
         """The next tasks to offer. Those of a case that has started come before any new case."""
@@ -329,6 +330,7 @@ class Offers:
             self._review_waste(receipt["task"])
             return
         offer.cost += receipt["cost"] + receipt["unconfirmed"]
+        offer.has_sent = True
         self._spent_on_open += receipt["cost"] + receipt["unconfirmed"]
         if "report" in receipt:
             self._forecast.note_reservation(offer.arm, receipt["report"]["reserved"])

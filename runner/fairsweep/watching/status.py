@@ -1,18 +1,20 @@
 """The status document: how far a run is, what it will cost, and why it is slow."""
 
+import os
 import time
 from collections import Counter
 from pathlib import Path
 from typing import Any
 
 from fairsweep.ledger.batches import batch_statuses
-from fairsweep.ledger.lock import lock_holder
+from fairsweep.ledger.lock import Holder, lock_holder
 from fairsweep.ledger.projection import cost_to_finish
 from fairsweep.ledger.reader import Ledger
 from fairsweep.watching.verdicts import stored_verdict
 from fairsweep_definitions.encoding import loads
 from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.stop_causes import StopCause
+from fairsweep_definitions.timing.thread_time import state_of
 from fairsweep_workers.coordinator.broker import RUNS_KEY, Broker, run_key
 from fairsweep_workers.coordinator.events import NANO, PROBE
 
@@ -116,12 +118,23 @@ def status_of(ledger: Ledger) -> dict[str, Any]:
             detail = "Its scheduler is starting."
             return status | _waiting(STARTING, detail, holder.since)
     if (silence := time.time() - status["updated_at"]) > _SILENT_SECONDS:
+        is_in_process = state.broker is None and state.workers is None
+        if is_in_process and ledger.plan.runs_users_code and _is_awake(holder):
+            detail = f"An agent's or a check's code has held its process for {silence:,.0f} s."
+            return status | _waiting("blocked", detail, status["updated_at"])
         detail = f"It has been silent for {silence:,.0f} s: it is suspended or hung."
         return status | _waiting("scheduler gone", detail, status["updated_at"])
     is_open_ended = status["outages"] or any(not row["ended_at"] for row in status["batches"])
     if live.get("seconds_left") is not None and not is_open_ended:
         status["projected_finish"] = time.time() + live["seconds_left"]
     return status
+
+
+def _is_awake(holder: Holder | None) -> bool:
+    """Whether it is known to be running or asleep, as against suspended or waiting for a disk."""
+    if holder is None or holder.host != os.uname().nodename:
+        return False
+    return state_of(Path(f"/proc/{holder.pid}"))[:1] in (["R"], ["S"])
 
 
 def _waiting(cause: str, detail: str, since: float) -> dict[str, Any]:

@@ -19,7 +19,7 @@ from fairsweep_workers.arms.conversation import Agent, Conversation, converse
 from fairsweep_workers.arms.request import Request, Retry
 from fairsweep_workers.arms.service import RetryLater
 from fairsweep_workers.arms.simulated_user import ask_user
-from fairsweep_workers.arms.supervision import latency_ms, supervised
+from fairsweep_workers.arms.supervision import DETAILS_LENGTH, latency_ms, supervised
 from fairsweep_workers.coordinator.events import Receipt
 from fairsweep_workers.coordinator.protocol import SendRequest
 from fairsweep_workers.gateway.admission import Caller
@@ -32,7 +32,6 @@ from fairsweep_workers.workspaces.opened import OpenWorkspace
 
 _REPORTED = "reported"
 _MESSAGE_LENGTH = 2000
-_DETAILS_LENGTH = 16_000
 _LONGEST_SERVICE_WAIT_S = 60.0
 
 
@@ -153,7 +152,7 @@ class PaidAnswer:
                 was_moved="moved" in self._caller.assignment,
             )
             message, details = self._gateway.secrets.hide_in_data([message, details_of(error)])
-            channel.fail(kind, message[:_MESSAGE_LENGTH], details[-_DETAILS_LENGTH:].strip())
+            channel.fail(kind, message[:_MESSAGE_LENGTH], details[-DETAILS_LENGTH:].strip())
         return None
 
     async def _pledge(self) -> Receipt | None:

@@ -7,8 +7,12 @@ from typing import Any
 
 from fairsweep_definitions.timing.stopwatch import current_stopwatch
 from fairsweep_workers.arms.conversation import Conversation
+from fairsweep_workers.arms.whereabouts import whereabouts
 from fairsweep_workers.coordinator.events import STARVED
 from fairsweep_workers.gateway.channel import AgentChannel
+from fairsweep_workers.processes.stderr_readers import Reader, stderr_readers
+
+DETAILS_LENGTH = 16_000
 
 _LOOK_AGAIN_S = 0.05
 # An agent is not waited for once it has queued for a processor this many time-outs, and seconds.
@@ -23,6 +27,8 @@ async def supervised(
     """Wait for the agent until its time is up or its channel closes, and not for it to notice."""
     stopwatch, context = channel.clock.stopwatch, copy_context()
     context.run(current_stopwatch.set, stopwatch)
+    readers: list[Reader] = []
+    context.run(stderr_readers.set, readers)
     task = asyncio.create_task(guarded, context=context)
     endings: list[asyncio.Future[Any]] = [task, channel.closed]
     try:
@@ -34,6 +40,10 @@ async def supervised(
                 channel.time_out()
             elif not task.done():
                 _give_up_if_starved(channel)
+        if channel.failure and channel.failure.kind == "timeout":
+            found = channel.gateway.secrets.hide_in_data(whereabouts(task, stopwatch, readers))
+            details = found[-DETAILS_LENGTH:]
+            channel.failure = channel.failure.model_copy(update={"details": details})
     finally:
         finished = task.done()
         stopwatch.abandoned = not finished

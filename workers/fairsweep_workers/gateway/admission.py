@@ -45,6 +45,7 @@ class Caller:
     continuing: bool = False
     pledged: bool = False
     abandoned: bool = False
+    patient: bool = False  # it waits out an outage, though no scheduler can park it
     wasted: list[str] = field(default_factory=list)
     # For each use of a model, the latest call that got an error which nobody recognises, and when.
     rejected: dict[str, tuple[Call, float]] = field(default_factory=dict)
@@ -54,8 +55,12 @@ class Caller:
 
     @property
     def in_run(self) -> bool:
-        """Whether a scheduler can keep the task pending. Without one, no outage is waited out."""
+        """Whether a scheduler can keep the task pending."""
         return "accepted" in self.assignment
+
+    @property
+    def waits_out_outages(self) -> bool:
+        return self.patient or self.in_run
 
     @property
     def has_invested(self) -> bool:
@@ -173,7 +178,7 @@ class Admission:
                 f" for {decision.seconds:,.0f} s more."
             )
             raise self.halt(caller, StopCause.OUTAGE, detail)
-        is_down = decision.cause == "down" and not caller.has_invested
+        is_down = decision.cause == "down" and not (caller.has_invested or caller.patient)
         if is_down and (self._has_other_models or self._is_contended()):
             raise Interrupted(DOWN + model)
         if waited_s > _PATIENCE_S and not ask.continuing and self._is_contended():

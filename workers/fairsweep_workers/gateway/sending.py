@@ -150,16 +150,17 @@ class Sender:
         await self._share_pace(sent, 0 if waits_alone else block_s)
         if health["down_since"]:
             return False
-        if reply.fault == "throttle" or (reply.status == "overloaded" and self._caller.in_run):
+        is_patient = self._caller.waits_out_outages
+        if reply.fault == "throttle" or (reply.status == "overloaded" and is_patient):
             self._refusals += 1
             if self._is_out_of_patience():
-                if others_just_passed or not self._caller.in_run:
+                if others_just_passed or not is_patient:
                     return True
                 await self._fails_alone()
         else:
             self._failures += 1
             if self._failures >= self._limits.attempts:
-                return not self._caller.in_run or await self._fails_alone()
+                return not is_patient or await self._fails_alone()
         pause_s = 0 if reply.fault == "throttle" else back_off(tries + 1)
         await self._pause(max(pause_s, block_s if waits_alone else 0))
         return False
@@ -247,7 +248,7 @@ class Sender:
 
     def _report(self, sent: _Sent, receipt: Receipt) -> Report:
         reply, reserved = sent.reply, sent.ask.reservation["unconfirmed"]
-        has_failed = reply.fault == "outage" and self._caller.in_run
+        has_failed = reply.fault == "outage" and self._caller.waits_out_outages
         is_silent = reply.fault in _UNANSWERED
         overran = receipt["cost"] > reserved and self._limits.budget_usd is not None
         return Report(
