@@ -88,6 +88,12 @@ def _while_running(status: Mapping[str, Any]) -> Iterator[Advice]:
         yield from (Advice(text, _command(status, "pause")), _cancel_batches(status))
     elif cause == "scheduler gone":
         yield from _silent_scheduler(status)
+    elif cause == "blocked":
+        yield Advice(
+            "If it lasts past limits.timeout_s, end it and resume. The tasks under way are then"
+            " suspects, and after a second time they run apart.",
+            _kill_and_resume(status),
+        )
     elif cause == "broker":
         text = "It goes on by itself when Redis is back and has room. To check Redis:"
         yield Advice(text, _command(status, "doctor"))
@@ -126,8 +132,12 @@ def _silent_scheduler(status: Mapping[str, Any]) -> Iterator[Advice]:
     )
     yield Advice(
         "If it stays silent, end it and resume. Calls in flight may be bought again.",
-        f"kill -KILL {pid} && sleep 2 && {_command(status, 'resume')}",
+        _kill_and_resume(status),
     )
+
+
+def _kill_and_resume(status: Mapping[str, Any]) -> str:
+    return f"kill -KILL {status['launch']['pid']} && sleep 2 && {_command(status, 'resume')}"
 
 
 def _when_stopped(status: Mapping[str, Any]) -> Iterator[Advice]:
