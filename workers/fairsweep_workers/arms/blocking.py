@@ -157,6 +157,7 @@ class LoopGuard:
         callback: Any = stack[-1].f_locals.get("self") if stack else None
         answer = callback._context.get(_answer) if callback else None
         scoring = callback._context.get(_scoring) if callback else None
+        function = callback._context.get(current_stopwatch) if callback else None
         stopwatch = answer.channel.clock.stopwatch if answer else scoring and scoring.stopwatch
         if not stopwatch or stopwatch.loop_clock is not self._loop_clock or _is_ours(stack):
             self._callback = None
@@ -165,7 +166,7 @@ class LoopGuard:
             self._meter.lap()
         elif answer:
             self._charge(answer, stack)
-        elif scoring and (function := callback._context.get(current_stopwatch)):
+        elif scoring and function:
             self._held += self._lap_held(self._meter.lap())
             if self._held >= scoring.timeout_s:
                 scoring.overdue = function
