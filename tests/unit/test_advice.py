@@ -64,6 +64,15 @@ def test_every_cause_has_commands_that_the_command_line_takes(state):
         )
 
 
+def test_a_blocked_run_is_offered_a_kill_since_it_cannot_hear_a_pause():
+    blocked = status(status="running", waiting_on="blocked")
+    blocked["launch"]["pid"] = 4321
+    (step,) = advise(blocked)
+
+    kill, *_, resume = step.command.split(" && ")
+    assert (kill, parsed(resume)[0]) == ("kill -KILL 4321", "resume")
+
+
 def test_running_again_keeps_the_subset_and_the_budget_so_that_it_buys_no_more():
     name, given = parsed(advise(status(stop_cause=StopCause.BAD_MODEL))[0].command)
 

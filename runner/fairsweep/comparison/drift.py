@@ -9,7 +9,7 @@ ArmPairs = Sequence[tuple[str, str]]
 
 _NAMED_FIELDS = ("type", "version", "threshold", "collapse", "rubric_hash")
 # The checks that 0.1 got wrong on some answers. Their versions stand, so that its baselines do.
-_CORRECTED_SINCE_0_1 = ("number", "exact", "contains", "regex")
+_CORRECTED_SINCE_0_1 = ("number", "exact", "contains", "regex", "f1_score", "tools")
 
 
 def find_drift(before: Baseline, after: Baseline) -> Drift:
