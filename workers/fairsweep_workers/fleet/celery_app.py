@@ -1,11 +1,14 @@
 """The Celery app. It only delivers: a message holds three ids, and the ledger knows the rest."""
 
+import logging
 import ssl
 import threading
 from collections.abc import Callable
+from typing import Any
 
-from celery import Celery
-from kombu import Queue
+from celery import Celery, Task
+from celery.exceptions import InvalidTaskError
+from kombu import Message, Queue
 
 from fairsweep_workers.coordinator.broker import Broker, run_key
 
@@ -54,11 +57,25 @@ def make_app(broker: Broker) -> Celery:
     return app
 
 
+def _call_directly(task: Task, app: Celery, consumer: object) -> Callable[..., None]:
+    """A Celery strategy with no request or trace: they serve results, retries and signals."""
+
+    def handle(message: Message, body: object, acknowledge: Callable[..., None], *rest: Any) -> None:
+        match message.payload:
+            case [[str(run), str(key), str(offer)], *_]:
+                acknowledge(logging.getLogger("celery"), ())
+                task.run(run, key, offer)
+            case _:
+                raise InvalidTaskError("a message must hold three ids")
+
+    return handle
+
+
 class Consumer:
     """The Celery worker, on its own thread. It hands each message to the event loop.
 
-    Celery's pools cannot renew a lease or end a task, and a thread for each task is slow. So the
-    solo pool passes a message on at once, and takes no other until the process has room for it.
+    Celery's pools cannot renew a lease or end a task, and a thread for each task is slow. So it
+    passes a message on at once, and takes no other until the process has room for it.
     """
 
     def __init__(
@@ -74,7 +91,7 @@ class Consumer:
             start(run, task, offer)
             self._spare.acquire()
 
-        app.task(name=TASK_NAME)(deliver)
+        app.task(name=TASK_NAME, Strategy=staticmethod(_call_directly))(deliver)
         self._worker = app.WorkController(
             hostname=name,
             pool="solo",
