@@ -71,13 +71,13 @@ class RedisCoordinator:
             return Decision("refuse", "lease")
         if receipt["epoch"] not in self.senders:
             self.senders[receipt["epoch"]] = uuid.uuid4().hex
-        reply = await self.scripts.run(
-            "admit",
-            *(receipt["offer"], receipt["id"], receipt["unconfirmed"], dumps(receipt)),
-            *(receipt["model"], ask.limiter, self.senders[receipt["epoch"]]),
-            *(ask.request_s, ask.token_s, ask.behind, ask.margin, ask.probe),
-            *map(int, (ask.peek, ask.continuing, ask.pledged, ask.is_deferrable)),
+        terms = (
+            *(receipt["offer"], receipt["id"], receipt["unconfirmed"], receipt["model"]),
+            *(ask.limiter, self.senders[receipt["epoch"]]),
+            *(ask.request_s, ask.token_s, ask.behind, ask.margin),
+            *(bool(ask.probe), ask.peek, ask.continuing, ask.pledged, ask.is_deferrable),
         )
+        reply = await self.scripts.run("admit", dumps(receipt), dumps(terms))
         if reply is None:
             return Decision("refuse", StopCause.BROKER_ERROR)
         action, cause, seconds, now, health = reply

@@ -71,8 +71,11 @@ class ScriptPipeline:
 
     def __init__(self, client: redis.asyncio.Redis, run_id: str) -> None:
         self._client, self._run_id = client, run_id
-        self._hashes = {
-            name: hashlib.sha1(script(name).encode()).hexdigest() for name in _WORKERS_SCRIPTS
+        # As bytes, which the client takes far more quickly than text or numbers.
+        key = run_key(run_id).encode()
+        self._heads = {
+            name: (hashlib.sha1(script(name).encode()).hexdigest().encode(), b"1", key)
+            for name in _WORKERS_SCRIPTS
         }
         self._waiting: dict[asyncio.Future[Any], tuple[Any, ...]] = {}
         self._sending: asyncio.Task[None] | None = None
@@ -80,7 +83,7 @@ class ScriptPipeline:
 
     def run(self, name: str, *arguments: Any) -> asyncio.Future[Any]:
         reply = asyncio.get_running_loop().create_future()
-        self._waiting[reply] = (self._hashes[name], 1, run_key(self._run_id), *arguments)
+        self._waiting[reply] = (*self._heads[name], *arguments)
         if self._sending is None:
             self._sending = asyncio.create_task(self._send_all())
         return reply

@@ -60,7 +60,9 @@ def make_app(broker: Broker) -> Celery:
 def _call_directly(task: Task, app: Celery, consumer: object) -> Callable[..., None]:
     """A Celery strategy with no request or trace: they serve results, retries and signals."""
 
-    def handle(message: Message, body: object, acknowledge: Callable[..., None], *rest: Any) -> None:
+    def handle(
+        message: Message, body: object, acknowledge: Callable[..., None], *rest: Any
+    ) -> None:
         match message.payload:
             case [[str(run), str(key), str(offer)], *_]:
                 acknowledge(logging.getLogger("celery"), ())

@@ -1,10 +1,9 @@
 -- Decide on one send: take a rate slot and reserve its money, or do neither. It mirrors local.py.
 
-local offer, id, amount, reservation, model, limiter_name, sender = unpack(ARGV, 1, 7)
-local request_s, token_s, behind = tonumber(ARGV[8]), tonumber(ARGV[9]), tonumber(ARGV[10])
-local margin, is_probe, peek = tonumber(ARGV[11]), ARGV[12] ~= '', ARGV[13] == '1'
-local continuing, pledged, deferrable = ARGV[14] == '1', ARGV[15] == '1', ARGV[16] == '1'
-amount = tonumber(amount)
+-- The terms come as one JSON list, since each argument costs the client dearly.
+local reservation = ARGV[1]
+local offer, id, amount, model, limiter_name, sender, request_s, token_s, behind, margin,
+  is_probe, peek, continuing, pledged, deferrable = unpack(cjson.decode(ARGV[2]))
 
 local health_text = read_health(model)
 local function decide(action, cause, seconds)
