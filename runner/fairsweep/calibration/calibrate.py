@@ -78,7 +78,7 @@ def calibrate(
         cost_usd=None if None in costs else sum(filter(None, costs)),
         judges=judges,
         pairs=[pair_figures(*pair) for pair in combinations(verdict_sets, 2)],
-        warnings=labels.lone_labels(rows) + labels.exported_without_gold(rows),
+        warnings=labels.lone_labels(rows) + labels.exported_without_context(rows),
     )
     return calibration, verdict_sets
 

@@ -161,14 +161,15 @@ def lone_labels(rows: Sequence[Labelled]) -> list[str]:
     ][:_MOST_LISTED]
 
 
-def exported_without_gold(rows: Sequence[Labelled]) -> list[str]:
-    """A warning. An export has no column for most of a case, so a judge would be shown less."""
+def exported_without_context(rows: Sequence[Labelled]) -> list[str]:
+    """A warning. An export has no column for parts of a case, so a judge would be shown less."""
     names = {loose(name) for row in rows for name in row.cells}
-    if "expected" in names or not names >= _EXPORTED:
+    if "context" in names or not names >= _EXPORTED:
         return []
+    absent = [f"`{field}`" for field in ("expected", "context", "history") if field not in names]
     return [
-        "These rows come from `fairsweep export`, which leaves out each case's `expected`,"
-        " `context` and `criteria`. To keep them, label with `fairsweep label RUN`, and then run"
+        f"These rows come from `fairsweep export`, and lack each case's {' and '.join(absent)}."
+        " To keep the whole case, label with `fairsweep label RUN`, and then run"
         " `fairsweep calibrate RUN`."
     ]
 

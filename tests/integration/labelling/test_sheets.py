@@ -164,7 +164,7 @@ def test_calibrate_keeps_the_gold_of_a_file_or_says_that_it_is_gone(sweep, provi
     fairsweep("export", "run", "-o", "all.csv", cwd=sweep.folder)
     write_rows(sweep.sheet, labelled(read_rows(sweep.folder / "all.csv")))
     (warning,) = calibrate(Choices(file=sweep.sheet, definition=definition))[0].warnings
-    assert "leaves out each case's `expected`" in warning
+    assert "lack each case's `context` and `history`." in warning
 
 
 def test_calibrate_tries_an_edited_part_on_the_labels_of_a_run(sweep, provider):
