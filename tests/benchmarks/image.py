@@ -16,7 +16,7 @@ from tests.support.processes import RedisServer
 from tests.support.workspaces import command_check, define, reps, said, shell
 
 ROOT = Path(__file__).parents[2]
-BASE, IMAGE = "docker.io/library/python:3.11-slim", "localhost/fairsweep"
+BASE, IMAGE = "python:3.11-slim", "localhost/fairsweep"
 PACKAGES = "python3,python3-venv,python-is-python3,ca-certificates,netbase,tzdata,passwd"
 AS_DEPLOYED = ("--cap-drop=ALL", "--security-opt=no-new-privileges")
 # What docs/workspaces.md says that bubblewrap needs within a container.
