@@ -26,27 +26,39 @@ SettleUnconfirmed = Annotated[
 ]
 Workers = Annotated[
     int | None,
-    typer.Option(min=1, help="Start this many local workers, and a private Redis if need be."),
+    typer.Option(
+        min=1, metavar="N", help="Start this many local workers, and a private Redis if need be."
+    ),
 ]
 RedoChanged = Annotated[
     bool, typer.Option("--redo-changed", help="Buy again the answers that a change outdates.")
 ]
 KeepAnswers = Annotated[
-    bool, typer.Option("--keep-answers", help="Keep them instead. The run records this.")
+    bool, typer.Option("--keep-answers", help="Keep the answers that a change outdates.")
 ]
 RetryErrors = Annotated[
     bool,
     typer.Option("--retry-errors", help="Try errored tasks again, from the stage that failed."),
 ]
 KeepGoing = Annotated[
-    bool, typer.Option("--keep-going", help="Send live tasks even if a control does not trip.")
+    bool, typer.Option("--keep-going", help="Go on even if a control shows a broken check.")
 ]
 Detach = Annotated[bool, typer.Option("--detach", help="Go on in the background, and return.")]
-Only = Annotated[list[str] | None, typer.Option(metavar="ARM", help="Run only these arms.")]
-Tags = Annotated[list[str] | None, typer.Option(help="Run only the cases with one of these tags.")]
-Limit = Annotated[int | None, typer.Option(help="Run only a seeded sample of this many cases.")]
-Reps = Annotated[int | None, typer.Option(help="Use this many reps.")]
+Only = Annotated[
+    list[str] | None, typer.Option(metavar="ARM", help="Run only this arm. Can be repeated.")
+]
+Tags = Annotated[
+    list[str] | None,
+    typer.Option(metavar="TAG", help="Run only the cases with this tag. Can be repeated."),
+]
+Limit = Annotated[
+    int | None, typer.Option(metavar="N", help="Run only a seeded sample of this many cases.")
+]
+Reps = Annotated[int | None, typer.Option(metavar="N", help="Use this many reps.")]
 BudgetTier = Annotated[
     str | None,
-    typer.Option(help="Drop presets' parts above this tier: trivial, low, medium, high or all."),
+    typer.Option(
+        metavar="TIER",
+        help="Drop presets' parts above this tier: trivial, low, medium, high or all.",
+    ),
 ]

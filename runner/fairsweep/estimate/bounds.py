@@ -158,6 +158,6 @@ def _notes(plan: Plan) -> Iterator[str]:
         elif arm.kind in ("python", "command") and arm.settings.model:
             yield (
                 f"Arm {name} makes its own calls. The range takes 1 to"
-                f" {plan.definition.limits.max_calls} (max_calls) the size of the case; longer"
-                " prompts cost more, and a pilot measures them."
+                f" {plan.definition.limits.max_calls} (max_calls), each as long as the case;"
+                " longer prompts cost more, and a pilot measures them."
             )

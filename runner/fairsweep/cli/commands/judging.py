@@ -49,7 +49,8 @@ def grade(
     response_file: Annotated[File, typer.Option(help="Its answer, in a file.")] = None,
     reference_file: Annotated[File, typer.Option(help="The expected answer.")] = None,
     context_file: Annotated[
-        list[Path] | None, typer.Option(help="A passage that it had. Can be repeated.")
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="A passage that it had. Can be repeated."),
     ] = None,
     system_file: Annotated[File, typer.Option(help="Its system prompt.")] = None,
     case_file: Annotated[
@@ -62,14 +63,17 @@ def grade(
         File, typer.Option(help="For judge-quality: rows of labels, verdicts and scores.")
     ] = None,
     settings: Annotated[
-        list[str] | None, typer.Option("--set", help="An option, as KEY=VALUE. Can be repeated.")
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="An option of the check. Can be repeated."),
     ] = None,
     definition: Annotated[
         File, typer.Option(help="Use this definition's rubrics, composites and models.")
     ] = None,
     judge: Annotated[Text, typer.Option("--judge", "--model", help="The model to ask.")] = None,
-    base_url: Annotated[Text, typer.Option(help="The judge's endpoint.")] = None,
-    budget: Annotated[float | None, typer.Option(min=0, help="The most to spend, in USD.")] = None,
+    base_url: Annotated[Text, typer.Option(metavar="URL", help="The judge's endpoint.")] = None,
+    budget: Annotated[
+        float | None, typer.Option(min=0, metavar="USD", help="The most to spend.")
+    ] = None,
     budget_tier: Annotated[Tier, typer.Option(help="Drop the parts above this tier.")] = Tier.ALL,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
@@ -112,20 +116,34 @@ def calibrate(
         Path | None,
         typer.Argument(help="A labelled run or file. Default: the shipped, model-labelled set."),
     ] = None,
-    check: Annotated[Names, typer.Option(help="A check or preset. Can be repeated.")] = None,
+    check: Annotated[
+        Names, typer.Option(metavar="KEY", help="A check or preset. Can be repeated.")
+    ] = None,
     definition: Annotated[
         Path | None, typer.Option(help="Use this definition's checks, rubrics and models.")
     ] = None,
     judge: Annotated[
-        Names, typer.Option("--judge", "--model", help="A model to ask. Repeat it to compare.")
+        Names,
+        typer.Option(
+            "--judge", "--model", metavar="NAME", help="A model to ask. Repeat it to compare."
+        ),
     ] = None,
-    base_url: Annotated[str | None, typer.Option(help="The judge's endpoint.")] = None,
+    base_url: Annotated[
+        str | None, typer.Option(metavar="URL", help="The judge's endpoint.")
+    ] = None,
     verdicts: Annotated[
         Names,
-        typer.Option(help="A column of recorded verdicts. Default: those named judge or verdict."),
+        typer.Option(
+            metavar="COLUMN",
+            help="A column of recorded verdicts. Default: those named judge or verdict.",
+        ),
     ] = None,
-    label: Annotated[str | None, typer.Option(help="The column of labels.")] = None,
-    budget: Annotated[float | None, typer.Option(min=0, help="The most to spend, in USD.")] = None,
+    label: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="The column of labels.")
+    ] = None,
+    budget: Annotated[
+        float | None, typer.Option(min=0, metavar="USD", help="The most to spend.")
+    ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
 ) -> None:
     """Measure a judge against labelled answers. Exits 9 if it falls short."""

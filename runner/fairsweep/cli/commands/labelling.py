@@ -17,16 +17,18 @@ command = app.command(rich_help_panel="Checks and judges")
 def label(
     run: flags.RunName,
     check: Annotated[
-        str | None, typer.Option(help="The check. Default: the only judged one.")
+        str | None, typer.Option(metavar="NAME", help="The check. Default: the only judged one.")
     ] = None,
     draw: Annotated[
         int | None, typer.Option(metavar="N", help="Draw this many unlabelled answers at random.")
     ] = None,
     arm: Annotated[
-        list[str] | None, typer.Option(help="Draw only from this arm. Can be repeated.")
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Draw only from this arm. Can be repeated."),
     ] = None,
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="The sheet to write, in place of stdout.")
+        Path | None,
+        typer.Option("--output", "-o", help="The CSV sheet to write, in place of stdout."),
     ] = None,
     sheet: Annotated[
         Path | None, typer.Option("--import", help="Read the labels of this sheet.")

@@ -31,7 +31,7 @@ _MOST_SHOWN = 1000
 @command
 def init(
     folder: Annotated[Path, typer.Argument(help="Where to write it.")] = Path(),
-    example: Annotated[str, typer.Option(help=_EXAMPLE)] = "help-centre",
+    example: Annotated[str, typer.Option(metavar="NAME", help=_EXAMPLE)] = "help-centre",
 ) -> None:
     """Write an example benchmark into a folder. No file is ever overwritten."""
     from fairsweep_definitions.examples import DEFINITION_FILE, copy_example
@@ -89,7 +89,7 @@ def _print_table(title: str, values: dict[str, Any]) -> None:
 
 @command
 def schema(
-    result: Annotated[bool, typer.Option("--result", help="That of the result document.")] = False,
+    result: Annotated[bool, typer.Option("--result", help="Print that of a result.")] = False,
 ) -> None:
     """Print the JSON Schema of a definition."""
     if result:
@@ -106,7 +106,8 @@ def schema(
 def estimate(
     definition: flags.DefinitionFile,
     pilot: Annotated[
-        int | None, typer.Option(min=1, help="Really run this many cases, and project from them.")
+        int | None,
+        typer.Option(min=1, metavar="N", help="Really run this many cases, and project from them."),
     ] = None,
     out: Annotated[
         Path | None, typer.Option(help="The pilot's folder. `run --out` on it reuses the answers.")
@@ -173,7 +174,7 @@ def doctor(
     broker: flags.BrokerUrl = None,
     as_json: flags.AsJson = False,
 ) -> None:
-    """Check providers, the broker, workers and a run's folder. It costs nothing."""
+    """Check providers, the sandbox, the broker and a run's folder. It costs nothing."""
     import asyncio
 
     from fairsweep.doctor import examine
@@ -191,9 +192,11 @@ def doctor(
 def import_traces(
     files: Annotated[list[Path], typer.Argument(help="OTLP JSON files, gzipped or not.")],
     output: Annotated[Path, typer.Option("--output", "-o", help="The folder to write.")],
-    sample: Annotated[float, typer.Option(min=0, max=1, help="The share of traces to keep.")] = 1,
+    sample: Annotated[
+        float, typer.Option(min=0, max=1, metavar="SHARE", help="The share of traces to keep.")
+    ] = 1,
     partial: Annotated[
-        bool, typer.Option("--partial", help="Also take traces whose first span is absent.")
+        bool, typer.Option("--partial", help="Also take traces that lack a parent span.")
     ] = False,
 ) -> None:
     """Turn OpenTelemetry traces into cases.jsonl and answers.jsonl."""

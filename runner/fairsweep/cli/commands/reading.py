@@ -41,8 +41,10 @@ def report(
 def show(
     run: flags.RunName,
     case: Annotated[str, typer.Argument(help="The case's id.")],
-    arm: Annotated[list[str] | None, typer.Option(help="Only this arm. Can be repeated.")] = None,
-    rep: Annotated[int | None, typer.Option(min=1, help="Only this rep.")] = None,
+    arm: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Only this arm. Can be repeated.")
+    ] = None,
+    rep: Annotated[int | None, typer.Option(min=1, metavar="N", help="Only this rep.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the case as JSON.")] = False,
 ) -> None:
     """Show a case with every arm's answers, tool calls, results and model calls."""

@@ -179,8 +179,12 @@ def _stop(run: str, cause: StopCause, broker: str | None) -> None:
 @command
 def worker(
     broker: flags.BrokerUrl = None,
-    concurrency: Annotated[int, typer.Option(min=1, help="Tasks in flight in each process.")] = 32,
-    processes: Annotated[int, typer.Option(min=1, help="Use one for each core.")] = 1,
+    concurrency: Annotated[
+        int, typer.Option(min=1, metavar="N", help="Tasks in flight in each process.")
+    ] = 32,
+    processes: Annotated[
+        int, typer.Option(min=1, metavar="N", help="Worker processes: one for each core.")
+    ] = 1,
     app_dir: Annotated[
         Path, typer.Option(exists=True, file_okay=False, help="Where the agents' code is.")
     ] = Path(),

@@ -67,9 +67,14 @@ def dashboard(
     run: Annotated[
         str | None, typer.Argument(help="The run's folder or id. Default: every run.")
     ] = None,
-    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8765,
+    port: Annotated[
+        int, typer.Option(min=0, max=65535, metavar="N", help="0 takes any free port.")
+    ] = 8765,
     host: Annotated[
-        str, typer.Option(help="The address to listen on. Any but loopback needs a token.")
+        str,
+        typer.Option(
+            metavar="ADDRESS", help="The address to listen on. Any but loopback needs a token."
+        ),
     ] = "127.0.0.1",
     allow_host: Annotated[
         list[str] | None,
