@@ -5,9 +5,14 @@ import signal
 import pytest
 
 import fairsweep
+from fairsweep.api import run_to_end
+from fairsweep.scheduler.launch import Options, launch
+from fairsweep.scheduler.session import Observer
+from fairsweep_definitions.planning.prepare import prepare
+from fairsweep_workers.tasks import isolation
 from tests.support.cli import sums, wait_until, write_definition
 from tests.support.stored_format import query
-from tests.support.sweeps import EXACT, NO_FLOOR, RUN, status
+from tests.support.sweeps import EXACT, NO_FLOOR, RUN, all_done, status, write_sweep
 
 CODE = """
 import asyncio, ctypes, time
@@ -78,3 +83,33 @@ def test_an_agent_that_times_out_leaves_its_stack_or_its_stderr(tmp_path, worksp
     assert left["program"] == "step 3"
     assert "# on a thread" in left["sleeping"]
     assert "await deeper()" in left["waiting"] and "# on the loop" in left["waiting"]
+
+
+BLOCKS_BETWEEN_CALLS = """
+import asyncio, threading, time
+
+asked = []
+
+async def answer(request):
+    async def ask(said):
+        chat = {"model": request.model, "messages": [{"role": "user", "content": said}]}
+        return (await request.openai.chat.completions.create(**chat)).choices[0].message.content
+
+    asked.append(await ask(request.input + " Think." * 1700))
+    if threading.current_thread() is threading.main_thread():
+        while len(asked) < 4:
+            await asyncio.sleep(0.01)
+        time.sleep(999)
+    return await ask(request.input)
+"""
+
+
+def test_a_short_budget_does_not_hold_every_child_for_an_answer_that_needs_one(
+    tmp_path, provider, monkeypatch
+):
+    monkeypatch.setattr(isolation, "_CHILDREN_AT_ONCE", 1)
+    definition = write_sweep(tmp_path, provider, 4, agent=BLOCKS_BETWEEN_CALLS, budget_usd=0.05)
+    observer = Observer()
+    launching = launch(prepare(definition), tmp_path / "out", Options(), observer)
+    assert status(run_to_end(launching, observer.interrupts))["tasks"] == all_done(4)
+    assert provider.billed == 8
