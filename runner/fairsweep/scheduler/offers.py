@@ -10,9 +10,7 @@ from typing import TYPE_CHECKING
 
 import structlog
 
-from fairsweep.ledger.journal import add_call, add_divergence
-from fairsweep.ledger.perturbations import add_rephrasing
-from fairsweep.ledger.unconfirmed import note_sender
+from fairsweep.ledger.journal import add_call
 from fairsweep.ledger.writer import TASK, LedgerWriter, TaskKey
 from fairsweep.scheduler.backlog import Backlog, Phase
 from fairsweep.scheduler.batches.batcher import Batcher
@@ -22,7 +20,8 @@ from fairsweep.scheduler.forecast import Forecast
 from fairsweep.scheduler.parking import Outages, Rejections
 from fairsweep.scheduler.rephrasing import RephrasingQueue
 from fairsweep.scheduler.rivals import Rivals
-from fairsweep_definitions.outcomes import INSTRUMENT_FAILURES, failed
+from fairsweep.scheduler.storing import store_event, store_given_up
+from fairsweep_definitions.outcomes import INSTRUMENT_FAILURES
 from fairsweep_definitions.stop_causes import StopCause
 from fairsweep_workers.coordinator.events import (
     BLOCKING,
@@ -39,7 +38,6 @@ from fairsweep_workers.coordinator.events import (
     Receipt,
     Released,
 )
-from fairsweep_workers.tasks.runner import all_crashed, finished
 
 if TYPE_CHECKING:
     from fairsweep.stopping.stopper import Stopper
@@ -209,7 +207,7 @@ class Offers:
             return None
         assignment = self._backlog.assignment(task, next(self._names), self.budget.epoch)
         if self._suspects.get(task, 0) >= _DEATHS_BEFORE_GIVING_UP:
-            self._give_up(assignment)
+            store_given_up(self._ledger, assignment)
             self._again += self._rivals.wake(task)
             return None
         self._rivals.supply(task, assignment)
@@ -299,22 +297,14 @@ class Offers:
             self._on_receipt(event)
         elif event["kind"] == "called":
             self._on_call(event)
-        elif event["kind"] == "diverged":
-            add_divergence(self._ledger, event)
         elif event["kind"] == "answered":
             self._on_answer(event)
-        elif event["kind"] == "ruled":
-            self._ledger.add_ruling(event)
-        elif event["kind"] == "rephrased":
-            add_rephrasing(self._ledger, event)
-        elif event["kind"] == "wasted":
-            self._ledger.mark_wasted(event["receipts"])
         elif event["kind"] == "halted":
             self.halt_detail = event["detail"]
-        elif event["kind"] == "joined" or event["kind"] == "accounted":
-            note_sender(self._ledger, event)
         elif event["kind"] == "released":
             self._on_release(event)
+        else:
+            store_event(self._ledger, event)
 
     def _was_answered_late(self, event: Finished) -> bool:
         """Whether this try got no answer, while one from a lost lease has come in to be scored."""
@@ -401,11 +391,3 @@ class Offers:
     def _out_of_budget(self) -> None:
         if not (self._batcher and self._batcher.wait_for_money()):
             self.stop = self.stop or self.budget.exhausted
-
-    def _give_up(self, assignment: Assignment) -> None:
-        message = "this task killed its process, even when run alone, and was given up"
-        log.warning("task_given_up", arm=assignment["arm"], case=assignment["case"]["id"])
-        outcome = failed("crashed", message)
-        crashed = all_crashed(self._plan, assignment["arm"], message)
-        results = {name: result.stored() for name, result in crashed.items()}
-        self._ledger.add_scenarios([finished(assignment, outcome, results)])
