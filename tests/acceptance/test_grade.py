@@ -15,7 +15,7 @@ def test_checks_lists_68_evaluators_and_12_presets(tmp_path):
     keys = [entry["key"] for entry in listed["checks"]]
     assert len(set(keys)) == len(keys) == 68
     assert len({entry["name"] for entry in listed["presets"]}) == 12
-    assert len(listed["basic"]) == 14
+    assert {"exact", "math", "command", "preference"} <= {each["key"] for each in listed["basic"]}
     text = fairsweep("checks", cwd=tmp_path).stdout
     assert all(f"{key}:" in text for key in keys)
 

@@ -60,6 +60,10 @@ def test_an_arm_that_leaves_and_returns_is_bought_once(sweep, capsys):
     assert sweep.run.result["tasks"] == all_done(4)
 
 
+def untimed(rows):
+    return [row | {"latency_ms": None} for row in rows]
+
+
 def test_cuts_are_reused_by_the_full_run_which_equals_an_uncut_one(sweep):
     sweep.definition |= {"cases": sums(8), "reps": 2}
     sweep["cases"][3]["tags"] = ["hard"]
@@ -68,11 +72,11 @@ def test_cuts_are_reused_by_the_full_run_which_equals_an_uncut_one(sweep):
     for cut in ({"tags": "hard"}, {"limit": 2}, {"only": "other"}, {"reps": 1}, {}):
         sweep.buy(**cut)
     assert sweep.provider.by_model == {"adder": 16, "wrong": 16, "judge": 20}
-    pieced = list(sweep.run.rows())
+    pieced = untimed(sweep.run.rows())
     assert sweep.buy(limit=1) == {}
     assert sweep.run.result["tasks"] == all_done(4)
     sweep.buy(out=sweep.folder / "uncut")
-    assert pieced == list(sweep.run.rows())
+    assert pieced == untimed(sweep.run.rows())
 
 
 def test_new_and_changed_checks_buy_only_new_questions(sweep, capsys):
