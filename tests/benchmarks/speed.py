@@ -36,10 +36,17 @@ class Race:
     def __init__(self, options):
         self.options, self.targets, self.versions = options, Targets(), {}
 
-    def seconds(self, tool, latency, in_flight):
-        """The median over the repeats. `tool` is a peer, or a number of workers (0: in process)."""
-        repeats = 1 if tool == "inspect" else self.options.repeats
-        return statistics.median(self._once(tool, latency, in_flight) for _ in range(repeats))
+    def seconds(self, latency, in_flight):
+        """The median for each peer, and each number of workers (0: in process).
+
+        They take turns, so that all meet the same drift in the machine's speed.
+        """
+        times = {tool: [] for tool in (*self.options.peers, 0, 1)}
+        for turn in range(self.options.repeats):
+            for tool in times:
+                if tool != "inspect" or not turn:
+                    times[tool].append(self._once(tool, latency, in_flight))
+        return {tool: statistics.median(seconds) for tool, seconds in times.items()}
 
     def _once(self, tool, latency, in_flight):
         with Rig() as rig:
@@ -68,11 +75,12 @@ class Race:
         self.versions[name] = f"{name} {report['version']}"
 
     def instant(self):
-        rates = {peer: TASKS / self.seconds(peer, 0, 64) for peer in self.options.peers}
+        seconds = self.seconds(0, 64)
+        rates = {peer: TASKS / seconds[peer] for peer in self.options.peers}
         for peer, rate in rates.items():
             self.targets.note(f"instant, {self.versions[peer]}", f"{rate:.0f} tasks/s")
         for workers, way, least in ((0, "in process", 3), (1, "one Celery worker", 1)):
-            rate = TASKS / self.seconds(workers, 0, 64)
+            rate = TASKS / seconds[workers]
             ratios = "".join(f", {rate / rates[peer]:.1f} x {peer}" for peer in rates)
             what, figure = f"instant, {way}", f"{rate:.0f} tasks/s{ratios}"
             if "pydantic-evals" in rates:
@@ -82,12 +90,12 @@ class Race:
                 self.targets.note(what, figure)
 
     def slow(self):
-        ideal = TASKS * 2 / 500
+        ideal, seconds = TASKS * 2 / 500, self.seconds(1, 500)
         for peer in self.options.peers:
-            share = ideal / self.seconds(peer, 1, 500)
+            share = ideal / seconds[peer]
             self.targets.note(f"1 s, {self.versions[peer]}", f"{share:.0%} of ideal")
         for workers, way, least in ((0, "in process", 0.85), (1, "one Celery worker", 0.6)):
-            share = ideal / self.seconds(workers, 1, 500)
+            share = ideal / seconds[workers]
             what = f"1 s, {way}, at least {least:.0%}"
             self.targets.check(what, f"{share:.0%} of ideal", met=share >= least)
 

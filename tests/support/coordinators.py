@@ -86,7 +86,7 @@ class RedisBench(Bench):
 
     async def claim(self, offer):
         launch = self.server.client.hget(run_key(self.run, "state"), "plan")
-        return await self.coordinator.claim("1:1:1", offer, launch or "")
+        return await self.coordinator.claim("1:1:1", offer, (launch or b"").decode())
 
     async def close(self):
         await self.scheduler.close(settled=False)

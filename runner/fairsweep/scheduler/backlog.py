@@ -13,6 +13,10 @@ from fairsweep_workers.coordinator.events import Assignment
 from fairsweep_workers.tasks.perturbation import rephrasing_keys
 
 _LOST_LEASES_BEFORE_ISOLATION = 2
+_ANYTHING_STORED = " UNION ALL ".join(
+    f"SELECT 1 FROM {table} WHERE case_number = ?1 AND arm_number = ?2 AND rep = ?3"
+    for table in ("answers", "rulings", "calls")
+)
 
 
 class ArmTasks(NamedTuple):
@@ -113,14 +117,16 @@ class Backlog:
             rep=task.rep,
             case=self._body(task.case),
         )
-        if arm.paid and (stored := self._stored("answers", task)):
+        can_buy = arm.paid or self._plan.models
+        has_begun = can_buy and self._execute(_ANYTHING_STORED, task).fetchone()
+        if has_begun and arm.paid and (stored := self._stored("answers", task)):
             assignment["stored"] = stored
         elif arm.settings.rephraser:
             keys = rephrasing_keys(self._plan, name, Case.model_validate(assignment["case"]))
             assignment["rephrasings"] = rephrasings(self._ledger, keys.values())
         elif given := self._given(name, task):
             assignment["given"] = given["answer"]
-        if self._plan.models:
+        if has_begun and self._plan.models:
             rows = self._execute(f"SELECT key, body FROM rulings WHERE {TASK}", task)
             assignment["rulings"] = {key: loads(body) for key, body in rows}
             if entries := entries_to_serve(self._ledger, task, has_answer="stored" in assignment):

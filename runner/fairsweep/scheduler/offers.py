@@ -179,13 +179,15 @@ class Offers:
             return None
         if probe := self.outages.take_probe():
             return probe
+        # A case starts only if the money is likely to finish it, and so its first task.
+        is_afforded = not self._again
         while self._again or self._start_case():
             arm = self._backlog.arm_names[self._again[0].arm]
             model = self._plan.arms[arm].settings.model
             if model and model in self.outages.down and len(self._plan.models) > 1:
                 self.outages.park(self._again.popleft(), arm, model)
             else:
-                return self._again.popleft() if self._can_afford([arm]) else None
+                return self._again.popleft() if is_afforded or self._can_afford([arm]) else None
         return None
 
     def _can_afford(self, arms: list[str], in_batches: Counter[str] | None = None) -> bool:

@@ -2,14 +2,15 @@
 
 import json
 import sqlite3
+from base64 import b64encode
 from contextlib import closing
 
 import pytest
-import zstandard
 
 from fairsweep.ledger.reader import Ledger
 from fairsweep.reports.case_view import case_view
 from fairsweep.reports.writers.html import case_fragment
+from fairsweep_workers.journal.packing import unpack
 from tests.support.cli import fairsweep, sums
 from tests.support.long_agents import LONG_AGENT
 from tests.support.sweeps import EXACT, RUBRIC
@@ -59,7 +60,7 @@ def test_a_key_that_an_agent_sends_is_not_stored(sweep, provider, monkeypatch):
     assert failure["details"].endswith("ValueError: [key hidden]")
     with closing(sqlite3.connect(sweep.out / "ledger.sqlite")) as ledger:
         (row,) = ledger.execute("SELECT request, reply FROM calls")
-    for content in map(zstandard.decompress, row):
+    for content in (unpack(b64encode(column).decode()) for column in row):
         assert b"[key hidden]" in content
         assert KEY.encode() not in content
 

@@ -2,6 +2,7 @@ import json
 import random
 
 import pytest
+import zstandard
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -43,6 +44,7 @@ def test_storage_grows_with_what_was_said(shape):
 
 
 PIECES = [random.Random(size).randbytes(size) for size in (0, 1, 100, 255, 256, 300, 2000)]
+PIECES.append(zstandard.FRAME_HEADER)
 
 
 @settings(derandomize=True, max_examples=100, deadline=None)

@@ -108,8 +108,9 @@ class LocalCoordinator:
             self._settle(event)
         elif event["kind"] == "halted":
             self.halt(event["cause"], drain_s=0)
+        if not self._events:
+            self.changed.set()
         self._events.append(event)
-        self.changed.set()
 
     def _settle(self, receipt: Receipt) -> None:
         self._pledges.discard(receipt["id"])

@@ -1,6 +1,7 @@
 """A worker's coordinator for one run, on Redis."""
 
 import asyncio
+import itertools
 import math
 import time
 import uuid
@@ -33,6 +34,8 @@ class RedisCoordinator:
 
     def __init__(self, client: redis.asyncio.Redis, run_id: str) -> None:
         self.scripts = ScriptPipeline(client, run_id)
+        prefix = uuid.uuid4().hex
+        self._claimants = (f"{prefix}-{number}" for number in itertools.count())
         self._events: list[Event] = []
         self._sent: asyncio.Future[None] | None = None
         self._sending: asyncio.Task[None] | None = None
@@ -56,7 +59,8 @@ class RedisCoordinator:
         self._leaving_at = time.monotonic()
 
     async def claim(self, task: str, offer: str, plan: str) -> Assignment | None:
-        found = await self.scripts.run("claim", offer, f"{task}|{uuid.uuid4().hex}", plan)
+        terms = (f"{task}|{next(self._claimants)}", plan)
+        found = await self.scripts.run(b"claim", offer.encode(), dumps(terms))
         if not found:
             return None
         assignment: Assignment = loads(found)
@@ -77,7 +81,7 @@ class RedisCoordinator:
             *(ask.request_s, ask.token_s, ask.behind, ask.margin),
             *(bool(ask.probe), ask.peek, ask.continuing, ask.pledged, ask.is_deferrable),
         )
-        reply = await self.scripts.run("admit", dumps(receipt), dumps(terms))
+        reply = await self.scripts.run(b"admit", dumps(receipt), dumps(terms))
         if reply is None:
             return Decision("refuse", StopCause.BROKER_ERROR)
         action, cause, seconds, now, health = reply
@@ -151,7 +155,7 @@ class RedisCoordinator:
 
     async def _append(self, events: bytes, effects: list[list[Any]]) -> None:
         # A batch that Redis refused is of no era, so `reconcile` sends it again.
-        era, entry = await self.scripts.run("record", events, dumps(effects)) or (b"", b"0-0")
+        era, entry = await self.scripts.run(b"record", events, dumps(effects)) or (b"", b"0-0")
         self._uncommitted.append(_UncommittedBatch(era, _position(entry), events))
 
 

@@ -2,9 +2,9 @@
 
 import asyncio
 import contextlib
-import hashlib
 import os
 from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -34,7 +34,7 @@ _CONSTANTS = {
 }
 # These steps are what empties a full Redis. Only new offers are refused while it is full.
 _FLAGS = "#!lua flags=allow-oom"
-_WORKERS_SCRIPTS = ("claim", "admit", "record")
+_WORKERS_STEPS = ("claim", "admit", "record")
 _RECONNECT_S = 0.25
 
 
@@ -54,16 +54,19 @@ def script(name: str) -> str:
     leases = {"LEASE_S": lease_s(), "SCHEDULER_LEASE_S": min(SCHEDULER_LEASE_S, lease_s() * 3 // 5)}
     values = _CONSTANTS | leases
     constants = [f"local {constant} = {value!r}" for constant, value in values.items()]
-    folder = Path(__file__).parent / "lua"
-    parts = [
-        (folder / f"{part}.lua").read_text("utf-8")
-        for part in ("common", "rate_limiter", "health", name)
-    ]
-    return "\n".join([_FLAGS, *constants, *parts])
+    parts = [_lua(part) for part in ("common", "rate_limiter", "health")]
+    if name == "steps":
+        parts.append("local steps = {}")
+        parts += [f"function steps.{step}(ARGV)\n{_lua(step)}end" for step in _WORKERS_STEPS]
+    return "\n".join([_FLAGS, *constants, *parts, _lua(name)])
+
+
+def _lua(name: str) -> str:
+    return (Path(__file__).parent / "lua" / f"{name}.lua").read_text("utf-8")
 
 
 class ScriptPipeline:
-    """One run's script calls, sent together: a round trip costs far more than a script.
+    """One run's steps, sent together in one script call, which costs far more than a step.
 
     Each is safe to repeat, so it is retried while Redis is away. After any other error its reply
     is None, and the run is stopped.
@@ -71,19 +74,15 @@ class ScriptPipeline:
 
     def __init__(self, client: redis.asyncio.Redis, run_id: str) -> None:
         self._client, self._run_id = client, run_id
-        # As bytes, which the client takes far more quickly than text or numbers.
-        key = run_key(run_id).encode()
-        self._heads = {
-            name: (hashlib.sha1(script(name).encode()).hexdigest().encode(), b"1", key)
-            for name in _WORKERS_SCRIPTS
-        }
-        self._waiting: dict[asyncio.Future[Any], tuple[Any, ...]] = {}
+        self._script = client.register_script(script("steps"))
+        self._waiting: dict[asyncio.Future[Any], tuple[bytes, bytes, bytes]] = {}
         self._sending: asyncio.Task[None] | None = None
         self._logged = ""
 
-    def run(self, name: str, *arguments: Any) -> asyncio.Future[Any]:
+    def run(self, step: bytes, first: bytes, second: bytes) -> asyncio.Future[Any]:
+        """All is bytes, which the client takes far more quickly than text or numbers."""
         reply = asyncio.get_running_loop().create_future()
-        self._waiting[reply] = (*self._heads[name], *arguments)
+        self._waiting[reply] = (step, first, second)
         if self._sending is None:
             self._sending = asyncio.create_task(self._send_all())
         return reply
@@ -98,7 +97,7 @@ class ScriptPipeline:
         while self._waiting:
             calls = self._waiting.copy()
             try:
-                results = await self._send(list(calls.values()))
+                results = await self._script([run_key(self._run_id)], chain(*calls.values()))
             except (redis.RedisError, OSError) as error:
                 results = [error] * len(calls)
             errors = [result for result in results if isinstance(result, Exception)]
@@ -115,18 +114,6 @@ class ScriptPipeline:
                 if not reply.done():
                     reply.set_result(None if isinstance(result, Exception) else result)
         self._sending = None
-
-    async def _send(self, calls: list[tuple[Any, ...]]) -> list[Any]:
-        pipeline = self._client.pipeline(transaction=False)
-        for call in calls:
-            pipeline.evalsha(*call)
-        results = await pipeline.execute(raise_on_error=False)
-        # A restart empties the script cache.
-        if any(isinstance(result, redis.exceptions.NoScriptError) for result in results):
-            for name in _WORKERS_SCRIPTS:
-                await self._client.script_load(script(name))
-            return await self._send(calls)
-        return results
 
     def _log_once(self, event: str, error: Exception) -> None:
         if event != self._logged:

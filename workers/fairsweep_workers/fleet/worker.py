@@ -6,6 +6,7 @@ import os
 import socket
 import threading
 import time
+from collections import deque
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -45,6 +46,7 @@ class Worker:
         self._client = broker.async_client()
         self._runs: dict[str, ServedRun] = {}
         self._tasks: set[asyncio.Task[None]] = set()
+        self._delivered: deque[tuple[str, str, str]] = deque()
         self._consumer = Consumer(broker, self.name, concurrency, self._deliver)
         self._leaving = False
         self._heard_at = time.monotonic()
@@ -76,7 +78,14 @@ class Worker:
         await asyncio.to_thread(heart.join, 2)
 
     def _deliver(self, run: str, task: str, offer: str) -> None:
-        self._loop.call_soon_threadsafe(self._start, run, task, offer)
+        """Waking the loop is dear, so a message that finds others waiting just joins them."""
+        self._delivered.append((run, task, offer))
+        if len(self._delivered) == 1:
+            self._loop.call_soon_threadsafe(self._start_delivered)
+
+    def _start_delivered(self) -> None:
+        while self._delivered:
+            self._start(*self._delivered.popleft())
 
     def _start(self, run_id: str, task: str, offer: str) -> None:
         """A message that is dropped here is sent again by the scheduler."""

@@ -114,17 +114,18 @@ class Sender:
         tried: set[str] = set()
         while True:
             sent = await self._send(self._call)
-            reply = sent.reply
-            if reply.fault == "account":
+            reply, fault = sent.reply, sent.reply.fault
+            if fault == "account":
                 detail = f"{self._call.alias}: {reply.message}"
                 raise self._admission.halt(self._caller, StopCause(reply.status), detail)
-            if reply.fault not in _UNANSWERED:
-                await self._share_pace(sent, 0)
+            if fault not in _UNANSWERED:
+                if self._call.model.tpm:
+                    await self._share_pace(sent, 0)
                 if self._is_worth_rewording(sent, tried):
                     continue
                 return reply
             if await self._gives_up(sent):
-                if reply.fault == "throttle":
+                if fault == "throttle":
                     reply.status = "over_limit"
                 return reply
 
@@ -248,8 +249,8 @@ class Sender:
 
     def _report(self, sent: _Sent, receipt: Receipt) -> Report:
         reply, reserved = sent.reply, sent.ask.reservation["unconfirmed"]
-        has_failed = reply.fault == "outage" and self._caller.waits_out_outages
         is_silent = reply.fault in _UNANSWERED
+        has_failed = is_silent and reply.fault == "outage" and self._caller.waits_out_outages
         overran = receipt["cost"] > reserved and self._limits.budget_usd is not None
         return Report(
             sent_at=sent.decision.now,

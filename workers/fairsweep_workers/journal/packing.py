@@ -16,8 +16,8 @@ _WORTH_MATCHING = 256
 # An older request that shares only this many more bytes is no better a base than a newer one.
 _BY_CHANCE = 16
 _LEVEL = 3
-# Below this size, entropy coding takes most of the time and saves a few hundred bytes.
-_SHORT = 4096
+# Below this size, compressing costs more time than a few hundred bytes are worth.
+_SHORT = 2048
 _SMALLEST_LOG, _LARGEST_LOG = 10, 27
 
 
@@ -27,19 +27,18 @@ class _Base(NamedTuple):
 
 
 class Compressor:
-    """Zstandard's contexts, which are too dear to make for each call. Use it on one thread."""
+    """A Zstandard context, which is too dear to make for each call. Use it on one thread."""
 
     def __init__(self) -> None:
-        self._quick = zstandard.ZstdCompressor(level=-1)
         self._usual = zstandard.ZstdCompressor(level=_LEVEL)
 
     def pack(self, content: bytes, known: bytes = b"") -> str:
         """What the content has in common with the `known` bytes takes next to no room."""
         if len(known) >= _WORTH_MATCHING:
-            compressor = _compressor_knowing(known, len(content))
-        else:
-            compressor = self._quick if len(content) < _SHORT else self._usual
-        return b2a_base64(compressor.compress(content), newline=False).decode()
+            content = _compressor_knowing(known, len(content)).compress(content)
+        elif len(content) >= _SHORT or content.startswith(zstandard.FRAME_HEADER):
+            content = self._usual.compress(content)
+        return b2a_base64(content, newline=False).decode()
 
 
 class Packer:
@@ -92,8 +91,11 @@ class Unpacker:
 
 
 def unpack(packed: str, known: bytes = b"") -> bytes:
+    content = a2b_base64(packed)
+    if not content.startswith(zstandard.FRAME_HEADER):
+        return content
     dictionary = _dictionary(known) if len(known) >= _WORTH_MATCHING else None
-    return zstandard.ZstdDecompressor(dictionary).decompress(a2b_base64(packed))
+    return zstandard.ZstdDecompressor(dictionary).decompress(content)
 
 
 def shared_length(first: bytes, second: bytes) -> int:

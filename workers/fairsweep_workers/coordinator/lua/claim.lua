@@ -1,6 +1,6 @@
 -- Lease an offer and return its assignment, or nothing if the message is stale, a duplicate or early.
 
-local offer, holder, plan = ARGV[1], ARGV[2], ARGV[3]
+local offer, holder, plan = ARGV[1], unpack(cjson.decode(ARGV[2]))
 
 if not epoch() then return false end
 local leased_to = redis.call('HGET', key('leases'), offer)
