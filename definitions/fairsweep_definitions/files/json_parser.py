@@ -14,7 +14,7 @@ from fairsweep_definitions.values import read_float
 
 _NOT_YAML = re.compile(r"\\u[dD][89a-fA-F]|[\0-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff-\uffff]")
 _SHORT_LINE = 500
-_PLAIN = frozenset((str, int))
+_QUOTES = {str: 4, int: 2}  # around a key and its value
 _FIX = "Check the commas, brackets and double quotes. JSON has no comments or trailing commas."
 
 
@@ -44,11 +44,14 @@ def decode_json_line(text: str, number: int) -> Any:
     if len(text) < _SHORT_LINE:
         try:
             row = orjson.loads(text)
-            kinds = [*map(type, row.values())]
+            values = row.values()
         except (ValueError, AttributeError):
             return decode_json(text, number)
+        quotes = 0
+        for value in values:
+            quotes += _QUOTES.get(type(value), _SHORT_LINE)
         # A repeated key, which orjson passes over, would leave more quotes than these.
-        if _PLAIN.issuperset(kinds) and text.count('"') == 2 * (len(row) + kinds.count(str)):
+        if text.count('"') == quotes:
             return row
     return decode_json(text, number)
 

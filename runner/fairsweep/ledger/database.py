@@ -53,6 +53,8 @@ def open_for_writing(file: Path) -> sqlite3.Connection:
     # Each receipt's triggers need a statement journal, which would otherwise be a file.
     connection.execute("PRAGMA temp_store = MEMORY")
     connection.execute("PRAGMA wal_autocheckpoint = 8000")
+    # In KiB. A large plan's indexes are written in no order, and would spill from the usual 2 MB.
+    connection.execute("PRAGMA cache_size = -32768")
     if version < len(MIGRATIONS):
         stamp = f"PRAGMA user_version = {len(MIGRATIONS)};"
         connection.executescript(f"BEGIN; {_script(version)} {stamp}")

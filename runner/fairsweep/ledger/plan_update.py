@@ -201,7 +201,8 @@ class PlanUpdate:
         values = f"(?, {arm_number}, ?, ?)"
         for cases, reps, bodies in replay.chunks():
             # A case outside the plan has no number.
-            rows = zip(map(numbers.get, cases), reps, bodies, strict=True)
+            # sqlite3 looks for an adapter for each `bytes`, and for no `bytearray`.
+            rows = zip(map(numbers.get, cases), reps, map(bytearray, bodies), strict=True)
             # In the key's order and many to a statement, they go in twice as fast.
             ordered = sorted(filter(itemgetter(0), rows), key=itemgetter(0))
             for start in range(0, len(ordered), _ROWS_IN_AN_INSERT):
