@@ -35,10 +35,10 @@ lint: .venv/installed-dev
 	$(BIN)/lint-imports
 
 bench: .venv/installed-dev programs
-	$(BIN)/python -m tests.benchmarks.speed
 	$(BIN)/python -m tests.benchmarks.bill
 	$(BIN)/python -m tests.benchmarks.journal
 	$(BIN)/python -m tests.benchmarks.search
+	$(BIN)/python -m tests.benchmarks.speed
 
 scale: .venv/installed-dev programs
 	$(BIN)/python -m tests.benchmarks.scale
