@@ -6,6 +6,7 @@ python:3.11-slim. It needs root, mmdebstrap and redis-server.
 
 import json
 import os
+import shutil
 import subprocess
 import tempfile
 from pathlib import Path
@@ -66,6 +67,8 @@ def serve_a_sandboxed_run(store, folder):
 
 
 if __name__ == "__main__":
+    if not shutil.which("mmdebstrap"):
+        raise SystemExit("The image's base is made by mmdebstrap: apt-get install mmdebstrap")
     with own_podman("overlay") as variables, tempfile.TemporaryDirectory() as name:
         build(variables, Path(name))
         run_the_first_example(variables)

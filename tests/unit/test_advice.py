@@ -37,7 +37,7 @@ def status(**changes):
         "projected_usd": 24.0,
         "cost": {"total_usd": 9.9, "unconfirmed_usd": 0.0},
         "tasks": {"errored": 0, "pending": 4},
-        "launch": launch | {"host": None, "arguments": ["/work/b.yaml", *SUBSET.flags()]},
+        "launch": launch | {"host": None, "arguments": ["/evals/b.yaml", *SUBSET.flags()]},
     } | changes
 
 
