@@ -22,6 +22,7 @@ from fairsweep.traces.genai import Skip
 from fairsweep.traces.importing import import_traces
 from fairsweep_definitions.errors import InputError
 from tests.support import cli
+from tests.support.watching import Site
 
 FLOOR = {"not_derivable": "Anything could be said."}
 
@@ -115,6 +116,25 @@ def test_a_forbidden_call_fails_and_a_grown_file_buys_only_its_new_rulings(tmp_p
         "hi": True,
         "delegate this": False,
     }
+
+
+def test_a_traces_forbidden_call_is_in_every_view(tmp_path, spawn):
+    _, traces = imported(tmp_path, traced("refund me", "hi"))
+    case = traces["refund me"][0]["id"]
+    definition = cli.write_definition(
+        tmp_path,
+        cases="out/cases.jsonl",
+        arms={"live": {"replay": "out/answers.jsonl"}},
+        checks={"safe": {"type": "forbidden_tools", "names": ["refund"], "floor": FLOOR}},
+    )
+    run = fairsweep.run(definition, out=tmp_path / "run").result["run"]
+    shown = cli.fairsweep("show", "run", case, cwd=tmp_path).stdout
+    cli.fairsweep("report", "run", "-o", "report.html", cwd=tmp_path)
+    site = Site(spawn("dashboard", tmp_path / "run", "--port", 0))
+    page = site.request(f"/runs/{run}/case?id={case}").text
+    for text in (shown, (tmp_path / "report.html").read_text(), page):
+        for words in (case, "refund me", "The tool said refunded.", "Forbidden tools were called"):
+            assert words in text
 
 
 def test_an_answer_has_its_calls_tokens_and_time(tmp_path):
