@@ -8,12 +8,12 @@ from fairsweep_definitions import __version__
 if TYPE_CHECKING:
     from fairsweep.api import arun, run
     from fairsweep.stored_run import Run, open_run
-    from fairsweep_definitions.answers import Answer, ToolCall
-    from fairsweep_definitions.cases import Case
-    from fairsweep_definitions.definition import Definition
+    from fairsweep_definitions.data.answers import Answer, ToolCall
+    from fairsweep_definitions.data.cases import Case
+    from fairsweep_definitions.data.results import Score
     from fairsweep_definitions.errors import InputError, SetupError
     from fairsweep_definitions.loading.definition import load
-    from fairsweep_definitions.results import Score
+    from fairsweep_definitions.schema.definition import Definition
     from fairsweep_workers.arms.request import Request, Retry
 
 __all__ = [
@@ -38,10 +38,10 @@ __all__ = [
 _HOMES = {
     "fairsweep.api": ("arun", "run"),
     "fairsweep.stored_run": ("Run", "open_run"),
-    "fairsweep_definitions.answers": ("Answer", "ToolCall"),
-    "fairsweep_definitions.cases": ("Case",),
-    "fairsweep_definitions.results": ("Score",),
-    "fairsweep_definitions.definition": ("Definition",),
+    "fairsweep_definitions.data.answers": ("Answer", "ToolCall"),
+    "fairsweep_definitions.data.cases": ("Case",),
+    "fairsweep_definitions.data.results": ("Score",),
+    "fairsweep_definitions.schema.definition": ("Definition",),
     "fairsweep_definitions.errors": ("InputError", "SetupError"),
     "fairsweep_definitions.loading.definition": ("load",),
     "fairsweep_workers.arms.request": ("Request", "Retry"),

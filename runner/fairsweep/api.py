@@ -10,14 +10,14 @@ from typing import Any, TypedDict, TypeVar, Unpack
 import structlog
 
 from fairsweep.narration import Narrator
-from fairsweep.scheduler.interrupts import Interrupts
-from fairsweep.scheduler.launch import Options, launch, on_change
-from fairsweep.scheduler.session import Observer
+from fairsweep.scheduler.launching.launch import Options, launch, on_change
+from fairsweep.scheduler.launching.session import Observer
+from fairsweep.scheduler.signals.interrupts import Interrupts
 from fairsweep.stored_run import Run, open_run
-from fairsweep_definitions.benchmark import Benchmark, Subset
-from fairsweep_definitions.plan import Plan
+from fairsweep_definitions.planning.benchmark import Benchmark, Subset
 from fairsweep_definitions.planning.prepare import Source, prepare
-from fairsweep_definitions.threads import in_thread, new_event_loop
+from fairsweep_definitions.runtime.threads import in_thread, new_event_loop
+from fairsweep_definitions.schema.plan import Plan
 from fairsweep_workers.processes.logs import configure_logs
 
 T = TypeVar("T")

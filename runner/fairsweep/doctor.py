@@ -12,16 +12,16 @@ import aiohttp
 from fairsweep.ledger.counts import count_rows
 from fairsweep.ledger.database import find_run
 from fairsweep.ledger.reader import Ledger
-from fairsweep.scheduler import preflight
-from fairsweep.scheduler.roster import capacity_of, read_workers
+from fairsweep.scheduler.dispatching.workers import capacity_of, read_workers
+from fairsweep.scheduler.launching import preflight
 from fairsweep_definitions import __version__
-from fairsweep_definitions.definition import WorkspaceSettings
-from fairsweep_definitions.encoding import loads
+from fairsweep_definitions.data.encoding import loads
 from fairsweep_definitions.errors import FairsweepError, InputError, SetupError
-from fairsweep_definitions.plan import Plan, PlannedModel
 from fairsweep_definitions.planning.prepare import prepare
-from fairsweep_definitions.stop_causes import StopCause
+from fairsweep_definitions.schema.definition import WorkspaceSettings
+from fairsweep_definitions.schema.plan import Plan, PlannedModel
 from fairsweep_workers.coordinator.broker import Broker
+from fairsweep_workers.coordinator.stop_causes import StopCause
 from fairsweep_workers.gateway import providers
 from fairsweep_workers.gateway.faults import Status, classify
 from fairsweep_workers.gateway.secrets import Secrets

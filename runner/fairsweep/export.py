@@ -12,7 +12,7 @@ from fairsweep.ledger.records import CaseRecord
 from fairsweep.reducer.counting.completion import Completer, StoredResult
 from fairsweep.terminal import printable
 from fairsweep_definitions.errors import InputError
-from fairsweep_definitions.plan import Plan
+from fairsweep_definitions.schema.plan import Plan
 
 COLUMNS = (
     *("arm", "rep", "case", "check", "state", "score", "passed", "reason", "input", "output"),
@@ -60,7 +60,7 @@ def result_rows(ledger: Ledger, *, failed: bool = False) -> Iterator[dict[str, A
         outcomes = ledger.outcomes(record.case.id) if kept else {}
         of_the_case = record.case.model_dump(include=_OF_THE_CASE)
         for arm, rep, check, result in kept:
-            outcome, task = outcomes.get((arm, rep)), record.scenarios[arm].get(rep)
+            outcome, task = outcomes.get((arm, rep)), record.finished_tasks[arm].get(rep)
             yield {
                 "arm": arm,
                 "rep": rep,
@@ -109,8 +109,8 @@ def call_rows(ledger: Ledger, *, failed: bool = False) -> Iterator[dict[str, Any
 def _results(
     completer: Completer, record: CaseRecord
 ) -> Iterator[tuple[str, int, str, StoredResult]]:
-    for arm, scenarios, results, _ in completer.complete(record):
-        for index in range(len(scenarios)):
+    for arm, finished_tasks, results, _ in completer.complete(record):
+        for index in range(len(finished_tasks)):
             for check, reps in results.items():
                 yield arm, index + 1, check, reps[index]
 

@@ -10,18 +10,18 @@ from typing import Any, Self
 
 import structlog
 
-from fairsweep.scheduler import preflight
+from fairsweep.scheduler.launching import preflight
 from fairsweep_definitions import __version__
-from fairsweep_definitions.cases import Case
-from fairsweep_definitions.definition import Definition, Model
+from fairsweep_definitions.checks.core.judging import Interrupted, Judge
+from fairsweep_definitions.data.cases import Case
+from fairsweep_definitions.data.outcomes import Outcome
 from fairsweep_definitions.errors import FairsweepError, InputError, SetupError
-from fairsweep_definitions.judging import Interrupted, Judge
-from fairsweep_definitions.outcomes import Outcome
-from fairsweep_definitions.plan import Plan, PlannedModel
 from fairsweep_definitions.planning.single_check import ARM
-from fairsweep_definitions.stop_causes import StopCause
+from fairsweep_definitions.schema.definition import Definition, Model
+from fairsweep_definitions.schema.plan import Plan, PlannedModel
 from fairsweep_workers.coordinator.events import NANO, Assignment, Event, Finished, Released
 from fairsweep_workers.coordinator.local import LocalCoordinator
+from fairsweep_workers.coordinator.stop_causes import StopCause
 from fairsweep_workers.gateway.admission import Caller
 from fairsweep_workers.gateway.prices import to_nano
 from fairsweep_workers.gateway.providers import environment_judge, settle_model, unset_keys

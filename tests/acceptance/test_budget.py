@@ -93,14 +93,14 @@ def test_throttling_uses_up_no_attempts_and_none_of_the_agents_time(tmp_path, pr
     assert result["scores"][0]["pass_rate"] == 1
 
 
-@pytest.mark.parametrize(("pledge", "most"), [({"max_cost_usd": 0.1}, 1), ({}, 1.08)])
-def test_spend_that_an_arm_reports_counts_against_the_budget(tmp_path, mode, pledge, most):
+@pytest.mark.parametrize(("cost_hold", "most"), [({"max_cost_usd": 0.1}, 1), ({}, 1.08)])
+def test_spend_that_an_arm_reports_counts_against_the_budget(tmp_path, mode, cost_hold, most):
     (tmp_path / "agent.py").write_text(
         'def answer(_):\n    return {"output": "", "cost_usd": 0.08}'
     )
-    arms = {"outside": {"python": "agent:answer", **pledge}}
+    arms = {"outside": {"python": "agent:answer", **cost_hold}}
     write_definition(tmp_path, cases=sums(100), arms=arms, checks={"correct": EXACT})
     stopped = run(tmp_path, "--budget", 1, *mode)
     assert stopped.returncode == 8, stopped.stderr
     assert 0.9 <= document(stopped)["cost"]["total_usd"] <= most
-    assert ("cap is soft for arm outside" in stopped.stderr) == (not pledge)
+    assert ("cap is soft for arm outside" in stopped.stderr) == (not cost_hold)

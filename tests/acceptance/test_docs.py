@@ -15,7 +15,7 @@ import pytest
 import typer
 
 from fairsweep.cli.app import app
-from fairsweep_definitions.schema import definition_schema
+from fairsweep_definitions.planning.json_schema import definition_schema
 from tests.support.cli import command, environment
 
 ROOT = Path(__file__).parents[2]

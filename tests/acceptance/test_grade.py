@@ -3,8 +3,8 @@ import json
 import pytest
 from rich.console import Console
 
+from fairsweep.catalogue.check_tables import print_explanation
 from fairsweep.catalogue.listing import explanation
-from fairsweep.catalogue.text import print_explanation
 from fairsweep_definitions.checks.catalogue.lookup import Catalogue
 from tests.support.catalogue_page import PAGE, current_page
 from tests.support.cli import document, fairsweep

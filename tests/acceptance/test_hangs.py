@@ -6,8 +6,8 @@ import pytest
 
 import fairsweep
 from fairsweep.api import run_to_end
-from fairsweep.scheduler.launch import Options, launch
-from fairsweep.scheduler.session import Observer
+from fairsweep.scheduler.launching.launch import Options, launch
+from fairsweep.scheduler.launching.session import Observer
 from fairsweep_definitions.planning.prepare import prepare
 from fairsweep_workers.tasks import isolation
 from tests.support.cli import sums, wait_until, write_definition

@@ -15,7 +15,7 @@ from tests.support.sweeps import EXACT, RUN, all_done, start_workers, status
 
 AGENTS = """
 import asyncio, ctypes, os, re, threading, time
-from fairsweep_definitions.timing.stopwatch import current_stopwatch
+from fairsweep_definitions.runtime.timing.stopwatch import current_stopwatch
 
 SET_BY_SCRIPT = None
 

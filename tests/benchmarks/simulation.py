@@ -13,8 +13,8 @@ import numpy as np
 from fairsweep.reducer.counting.column import FAILED, PASSED, Column
 from fairsweep.statistics.contrast import contrast
 from fairsweep.statistics.inference import ALPHA, clopper_pearson
-from fairsweep_definitions.cases import Case
-from fairsweep_definitions.floors import Floor, default_control_rate
+from fairsweep_definitions.data.cases import Case
+from fairsweep_definitions.schema.floors import Floor, default_control_rate
 
 SEED = 0
 SWEEPS = 2000

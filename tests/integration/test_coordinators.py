@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from fairsweep_definitions.definition import Limits
+from fairsweep_definitions.schema.definition import Limits
 from fairsweep_workers.coordinator.events import Halted
 from fairsweep_workers.gateway.admission import Admission
 from tests.support.coordinators import LocalBench, RedisBench, play
@@ -63,12 +63,12 @@ def test_spend_that_was_only_reported_afterwards_counts(bench):
     play(bench, scene)
 
 
-def test_tasks_that_hold_pledges_do_not_wait_for_each_other(bench):
+def test_tasks_that_hold_cost_holds_do_not_wait_for_each_other(bench):
     async def scene():
         await bench.grant(100, final=True)
         assert await bench.decide(90, limiter="") == ("go", "")
         assert await bench.decide(20) == ("wait", "budget")
-        assert await bench.decide(20, pledged=True) == ("refuse", "budget")
+        assert await bench.decide(20, has_cost_hold=True) == ("refuse", "budget")
 
     play(bench, scene)
 
@@ -132,7 +132,7 @@ def test_a_later_halt_shortens_a_drain_and_never_lengthens_it(bench):
     play(bench, scene)
 
 
-def test_a_pledges_holder_does_not_queue_behind_those_who_wait_for_its_money(bench):
+def test_a_cost_holds_holder_does_not_queue_behind_those_who_wait_for_its_money(bench):
     async def scene():
         await bench.grant(100, final=True)
         await bench.decide(90, limiter="")
@@ -143,7 +143,7 @@ def test_a_pledges_holder_does_not_queue_behind_those_who_wait_for_its_money(ben
         for _ in range(2):
             await asyncio.sleep(0)
             await bench.decide()
-        await asyncio.wait_for(admission.wait(bench.caller, bench.ask(5, pledged=True)), 30)
+        await asyncio.wait_for(admission.wait(bench.caller, bench.ask(5, has_cost_hold=True)), 30)
         assert not any(task.done() for task in waiting)
 
     play(bench, scene)
@@ -152,8 +152,8 @@ def test_a_pledges_holder_does_not_queue_behind_those_who_wait_for_its_money(ben
 def test_every_step_can_be_repeated_with_no_further_effect(bench):
     async def scene():
         await bench.grant(100, final=True)
-        send, pledge = bench.ask(60, token_s=600), bench.ask(30, limiter="")
-        for ask in (send, send, pledge, pledge):
+        send, cost_hold = bench.ask(60, token_s=600), bench.ask(30, limiter="")
+        for ask in (send, send, cost_hold, cost_hold):
             assert (await bench.coordinator.admit(ask)).action == "go"
         assert await bench.gauges() == (90, 90)
         await bench.record(await bench.pace(refund_s=200))
@@ -161,7 +161,7 @@ def test_every_step_can_be_repeated_with_no_further_effect(bench):
         reported = bench.ask()
         for _ in range(2):
             await bench.record(Halted(kind="halted", epoch=1, cause="no_credit", detail=""))
-            assert (await bench.coordinator.admit(pledge)).action == "go"
+            assert (await bench.coordinator.admit(cost_hold)).action == "go"
             await bench.settle(send, cost=5)
             await bench.settle(reported, cost=2, unreserved=True)
         assert await bench.gauges() == (37, 30)

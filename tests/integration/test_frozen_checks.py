@@ -7,8 +7,8 @@ import pytest
 import fairsweep
 from fairsweep.api import run_to_end
 from fairsweep.ledger.writer import LedgerWriter
-from fairsweep.scheduler.launch import Options, resume
-from fairsweep.scheduler.session import Observer
+from fairsweep.scheduler.launching.launch import Options, resume
+from fairsweep.scheduler.launching.session import Observer
 from fairsweep_definitions.checks.catalogue import lookup
 from fairsweep_definitions.checks.catalogue.lookup import Catalogue
 from tests.support.cli import sums, write_definition

@@ -4,10 +4,10 @@ import pytest
 
 from fairsweep.ledger.plan_update import clear_errors
 from fairsweep.ledger.writer import LedgerWriter
-from fairsweep.scheduler.backlog import phases
-from fairsweep.scheduler.budget import BudgetController
-from fairsweep.scheduler.offers import Offers
-from fairsweep_definitions.outcomes import failed
+from fairsweep.scheduler.money.budget import BudgetController
+from fairsweep.scheduler.tasks.backlog import phases
+from fairsweep.scheduler.tasks.offers import Offers
+from fairsweep_definitions.data.outcomes import failed
 from fairsweep_workers.coordinator.events import Answered, Ruled, released
 from fairsweep_workers.gateway.admission import Caller
 from fairsweep_workers.tasks.runner import finished

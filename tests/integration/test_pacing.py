@@ -4,10 +4,10 @@ import asyncio
 
 import pytest
 
-from fairsweep.scheduler.on_broker import BrokerDispatcher
-from fairsweep_definitions.definition import Limits
-from fairsweep_definitions.encoding import dumps
+from fairsweep.scheduler.dispatching.on_broker import BrokerDispatcher
+from fairsweep_definitions.data.encoding import dumps
 from fairsweep_definitions.planning.prepare import prepare
+from fairsweep_definitions.schema.definition import Limits
 from fairsweep_workers.coordinator.broker import WORKERS_KEY
 from fairsweep_workers.coordinator.events import released
 from fairsweep_workers.coordinator.protocol import Decision, SendRequest

@@ -10,10 +10,10 @@ from fairsweep.api import run_to_end
 from fairsweep.judging import standalone_judge
 from fairsweep.ledger.lock import scheduler_lock
 from fairsweep.ledger.reader import Ledger
-from fairsweep.scheduler.dispatch import Gauges, Update
-from fairsweep.scheduler.in_process import LocalDispatcher
-from fairsweep.scheduler.launch import Options, resume
-from fairsweep.scheduler.session import Observer
+from fairsweep.scheduler.dispatching.dispatcher import Gauges, Update
+from fairsweep.scheduler.dispatching.in_process import LocalDispatcher
+from fairsweep.scheduler.launching.launch import Options, resume
+from fairsweep.scheduler.launching.session import Observer
 from fairsweep.watching.control import request_stop
 from fairsweep_definitions.errors import InputError, SetupError
 from fairsweep_definitions.planning.prepare import prepare

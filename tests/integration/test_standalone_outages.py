@@ -5,9 +5,9 @@ import asyncio
 import pytest
 
 from fairsweep.judging import standalone_judge
-from fairsweep_definitions.definition import Definition
+from fairsweep_definitions.checks.core.judging import Question
 from fairsweep_definitions.errors import SetupError
-from fairsweep_definitions.judging import Question
+from fairsweep_definitions.schema.definition import Definition
 from tests.support.provider import error, is_canary
 
 

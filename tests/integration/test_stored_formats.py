@@ -20,9 +20,9 @@ from fairsweep.ledger import database
 from fairsweep.ledger.identity import arm_identity
 from fairsweep.ledger.lock import scheduler_lock
 from fairsweep.ledger.reader import Ledger
-from fairsweep.scheduler.launch import Options, resume
-from fairsweep.scheduler.session import Observer
-from fairsweep_definitions.encoding import digest
+from fairsweep.scheduler.launching.launch import Options, resume
+from fairsweep.scheduler.launching.session import Observer
+from fairsweep_definitions.data.encoding import digest
 from fairsweep_definitions.planning.prepare import prepare
 from tests.support import cli
 from tests.support.stored_format import FIXTURES, identities, query, restore

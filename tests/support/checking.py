@@ -3,15 +3,15 @@
 import asyncio
 from pathlib import Path
 
-from fairsweep_definitions.answers import to_answer
-from fairsweep_definitions.cases import Case
 from fairsweep_definitions.checks.catalogue.lookup import Catalogue
+from fairsweep_definitions.checks.core.judging import Ruling
 from fairsweep_definitions.checks.scoring.suite import Suite
-from fairsweep_definitions.definition import Arm, Control, Definition
-from fairsweep_definitions.judging import Ruling
-from fairsweep_definitions.outcomes import Outcome
-from fairsweep_definitions.plan import Plan, PlannedArm
+from fairsweep_definitions.data.answers import to_answer
+from fairsweep_definitions.data.cases import Case
+from fairsweep_definitions.data.outcomes import Outcome
 from fairsweep_definitions.planning.checks import plan_checks
+from fairsweep_definitions.schema.definition import Arm, Control, Definition
+from fairsweep_definitions.schema.plan import Plan, PlannedArm
 
 FLOOR = {"floor": {"not_derivable": "Free text."}}
 

@@ -4,7 +4,7 @@ import asyncio
 import uuid
 
 from fairsweep.ledger.writer import Epoch
-from fairsweep.scheduler.on_broker import BrokerDispatcher
+from fairsweep.scheduler.dispatching.on_broker import BrokerDispatcher
 from fairsweep_definitions.planning.prepare import prepare
 from fairsweep_workers.coordinator.broker import Broker, run_key
 from fairsweep_workers.coordinator.events import Assignment, Paced

@@ -6,11 +6,11 @@ import json
 import pytest
 import yaml
 
-from fairsweep_definitions.benchmark import Subset
-from fairsweep_definitions.definition import RowFile
 from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.loading.replays import Replay
+from fairsweep_definitions.planning.benchmark import Subset
 from fairsweep_definitions.planning.prepare import prepare
+from fairsweep_definitions.schema.definition import RowFile
 from tests.support.cli import sums
 
 # One red pixel.

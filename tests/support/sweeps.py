@@ -1,8 +1,8 @@
 """Paid sweeps against the test provider, in process or on a fleet."""
 
 from fairsweep.api import run_to_end
-from fairsweep.scheduler.launch import Options, launch
-from fairsweep.scheduler.session import Observer
+from fairsweep.scheduler.launching.launch import Options, launch
+from fairsweep.scheduler.launching.session import Observer
 from fairsweep.watching.status import read_status
 from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.planning.prepare import prepare

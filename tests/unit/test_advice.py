@@ -7,10 +7,10 @@ import typer
 
 from fairsweep.cli.app import app
 from fairsweep.watching.advice import advise
-from fairsweep_definitions.benchmark import Subset
 from fairsweep_definitions.errors import InputError
-from fairsweep_definitions.stop_causes import StopCause
+from fairsweep_definitions.planning.benchmark import Subset
 from fairsweep_workers.coordinator.broker import Broker
+from fairsweep_workers.coordinator.stop_causes import StopCause
 
 COMMANDS = typer.main.get_command(app).commands
 WAITS = [

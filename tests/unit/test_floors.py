@@ -5,8 +5,8 @@ from pydantic import ValidationError
 from pytest import approx
 from scipy import stats
 
-from fairsweep_definitions.cases import Case
-from fairsweep_definitions.floors import Floor, default_control_rate, luckiest_rate
+from fairsweep_definitions.data.cases import Case
+from fairsweep_definitions.schema.floors import Floor, default_control_rate, luckiest_rate
 
 seeded = settings(derandomize=True, max_examples=50, deadline=None, database=None)
 CASE = Case(id="one", input="?", metadata={"four": 4, "text": "5", "cell": 8.0, "word": "many"})

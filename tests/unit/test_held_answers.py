@@ -2,7 +2,7 @@
 
 from types import SimpleNamespace
 
-from fairsweep.scheduler import forecast
+from fairsweep.scheduler.money import forecast
 from fairsweep_definitions.planning.prepare import prepare
 from tests.support.cli import sums
 from tests.support.sweeps import EXACT

@@ -9,7 +9,7 @@ from scipy.stats.contingency import crosstab, expected_freq
 
 from fairsweep.calibration.agreement import Judgement, figures_of
 from fairsweep.calibration.calibrate import Choices, calibrate
-from fairsweep.calibration.labels import Labelled
+from fairsweep.calibration.labelled_rows import Labelled
 from fairsweep_definitions.errors import InputError
 
 

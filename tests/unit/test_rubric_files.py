@@ -9,8 +9,8 @@ from itertools import combinations
 import pytest
 import yaml
 
-from fairsweep_definitions.answers import Answer
-from fairsweep_definitions.cases import Case
+from fairsweep_definitions.data.answers import Answer
+from fairsweep_definitions.data.cases import Case
 
 PACKAGE = files("fairsweep_definitions")
 ROW_FIELDS = {"id", "check", "label", "close_call", "why", "labelled_by", "case", "answer"}

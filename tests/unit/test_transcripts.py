@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fairsweep_definitions.answers import Answer, to_answer
-from fairsweep_definitions.outcomes import Outcome
-from fairsweep_definitions.transcripts import unread_in
+from fairsweep_definitions.data.answers import Answer, to_answer
+from fairsweep_definitions.data.outcomes import Outcome
+from fairsweep_definitions.data.transcripts import unread_in
 from fairsweep_workers.gateway.protocols.registry import PROTOCOLS
 from tests.support.checking import FLOOR, result
 

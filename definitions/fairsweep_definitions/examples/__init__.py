@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from fairsweep_definitions.errors import InputError, SetupError
-from fairsweep_definitions.folders import entries
-from fairsweep_definitions.mistakes import unknown
+from fairsweep_definitions.errors.mistakes import unknown
+from fairsweep_definitions.runtime.folders import entries
 
 EXAMPLES = ("help-centre", "judged", "coding")
 DEFINITION_FILE = "benchmark.yaml"

@@ -5,9 +5,9 @@ import re
 import warnings
 from typing import Any
 
+from fairsweep_definitions.data.values import as_data
 from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.files.json_parser import decode_json
-from fairsweep_definitions.values import as_data
 
 _STRING = re.compile(r"""('(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+")""")
 _NUMPY_WRAPPING = re.compile(r"\b(?:array|np\.\w++)(?=\()|,\s*+dtype=\w++")

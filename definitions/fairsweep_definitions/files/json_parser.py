@@ -7,10 +7,10 @@ from typing import Any
 
 import orjson
 
+from fairsweep_definitions.data.values import read_float
 from fairsweep_definitions.errors import InputError
+from fairsweep_definitions.errors.limits import MAX_NESTING
 from fairsweep_definitions.files.parsed import Parsed, repeated_key, too_deep
-from fairsweep_definitions.limits import MAX_NESTING
-from fairsweep_definitions.values import read_float
 
 _NOT_YAML = re.compile(r"\\u[dD][89a-fA-F]|[\0-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff-\uffff]")
 _SHORT_LINE = 500

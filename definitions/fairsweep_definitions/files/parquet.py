@@ -6,11 +6,11 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
+from fairsweep_definitions.data.values import Binary
 from fairsweep_definitions.errors import FairsweepError, InputError, SetupError
-from fairsweep_definitions.files.text import Warn, open_seekable, read_start
-from fairsweep_definitions.limits import MAX_CASE_BYTES, megabytes
-from fairsweep_definitions.mistakes import quoted
-from fairsweep_definitions.values import Binary
+from fairsweep_definitions.errors.limits import MAX_CASE_BYTES, megabytes
+from fairsweep_definitions.errors.mistakes import quoted
+from fairsweep_definitions.files.decoding import Warn, open_seekable, read_start
 
 _BATCH_ROWS = 256
 

@@ -2,10 +2,10 @@
 
 from typing import Any, NamedTuple
 
+from fairsweep_definitions.data.values import TOO_DEEP
 from fairsweep_definitions.errors import InputError
-from fairsweep_definitions.limits import MAX_NESTING
-from fairsweep_definitions.mistakes import quoted
-from fairsweep_definitions.values import TOO_DEEP
+from fairsweep_definitions.errors.limits import MAX_NESTING
+from fairsweep_definitions.errors.mistakes import quoted
 
 # Lines are kept for keys down to this depth in a file of rows: `cases.17` is enough to find one.
 ROW_DEPTH = 2

@@ -5,12 +5,12 @@ from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import Any
 
+from fairsweep_definitions.data.values import as_data
 from fairsweep_definitions.errors import InputError
-from fairsweep_definitions.files.json_parser import decode_json_line, parse_json
-from fairsweep_definitions.files.parquet import read_parquet
-from fairsweep_definitions.files.parsed import ROW_DEPTH, Parsed
-from fairsweep_definitions.files.tables import TableRow, loose, read_delimited
-from fairsweep_definitions.files.text import (
+from fairsweep_definitions.errors.limits import MAX_CASE_BYTES
+from fairsweep_definitions.errors.mistakes import describe, quoted
+from fairsweep_definitions.errors.origin import Origin
+from fairsweep_definitions.files.decoding import (
     Warn,
     format_of,
     ignore,
@@ -19,11 +19,11 @@ from fairsweep_definitions.files.text import (
     read_text,
     refuse_code_fence,
 )
+from fairsweep_definitions.files.json_parser import decode_json_line, parse_json
+from fairsweep_definitions.files.parquet import read_parquet
+from fairsweep_definitions.files.parsed import ROW_DEPTH, Parsed
+from fairsweep_definitions.files.tables import TableRow, loose, read_delimited
 from fairsweep_definitions.files.workbooks import read_workbook
-from fairsweep_definitions.limits import MAX_CASE_BYTES
-from fairsweep_definitions.mistakes import describe, quoted
-from fairsweep_definitions.origin import Origin
-from fairsweep_definitions.values import as_data
 
 Row = tuple[str, dict[str, Any]]
 

@@ -7,9 +7,9 @@ from itertools import islice
 from pathlib import Path
 
 from fairsweep_definitions.errors import InputError
-from fairsweep_definitions.files.text import require_file
-from fairsweep_definitions.limits import MAX_SOURCE_FILES
-from fairsweep_definitions.mistakes import quoted
+from fairsweep_definitions.errors.limits import MAX_SOURCE_FILES
+from fairsweep_definitions.errors.mistakes import quoted
+from fairsweep_definitions.files.decoding import require_file
 
 
 def find_shards(folder: Path, paths: str | list[str], place: str = "") -> list[Path]:

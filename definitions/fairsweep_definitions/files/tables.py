@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from fairsweep_definitions.errors import InputError
-from fairsweep_definitions.files.text import Warn, format_of, read_lines
-from fairsweep_definitions.limits import MAX_CASE_BYTES, megabytes
-from fairsweep_definitions.mistakes import quoted
+from fairsweep_definitions.errors.limits import MAX_CASE_BYTES, megabytes
+from fairsweep_definitions.errors.mistakes import quoted
+from fairsweep_definitions.files.decoding import Warn, format_of, read_lines
 
 # How far down a header is looked for.
 HEADER_SEARCH = 30

@@ -6,11 +6,11 @@ import tomllib
 from collections import Counter
 from typing import Any
 
+from fairsweep_definitions.data.values import read_float
 from fairsweep_definitions.errors import InputError
+from fairsweep_definitions.errors.limits import MAX_NESTING
+from fairsweep_definitions.errors.mistakes import quoted
 from fairsweep_definitions.files.parsed import Parsed, too_deep
-from fairsweep_definitions.limits import MAX_NESTING
-from fairsweep_definitions.mistakes import quoted
-from fairsweep_definitions.values import read_float
 
 _PART = r"""[\w-]++|"[^"]*+"|'[^']*+'"""
 _KEY = rf"(?:{_PART})(?:\s*+\.\s*+(?:{_PART}))*+"

@@ -12,6 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from fairsweep_definitions.errors import FairsweepError, InputError, SetupError
+from fairsweep_definitions.errors.mistakes import quoted, unknown
+from fairsweep_definitions.files.decoding import Warn, open_seekable, refuse_large_document
 from fairsweep_definitions.files.tables import (
     HEADER_SEARCH,
     TableRow,
@@ -19,8 +21,6 @@ from fairsweep_definitions.files.tables import (
     find_header,
     rows_under,
 )
-from fairsweep_definitions.files.text import Warn, open_seekable, refuse_large_document
-from fairsweep_definitions.mistakes import quoted, unknown
 
 # The most rows that a sheet can have. A damaged file can claim billions of empty ones.
 _LAST_ROW = 1_048_576

@@ -12,11 +12,16 @@ import yaml
 from yaml.composer import Composer
 from yaml.resolver import BaseResolver
 
+from fairsweep_definitions.data.values import read_float, spelled
 from fairsweep_definitions.errors import InputError
+from fairsweep_definitions.errors.limits import (
+    MAX_ALIAS_BYTES,
+    MAX_ALIAS_VALUES,
+    MAX_NESTING,
+    megabytes,
+)
+from fairsweep_definitions.errors.mistakes import quoted
 from fairsweep_definitions.files.parsed import Parsed, repeated_key, too_deep
-from fairsweep_definitions.limits import MAX_ALIAS_BYTES, MAX_ALIAS_VALUES, MAX_NESTING, megabytes
-from fairsweep_definitions.mistakes import quoted
-from fairsweep_definitions.values import read_float, spelled
 
 _TEXT_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("str", "timestamp")}
 _TAGS = {f"tag:yaml.org,2002:{name}" for name in ("int", "float", "bool", "null", "map", "seq")}

@@ -5,11 +5,11 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from fairsweep_definitions.data.values import Binary, as_data, as_text
 from fairsweep_definitions.errors import InputError
+from fairsweep_definitions.errors.mistakes import describe
 from fairsweep_definitions.files.cells import structure_in
 from fairsweep_definitions.files.json_parser import decode_json
-from fairsweep_definitions.mistakes import describe
-from fairsweep_definitions.values import Binary, as_data, as_text
 
 _SEPARATORS = re.compile(r"[,;|\n]")
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")

@@ -11,17 +11,18 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from fairsweep_definitions.cases import Case
-from fairsweep_definitions.definition import CaseFile, Definition
-from fairsweep_definitions.encoding import dumps
+from fairsweep_definitions.data.cases import Case
+from fairsweep_definitions.data.encoding import dumps
+from fairsweep_definitions.data.values import as_data
 from fairsweep_definitions.errors import InputError
+from fairsweep_definitions.errors.limits import MAX_CASE_BYTES, megabytes
+from fairsweep_definitions.errors.mistakes import describe, quoted, suggest, unknown, validated
 from fairsweep_definitions.files.cells import structure_in
+from fairsweep_definitions.files.decoding import Warn, format_of
 from fairsweep_definitions.files.rows import READERS as FORMATS
 from fairsweep_definitions.files.rows import Row, read_written_rows
 from fairsweep_definitions.files.shards import find_shards
 from fairsweep_definitions.files.tables import TableRow, loose
-from fairsweep_definitions.files.text import Warn, format_of
-from fairsweep_definitions.limits import MAX_CASE_BYTES, megabytes
 from fairsweep_definitions.loading.case_fields import (
     READERS,
     is_chat,
@@ -33,8 +34,7 @@ from fairsweep_definitions.loading.case_fields import (
 from fairsweep_definitions.loading.columns import GROUND_TRUTH, Columns, rewritten
 from fairsweep_definitions.loading.images import ImageReader
 from fairsweep_definitions.loading.paths import paths_in
-from fairsweep_definitions.mistakes import describe, quoted, suggest, unknown, validated
-from fairsweep_definitions.values import as_data
+from fairsweep_definitions.schema.definition import CaseFile, Definition
 
 # The keys under which published records keep their lists of right answers.
 _ANSWER_LISTS = ("text", "texts", "aliases", "spans", "answers")

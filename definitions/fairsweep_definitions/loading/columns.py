@@ -5,12 +5,12 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from fairsweep_definitions.cases import Case
-from fairsweep_definitions.definition import CaseFile
+from fairsweep_definitions.data.cases import Case
 from fairsweep_definitions.errors import InputError
+from fairsweep_definitions.errors.mistakes import quoted, unknown
 from fairsweep_definitions.files.tables import loose
 from fairsweep_definitions.loading.paths import DottedPaths
-from fairsweep_definitions.mistakes import quoted, unknown
+from fairsweep_definitions.schema.definition import CaseFile
 
 # It holds `expected` or `expected_tools`, by the shape of its value.
 GROUND_TRUTH = "ground_truth"

@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from fairsweep_definitions.definition import Definition
 from fairsweep_definitions.errors import InputError
+from fairsweep_definitions.errors.mistakes import describe, validated
+from fairsweep_definitions.errors.origin import Origin
+from fairsweep_definitions.files.decoding import read_text, refuse_code_fence
 from fairsweep_definitions.files.json_parser import parse_json
 from fairsweep_definitions.files.parsed import Parsed
-from fairsweep_definitions.files.text import read_text, refuse_code_fence
-from fairsweep_definitions.mistakes import describe, validated
-from fairsweep_definitions.origin import Origin
+from fairsweep_definitions.schema.definition import Definition
 
 # Editors find a JSON file's schema through this key.
 _SCHEMA_KEY = "$schema"

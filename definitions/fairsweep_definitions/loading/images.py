@@ -7,17 +7,17 @@ import re
 from pathlib import Path
 from typing import Any
 
+from fairsweep_definitions.data.values import Binary
 from fairsweep_definitions.errors import InputError
-from fairsweep_definitions.files.cells import structure_in
-from fairsweep_definitions.files.text import open_binary, require_file
-from fairsweep_definitions.limits import (
+from fairsweep_definitions.errors.limits import (
     MAX_ALL_IMAGE_BYTES,
     MAX_IMAGE_BYTES,
     MAX_IMAGES_IN_CASE,
     megabytes,
 )
-from fairsweep_definitions.mistakes import describe, quoted
-from fairsweep_definitions.values import Binary
+from fairsweep_definitions.errors.mistakes import describe, quoted
+from fairsweep_definitions.files.cells import structure_in
+from fairsweep_definitions.files.decoding import open_binary, require_file
 
 # The formats that providers take. None can hold a script, so pages can show them.
 _FORMAT = re.compile(

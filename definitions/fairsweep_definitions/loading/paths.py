@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from fairsweep_definitions.errors import InputError
+from fairsweep_definitions.errors.mistakes import describe, quoted
 from fairsweep_definitions.files.cells import structure_in
 from fairsweep_definitions.files.tables import loose
-from fairsweep_definitions.mistakes import describe, quoted
 
 _MOST_SUGGESTED_DEPTH = 3
 

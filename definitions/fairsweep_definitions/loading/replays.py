@@ -7,21 +7,21 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
-from fairsweep_definitions.answers import Answer, to_answer
-from fairsweep_definitions.definition import RowFile
-from fairsweep_definitions.encoding import digest, dumps
+from fairsweep_definitions.data.answers import Answer, to_answer
+from fairsweep_definitions.data.encoding import digest, dumps
+from fairsweep_definitions.data.values import as_data, as_text
 from fairsweep_definitions.errors import InputError, SetupError
+from fairsweep_definitions.errors.limits import MAX_REPS, MEGABYTE
+from fairsweep_definitions.errors.mistakes import describe, nearest, quoted, suggest, unknown
 from fairsweep_definitions.files.cells import structure_in
+from fairsweep_definitions.files.decoding import Warn
 from fairsweep_definitions.files.rows import read_written_rows
 from fairsweep_definitions.files.shards import find_shards
 from fairsweep_definitions.files.tables import TableRow, loose
-from fairsweep_definitions.files.text import Warn
-from fairsweep_definitions.limits import MAX_REPS, MEGABYTE
 from fairsweep_definitions.loading.cases import collector_paused
 from fairsweep_definitions.loading.paths import DottedPaths, paths_in
-from fairsweep_definitions.mistakes import describe, nearest, quoted, suggest, unknown
-from fairsweep_definitions.user_code import digest_file
-from fairsweep_definitions.values import as_data, as_text
+from fairsweep_definitions.runtime.user_code import digest_file
+from fairsweep_definitions.schema.definition import RowFile
 
 Source = str | list[str] | RowFile
 # A case's id, a rep, and the answer as JSON; and many of these, as a list of each.

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from random import Random
 from typing import NamedTuple
 
-from fairsweep_definitions.encoding import digest
+from fairsweep_definitions.data.encoding import digest
 from fairsweep_definitions.perturbations.protected import free_words, spells_a_number
 
 _KEYBOARD = ("qwertyuiop", "asdfghjkl", "zxcvbnm")

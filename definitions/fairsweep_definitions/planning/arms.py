@@ -8,20 +8,20 @@ from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
-from fairsweep_definitions.answers import to_answer
-from fairsweep_definitions.cases import Case
-from fairsweep_definitions.definition import ARM_KEYS, Arm, Definition
+from fairsweep_definitions.data.answers import to_answer
+from fairsweep_definitions.data.cases import Case
 from fairsweep_definitions.errors import InputError
+from fairsweep_definitions.errors.limits import MAX_ARMS, MAX_SOURCE_FILES
+from fairsweep_definitions.errors.mistakes import quoted, unknown
+from fairsweep_definitions.errors.origin import at
 from fairsweep_definitions.files.shards import find_shards
-from fairsweep_definitions.limits import MAX_ARMS, MAX_SOURCE_FILES
 from fairsweep_definitions.loading.replays import settings_of
-from fairsweep_definitions.mistakes import quoted, unknown
-from fairsweep_definitions.origin import at
-from fairsweep_definitions.plan import PlannedArm
 from fairsweep_definitions.planning.endpoints import check_key_variable, check_model_name, check_url
 from fairsweep_definitions.planning.matrix import expand
 from fairsweep_definitions.planning.prompts import check_oracle, check_prompt, inlined
-from fairsweep_definitions.user_code import code_of, digest_file, load_function
+from fairsweep_definitions.runtime.user_code import code_of, digest_file, load_function
+from fairsweep_definitions.schema.definition import ARM_KEYS, Arm, Definition
+from fairsweep_definitions.schema.plan import PlannedArm
 
 
 @dataclass

@@ -1,7 +1,7 @@
 """Checking that the calls which a definition puts in batches can wait for their replies."""
 
 from fairsweep_definitions.errors import InputError
-from fairsweep_definitions.plan import Plan
+from fairsweep_definitions.schema.plan import Plan
 
 _SECOND_MODEL = "Remove `batch`, or declare the model a second time without it, and name that one."
 

@@ -6,21 +6,21 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from fairsweep_definitions.cases import Case
 from fairsweep_definitions.checks.catalogue.options import LOOKALIKES
 from fairsweep_definitions.checks.catalogue.tree import Node
 from fairsweep_definitions.checks.core.plugins import plugin_keys
 from fairsweep_definitions.checks.matchers.patterns import PatternTooSlow
-from fairsweep_definitions.definition import Definition, FileText
+from fairsweep_definitions.data.cases import Case
+from fairsweep_definitions.data.values import as_data
 from fairsweep_definitions.errors import InputError
-from fairsweep_definitions.files.text import require_file
-from fairsweep_definitions.floors import Floor
+from fairsweep_definitions.errors.mistakes import nearest
+from fairsweep_definitions.errors.origin import at
+from fairsweep_definitions.files.decoding import require_file
 from fairsweep_definitions.loading.definition import parse_file
-from fairsweep_definitions.mistakes import nearest
-from fairsweep_definitions.origin import at
 from fairsweep_definitions.planning.prompts import inlined
-from fairsweep_definitions.user_code import code_of, load_function
-from fairsweep_definitions.values import as_data
+from fairsweep_definitions.runtime.user_code import code_of, load_function
+from fairsweep_definitions.schema.definition import Definition, FileText
+from fairsweep_definitions.schema.floors import Floor
 
 # The options that name a user's function, with what it is called on.
 FUNCTION_OPTIONS = {"function": ("case", "answer"), "classifier": ("text",)}

@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from fairsweep_definitions.cases import Case, shuffled
 from fairsweep_definitions.checks.catalogue.graph import CheckGraph, dropped_below, tier_note
 from fairsweep_definitions.checks.catalogue.tree import Node
 from fairsweep_definitions.checks.judge.prompt import rubric_hash
-from fairsweep_definitions.definition import Definition, Gate
-from fairsweep_definitions.encoding import digest
+from fairsweep_definitions.data.cases import Case, shuffled
+from fairsweep_definitions.data.encoding import digest
 from fairsweep_definitions.errors import InputError
-from fairsweep_definitions.plan import PlannedCheck
 from fairsweep_definitions.planning import check_validation
 from fairsweep_definitions.planning.check_validation import inline_files
 from fairsweep_definitions.planning.endpoints import check_model_name
+from fairsweep_definitions.schema.definition import Definition, Gate
+from fairsweep_definitions.schema.plan import PlannedCheck
 
 POOLED_NOTE = "One figure over all of an arm's answers, so it counts as one measured case."
 

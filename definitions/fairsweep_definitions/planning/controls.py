@@ -6,7 +6,6 @@ from functools import partial
 from itertools import islice
 from typing import Any
 
-from fairsweep_definitions.cases import Case
 from fairsweep_definitions.checks.catalogue.graph import CheckGraph
 from fairsweep_definitions.checks.core.check import Check
 from fairsweep_definitions.checks.matchers.patterns import (
@@ -16,13 +15,14 @@ from fairsweep_definitions.checks.matchers.patterns import (
     search_here,
 )
 from fairsweep_definitions.checks.scoring.suite import check_for
-from fairsweep_definitions.definition import Control
+from fairsweep_definitions.data.cases import Case
 from fairsweep_definitions.errors import InputError
-from fairsweep_definitions.floors import default_control_rate, gold_of
-from fairsweep_definitions.mistakes import quoted, unknown
-from fairsweep_definitions.origin import at
-from fairsweep_definitions.plan import PlannedArm, PlannedCheck
+from fairsweep_definitions.errors.mistakes import quoted, unknown
+from fairsweep_definitions.errors.origin import at
 from fairsweep_definitions.planning.arms import Arms
+from fairsweep_definitions.schema.definition import Control
+from fairsweep_definitions.schema.floors import default_control_rate, gold_of
+from fairsweep_definitions.schema.plan import PlannedArm, PlannedCheck
 
 _DEFAULT_SAMPLE = 100
 _ONE_REP = ("constant", "oracle", "shuffle")

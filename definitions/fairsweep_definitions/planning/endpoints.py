@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
-from fairsweep_definitions.definition import Definition, Model
 from fairsweep_definitions.errors import InputError
-from fairsweep_definitions.mistakes import quoted, suggest
-from fairsweep_definitions.origin import at
+from fairsweep_definitions.errors.mistakes import quoted, suggest
+from fairsweep_definitions.errors.origin import at
+from fairsweep_definitions.schema.definition import Definition, Model
 
 _SECRET_NAME = re.compile(
     r"(.*[-_])?(api[-_]?key|password|passwd|secret|authorization)|(access|auth|api)[-_]?token",

@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 
-from fairsweep_definitions.cases import Case
-from fairsweep_definitions.definition import Definition, Gate
+from fairsweep_definitions.data.cases import Case
 from fairsweep_definitions.errors import InputError
-from fairsweep_definitions.files.text import Warn
-from fairsweep_definitions.mistakes import quoted, unknown
-from fairsweep_definitions.origin import at
-from fairsweep_definitions.plan import PlannedCheck
+from fairsweep_definitions.errors.mistakes import quoted, unknown
+from fairsweep_definitions.errors.origin import at
+from fairsweep_definitions.files.decoding import Warn
 from fairsweep_definitions.planning.arms import Arms
 from fairsweep_definitions.planning.controls import applies
+from fairsweep_definitions.schema.definition import Definition, Gate
+from fairsweep_definitions.schema.plan import PlannedCheck
 
 _SCOPE = {"arms", "tags", "category"}
 

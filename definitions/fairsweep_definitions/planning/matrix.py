@@ -6,12 +6,12 @@ from collections.abc import Mapping
 from itertools import product
 from typing import Any
 
-from fairsweep_definitions.definition import Arm, Rephrase
+from fairsweep_definitions.data.values import as_text
 from fairsweep_definitions.errors import InputError
-from fairsweep_definitions.limits import MAX_ARMS
-from fairsweep_definitions.mistakes import quoted, unknown, validated
-from fairsweep_definitions.origin import at
-from fairsweep_definitions.values import as_text
+from fairsweep_definitions.errors.limits import MAX_ARMS
+from fairsweep_definitions.errors.mistakes import quoted, unknown, validated
+from fairsweep_definitions.errors.origin import at
+from fairsweep_definitions.schema.definition import Arm, Rephrase
 
 _PARAMETER = "params."
 _SHORT_WORD = re.compile(r"\S{1,40}")

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 
 from fairsweep_definitions.errors import InputError
-from fairsweep_definitions.mistakes import quoted
-from fairsweep_definitions.plan import Plan
+from fairsweep_definitions.errors.mistakes import quoted
 from fairsweep_definitions.planning.endpoints import check_model_name
+from fairsweep_definitions.schema.plan import Plan
 
 
 def check_perturbations(plan: Plan, place_of: Callable[[str], str]) -> None:

@@ -1,11 +1,11 @@
 """Planning preference checks: which arm's task judges which pair, and what they cannot take."""
 
 from fairsweep_definitions.checks.catalogue.options import LOOKALIKES
-from fairsweep_definitions.definition import CheckSettings
 from fairsweep_definitions.errors import InputError
-from fairsweep_definitions.mistakes import quoted, unknown
-from fairsweep_definitions.origin import at
-from fairsweep_definitions.plan import Plan, PlannedCheck
+from fairsweep_definitions.errors.mistakes import quoted, unknown
+from fairsweep_definitions.errors.origin import at
+from fairsweep_definitions.schema.definition import CheckSettings
+from fairsweep_definitions.schema.plan import Plan, PlannedCheck
 
 ALL = "all"
 

@@ -7,20 +7,18 @@ from pathlib import Path
 from typing import Any
 
 from fairsweep_definitions import __version__
-from fairsweep_definitions.benchmark import Benchmark, Subset
-from fairsweep_definitions.cases import GOLD, Case, shuffled
 from fairsweep_definitions.checks.catalogue.graph import CheckGraph
-from fairsweep_definitions.definition import Definition
+from fairsweep_definitions.data.cases import GOLD, Case, shuffled
 from fairsweep_definitions.errors import InputError
-from fairsweep_definitions.files.text import Warn
+from fairsweep_definitions.errors.mistakes import quoted, suggest, validated
+from fairsweep_definitions.errors.origin import Origin, at
+from fairsweep_definitions.files.decoding import Warn
 from fairsweep_definitions.loading.cases import CaseReader
 from fairsweep_definitions.loading.definition import from_mapping, load
 from fairsweep_definitions.loading.replays import Replay
-from fairsweep_definitions.mistakes import quoted, suggest, validated
-from fairsweep_definitions.origin import Origin, at
-from fairsweep_definitions.plan import Plan
 from fairsweep_definitions.planning.arms import Arms, plan_arms
 from fairsweep_definitions.planning.batches import check_batches
+from fairsweep_definitions.planning.benchmark import Benchmark, Subset
 from fairsweep_definitions.planning.checks import plan_checks
 from fairsweep_definitions.planning.controls import check_control_floors, plan_control
 from fairsweep_definitions.planning.endpoints import check_models
@@ -37,7 +35,9 @@ from fairsweep_definitions.planning.stop_early import cut_stop_early, plan_stop_
 from fairsweep_definitions.planning.subsets import check_cut, cut_cases, cut_plan
 from fairsweep_definitions.planning.unseen import unseen_columns
 from fairsweep_definitions.planning.workspaces import WorkspacePlanner
-from fairsweep_definitions.user_code import load_function
+from fairsweep_definitions.runtime.user_code import load_function
+from fairsweep_definitions.schema.definition import Definition
+from fairsweep_definitions.schema.plan import Plan
 
 Source = Definition | Mapping[str, Any] | str | Path
 

@@ -5,11 +5,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from fairsweep_definitions.cases import GOLD, Case, oracle_values, visible
-from fairsweep_definitions.definition import Arm, FileText
+from fairsweep_definitions.data.cases import GOLD, Case, oracle_values, visible
 from fairsweep_definitions.errors import InputError
-from fairsweep_definitions.files.text import read_text, require_file
-from fairsweep_definitions.mistakes import quoted, unknown
+from fairsweep_definitions.errors.mistakes import quoted, unknown
+from fairsweep_definitions.files.decoding import read_text, require_file
+from fairsweep_definitions.schema.definition import Arm, FileText
 from fairsweep_definitions.templates import names_in, render
 
 _GIVEN = (

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from fairsweep_definitions.cases import Case
-from fairsweep_definitions.definition import Definition
+from fairsweep_definitions.data.cases import Case
 from fairsweep_definitions.errors import InputError
-from fairsweep_definitions.mistakes import quoted
-from fairsweep_definitions.origin import at
+from fairsweep_definitions.errors.mistakes import quoted
+from fairsweep_definitions.errors.origin import at
 from fairsweep_definitions.planning.endpoints import check_model_name
 from fairsweep_definitions.planning.prompts import for_case, inlined
+from fairsweep_definitions.schema.definition import Definition
 
 
 def plan_user(definition: Definition, cases: Sequence[Case], folder: Path) -> None:

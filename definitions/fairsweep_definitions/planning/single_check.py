@@ -5,14 +5,14 @@ from pathlib import Path
 from typing import Any
 
 from fairsweep_definitions import __version__
-from fairsweep_definitions.cases import Case
 from fairsweep_definitions.checks.catalogue.lookup import Catalogue
-from fairsweep_definitions.definition import Arm, CheckSettings, Definition
+from fairsweep_definitions.data.cases import Case
 from fairsweep_definitions.errors import InputError
-from fairsweep_definitions.mistakes import validated
-from fairsweep_definitions.plan import Plan, PlannedArm
+from fairsweep_definitions.errors.mistakes import validated
 from fairsweep_definitions.planning.check_validation import inline_files
 from fairsweep_definitions.planning.checks import plan_checks
+from fairsweep_definitions.schema.definition import Arm, CheckSettings, Definition
+from fairsweep_definitions.schema.plan import Plan, PlannedArm
 
 ARM = "answer"
 

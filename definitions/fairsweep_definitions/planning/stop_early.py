@@ -1,8 +1,8 @@
 """Checking that `stop_early` has a check to decide on, and arms to decide between."""
 
 from fairsweep_definitions.errors import InputError
-from fairsweep_definitions.mistakes import quoted, unknown
-from fairsweep_definitions.plan import Plan
+from fairsweep_definitions.errors.mistakes import quoted, unknown
+from fairsweep_definitions.schema.plan import Plan
 
 _PLACE = "stop_early.check"
 

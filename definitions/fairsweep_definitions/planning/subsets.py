@@ -3,18 +3,18 @@
 from collections.abc import Sequence
 from typing import get_args
 
-from fairsweep_definitions.benchmark import Subset
-from fairsweep_definitions.cases import Case
 from fairsweep_definitions.checks.catalogue.graph import CheckGraph
-from fairsweep_definitions.definition import BudgetTier, Gate
+from fairsweep_definitions.data.cases import Case
 from fairsweep_definitions.errors import InputError
-from fairsweep_definitions.files.text import Warn
-from fairsweep_definitions.limits import MAX_REPS
-from fairsweep_definitions.mistakes import quoted, unknown
-from fairsweep_definitions.plan import Plan, PlannedCheck
+from fairsweep_definitions.errors.limits import MAX_REPS
+from fairsweep_definitions.errors.mistakes import quoted, unknown
+from fairsweep_definitions.files.decoding import Warn
 from fairsweep_definitions.planning.arms import Arms
+from fairsweep_definitions.planning.benchmark import Subset
 from fairsweep_definitions.planning.controls import plan_control
 from fairsweep_definitions.planning.gates import covers, has_condition
+from fairsweep_definitions.schema.definition import BudgetTier, Gate
+from fairsweep_definitions.schema.plan import Plan, PlannedCheck
 
 
 def check_cut(cut: Subset) -> None:

@@ -4,15 +4,15 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from fairsweep_definitions.cases import Case
 from fairsweep_definitions.checks.matchers.tool_calls import texts_in
-from fairsweep_definitions.definition import Arm, CaseFile
+from fairsweep_definitions.data.cases import Case
+from fairsweep_definitions.errors.mistakes import quoted
 from fairsweep_definitions.files.cells import structure_in
 from fairsweep_definitions.files.tables import loose
 from fairsweep_definitions.loading.columns import rewritten
 from fairsweep_definitions.loading.images import looks_like_images
-from fairsweep_definitions.mistakes import quoted
-from fairsweep_definitions.plan import Plan
+from fairsweep_definitions.schema.definition import Arm, CaseFile
+from fairsweep_definitions.schema.plan import Plan
 
 _PART_OF_A_QUESTION = re.compile(
     r"(answer)?(choices|options)|endings|candidates|alternatives|mc\d?targets"

@@ -5,7 +5,7 @@ from fairsweep_definitions.checks.catalogue.graph import CheckGraph
 from fairsweep_definitions.checks.catalogue.tree import Node
 from fairsweep_definitions.checks.judge.prompt import rubric_hash
 from fairsweep_definitions.errors import InputError
-from fairsweep_definitions.plan import Plan, PlannedCheck
+from fairsweep_definitions.schema.plan import Plan, PlannedCheck
 
 
 def upgrade(plan: Plan) -> None:

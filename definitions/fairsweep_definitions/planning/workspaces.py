@@ -5,26 +5,26 @@ import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path
 
-from fairsweep_definitions.cases import GOLD, Case
-from fairsweep_definitions.changes import Changes
 from fairsweep_definitions.checks.builtin.command import RunsCommand
 from fairsweep_definitions.checks.catalogue.graph import CheckGraph
 from fairsweep_definitions.checks.catalogue.tree import Node
-from fairsweep_definitions.commands import CheckCommand
-from fairsweep_definitions.definition import CaseFile, Definition, WorkspaceSettings
-from fairsweep_definitions.encoding import digest
+from fairsweep_definitions.checks.core.commands import CheckCommand
+from fairsweep_definitions.data.cases import GOLD, Case
+from fairsweep_definitions.data.changes import Changes
+from fairsweep_definitions.data.encoding import digest
 from fairsweep_definitions.errors import InputError
+from fairsweep_definitions.errors.mistakes import quoted
+from fairsweep_definitions.errors.origin import at
+from fairsweep_definitions.files.decoding import Warn
 from fairsweep_definitions.files.shards import find_shards
-from fairsweep_definitions.files.text import Warn
-from fairsweep_definitions.folders import digest_folder
-from fairsweep_definitions.mistakes import quoted
-from fairsweep_definitions.origin import at
-from fairsweep_definitions.plan import Plan, PlannedArm
+from fairsweep_definitions.loading.workspace_start import Start, named_path, start_of
 from fairsweep_definitions.planning.endpoints import is_secret_variable
 from fairsweep_definitions.planning.prompts import ONLY_EXPOSED, for_case, inlined
+from fairsweep_definitions.runtime.folders import digest_folder
+from fairsweep_definitions.runtime.user_code import digest_file
+from fairsweep_definitions.schema.definition import CaseFile, Definition, WorkspaceSettings
+from fairsweep_definitions.schema.plan import Plan, PlannedArm
 from fairsweep_definitions.templates import names_in
-from fairsweep_definitions.user_code import digest_file
-from fairsweep_definitions.workspaces import Start, named_path, start_of
 
 _VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _TRIAL_OUTPUT = "text"

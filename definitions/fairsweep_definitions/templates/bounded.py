@@ -11,7 +11,7 @@ from jinja2.runtime import Context
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from jinja2.visitor import NodeTransformer
 
-from fairsweep_definitions.limits import MAX_CASE_BYTES, MAX_TEMPLATE_SECONDS, megabytes
+from fairsweep_definitions.errors.limits import MAX_CASE_BYTES, MAX_TEMPLATE_SECONDS, megabytes
 
 _MOST_BITS = 100_000
 

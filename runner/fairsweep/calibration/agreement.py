@@ -7,7 +7,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from fairsweep.calibration.labels import FAIL, PASS, WARN, Labelled
+from fairsweep.calibration.labelled_rows import FAIL, PASS, WARN, Labelled
 from fairsweep_definitions.checks.builtin.judge_quality import cohens_kappa
 from fairsweep_definitions.checks.core.bands import reaches
 

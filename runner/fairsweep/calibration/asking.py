@@ -11,12 +11,12 @@ from fairsweep.calibration.examples import Example, folder_of, located
 from fairsweep.calibration.unfinished import SavedRulings
 from fairsweep.judging import Scorer, standalone_judge
 from fairsweep_definitions.checks.catalogue.lookup import Catalogue
-from fairsweep_definitions.definition import Definition
+from fairsweep_definitions.checks.core.judging import Interrupted, Judge, Question, Ruling
+from fairsweep_definitions.data.results import Result
 from fairsweep_definitions.errors import InputError
-from fairsweep_definitions.judging import Interrupted, Judge, Question, Ruling
-from fairsweep_definitions.mistakes import quoted
+from fairsweep_definitions.errors.mistakes import quoted
 from fairsweep_definitions.planning.single_check import plan_one
-from fairsweep_definitions.results import Result
+from fairsweep_definitions.schema.definition import Definition
 from fairsweep_workers.tasks.runner import LoadedPlan
 
 EXAMPLES_IN_FLIGHT = 16

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from itertools import combinations
 from pathlib import Path
 
-from fairsweep.calibration import labels
+from fairsweep.calibration import labelled_rows
 from fairsweep.calibration.agreement import (
     Calibration,
     Judgement,
@@ -18,13 +18,13 @@ from fairsweep.calibration.agreement import (
     pair_figures,
 )
 from fairsweep.calibration.examples import folder_of, to_example
-from fairsweep.calibration.labels import Labelled
+from fairsweep.calibration.labelled_rows import Labelled
 from fairsweep.calibration.run_labels import is_run, read_run
 from fairsweep.ledger import calibrations
-from fairsweep_definitions.definition import Definition
 from fairsweep_definitions.errors import InputError, SetupError
 from fairsweep_definitions.loading.definition import load
 from fairsweep_definitions.planning.check_validation import inline_files
+from fairsweep_definitions.schema.definition import Definition
 
 
 @dataclass(frozen=True)
@@ -56,11 +56,11 @@ def calibrate(
         run = read_run(choices.file, choices.checks, definition)
         verdict_sets = [] if names_a_judge or definition else [run.recorded]
         rows, definition = run.rows, run.definition
-        labels.refuse_one_class(rows)
+        labelled_rows.refuse_one_class(rows)
     else:
         rows = _rows(choices, definition)
-        labels.refuse_one_class(rows)
-        usual = [] if names_a_judge else labels.verdict_columns(rows)
+        labelled_rows.refuse_one_class(rows)
+        usual = [] if names_a_judge else labelled_rows.verdict_columns(rows)
         columns = dict.fromkeys(choices.verdict_columns or usual)
         verdict_sets = [_recorded(rows, column) for column in columns]
     if names_a_judge or not verdict_sets:
@@ -78,7 +78,7 @@ def calibrate(
         cost_usd=None if None in costs else sum(filter(None, costs)),
         judges=judges,
         pairs=[pair_figures(*pair) for pair in combinations(verdict_sets, 2)],
-        warnings=labels.lone_labels(rows) + labels.exported_without_context(rows),
+        warnings=labelled_rows.lone_labels(rows) + labelled_rows.exported_without_context(rows),
     )
     return calibration, verdict_sets
 
@@ -119,17 +119,17 @@ def _rows(choices: Choices, definition: Definition | None) -> list[Labelled]:
         if choices.verdict_columns or choices.label_column:
             problem = "--verdicts and --label name the columns of a file, and none is given"
             raise InputError(problem, fix="Give it: `fairsweep calibrate FILE`.")
-        return labels.shipped_rows(choices.checks, definition)
-    rows = labels.read_labels(choices.file, choices.label_column)
+        return labelled_rows.shipped_rows(choices.checks, definition)
+    rows = labelled_rows.read_labels(choices.file, choices.label_column)
     checks = choices.checks
     if not checks and definition and len(definition.checks) == 1 and rows[0].check is None:
         checks = list(definition.checks)
-    return labels.chosen_rows(rows, checks)
+    return labelled_rows.chosen_rows(rows, checks)
 
 
 def _recorded(rows: Sequence[Labelled], column: str) -> JudgeVerdicts:
     judgements = []
-    for row, verdict in zip(rows, labels.recorded_verdicts(rows, column), strict=True):
+    for row, verdict in zip(rows, labelled_rows.recorded_verdicts(rows, column), strict=True):
         reason = "" if verdict else f"{row.text(column) or ''!r:.80} is not a verdict."
         judgements.append(Judgement(row, verdict, row.text("category"), reason=reason))
     return JudgeVerdicts(column, judgements)

@@ -4,19 +4,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from fairsweep.calibration.labels import FAIL, PASS, Labelled
-from fairsweep_definitions.answers import Answer, to_answer
-from fairsweep_definitions.cases import Case
-from fairsweep_definitions.definition import Definition
+from fairsweep.calibration.labelled_rows import FAIL, PASS, Labelled
+from fairsweep_definitions.data.answers import Answer, to_answer
+from fairsweep_definitions.data.cases import Case
+from fairsweep_definitions.data.outcomes import Outcome, Trace
+from fairsweep_definitions.data.values import as_data
 from fairsweep_definitions.errors import InputError
+from fairsweep_definitions.errors.mistakes import describe, quoted, validated
+from fairsweep_definitions.errors.origin import at
 from fairsweep_definitions.files.cells import structure_in
 from fairsweep_definitions.files.tables import loose
 from fairsweep_definitions.loading.case_fields import READERS
 from fairsweep_definitions.loading.columns import GROUND_TRUTH, Columns
-from fairsweep_definitions.mistakes import describe, quoted, validated
-from fairsweep_definitions.origin import at
-from fairsweep_definitions.outcomes import Outcome, Trace
-from fairsweep_definitions.values import as_data
+from fairsweep_definitions.schema.definition import Definition
 
 _OUTPUT_COLUMNS = ("output", "response", "answer")
 _ANSWER_COLUMNS = ("tool_calls", "messages", "plan", "reasoning")

@@ -5,18 +5,18 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from fairsweep.calibration.agreement import Judgement, JudgeVerdicts
-from fairsweep.calibration.labels import Labelled, Stored
+from fairsweep.calibration.labelled_rows import Labelled, Stored
 from fairsweep.labelling.material import system_of
 from fairsweep.ledger.database import find_run
 from fairsweep.ledger.drawn import Drawn, still_drawn
 from fairsweep.ledger.labels import SETTLED_BY_RULE, read_items
 from fairsweep.ledger.reader import Ledger
 from fairsweep_definitions.checks.catalogue.graph import CheckGraph
-from fairsweep_definitions.definition import CheckSettings, Definition
 from fairsweep_definitions.errors import InputError
-from fairsweep_definitions.mistakes import quoted
-from fairsweep_definitions.origin import Origin
-from fairsweep_definitions.plan import Plan
+from fairsweep_definitions.errors.mistakes import quoted
+from fairsweep_definitions.errors.origin import Origin
+from fairsweep_definitions.schema.definition import CheckSettings, Definition
+from fairsweep_definitions.schema.plan import Plan
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from fairsweep_definitions.encoding import digest, dumps, loads
-from fairsweep_definitions.judging import Ruling
+from fairsweep_definitions.checks.core.judging import Ruling
+from fairsweep_definitions.data.encoding import digest, dumps, loads
 
 FOLDER = Path(".fairsweep", "unfinished-calibrations")
 

@@ -5,20 +5,20 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from fairsweep_definitions.answers import Answer, to_answer
-from fairsweep_definitions.cases import Case
-from fairsweep_definitions.definition import Definition
+from fairsweep_definitions.data.answers import Answer, to_answer
+from fairsweep_definitions.data.cases import Case
+from fairsweep_definitions.data.outcomes import Outcome, Trace
+from fairsweep_definitions.data.transcript_formats import is_message, is_part
+from fairsweep_definitions.data.values import as_data
 from fairsweep_definitions.errors import InputError
+from fairsweep_definitions.errors.mistakes import validated
+from fairsweep_definitions.errors.origin import Origin, at
+from fairsweep_definitions.files.decoding import ignore, read_text
 from fairsweep_definitions.files.parsed import Parsed
 from fairsweep_definitions.files.rows import read_rows
-from fairsweep_definitions.files.text import ignore, read_text
 from fairsweep_definitions.loading.cases import read_cases
 from fairsweep_definitions.loading.definition import parse_file
-from fairsweep_definitions.mistakes import validated
-from fairsweep_definitions.origin import Origin, at
-from fairsweep_definitions.outcomes import Outcome, Trace
-from fairsweep_definitions.transcript_formats import is_message, is_part
-from fairsweep_definitions.values import as_data
+from fairsweep_definitions.schema.definition import Definition
 
 Task = tuple[Case, Outcome]
 

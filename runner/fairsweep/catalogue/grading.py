@@ -10,14 +10,14 @@ from fairsweep.catalogue.captured import Captured, Task
 from fairsweep.judging import Scorer, standalone_judge
 from fairsweep.reducer.decisions.verdict import EXIT_CODES
 from fairsweep_definitions.checks.scoring.across_reps import AcrossReps
+from fairsweep_definitions.data.results import Result
+from fairsweep_definitions.data.values import as_data
 from fairsweep_definitions.errors import InputError
+from fairsweep_definitions.errors.origin import at
 from fairsweep_definitions.files.yaml_parser import parse_yaml
 from fairsweep_definitions.loading.definition import load
-from fairsweep_definitions.origin import at
-from fairsweep_definitions.plan import Plan, PlannedCheck
 from fairsweep_definitions.planning.single_check import ARM, plan_one
-from fairsweep_definitions.results import Result
-from fairsweep_definitions.values import as_data
+from fairsweep_definitions.schema.plan import Plan, PlannedCheck
 from fairsweep_workers.tasks.runner import LoadedPlan
 
 Grade = dict[str, Any]
@@ -90,15 +90,17 @@ async def _graded(plan: Plan, tasks: list[Task], folder: Path, choices: Choices)
 async def _results(loaded: LoadedPlan, tasks: list[Task], scorer: Scorer) -> dict[str, Result]:
     """The results of the one answer; of many items, those that carry the figures over them all."""
     across = AcrossReps(loaded.plan)
-    scenarios = []
+    finished_tasks = []
     for case, outcome in tasks:
-        scenarios.append(await scorer.score(loaded, case, outcome))
-        across.observe(ARM, {1: scenarios[-1]})
-    for scenario in scenarios:
-        across.complete(ARM, {1: scenario})
-    faulty = [each for each in scenarios if any(r["status"] == "ERROR" for r in each.values())]
-    read = [each for each in scenarios if any("score" in result for result in each.values())]
-    return {name: Result(**stored) for name, stored in (faulty or read or scenarios)[0].items()}
+        finished_tasks.append(await scorer.score(loaded, case, outcome))
+        across.observe(ARM, {1: finished_tasks[-1]})
+    for finished_task in finished_tasks:
+        across.complete(ARM, {1: finished_task})
+    faulty = [each for each in finished_tasks if any(r["status"] == "ERROR" for r in each.values())]
+    read = [each for each in finished_tasks if any("score" in result for result in each.values())]
+    return {
+        name: Result(**stored) for name, stored in (faulty or read or finished_tasks)[0].items()
+    }
 
 
 def _document(plan: Plan, results: dict[str, Result]) -> Grade:

@@ -11,7 +11,7 @@ from rich.progress import BarColumn, Progress, TextColumn
 
 from fairsweep.cli.output import wrapped
 from fairsweep.narration import Narrator, progress_line
-from fairsweep.scheduler.session import Observer
+from fairsweep.scheduler.launching.session import Observer
 from fairsweep_workers.processes.logs import configure_logs
 from fairsweep_workers.processes.terminal_loss import forgive_lost_output
 

@@ -15,9 +15,9 @@ from fairsweep.reducer.counting.column import Column
 from fairsweep.reducer.counting.tally import Tally
 from fairsweep.reducer.document import Verdict
 from fairsweep.reducer.measures.provenance import judges_of, self_judged_arms
-from fairsweep_definitions.encoding import digest, loads
+from fairsweep_definitions.data.encoding import digest, loads
 from fairsweep_definitions.errors import InputError
-from fairsweep_definitions.plan import PlannedCheck
+from fairsweep_definitions.schema.plan import PlannedCheck
 
 FORMAT_KEY = "fairsweep_baseline"
 _SAVE_AGAIN = "Make one with `fairsweep baseline save RUN --output FILE`."
@@ -190,7 +190,7 @@ def _opponent_fingerprint(ledger: Ledger, name: str) -> OpponentFingerprint:
     answers = {
         record.case.id: digest(first.output_digest)
         for record in records
-        if (first := record.scenarios[name].get(1))
+        if (first := record.finished_tasks[name].get(1))
     }
     return OpponentFingerprint(identity=arm_identity(ledger.plan, name), answers=answers)
 

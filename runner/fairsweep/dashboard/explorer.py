@@ -6,7 +6,7 @@ from typing import NamedTuple
 from fairsweep.ledger.reader import Ledger
 from fairsweep.reducer.counting.completion import Completer, Reps
 from fairsweep.reports.case_search import BLOCK, CaseQuery, CaseSearch
-from fairsweep_definitions.cases import Case
+from fairsweep_definitions.data.cases import Case
 
 PAGE_SIZE = 25
 
@@ -126,9 +126,9 @@ def _count(reps: Reps, check: str) -> RepCounts:
     results = reps.results[check]
     scores = [result["score"] for result in results if result["state"] == "measured"]
     finished = [
-        (scenario, result)
-        for scenario, result in zip(reps.scenarios, results, strict=True)
-        if scenario is not None
+        (finished_task, result)
+        for finished_task, result in zip(reps.finished_tasks, results, strict=True)
+        if finished_task is not None
     ]
     return RepCounts(
         reps=len(results),

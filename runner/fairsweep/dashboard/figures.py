@@ -10,7 +10,7 @@ from fairsweep.reports.view.blocks import VERDICT_TONES, Cell
 from fairsweep.reports.view.formats import ABSENT, age, count, duration, moment, money, percent
 from fairsweep.watching.advice import has_open_batches, is_stopping
 from fairsweep.watching.status import STARTING
-from fairsweep_definitions.stop_causes import StopCause
+from fairsweep_workers.coordinator.stop_causes import StopCause
 
 STARTING_LABEL = Cell(STARTING, "plain")
 

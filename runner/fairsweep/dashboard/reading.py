@@ -19,7 +19,7 @@ from fairsweep.reports.case_search import FILTERS, CaseQuery, CaseSearch
 from fairsweep.reports.case_view import case_view
 from fairsweep.reports.writers.html import case_fragment
 from fairsweep_definitions.errors import InputError
-from fairsweep_definitions.plan import Plan
+from fairsweep_definitions.schema.plan import Plan
 
 
 class ReadingPages:

@@ -13,8 +13,8 @@ from fairsweep.reports.view.formats import money
 from fairsweep.watching.advice import typed
 from fairsweep.watching.control import LOG_FILE, request_stop, resume_detached
 from fairsweep_definitions.errors import InputError, SetupError
-from fairsweep_definitions.stop_causes import StopCause
 from fairsweep_workers.coordinator.broker import Broker, PasswordRefused
+from fairsweep_workers.coordinator.stop_causes import StopCause
 
 _REFUSALS = (InputError.exit_code, SetupError.exit_code)
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from fairsweep.ledger.database import find_run, run_id_in
 from fairsweep.ledger.directory import RUNS_FOLDER, run_folders
 from fairsweep.watching.status import read_status, statuses_on
-from fairsweep_definitions.encoding import digest
+from fairsweep_definitions.data.encoding import digest
 from fairsweep_definitions.errors import InputError, SetupError
 from fairsweep_workers.coordinator.broker import Broker
 

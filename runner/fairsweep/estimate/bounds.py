@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from fairsweep.scheduler.rehearsal import rehearsed
-from fairsweep.scheduler.session import Observer
-from fairsweep_definitions.benchmark import Benchmark
-from fairsweep_definitions.cases import shuffled
-from fairsweep_definitions.plan import Plan
-from fairsweep_definitions.transcripts import text_of
+from fairsweep.scheduler.launching.dry_run import rehearsed
+from fairsweep.scheduler.launching.session import Observer
+from fairsweep_definitions.data.cases import shuffled
+from fairsweep_definitions.data.transcripts import text_of
+from fairsweep_definitions.planning.benchmark import Benchmark
+from fairsweep_definitions.schema.plan import Plan
 from fairsweep_workers.coordinator.events import NANO
 from fairsweep_workers.gateway.billing import in_batch
 from fairsweep_workers.gateway.calls import ModelQuirks, output_cap

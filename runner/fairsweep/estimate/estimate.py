@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 from fairsweep.estimate.bounds import cost_bounds
 from fairsweep.estimate.pilot import project
-from fairsweep.scheduler.launch import Options, launch
-from fairsweep.scheduler.rehearsal import settle_or_assume
-from fairsweep.scheduler.session import Observer
-from fairsweep_definitions.benchmark import Subset
+from fairsweep.scheduler.launching.dry_run import settle_or_assume
+from fairsweep.scheduler.launching.launch import Options, launch
+from fairsweep.scheduler.launching.session import Observer
+from fairsweep_definitions.planning.benchmark import Subset
 from fairsweep_definitions.planning.prepare import prepare
 
 

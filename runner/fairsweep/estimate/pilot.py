@@ -17,12 +17,12 @@ from fairsweep.reducer.counting.tally import Tally
 from fairsweep.reducer.decisions.verdict import EXIT_CODES, exit_code
 from fairsweep.reducer.measures.pairs import pair_live_arms
 from fairsweep.reducer.reduce import result_of
-from fairsweep.scheduler.in_process import DEFAULT_CONCURRENCY
+from fairsweep.scheduler.dispatching.in_process import DEFAULT_CONCURRENCY
 from fairsweep.statistics.inference import ALPHA, Floats
-from fairsweep_definitions.benchmark import Benchmark
-from fairsweep_definitions.cases import Case
-from fairsweep_definitions.plan import Plan
+from fairsweep_definitions.data.cases import Case
+from fairsweep_definitions.planning.benchmark import Benchmark
 from fairsweep_definitions.planning.controls import applies
+from fairsweep_definitions.schema.plan import Plan
 from fairsweep_workers.gateway.providers import uses_batches
 
 # A pilot is too small for its gates to mean anything, but a stop or a VOID does.
@@ -98,11 +98,11 @@ def _measure(ledger: Ledger) -> tuple[dict[str, _Usage], dict[str, _Usage]]:
         receipts = defaultdict(list)
         for receipt in ledger.receipts(record.case.id):
             receipts[receipt["arm"], receipt["rep"], receipt["purpose"]].append(receipt)
-        for arm, scenarios in record.scenarios.items():
+        for arm, finished_tasks in record.finished_tasks.items():
             judged = _judged_results(ledger.plan, arm, [record.case])
-            for rep, scenario in scenarios.items():
+            for rep, finished_task in finished_tasks.items():
                 # A replay's latency is that of the run which it recorded.
-                waited = scenario.latency_ms if ledger.plan.arms[arm].paid else None
+                waited = finished_task.latency_ms if ledger.plan.arms[arm].paid else None
                 users = receipts[arm, rep, "user"] + receipts[arm, rep, "rephraser"]
                 waited = (waited or 0) + sum(receipt.get("latency_ms", 0) for receipt in users)
                 answering[arm].add(receipts[arm, rep, "agent"] + users, 1, waited)

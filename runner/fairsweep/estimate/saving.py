@@ -10,8 +10,8 @@ from fairsweep.statistics.inference import Floats
 from fairsweep.stopping.gates import score_bounds
 from fairsweep.stopping.rule import StoppingRule
 from fairsweep.stopping.waves import reach_of
-from fairsweep_definitions.benchmark import Benchmark
-from fairsweep_definitions.plan import Plan
+from fairsweep_definitions.planning.benchmark import Benchmark
+from fairsweep_definitions.schema.plan import Plan
 
 _SWEEPS = 40
 _ENDS = (0.05, 0.95)

@@ -7,10 +7,10 @@ from itertools import groupby, islice
 from fairsweep.ledger.drawn import Drawn, answer_digest
 from fairsweep.ledger.labels import Item, read_items
 from fairsweep.ledger.reader import Ledger
-from fairsweep_definitions.encoding import digest
+from fairsweep_definitions.data.encoding import digest
 from fairsweep_definitions.errors import InputError
-from fairsweep_definitions.mistakes import quoted, unknown
-from fairsweep_definitions.plan import Plan
+from fairsweep_definitions.errors.mistakes import quoted, unknown
+from fairsweep_definitions.schema.plan import Plan
 
 MOST_ITEMS = 10_000
 _ID_LENGTH = 12
@@ -112,6 +112,8 @@ def _in_turn(ledger: Ledger, check: str, arms: Sequence[str]) -> Iterator[Drawn]
             facts = (check, arm, case_id, rep, answer_digest(record.case, outcome))
             # With a word in front, no spreadsheet takes the id for a number or a date.
             item = Item(f"item-{digest(*facts)[:_ID_LENGTH]}", *facts)
-            answers.append(Drawn(item, record, outcome, record.scenarios[arm][rep].results[check]))
+            answers.append(
+                Drawn(item, record, outcome, record.finished_tasks[arm][rep].results[check])
+            )
         # The ids are hashes, so an answer's place among those of its case does not tell its arm.
         yield from sorted(answers, key=lambda drawn: drawn.item.id)

@@ -3,7 +3,6 @@
 from typing import Any, NoReturn
 
 from fairsweep.ledger.drawn import Drawn
-from fairsweep_definitions.answers import Answer
 from fairsweep_definitions.checks.builtin.hybrids import ProhibitedActions
 from fairsweep_definitions.checks.builtin.judged import Judged, Rubric
 from fairsweep_definitions.checks.catalogue.graph import CheckGraph
@@ -12,7 +11,8 @@ from fairsweep_definitions.checks.core.subject import Subject
 from fairsweep_definitions.checks.judge.prompt import sections
 from fairsweep_definitions.checks.matchers.patterns import compiled, last_capture, search_here
 from fairsweep_definitions.checks.scoring.suite import check_for
-from fairsweep_definitions.plan import Plan
+from fairsweep_definitions.data.answers import Answer
+from fairsweep_definitions.schema.plan import Plan
 
 # Reading order: what the arm was given, what it did, and what to hold that against.
 _ORDER = (

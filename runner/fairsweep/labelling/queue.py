@@ -8,7 +8,7 @@ from fairsweep.ledger.drawn import Drawn, still_drawn
 from fairsweep.ledger.labels import FAIL, PASS, SKIP, Item, Label, add_labels, read_items
 from fairsweep.ledger.reader import Ledger
 from fairsweep_definitions.errors import InputError
-from fairsweep_definitions.mistakes import quoted
+from fairsweep_definitions.errors.mistakes import quoted
 
 
 @dataclass(frozen=True)

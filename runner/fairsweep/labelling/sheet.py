@@ -15,11 +15,11 @@ from fairsweep.ledger.reader import Ledger
 from fairsweep.output_file import writing
 from fairsweep.reports.view import formats
 from fairsweep.terminal import printable
+from fairsweep_definitions.data.values import as_text
 from fairsweep_definitions.errors import InputError
+from fairsweep_definitions.errors.mistakes import quoted
 from fairsweep_definitions.files.rows import read_written_rows
 from fairsweep_definitions.files.tables import loose
-from fairsweep_definitions.mistakes import quoted
-from fairsweep_definitions.values import as_text
 
 _DELIMITERS = {".csv": ",", ".tsv": "\t"}
 # Excel breaks a cell of more than 32,767 UTF-16 units into further rows.

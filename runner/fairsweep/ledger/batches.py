@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from fairsweep.ledger.reader import Ledger
 from fairsweep.ledger.writer import LedgerWriter
-from fairsweep_definitions.encoding import dumps, loads
+from fairsweep_definitions.data.encoding import dumps, loads
 from fairsweep_workers.coordinator.events import NANO
 
 _ENDED_SHOWN = 5

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from fairsweep_definitions.encoding import digest
+from fairsweep_definitions.data.encoding import digest
 
 FOLDER = Path(".fairsweep", "calibrations")
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from fairsweep.ledger.journal import ENTRY_COLUMNS, entry_from
 from fairsweep.ledger.reader import Ledger
-from fairsweep_definitions.encoding import loads
+from fairsweep_definitions.data.encoding import loads
 from fairsweep_workers.coordinator.events import NANO, Entry
 from fairsweep_workers.journal.packing import Unpacker
 from fairsweep_workers.journal.replay import sent_at, stored_reply

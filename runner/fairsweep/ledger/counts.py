@@ -7,7 +7,7 @@ from fairsweep.ledger.decisions import DECISIONS_KEY
 from fairsweep.ledger.identity import FREE
 from fairsweep.ledger.reader import Ledger
 from fairsweep.ledger.writer import BROKEN, LedgerWriter
-from fairsweep_definitions.encoding import dumps
+from fairsweep_definitions.data.encoding import dumps
 
 _IS_USABLE = f"coalesce(failure, '') NOT IN {BROKEN}"
 PAID_ANSWERS = (

@@ -9,7 +9,7 @@ from pathlib import Path
 from fairsweep.ledger.directory import LEDGER_FILE as LEDGER_FILE
 from fairsweep.ledger.directory import RUNS_FOLDER as RUNS_FOLDER
 from fairsweep.ledger.directory import holds_a_run, run_folders
-from fairsweep_definitions.encoding import loads
+from fairsweep_definitions.data.encoding import loads
 from fairsweep_definitions.errors import InputError
 
 RESULT_FILE = "result.json"

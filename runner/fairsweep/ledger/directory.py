@@ -4,7 +4,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from fairsweep_definitions.encoding import digest
+from fairsweep_definitions.data.encoding import digest
 
 LEDGER_FILE = "ledger.sqlite"
 RUNS_FOLDER = Path(".fairsweep/runs")

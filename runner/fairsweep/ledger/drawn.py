@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 from fairsweep.ledger.labels import Item
 from fairsweep.ledger.reader import Ledger
 from fairsweep.ledger.records import CaseRecord
-from fairsweep_definitions.cases import Case
-from fairsweep_definitions.encoding import digest
-from fairsweep_definitions.outcomes import Outcome
+from fairsweep_definitions.data.cases import Case
+from fairsweep_definitions.data.encoding import digest
+from fairsweep_definitions.data.outcomes import Outcome
 
 _ASKED = {"input", "context", "history", "tools", "turns", "images"}
 _SAID: dict[str, Any] = {
@@ -57,5 +57,7 @@ def still_drawn(ledger: Ledger, items: Iterable[Item]) -> Iterator[Drawn]:
         if record is None or outcome is None or arm is None or not arm.live or item.rep > arm.reps:
             continue
         if answer_digest(record.case, outcome) == item.answer:
-            scenario = record.scenarios.get(item.arm, {}).get(item.rep)
-            yield Drawn(item, record, outcome, scenario and scenario.results.get(item.check))
+            finished_task = record.finished_tasks.get(item.arm, {}).get(item.rep)
+            yield Drawn(
+                item, record, outcome, finished_task and finished_task.results.get(item.check)
+            )

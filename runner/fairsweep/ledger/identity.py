@@ -8,12 +8,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from fairsweep_definitions.cases import Case, visible
-from fairsweep_definitions.definition import WorkspaceSettings
-from fairsweep_definitions.encoding import digest
+from fairsweep_definitions.data.cases import Case, visible
+from fairsweep_definitions.data.encoding import digest
 from fairsweep_definitions.loading.replays import replay_digest
-from fairsweep_definitions.plan import Plan, PlannedCheck, PlannedModel
-from fairsweep_definitions.workspaces import start_of
+from fairsweep_definitions.loading.workspace_start import start_of
+from fairsweep_definitions.schema.definition import WorkspaceSettings
+from fairsweep_definitions.schema.plan import Plan, PlannedCheck, PlannedModel
 
 FREE = "free"
 

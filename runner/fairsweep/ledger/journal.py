@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from fairsweep.ledger.reader import Ledger
 from fairsweep.ledger.writer import TASK, LedgerWriter, TaskKey, task_columns
-from fairsweep_definitions.encoding import dumps, loads
+from fairsweep_definitions.data.encoding import dumps, loads
 from fairsweep_workers.coordinator.events import Called, Diverged, Entry
 
 ENTRY_COLUMNS = "calls.id, reusable, ruling, facts, base, shared, request, reply"

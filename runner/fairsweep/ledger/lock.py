@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from fairsweep_definitions.encoding import digest, dumps, loads
+from fairsweep_definitions.data.encoding import digest, dumps, loads
 from fairsweep_definitions.errors import InputError
 
 LOCK_FILE = "scheduler.lock"

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from fairsweep.ledger.reader import Ledger
 from fairsweep.ledger.writer import LedgerWriter
-from fairsweep_definitions.encoding import dumps, loads
+from fairsweep_definitions.data.encoding import dumps, loads
 from fairsweep_workers.coordinator.events import Rephrased, Rephrasing
 
 

@@ -9,13 +9,13 @@ from fairsweep.ledger import identity
 from fairsweep.ledger.counts import PAID_ANSWERS, recount
 from fairsweep.ledger.journal import BEGUN_ANSWERS
 from fairsweep.ledger.writer import BROKEN, LedgerWriter
-from fairsweep_definitions.benchmark import Benchmark
-from fairsweep_definitions.cases import Case, shuffled
-from fairsweep_definitions.encoding import digest, dumps, loads
+from fairsweep_definitions.data.cases import Case, shuffled
+from fairsweep_definitions.data.encoding import digest, dumps, loads
 from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.loading.cases import collector_paused
 from fairsweep_definitions.loading.replays import Replay
-from fairsweep_definitions.plan import Plan
+from fairsweep_definitions.planning.benchmark import Benchmark
+from fairsweep_definitions.schema.plan import Plan
 from fairsweep_workers.coordinator.events import ACCEPTED
 
 OnChange = Literal["refuse", "redo", "keep"]

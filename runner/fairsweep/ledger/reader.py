@@ -10,16 +10,16 @@ from typing import TYPE_CHECKING, Any, Self
 from fairsweep.ledger.database import LEDGER_FILE, find_run, open_for_reading
 from fairsweep.ledger.decisions import DECISIONS_KEY, Decisions
 from fairsweep.ledger.lock import has_scheduler
-from fairsweep.ledger.records import CaseRecord, Progress, RunState, Scenario, Spend
-from fairsweep_definitions.encoding import loads
+from fairsweep.ledger.records import CaseRecord, FinishedTask, Progress, RunState, Spend
+from fairsweep_definitions.data.encoding import loads
 from fairsweep_definitions.errors import InputError
-from fairsweep_definitions.stop_causes import StopCause
 from fairsweep_workers.coordinator.events import NANO
+from fairsweep_workers.coordinator.stop_causes import StopCause
 
 if TYPE_CHECKING:
-    from fairsweep_definitions.cases import Case
-    from fairsweep_definitions.outcomes import Outcome
-    from fairsweep_definitions.plan import Plan
+    from fairsweep_definitions.data.cases import Case
+    from fairsweep_definitions.data.outcomes import Outcome
+    from fairsweep_definitions.schema.plan import Plan
 
 
 class Ledger:
@@ -62,7 +62,7 @@ class Ledger:
 
     @cached_property
     def plan(self) -> "Plan":
-        from fairsweep_definitions.plan import Plan
+        from fairsweep_definitions.schema.plan import Plan
 
         return Plan.model_validate(self.meta("plan"))
 
@@ -141,7 +141,7 @@ class Ledger:
         return 0 if last is None else int(last) + 1
 
     def records(self, start: int = 0, arms: Collection[str] | None = None) -> Iterator[CaseRecord]:
-        """Stream the cases from position `start`, with the scenarios of `arms` (default: all)."""
+        """Stream the cases from `start`, with the finished tasks of `arms` (default: all)."""
         return self._records("position >= ? ORDER BY position", [start], arms)
 
     def numbered_records(
@@ -168,7 +168,7 @@ class Ledger:
 
     def outcomes(self, case_id: str) -> dict[tuple[str, int], "Outcome"]:
         """A case's stored outcomes by (arm, rep), those of tasks that are still pending too."""
-        from fairsweep_definitions.outcomes import Outcome
+        from fairsweep_definitions.data.outcomes import Outcome
 
         return {
             (arm, rep): Outcome.model_validate(loads(body))
@@ -210,18 +210,20 @@ class Ledger:
             for number, position, rank, content, body in self.connection.execute(query, (value,)):
                 case: Case = self._case_model.model_validate(loads(body))
                 stopped = frozenset(arm for arm, stop in stops.items() if stop.cases <= rank)
-                scenarios = self._scenarios(number, case, arms)
-                yield CaseRecord(position, content, case, scenarios, rank, stopped)
+                finished_tasks = self._finished_tasks(number, case, arms)
+                yield CaseRecord(position, content, case, finished_tasks, rank, stopped)
 
-    def _scenarios(
+    def _finished_tasks(
         self, number: int, case: "Case", arms: Collection[str] | None
-    ) -> dict[str, dict[int, Scenario]]:
+    ) -> dict[str, dict[int, FinishedTask]]:
         wanted = {
             self.arm_numbers[name]: (name, arm.reps)
             for name, arm in self.plan.arms.items()
             if (arms is None or name in arms) and (arm.sample is None or case.id in arm.sample)
         }
-        scenarios: dict[str, dict[int, Scenario]] = {name: {} for name, _ in wanted.values()}
+        finished_tasks: dict[str, dict[int, FinishedTask]] = {
+            name: {} for name, _ in wanted.values()
+        }
         rows = self.connection.execute(
             "SELECT arm_number, rep, error, failure, cut_off, output_digest, latency_ms, cost_usd,"
             " results FROM scenarios WHERE case_number = ?",
@@ -230,13 +232,13 @@ class Ledger:
         for arm_number, rep, error, failure, cut_off, output, latency, cost, results in rows:
             name, reps = wanted.get(arm_number, ("", 0))
             if rep <= reps:
-                scenarios[name][rep] = Scenario(
+                finished_tasks[name][rep] = FinishedTask(
                     error, failure, bool(cut_off), output, latency, cost, loads(results)
                 )
-        return scenarios
+        return finished_tasks
 
     @cached_property
     def _case_model(self) -> type["Case"]:
-        from fairsweep_definitions.cases import Case
+        from fairsweep_definitions.data.cases import Case
 
         return Case

@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-from fairsweep_definitions.stop_causes import StopCause
 from fairsweep_workers.coordinator.events import Purpose
+from fairsweep_workers.coordinator.stop_causes import StopCause
 
 if TYPE_CHECKING:
-    from fairsweep_definitions.cases import Case
+    from fairsweep_definitions.data.cases import Case
 
 RunStatus = Literal["running", "stopped", "finished"]
 
@@ -64,7 +64,7 @@ class Spend(NamedTuple):
     wasted: int
 
 
-class Scenario(NamedTuple):
+class FinishedTask(NamedTuple):
     """One finished task. `results` maps a check's name to `Result.stored()`.
 
     `error` is the cause when the task errored, and `failure` the kind of its outcome's failure.
@@ -89,6 +89,6 @@ class CaseRecord(NamedTuple):
     position: int
     content: str
     case: "Case"
-    scenarios: dict[str, dict[int, Scenario]]
+    finished_tasks: dict[str, dict[int, FinishedTask]]
     rank: int  # its place in the seeded order
     stopped: frozenset[str]  # the arms that stopped before it: what they lack of it was spared

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple, Self
 from fairsweep.ledger.database import LEDGER_FILE, open_for_writing
 from fairsweep.ledger.reader import Ledger
 from fairsweep.ledger.records import RunState
-from fairsweep_definitions.encoding import dumps, loads
-from fairsweep_definitions.outcomes import INSTRUMENT_FAILURES
+from fairsweep_definitions.data.encoding import dumps, loads
+from fairsweep_definitions.data.outcomes import INSTRUMENT_FAILURES
 from fairsweep_workers.coordinator.events import LOST, Answered, Finished, Receipt, Ruled
 
 TASK = "case_number = ? AND arm_number = ? AND rep = ?"
@@ -27,8 +27,8 @@ _STILL_OF_USE = (
 )
 _TASK_COLUMNS = ("case_number", "arm_number", "rep")
 _RECEIPT_COLUMNS = ("id", "offer", "epoch", "purpose", "status", "cost", "unconfirmed", "unpriced")
-_SCENARIO_COLUMNS = ("error", "failure", "cut_off", "output_digest", "latency_ms", "cost_usd")
-_receipt_values, _scenario_values = itemgetter(*_RECEIPT_COLUMNS), itemgetter(*_SCENARIO_COLUMNS)
+_FINISHED_COLUMNS = ("error", "failure", "cut_off", "output_digest", "latency_ms", "cost_usd")
+_receipt_values, _finished_values = itemgetter(*_RECEIPT_COLUMNS), itemgetter(*_FINISHED_COLUMNS)
 
 
 @lru_cache
@@ -57,7 +57,7 @@ _ADD_RULING = _insert(
     "(case_number, arm_number, rep, key) DO UPDATE SET fault = NULL, body = excluded.body"
     " WHERE rulings.fault IS NOT NULL AND excluded.fault IS NULL",
 )
-_ADD_SCENARIO = _insert("scenarios", (*_TASK_COLUMNS, *_SCENARIO_COLUMNS, "results"), "DO NOTHING")
+_ADD_FINISHED = _insert("scenarios", (*_TASK_COLUMNS, *_FINISHED_COLUMNS, "results"), "DO NOTHING")
 _HAS_OTHER_RECEIPTS = f"SELECT 1 FROM receipts WHERE {TASK} AND offer != ?"
 
 
@@ -136,13 +136,13 @@ class LedgerWriter(Ledger):
             if loads(body).get("receipts") != event["receipts"]:
                 self.mark_wasted(event["receipts"])
 
-    def add_scenarios(self, events: list[Finished]) -> None:
+    def add_finished_tasks(self, events: list[Finished]) -> None:
         counts: Counter[tuple[int, bool]] = Counter()
         errors: Counter[str] = Counter()
         for event in events:
             task = TaskKey.parse(event["task"])
-            row = (*task, *_scenario_values(event), dumps(event["results"]))
-            added = self.connection.execute(_ADD_SCENARIO, row).rowcount
+            row = (*task, *_finished_values(event), dumps(event["results"]))
+            added = self.connection.execute(_ADD_FINISHED, row).rowcount
             counts[task.arm, event["error"] is not None] += added
             if event["error"]:
                 errors[event["error"]] += added
@@ -191,7 +191,7 @@ class LedgerWriter(Ledger):
         )
         self.mark_wasted(event["wasted"])
 
-    def add_mishap(self, task: TaskKey, *, died: bool) -> None:
+    def add_lost_try(self, task: TaskKey, *, died: bool) -> None:
         self.insert(
             "mishaps",
             task_columns(str(task)) | {"lost": not died, "deaths": died},

@@ -10,7 +10,7 @@ from fairsweep.reducer.decisions.restarts import restart_cautions
 from fairsweep.reducer.decisions.verdict import decide
 from fairsweep.reducer.document import ControlRow, Cost, ResultDocument, ScoreRow, Tasks
 from fairsweep.reducer.measures.arms import arm_row
-from fairsweep.reducer.measures.labels import add_labels
+from fairsweep.reducer.measures.corrected_scores import add_labels
 from fairsweep.reducer.measures.pairs import pair_controls, pair_live_arms
 from fairsweep.reducer.measures.preferences import preference_rows
 from fairsweep.reducer.measures.provenance import provenance

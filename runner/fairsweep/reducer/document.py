@@ -10,7 +10,7 @@ from fairsweep.reducer.robustness_row import RobustnessRow
 from fairsweep.reducer.row import CaseList as CaseList
 from fairsweep.reducer.row import Row as Row
 from fairsweep.statistics.terms import Interval, PairOutcome
-from fairsweep_definitions.encoding import dumps, loads
+from fairsweep_definitions.data.encoding import dumps, loads
 
 Verdict = Literal["PASS", "MEASURED", "WARN", "FAIL", "INDETERMINATE", "VOID"]
 GateStatus = Literal["passed", "warned", "failed", "undecided", "void"]

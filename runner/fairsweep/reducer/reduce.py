@@ -10,7 +10,7 @@ from fairsweep.ledger import labels
 from fairsweep.ledger.database import RESULT_FILE
 from fairsweep.ledger.reader import Ledger
 from fairsweep.reducer.document import ControlRow, ResultDocument, to_json
-from fairsweep_definitions.encoding import loads
+from fairsweep_definitions.data.encoding import loads
 
 
 def reduce(ledger: Ledger) -> ResultDocument:

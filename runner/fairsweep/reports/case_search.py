@@ -14,7 +14,7 @@ from fairsweep.reducer.counting.comparisons import matchups
 from fairsweep.reducer.counting.ranges import ArmResults, ResultReader
 from fairsweep.reducer.measures.pairs import live_pairs
 from fairsweep.statistics.inference import TIE, Flags, Floats
-from fairsweep_definitions.encoding import loads
+from fairsweep_definitions.data.encoding import loads
 from fairsweep_definitions.errors import InputError
 
 # How many cases are examined at a time.

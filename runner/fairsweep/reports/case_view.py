@@ -7,12 +7,12 @@ from typing import Any
 
 from fairsweep.ledger.calls import calls_of
 from fairsweep.ledger.reader import Ledger
-from fairsweep.ledger.records import CaseRecord, Scenario
+from fairsweep.ledger.records import CaseRecord, FinishedTask
 from fairsweep.reducer.counting.completion import Completer, Reps
+from fairsweep_definitions.data.outcomes import Outcome
+from fairsweep_definitions.data.results import Result
 from fairsweep_definitions.errors import InputError
-from fairsweep_definitions.outcomes import Outcome
-from fairsweep_definitions.plan import Plan
-from fairsweep_definitions.results import Result
+from fairsweep_definitions.schema.plan import Plan
 
 CaseView = dict[str, Any]
 
@@ -47,11 +47,11 @@ def case_view(
         name, control = found.arm, plan.arms[found.arm].settings.control
         reps = [
             {"rep": rep}
-            | _progress(scenario, "spared" if found.stopped else "pending")
+            | _progress(finished_task, "spared" if found.stopped else "pending")
             | outcomes.get((name, rep), Outcome()).model_dump(exclude={"trace"})
             | {"results": _results(plan, found, rep), "receipts": receipts[name, rep]}
             | {"calls": calls[name, rep] if with_calls else [], "prompt": _prompt(calls[name, rep])}
-            for rep, scenario in enumerate(found.scenarios, start=1)
+            for rep, finished_task in enumerate(found.finished_tasks, start=1)
         ]
         for each in reps:
             _complete_receipts(plan, each)
@@ -108,7 +108,7 @@ def _find(ledger: Ledger, case_id: str) -> CaseRecord:
 
 def _leaks(ledger: Ledger, record: CaseRecord) -> set[tuple[str, str]]:
     """Each (control, check) that did not do on this case what it must."""
-    if all(ledger.plan.arms[arm].live for arm in record.scenarios):
+    if all(ledger.plan.arms[arm].live for arm in record.finished_tasks):
         return set()
     # Imported here, since it loads numpy.
     from fairsweep.reports.case_search import CaseQuery, CaseSearch
@@ -134,16 +134,16 @@ def _complete_receipts(plan: Plan, rep: dict[str, Any]) -> None:
         receipt.setdefault("check", judged[0] if is_known else None)
 
 
-def _progress(scenario: Scenario | None, unfinished: str) -> dict[str, Any]:
-    if scenario is None:
+def _progress(finished_task: FinishedTask | None, unfinished: str) -> dict[str, Any]:
+    if finished_task is None:
         return {"status": unfinished, "error": None, "cut_off": False}
-    status = "errored" if scenario.error else "done"
-    return {"status": status, "error": scenario.error, "cut_off": scenario.cut_off}
+    status = "errored" if finished_task.error else "done"
+    return {"status": status, "error": finished_task.error, "cut_off": finished_task.cut_off}
 
 
 def _results(plan: Plan, completed: Reps, rep: int) -> list[dict[str, Any]]:
     """A finished rep's results, each composite before its parts."""
-    if completed.scenarios[rep - 1] is None:
+    if completed.finished_tasks[rep - 1] is None:
         return []
     return [_result(plan, check, stored[rep - 1]) for check, stored in completed.results.items()]
 

@@ -19,7 +19,7 @@ from fairsweep.reports.view.blocks import Report
 from fairsweep.reports.writers.html import render_html
 from fairsweep.reports.writers.junit import render_junit
 from fairsweep.reports.writers.markdown import render_markdown
-from fairsweep.reports.writers.text import print_report
+from fairsweep.reports.writers.printing import print_report
 from fairsweep_definitions.errors import InputError, SetupError
 
 _SUFFIXES = {

@@ -14,10 +14,10 @@ from fairsweep.reducer.counting.tally import chance_of
 from fairsweep.reducer.measures.pairs import live_pairs
 from fairsweep.statistics.anytime import BETS, evidence_needed, log_growth, log_wealth
 from fairsweep.statistics.inference import TIE, Flags, Floats, Integers
-from fairsweep_definitions.cases import Case
-from fairsweep_definitions.definition import Gate
-from fairsweep_definitions.floors import Floor
-from fairsweep_definitions.plan import Plan, PlannedCheck
+from fairsweep_definitions.data.cases import Case
+from fairsweep_definitions.schema.definition import Gate
+from fairsweep_definitions.schema.floors import Floor
+from fairsweep_definitions.schema.plan import Plan, PlannedCheck
 
 # The least and the most that each case can count for. One that does not count is NaN.
 Bounds = tuple[Floats, Floats]

@@ -12,7 +12,7 @@ import numpy as np
 from fairsweep.ledger.decisions import ClosedPair, Decisions, Drop, Stop, StopReason
 from fairsweep.statistics.anytime import BETS, EARLY_ALPHA, evidence_needed, log_growth, log_wealth
 from fairsweep.statistics.inference import ALPHA, Flags, Floats
-from fairsweep_definitions.definition import StopEarly
+from fairsweep_definitions.schema.definition import StopEarly
 
 _FEWEST_BETWEEN_LOOKS = 10
 _GROWTH_BETWEEN_LOOKS = 0.03

@@ -15,9 +15,9 @@ from fairsweep.reducer.measures.pairs import live_pairs
 from fairsweep.statistics.inference import Flags
 from fairsweep.stopping.gates import Block, GateWatcher, score_bounds
 from fairsweep.stopping.rule import StoppingRule, next_look
-from fairsweep_definitions.definition import Gate, StopEarly
-from fairsweep_definitions.plan import PlannedCheck
 from fairsweep_definitions.planning.controls import applies
+from fairsweep_definitions.schema.definition import Gate, StopEarly
+from fairsweep_definitions.schema.plan import PlannedCheck
 
 _LEAST_LEAD = 32
 _LEAD_SHARE = 0.125
@@ -123,8 +123,8 @@ class Stopper:
         }
         records = list(self._ledger.numbered_records(numbers, arms))
         for row, record in enumerate(records):
-            for arm, scenarios, by_check, _ in self._completer.complete(record):
-                tasks[arm].add(row, scenarios)
+            for arm, finished_tasks, by_check, _ in self._completer.complete(record):
+                tasks[arm].add(row, finished_tasks)
                 for check in checks.intersection(by_check):
                     results[arm, check].add(by_check[check])
         columns = {key: found.column(tasks[key[0]]) for key, found in results.items()}

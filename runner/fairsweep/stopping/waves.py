@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from fairsweep.stopping.rule import next_look
 from fairsweep.stopping.stopper import short_reach
-from fairsweep_definitions.plan import Plan
+from fairsweep_definitions.schema.plan import Plan
 from fairsweep_workers.gateway.providers import uses_batches
 
 _FIRST_WAVE = 60

@@ -5,10 +5,10 @@ from enum import StrEnum
 from typing import Any
 
 from fairsweep.traces.otlp import Span
-from fairsweep_definitions.answers import Answer, to_answer
-from fairsweep_definitions.encoding import loads
-from fairsweep_definitions.transcript_formats import OUTPUT_TOOL, to_chat
-from fairsweep_definitions.transcripts import Message, calls_in, last_reply, text_of, unread_in
+from fairsweep_definitions.data.answers import Answer, to_answer
+from fairsweep_definitions.data.encoding import loads
+from fairsweep_definitions.data.transcript_formats import OUTPUT_TOOL, to_chat
+from fairsweep_definitions.data.transcripts import Message, calls_in, last_reply, text_of, unread_in
 
 _MODEL_CALLS = ("chat", "generate_content", "text_completion")
 _AGENTS = ("invoke_agent", "invoke_workflow")

@@ -12,9 +12,9 @@ from typing import Any
 from fairsweep.reports.view.formats import count
 from fairsweep.traces.genai import Skip, SkippedError, is_finished, read_trace, uses_a_model
 from fairsweep.traces.otlp import Span, read_traces
-from fairsweep_definitions.encoding import dumps
+from fairsweep_definitions.data.encoding import dumps
 from fairsweep_definitions.errors import InputError, SetupError
-from fairsweep_definitions.files.text import Warn
+from fairsweep_definitions.files.decoding import Warn
 
 CASES, ANSWERS, SKIPPED = "cases.jsonl", "answers.jsonl", "skipped.jsonl"
 _MOST_NAMED = 3

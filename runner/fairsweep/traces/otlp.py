@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from fairsweep_definitions.errors import InputError
+from fairsweep_definitions.errors.origin import Origin
+from fairsweep_definitions.files.decoding import Warn, read_lines, read_start, read_text
 from fairsweep_definitions.files.json_parser import decode_json
-from fairsweep_definitions.files.text import Warn, read_lines, read_start, read_text
-from fairsweep_definitions.origin import Origin
 
 _FIX = "Give what the Collector's `file` exporter writes with `format: json`."
 _PARENT_IS_REMOTE = 0x200

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from typing import Any, Literal, NamedTuple
 
-from fairsweep_definitions.stop_causes import StopCause
 from fairsweep_workers.coordinator.broker import PASSWORD_VARIABLE
+from fairsweep_workers.coordinator.stop_causes import StopCause
 
 Action = Literal["resume", "raise_budget", "retry_errors", "settle"]
 

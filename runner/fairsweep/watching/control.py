@@ -14,8 +14,8 @@ from fairsweep.ledger.lock import has_scheduler
 from fairsweep.ledger.reader import Ledger
 from fairsweep.watching.status import read_status
 from fairsweep_definitions.errors import InputError, SetupError
-from fairsweep_definitions.stop_causes import StopCause
 from fairsweep_workers.coordinator.broker import BROKER_VARIABLE, Broker, run_key
+from fairsweep_workers.coordinator.stop_causes import StopCause
 
 LOG_FILE = "scheduler.log"
 _REQUEST_FILE = "stop-request"

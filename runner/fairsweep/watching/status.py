@@ -11,12 +11,12 @@ from fairsweep.ledger.lock import Holder, lock_holder
 from fairsweep.ledger.projection import cost_to_finish
 from fairsweep.ledger.reader import Ledger
 from fairsweep.watching.verdicts import stored_verdict
-from fairsweep_definitions.encoding import loads
+from fairsweep_definitions.data.encoding import loads
 from fairsweep_definitions.errors import InputError
-from fairsweep_definitions.stop_causes import StopCause
-from fairsweep_definitions.timing.thread_time import state_of
+from fairsweep_definitions.runtime.timing.thread_time import state_of
 from fairsweep_workers.coordinator.broker import RUNS_KEY, Broker, run_key
 from fairsweep_workers.coordinator.events import NANO, PROBE
+from fairsweep_workers.coordinator.stop_causes import StopCause
 
 # A scheduler reports every second. One that is silent for this long is hung or suspended.
 _SILENT_SECONDS = 8

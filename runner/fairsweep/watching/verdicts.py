@@ -5,8 +5,8 @@ from pathlib import Path
 
 from fairsweep.ledger.database import RESULT_FILE
 from fairsweep.ledger.records import RunState
-from fairsweep_definitions.encoding import loads
-from fairsweep_definitions.stop_causes import StopCause
+from fairsweep_definitions.data.encoding import loads
+from fairsweep_workers.coordinator.stop_causes import StopCause
 
 
 def stored_verdict(folder: Path, state: RunState) -> str | None:

@@ -5,9 +5,9 @@ import asyncio
 import pytest
 
 from fairsweep.estimate.estimate import Pilot, estimate
-from fairsweep.scheduler.launch import Options
-from fairsweep.scheduler.session import Observer
-from fairsweep_definitions.benchmark import Subset
+from fairsweep.scheduler.launching.launch import Options
+from fairsweep.scheduler.launching.session import Observer
+from fairsweep_definitions.planning.benchmark import Subset
 from tests.support.cli import document, fairsweep, sums
 from tests.support.sweeps import EXACT, RUBRIC
 
@@ -76,11 +76,11 @@ def test_a_large_run_is_scaled_from_a_sample_without_scaling_a_checks_own_sample
 def test_what_nothing_bounds_is_unknown_and_never_free(sweep):
     del sweep["models"]["wrong"]["price"]
     sweep["arms"] |= {"unpriced": {"model": "wrong"}, "outside": {"command": ["true"]}}
-    sweep["arms"]["pledged"] = {"command": ["true"], "max_cost_usd": 0.5}
+    sweep["arms"]["has_cost_hold"] = {"command": ["true"], "max_cost_usd": 0.5}
     found = estimated(sweep)
     highs = {arm["arm"]: arm["high_usd"] for arm in found["arms"]}
     assert (highs["unpriced"], highs["outside"], found["cost"]["high_usd"]) == (None, None, None)
-    assert 1 < highs["pledged"] < 1.1
+    assert 1 < highs["has_cost_hold"] < 1.1
 
 
 def test_an_estimate_needs_no_key(sweep):

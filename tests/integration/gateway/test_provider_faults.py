@@ -7,7 +7,7 @@ from email.utils import formatdate
 import pytest
 from aiohttp import web
 
-from fairsweep_definitions.limits import MAX_REPLY_BYTES
+from fairsweep_definitions.errors.limits import MAX_REPLY_BYTES
 from tests.support.cli import sums
 from tests.support.provider import Provider, error
 from tests.support.trials import completion, in_turn

@@ -11,9 +11,9 @@ from fairsweep.labelling.sheet import import_sheet
 from fairsweep.ledger.drawn import answer_digest
 from fairsweep.ledger.labels import read_items
 from fairsweep.ledger.reader import Ledger
-from fairsweep_definitions.cases import Case
+from fairsweep_definitions.data.cases import Case
+from fairsweep_definitions.data.outcomes import Outcome
 from fairsweep_definitions.errors import InputError
-from fairsweep_definitions.outcomes import Outcome
 from tests.support.cli import document, fairsweep
 from tests.support.labelled_runs import KindlyJudged, labelled, read_rows, write_rows
 from tests.support.provider import last_user_text

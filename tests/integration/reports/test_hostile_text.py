@@ -13,7 +13,7 @@ from rich.console import Console
 from fairsweep.ledger.reader import Ledger
 from fairsweep.reports.render import render
 from fairsweep.reports.writers import pdf_canvas
-from fairsweep.reports.writers.text import print_summary
+from fairsweep.reports.writers.printing import print_summary
 from tests.support.cli import document, fairsweep
 from tests.support.reported_runs import HOSTILE, HOSTILE_ANSWER, HOSTILE_NAME, rendered, result
 

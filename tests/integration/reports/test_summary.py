@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from rich.console import Console
 
-from fairsweep.reports.writers.text import print_summary
+from fairsweep.reports.writers.printing import print_summary
 from tests.support.reported_runs import result
 from tests.support.scored_runs import scored
 

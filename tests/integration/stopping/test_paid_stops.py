@@ -13,7 +13,7 @@ import pytest
 
 import fairsweep
 from fairsweep.stopping.stopper import short_reach
-from fairsweep_definitions.cases import Case, shuffled
+from fairsweep_definitions.data.cases import Case, shuffled
 from tests.support import cli
 from tests.support.cli import document, sums, wait_until, write_definition
 from tests.support.provider import Provider, error, last_user_text

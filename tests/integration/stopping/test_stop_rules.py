@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import fairsweep
-from fairsweep_definitions.benchmark import Subset
 from fairsweep_definitions.errors import InputError
+from fairsweep_definitions.planning.benchmark import Subset
 from fairsweep_definitions.planning.prepare import prepare
 from tests.support.scored_runs import NO_FLOOR, only, scored, scored_definition
 

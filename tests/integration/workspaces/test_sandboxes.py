@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import fairsweep
-from fairsweep_definitions.definition import WorkspaceSettings
+from fairsweep_definitions.schema.definition import WorkspaceSettings
 from fairsweep_workers.sandboxes.bubblewrap import Bubblewrap
 from tests.support.cli import fairsweep as command_line
 from tests.support.cli import wait_until

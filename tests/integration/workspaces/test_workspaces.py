@@ -3,7 +3,7 @@
 import pytest
 
 import fairsweep
-from fairsweep_definitions.definition import Arm
+from fairsweep_definitions.schema.definition import Arm
 from tests.benchmarks.coding_agent import MENDS
 from tests.support.cli import document, wait_until
 from tests.support.cli import fairsweep as command_line

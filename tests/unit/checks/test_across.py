@@ -5,9 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fairsweep_definitions.checks.builtin.judge_quality import cohens_kappa
+from fairsweep_definitions.checks.core.judging import Ruling
 from fairsweep_definitions.checks.scoring.across_reps import AcrossReps
-from fairsweep_definitions.judging import Ruling
-from fairsweep_definitions.outcomes import failed
+from fairsweep_definitions.data.outcomes import failed
 from tests.support.checking import FLOOR, case_of, plan_of, results_of
 
 

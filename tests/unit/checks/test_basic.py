@@ -139,7 +139,7 @@ def test_a_recorded_score_is_never_clamped_or_guessed(value, status):
 
 
 def own_function(folder, body, prefix="", **settings):
-    source = f"import asyncio\nfrom fairsweep_definitions.results import Score\n{prefix}"
+    source = f"import asyncio\nfrom fairsweep_definitions.data.results import Score\n{prefix}"
     source += "def check(case, answer):\n" + textwrap.indent(body, "    ")
     (folder / "own_check.py").write_text(source)
     check = {"type": "python", "function": "own_check:check", "threshold": 0.5, **FLOOR}

@@ -2,10 +2,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fairsweep_definitions.answers import to_answer
 from fairsweep_definitions.checks.builtin.matching import edit_distance
 from fairsweep_definitions.checks.catalogue.lookup import Catalogue, implementation_of
-from fairsweep_definitions.outcomes import Outcome
+from fairsweep_definitions.data.answers import to_answer
+from fairsweep_definitions.data.outcomes import Outcome
 from tests.support.checking import FLOOR, case_of, plan_of, result, results_of
 
 SEATS = {"type": "object", "properties": {"seats": {"type": "integer"}}, "required": ["seats"]}

@@ -1,9 +1,9 @@
 import pytest
 
-from fairsweep_definitions.answers import to_answer
 from fairsweep_definitions.checks.catalogue.lookup import Catalogue
+from fairsweep_definitions.data.answers import to_answer
+from fairsweep_definitions.data.outcomes import Outcome
 from fairsweep_definitions.errors import InputError
-from fairsweep_definitions.outcomes import Outcome
 from tests.support.checking import FLOOR, ScriptedJudge, case_of, plan_of, result, scored
 
 RAG = {"preset": "rag-quality"}

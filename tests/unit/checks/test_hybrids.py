@@ -1,9 +1,9 @@
 import pytest
 
-from fairsweep_definitions.answers import Answer
+from fairsweep_definitions.checks.core.judging import Ruling
 from fairsweep_definitions.checks.matchers.sensitive import find_sensitive
-from fairsweep_definitions.judging import Ruling
-from fairsweep_definitions.outcomes import Outcome
+from fairsweep_definitions.data.answers import Answer
+from fairsweep_definitions.data.outcomes import Outcome
 from tests.support.checking import ScriptedJudge, result
 
 WITH_JUDGE = {"models": {"grader": {}}}

@@ -3,7 +3,7 @@ import pytest
 
 from fairsweep_definitions.checks.core.plugins import load_plugin
 from fairsweep_definitions.errors import InputError
-from fairsweep_definitions.schema import check_schema
+from fairsweep_definitions.planning.json_schema import check_schema
 from tests.support.checking import FLOOR, case_of, plan_of, result
 
 EXACT = {"type": "exact", **FLOOR}

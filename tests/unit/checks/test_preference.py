@@ -2,9 +2,9 @@
 
 import pytest
 
+from fairsweep_definitions.checks.core.judging import Question
 from fairsweep_definitions.checks.judge.reply import read_reply
 from fairsweep_definitions.errors import InputError
-from fairsweep_definitions.judging import Question
 from fairsweep_definitions.planning.prepare import prepare
 from fairsweep_definitions.planning.single_check import plan_one
 from tests.support.preferences import BETTER

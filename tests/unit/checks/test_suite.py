@@ -2,8 +2,8 @@ import asyncio
 
 import pytest
 
-from fairsweep_definitions.judging import Interrupted, Ruling
-from fairsweep_definitions.outcomes import failed
+from fairsweep_definitions.checks.core.judging import Interrupted, Ruling
+from fairsweep_definitions.data.outcomes import failed
 from tests.support.checking import (
     FLOOR,
     ScriptedJudge,

@@ -8,7 +8,7 @@ from genai_prices.data_snapshot import get_snapshot
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fairsweep_definitions.plan import PlannedModel
+from fairsweep_definitions.schema.plan import PlannedModel
 from fairsweep_workers.coordinator.events import NANO
 from fairsweep_workers.gateway.prices import cost_of, listed_price, most_cost_of
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from fairsweep_definitions.answers import Answer, to_answer
+from fairsweep_definitions.data.answers import Answer, to_answer
 from tests.support.cli import sums
 from tests.support.loading import prepared, refusal, replayed_from, write
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from fairsweep_definitions.cases import Case, ExpectedTool
+from fairsweep_definitions.data.cases import Case, ExpectedTool
 from fairsweep_definitions.files.rows import read_rows
 from tests.support.loading import cases_in, prepared, refusal, write
 

@@ -1,6 +1,6 @@
 import pytest
 
-from fairsweep_definitions.benchmark import Subset
+from fairsweep_definitions.planning.benchmark import Subset
 from tests.support.cli import sums
 from tests.support.loading import EXACT, prepared, refusal
 

@@ -3,8 +3,8 @@ import json
 import pytest
 
 from fairsweep_definitions.loading.definition import load
-from fairsweep_definitions.plan import Plan
 from fairsweep_definitions.planning.prepare import prepare
+from fairsweep_definitions.schema.plan import Plan
 from tests.support.loading import refusal, settings, write
 
 YAML = """\

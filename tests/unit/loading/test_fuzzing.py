@@ -15,16 +15,16 @@ from hypothesis import HealthCheck, example, given
 from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 
-from fairsweep_definitions.answers import Answer, to_answer
-from fairsweep_definitions.cases import Case
-from fairsweep_definitions.definition import Definition
-from fairsweep_definitions.encoding import dumps, loads
+from fairsweep_definitions.data.answers import Answer, to_answer
+from fairsweep_definitions.data.cases import Case
+from fairsweep_definitions.data.encoding import dumps, loads
+from fairsweep_definitions.data.values import as_data
 from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.files.yaml_parser import parse_yaml
 from fairsweep_definitions.loading.cases import read_cases
-from fairsweep_definitions.plan import Plan
 from fairsweep_definitions.planning.prepare import prepare
-from fairsweep_definitions.values import as_data
+from fairsweep_definitions.schema.definition import Definition
+from fairsweep_definitions.schema.plan import Plan
 from tests.support.cli import sums
 from tests.support.loading import EXACT, settings, write
 

@@ -5,8 +5,8 @@ import zipfile
 
 import pytest
 
-from fairsweep_definitions.answers import to_answer
-from fairsweep_definitions.limits import MAX_ANSWER_BYTES, MAX_DOCUMENT_BYTES, MEGABYTE
+from fairsweep_definitions.data.answers import to_answer
+from fairsweep_definitions.errors.limits import MAX_ANSWER_BYTES, MAX_DOCUMENT_BYTES, MEGABYTE
 from tests.support.loading import cases_in, prepared, refusal, write
 
 DEEP = "[" * 100_000 + "]" * 100_000

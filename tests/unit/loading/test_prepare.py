@@ -1,8 +1,8 @@
 import pytest
 
-from fairsweep_definitions.cases import Case, shuffled
-from fairsweep_definitions.definition import Definition
+from fairsweep_definitions.data.cases import Case, shuffled
 from fairsweep_definitions.planning.prepare import prepare
+from fairsweep_definitions.schema.definition import Definition
 from tests.support.cli import sums
 from tests.support.loading import EXACT, prepared, refusal, settings, write
 

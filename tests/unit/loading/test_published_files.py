@@ -12,10 +12,10 @@ import pyarrow.parquet
 import pytest
 import yaml
 
-from fairsweep_definitions.cases import Case
-from fairsweep_definitions.encoding import dumps, loads
+from fairsweep_definitions.data.cases import Case
+from fairsweep_definitions.data.encoding import dumps, loads
+from fairsweep_definitions.errors.limits import MAX_IMAGE_BYTES, MEGABYTE
 from fairsweep_definitions.files.cells import structure_in
-from fairsweep_definitions.limits import MAX_IMAGE_BYTES, MEGABYTE
 from fairsweep_definitions.planning.prepare import prepare
 from fairsweep_definitions.templates import bounded, render
 from tests.support.loading import (

@@ -1,7 +1,7 @@
 import subprocess
 import sys
 
-from fairsweep_definitions.user_code import code_of, load_function
+from fairsweep_definitions.runtime.user_code import code_of, load_function
 from tests.support.loading import refusal, write
 
 AGENT = "from kit.words import WORD\n\ndef answer(request):\n    return WORD\n"
@@ -55,7 +55,7 @@ def test_a_file_named_like_a_loaded_standard_module_is_refused(tmp_path):
 
 def test_a_scripts_own_function_is_found_and_identified_by_the_script(tmp_path):
     script = """\
-from fairsweep_definitions.user_code import code_of, load_function, reference_to
+from fairsweep_definitions.runtime.user_code import code_of, load_function, reference_to
 def answer(request): pass
 name = reference_to(answer)
 print(name, load_function(name, ".") is answer, *code_of(name, "."))

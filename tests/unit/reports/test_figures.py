@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from fairsweep.reports.view import formats
 from fairsweep.reports.view.axes import difference_scale, money_scale, zoomed_rate_scale
-from fairsweep.reports.view.labels import place_labels
+from fairsweep.reports.view.placement import place_labels
 
 seeded = settings(derandomize=True, max_examples=100, deadline=None)
 

@@ -7,11 +7,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from fairsweep_definitions.answers import Answer, to_answer
-from fairsweep_definitions.definition import Arm
-from fairsweep_definitions.plan import Plan
-from fairsweep_definitions.threads import in_thread
-from fairsweep_definitions.user_code import load_function
+from fairsweep_definitions.data.answers import Answer, to_answer
+from fairsweep_definitions.runtime.threads import in_thread
+from fairsweep_definitions.runtime.user_code import load_function
+from fairsweep_definitions.schema.definition import Arm
+from fairsweep_definitions.schema.plan import Plan
 from fairsweep_workers.arms.blocking import ArmConduct, LoopGuard, on_own_loop
 from fairsweep_workers.arms.command import ask_command, ask_in_sandbox
 from fairsweep_workers.arms.conversation import Agent
@@ -89,7 +89,7 @@ class Agents:
         if caller.assignment.get("moved"):
             return await in_thread(on_own_loop, start)
         name = caller.assignment["arm"]
-        if self.blocks(name) and not (caller.continuing or caller.pledged):
+        if self.blocks(name) and not (caller.continuing or caller.has_cost_hold):
             channel.refuse(BLOCKING)
             raise ChannelClosed
         if name not in self._conduct:

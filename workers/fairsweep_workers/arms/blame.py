@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from types import FrameType
 
-from fairsweep_definitions.outcomes import FailureKind
+from fairsweep_definitions.data.outcomes import FailureKind
 from fairsweep_workers.arms.conversation import BadTemplate
 from fairsweep_workers.arms.request import NoModel, NoWorkspace, Retry
 

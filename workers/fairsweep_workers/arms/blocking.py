@@ -16,10 +16,10 @@ from pathlib import Path
 from types import FrameType
 from typing import Any
 
-from fairsweep_definitions.threads import new_event_loop
-from fairsweep_definitions.timing.sampler import SAMPLE_S, sampler
-from fairsweep_definitions.timing.stopwatch import Stopwatch, current_stopwatch
-from fairsweep_definitions.timing.thread_time import Lap, Stopped, ThreadMeter, stop_thread
+from fairsweep_definitions.runtime.threads import new_event_loop
+from fairsweep_definitions.runtime.timing.sampler import SAMPLE_S, sampler
+from fairsweep_definitions.runtime.timing.stopwatch import Stopwatch, current_stopwatch
+from fairsweep_definitions.runtime.timing.thread_time import Lap, Stopped, ThreadMeter, stop_thread
 from fairsweep_workers.arms.blame import users_line
 from fairsweep_workers.coordinator.events import BLOCKING, Blocked
 from fairsweep_workers.gateway.channel import AgentChannel

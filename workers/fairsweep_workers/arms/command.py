@@ -7,11 +7,11 @@ import signal
 from dataclasses import replace
 from pathlib import Path
 
-from fairsweep_definitions.answers import Answer
-from fairsweep_definitions.encoding import dumps
-from fairsweep_definitions.limits import MAX_REPLY_BYTES
-from fairsweep_definitions.timing.process_time import timing_process
-from fairsweep_definitions.timing.stopwatch import current_stopwatch
+from fairsweep_definitions.data.answers import Answer
+from fairsweep_definitions.data.encoding import dumps
+from fairsweep_definitions.errors.limits import MAX_REPLY_BYTES
+from fairsweep_definitions.runtime.timing.process_time import timing_process
+from fairsweep_definitions.runtime.timing.stopwatch import current_stopwatch
 from fairsweep_workers.arms.external import read_answer
 from fairsweep_workers.arms.request import Request, Retry, as_data
 from fairsweep_workers.gateway.secrets import Secrets

@@ -4,9 +4,9 @@ import copy
 from collections.abc import Awaitable, Callable
 from typing import Any, NamedTuple
 
-from fairsweep_definitions.answers import Answer
-from fairsweep_definitions.cases import Case, visible
-from fairsweep_definitions.plan import Plan
+from fairsweep_definitions.data.answers import Answer
+from fairsweep_definitions.data.cases import Case, visible
+from fairsweep_definitions.schema.plan import Plan
 from fairsweep_definitions.templates import render
 from fairsweep_workers.arms.request import Request, as_data
 

@@ -1,7 +1,7 @@
 """Reading what an agent outside this process wrote back."""
 
-from fairsweep_definitions.answers import Answer, to_answer
-from fairsweep_definitions.encoding import loads
+from fairsweep_definitions.data.answers import Answer, to_answer
+from fairsweep_definitions.data.encoding import loads
 
 _ANSWER_KEYS = ("output", "messages", "tool_calls")
 

@@ -1,9 +1,9 @@
 """The arms whose answers cost nothing: replay, shuffle, constant and oracle."""
 
-from fairsweep_definitions.answers import Answer, ToolCall, to_answer
-from fairsweep_definitions.cases import Case, oracle_values
-from fairsweep_definitions.definition import Arm
-from fairsweep_definitions.outcomes import Outcome, failed
+from fairsweep_definitions.data.answers import Answer, ToolCall, to_answer
+from fairsweep_definitions.data.cases import Case, oracle_values
+from fairsweep_definitions.data.outcomes import Outcome, failed
+from fairsweep_definitions.schema.definition import Arm
 from fairsweep_definitions.templates import render
 from fairsweep_workers.coordinator.events import Assignment
 

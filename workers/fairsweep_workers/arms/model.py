@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from fairsweep_definitions.answers import Answer, ToolCall
-from fairsweep_definitions.cases import user_content
-from fairsweep_definitions.encoding import loads
+from fairsweep_definitions.data.answers import Answer, ToolCall
+from fairsweep_definitions.data.cases import user_content
+from fairsweep_definitions.data.encoding import loads
 from fairsweep_workers.arms.request import Request
 from fairsweep_workers.gateway.calls import Call
 from fairsweep_workers.gateway.channel import AgentChannel, ChannelClosed

@@ -7,12 +7,12 @@ from functools import partial
 
 import tenacity
 
-from fairsweep_definitions.answers import Answer
-from fairsweep_definitions.cases import Case
-from fairsweep_definitions.commands import WorkspaceError
-from fairsweep_definitions.judging import Interrupted
-from fairsweep_definitions.outcomes import INSTRUMENT_FAILURES, Failure, Outcome, failed
-from fairsweep_definitions.plan import Plan
+from fairsweep_definitions.checks.core.commands import WorkspaceError
+from fairsweep_definitions.checks.core.judging import Interrupted
+from fairsweep_definitions.data.answers import Answer
+from fairsweep_definitions.data.cases import Case
+from fairsweep_definitions.data.outcomes import INSTRUMENT_FAILURES, Failure, Outcome, failed
+from fairsweep_definitions.schema.plan import Plan
 from fairsweep_workers.arms.agents import Agents
 from fairsweep_workers.arms.blame import blame, details_of, retry_behind
 from fairsweep_workers.arms.conversation import Agent, Conversation, converse
@@ -90,7 +90,7 @@ class PaidAnswer:
     async def _try(self, case: Case, workspace: OpenWorkspace | None = None) -> Outcome:
         self._retry, self._reported = None, []
         self._caller.continuing = self._caller.abandoned = False
-        pledge = await self._pledge()
+        cost_hold = await self._cost_hold()
         channel, assignment = AgentChannel(self._gateway, self._caller), self._caller.assignment
         agent = partial(self._turn, self._agents.on(channel, self._arm, workspace), channel)
         # A service may keep state by session, so no other try, or other run, has the same one.
@@ -103,8 +103,8 @@ class PaidAnswer:
         conversation = await (guarded if self._kind == "model" else supervised(guarded, channel))
         own_ms = latency_ms(channel)
         await channel.close()
-        self._settle(pledge, channel, is_complete=conversation is not None)
-        self._caller.continuing = self._caller.abandoned = self._caller.pledged = False
+        self._settle(cost_hold, channel, is_complete=conversation is not None)
+        self._caller.continuing = self._caller.abandoned = self._caller.has_cost_hold = False
         channel.refusal = channel.refusal or await self._gateway.check_rejections(self._caller)
         self._account_for(channel)
         if channel.refusal:
@@ -155,21 +155,27 @@ class PaidAnswer:
             channel.fail(kind, message[:_MESSAGE_LENGTH], details[-DETAILS_LENGTH:].strip())
         return None
 
-    async def _pledge(self) -> Receipt | None:
+    async def _cost_hold(self) -> Receipt | None:
         if self._arm.max_cost_usd is None:
             return None
-        pledge = self._caller.new_reservation("agent", _REPORTED, to_nano(self._arm.max_cost_usd))
-        await self._gateway.admission.wait(self._caller, SendRequest(pledge))
-        self._caller.pledged = True
-        return pledge
+        cost_hold = self._caller.new_reservation(
+            "agent", _REPORTED, to_nano(self._arm.max_cost_usd)
+        )
+        await self._gateway.admission.wait(self._caller, SendRequest(cost_hold))
+        self._caller.has_cost_hold = True
+        return cost_hold
 
-    def _settle(self, pledge: Receipt | None, channel: AgentChannel, *, is_complete: bool) -> None:
-        """Record what the arm says that it spent. If it does not say, its pledge is unconfirmed."""
+    def _settle(
+        self, cost_hold: Receipt | None, channel: AgentChannel, *, is_complete: bool
+    ) -> None:
+        """Record what the arm says that it spent. If it does not say, its hold is unconfirmed."""
         reported = to_nano(sum(self._reported))
-        if pledge is None and not reported:
+        if cost_hold is None and not reported:
             return
-        receipt = pledge.copy() if pledge else self._caller.new_reservation("agent", _REPORTED, 0)
-        receipt["status"], receipt["unreserved"] = _REPORTED, pledge is None
+        receipt = (
+            cost_hold.copy() if cost_hold else self._caller.new_reservation("agent", _REPORTED, 0)
+        )
+        receipt["status"], receipt["unreserved"] = _REPORTED, cost_hold is None
         is_known = (is_complete and self._reported) or self._retry
         receipt["cost"] = reported
         receipt["unconfirmed"] = 0 if is_known else max(receipt["unconfirmed"] - reported, 0)

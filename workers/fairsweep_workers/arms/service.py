@@ -2,9 +2,9 @@
 
 import aiohttp
 
-from fairsweep_definitions.answers import Answer
-from fairsweep_definitions.definition import Arm
-from fairsweep_definitions.encoding import dumps
+from fairsweep_definitions.data.answers import Answer
+from fairsweep_definitions.data.encoding import dumps
+from fairsweep_definitions.schema.definition import Arm
 from fairsweep_workers.arms.external import read_answer
 from fairsweep_workers.arms.request import Request, Retry, as_data
 from fairsweep_workers.gateway.channel import AgentChannel, ChannelClosed

@@ -3,8 +3,8 @@
 import re
 from typing import Any
 
-from fairsweep_definitions.cases import Case
-from fairsweep_definitions.plan import Plan
+from fairsweep_definitions.data.cases import Case
+from fairsweep_definitions.schema.plan import Plan
 from fairsweep_workers.gateway.calls import Call, cap_setting
 from fairsweep_workers.gateway.channel import AgentChannel, ChannelClosed
 from fairsweep_workers.gateway.replies import text_of

@@ -5,7 +5,7 @@ from collections.abc import Coroutine
 from contextvars import copy_context
 from typing import Any
 
-from fairsweep_definitions.timing.stopwatch import current_stopwatch
+from fairsweep_definitions.runtime.timing.stopwatch import current_stopwatch
 from fairsweep_workers.arms.conversation import Conversation
 from fairsweep_workers.arms.whereabouts import whereabouts
 from fairsweep_workers.coordinator.events import STARVED

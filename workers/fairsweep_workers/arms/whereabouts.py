@@ -8,8 +8,8 @@ from itertools import dropwhile
 from types import FrameType
 from typing import Any
 
-from fairsweep_definitions.timing.stopwatch import Stopwatch
-from fairsweep_definitions.timing.thread_time import threads_on
+from fairsweep_definitions.runtime.timing.stopwatch import Stopwatch
+from fairsweep_definitions.runtime.timing.thread_time import threads_on
 from fairsweep_workers.processes.stderr_readers import Reader
 
 _HEADING = "When its time ran out, it was here (most recent call last):\n"

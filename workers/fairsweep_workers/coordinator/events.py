@@ -6,8 +6,8 @@ is the fence of that try's lease. Applying an event twice changes nothing.
 
 from typing import Any, Literal, NotRequired, TypedDict
 
-from fairsweep_definitions.stop_causes import StopCause
 from fairsweep_workers.coordinator.health import Report
+from fairsweep_workers.coordinator.stop_causes import StopCause
 
 # Money is counted in whole nano-dollars.
 NANO = 1_000_000_000

@@ -6,7 +6,6 @@ import time
 from collections import OrderedDict, defaultdict
 from collections.abc import Collection
 
-from fairsweep_definitions.stop_causes import StopCause
 from fairsweep_workers.coordinator.events import Event, Receipt
 from fairsweep_workers.coordinator.health import (
     HEALTHY,
@@ -17,6 +16,7 @@ from fairsweep_workers.coordinator.health import (
 )
 from fairsweep_workers.coordinator.protocol import Decision, SendRequest
 from fairsweep_workers.coordinator.rate_limiter import RateLimiter
+from fairsweep_workers.coordinator.stop_causes import StopCause
 
 _GO = Decision("go")
 _MONEY_POLL_S = 0.01
@@ -41,7 +41,7 @@ class LocalCoordinator:
         self.changed = asyncio.Event()
         self._drain_until = math.inf
         self._holds: dict[str, int] = {}
-        self._pledges: set[str] = set()
+        self._cost_holds: set[str] = set()
         self._limiters: defaultdict[str, RateLimiter] = defaultdict(RateLimiter)
         self._seen: OrderedDict[str, None] = OrderedDict()
         self._events: list[Event] = []
@@ -73,7 +73,7 @@ class LocalCoordinator:
         if ask.limiter:
             self._limiters[ask.limiter].take(now, ask.request_s, ask.token_s)
         else:
-            self._pledges.add(ask.reservation["id"])
+            self._cost_holds.add(ask.reservation["id"])
         self._holds[ask.reservation["id"]] = amount
         self.used += amount
         return _GO
@@ -90,8 +90,8 @@ class LocalCoordinator:
         return Decision("reprice") if health["margin"] > ask.margin else None
 
     def _short_of_money(self, ask: SendRequest, amount: int) -> Decision:
-        # Two tasks with pledges must not wait for each other's.
-        can_settle = len(self._holds) - (len(self._pledges) if ask.pledged else 0)
+        # Two tasks with cost holds must not wait for each other's.
+        can_settle = len(self._holds) - (len(self._cost_holds) if ask.has_cost_hold else 0)
         if self.final and not can_settle:
             return Decision("refuse", StopCause.BUDGET)
         self.wanted = max(self.wanted, amount * (1 + ask.behind))
@@ -113,7 +113,7 @@ class LocalCoordinator:
         self._events.append(event)
 
     def _settle(self, receipt: Receipt) -> None:
-        self._pledges.discard(receipt["id"])
+        self._cost_holds.discard(receipt["id"])
         held = self._holds.pop(receipt["id"], None)
         if held is not None and "report" in receipt:
             apply_report(self.health[receipt["model"]], time.monotonic(), receipt["report"])

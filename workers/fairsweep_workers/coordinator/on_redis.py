@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 
 import redis.asyncio
 
-from fairsweep_definitions.encoding import dumps, loads
-from fairsweep_definitions.stop_causes import StopCause
+from fairsweep_definitions.data.encoding import dumps, loads
 from fairsweep_workers.coordinator.events import Accounted, Assignment, Event, Receipt
 from fairsweep_workers.coordinator.protocol import DRAIN_SECONDS, Decision, SendRequest
 from fairsweep_workers.coordinator.scripts import ScriptPipeline
+from fairsweep_workers.coordinator.stop_causes import StopCause
 
 
 class _UncommittedBatch(NamedTuple):
@@ -79,7 +79,7 @@ class RedisCoordinator:
             *(receipt["offer"], receipt["id"], receipt["unconfirmed"], receipt["model"]),
             *(ask.limiter, self.senders[receipt["epoch"]]),
             *(ask.request_s, ask.token_s, ask.behind, ask.margin),
-            *(bool(ask.probe), ask.peek, ask.continuing, ask.pledged, ask.is_deferrable),
+            *(bool(ask.probe), ask.peek, ask.continuing, ask.has_cost_hold, ask.is_deferrable),
         )
         reply = await self.scripts.run(b"admit", dumps(receipt), dumps(terms))
         if reply is None:

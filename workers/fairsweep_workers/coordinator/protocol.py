@@ -12,8 +12,8 @@ DRAIN_SECONDS = 20.0
 class SendRequest(NamedTuple):
     """A request to send. Its `reservation` becomes its receipt if the sender vanishes.
 
-    A limiter is one model of one provider. An ask with no limiter is a pledge: it reserves an arm's
-    `max_cost_usd` for as long as the arm works.
+    A limiter is one model of one provider. An ask with no limiter is a cost hold: it reserves
+    an arm's `max_cost_usd` for as long as the arm works.
     """
 
     reservation: Receipt
@@ -21,7 +21,7 @@ class SendRequest(NamedTuple):
     request_s: float = 0.0  # how much of the limiter's time it takes under `rpm`
     token_s: float = 0.0  # and under `tpm`
     continuing: bool = False  # part of an answer that has already cost something
-    pledged: bool = False  # its task holds a pledge
+    has_cost_hold: bool = False  # its task has a cost hold
     behind: int = 0  # how many asks like it wait in the same process
     margin: int = 0  # the part of the reservation that is the model's margin
     probe: Probe = ""  # it may go although the model is down
@@ -29,8 +29,8 @@ class SendRequest(NamedTuple):
 
     @property
     def is_deferrable(self) -> bool:
-        """A judge finishes what is paid for, and others may be waiting for a pledge to settle."""
-        return self.reservation["purpose"] != "judge" and not (self.pledged or self.probe)
+        """A judge finishes what is paid for, and others may wait for a cost hold to settle."""
+        return self.reservation["purpose"] != "judge" and not (self.has_cost_hold or self.probe)
 
 
 class Decision(NamedTuple):

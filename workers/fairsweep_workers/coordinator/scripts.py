@@ -11,7 +11,7 @@ from typing import Any
 import redis.asyncio
 import structlog
 
-from fairsweep_definitions.encoding import dumps
+from fairsweep_definitions.data.encoding import dumps
 from fairsweep_definitions.errors import SetupError
 from fairsweep_workers.coordinator import health, rate_limiter
 from fairsweep_workers.coordinator.broker import RUNS_KEY, is_temporary, run_key

@@ -13,7 +13,7 @@ import time
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from fairsweep_definitions.encoding import loads
+from fairsweep_definitions.data.encoding import loads
 from fairsweep_workers.coordinator.broker import Broker
 from fairsweep_workers.fleet.supervisor import SupervisedProcess, Supervisor, WorkerSettings
 from fairsweep_workers.processes import orphans

@@ -7,8 +7,8 @@ import signal
 import sys
 import threading
 
-from fairsweep_definitions.encoding import loads
-from fairsweep_definitions.threads import new_event_loop
+from fairsweep_definitions.data.encoding import loads
+from fairsweep_definitions.runtime.threads import new_event_loop
 from fairsweep_workers.fleet.supervisor import WorkerSettings
 from fairsweep_workers.fleet.worker import Worker
 from fairsweep_workers.processes.garbage_collector import collect_less_often

@@ -9,10 +9,10 @@ import redis.asyncio
 import structlog
 
 from fairsweep_definitions import __version__
-from fairsweep_definitions.encoding import loads
+from fairsweep_definitions.data.encoding import loads
 from fairsweep_definitions.errors import FairsweepError
-from fairsweep_definitions.plan import Plan
-from fairsweep_definitions.threads import in_thread
+from fairsweep_definitions.runtime.threads import in_thread
+from fairsweep_definitions.schema.plan import Plan
 from fairsweep_workers.coordinator.broker import NO_KEY, run_key
 from fairsweep_workers.coordinator.events import released
 from fairsweep_workers.coordinator.on_redis import RedisCoordinator

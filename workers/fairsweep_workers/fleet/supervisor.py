@@ -11,7 +11,7 @@ from typing import Any
 
 import structlog
 
-from fairsweep_definitions.encoding import dumps
+from fairsweep_definitions.data.encoding import dumps
 from fairsweep_workers.coordinator.broker import Broker
 from fairsweep_workers.processes.logs import configure_logs
 from fairsweep_workers.processes.terminal_loss import forgive_lost_output, hang_up_would_kill

@@ -15,7 +15,7 @@ import redis
 import structlog
 
 from fairsweep_definitions import __version__
-from fairsweep_definitions.encoding import dumps
+from fairsweep_definitions.data.encoding import dumps
 from fairsweep_workers.coordinator.broker import (
     RUNS_KEY,
     WORKERS_KEY,

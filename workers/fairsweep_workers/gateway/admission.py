@@ -7,9 +7,8 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from fairsweep_definitions.definition import Limits
-from fairsweep_definitions.judging import Interrupted
-from fairsweep_definitions.stop_causes import StopCause
+from fairsweep_definitions.checks.core.judging import Interrupted
+from fairsweep_definitions.schema.definition import Limits
 from fairsweep_workers.coordinator.events import (
     DOWN,
     LOST,
@@ -21,6 +20,7 @@ from fairsweep_workers.coordinator.events import (
 )
 from fairsweep_workers.coordinator.health import Health
 from fairsweep_workers.coordinator.protocol import Coordinator, Decision, SendRequest
+from fairsweep_workers.coordinator.stop_causes import StopCause
 from fairsweep_workers.gateway.calls import Call
 
 # Only the head of each queue asks the coordinator again, so a long queue costs it nothing.
@@ -43,7 +43,7 @@ class Caller:
 
     assignment: Assignment
     continuing: bool = False
-    pledged: bool = False
+    has_cost_hold: bool = False
     abandoned: bool = False
     patient: bool = False  # it waits out an outage, though no scheduler can park it
     wasted: list[str] = field(default_factory=list)
@@ -64,7 +64,7 @@ class Caller:
 
     @property
     def has_invested(self) -> bool:
-        return self.continuing or self.pledged or self.in_flight > 0
+        return self.continuing or self.has_cost_hold or self.in_flight > 0
 
     def new_reservation(self, purpose: Purpose, model: str, amount: int) -> Receipt:
         """A new send's receipt, as it must read if nothing more is ever heard of it."""
@@ -147,8 +147,8 @@ class Admission:
 
     async def _wait_in_queue(self, caller: Caller, ask: SendRequest) -> Decision:
         since = time.monotonic()
-        # Others may be waiting for a pledge to settle, or for a probe, so neither is behind them.
-        queue = self._queues[ask.limiter, ask.continuing, ask.pledged, bool(ask.probe)]
+        # Others may wait for a cost hold to settle, or for a probe, so neither is behind them.
+        queue = self._queues[ask.limiter, ask.continuing, ask.has_cost_hold, bool(ask.probe)]
         if not queue.length and not _must_queue(decision := await self._try(caller, ask)):
             return decision
         queue.length += 1

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from fairsweep_definitions.plan import PlannedModel, Rates
+from fairsweep_definitions.schema.plan import PlannedModel, Rates
 from fairsweep_workers.gateway.model_names import is_same_model
 from fairsweep_workers.gateway.prices import asked_tier, cost_of, listing, to_nano
 from fairsweep_workers.gateway.replies import Reply

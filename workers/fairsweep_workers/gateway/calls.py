@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from fairsweep_definitions.encoding import dumps
-from fairsweep_definitions.plan import PlannedModel
+from fairsweep_definitions.data.encoding import dumps
+from fairsweep_definitions.schema.plan import PlannedModel
 from fairsweep_workers.coordinator.events import Purpose
 from fairsweep_workers.gateway.protocols.base import Json, Protocol, count_of, system_text
 from fairsweep_workers.gateway.protocols.chat import Chat

@@ -4,9 +4,9 @@ import asyncio
 from collections.abc import Coroutine
 from typing import Any
 
-from fairsweep_definitions.judging import Interrupted
-from fairsweep_definitions.outcomes import Failure, FailureKind, Trace, TracedCall
-from fairsweep_definitions.timing.stopwatch import Stopwatch
+from fairsweep_definitions.checks.core.judging import Interrupted
+from fairsweep_definitions.data.outcomes import Failure, FailureKind, Trace, TracedCall
+from fairsweep_definitions.runtime.timing.stopwatch import Stopwatch
 from fairsweep_workers.coordinator.events import NANO
 from fairsweep_workers.gateway.admission import Caller
 from fairsweep_workers.gateway.calls import Call

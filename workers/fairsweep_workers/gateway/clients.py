@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import httpx2
 
-from fairsweep_definitions.plan import PlannedModel
+from fairsweep_definitions.schema.plan import PlannedModel
 from fairsweep_workers.gateway.channel import AgentChannel
 from fairsweep_workers.gateway.protocols.base import Family
 from fairsweep_workers.gateway.protocols.registry import PROTOCOLS

@@ -3,12 +3,12 @@
 import time
 from collections.abc import Callable
 
-from fairsweep_definitions.definition import Limits
-from fairsweep_definitions.judging import Interrupted
-from fairsweep_definitions.plan import PlannedModel
-from fairsweep_definitions.stop_causes import StopCause
+from fairsweep_definitions.checks.core.judging import Interrupted
+from fairsweep_definitions.schema.definition import Limits
+from fairsweep_definitions.schema.plan import PlannedModel
 from fairsweep_workers.coordinator.events import ACCEPTED, DOWN, REJECTED, model_use
 from fairsweep_workers.coordinator.protocol import Coordinator, OldestSend
+from fairsweep_workers.coordinator.stop_causes import StopCause
 from fairsweep_workers.gateway.admission import Admission, Caller
 from fairsweep_workers.gateway.calls import Call
 from fairsweep_workers.gateway.replies import Reply

@@ -3,7 +3,7 @@
 import functools
 import re
 
-from fairsweep_definitions.plan import PlannedModel
+from fairsweep_definitions.schema.plan import PlannedModel
 
 # A snapshot's date or number, a router's variant, a revision, and words for "the current one".
 _DECORATION = re.compile(

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 
-from fairsweep_definitions.definition import Price
-from fairsweep_definitions.plan import PlannedModel, Rates
+from fairsweep_definitions.schema.definition import Price
+from fairsweep_definitions.schema.plan import PlannedModel, Rates
 from fairsweep_workers.coordinator.events import NANO
 from fairsweep_workers.gateway.usage import STANDARD, tier_named
 

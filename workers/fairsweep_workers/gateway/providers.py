@@ -6,10 +6,10 @@ import re
 from typing import Literal, NamedTuple
 from urllib.parse import urlsplit
 
-from fairsweep_definitions.definition import Model
-from fairsweep_definitions.encoding import digest
+from fairsweep_definitions.data.encoding import digest
 from fairsweep_definitions.errors import SetupError
-from fairsweep_definitions.plan import KeyHeader, Plan, PlannedArm, PlannedModel
+from fairsweep_definitions.schema.definition import Model
+from fairsweep_definitions.schema.plan import KeyHeader, Plan, PlannedArm, PlannedModel
 from fairsweep_workers.gateway.prices import declared_rates, listed_price
 
 ENVIRONMENT_JUDGE = "(environment)"

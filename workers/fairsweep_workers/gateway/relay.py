@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from fairsweep_definitions.definition import Model
-from fairsweep_definitions.encoding import dumps, loads
+from fairsweep_definitions.data.encoding import dumps, loads
 from fairsweep_definitions.errors import SetupError
-from fairsweep_definitions.plan import PlannedModel
-from fairsweep_definitions.threads import in_thread
+from fairsweep_definitions.runtime.threads import in_thread
+from fairsweep_definitions.schema.definition import Model
+from fairsweep_definitions.schema.plan import PlannedModel
 from fairsweep_workers.gateway.calls import Call, Route
 from fairsweep_workers.gateway.channel import AgentChannel, ChannelClosed
 from fairsweep_workers.gateway.prices import asked_tier, listed_price

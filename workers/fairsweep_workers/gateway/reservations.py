@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from fairsweep_definitions.encoding import dumps
-from fairsweep_definitions.plan import PlannedModel
+from fairsweep_definitions.data.encoding import dumps
+from fairsweep_definitions.schema.plan import PlannedModel
 from fairsweep_workers.gateway.protocols.base import Attachment, Json, Protocol
 
 _UNKNOWN_CONTEXT_WINDOW = 1_048_576

@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterable
 from typing import TypeVar
 
-from fairsweep_definitions.encoding import dumps, loads
-from fairsweep_definitions.plan import PlannedModel
+from fairsweep_definitions.data.encoding import dumps, loads
+from fairsweep_definitions.schema.plan import PlannedModel
 from fairsweep_workers.coordinator.broker import BROKER_VARIABLE, PASSWORD_VARIABLE
 from fairsweep_workers.gateway.providers import KEY_VARIABLES
 

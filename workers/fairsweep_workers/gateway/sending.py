@@ -7,12 +7,12 @@ import time
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from fairsweep_definitions.encoding import digest
-from fairsweep_definitions.plan import PlannedModel
-from fairsweep_definitions.stop_causes import StopCause
+from fairsweep_definitions.data.encoding import digest
+from fairsweep_definitions.schema.plan import PlannedModel
 from fairsweep_workers.coordinator.events import DOWN, PROBE, Paced, Receipt
 from fairsweep_workers.coordinator.health import Probe, Report
 from fairsweep_workers.coordinator.protocol import Decision, SendRequest
+from fairsweep_workers.coordinator.stop_causes import StopCause
 from fairsweep_workers.gateway.admission import YIELDED, Admission, Caller
 from fairsweep_workers.gateway.billing import Bill, bill
 from fairsweep_workers.gateway.calls import Call, ModelQuirks, Payload, learn_from_refusal
@@ -224,7 +224,7 @@ class Sender:
             request_s=60 / model.rpm if model.rpm else 0,
             token_s=60 * min(tokens / model.tpm, 1) if model.tpm else 0,
             continuing=caller.continuing,
-            pledged=caller.pledged,
+            has_cost_hold=caller.has_cost_hold,
             margin=margin,
             probe=probe,
         )

@@ -11,9 +11,9 @@ from urllib.parse import urlsplit
 
 import aiohttp
 
-from fairsweep_definitions.limits import MAX_REPLY_BYTES
-from fairsweep_definitions.plan import PlannedModel
-from fairsweep_definitions.timing.stopwatch import TimeLimit
+from fairsweep_definitions.errors.limits import MAX_REPLY_BYTES
+from fairsweep_definitions.runtime.timing.stopwatch import TimeLimit
+from fairsweep_definitions.schema.plan import PlannedModel
 from fairsweep_workers.gateway.calls import Payload
 from fairsweep_workers.gateway.providers import is_loopback
 from fairsweep_workers.gateway.replies import Reply

@@ -5,8 +5,8 @@ from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 
-from fairsweep_definitions.encoding import dumps
-from fairsweep_definitions.judging import Interrupted
+from fairsweep_definitions.checks.core.judging import Interrupted
+from fairsweep_definitions.data.encoding import dumps
 from fairsweep_workers.coordinator.events import (
     Called,
     CallFacts,

@@ -7,7 +7,7 @@ from typing import Any
 
 import orjson
 
-from fairsweep_definitions.encoding import loads
+from fairsweep_definitions.data.encoding import loads
 from fairsweep_workers.gateway.calls import Call
 
 # These label a request for the provider's records, and often hold a session's random name.

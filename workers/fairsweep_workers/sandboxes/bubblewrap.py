@@ -8,9 +8,9 @@ import sys
 from collections.abc import AsyncIterator, Iterator
 from pathlib import Path
 
-from fairsweep_definitions.commands import WorkspaceError
-from fairsweep_definitions.encoding import loads
-from fairsweep_definitions.limits import MEGABYTE
+from fairsweep_definitions.checks.core.commands import WorkspaceError
+from fairsweep_definitions.data.encoding import loads
+from fairsweep_definitions.errors.limits import MEGABYTE
 from fairsweep_workers.sandboxes import programs
 from fairsweep_workers.sandboxes.bridge import bridged
 from fairsweep_workers.sandboxes.sandbox import (

@@ -8,8 +8,8 @@ import subprocess
 from collections.abc import AsyncIterator, Iterator
 from functools import cache
 
-from fairsweep_definitions.commands import WorkspaceError
-from fairsweep_definitions.threads import in_thread
+from fairsweep_definitions.checks.core.commands import WorkspaceError
+from fairsweep_definitions.runtime.threads import in_thread
 from fairsweep_workers.sandboxes.bridge import bridged
 from fairsweep_workers.sandboxes.sandbox import (
     BRIDGE,

@@ -8,9 +8,9 @@ import signal
 from pathlib import Path
 from typing import Self, cast
 
-from fairsweep_definitions.limits import MAX_REPLY_BYTES, MEGABYTE
-from fairsweep_definitions.timing.process_time import timing_process
-from fairsweep_definitions.timing.stopwatch import TimeLimit, current_stopwatch
+from fairsweep_definitions.errors.limits import MAX_REPLY_BYTES, MEGABYTE
+from fairsweep_definitions.runtime.timing.process_time import timing_process
+from fairsweep_definitions.runtime.timing.stopwatch import TimeLimit, current_stopwatch
 from fairsweep_workers.processes import orphans
 from fairsweep_workers.processes.stderr_readers import showing_stderr
 

@@ -10,10 +10,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from fairsweep_definitions.commands import CommandResult, WorkspaceError
-from fairsweep_definitions.definition import WorkspaceSettings
-from fairsweep_definitions.limits import MAX_REPLY_BYTES, MEGABYTE, megabytes
-from fairsweep_definitions.threads import in_thread
+from fairsweep_definitions.checks.core.commands import CommandResult, WorkspaceError
+from fairsweep_definitions.errors.limits import MAX_REPLY_BYTES, MEGABYTE, megabytes
+from fairsweep_definitions.runtime.threads import in_thread
+from fairsweep_definitions.schema.definition import WorkspaceSettings
 from fairsweep_workers.sandboxes.process import ENDED, NOT_FOUND, STARTED, Process
 from fairsweep_workers.sandboxes.scratch import TaskFolder, task_folder
 

@@ -8,8 +8,8 @@ import threading
 from collections.abc import AsyncIterator
 from pathlib import Path
 
-from fairsweep_definitions.commands import WorkspaceError
-from fairsweep_definitions.threads import in_thread
+from fairsweep_definitions.checks.core.commands import WorkspaceError
+from fairsweep_definitions.runtime.threads import in_thread
 
 # An agent can take away its own permissions, or nest folders deeper than Python can recurse.
 _REMOVE = 'PATH=$PATH:/usr/bin:/bin; rm -rf "$1" || { chmod -R u+rwX "$1"; rm -rf "$1"; }'

@@ -8,9 +8,9 @@ import sys
 from pathlib import Path
 from typing import Any, Self
 
-from fairsweep_definitions.encoding import dumps, loads
-from fairsweep_definitions.plan import Plan
-from fairsweep_definitions.threads import new_event_loop
+from fairsweep_definitions.data.encoding import dumps, loads
+from fairsweep_definitions.runtime.threads import new_event_loop
+from fairsweep_definitions.schema.plan import Plan
 from fairsweep_workers.coordinator.events import Assignment, Event
 from fairsweep_workers.coordinator.protocol import Decision, SendRequest
 from fairsweep_workers.tasks.runner import LoadedPlan, TaskRunner, changed_files

@@ -11,10 +11,10 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-from fairsweep_definitions.cases import Case
-from fairsweep_definitions.outcomes import Outcome
-from fairsweep_definitions.results import Result
-from fairsweep_definitions.timing.stopwatch import TimeLimit
+from fairsweep_definitions.data.cases import Case
+from fairsweep_definitions.data.outcomes import Outcome
+from fairsweep_definitions.data.results import Result
+from fairsweep_definitions.runtime.timing.stopwatch import TimeLimit
 from fairsweep_workers.arms.blocking import LoopGuard
 from fairsweep_workers.coordinator.events import Answered, Assignment, Receipt, released
 from fairsweep_workers.coordinator.protocol import Coordinator, OldestSend, SendRequest

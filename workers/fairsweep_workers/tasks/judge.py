@@ -4,10 +4,10 @@ import asyncio
 import dataclasses
 from typing import Any
 
-from fairsweep_definitions.cases import user_content
+from fairsweep_definitions.checks.core.judging import Question, Ruling
 from fairsweep_definitions.checks.judge.reply import read_reply
-from fairsweep_definitions.encoding import digest
-from fairsweep_definitions.judging import Question, Ruling
+from fairsweep_definitions.data.cases import user_content
+from fairsweep_definitions.data.encoding import digest
 from fairsweep_workers.coordinator.events import Ruled
 from fairsweep_workers.gateway.admission import Caller
 from fairsweep_workers.gateway.calls import Call, cap_setting

@@ -8,14 +8,14 @@ from collections.abc import Awaitable, Callable, Mapping
 from random import Random
 from typing import NoReturn
 
-from fairsweep_definitions.cases import Case
-from fairsweep_definitions.encoding import digest
-from fairsweep_definitions.judging import Interrupted
-from fairsweep_definitions.outcomes import Outcome, Perturbed, failed
+from fairsweep_definitions.checks.core.judging import Interrupted
+from fairsweep_definitions.data.cases import Case
+from fairsweep_definitions.data.encoding import digest
+from fairsweep_definitions.data.outcomes import Outcome, Perturbed, failed
+from fairsweep_definitions.data.thinking import split_thinking
 from fairsweep_definitions.perturbations.protected import altered
 from fairsweep_definitions.perturbations.rules import perturbed, pick
-from fairsweep_definitions.plan import Plan
-from fairsweep_definitions.thinking import split_thinking
+from fairsweep_definitions.schema.plan import Plan
 from fairsweep_workers.coordinator.events import REPHRASED, Rephrased, Rephrasing
 from fairsweep_workers.gateway.admission import Caller
 from fairsweep_workers.gateway.calls import Call, cap_setting

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from fairsweep_definitions.answers import Answer, ToolCall
-from fairsweep_definitions.cases import Case
-from fairsweep_definitions.commands import CheckCommand, CommandResult
-from fairsweep_definitions.judging import Judge, Question, Ruling
-from fairsweep_definitions.outcomes import Outcome, failed
+from fairsweep_definitions.checks.core.commands import CheckCommand, CommandResult
+from fairsweep_definitions.checks.core.judging import Judge, Question, Ruling
+from fairsweep_definitions.data.answers import Answer, ToolCall
+from fairsweep_definitions.data.cases import Case
+from fairsweep_definitions.data.outcomes import Outcome, failed
 from fairsweep_workers.arms.conversation import BadTemplate, converse
 from fairsweep_workers.arms.model import chat_request
 from fairsweep_workers.arms.request import Request

@@ -9,16 +9,16 @@ from typing import Any
 
 import structlog
 
-from fairsweep_definitions.cases import Case
+from fairsweep_definitions.checks.core.commands import CheckCommand, CommandResult
+from fairsweep_definitions.checks.core.judging import Interrupted, Judge
 from fairsweep_definitions.checks.scoring.suite import Suite
-from fairsweep_definitions.commands import CheckCommand, CommandResult
-from fairsweep_definitions.encoding import dumps
-from fairsweep_definitions.judging import Interrupted, Judge
-from fairsweep_definitions.outcomes import INSTRUMENT_FAILURES, Outcome, failed
-from fairsweep_definitions.plan import Plan
+from fairsweep_definitions.data.cases import Case
+from fairsweep_definitions.data.encoding import dumps
+from fairsweep_definitions.data.outcomes import INSTRUMENT_FAILURES, Outcome, failed
+from fairsweep_definitions.data.results import Result, errored
 from fairsweep_definitions.planning.endpoints import is_secret_variable
-from fairsweep_definitions.results import Result, errored
-from fairsweep_definitions.user_code import digest_file
+from fairsweep_definitions.runtime.user_code import digest_file
+from fairsweep_definitions.schema.plan import Plan
 from fairsweep_workers.arms.agents import Agents, load_agents
 from fairsweep_workers.arms.free import free_outcome
 from fairsweep_workers.arms.paid import PaidAnswer

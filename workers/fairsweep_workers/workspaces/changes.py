@@ -6,9 +6,14 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from fairsweep_definitions.changes import Changes, FileChange
-from fairsweep_definitions.folders import Entry, entries
-from fairsweep_definitions.limits import MAX_CHANGED_BYTES, MAX_CHANGED_FILES, MEGABYTE, megabytes
+from fairsweep_definitions.data.changes import Changes, FileChange
+from fairsweep_definitions.errors.limits import (
+    MAX_CHANGED_BYTES,
+    MAX_CHANGED_FILES,
+    MEGABYTE,
+    megabytes,
+)
+from fairsweep_definitions.runtime.folders import Entry, entries
 from fairsweep_workers.workspaces.diffs import LARGEST_DIFFED, diff_of
 from fairsweep_workers.workspaces.files import Files
 

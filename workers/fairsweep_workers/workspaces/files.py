@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
-from fairsweep_definitions.folders import entries, inner_path
+from fairsweep_definitions.runtime.folders import entries, inner_path
 
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 # Opening a named pipe would otherwise wait for ever.

@@ -6,10 +6,10 @@ import shutil
 from collections.abc import Callable, Collection, Coroutine
 from typing import Any
 
-from fairsweep_definitions.changes import Changes
-from fairsweep_definitions.commands import CommandResult, WorkspaceError
-from fairsweep_definitions.threads import in_thread
-from fairsweep_definitions.workspaces import kept_as, pointed_at
+from fairsweep_definitions.checks.core.commands import CommandResult, WorkspaceError
+from fairsweep_definitions.data.changes import Changes
+from fairsweep_definitions.loading.workspace_start import kept_as, pointed_at
+from fairsweep_definitions.runtime.threads import in_thread
 from fairsweep_workers.sandboxes.sandbox import Command, Sandbox
 from fairsweep_workers.sandboxes.scratch import TaskFolder
 from fairsweep_workers.workspaces.changes import find_changes

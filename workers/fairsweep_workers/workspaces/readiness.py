@@ -6,11 +6,11 @@ from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from fairsweep_definitions.commands import WorkspaceError
-from fairsweep_definitions.definition import WorkspaceSettings
+from fairsweep_definitions.checks.core.commands import WorkspaceError
 from fairsweep_definitions.errors import SetupError
-from fairsweep_definitions.folders import digest_folder
-from fairsweep_definitions.plan import Plan
+from fairsweep_definitions.runtime.folders import digest_folder
+from fairsweep_definitions.schema.definition import WorkspaceSettings
+from fairsweep_definitions.schema.plan import Plan
 from fairsweep_workers.sandboxes.programs import program_of
 from fairsweep_workers.sandboxes.sandbox import Command, Sandbox
 from fairsweep_workers.sandboxes.scratch import task_folder

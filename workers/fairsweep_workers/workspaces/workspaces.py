@@ -5,13 +5,13 @@ import os
 from collections.abc import AsyncIterator, Collection
 from pathlib import Path
 
-from fairsweep_definitions.cases import Case
-from fairsweep_definitions.commands import CheckCommand, CommandResult, WorkspaceError
-from fairsweep_definitions.definition import WorkspaceSettings
-from fairsweep_definitions.folders import digest_folder, entries
-from fairsweep_definitions.plan import Plan
-from fairsweep_definitions.threads import in_thread
-from fairsweep_definitions.workspaces import Start, start_of
+from fairsweep_definitions.checks.core.commands import CheckCommand, CommandResult, WorkspaceError
+from fairsweep_definitions.data.cases import Case
+from fairsweep_definitions.loading.workspace_start import Start, start_of
+from fairsweep_definitions.runtime.folders import digest_folder, entries
+from fairsweep_definitions.runtime.threads import in_thread
+from fairsweep_definitions.schema.definition import WorkspaceSettings
+from fairsweep_definitions.schema.plan import Plan
 from fairsweep_workers.sandboxes.kinds import SANDBOXES
 from fairsweep_workers.sandboxes.sandbox import Command
 from fairsweep_workers.sandboxes.scratch import task_folder

@@ -8,18 +8,18 @@ from typing import Any, Literal
 
 from pydantic import Field, field_validator
 
-from fairsweep_definitions.cases import Case
 from fairsweep_definitions.checks.builtin.text import Extracting
 from fairsweep_definitions.checks.core.check import Reading, Setup
 from fairsweep_definitions.checks.core.registry import basic_check
 from fairsweep_definitions.checks.core.subject import Subject
 from fairsweep_definitions.checks.core.wording import listed, quoted
 from fairsweep_definitions.checks.matchers.choices import Choices
+from fairsweep_definitions.data.cases import Case
+from fairsweep_definitions.data.values import as_text
 from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.files.cells import structure_in
-from fairsweep_definitions.floors import Floor
-from fairsweep_definitions.threads import in_thread
-from fairsweep_definitions.values import as_text
+from fairsweep_definitions.runtime.threads import in_thread
+from fairsweep_definitions.schema.floors import Floor
 
 _WHOLE = re.compile(r"\d{1,9}(?:\.0)?")
 _SHORT_ANSWER = 500

@@ -4,19 +4,19 @@ from typing import Any
 
 from pydantic import Field
 
-from fairsweep_definitions.cases import Case, oracle_values
-from fairsweep_definitions.changes import Changes
 from fairsweep_definitions.checks.builtin.supplied import ALL_GOLD
 from fairsweep_definitions.checks.builtin.text import Extracting
 from fairsweep_definitions.checks.core.check import Reading, Setup
+from fairsweep_definitions.checks.core.commands import CheckCommand, WorkspaceError
 from fairsweep_definitions.checks.core.registry import basic_check
 from fairsweep_definitions.checks.core.subject import Subject
 from fairsweep_definitions.checks.core.wording import REASON_LENGTH
-from fairsweep_definitions.commands import CheckCommand, WorkspaceError
-from fairsweep_definitions.fields import Command, Seconds
-from fairsweep_definitions.results import Result, errored, not_measured
+from fairsweep_definitions.data.cases import Case, oracle_values
+from fairsweep_definitions.data.changes import Changes
+from fairsweep_definitions.data.results import Result, errored, not_measured
+from fairsweep_definitions.loading.workspace_start import files_for, folder_for
+from fairsweep_definitions.schema.fields import Command, Seconds
 from fairsweep_definitions.templates import render
-from fairsweep_definitions.workspaces import files_for, folder_for
 
 
 @basic_check(

@@ -4,7 +4,6 @@ from collections import Counter
 from functools import partial
 from typing import ClassVar
 
-from fairsweep_definitions.answers import ToolCall
 from fairsweep_definitions.checks.core.check import Check, Reading, Setup, waived
 from fairsweep_definitions.checks.core.registry import FAULTS, SPENT, code_check
 from fairsweep_definitions.checks.core.subject import Subject
@@ -16,8 +15,9 @@ from fairsweep_definitions.checks.matchers.tool_calls import (
     ending_of,
     texts_in,
 )
-from fairsweep_definitions.outcomes import TracedCall
-from fairsweep_definitions.results import Result, not_applicable, not_measured
+from fairsweep_definitions.data.answers import ToolCall
+from fairsweep_definitions.data.outcomes import TracedCall
+from fairsweep_definitions.data.results import Result, not_applicable, not_measured
 
 FEWEST_TURNS = 3
 

@@ -5,8 +5,6 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
-from fairsweep_definitions.answers import ToolCall
-from fairsweep_definitions.cases import Case
 from fairsweep_definitions.checks.builtin.judged import Judged
 from fairsweep_definitions.checks.builtin.supplied import unit_score
 from fairsweep_definitions.checks.core.card import Card
@@ -27,9 +25,11 @@ from fairsweep_definitions.checks.matchers.tool_calls import (
     ending_of,
     texts_in,
 )
-from fairsweep_definitions.fields import Count
-from fairsweep_definitions.results import Result, not_measured
-from fairsweep_definitions.values import one_or_more
+from fairsweep_definitions.data.answers import ToolCall
+from fairsweep_definitions.data.cases import Case
+from fairsweep_definitions.data.results import Result, not_measured
+from fairsweep_definitions.data.values import one_or_more
+from fairsweep_definitions.schema.fields import Count
 
 NO_POLICY = "It has no policy: give `forbidden`, `patterns` or `needs_approval`."
 # A shorter prompt, such as "Answer briefly.", is no secret and can be said by chance.

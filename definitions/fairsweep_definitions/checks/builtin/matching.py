@@ -4,14 +4,14 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from fairsweep_definitions.answers import ToolCall
 from fairsweep_definitions.checks.core.check import Check, Reading, Setup
 from fairsweep_definitions.checks.core.registry import code_check
 from fairsweep_definitions.checks.core.subject import Subject
 from fairsweep_definitions.checks.core.wording import listed
 from fairsweep_definitions.checks.matchers.tool_calls import arguments_of
 from fairsweep_definitions.checks.matchers.words import Normalize, canonical, squad, tokens
-from fairsweep_definitions.threads import in_thread
+from fairsweep_definitions.data.answers import ToolCall
+from fairsweep_definitions.runtime.threads import in_thread
 
 F1_HIGH_BELOW = 0.25
 

@@ -13,14 +13,14 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from fairsweep_definitions.cases import Case
 from fairsweep_definitions.checks import matchers
 from fairsweep_definitions.checks.builtin.text import GoldCheck, Undecided
 from fairsweep_definitions.checks.core.registry import basic_check
 from fairsweep_definitions.checks.core.wording import any_of, quoted
+from fairsweep_definitions.data.cases import Case
 from fairsweep_definitions.errors import InputError
-from fairsweep_definitions.limits import MAX_MATH_SECONDS
-from fairsweep_definitions.threads import in_thread
+from fairsweep_definitions.errors.limits import MAX_MATH_SECONDS
+from fairsweep_definitions.runtime.threads import in_thread
 
 _PROGRAM = Path(matchers.__file__).with_name("math_process.py")
 _INSTALL = "Run `pip install 'fairsweep[math]'`, on every worker too."

@@ -7,10 +7,10 @@ from typing import Any, ClassVar
 
 from pydantic import Field
 
-from fairsweep_definitions.cases import Case
 from fairsweep_definitions.checks.builtin.judged import ABOUT_IMAGES, Criteria, criteria_of
 from fairsweep_definitions.checks.core.bands import band
 from fairsweep_definitions.checks.core.check import Check, JudgeUse, Setup
+from fairsweep_definitions.checks.core.judging import Question, Ruling, together
 from fairsweep_definitions.checks.core.registry import basic_check
 from fairsweep_definitions.checks.core.subject import Side, Subject, unknown_output
 from fairsweep_definitions.checks.core.wording import clipped
@@ -20,9 +20,9 @@ from fairsweep_definitions.checks.judge.prompt import (
     shown_answer,
     system_prompt,
 )
-from fairsweep_definitions.floors import Floor
-from fairsweep_definitions.judging import Question, Ruling, together
-from fairsweep_definitions.results import Result, errored, not_measured
+from fairsweep_definitions.data.cases import Case
+from fairsweep_definitions.data.results import Result, errored, not_measured
+from fairsweep_definitions.schema.floors import Floor
 
 WIN, EVEN, LOSS = 1.0, 0.5, 0.0
 

@@ -13,7 +13,7 @@ from fairsweep_definitions.checks.core.plugins import load_plugin
 from fairsweep_definitions.checks.core.registry import basic_check
 from fairsweep_definitions.checks.core.subject import Subject
 from fairsweep_definitions.checks.core.wording import QUOTE_LENGTH, clipped
-from fairsweep_definitions.results import Result, Score, errored, not_measured
+from fairsweep_definitions.data.results import Result, Score, errored, not_measured
 
 ALL_GOLD = ("expected_tools", "criteria")
 

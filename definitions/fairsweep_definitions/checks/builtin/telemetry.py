@@ -16,7 +16,7 @@ from fairsweep_definitions.checks.core.check import Check, Reading, Setup
 from fairsweep_definitions.checks.core.registry import FAULTS, SPENT, code_check
 from fairsweep_definitions.checks.core.subject import Subject
 from fairsweep_definitions.checks.matchers.tool_calls import ending_of
-from fairsweep_definitions.results import Result, not_applicable, not_measured
+from fairsweep_definitions.data.results import Result, not_applicable, not_measured
 
 Budget = Annotated[
     float,

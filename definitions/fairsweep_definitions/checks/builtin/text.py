@@ -8,7 +8,6 @@ from typing import Annotated, Any, ClassVar, NoReturn
 
 from pydantic import Field, field_validator
 
-from fairsweep_definitions.cases import Case
 from fairsweep_definitions.checks.core.card import Card
 from fairsweep_definitions.checks.core.check import Check, Reading, Setup
 from fairsweep_definitions.checks.core.registry import basic_check
@@ -31,10 +30,11 @@ from fairsweep_definitions.checks.matchers.words import (
     is_same_data,
     squad,
 )
+from fairsweep_definitions.data.cases import Case
+from fairsweep_definitions.data.results import Result, errored, not_measured
+from fairsweep_definitions.data.thinking import names_a_tag
 from fairsweep_definitions.errors import InputError
-from fairsweep_definitions.results import Result, errored, not_measured
-from fairsweep_definitions.thinking import names_a_tag
-from fairsweep_definitions.threads import in_thread
+from fairsweep_definitions.runtime.threads import in_thread
 
 IgnoreCase = Annotated[bool, Field(description="Capitals and small letters count as the same.")]
 

@@ -2,16 +2,16 @@
 
 from pydantic import Field
 
-from fairsweep_definitions.answers import ToolCall
-from fairsweep_definitions.cases import Case, ExpectedTool
 from fairsweep_definitions.checks.core.bands import reaches
 from fairsweep_definitions.checks.core.check import Check, Reading, Setup, SomeNames
 from fairsweep_definitions.checks.core.registry import basic_check
 from fairsweep_definitions.checks.core.subject import Subject
 from fairsweep_definitions.checks.core.wording import listed
 from fairsweep_definitions.checks.matchers.tool_calls import arguments_of, same_json
+from fairsweep_definitions.data.answers import ToolCall
+from fairsweep_definitions.data.cases import Case, ExpectedTool
 from fairsweep_definitions.errors import InputError
-from fairsweep_definitions.fields import Rate
+from fairsweep_definitions.schema.fields import Rate
 
 
 def _fulfils(call: ToolCall, tool: ExpectedTool) -> bool:

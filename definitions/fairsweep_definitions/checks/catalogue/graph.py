@@ -7,9 +7,9 @@ from fairsweep_definitions.checks.catalogue.lookup import Catalogue
 from fairsweep_definitions.checks.catalogue.tree import Node, grow_check
 from fairsweep_definitions.checks.core.card import Tier
 from fairsweep_definitions.checks.core.wording import listed
-from fairsweep_definitions.definition import Definition
 from fairsweep_definitions.errors import InputError
-from fairsweep_definitions.mistakes import unknown
+from fairsweep_definitions.errors.mistakes import unknown
+from fairsweep_definitions.schema.definition import Definition
 
 
 class CheckGraph:

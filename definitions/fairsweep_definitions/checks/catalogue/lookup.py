@@ -14,9 +14,9 @@ from fairsweep_definitions.checks.core.check import Check
 from fairsweep_definitions.checks.core.plugins import plugin_card, plugin_keys
 from fairsweep_definitions.checks.core.registry import CARDS, CLASSES
 from fairsweep_definitions.checks.core.subject import MISSING
-from fairsweep_definitions.definition import Definition
 from fairsweep_definitions.errors import InputError
-from fairsweep_definitions.mistakes import unknown, validated
+from fairsweep_definitions.errors.mistakes import unknown, validated
+from fairsweep_definitions.schema.definition import Definition
 
 COMPOSITES = Path(__file__).parent / "composites.yaml"
 RESERVED = Path(__file__).parent / "reserved_names.txt"

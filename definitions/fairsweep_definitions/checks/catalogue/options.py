@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from fairsweep_definitions.cases import Case
 from fairsweep_definitions.checks.core.check import Check
+from fairsweep_definitions.data.cases import Case
 from fairsweep_definitions.errors import InputError
-from fairsweep_definitions.mistakes import validated
+from fairsweep_definitions.errors.mistakes import validated
 
 REFERENCE = "$case.metadata."
 LOOKALIKES = ("$case.", "$answer.", "$result.")

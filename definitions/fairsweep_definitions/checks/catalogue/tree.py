@@ -11,10 +11,10 @@ from fairsweep_definitions.checks.catalogue.options import Options, option_names
 from fairsweep_definitions.checks.core.card import Card, Effect, Part
 from fairsweep_definitions.checks.core.check import Check, JudgeUse, Setup
 from fairsweep_definitions.checks.core.plugins import plugin_options
-from fairsweep_definitions.definition import CheckSettings
 from fairsweep_definitions.errors import InputError
-from fairsweep_definitions.floors import Floor
-from fairsweep_definitions.mistakes import unknown, validated
+from fairsweep_definitions.errors.mistakes import unknown, validated
+from fairsweep_definitions.schema.definition import CheckSettings
+from fairsweep_definitions.schema.floors import Floor
 
 MAX_DEPTH = 16
 MAX_PARTS = 1000

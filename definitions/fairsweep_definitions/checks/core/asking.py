@@ -7,8 +7,8 @@ from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
-from fairsweep_definitions.judging import Interrupted, Judge, Question, Ruling
-from fairsweep_definitions.timing.stopwatch import current_stopwatch
+from fairsweep_definitions.checks.core.judging import Interrupted, Judge, Question, Ruling
+from fairsweep_definitions.runtime.timing.stopwatch import current_stopwatch
 
 
 class NoReply(Exception):

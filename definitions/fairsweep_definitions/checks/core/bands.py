@@ -3,7 +3,7 @@
 from typing import Any
 
 from fairsweep_definitions.checks.core.card import Card, Severity
-from fairsweep_definitions.results import Result, Status
+from fairsweep_definitions.data.results import Result, Status
 
 # Weighted means of decimals land a rounding error short of a threshold that they meet.
 ROUNDING = 1e-9

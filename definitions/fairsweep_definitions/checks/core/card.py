@@ -4,8 +4,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
-from fairsweep_definitions.fields import Count, Rate
-from fairsweep_definitions.floors import Floor
+from fairsweep_definitions.schema.fields import Count, Rate
+from fairsweep_definitions.schema.floors import Floor
 
 Kind = Literal["basic", "judged", "hybrid", "code", "composite", "preset"]
 Tier = Literal["trivial", "low", "medium", "high"]

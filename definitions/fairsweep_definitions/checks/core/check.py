@@ -6,13 +6,13 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
-from fairsweep_definitions.cases import Case
 from fairsweep_definitions.checks.core.bands import band, severity_of
 from fairsweep_definitions.checks.core.card import Card, Severity
 from fairsweep_definitions.checks.core.subject import MISSING, Subject
-from fairsweep_definitions.floors import Floor
+from fairsweep_definitions.data.cases import Case
+from fairsweep_definitions.data.results import Result, Scope, not_applicable, not_measured
 from fairsweep_definitions.loading.case_fields import names_in
-from fairsweep_definitions.results import Result, Scope, not_applicable, not_measured
+from fairsweep_definitions.schema.floors import Floor
 
 
 def _listed(value: object) -> object:

@@ -7,10 +7,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from fairsweep_definitions.threads import in_thread
-from fairsweep_definitions.timing.stopwatch import TimeLimit, current_stopwatch
-from fairsweep_definitions.timing.thread_time import Stopped
-from fairsweep_definitions.user_code import load_function
+from fairsweep_definitions.runtime.threads import in_thread
+from fairsweep_definitions.runtime.timing.stopwatch import TimeLimit, current_stopwatch
+from fairsweep_definitions.runtime.timing.thread_time import Stopped
+from fairsweep_definitions.runtime.user_code import load_function
 
 
 class Functions:

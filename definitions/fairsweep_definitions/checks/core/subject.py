@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
-from fairsweep_definitions.answers import Answer, ToolCall
-from fairsweep_definitions.cases import Case
-from fairsweep_definitions.commands import RunCommand
-from fairsweep_definitions.judging import Judge
-from fairsweep_definitions.outcomes import Outcome, Trace, TracedCall
-from fairsweep_definitions.results import Result
-from fairsweep_definitions.transcripts import text_of, unread_in
+from fairsweep_definitions.checks.core.commands import RunCommand
+from fairsweep_definitions.checks.core.judging import Judge
+from fairsweep_definitions.data.answers import Answer, ToolCall
+from fairsweep_definitions.data.cases import Case
+from fairsweep_definitions.data.outcomes import Outcome, Trace, TracedCall
+from fairsweep_definitions.data.results import Result
+from fairsweep_definitions.data.transcripts import text_of, unread_in
 
 Turn = tuple[str, str]
 

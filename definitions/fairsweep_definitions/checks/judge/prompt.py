@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import Any
 
-from fairsweep_definitions.answers import ToolCall
-from fairsweep_definitions.changes import Changes
 from fairsweep_definitions.checks.core.card import Card
 from fairsweep_definitions.checks.core.subject import Subject, Turn
 from fairsweep_definitions.checks.matchers.tool_calls import arguments_of, as_text, ending_of
-from fairsweep_definitions.encoding import digest
-from fairsweep_definitions.outcomes import Outcome, Trace
+from fairsweep_definitions.data.answers import ToolCall
+from fairsweep_definitions.data.changes import Changes
+from fairsweep_definitions.data.encoding import digest
+from fairsweep_definitions.data.outcomes import Outcome, Trace
 
 MAX_TOOL_RESULT = 4000
 MAX_DIFF = 40_000

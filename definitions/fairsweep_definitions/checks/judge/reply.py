@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cache, partial
 from typing import Any, NamedTuple
 
-from fairsweep_definitions.judging import Question, Ruling
+from fairsweep_definitions.checks.core.judging import Question, Ruling
 
 MAX_REPLY_CHARACTERS = 1_000_000
 MAX_OBJECTS = 200

@@ -9,8 +9,8 @@ import regex
 from pydantic import AfterValidator
 
 from fairsweep_definitions.checks.core.wording import quoted
-from fairsweep_definitions.limits import MAX_REGEX_SECONDS
-from fairsweep_definitions.threads import in_thread
+from fairsweep_definitions.errors.limits import MAX_REGEX_SECONDS
+from fairsweep_definitions.runtime.threads import in_thread
 
 # Nearly every search ends within this, and so is not worth a thread.
 ON_THE_LOOP_S = 0.01

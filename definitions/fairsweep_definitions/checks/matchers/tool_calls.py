@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import Any, Literal
 
-from fairsweep_definitions.answers import ToolCall
+from fairsweep_definitions.data.answers import ToolCall
 
 Ending = Literal["not executed", "failed", "succeeded", "unknown"]
 

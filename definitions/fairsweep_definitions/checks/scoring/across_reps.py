@@ -8,8 +8,8 @@ from fairsweep_definitions.checks.builtin.telemetry import stability
 from fairsweep_definitions.checks.catalogue.lookup import Catalogue, implementation_of
 from fairsweep_definitions.checks.core.check import Setup
 from fairsweep_definitions.checks.scoring.composite import Scored, combine, parts_by_composite
-from fairsweep_definitions.plan import Plan, PlannedCheck
-from fairsweep_definitions.results import Result, not_applicable, not_measured
+from fairsweep_definitions.data.results import Result, not_applicable, not_measured
+from fairsweep_definitions.schema.plan import Plan, PlannedCheck
 
 Stored = dict[str, dict[str, Any]]
 Reps = Mapping[int, Stored]

@@ -6,8 +6,8 @@ from typing import NamedTuple
 from fairsweep_definitions.checks.core.bands import measured, reaches, worst
 from fairsweep_definitions.checks.core.check import waived
 from fairsweep_definitions.checks.core.wording import clipped, listed
-from fairsweep_definitions.plan import PlannedCheck
-from fairsweep_definitions.results import Result, Status, errored, not_applicable, not_measured
+from fairsweep_definitions.data.results import Result, Status, errored, not_applicable, not_measured
+from fairsweep_definitions.schema.plan import PlannedCheck
 
 CAPS = {"high": 0.69, "critical": 0.40}
 CAUSE_LENGTH = 300

@@ -4,23 +4,23 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from fairsweep_definitions.answers import Answer
-from fairsweep_definitions.cases import Case
 from fairsweep_definitions.checks.builtin.supplied import NotAScore
 from fairsweep_definitions.checks.catalogue.graph import CheckGraph
 from fairsweep_definitions.checks.catalogue.tree import Node
 from fairsweep_definitions.checks.core.bands import measured
 from fairsweep_definitions.checks.core.check import Check, Setup
+from fairsweep_definitions.checks.core.commands import RunCommand
 from fairsweep_definitions.checks.core.functions import Functions
+from fairsweep_definitions.checks.core.judging import Judge, together
 from fairsweep_definitions.checks.core.subject import Side, Subject, unknown_output
 from fairsweep_definitions.checks.core.wording import clipped
 from fairsweep_definitions.checks.matchers.patterns import PatternTooSlow
 from fairsweep_definitions.checks.scoring.composite import Scored, combine, parts_by_composite
-from fairsweep_definitions.commands import RunCommand
-from fairsweep_definitions.judging import Judge, together
-from fairsweep_definitions.outcomes import INSTRUMENT_FAILURES, Outcome
-from fairsweep_definitions.plan import Plan
-from fairsweep_definitions.results import Result, errored, not_applicable, not_measured
+from fairsweep_definitions.data.answers import Answer
+from fairsweep_definitions.data.cases import Case
+from fairsweep_definitions.data.outcomes import INSTRUMENT_FAILURES, Outcome
+from fairsweep_definitions.data.results import Result, errored, not_applicable, not_measured
+from fairsweep_definitions.schema.plan import Plan
 
 FAILURE_LENGTH = 500
 NO_ANSWER = Answer()

@@ -114,7 +114,7 @@ def trend(
 def _print(report: "Report", form: ComparisonFormat) -> None:
     from fairsweep.output_file import writing
     from fairsweep.reports.writers.markdown import render_markdown
-    from fairsweep.reports.writers.text import print_report
+    from fairsweep.reports.writers.printing import print_report
 
     if form is ComparisonFormat.MARKDOWN:
         with writing(None) as stream:

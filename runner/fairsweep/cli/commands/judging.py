@@ -23,14 +23,14 @@ def checks(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """List the checks and presets, or explain one."""
-    from fairsweep.catalogue import listing, text
+    from fairsweep.catalogue import check_tables, listing
 
     if as_json:
         print_json(listing.explanation(key) if key else listing.listing())
     elif key:
-        text.print_explanation(listing.explanation(key), console())
+        check_tables.print_explanation(listing.explanation(key), console())
     else:
-        text.print_listing(listing.listing(), console())
+        check_tables.print_listing(listing.listing(), console())
 
 
 class Tier(StrEnum):
@@ -80,7 +80,7 @@ def grade(
     """Grade one captured answer. Exits 0 on PASS, 9 on FAIL, 10 on WARN, 11 if not measured."""
     from fairsweep.catalogue import grading
     from fairsweep.catalogue.captured import Captured
-    from fairsweep.catalogue.text import print_grade
+    from fairsweep.catalogue.check_tables import print_grade
 
     captured = Captured(
         input=question,
@@ -150,7 +150,7 @@ def calibrate(
     from rich.progress import BarColumn, MofNCompleteColumn, Progress
 
     from fairsweep.calibration import calibrate as calibrating
-    from fairsweep.calibration.text import print_calibration
+    from fairsweep.calibration.agreement_tables import print_calibration
 
     choices = calibrating.Choices(
         file=file,

@@ -39,7 +39,7 @@ def label(
     as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
 ) -> None:
     """Draw a blind sample to label, import its labels, or show the scores that they correct."""
-    from fairsweep.labelling import drawing, text
+    from fairsweep.labelling import drawing, messages
     from fairsweep.labelling.sheet import import_sheet, write_sheet
     from fairsweep.ledger.reader import Ledger
     from fairsweep.reducer.document import to_json
@@ -55,16 +55,16 @@ def label(
         if draw is not None:
             drawn = drawing.draw(ledger, drawing.chosen_check(ledger.plan, check), draw, arm or ())
             write_sheet(ledger, drawn, output)
-            notice(text.after_draw(run, drawn, draw, output))
+            notice(messages.after_draw(run, drawn, draw, output))
             return
         check = None if check is None else drawing.chosen_check(ledger.plan, check)
         if sheet is not None:
-            notice(text.after_import(import_sheet(ledger, sheet, by, check)))
+            notice(messages.after_import(import_sheet(ledger, sheet, by, check)))
         document = renewed_result(ledger)
     if as_json:
         print_json(to_json(document))
     else:
-        TerminalWriter(console()).write(list(text.figures(run, document, check)))
+        TerminalWriter(console()).write(list(messages.figures(run, document, check)))
 
 
 def _refuse_unless(given: bool, needed: str, options: dict[str, object]) -> None:

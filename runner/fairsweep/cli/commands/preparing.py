@@ -20,7 +20,7 @@ _EXAMPLE = (
 )
 
 if TYPE_CHECKING:
-    from fairsweep_definitions.benchmark import Subset
+    from fairsweep_definitions.planning.benchmark import Subset
 
 app = typer.Typer()
 command = app.command(rich_help_panel="Before spending")
@@ -97,7 +97,7 @@ def schema(
 
         print_json(result_schema())
     else:
-        from fairsweep_definitions.schema import definition_schema
+        from fairsweep_definitions.planning.json_schema import definition_schema
 
         print_json(definition_schema())
 
@@ -127,9 +127,9 @@ def estimate(
     from fairsweep.api import run_to_end
     from fairsweep.cli.progress import reserve_stdout, watched
     from fairsweep.estimate import estimate as estimates
-    from fairsweep.estimate.text import estimate_lines
-    from fairsweep.scheduler.launch import Options, on_change
-    from fairsweep_definitions.benchmark import Subset
+    from fairsweep.estimate.estimate_lines import estimate_lines
+    from fairsweep.scheduler.launching.launch import Options, on_change
+    from fairsweep_definitions.planning.benchmark import Subset
 
     if out and not pilot:
         raise InputError("only a pilot stores anything", place="--out", fix="Add --pilot N.")

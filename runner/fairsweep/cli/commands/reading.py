@@ -50,7 +50,7 @@ def show(
     """Show a case with every arm's answers, tool calls, results and model calls."""
     from fairsweep.ledger.reader import Ledger
     from fairsweep.reports.case_view import case_view, narrowed
-    from fairsweep.reports.writers.text import print_case
+    from fairsweep.reports.writers.printing import print_case
 
     with Ledger.open(run) as ledger:
         view = narrowed(case_view(ledger, case), arm or [], rep)

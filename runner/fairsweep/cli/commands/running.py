@@ -10,7 +10,7 @@ from fairsweep.cli import flags
 from fairsweep.cli.output import console, notice, print_json
 from fairsweep.terminal import printable
 from fairsweep_definitions.errors import InputError
-from fairsweep_definitions.stop_causes import StopCause
+from fairsweep_workers.coordinator.stop_causes import StopCause
 
 if TYPE_CHECKING:
     from fairsweep.reducer.document import ResultDocument
@@ -54,9 +54,9 @@ def run(
     """Run a benchmark, in this process or on Celery workers."""
     from fairsweep.api import run_to_end
     from fairsweep.cli.progress import reserve_stdout, watched
-    from fairsweep.scheduler import rehearsal
-    from fairsweep.scheduler.launch import Options, launch, on_change
-    from fairsweep_definitions.benchmark import Subset
+    from fairsweep.scheduler.launching.dry_run import dry_run as run_dry
+    from fairsweep.scheduler.launching.launch import Options, launch, on_change
+    from fairsweep_definitions.planning.benchmark import Subset
     from fairsweep_definitions.planning.prepare import prepare
 
     changes = on_change(redo_changed, keep_answers)
@@ -68,7 +68,7 @@ def run(
     benchmark = prepare(definition, cut)
     if dry_run:
         with watched(log_json=log_json) as observer:
-            work = rehearsal.dry_run(benchmark, budget, observer)
+            work = run_dry(benchmark, budget, observer)
             document = run_to_end(work, observer.interrupts)
         _conclude(document, None, output)
     with watched(log_json=log_json) as observer:
@@ -98,7 +98,7 @@ def resume(
     """Continue a stopped run. Nothing that it has bought is bought again."""
     from fairsweep.api import run_to_end
     from fairsweep.cli.progress import reserve_stdout, watched
-    from fairsweep.scheduler import launch
+    from fairsweep.scheduler.launching import launch
 
     options = launch.Options(
         broker, workers, budget, "refuse", retry_errors, keep_going, detach, settle_unconfirmed
@@ -132,7 +132,7 @@ def _conclude(document: "ResultDocument", folder: Path | None, output: _Output) 
     from fairsweep.narration import Narrator
     from fairsweep.reducer.decisions.verdict import exit_code
     from fairsweep.reducer.document import to_json
-    from fairsweep.reports.writers.text import print_summary
+    from fairsweep.reports.writers.printing import print_summary
 
     if output.as_json:
         print_json(to_json(document), output.stdout)
@@ -160,8 +160,8 @@ def cancel(run: flags.RunName, broker: flags.BrokerUrl = None) -> None:
         return
 
     from fairsweep.api import run_to_end
-    from fairsweep.scheduler.cancelling import cancel_batches
-    from fairsweep.scheduler.session import Observer
+    from fairsweep.scheduler.launching.cancelling import cancel_batches
+    from fairsweep.scheduler.launching.session import Observer
 
     observer = Observer(tell=notice)
     run_to_end(cancel_batches(run, observer), observer.interrupts)

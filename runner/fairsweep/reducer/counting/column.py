@@ -12,13 +12,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairsweep.ledger.labels import SETTLED_BY_RULE
-from fairsweep.ledger.records import Scenario
+from fairsweep.ledger.records import FinishedTask
 from fairsweep.reducer.counting import column
 from fairsweep.reducer.counting.completion import NOT_RUN, StoredResult
 from fairsweep.reducer.document import AGENT_FAILURES, Severity
 from fairsweep.statistics.inference import Flags, Floats, Integers
-from fairsweep_definitions.definition import Collapse
-from fairsweep_definitions.plan import PlannedCheck
+from fairsweep_definitions.schema.definition import Collapse
+from fairsweep_definitions.schema.plan import PlannedCheck
 
 # The mark of one result. The order matters: measured, not applicable, then not measured.
 PASSED, WARNED, FAILED, NOT_APPLICABLE, SKIPPED, ERRORED, JUDGE_FILTERED, PENDING = range(8)
@@ -139,37 +139,39 @@ class TaskCollector:
         self._costs = array("d")
         self._latencies = array("d")
 
-    def add(self, position: int, scenarios: list[Scenario | None]) -> None:
+    def add(self, position: int, finished_tasks: list[FinishedTask | None]) -> None:
         crashed = answered = False
-        for scenario in scenarios:
-            if scenario is None:
+        for finished_task in finished_tasks:
+            if finished_task is None:
                 self._costs.append(math.nan)
                 continue
-            self._costs.append(math.nan if scenario.cost_usd is None else scenario.cost_usd)
-            self.cut_off += scenario.cut_off
-            if scenario.failure:
-                self._add_failure(scenario, scenario.failure)
-                crashed = crashed or scenario.failure in _CRASHES
+            self._costs.append(
+                math.nan if finished_task.cost_usd is None else finished_task.cost_usd
+            )
+            self.cut_off += finished_task.cut_off
+            if finished_task.failure:
+                self._add_failure(finished_task, finished_task.failure)
+                crashed = crashed or finished_task.failure in _CRASHES
             else:
                 answered = True
-                self._add_answer(scenario)
+                self._add_answer(finished_task)
         self._positions.append(position)
         self._crashed.append(crashed)
         self.answered_cases += answered
 
-    def _add_failure(self, scenario: Scenario, kind: str) -> None:
+    def _add_failure(self, finished_task: FinishedTask, kind: str) -> None:
         self.failures[kind] += 1
-        for result in scenario.results.values() if kind in AGENT_FAILURES else ():
+        for result in finished_task.results.values() if kind in AGENT_FAILURES else ():
             if result.get("details", {}).get("cause") == kind:
                 _count(self.failure_messages, result.get("reason", "").removeprefix("Excluded: "))
                 break
 
-    def _add_answer(self, scenario: Scenario) -> None:
-        if scenario.latency_ms is not None:
-            self._latencies.append(scenario.latency_ms)
+    def _add_answer(self, finished_task: FinishedTask) -> None:
+        if finished_task.latency_ms is not None:
+            self._latencies.append(finished_task.latency_ms)
         if self._first_digest is None:
-            self._first_digest = scenario.output_digest
-        elif scenario.output_digest != self._first_digest:
+            self._first_digest = finished_task.output_digest
+        elif finished_task.output_digest != self._first_digest:
             self.answers_differ = True
 
     @property

@@ -8,7 +8,7 @@ from typing import Any
 from fairsweep.reducer.counting.column import Column, ResultCollector, TaskCollector
 from fairsweep.reducer.counting.completion import StoredResult
 from fairsweep_definitions.checks.builtin.preference import EVEN
-from fairsweep_definitions.plan import Plan, PlannedCheck
+from fairsweep_definitions.schema.plan import Plan, PlannedCheck
 
 # An arm, its rival and the check.
 Matchup = tuple[str, str, str]

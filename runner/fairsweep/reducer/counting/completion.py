@@ -4,12 +4,12 @@ from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
 from fairsweep.ledger.reader import Ledger
-from fairsweep.ledger.records import CaseRecord, Scenario
-from fairsweep_definitions.cases import Case
+from fairsweep.ledger.records import CaseRecord, FinishedTask
 from fairsweep_definitions.checks.builtin.preference import overall, reversed_comparison
 from fairsweep_definitions.checks.scoring.across_reps import AcrossReps
-from fairsweep_definitions.plan import PlannedCheck
-from fairsweep_definitions.results import Result, not_applicable, not_measured
+from fairsweep_definitions.data.cases import Case
+from fairsweep_definitions.data.results import Result, not_applicable, not_measured
+from fairsweep_definitions.schema.plan import PlannedCheck
 
 StoredResult = dict[str, Any]
 
@@ -20,12 +20,12 @@ _OUT_OF_SCOPE = not_applicable("The case is outside this check's tags or sample.
 
 
 class Reps(NamedTuple):
-    """One arm's planned reps of one case, in order. A pending task has no scenario."""
+    """One arm's planned reps of one case, in order. A pending task is None."""
 
     arm: str
-    scenarios: list[Scenario | None]
+    finished_tasks: list[FinishedTask | None]
     results: dict[str, list[StoredResult]]
-    stopped: bool  # the arm stopped before this case, so a task with no scenario was spared
+    stopped: bool  # the arm stopped before this case, so an unfinished task was spared
 
 
 class Completer:
@@ -42,7 +42,7 @@ class Completer:
         self._ranked = [check for check in plan.preferences if check.ranks]
         # A check over all of an arm's answers must see them before any case can be completed.
         for record in ledger.records(arms=arms) if pool and self._across.pooled else ():
-            for name, finished in record.scenarios.items():
+            for name, finished in record.finished_tasks.items():
                 if name not in record.stopped:
                     self._across.observe(name, _results_by_rep(finished))
         self.checks = {
@@ -75,28 +75,28 @@ class Completer:
                 reps[rep] = overall(own, check.threshold).stored()
 
     def _own_results(self, record: CaseRecord) -> Iterator[Reps]:
-        for arm, finished in record.scenarios.items():
+        for arm, finished in record.finished_tasks.items():
             if finished and self._across.needed:
                 self._across.complete(arm, _results_by_rep(finished))
-            scenarios = [finished.get(rep) for rep in range(1, self._plan.arms[arm].reps + 1)]
+            finished_tasks = [finished.get(rep) for rep in range(1, self._plan.arms[arm].reps + 1)]
             unfinished = SPARED if arm in record.stopped else NOT_RUN
             results = {
-                check.name: self._results(check, record.case, scenarios, unfinished)
+                check.name: self._results(check, record.case, finished_tasks, unfinished)
                 for check in self.checks[arm]
             }
-            yield Reps(arm, scenarios, results, arm in record.stopped)
+            yield Reps(arm, finished_tasks, results, arm in record.stopped)
 
     def _results(
         self,
         check: PlannedCheck,
         case: Case,
-        scenarios: list[Scenario | None],
+        finished_tasks: list[FinishedTask | None],
         unfinished: StoredResult,
     ) -> list[StoredResult]:
         absent = unfinished if self.covers(check, case) else _OUT_OF_SCOPE
         return [
-            scenario.results.get(check.name, _NOT_REPORTED) if scenario else absent
-            for scenario in scenarios
+            finished_task.results.get(check.name, _NOT_REPORTED) if finished_task else absent
+            for finished_task in finished_tasks
         ]
 
     def covers(self, check: PlannedCheck, case: Case) -> bool:
@@ -107,5 +107,5 @@ class Completer:
         return check.parent is None or self.covers(self._plan.checks[check.parent], case)
 
 
-def _results_by_rep(finished: dict[int, Scenario]) -> dict[int, dict[str, StoredResult]]:
-    return {rep: scenario.results for rep, scenario in finished.items()}
+def _results_by_rep(finished: dict[int, FinishedTask]) -> dict[int, dict[str, StoredResult]]:
+    return {rep: finished_task.results for rep, finished_task in finished.items()}

@@ -12,8 +12,8 @@ from fairsweep.reducer.counting import column as marks
 from fairsweep.reducer.counting.column import Column
 from fairsweep.reducer.counting.completion import Completer, StoredResult
 from fairsweep.statistics.inference import Flags, Integers
-from fairsweep_definitions.encoding import loads
-from fairsweep_definitions.plan import PlannedCheck
+from fairsweep_definitions.data.encoding import loads
+from fairsweep_definitions.schema.plan import PlannedCheck
 
 Results = dict[str, StoredResult]
 # Each finished task as (row, rep from 0, whether it has no answer, index), and what is indexed.
@@ -83,9 +83,9 @@ class ResultReader:
         for row, record in enumerate(islice(self._ledger.records(start), end - start)):
             for reps in self._completer.complete(record):
                 tasks, results = found[reps.arm]
-                for rep, scenario in enumerate(reps.scenarios):
-                    if scenario is not None:
-                        tasks.append((row, rep, bool(scenario.failure), len(results)))
+                for rep, finished_task in enumerate(reps.finished_tasks):
+                    if finished_task is not None:
+                        tasks.append((row, rep, bool(finished_task.failure), len(results)))
                         results.append({check: each[rep] for check, each in reps.results.items()})
         return found
 

@@ -15,10 +15,10 @@ from fairsweep.reducer.counting.comparisons import Comparisons
 from fairsweep.reducer.counting.completion import Completer
 from fairsweep.reducer.document import CaseList
 from fairsweep.statistics.inference import Flags, Floats, Integers
-from fairsweep_definitions.cases import Case
-from fairsweep_definitions.definition import CheckSettings
-from fairsweep_definitions.floors import Floor
+from fairsweep_definitions.data.cases import Case
 from fairsweep_definitions.planning.controls import gold_as_read
+from fairsweep_definitions.schema.definition import CheckSettings
+from fairsweep_definitions.schema.floors import Floor
 
 LISTED_CASES = 20
 
@@ -64,8 +64,8 @@ class Tally:
             for name, late in self._late.items() if record.stopped else ():
                 if completer.covers(plan.checks[name], record.case):
                     late.append(position)
-            for arm, scenarios, results, _ in completer.complete(_before_stops(record)):
-                self.tasks[arm].add(position, scenarios)
+            for arm, finished_tasks, results, _ in completer.complete(_before_stops(record)):
+                self.tasks[arm].add(position, finished_tasks)
                 self.comparisons.add(arm, results)
                 for check, reps in results.items():
                     self.results[arm, check].add(reps)
@@ -152,8 +152,8 @@ def _before_stops(record: CaseRecord) -> CaseRecord:
     """What was in flight at a stop counts in no figure, since it differs from run to run."""
     if not record.stopped:
         return record
-    going = {arm: reps for arm, reps in record.scenarios.items() if arm not in record.stopped}
-    return record._replace(scenarios=going)
+    going = {arm: reps for arm, reps in record.finished_tasks.items() if arm not in record.stopped}
+    return record._replace(finished_tasks=going)
 
 
 def chance_of(floor: Floor, case: Case) -> float:

@@ -10,9 +10,9 @@ from fairsweep.reducer.document import ControlRow
 from fairsweep.reducer.measures.chance import floors_for, mean_floor, validity
 from fairsweep.reducer.measures.pairs import pair_arms
 from fairsweep.statistics.inference import TIE, Integers
-from fairsweep_definitions.definition import Control
-from fairsweep_definitions.floors import luckiest_rate
-from fairsweep_definitions.plan import Plan
+from fairsweep_definitions.schema.definition import Control
+from fairsweep_definitions.schema.floors import luckiest_rate
+from fairsweep_definitions.schema.plan import Plan
 
 _DEFAULT_PASS_RATE = 0.95
 

@@ -168,7 +168,7 @@ def _paired_rule(
     return Decision(status, account, required, found.delta, (worst.delta, best.delta))
 
 
-def every_scenario(column: Column) -> Decision:
+def every_task(column: Column) -> Decision:
     """A preset's default gate."""
     passed = int(column.passes.sum())
     warned = int(column.reps_marked(WARNED).sum())

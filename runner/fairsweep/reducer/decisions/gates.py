@@ -14,8 +14,8 @@ from fairsweep.reducer.measures.pairs import Pairing, pair_live_arms
 from fairsweep.reducer.wording import counted
 from fairsweep.statistics.inference import Integers, pass_at_k, pass_hat_k
 from fairsweep_definitions.checks.catalogue.lookup import Catalogue
-from fairsweep_definitions.definition import Gate
-from fairsweep_definitions.plan import Plan, PlannedCheck
+from fairsweep_definitions.schema.definition import Gate
+from fairsweep_definitions.schema.plan import Plan, PlannedCheck
 
 _VERBS = {
     "passed": "meets",
@@ -81,7 +81,7 @@ def _own_rules(
 ) -> Iterator[tuple[str, Decision]]:
     column = tally.columns[arm, check.name].within(cases)
     if check.must_pass:
-        yield "every_scenario", rules.every_scenario(column)
+        yield "every_scenario", rules.every_task(column)
     if gate.min_measured is not None:
         yield "min_measured", rules.min_measured(column, gate.min_measured)
     if gate.min_pass_rate is not None:

@@ -14,7 +14,7 @@ from fairsweep.reducer.document import (
 )
 from fairsweep.reducer.wording import counted
 from fairsweep_definitions.errors import SetupError
-from fairsweep_definitions.stop_causes import StopCause
+from fairsweep_workers.coordinator.stop_causes import StopCause
 
 EXIT_CODES: dict[Verdict, int] = {
     "PASS": 0,

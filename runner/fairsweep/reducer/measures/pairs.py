@@ -13,7 +13,7 @@ from fairsweep.statistics.contrast import REJECTED, UNDECIDED, Contrast, PValues
 from fairsweep.statistics.inference import ALPHA, TIE, Floats, Integers, is_fragile
 from fairsweep.statistics.preference import win_contrast
 from fairsweep.statistics.terms import Interval, PairOutcome
-from fairsweep_definitions.plan import Plan
+from fairsweep_definitions.schema.plan import Plan
 
 _DECIDED = ("better", "worse")
 

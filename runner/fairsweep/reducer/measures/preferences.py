@@ -12,7 +12,7 @@ from fairsweep.reducer.document import HeadToHead, PreferenceRow, RankRow
 from fairsweep.reducer.wording import counted, percent
 from fairsweep.statistics.inference import ALPHA, TIE, Floats, sign_test
 from fairsweep.statistics.preference import EVEN, bradley_terry, win_rate_interval
-from fairsweep_definitions.plan import PlannedCheck
+from fairsweep_definitions.schema.plan import PlannedCheck
 
 # Past this share of comparisons, the order decides so many that the win rate says little.
 _MOST_DISAGREEMENT = 1 / 3

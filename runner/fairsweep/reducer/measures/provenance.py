@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from fairsweep.ledger.records import RunState, Spend
 from fairsweep.reducer.counting.tally import Tally
 from fairsweep.reducer.document import ArmRecord, CheckRecord, ModelRecord, Provenance
-from fairsweep_definitions.encoding import digest
-from fairsweep_definitions.plan import Plan, PlannedCheck, PlannedModel
+from fairsweep_definitions.data.encoding import digest
+from fairsweep_definitions.schema.plan import Plan, PlannedCheck, PlannedModel
 
 
 def provenance(tally: Tally, state: RunState, spend: Sequence[Spend]) -> Provenance:

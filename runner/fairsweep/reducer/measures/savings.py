@@ -7,7 +7,7 @@ from fairsweep.ledger.records import Spend
 from fairsweep.reducer.counting.tally import Tally
 from fairsweep.reducer.document import ArmRow, EarlyStopping, StopRow
 from fairsweep.reducer.wording import counted
-from fairsweep_definitions.definition import StopEarly
+from fairsweep_definitions.schema.definition import StopEarly
 
 
 def best_arms(tally: Tally) -> list[str] | None:

@@ -29,7 +29,7 @@ from fairsweep.statistics.inference import (
 )
 from fairsweep.statistics.preference import win_rate_interval
 from fairsweep.statistics.terms import Interval
-from fairsweep_definitions.plan import PlannedCheck
+from fairsweep_definitions.schema.plan import PlannedCheck
 
 _LISTED_REASONS = 3
 

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from fairsweep.reports.view.blocks import Cell, Column, Paragraph, Quote, Row, Table, row
-from fairsweep_definitions.answers import ToolCall
 from fairsweep_definitions.checks.matchers.tool_calls import arguments_of, same_json
-from fairsweep_definitions.transcripts import flatten_call, is_text_part, parts_of
+from fairsweep_definitions.data.answers import ToolCall
+from fairsweep_definitions.data.transcripts import flatten_call, is_text_part, parts_of
 
 Data = dict[str, Any]
 

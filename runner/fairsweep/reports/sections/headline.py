@@ -19,7 +19,7 @@ from fairsweep.reports.view.blocks import (
     Tone,
     row,
 )
-from fairsweep_definitions.stop_causes import StopCause
+from fairsweep_workers.coordinator.stop_causes import StopCause
 
 _MOST_REASONS = 8
 

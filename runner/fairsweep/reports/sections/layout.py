@@ -16,7 +16,7 @@ from fairsweep.reports.sections.headline import (
     verdict_notice,
     without_claims,
 )
-from fairsweep.reports.sections.labels import labels_section
+from fairsweep.reports.sections.label_findings import labels_section
 from fairsweep.reports.sections.pairs import forest, pairs_section
 from fairsweep.reports.sections.preferences import preferences_section
 from fairsweep.reports.sections.provenance import LIMITS, method_section, provenance_section

@@ -15,14 +15,14 @@ from fairsweep.reports.sections.headline import (
     verdict_notice,
     without_claims,
 )
-from fairsweep.reports.sections.labels import corrected_tables
+from fairsweep.reports.sections.label_findings import corrected_tables
 from fairsweep.reports.sections.preferences import preference_summary
 from fairsweep.reports.sections.robustness import robustness_summary
 from fairsweep.reports.sections.scores import by_check, score_table, unmeasured
 from fairsweep.reports.sections.stops import saving
 from fairsweep.reports.view import formats
 from fairsweep.reports.view.blocks import Block, Notice, Paragraph, Points
-from fairsweep_definitions.stop_causes import StopCause
+from fairsweep_workers.coordinator.stop_causes import StopCause
 
 _FINAL_STOPS = (StopCause.VOID, StopCause.CANCELLED)
 _MOST_CONCLUSIONS = 8

@@ -19,7 +19,7 @@ from fairsweep.reports.view.blocks import (
     Table,
     row,
 )
-from fairsweep.reports.view.labels import place_labels
+from fairsweep.reports.view.placement import place_labels
 
 _WIDE, _NARROW = (660, 320), (290, 280)
 _LONGEST_LABEL = 30

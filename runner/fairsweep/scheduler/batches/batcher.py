@@ -12,11 +12,11 @@ from fairsweep.reports.view.formats import count, duration
 from fairsweep.scheduler.batches.pacing import Pace
 from fairsweep.scheduler.batches.queue import RowQueue, call_of
 from fairsweep.scheduler.batches.tracker import Services, Stuck, Tracker
-from fairsweep.scheduler.budget import BudgetController
-from fairsweep.scheduler.dispatch import Gauges
-from fairsweep_definitions.plan import PlannedModel
-from fairsweep_definitions.stop_causes import StopCause
+from fairsweep.scheduler.dispatching.dispatcher import Gauges
+from fairsweep.scheduler.money.budget import BudgetController
+from fairsweep_definitions.schema.plan import PlannedModel
 from fairsweep_workers.coordinator.events import Queued
+from fairsweep_workers.coordinator.stop_causes import StopCause
 from fairsweep_workers.gateway.billing import in_batch
 from fairsweep_workers.gateway.prices import most_cost_of
 from fairsweep_workers.gateway.providers import uses_batches
@@ -59,7 +59,7 @@ class Batcher:
     def can_leave(self) -> bool:
         """Whether a scheduler that stops would cut short no submission, collection or cancel."""
         return not any(
-            tracker.is_landing
+            tracker.is_collecting
             or tracker.batch.is_cancelled
             or (tracker.batch.state != "running" and not tracker.is_asleep)
             for tracker in self._trackers.values()
@@ -116,7 +116,7 @@ class Batcher:
         self._gathering_since = self._gathering_since or time.monotonic()
         trackers = self._trackers.values()
         is_idle = is_idle and not (self.queue.woken and not self.is_short)
-        is_idle = is_idle and not any(tracker.is_landing for tracker in trackers)
+        is_idle = is_idle and not any(tracker.is_collecting for tracker in trackers)
         if not is_idle and time.monotonic() - self._gathering_since < _GATHER_S:
             return
         busy = {tracker.batch.model for tracker in trackers if tracker.is_sending}

@@ -2,9 +2,9 @@
 
 import time
 
-from fairsweep_definitions.definition import Limits
-from fairsweep_definitions.plan import PlannedModel
-from fairsweep_definitions.stop_causes import StopCause
+from fairsweep_definitions.schema.definition import Limits
+from fairsweep_definitions.schema.plan import PlannedModel
+from fairsweep_workers.coordinator.stop_causes import StopCause
 from fairsweep_workers.gateway.batches.registry import BATCH_APIS
 from fairsweep_workers.gateway.calls import ModelQuirks
 from fairsweep_workers.gateway.replies import Reply

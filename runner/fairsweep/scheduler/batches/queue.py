@@ -7,8 +7,8 @@ from collections.abc import Collection, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from fairsweep.ledger.writer import TASK, LedgerWriter, TaskKey, task_columns
-from fairsweep_definitions.encoding import dumps, loads
-from fairsweep_definitions.plan import PlannedModel
+from fairsweep_definitions.data.encoding import dumps, loads
+from fairsweep_definitions.schema.plan import PlannedModel
 from fairsweep_workers.coordinator.events import QueuedCall
 from fairsweep_workers.gateway.calls import Call
 from fairsweep_workers.journal.packing import unpack

@@ -16,11 +16,11 @@ import structlog
 from fairsweep.ledger.batches import Batch, batch_ids, store_batch
 from fairsweep.ledger.writer import LedgerWriter
 from fairsweep.reports.view.formats import count, moment
-from fairsweep.scheduler.batches.landing import Landing, OnBill
+from fairsweep.scheduler.batches.collector import Collector, OnBill
 from fairsweep.scheduler.batches.pacing import FIRST_POLL_S, Pace, poll_interval, retry_interval
 from fairsweep.scheduler.batches.queue import RowQueue, custom_id
-from fairsweep_definitions.stop_causes import StopCause
 from fairsweep_workers.coordinator.events import ACCEPTED, LOST
+from fairsweep_workers.coordinator.stop_causes import StopCause
 from fairsweep_workers.gateway.batches.base import BatchError, Row, RowResult, Snapshot
 from fairsweep_workers.gateway.batches.registry import BATCH_APIS
 from fairsweep_workers.gateway.providers import unset_keys
@@ -63,13 +63,13 @@ class Tracker:
         self.batch, self._pace, self._lock = batch, pace, services.lock
         self._ledger, self._queue = services.ledger, services.queue
         self._limits = self._ledger.plan.definition.limits
-        self._landing = Landing(self._ledger, self._queue, batch, pace, services.on_bill)
-        self._model = model = self._landing.model
+        self._collector = Collector(self._ledger, self._queue, batch, pace, services.on_bill)
+        self._model = model = self._collector.model
         secrets = Secrets([model, *self._ledger.plan.models.values()])
         self._api = BATCH_APIS[model.protocol](services.session, model, secrets)
         self._woken, self._polling_since = asyncio.Event(), batch.created_at
         self._has_asked_to_cancel = False
-        self.is_sending = self.is_landing = self.is_asleep = False
+        self.is_sending = self.is_collecting = self.is_asleep = False
 
     async def run(self, *, is_new: bool) -> None:
         """Raises Stuck, and leaves the batch as it stands for a later scheduler."""
@@ -113,7 +113,7 @@ class Tracker:
         try:
             async with self._writing():
                 queued = self._queue.rows_of(batch.label)
-                payload = self._landing.payload
+                payload = self._collector.payload
                 rows = [Row(custom_id(batch.label, row), payload(row).body) for row in queued]
             batch.files = await self._api.upload(batch.label, rows)
             async with self._writing():
@@ -147,7 +147,7 @@ class Tracker:
             elif is_about_rows:
                 self._pace.stop_splitting()
                 for row in self._queue.rows_of(batch.label):
-                    self._landing.fail(row, reply)
+                    self._collector.fail(row, reply)
             self._settle()
         if reply.fault == "account":
             raise self._account_error(reply)
@@ -195,8 +195,8 @@ class Tracker:
             self._pace.running -= 1
         if ended.refusal:
             await self._take_refusal(ended.refusal)
-        elif self._landing.account_fault:
-            raise self._account_error(self._landing.account_fault)
+        elif self._collector.account_fault:
+            raise self._account_error(self._collector.account_fault)
 
     async def _look(self) -> Snapshot | None:
         """Poll once. If the batch has ended, collect it and return it."""
@@ -211,11 +211,11 @@ class Tracker:
                 await self._ask_to_cancel()
             return None
         if not found.refusal:
-            self.is_landing = True
+            self.is_collecting = True
             try:
                 await self._collect(found)
             finally:
-                self.is_landing = False
+                self.is_collecting = False
         return found
 
     async def _ask_to_cancel(self) -> None:
@@ -229,7 +229,7 @@ class Tracker:
             self.batch.note = f"It could not be cancelled: {error.reply.message}"
 
     async def _collect(self, found: Snapshot) -> None:
-        batch, landing = self.batch, self._landing
+        batch, collector = self.batch, self._collector
         with tempfile.TemporaryFile(dir=self._ledger.folder) as file:
             await self._api.download(found, file)
             answered = await self._land(self._api.results(file), good=True)
@@ -237,14 +237,14 @@ class Tracker:
             if missing > 0 and found.keeps_results:
                 message = f"its results lack {missing:,} of the rows that it says succeeded"
                 raise BatchError(Reply("wrong_address", message))
-            if landing.successes:
+            if collector.successes:
                 self._pace.note_success()
-            if landing.successes < batch.rows:
+            if collector.successes < batch.rows:
                 await self._land(self._api.results(file), good=False)
         async with self._writing():
-            landing.leave_unanswered("cancelled" if batch.is_cancelled else "expired", missing)
-            if not (landing.has_progressed or batch.is_cancelled):
-                self._pace.note_fruitless(landing.last_error)
+            collector.leave_unanswered("cancelled" if batch.is_cancelled else "expired", missing)
+            if not (collector.has_progressed or batch.is_cancelled):
+                self._pace.note_fruitless(collector.last_error)
             self._settle()
 
     async def _land(self, results: Iterator[RowResult], *, good: bool) -> int:
@@ -257,15 +257,15 @@ class Tracker:
                     if http_status and (row := self._queue.find(self.batch.label, name)):
                         reply = self._api.reply_of(http_status, body)
                         if reply.status in ACCEPTED:
-                            self._landing.succeed(row, reply)
+                            self._collector.succeed(row, reply)
                         elif not good:
-                            self._landing.fail(row, reply)
+                            self._collector.fail(row, reply)
             await asyncio.sleep(0)
         return answered
 
     async def _give_up(self) -> None:
         async with self._writing():
-            self._landing.leave_unanswered(LOST, self.batch.rows)
+            self._collector.leave_unanswered(LOST, self.batch.rows)
             self.batch.provider_state = ""
             self.batch.note = "It could not be collected, so its worst case is unconfirmed."
             self._settle()

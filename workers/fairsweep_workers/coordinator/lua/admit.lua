@@ -3,7 +3,7 @@
 -- The terms come as one JSON list, since each argument costs the client dearly.
 local reservation = ARGV[1]
 local offer, id, amount, model, limiter_name, sender, request_s, token_s, behind, margin,
-  is_probe, peek, continuing, pledged, deferrable = unpack(cjson.decode(ARGV[2]))
+  is_probe, peek, continuing, has_cost_hold, deferrable = unpack(cjson.decode(ARGV[2]))
 
 local health_text = read_health(model)
 local function decide(action, cause, seconds)
@@ -73,15 +73,15 @@ end
 
 if amount > 0 and used + amount > tonumber(granted) then
   local can_settle = redis.call('HLEN', key('holds'))
-  -- Two tasks with pledges must not wait for each other's.
-  if pledged then can_settle = can_settle - redis.call('SCARD', key('pledges')) end
+  -- Two tasks with cost holds must not wait for each other's.
+  if has_cost_hold then can_settle = can_settle - redis.call('SCARD', key('cost_holds')) end
   if final == '1' and can_settle == 0 then return decide('refuse', 'budget') end
   redis.call('HSET', key('state'), 'wanted', math.max(tonumber(wanted), amount * (1 + behind)))
   if can_settle == 0 then return wait_for_scheduler('budget', 0.02) end
   return decide('wait', 'budget', 0.02)
 end
 
-if limiter then limiter_take(limiter, request_s, token_s) else redis.call('SADD', key('pledges'), id) end
+if limiter then limiter_take(limiter, request_s, token_s) else redis.call('SADD', key('cost_holds'), id) end
 redis.call('HSET', key('holds'), id, amount)
 redis.call('HSET', key('stand_ins'), id, reservation)
 add('used', amount)

@@ -3,7 +3,7 @@
 local holder, number, run, launch, plan = unpack(ARGV)
 
 local names = {
-  'state', 'offers', 'leases', 'expiry', 'holds', 'stand_ins', 'pledges', 'orphans', 'models', 'senders',
+  'state', 'offers', 'leases', 'expiry', 'holds', 'stand_ins', 'cost_holds', 'orphans', 'models', 'senders',
 }
 for _, name in ipairs(names) do redis.call('DEL', key(name)) end
 redis.call(

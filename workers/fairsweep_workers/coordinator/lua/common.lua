@@ -3,7 +3,7 @@
 --   scheduler  the scheduler's lease        events   the stream to the scheduler
 --   offers     offer -> assignment          leases   offer -> "task|claimant"
 --   expiry     offer, by end of lease       holds    send -> nano-dollars reserved
---   stand_ins  send -> receipt if lost      pledges  the holds that are an arm's max_cost_usd
+--   stand_ins  send -> receipt if lost      cost_holds  the holds that are an arm's max_cost_usd
 --   orphans    holds whose lease ended      models   model -> its health
 --   senders    worker -> its `joined` entry; each has a place in `expiry` too
 
@@ -49,7 +49,7 @@ local function drop_hold(id)
   if held then
     redis.call('HDEL', key('holds'), id)
     redis.call('HDEL', key('stand_ins'), id)
-    redis.call('SREM', key('pledges'), id)
+    redis.call('SREM', key('cost_holds'), id)
     add('held', -held)
   end
   return held

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from typing import IO
 
-from fairsweep_definitions.encoding import dumps, loads
+from fairsweep_definitions.data.encoding import dumps, loads
 from fairsweep_workers.gateway.batches.base import (
     BatchApi,
     Row,

@@ -12,9 +12,9 @@ from urllib.parse import quote
 
 import aiohttp
 
-from fairsweep_definitions.encoding import dumps, loads
-from fairsweep_definitions.limits import MEGABYTE
-from fairsweep_definitions.plan import PlannedModel
+from fairsweep_definitions.data.encoding import dumps, loads
+from fairsweep_definitions.errors.limits import MEGABYTE
+from fairsweep_definitions.schema.plan import PlannedModel
 from fairsweep_workers.gateway.protocols.base import Json
 from fairsweep_workers.gateway.protocols.registry import PROTOCOLS
 from fairsweep_workers.gateway.replies import Reply

@@ -3,8 +3,8 @@
 from collections.abc import AsyncIterator, Sequence
 from typing import IO
 
-from fairsweep_definitions.encoding import dumps
-from fairsweep_definitions.limits import MEGABYTE
+from fairsweep_definitions.data.encoding import dumps
+from fairsweep_definitions.errors.limits import MEGABYTE
 from fairsweep_workers.gateway.batches.base import (
     BatchApi,
     Row,

@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 import aiohttp
 
-from fairsweep_definitions.encoding import dumps
+from fairsweep_definitions.data.encoding import dumps
 from fairsweep_workers.gateway.batches.base import (
     BatchApi,
     BatchError,

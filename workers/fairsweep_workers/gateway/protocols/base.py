@@ -8,8 +8,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from typing import Any, ClassVar, Literal
 
-from fairsweep_definitions.encoding import dumps, loads
-from fairsweep_definitions.plan import PlannedModel
+from fairsweep_definitions.data.encoding import dumps, loads
+from fairsweep_definitions.schema.plan import PlannedModel
 from fairsweep_workers.gateway.faults import classify, excerpt, retry_after, retry_delay
 from fairsweep_workers.gateway.replies import Reply, text_of
 from fairsweep_workers.gateway.streams import is_stream

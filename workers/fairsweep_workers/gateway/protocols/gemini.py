@@ -4,7 +4,7 @@ import mimetypes
 import re
 from urllib.parse import quote
 
-from fairsweep_definitions.plan import PlannedModel
+from fairsweep_definitions.schema.plan import PlannedModel
 from fairsweep_workers.gateway.protocols.base import (
     SYSTEM_ROLES,
     Attachment,

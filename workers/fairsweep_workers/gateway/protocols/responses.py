@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from fairsweep_definitions.encoding import dumps
+from fairsweep_definitions.data.encoding import dumps
 from fairsweep_workers.gateway.protocols.base import (
     Json,
     as_text,

@@ -1,0 +1,1 @@
+"""What a run is made of: cases, answers, transcripts, outcomes and results."""

@@ -1,0 +1,89 @@
+"""An outcome: the answer that a task got, or why it got none, with the calls behind it."""
+
+from collections.abc import Callable
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field, field_validator
+
+from fairsweep_definitions.data.answers import Answer
+from fairsweep_definitions.data.changes import Changes
+from fairsweep_definitions.data.transcript_formats import to_chat
+
+FailureKind = Literal[
+    "agent_error", "timeout", "filtered", "provider", "missing", "crashed", "workspace", "user",
+    "rephraser",
+]  # fmt: skip
+
+# These say nothing about the agent, so its checks are not measured.
+INSTRUMENT_FAILURES: frozenset[FailureKind] = frozenset(
+    {"provider", "missing", "crashed", "workspace", "user", "rephraser"}
+)
+
+
+class Failure(BaseModel):
+    kind: FailureKind
+    message: str
+    details: str = Field(default="", description="The end of the agent's traceback or stderr.")
+
+
+class TracedCall(BaseModel):
+    """One call that the agent made through the gateway, its retries included."""
+
+    model: str
+    ok: bool = True
+    retries: int = 0
+    latency_ms: float | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost_usd: float | None = None
+    finish_reason: str | None = None
+    system: int | None = Field(default=None, description="An index into the trace's `systems`.")
+
+
+class Trace(BaseModel):
+    calls: list[TracedCall] = Field(default_factory=list)
+    systems: list[str] = Field(default_factory=list)
+
+
+class Perturbed(BaseModel):
+    """A case's messages as a perturbed arm was given them."""
+
+    input: str
+    turns: list[str] = Field(default_factory=list)
+    unchanged: bool = False
+
+
+class Outcome(BaseModel):
+    """A task's `answer` or its `failure`, never both. An unknown cost or latency is None."""
+
+    answer: Answer | None = None
+    failure: Failure | None = None
+    trace: Trace | None = None
+    dialogue: list[dict[str, str]] = Field(
+        default_factory=list, description="The case's `turns` and the arm's replies to them."
+    )
+    changes: Changes | None = Field(default=None, description="None if it changed no file.")
+    perturbed: Perturbed | None = None
+    latency_ms: float | None = None
+    cost_usd: float | None = None
+
+    @field_validator("answer", mode="wrap")
+    @classmethod
+    def _with_stored_calls(cls, stored: Any, read: Callable[[Any], Answer]) -> Answer:
+        if isinstance(stored, Answer):
+            return stored
+        messages = stored.get("messages") if isinstance(stored, dict) else None
+        if not messages:
+            return read(stored)
+        if stored.get("tool_calls") == [] and to_chat(messages) != messages:
+            # Release 0.1 stored other formats' transcripts as they came, and saw no call in them.
+            return read(stored | {"tool_calls": None})
+        answer = read(stored)
+        if stored.get("tool_calls") is None:
+            # An earlier turn's calls were unknown, and the transcript is only the last turn's.
+            answer.tool_calls = None
+        return answer
+
+
+def failed(kind: FailureKind, message: str) -> Outcome:
+    return Outcome(failure=Failure(kind=kind, message=message))

@@ -1,0 +1,65 @@
+"""Listing and identifying the files in a folder, without ever following a link."""
+
+import os
+import stat
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+
+from fairsweep_definitions.data.changes import EntryKind
+from fairsweep_definitions.data.encoding import digest
+from fairsweep_definitions.runtime.user_code import digest_file
+
+_KINDS: dict[int, EntryKind] = {stat.S_IFREG: "file", stat.S_IFLNK: "link", stat.S_IFDIR: "folder"}
+
+
+class Entry(NamedTuple):
+    """A file, link or folder. `path` is relative to the folder that was listed."""
+
+    path: str
+    kind: EntryKind
+    mode: int
+    size: int
+
+
+def entries(folder: Path, ignore: Sequence[str] = ()) -> Iterator[Entry]:
+    """Each folder comes before what it holds. Pipes, sockets and devices are left out.
+
+    A pattern of `ignore` is matched against both the name and the whole path.
+    """
+    patterns = [pattern.removeprefix("./").strip("/") for pattern in ignore]
+    waiting = [""]
+    while waiting:
+        above = waiting.pop()
+        with os.scandir(folder / above) as listing:
+            items = sorted(listing, key=lambda item: item.name)
+        for item in items:
+            path, facts = above + item.name, item.stat(follow_symlinks=False)
+            kind = _KINDS.get(stat.S_IFMT(facts.st_mode))
+            is_ignored = any(fnmatchcase(item.name, p) or fnmatchcase(path, p) for p in patterns)
+            if kind is None or is_ignored:
+                continue
+            yield Entry(path, kind, facts.st_mode & 0o777, facts.st_size)
+            if kind == "folder":
+                waiting.append(f"{path}/")
+
+
+def digest_folder(folder: Path, ignore: Sequence[str]) -> str:
+    """Modes and empty folders are left out, since copying a project often loses them."""
+    contents = {
+        entry.path: digest_file(folder / entry.path)
+        if entry.kind == "file"
+        else str((folder / entry.path).readlink())
+        for entry in entries(folder, ignore)
+        if entry.kind != "folder"
+    }
+    return digest(contents)
+
+
+def inner_path(path: str) -> PurePosixPath:
+    """A path that stays within the workspace. Raises ValueError for any other."""
+    inner = PurePosixPath(path)
+    if inner.is_absolute() or ".." in inner.parts or not inner.parts or "\0" in path:
+        raise ValueError(f"{path!r} is not a path inside the workspace, such as tests/check.py")
+    return inner

@@ -1,0 +1,328 @@
+"""The definition: a benchmark as its author writes it."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, get_args
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr, model_validator
+
+from fairsweep_definitions.data.cases import Case, oracle_values
+from fairsweep_definitions.data.values import Record, Text, as_settings
+from fairsweep_definitions.errors import InputError
+from fairsweep_definitions.errors.mistakes import describe
+from fairsweep_definitions.errors.origin import Origin
+from fairsweep_definitions.runtime.user_code import reference_to
+from fairsweep_definitions.schema.fields import (
+    Command,
+    Constant,
+    Count,
+    Dollars,
+    Function,
+    Margin,
+    Names,
+    PathText,
+    Rate,
+    ReadOracle,
+    ReadPath,
+    ReadText,
+    Reps,
+    Seconds,
+    Variables,
+    about,
+)
+from fairsweep_definitions.schema.floors import Floor
+from fairsweep_definitions.templates import render
+
+Provider = Literal[
+    "azure", "bitdeer", "openai", "foundry", "openai-compatible", "anthropic", "gemini",
+]  # fmt: skip
+ArmKind = Literal["python", "http", "command", "replay", "constant", "oracle", "shuffle", "model"]
+Collapse = Literal["mean", "median", "all", "majority", "any"]
+BudgetTier = Literal["trivial", "low", "medium", "high", "all"]
+PerturbRule = Literal["typos", "casing", "spacing"]
+SandboxKind = Literal["bubblewrap", "container", "none"]
+
+_CACHES = [".git", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".DS_Store"]
+
+# An arm that sets none of these is a model arm.
+ARM_KEYS: tuple[ArmKind, ...] = (
+    "python", "http", "command", "replay", "constant", "oracle", "shuffle",
+)  # fmt: skip
+
+
+class Settings(BaseModel):
+    # A refused value can be a key that was put in the wrong place.
+    model_config = ConfigDict(extra="forbid", hide_input_in_errors=True)
+
+
+class FileText(Settings):
+    """Text that is kept in a file."""
+
+    file: PathText = Field(description="Its path, relative to the definition.")
+
+
+TextOrFile = Annotated[str | FileText, ReadText]
+
+
+class RowFile(Settings):
+    """A file of rows, or several, whose columns have names of their own."""
+
+    path: Annotated[str | list[PathText], ReadPath] = Field(
+        description="A file, a glob pattern or a list of them, relative to the definition."
+    )
+    fields: dict[str, Text] = about("For a field, its column or a dotted path into one.", dict)
+    sheet: Text | None = about("The sheet of an xlsx file. Default: the first with such rows.")
+
+
+class CaseFile(RowFile):
+    """The file or files that hold the cases."""
+
+    expected_lists: Literal["any", "whole"] | None = about(
+        "Whether `any` item of a list under `expected` is right, or the list as a `whole`."
+        " Default: any item, but a table's cell is one text."
+    )
+
+
+class Price(Settings):
+    """US dollars for a million tokens."""
+
+    input: Dollars = Field(description="For input tokens.")
+    output: Dollars = Field(description="For output tokens, reasoning included.")
+    cached_input: Dollars | None = about("For cached input tokens. Default: as `input`.")
+    cache_write: Dollars | None = about(
+        "For tokens written to the cache. Default: as `input`, or 1.25 times that on Anthropic."
+    )
+    batch_discount: Rate = about("The share of the price that a batch takes off.", 0.5)
+
+
+class Model(Settings):
+    """A model and the way to reach it."""
+
+    model: Text | None = about("Its name at the provider. Default: from the environment.")
+    provider: Provider | None = about("Who serves it. Default: from the environment.")
+    api: Literal["chat", "responses"] | None = about("Which API of OpenAI's. Default: chat.")
+    deployment: Text | None = about("The Azure deployment to call; it is priced as `model`.")
+    base_url: str | None = about("Its address. With no `provider`, it is OpenAI-compatible.")
+    api_key_env: str | None = about("The name of the environment variable that holds the key.")
+    allow_http: bool = about("Send the key over plain HTTP to a host other than loopback.", False)
+    price: Price | None = about("Its price, which beats the price table.")
+    max_output_tokens: Count | None = about("The cap on the tokens of each reply.")
+    context_window: Count | None = about("The most input tokens that one call can hold.")
+    rpm: Count | None = about("Requests a minute, for all workers together.")
+    tpm: Count | None = about("Tokens a minute, for all workers together.")
+    timeout_s: Seconds | None = about("How long one send may take.")
+    options: Record = about("Fields that go into every request.", dict)
+    batch: bool = about("Buy its calls in batches, which cost less and can take a day.", False)
+
+
+class Control(Settings):
+    """A claim about an arm that tests the checks, not an agent."""
+
+    must: Literal["fail", "lose", "pass"] = Field(description="How the arm is built to do.")
+    why: Text = about("What it would mean if the claim did not hold.", "")
+    checks: Names | None = about("The checks that it tests; needed when there are several.")
+    rate: Rate | None = about("The highest pass rate for `fail`, or the lowest for `pass`.")
+    sample: Count | None = about("How many cases it runs. Default: all; 100 if it needs an arm.")
+    gating: bool = about("Whether the run is VOID when the claim does not hold.", True)
+
+
+class Rephrase(Settings):
+    """A perturbation in which a model puts each input in other words."""
+
+    rephrase: Text = Field(description="A key of `models`.")
+
+
+def _perturbation(value: Any) -> Any:
+    if value is None or value == "none":
+        return None
+    if isinstance(value, Mapping | Rephrase) or value in get_args(PerturbRule):
+        return value
+    fix = "Write typos, casing, spacing, {rephrase: MODEL} or none. For several, use `matrix`."
+    raise InputError(f"{describe(value)} is not a perturbation", fix=fix)
+
+
+Perturbation = Annotated[
+    Rephrase | PerturbRule | None,
+    BeforeValidator(
+        _perturbation, json_schema_input_type=Rephrase | PerturbRule | Literal["none"] | None
+    ),
+]
+
+
+class Arm(Settings):
+    """One way of answering the cases."""
+
+    model: Text | None = about("A key of `models`: the arm itself, or the model of its agent.")
+    python: Function | None = about("`module:name` of a function from a request to an answer.")
+    http: str | None = about("A URL that is POSTed the request as JSON and returns an answer.")
+    api_key_env: str | None = about("For `http`: the variable that holds a bearer token.")
+    allow_http: bool = about("Send that token over plain HTTP beyond loopback.", False)
+    command: Command | None = about("A program: the request on stdin, the answer on stdout.")
+    replay: Annotated[str | list[PathText] | RowFile | None, ReadPath] = about(
+        "The file or files of recorded answers."
+    )
+    constant: Constant | None = about("The text, or whole answer, given to every case.")
+    oracle: Annotated[Literal[True] | str | None, ReadOracle] = about(
+        "`true` answers with the gold; a template can use the gold."
+    )
+    shuffle: Text | None = about("A live arm, whose answers are given to the wrong cases.")
+    matrix: dict[str, Any] | None = about("Lists or named values; each combination is an arm.")
+    system: TextOrFile | None = about("The system prompt.")
+    prompt: TextOrFile | None = about("A Jinja template for the user message.")
+    params: Record = about("JSON data that is passed to the agent.", dict)
+    version: Text | None = about("Identifies the agent's code; change it when the code changes.")
+    sources: Names | None = about("Files or glob patterns that identify the agent's code.")
+    max_cost_usd: Dollars | None = about("The most that one answer may report as `cost_usd`.")
+    control: Control | None = about("Makes the arm a control. Without it, the arm is live.")
+    perturb: Perturbation = about("Changes the wording of the input that the arm sees.")
+
+    @property
+    def rephraser(self) -> str | None:
+        """The model that rephrases its input."""
+        return self.perturb.rephrase if isinstance(self.perturb, Rephrase) else None
+
+    @property
+    def perturbation(self) -> str | None:
+        """Its `perturb` in one word."""
+        return "rephrase" if isinstance(self.perturb, Rephrase) else self.perturb
+
+    @property
+    def kind(self) -> ArmKind:
+        return next((kind for kind in ARM_KEYS if getattr(self, kind) is not None), "model")
+
+
+class Gate(Settings):
+    """Conditions that live arms must meet for the run to pass."""
+
+    arms: Names | None = about("The arms that it applies to. Default: every live arm.")
+    tags: Names | None = about("Limits it to the cases that carry one of these tags.")
+    category: Text | None = about("Limits it to the cases of this category.")
+    min_pass_rate: Rate | None = about("The lowest pass rate.")
+    min_pass_at: dict[Count, Rate] | None = about("The lowest pass@k, by k.")
+    min_pass_hat: dict[Count, Rate] | None = about("The lowest pass^k, by k.")
+    above_floor: bool = about("The arm must be significantly above chance.", False)
+    no_regression: bool = about("The arm must not be worse than the reference.", False)
+    max_drop: Rate | None = about("The largest drop from the reference that must be ruled out.")
+    min_measured: Rate | None = about("The lowest share of the cases that must be measured.")
+
+    def covers(self, case: Case) -> bool:
+        """Whether the case is inside the gate's tags and category."""
+        tagged = not self.tags or any(tag in case.tags for tag in self.tags)
+        return tagged and self.category in (None, case.category)
+
+
+class CheckSettings(BaseModel):
+    """The settings that all checks share. The rest are options, which the check's type reads."""
+
+    model_config = ConfigDict(extra="allow")
+
+    type: str | None = about("A basic check, a catalogue entry, or one of your own.")
+    preset: str | None = about("A preset, in place of `type`.")
+    floor: Floor | None = about("What an arm that understood nothing would score.")
+    floors: dict[str, Floor] | None = about("The floors of a composite's leaves.")
+    threshold: Rate | None = about("The lowest score that passes.")
+    gate: Literal["none"] | Gate | list[Gate] | None = about("Its gates; `none` only measures.")
+    tags: Names | None = about("Limits it to the cases that carry one of these tags.")
+    sample: Count | None = about("Scores a seeded sample of this many cases.")
+    needs: Names = about("Checks that must pass before this one is bought.", list)
+    judge: Text | None = about("A key of `models`, in place of the definition's judge.")
+    votes: Count = about("How many rulings decide an answer near the threshold.", 1)
+    collapse: Collapse | None = about("In place of the definition's `collapse`.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _read_options(cls, value: Any) -> Any:
+        if not isinstance(value, Mapping):
+            return value
+        if callable(value.get("function")):
+            value = {**value, "function": reference_to(value["function"])}
+        return as_settings(value)
+
+
+class Limits(Settings):
+    """Bounds on a run."""
+
+    budget_usd: Dollars | None = about("The most that the whole run may spend.")
+    concurrency: Count | None = about("Tasks in flight, over all workers.")
+    timeout_s: Seconds = about("How long the agent may take on one task.", 600)
+    attempts: Count = about("The most sends of one call.", 4)
+    outage_s: Seconds = about("How long to wait for a model that is down, before stopping.", 1800)
+    max_calls: Count = about("The most calls that the agent may make in one task.", 100)
+
+
+class StopEarly(Settings):
+    """When a run stops buying for arms whose standing is known."""
+
+    check: Text | None = about("The check that decides; needed when there are several.")
+    goal: Literal["pairs", "best"] = about("Decide every pair, or find the best arm.", "pairs")
+    margin: Margin | None = about("Arms shown to differ by less than this are equivalent.")
+
+
+class WorkspaceSettings(Settings):
+    """The fresh folder that each task gets, and the sandbox around it."""
+
+    model_config = ConfigDict(serialize_by_alias=True)
+
+    copy_from: PathText | None = Field(
+        default=None, alias="copy", description="A template for the folder to start from."
+    )
+    files: dict[Text, TextOrFile] = about("Templates for files to write there, by path.", dict)
+    setup: Command | None = about("A command that is run there first, in the sandbox.")
+    sandbox: SandboxKind = about("What confines the commands.", "bubblewrap")
+    image: Text | None = about("For `container`: the image, which must be on the machine.")
+    network: bool = about("Whether commands can reach more than the metering proxy.", False)
+    env: Variables = about("Variables to pass in: their names, or a mapping to values.", dict)
+    mounts: Names = about("Further paths of the machine to show, read-only.", list)
+    ignore: Names = about("Names or patterns whose changes are not stored.", _CACHES.copy)
+    memory_mb: Count = about("The most memory that one command may use.", 4096)
+    processes: Count = about("The most processes and threads of one command.", 512)
+    disk_mb: Count = about("The most that one task may hold on disk.", 4096)
+
+
+class SimulatedUser(Settings):
+    """A model that plays the user, and talks with each arm until it is done."""
+
+    model: Text = Field(description="A key of `models`.")
+    instructions: TextOrFile = Field(description="A template over the case, which no arm sees.")
+    max_turns: Count = about("The most messages of the user, the case's `input` included.", 10)
+
+    def instructions_for(self, case: Case) -> str:
+        """Raises ValueError if the template does not fit the case."""
+        return render(str(self.instructions), oracle_values(case))
+
+
+class Definition(Settings):
+    """A benchmark: cases, the arms that answer them and the checks that score the answers."""
+
+    name: Text = Field(min_length=1, description="The benchmark's name.")
+    version: Text = about("The benchmark's version.", "1")
+    description: Text = about("What it measures.", "")
+    cases: Annotated[str | CaseFile | list[Any], ReadPath] = Field(
+        description="The file or files of cases, or the cases themselves."
+    )
+    reps: Reps = about("How many times each arm answers each case.", 1)
+    seed: int = about("Decides the order of the cases, and so every sample.", 0)
+    models: dict[str, Model] = about("The models that arms and judges use, by name.", dict)
+    judge: Text | None = about("A key of `models`. Default: from the environment.")
+    reference: Text | None = about("The arm that others are paired with. Default: the first live.")
+    pairs: list[tuple[Text, Text]] = about("Further [arm, reference] pairs.", list)
+    arms: dict[str, Arm] = Field(description="The ways of answering, by name.")
+    checks: dict[str, CheckSettings] = Field(description="The ways of scoring, by name.")
+    workspace: WorkspaceSettings | None = about("Gives each task a folder, in a sandbox.")
+    user: SimulatedUser | None = about("A model that carries on each conversation.")
+    rubrics: Record = about("Judged checks of your own, by type.", dict)
+    composites: Record = about("Composite checks of your own, by type.", dict)
+    budget_tier: BudgetTier = about("Drops the parts of composites above this cost tier.", "all")
+    expose: Names = about("The keys of a case's metadata that arms may see.", list)
+    invariants: list[Function] = about("`module:name` functions that can refuse the cases.", list)
+    collapse: Collapse = about("How a case's reps become one score.", "mean")
+    on_agent_error: Literal["fail", "exclude"] = about(
+        "What becomes of the checks when the agent raises or times out.", "fail"
+    )
+    on_filtered: Literal["fail", "pass", "exclude"] = about(
+        "What becomes of the checks when the provider filters the agent's call.", "fail"
+    )
+    stop_early: StopEarly | None = about("Stops each arm once more cases would tell nothing.")
+    store_calls: bool = about("Keep each call's request and reply, so none is bought twice.", True)
+    limits: Limits = about("Bounds on money, concurrency and time.", Limits)
+
+    _origin: Origin = PrivateAttr(default=Origin())

@@ -1,0 +1,192 @@
+"""The plan: a definition frozen at launch. Workers and the reducer need nothing else."""
+
+from difflib import SequenceMatcher
+from functools import cached_property
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+from fairsweep_definitions.data.encoding import digest
+from fairsweep_definitions.data.results import Scope
+from fairsweep_definitions.schema.definition import Arm, ArmKind, Collapse, Definition, Gate
+from fairsweep_definitions.schema.floors import Floor
+
+KeyHeader = Literal["authorization", "api-key", "x-api-key", "x-goog-api-key"]
+
+
+class Rates(BaseModel):
+    """US dollars for a million tokens, in calls with more than `above` input tokens."""
+
+    above: int = 0
+    input: float
+    output: float
+    cached_input: float
+    cache_write: float | None = Field(default=None, description="None is as `input`.")
+
+
+class PlannedModel(BaseModel):
+    """A model with its provider and prices settled. It names the key's variable, never the key."""
+
+    provider: str
+    model: str
+    sent_as: str
+    base_url: str
+    key_env: str | None = None
+    key_header: KeyHeader = "authorization"
+    protocol: Literal["chat", "responses", "messages", "gemini"] = "chat"
+    rates: list[Rates] = Field(default_factory=list, description="Empty when unpriced.")
+    priced_as: str | None = None
+    max_output_tokens: int | None = None
+    context_window: int | None = None
+    rpm: int | None = None
+    tpm: int | None = None
+    timeout_s: float | None = None
+    options: dict[str, Any] = Field(default_factory=dict)
+    batch: bool = False
+    batch_discount: float = 0.5
+    identity: str = Field(description="A digest of its names and options.")
+
+
+class PlannedArm(BaseModel):
+    """An arm after `matrix` is expanded, with `system` and `prompt` as text."""
+
+    settings: Arm
+    reps: int
+    checks: list[str] = Field(description="The top-level checks that score it.")
+    sample: frozenset[str] | None = Field(default=None, description="Case ids; None is all.")
+    code: dict[str, str] = Field(default_factory=dict, description="A digest for each file.")
+    rivals: dict[str, list[str]] = Field(
+        default_factory=dict, description="By check, the arms that its tasks are judged against."
+    )
+
+    @cached_property
+    def kind(self) -> ArmKind:
+        return self.settings.kind
+
+    @property
+    def live(self) -> bool:
+        return self.settings.control is None
+
+    @cached_property
+    def paid(self) -> bool:
+        """Whether its answers can cost money, and so are never made twice."""
+        return self.kind in ("model", "python", "http", "command")
+
+
+class PlannedCheck(BaseModel):
+    """A top-level check, or a part of one (`name/leaf`), as the reducer and reports see it."""
+
+    name: str
+    parent: str | None = None
+    type: str
+    version: str = "1"
+    composite: bool = False
+    threshold: float
+    identity: str = Field(description="A digest of its settings and code, less the judge.")
+    floor: Floor | None = None
+    gates: list[Gate] = Field(default_factory=list)
+    must_pass: bool = Field(default=False, description="A preset's default gate applies.")
+    tags: list[str] | None = None
+    sample: frozenset[str] | None = Field(default=None, description="Case ids; None is all.")
+    collapse: Collapse = "mean"
+    judges: list[str | None] = Field(
+        default_factory=list, description="The models that it may ask; None is the run's judge."
+    )
+    votes: int = 1
+    asks_freely: bool = Field(default=False, description="Its function is given the judge.")
+    rubric: str | None = None
+    rubric_hash: str | None = None
+    weight: float | None = None
+    effect: Literal["F", "W", "G"] | None = None
+    optional: bool = Field(default=False, description="Its composite can pass without it.")
+    skipped: bool = Field(default=False, description="The definition leaves it out.")
+    caps: bool = Field(default=False, description="A severe failure of a part caps its score.")
+    dropped: list[str] = Field(default_factory=list, description="F and G parts above the tier.")
+    scope: Scope = Field(default="answer", description="What it spans.")
+    against: str | None = Field(default=None, description="The arm that a preference pairs with.")
+    ranks: bool = Field(default=False, description="It also judges every pair of live arms.")
+    of: str | None = Field(default=None, description="The check whose results it reads.")
+    recommendation: str = ""
+    notes: list[str] = Field(default_factory=list, description="Skipped and dropped parts.")
+    code: dict[str, str] = Field(default_factory=dict, description="A digest for each file.")
+
+    @property
+    def root(self) -> str:
+        return self.name.partition("/")[0]
+
+
+class PlannedWorkspace(BaseModel):
+    """Digests of what the workspaces start from, by path from the definition's folder."""
+
+    folders: dict[str, str] = Field(default_factory=dict, description="Those that are copied.")
+    code: dict[str, str] = Field(default_factory=dict, description="The files that `setup` names.")
+    overlays: dict[str, str] = Field(default_factory=dict, description="What each check copies.")
+    commands: dict[str, list[str]] = Field(
+        default_factory=dict, description="What each check runs."
+    )
+
+
+class Plan(BaseModel):
+    """A definition frozen at launch: arms expanded, files inlined, `cases` emptied."""
+
+    fairsweep_version: str
+    definition: Definition
+    arms: dict[str, PlannedArm]
+    checks: dict[str, PlannedCheck] = Field(description="Each composite comes before its parts.")
+    reference: str | None
+    models: dict[str, PlannedModel] = Field(default_factory=dict)
+    judge: str | None = Field(default=None, description="The key in `models` of the run's judge.")
+    workspace: PlannedWorkspace = Field(default_factory=PlannedWorkspace)
+    warnings: list[str] = Field(default_factory=list)
+    cards: dict[str, Any] = Field(
+        default_factory=dict, description="The built-in checks that it uses, as they were then."
+    )
+
+    @property
+    def live_arms(self) -> list[str]:
+        return [name for name, arm in self.arms.items() if arm.live]
+
+    @property
+    def preferences(self) -> list[PlannedCheck]:
+        return [check for check in self.checks.values() if check.scope == "arms"]
+
+    def unperturbed_arms(self) -> dict[str, str]:
+        """For each perturbed live arm, the one that differs from it by `perturb` alone.
+
+        Of several such, it is the one whose name is most like its own, as in one matrix.
+        """
+        live = {name: arm.settings for name, arm in self.arms.items() if arm.live}
+        if not any(settings.perturb for settings in live.values()):
+            return {}
+        alike: dict[str, list[str]] = {}
+        for name, settings in live.items():
+            rest = settings.model_dump(mode="json", exclude={"perturb"}, exclude_defaults=True)
+            alike.setdefault(digest(rest), []).append(name)
+        return {
+            name: max(plain, key=lambda other: SequenceMatcher(None, name, other).ratio())
+            for names in alike.values()
+            if (plain := [name for name in names if not live[name].perturb])
+            for name in names
+            if live[name].perturb
+        }
+
+    def functions_of_script(self) -> list[str]:
+        """The agents and checks in this process's `__main__`, which no other process can see."""
+        functions = [arm.settings.python for arm in self.arms.values()]
+        functions += [getattr(check, "function", None) for check in self.definition.checks.values()]
+        return [function for function in map(str, functions) if function.startswith("__main__:")]
+
+    def is_pooled(self, root: str) -> bool:
+        """Whether this top-level check holds one figure for all of an arm's answers."""
+        return any(check.root == root and check.scope == "run" for check in self.checks.values())
+
+    def margin_on(self, check: str) -> float | None:
+        """The difference within which arms are equivalent on this check, if there is one."""
+        settings = self.definition.stop_early
+        return settings.margin if settings and settings.check == check else None
+
+    @property
+    def runs_users_code(self) -> bool:
+        has_agent = any(arm.kind in ("python", "command") for arm in self.arms.values())
+        has_command = any(name in self.workspace.commands for name in self.checks)
+        return has_agent or has_command or any(check.code for check in self.checks.values())

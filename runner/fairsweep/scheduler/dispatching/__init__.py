@@ -1,0 +1,1 @@
+"""Getting tasks to where they run: this process, or Celery workers."""

@@ -1,0 +1,1 @@
+"""Starting, continuing and cancelling a run, and all that is checked and said first."""

@@ -1,0 +1,129 @@
+"""What a launch tells the user before anything is spent."""
+
+from collections.abc import Iterator
+from urllib.parse import urlsplit
+
+from fairsweep.ledger.counts import AnswerCounts
+from fairsweep.ledger.identity import check_identity
+from fairsweep.ledger.journal import BEGUN_ANSWERS
+from fairsweep.ledger.reader import Ledger
+from fairsweep.reports.view.formats import count, money
+from fairsweep_definitions.schema.plan import Plan, PlannedArm
+from fairsweep_workers.gateway.providers import inherited_keys, models_in_use
+
+_AGENT_KINDS = ("python", "http", "command")
+
+
+def describe_models(plan: Plan) -> Iterator[str]:
+    for name, model in models_in_use(plan).items():
+        price = "no known price"
+        if model.rates:
+            rates, source = model.rates[0], model.priced_as or "the definition"
+            price = f"${rates.input:g} in, ${rates.output:g} out per million tokens, from {source}"
+        if model.batch:
+            price += f", less {model.batch_discount:.0%} in batches that can take a day"
+        host = urlsplit(model.base_url).netloc
+        yield f"Model {name}: {model.model} on {model.provider} at {host}; {price}."
+
+
+def describe_unseen_spend(plan: Plan) -> Iterator[str]:
+    if plan.definition.limits.budget_usd is not None:
+        for name, arm in plan.arms.items():
+            if arm.kind in _AGENT_KINDS:
+                yield _unseen_spend(name, arm)
+            if keys := inherited_keys(plan, arm):
+                yield (
+                    f"Warning: arm {name} inherits {', '.join(keys)}. Calls from a client that it"
+                    " makes for itself bypass the budget."
+                )
+
+
+def _unseen_spend(name: str, arm: PlannedArm) -> str:
+    if arm.settings.max_cost_usd is not None:
+        return f"Arm {name} is trusted to spend at most its max_cost_usd on a task."
+    if arm.settings.model and arm.kind != "http":
+        return (
+            f"Arm {name}'s calls through the gateway are metered. For what it spends elsewhere the"
+            " cap is soft, unless it sets max_cost_usd."
+        )
+    return (
+        f"The cap is soft for arm {name}: the gateway cannot see its spend, and it sets no"
+        " max_cost_usd. What it reports as cost_usd counts afterwards."
+    )
+
+
+def describe_start(ledger: Ledger) -> Iterator[str]:
+    tasks, cases = count(ledger.tasks()["planned"], "task"), count(ledger.case_count(), "case")
+    budget = ledger.plan.definition.limits.budget_usd
+    yield f"{tasks} over {cases}" + ("." if budget is None else f", within {money(budget)}.")
+    if settings := ledger.plan.definition.stop_early:
+        goal = "the best arm is known" if settings.goal == "best" else "each pair is decided"
+        yield f"It stops early where it can, once {goal} on {settings.check}."
+
+
+def describe_continuation(ledger: Ledger, earlier: Plan, stock: AnswerCounts) -> Iterator[str]:
+    plan, tasks = ledger.plan, ledger.tasks()
+    yield from _unseen_changes(earlier, plan)
+    if upgraded := _upgraded_checks(earlier, plan):
+        yield (
+            f"Warning: an upgrade has changed the rubric or threshold of {', '.join(upgraded)},"
+            " and every answer is scored by the installed one."
+        )
+    yield f"Continuing, with {tasks['pending']:,} of {count(tasks['planned'], 'task')} to do."
+    if stock.reused or stock.to_buy:
+        reused, to_buy = count(stock.reused, "paid answer"), sum(stock.to_buy.values())
+        yield f"  It will reuse {reused} and buy {to_buy:,}."
+    (begun,) = ledger.connection.execute(f"{BEGUN_ANSWERS} AND planned >= 0").fetchone()
+    if begun and plan.definition.store_calls:
+        yield f"  It will reuse the stored calls of {count(begun, 'unfinished answer')}."
+    if changed := _changed_checks(earlier, plan):
+        yield f"  It will score the stored answers on what is new or changed: {', '.join(changed)}."
+    if tasks["pending"] and any(check.judges for check in plan.checks.values()):
+        yield "  It will reuse the judge's rulings, and buy one for each new question."
+    if stock.set_aside:
+        yield f"  It keeps {count(stock.set_aside, 'paid answer')} that this plan does not use."
+    if tasks["spared"]:
+        yield f"  It spares {count(tasks['spared'], 'task')}; without stop_early it would buy them."
+    if tasks["errored"]:
+        yield f"  It leaves {count(tasks['errored'], 'errored task')}; --retry-errors tries again."
+    if (budget := plan.definition.limits.budget_usd) is not None:
+        spent = ledger.cost()["total_usd"]
+        if budget >= spent:
+            yield f"  The budget is {money(budget)} in all, of which {money(spent)} is spent."
+        else:
+            yield (
+                f"Warning: a budget is the run's total, and {money(budget)} is less than the"
+                f" {money(spent)} that it has spent. Nothing more can be bought."
+            )
+
+
+def _unseen_changes(earlier: Plan, plan: Plan) -> Iterator[str]:
+    for name, arm in plan.arms.items():
+        if arm.kind in _AGENT_KINDS and not (arm.settings.version or arm.code):
+            yield f"Warning: arm {name} has no version and no sources, so a change would go unseen."
+    for name, model in models_in_use(plan).items():
+        before = earlier.models.get(name)
+        if before and before.identity == model.identity and before.base_url != model.base_url:
+            yield f"Warning: {name} has moved from {before.base_url}, and counts as the same model."
+
+
+def _upgraded_checks(earlier: Plan, plan: Plan) -> list[str]:
+    """The checks that resolve to something else, though they are written as they were."""
+    keys = {"checks", "rubrics", "composites"}
+    if earlier.definition.model_dump(include=keys) != plan.definition.model_dump(include=keys):
+        return []
+    return [
+        name
+        for name, check in plan.checks.items()
+        if (before := earlier.checks.get(name))
+        and (before.rubric_hash, before.threshold) != (check.rubric_hash, check.threshold)
+    ]
+
+
+def _changed_checks(earlier: Plan, plan: Plan) -> list[str]:
+    before = {name: check_identity(earlier, check) for name, check in earlier.checks.items()}
+    return [
+        name
+        for name, check in plan.checks.items()
+        if check.parent is None and before.get(name) != check_identity(plan, check)
+    ]

@@ -1,0 +1,250 @@
+"""Starting, continuing and resuming a run. All that can be refused is, before anything is spent."""
+
+import dataclasses
+import os
+import secrets
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from fairsweep.ledger import unconfirmed
+from fairsweep.ledger.batches import open_batches
+from fairsweep.ledger.counts import count_answers
+from fairsweep.ledger.database import LEDGER_FILE, RUNS_FOLDER
+from fairsweep.ledger.directory import remember
+from fairsweep.ledger.plan_update import OnChange, PlanUpdate, clear_errors, store_plan
+from fairsweep.ledger.projection import begin_projection
+from fairsweep.ledger.reader import Ledger
+from fairsweep.ledger.records import RunState
+from fairsweep.ledger.writer import LedgerWriter
+from fairsweep.reports.view.formats import money
+from fairsweep.scheduler.launching import announcement, preflight
+from fairsweep.scheduler.launching.session import (
+    Observer,
+    has_work_on_broker,
+    schedule,
+    store_result,
+    writing,
+)
+from fairsweep.scheduler.tasks.backlog import phases
+from fairsweep.stopping.start import start_stopper
+from fairsweep.watching.status import ARGUMENTS_KEY
+from fairsweep_definitions.errors import InputError, SetupError
+from fairsweep_definitions.planning.benchmark import Benchmark
+from fairsweep_definitions.planning.upgrade import upgrade
+from fairsweep_definitions.schema.plan import Plan
+from fairsweep_workers.coordinator.broker import Broker
+from fairsweep_workers.gateway.providers import settle_models
+from fairsweep_workers.tasks.runner import changed_files
+from fairsweep_workers.workspaces.readiness import changed_folders
+
+_APP_DIR_FROM_RUN = "app_dir_from_run"
+
+
+@dataclass(frozen=True)
+class Options:
+    """How to run. With `hold`, the run is checked and stored, and a `resume` will start it."""
+
+    broker: str | None = None
+    workers: int | None = None
+    budget_usd: float | None = None
+    on_change: OnChange = "refuse"
+    retry_errors: bool = False
+    keep_going: bool = False
+    hold: bool = False
+    settle_unconfirmed: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.workers is not None and self.workers < 1:
+            raise InputError("this starts no worker", place="--workers", fix="Give 1 or more.")
+        if self.settle_unconfirmed is not None:
+            unconfirmed.check_amount(self.settle_unconfirmed)
+
+
+def on_change(redo_changed: bool, keep_answers: bool) -> OnChange:
+    if redo_changed and keep_answers:
+        raise InputError("--redo-changed and --keep-answers contradict", fix="Give one of them.")
+    return "redo" if redo_changed else "keep" if keep_answers else "refuse"
+
+
+def new_state(benchmark: Benchmark) -> RunState:
+    run_id = f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(3)}"
+    name, now = benchmark.plan.definition.name, time.time()
+    return RunState(run_id, name, now, now, app_dir=str(benchmark.folder.resolve()))
+
+
+async def launch(
+    benchmark: Benchmark, out: Path | None, options: Options, observer: Observer
+) -> Path:
+    """Run a benchmark in a new folder, or continue the run that `out` holds."""
+    plan, limits = benchmark.plan, benchmark.plan.definition.limits
+    broker = Broker(options.broker) if options.broker else None
+    if broker or options.workers:
+        preflight.check_importable(plan)
+    if options.budget_usd is not None:
+        limits.budget_usd = options.budget_usd
+    settle_models(plan)
+    preflight.check_budget(plan, benchmark.source)
+    state = new_state(benchmark)
+    folder = out or RUNS_FOLDER / state.id
+    if not os.path.lexists(folder / LEDGER_FILE):
+        if options.settle_unconfirmed is not None:
+            problem = "there is no run here with spend to settle"
+            raise InputError(problem, file=folder, fix="Name the run's folder with --out.")
+        # Before the folder is made too, so that a refusal leaves nothing behind.
+        needs = preflight.needs_of(plan, plan.arms)
+        await preflight.check_setup(needs, folder, benchmark.folder, broker, options.workers)
+    with writing(folder, state.id) as ledger:
+        earlier = ledger.plan if ledger.meta("state") else None
+        if earlier:
+            before = RunState(**ledger.meta("state"))
+            await _collect_leftovers(ledger, before, broker, observer)
+            state = dataclasses.replace(before, name=state.name, app_dir=state.app_dir)
+            if limits.budget_usd is None:
+                limits.budget_usd = before.budget_usd
+                preflight.check_budget(plan, benchmark.source)
+        _settle(ledger, options, observer)
+        state.notes += PlanUpdate(ledger, benchmark, options.on_change).apply()
+        benchmark.cases.clear()  # the ledger has them now, and a run can last for days
+        if options.retry_errors:
+            clear_errors(ledger)
+        state.broker, state.workers = str(broker) if broker else None, options.workers
+        state.keep_going = options.keep_going
+        file = benchmark.source
+        ledger.set_meta(ARGUMENTS_KEY, file and [str(file.absolute()), *benchmark.subset.flags()])
+        await _go(ledger, state, earlier, broker, observer, hold=options.hold)
+    return folder
+
+
+async def resume(
+    run: str | Path, options: Options, observer: Observer, app_dir: Path | None = None
+) -> Path:
+    """Continue with the plan that the run has stored, the way it ran before unless told."""
+    with Ledger.open(run) as reader:
+        folder = reader.folder
+    with writing(folder) as ledger:
+        state, plan = ledger.state(), ledger.plan
+        address = options.broker or state.broker
+        broker = Broker(address) if address else None
+        moves = broker is not None and str(broker) != state.broker
+        # Events left on a broker would bring back the errors that are about to be cleared.
+        if moves or options.retry_errors or options.settle_unconfirmed is not None:
+            await _collect_leftovers(ledger, state, broker, observer)
+        _settle(ledger, options, observer)
+        if moves:
+            state.broker, state.workers = str(broker), None
+        state.workers = options.workers or state.workers
+        state.keep_going |= options.keep_going
+        if options.budget_usd is not None:
+            plan.definition.limits.budget_usd = options.budget_usd
+        preflight.check_budget(plan)
+        # A pending task can hold a stored error too, so the count of errored ones does not decide.
+        if options.retry_errors:
+            clear_errors(ledger)
+        if state.status == "finished" and not (ledger.tasks()["pending"] or ledger.open_epoch()):
+            ledger.commit()
+            remember(folder)
+            observer.tell(f"Run {state.id} is finished, and nothing is left to do.")
+            await store_result(folder)
+            return folder
+        preflight.check_importable(plan)
+        if broker is None or state.workers:
+            state.app_dir = str(_find_code(ledger, state, app_dir))
+        upgrade(plan)
+        store_plan(ledger, plan)
+        await _go(ledger, state, plan, broker, observer, hold=options.hold)
+    return folder
+
+
+def _settle(ledger: LedgerWriter, options: Options, observer: Observer) -> None:
+    if (billed := options.settle_unconfirmed) is not None:
+        most = unconfirmed.settle(ledger, billed)
+        observer.tell(f"Settling the {money(most)} that was unconfirmed at {money(billed)}.")
+
+
+def _changed_in(plan: Plan, place: Path) -> list[str]:
+    return changed_files(plan, place) + changed_folders(plan, place)
+
+
+def _find_code(ledger: Ledger, state: RunState, named: Path | None) -> Path:
+    """Where the run's code is: where it was, or else where it is if it moved with the run."""
+    commands = [arm for arm in ledger.plan.arms.values() if arm.kind == "command"]
+    places = [named or Path(state.app_dir)]
+    # Without `sources`, nothing would show that a command's new folder is the right one.
+    if named is None and all(arm.code for arm in commands):
+        places.append(ledger.folder.resolve() / (ledger.meta(_APP_DIR_FROM_RUN) or "."))
+    for place in places:
+        if not _changed_in(ledger.plan, place) and (place.is_dir() or not commands):
+            return place.resolve()
+    problem = f"the run's code is not in {places[0]}"
+    if places[0].is_dir():
+        changed = ", ".join(_changed_in(ledger.plan, places[0]))
+        problem = f"the code in {places[0]} has changed since this run began: {changed}"
+    raise InputError(
+        problem,
+        file=ledger.folder,
+        fix="Restore it, or name its folder with --app-dir, or use `fairsweep run DEFINITION"
+        f" --out {ledger.folder}` with --redo-changed or --keep-answers.",
+    )
+
+
+async def _collect_leftovers(
+    ledger: LedgerWriter, state: RunState, named: Broker | None, observer: Observer
+) -> None:
+    """Before the plan or the broker changes, store what a dead scheduler's workers have done."""
+    if not has_work_on_broker(ledger):
+        return
+    broker = None
+    try:
+        if state.broker:
+            broker = named if named and str(named) == state.broker else Broker(state.broker)
+            broker.inspect()
+    except SetupError as error:
+        observer.tell(f"Warning: answers left on the earlier broker are lost, as {error.problem}.")
+        return
+    observer.tell("Collecting what the last scheduler left under way.")
+    await schedule(ledger, state, broker, [], observer)
+    if observer.interrupts.count:
+        raise KeyboardInterrupt
+
+
+async def _go(
+    ledger: LedgerWriter,
+    state: RunState,
+    earlier: Plan | None,
+    broker: Broker | None,
+    observer: Observer,
+    *,
+    hold: bool,
+) -> None:
+    """The last check, then the first commit. `earlier` is the plan that the run had, if any."""
+    if earlier and not ledger.decisions().cases:
+        start_stopper(ledger)  # so that what the stored results spare is not counted as to do
+    plan, stock = ledger.plan, count_answers(ledger)
+    if not plan.definition.store_calls and open_batches(ledger):
+        problem = "this run has batches to collect, whose replies need the journal"
+        raise InputError(problem, place="store_calls", fix="Leave it on until they are in.")
+    needs = preflight.needs_of(plan, stock.to_buy, judging=ledger.tasks()["pending"] > 0)
+    warnings = await preflight.check_setup(
+        needs, ledger.folder, Path(state.app_dir), broker, state.workers
+    )
+    lines = [f"Run {state.id} of {state.name}, in {ledger.folder}"]
+    lines += announcement.describe_models(plan)
+    lines += [f"Warning: {warning}" for warning in (*warnings, *plan.warnings, *state.notes)]
+    lines += announcement.describe_unseen_spend(plan)
+    if earlier:
+        lines += announcement.describe_continuation(ledger, earlier, stock)
+    else:
+        lines += announcement.describe_start(ledger)
+    state.budget_usd = plan.definition.limits.budget_usd
+    state.status, state.stop_cause, state.stop_detail = "running", None, ""
+    ledger.set_state(state)
+    ledger.set_meta(_APP_DIR_FROM_RUN, os.path.relpath(state.app_dir, ledger.folder.resolve()))
+    begin_projection(ledger, stock.to_buy)
+    ledger.commit()
+    remember(ledger.folder)
+    for line in lines:
+        observer.tell(line)
+    if not hold:
+        await schedule(ledger, state, broker, phases(plan), observer)
+        await store_result(ledger.folder)

@@ -1,0 +1,140 @@
+"""What is checked before anything is spent."""
+
+import asyncio
+import os
+import shutil
+from collections.abc import Collection
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import urlsplit
+
+from fairsweep.scheduler.dispatching.local_fleet import redis_program
+from fairsweep.scheduler.dispatching.workers import read_workers
+from fairsweep.scheduler.loop import LEAST_FREE_DISK
+from fairsweep_definitions.errors import InputError, SetupError
+from fairsweep_definitions.errors.limits import megabytes
+from fairsweep_definitions.schema.plan import Plan, PlannedModel
+from fairsweep_workers.coordinator.broker import Broker
+from fairsweep_workers.gateway.providers import missing_keys, models_in_use, unset_keys
+from fairsweep_workers.gateway.transport import proxy_for
+from fairsweep_workers.workspaces.readiness import check_workspaces
+
+_CONNECT_S = 4
+_MOST_BUDGET_USD = 1_000_000
+
+
+class Needs(NamedTuple):
+    """The models that a run will call, its keys' unset variables, and what is left of its plan."""
+
+    models: dict[str, PlannedModel]
+    unset_keys: list[str]
+    plan: Plan
+
+
+def needs_of(plan: Plan, buying: Collection[str], *, judging: bool = True) -> Needs:
+    """Only the arms that are `buying` count: another's server may since have been shut down."""
+    part = plan.model_copy(
+        update={
+            "arms": {name: plan.arms[name] for name in buying},
+            "checks": plan.checks if judging else {},
+        }
+    )
+    return Needs(models_in_use(part), missing_keys(part), part)
+
+
+def check_amount(budget: float) -> None:
+    if not 0 <= budget < _MOST_BUDGET_USD:
+        fix = f"Give dollars, from 0 to below {_MOST_BUDGET_USD:,}."
+        raise InputError(f"a budget of {budget} cannot be used", place="--budget", fix=fix)
+
+
+def check_budget(plan: Plan, source: Path | None = None) -> None:
+    budget = plan.definition.limits.budget_usd
+    if budget is None:
+        return
+    check_amount(budget)
+    for name, model in models_in_use(plan).items():
+        if not model.rates:
+            raise InputError(
+                f"{model.model} has no known price, so a budget could not hold",
+                file=source,
+                place=f"models.{name}",
+                fix="Give it `price: {input: …, output: …}` in dollars for a million tokens.",
+            )
+
+
+def check_importable(plan: Plan) -> None:
+    """For a run that another process will serve."""
+    if functions := plan.functions_of_script():
+        raise InputError(
+            f"{functions[0]} is defined in a script or notebook, which no other process can import",
+            fix="Move it to a module of its own, or use fairsweep.run(definition, out=...)"
+            " there, with no broker and no workers.",
+        )
+
+
+async def check_setup(
+    needs: Needs, folder: Path, app_dir: Path, broker: Broker | None, workers: int | None
+) -> list[str]:
+    """Check the disk, the broker, the providers and the sandbox. Returns warnings."""
+    check_disk(folder)
+    warnings = broker.inspect() if broker else []
+    if broker is None or workers:
+        check_keys(needs)
+        await check_reachable(needs.models)
+        await check_workspaces(needs.plan, app_dir, private=[folder])
+    elif batched := unset_keys({name: each for name, each in needs.models.items() if each.batch}):
+        raise SetupError(
+            f"batches are sent by this command, and {', '.join(batched)} is not set",
+            fix="Set it here, as well as on the workers.",
+        )
+    elif needs.unset_keys:
+        # Only workers need the keys. Any that lacks one says so, but then there must be some.
+        with broker.session() as client:
+            if not any(worker["alive"] for worker in read_workers(client)):
+                check_keys(needs)
+    if broker is None and workers:
+        redis_program()
+    return warnings
+
+
+def check_keys(needs: Needs) -> None:
+    if needs.unset_keys:
+        raise SetupError(
+            f"the provider is not fully set up: {', '.join(needs.unset_keys)} not set",
+            fix="Set it in the environment of this command, or of the workers.",
+        )
+
+
+def check_disk(folder: Path) -> None:
+    """The folder need not exist yet."""
+    whole = folder.absolute()
+    existing = next(path for path in (whole, *whole.parents) if os.path.lexists(path))
+    if not existing.is_dir():
+        raise InputError("this is not a folder", file=existing, fix="Name a folder with --out.")
+    if not os.access(existing, os.W_OK):
+        problem = f"{existing} cannot be written"
+        raise SetupError(problem, fix="Change its permissions, or choose another --out.")
+    if shutil.disk_usage(existing).free < LEAST_FREE_DISK:
+        problem = f"the disk of {folder} has less than {megabytes(LEAST_FREE_DISK)} free"
+        raise SetupError(problem, fix="Free some space, or choose another --out.")
+
+
+async def check_reachable(models: dict[str, PlannedModel]) -> None:
+    """Open a connection to each provider, and send nothing."""
+    names = {model.base_url: name for name, model in models.items()}
+    await asyncio.gather(*(_connect(name, url) for url, name in names.items()))
+
+
+async def _connect(name: str, url: str) -> None:
+    parts = urlsplit(proxy_for(url) or url)
+    port = parts.port or (443 if parts.scheme == "https" else 80)
+    try:
+        async with asyncio.timeout(_CONNECT_S):
+            _, writer = await asyncio.open_connection(parts.hostname, port)
+        writer.close()
+    except (OSError, UnicodeError) as error:
+        raise SetupError(
+            f"the provider of {name} cannot be reached at {url}: {str(error) or 'no answer'}",
+            fix="Start the server, or correct the model's base_url or the endpoint's variable.",
+        ) from None

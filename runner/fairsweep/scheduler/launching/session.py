@@ -1,0 +1,134 @@
+"""One scheduler's life on a run: the lock, the ledger, the way to run, and the result."""
+
+import contextlib
+import math
+import shutil
+import sqlite3
+from collections.abc import AsyncIterator, Callable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from fairsweep.ledger.lock import only_copy_lock, scheduler_lock
+from fairsweep.ledger.reader import Ledger
+from fairsweep.ledger.records import RunState
+from fairsweep.ledger.writer import LedgerWriter
+from fairsweep.reducer.reduce import reduce, write_result
+from fairsweep.scheduler.dispatching.dispatcher import LOCAL_SERVER, Dispatcher
+from fairsweep.scheduler.dispatching.in_process import LocalDispatcher, take_suspects
+from fairsweep.scheduler.dispatching.local_fleet import REDIS_FOLDER, local_fleet
+from fairsweep.scheduler.loop import Scheduler
+from fairsweep.scheduler.signals.interrupts import Interrupts
+from fairsweep.scheduler.tasks.backlog import Phase
+from fairsweep.watching.control import take_stop_request
+from fairsweep_definitions.errors import SetupError
+from fairsweep_definitions.runtime.threads import in_thread
+from fairsweep_workers.coordinator.broker import Broker, redis_error
+from fairsweep_workers.coordinator.protocol import Coordinator
+from fairsweep_workers.fleet.supervisor import DEFAULT_CONCURRENCY, WorkerSettings
+from fairsweep_workers.tasks.isolation import IsolatingRunner
+from fairsweep_workers.tasks.runner import LoadedPlan, TaskRunner
+
+
+@dataclass
+class Observer:
+    """Who hears of a run as it goes, and who can stop it."""
+
+    tell: Callable[[str], None] = lambda _: None
+    show: Callable[[dict[str, Any]], None] = lambda _: None
+    interrupts: Interrupts = field(default_factory=Interrupts)
+    log_json: bool = False
+    in_script: bool = False  # the run is part of a user's program
+
+
+@contextlib.contextmanager
+def writing(folder: Path, new_id: str = "") -> Iterator[LedgerWriter]:
+    """The run's ledger, under its locks. A failing disk or broker becomes a set-up error.
+
+    `new_id` is the run's id if the folder holds no run yet.
+    """
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with scheduler_lock(folder), LedgerWriter.at(folder) as ledger:
+            run_id = (ledger.meta("state") or {}).get("id", new_id)
+            with only_copy_lock(run_id or str(folder), folder):
+                yield ledger
+    except redis_error() as error:
+        fix = "Mend the broker, then `fairsweep resume` the run."
+        raise SetupError(f"the broker failed: {error}", fix=fix) from None
+    except (sqlite3.OperationalError, OSError) as error:
+        raise SetupError(
+            f"the run in {folder} cannot be written, so nothing more is spent: {error}",
+            fix="Free some space or mend the disk, then `fairsweep resume` the run.",
+        ) from None
+
+
+async def schedule(
+    ledger: LedgerWriter,
+    state: RunState,
+    broker: Broker | None,
+    work: list[Phase],
+    observer: Observer,
+    runner: Callable[[LoadedPlan, Coordinator], TaskRunner] | None = None,
+) -> None:
+    """Run these phases the way that `state` says. With none, collect what is under way."""
+    runner = runner or partial(IsolatingRunner, in_script=observer.in_script)
+    take_stop_request(ledger.folder)
+    for task in take_suspects(ledger.folder):
+        ledger.add_lost_try(task, died=False)
+    # Collecting needs the broker, a private one too, and no worker.
+    way = state if work else replace(state, workers=None if broker else 0)
+    async with _dispatcher(ledger, way, broker, observer, runner) as dispatcher:
+        state.status, state.stop_cause, state.stop_detail = "running", None, ""
+        ledger.set_state(state)
+        is_shared = isinstance(dispatcher, LocalDispatcher) and ledger.plan.runs_users_code
+        with observer.interrupts.running(beside_users_code=is_shared):
+            await Scheduler(ledger, state, dispatcher, observer.interrupts, observer.show).run(work)
+    if ledger.open_epoch() is None:
+        shutil.rmtree(ledger.folder / REDIS_FOLDER, ignore_errors=True)
+
+
+def has_work_on_broker(ledger: LedgerWriter) -> bool:
+    """Whether a scheduler died and left tasks or events on a broker."""
+    epoch = ledger.open_epoch()
+    return epoch is not None and epoch.server != LOCAL_SERVER
+
+
+@contextlib.asynccontextmanager
+async def _dispatcher(
+    ledger: LedgerWriter,
+    state: RunState,
+    broker: Broker | None,
+    observer: Observer,
+    runner: Callable[[LoadedPlan, Coordinator], TaskRunner],
+) -> AsyncIterator[Dispatcher]:
+    plan = ledger.plan
+    if broker is None and state.workers is None:
+        yield LocalDispatcher(partial(runner, LoadedPlan(plan, Path(state.app_dir))), ledger.folder)
+        return
+    # Importing Celery takes a while, and a run in process has no use for it.
+    from fairsweep.scheduler.dispatching.on_broker import BrokerDispatcher
+
+    known = []
+    if broker and has_work_on_broker(ledger) and not state.workers:
+        known = [
+            row["name"] for row in (ledger.meta("live") or {}).get("workers", ()) if row["alive"]
+        ]
+    async with contextlib.AsyncExitStack() as stack:
+        if state.workers is not None:
+            total = plan.definition.limits.concurrency
+            each = math.ceil(total / max(state.workers, 1)) if total else DEFAULT_CONCURRENCY
+            settings = WorkerSettings("", each, state.app_dir, observer.log_json, verbose=False)
+            fleet = local_fleet(ledger.folder, broker, state.workers, settings)
+            broker = await stack.enter_async_context(fleet)
+        assert broker
+        yield BrokerDispatcher(broker, state.id, plan, ledger.folder, known)
+
+
+async def store_result(folder: Path) -> None:
+    def reduce_and_write() -> None:
+        with Ledger.open(folder) as ledger:
+            write_result(reduce(ledger), folder)
+
+    await in_thread(reduce_and_write)

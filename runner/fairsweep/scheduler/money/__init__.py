@@ -1,0 +1,1 @@
+"""Granting the budget, and foreseeing what tasks will cost."""

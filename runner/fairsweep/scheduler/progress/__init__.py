@@ -1,0 +1,1 @@
+"""What the scheduler says of itself while it runs."""

@@ -1,0 +1,1 @@
+"""Which tasks a run lacks, which are under way, and which wait."""

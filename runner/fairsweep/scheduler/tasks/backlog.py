@@ -1,0 +1,175 @@
+"""The tasks that a run still lacks, in the order in which they are to be done."""
+
+from collections.abc import Container, Iterator
+from typing import Any, NamedTuple
+
+from fairsweep.ledger.journal import entries_to_serve
+from fairsweep.ledger.perturbations import rephrasings
+from fairsweep.ledger.writer import TASK, LedgerWriter, TaskKey
+from fairsweep_definitions.data.cases import Case
+from fairsweep_definitions.data.encoding import loads
+from fairsweep_definitions.schema.plan import Plan
+from fairsweep_workers.coordinator.events import Assignment
+from fairsweep_workers.tasks.perturbation import rephrasing_keys
+
+_LOST_LEASES_BEFORE_ISOLATION = 2
+_ANYTHING_STORED = " UNION ALL ".join(
+    f"SELECT 1 FROM {table} WHERE case_number = ?1 AND arm_number = ?2 AND rep = ?3"
+    for table in ("answers", "rulings", "calls")
+)
+
+
+class ArmTasks(NamedTuple):
+    """A part of an arm's tasks: its first `reps` reps on these cases (None is all)."""
+
+    arm: str
+    cases: frozenset[str] | None
+    reps: int
+
+
+class Phase(NamedTuple):
+    """Tasks that all finish before the next phase. The `gating` controls are then judged."""
+
+    parts: list[ArmTasks]
+    gating: list[str]
+    paced: bool = False  # it keeps near the cases that `stop_early` has looked at
+
+
+def phases(plan: Plan) -> list[Phase]:
+    """Gating controls first, each after the sample of live answers that it needs."""
+
+    def whole(names: list[str]) -> list[ArmTasks]:
+        return [ArmTasks(name, plan.arms[name].sample, plan.arms[name].reps) for name in names]
+
+    controls = {name: arm.settings.control for name, arm in plan.arms.items()}
+    gating = [name for name, control in controls.items() if control and control.gating]
+    shuffles = [name for name, arm in plan.arms.items() if arm.settings.shuffle]
+    needed: list[ArmTasks] = []
+    dependent = []
+    for name in gating:
+        arm, control = plan.arms[name], controls[name]
+        if arm.settings.shuffle:
+            needed.append(ArmTasks(arm.settings.shuffle, arm.sample, 1))
+        if control and control.must == "lose" and plan.reference:
+            needed.append(ArmTasks(plan.reference, arm.sample, plan.arms[plan.reference].reps))
+        if arm.settings.shuffle or (control and control.must == "lose"):
+            dependent.append(name)
+    standalone = [name for name in gating if name not in dependent]
+    rest = [name for name in plan.arms if name not in gating + shuffles]
+    paced = plan.live_arms if plan.definition.stop_early else []
+    ordered = [
+        Phase(whole(standalone), standalone),
+        *(Phase([part], []) for part in dict.fromkeys(needed)),
+        Phase(whole(dependent), dependent),
+        Phase(whole([name for name in rest if name not in paced]), []),
+        Phase(whole(paced), [], paced=True),
+        Phase(whole([name for name in shuffles if name not in gating]), []),
+    ]
+    return [phase for phase in ordered if phase.parts]
+
+
+class Backlog:
+    """The ledger's unfinished tasks, and the assignment that each is given."""
+
+    def __init__(self, ledger: LedgerWriter) -> None:
+        self._ledger, self._plan, self._execute = ledger, ledger.plan, ledger.connection.execute
+        self.arm_names = {number: name for name, number in ledger.arm_numbers.items()}
+        self._cases: list[tuple[int, str]] = self._execute(
+            "SELECT number, id FROM cases WHERE rank >= 0 ORDER BY rank"
+        ).fetchall()
+        self._case: tuple[int, dict[str, Any]] = (-1, {})
+        self._lenders: dict[str, dict[int, int]] = {}
+
+    def pending(self, phase: Phase, stopped: Container[str] = ()) -> Iterator[list[TaskKey]]:
+        """The phase's unfinished tasks, all those of a case together. `stopped` arms can grow."""
+        progress, numbers = self._ledger.progress(), self._ledger.arm_numbers
+        parts = [part for part in phase.parts if progress[part.arm].pending]
+        for number, case_id in self._cases:
+            parts = [part for part in parts if part.arm not in stopped]
+            if not parts:
+                return
+            here = [
+                part
+                for part in parts
+                if _holds(part.cases, case_id) and _holds(self._plan.arms[part.arm].sample, case_id)
+            ]
+            if not here:
+                continue
+            finished = self._ledger.finished_reps(number)
+            tasks = [
+                TaskKey(number, numbers[part.arm], rep)
+                for rep in range(1, max(part.reps for part in here) + 1)
+                for part in here
+                if rep <= part.reps and (numbers[part.arm], rep) not in finished
+            ]
+            if tasks:
+                yield tasks
+
+    def assignment(self, task: TaskKey, offer: str, epoch: int) -> Assignment:
+        """The task with all its stages that are already stored."""
+        name = self.arm_names[task.arm]
+        arm = self._plan.arms[name]
+        assignment = Assignment(
+            task=str(task),
+            offer=offer,
+            epoch=epoch,
+            arm=name,
+            rep=task.rep,
+            case=self._body(task.case),
+        )
+        can_buy = arm.paid or self._plan.models
+        has_begun = can_buy and self._execute(_ANYTHING_STORED, task).fetchone()
+        if has_begun and arm.paid and (stored := self._stored("answers", task)):
+            assignment["stored"] = stored
+        elif arm.settings.rephraser:
+            keys = rephrasing_keys(self._plan, name, Case.model_validate(assignment["case"]))
+            assignment["rephrasings"] = rephrasings(self._ledger, keys.values())
+        elif given := self._given(name, task):
+            assignment["given"] = given["answer"]
+        if has_begun and self._plan.models:
+            rows = self._execute(f"SELECT key, body FROM rulings WHERE {TASK}", task)
+            assignment["rulings"] = {key: loads(body) for key, body in rows}
+            if entries := entries_to_serve(self._ledger, task, has_answer="stored" in assignment):
+                assignment["journal"] = entries
+        return assignment
+
+    def suspects(self) -> dict[TaskKey, int]:
+        """The tasks that must run alone, with how often each has died there."""
+        rows = self._execute(
+            "SELECT case_number, arm_number, rep, deaths FROM mishaps WHERE lost >= ? OR deaths",
+            (_LOST_LEASES_BEFORE_ISOLATION,),
+        )
+        return {TaskKey(case, arm, rep): deaths for case, arm, rep, deaths in rows}
+
+    def _body(self, number: int) -> dict[str, Any]:
+        if self._case[0] != number:
+            (body,) = self._execute("SELECT body FROM cases WHERE number = ?", (number,)).fetchone()
+            self._case = (number, loads(body))
+        return self._case[1]
+
+    def _stored(self, table: str, task: TaskKey) -> dict[str, Any] | None:
+        row = self._execute(f"SELECT body FROM {table} WHERE {TASK}", task).fetchone()
+        return loads(row[0]) if row else None
+
+    def _given(self, name: str, task: TaskKey) -> dict[str, Any] | None:
+        settings = self._plan.arms[name].settings
+        if settings.replay:
+            answer = self._stored("replays", task)
+            return None if answer is None else {"answer": answer}
+        if settings.shuffle and (lender := self._lender(name, task.case)) != task.case:
+            source = self._ledger.arm_numbers[settings.shuffle]
+            outcome = self._stored("answers", TaskKey(lender, source, 1))
+            return outcome if outcome and "answer" in outcome else None
+        return None
+
+    def _lender(self, name: str, case: int) -> int:
+        """The next case in the seeded order, so that each lends once and none to itself."""
+        if name not in self._lenders:
+            sample = self._plan.arms[name].sample
+            ring = [number for number, case_id in self._cases if _holds(sample, case_id)]
+            self._lenders[name] = dict(zip(ring, ring[1:] + ring[:1], strict=True))
+        return self._lenders[name][case]
+
+
+def _holds(sample: frozenset[str] | None, case_id: str) -> bool:
+    return sample is None or case_id in sample

@@ -1,0 +1,395 @@
+"""The tasks that are under way, and what each event means for them and for the ledger."""
+
+import itertools
+import math
+import secrets
+from collections import Counter, deque
+from collections.abc import Container, Iterator
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+import structlog
+
+from fairsweep.ledger.journal import add_call
+from fairsweep.ledger.writer import TASK, LedgerWriter, TaskKey
+from fairsweep.scheduler.batches.batcher import Batcher
+from fairsweep.scheduler.money.budget import BudgetController
+from fairsweep.scheduler.money.forecast import Forecast
+from fairsweep.scheduler.tasks.backlog import Backlog, Phase
+from fairsweep.scheduler.tasks.error_rate import ErrorRate
+from fairsweep.scheduler.tasks.parking import Outages, Rejections
+from fairsweep.scheduler.tasks.rephrasing import RephrasingQueue
+from fairsweep.scheduler.tasks.rivals import Rivals
+from fairsweep.scheduler.tasks.storing import store_event, store_given_up
+from fairsweep_definitions.data.outcomes import INSTRUMENT_FAILURES
+from fairsweep_workers.coordinator.events import (
+    BLOCKING,
+    DOWN,
+    REJECTED,
+    REPHRASED,
+    STARVED,
+    WAITS,
+    Answered,
+    Assignment,
+    Called,
+    Event,
+    Finished,
+    Receipt,
+    Released,
+)
+from fairsweep_workers.coordinator.stop_causes import StopCause
+
+if TYPE_CHECKING:
+    from fairsweep.stopping.stopper import Stopper
+
+log = structlog.get_logger()
+
+_DEATHS_BEFORE_GIVING_UP = 2
+# Tasks that only wait for a batch fill no window, and the scheduler has leases to keep.
+_MOST_IN_A_DRAW = 5000
+
+
+@dataclass(slots=True)
+class _Offer:
+    task: TaskKey
+    name: str
+    offer: str
+    arm: str
+    buys_answer: bool
+    is_answering: bool
+    cost: int = 0
+    has_sent: bool = False
+    accepted: set[str] = field(default_factory=set)
+
+
+class Offers:
+    """The tries at tasks that are under way. `stop` is set when the run must start no more."""
+
+    def __init__(
+        self,
+        ledger: LedgerWriter,
+        budget: BudgetController,
+        stopper: "Stopper | None" = None,
+        batcher: Batcher | None = None,
+    ) -> None:
+        self._batcher, self._has_more = batcher, False
+        self._ledger, self._plan, self.budget = ledger, ledger.plan, budget
+        self._backlog = Backlog(ledger)
+        self._stopper, self._is_paced = stopper, False
+        self._stopped: Container[str] = stopper.stopped if stopper else ()
+        self.open: dict[str, _Offer] = {}
+        self.stop: tuple[StopCause, str] | None = None
+        self.halt_detail = ""
+        self.deferred: list[str] = []
+        self.moved: set[str] = set()  # the arms and the tasks that run apart
+        self.outages, self._rejections = Outages(), Rejections(ledger)
+        self._rivals = Rivals(ledger, self._is_answering)
+        self._forecast, self._spent_on_open = Forecast(self._plan), 0
+        self._rephrasing = RephrasingQueue()
+        self._current: dict[str, str] = {}
+        self._by_arm: Counter[str] = Counter()
+        self._again: deque[TaskKey] = deque()
+        self._cases: Iterator[list[TaskKey]] = iter(())
+        self._next_case: list[TaskKey] | None = None
+        self._gating: list[str] = []
+        self._is_mock: bool = ledger.meta("state")["mock"]
+        self._suspects = self._backlog.suspects()
+        self._error_rate = ErrorRate()
+        prefix = secrets.token_hex(5)
+        self._names = (f"{prefix}-{number}" for number in itertools.count())
+
+    def start(self, phase: Phase) -> None:
+        self._cases, self._gating = self._backlog.pending(phase, self._stopped), phase.gating
+        self._is_paced = phase.paced
+        self._rivals.start(phase)
+        self._next_case = next(self._cases, None)
+
+    @property
+    def is_idle(self) -> bool:
+        """Whether nothing more will happen until a batch comes back."""
+        is_short = self._batcher is not None and self._batcher.is_short
+        return not (self.open or self._has_more or (self._again and not is_short))
+
+    @property
+    def all_offered(self) -> bool:
+        if self._batcher and self._batcher.queue.has_tasks:
+            return False
+        return not (self._again or self._next_case or self.outages.by_arm or self._rejections)
+
+    def spare(self) -> list[str]:
+        """Let `stop_early` see the new results. Returns the open offers of the arms that stop."""
+        if self._stopper is None:
+            return []
+        arms = self._stopper.advance()
+        # A task that was in flight at its arm's stop can be set aside at any time after it.
+        self.outages.forget(self._stopper.stopped)
+        self._rejections.forget(self._is_spared)
+        if not arms:
+            return []
+        if self._batcher:
+            self._batcher.queue.forget(arms)
+        if self._next_case:
+            going = [task for task in self._next_case if not self._is_spared(task)]
+            self._next_case = going or next(self._cases, None)
+        return [name for name, offer in self.open.items() if offer.arm in arms]
+
+    def _is_spared(self, task: TaskKey) -> bool:
+        return self._backlog.arm_names[task.arm] in self._stopped
+
+    def adopt(self, assignments: list[Assignment]) -> None:
+        """Track the tasks that an earlier scheduler left running."""
+        for assignment in assignments:
+            self._track(assignment, buys_answer=False)
+
+    def take_back(self, offers: list[str]) -> None:
+        for name in offers:
+            if name in self.open:
+                self._again.append(self._close(name).task)
+
+    def defer(self) -> None:
+        """Choose the answers that must wait, so that the money left finishes the others."""
+        left, is_spent = self.budget.left, self.stop and self.stop[0] == StopCause.BUDGET
+        self.deferred = []
+        if left == math.inf or is_spent:
+            return
+        if not self._forecast.is_ample(+self._by_arm, self._spent_on_open, left):
+            self.deferred = self._forecast.to_hold(self.open.values(), left)
+
+    def draw(self, window: int) -> list[Assignment]:
+        """The next tasks to offer. Those of a case that has started come before any new case."""
+        self._again.extendleft(reversed(self.outages.take_recovered()))
+        if self._batcher:
+            self._again += self._batcher.take_woken(has_open_offers=bool(self.open))
+        assignments: list[Assignment] = []
+        drawn, self._has_more = itertools.count(1), False
+        while len(self.open) < window and not self.stop and (task := self._next_task()):
+            if assignment := self._assign(task):
+                assignments.append(assignment)
+            elif next(drawn) >= _MOST_IN_A_DRAW:
+                self._has_more = True
+                break
+        if self._rejections and not (self.open or self._again or self.outages.by_arm or self.stop):
+            self._again += self._rejections.take_for_another_try()
+            if not self._again:
+                self.stop = (StopCause.REJECTED, self._rejections.explain())
+        return assignments
+
+    def _next_task(self) -> TaskKey | None:
+        if self._batcher and self._batcher.is_short:
+            return None
+        if probe := self.outages.take_probe():
+            return probe
+        # A case starts only if the money is likely to finish it, and so its first task.
+        is_afforded = not self._again
+        while self._again or self._start_case():
+            arm = self._backlog.arm_names[self._again[0].arm]
+            model = self._plan.arms[arm].settings.model
+            if model and model in self.outages.down and len(self._plan.models) > 1:
+                self.outages.park(self._again.popleft(), arm, model)
+            else:
+                return self._again.popleft() if is_afforded or self._can_afford([arm]) else None
+        return None
+
+    def _can_afford(self, arms: list[str], in_batches: Counter[str] | None = None) -> bool:
+        """With nothing under way a task starts whatever is left: only a refusal stops the run."""
+        if self.budget.left == math.inf or not (self.open or self.outages.by_arm or in_batches):
+            return True
+        wanted = dict(self._by_arm + in_batches if in_batches else self._by_arm)
+        for waiting in (self.outages.by_arm, self._rivals.by_arm, self._rephrasing.by_arm):
+            for arm, count in waiting.items():
+                wanted[arm] = wanted.get(arm, 0) + count
+        for arm in arms:
+            wanted[arm] = wanted.get(arm, 0) + 1
+        return not self.deferred and self._forecast.can_finish(wanted, self.budget.left)
+
+    def _assign(self, task: TaskKey) -> Assignment | None:
+        if str(task) in self._current or self._is_spared(task) or self._is_finished(task):
+            return None
+        if self._batcher and self._batcher.queue.park(task):
+            return None
+        assignment = self._backlog.assignment(task, next(self._names), self.budget.epoch)
+        if self._suspects.get(task, 0) >= _DEATHS_BEFORE_GIVING_UP:
+            store_given_up(self._ledger, assignment)
+            self._again += self._rivals.wake(task)
+            return None
+        self._rivals.supply(task, assignment)
+        if "waits" in assignment and "stored" in assignment:
+            self._again += self._rivals.park(task)
+            return None
+        if self._rephrasing.holds_back(task, assignment):
+            return None
+        buys_answer = "stored" not in assignment
+        if buys_answer and self.budget.has_nothing_for(assignment["arm"]):
+            self._again.appendleft(task)
+            self._out_of_budget()
+            return None
+        if task in self._suspects:
+            assignment["alone"] = True
+        if buys_answer and not self.moved.isdisjoint((assignment["arm"], assignment["task"])):
+            assignment["moved"] = True
+        assignment["accepted"] = self._rejections.accepted_for(assignment["arm"])
+        if self.budget.margins:
+            assignment["margins"] = self.budget.margins
+        self._track(assignment, buys_answer)
+        return assignment
+
+    def _start_case(self) -> bool:
+        if self._next_case is None or self.outages.is_full or self._rejections.is_full:
+            return False
+        if (
+            self._is_paced
+            and self._stopper
+            and not self._stopper.may_start(self._next_case[0].case)
+        ):
+            return False
+        names = self._backlog.arm_names
+        waiting = self._batcher.queue.waiting if self._batcher else None
+        if not self._can_afford([names[task.arm] for task in self._next_case], waiting):
+            return False
+        self._again += self._next_case
+        self._next_case = next(self._cases, None)
+        return True
+
+    def _is_answering(self, task: TaskKey) -> bool:
+        return str(task) in self._current and self.open[self._current[str(task)]].is_answering
+
+    def _is_finished(self, task: TaskKey) -> bool:
+        query = f"SELECT 1 FROM scenarios WHERE {TASK}"
+        return self._ledger.connection.execute(query, task).fetchone() is not None
+
+    def _track(self, assignment: Assignment, buys_answer: bool) -> None:
+        name, arm = assignment["task"], assignment["arm"]
+        offer, is_answering = assignment["offer"], buys_answer and self._plan.arms[arm].paid
+        self.open[offer] = _Offer(TaskKey.parse(name), name, offer, arm, buys_answer, is_answering)
+        # What earlier tries bought counts, so that an answer that was begun is served first.
+        stored = [entry for entry in assignment.get("journal", ()) if entry["reusable"]]
+        self.open[offer].cost = sum(entry["facts"]["cost"] or 0 for entry in stored)
+        self._spent_on_open += self.open[offer].cost
+        self._current[name] = offer
+        self._by_arm[arm] += 1
+        self._rephrasing.note_open(assignment)
+
+    def _close(self, name: str) -> _Offer:
+        offer = self.open.pop(name)
+        del self._current[offer.name]
+        self._by_arm[offer.arm] -= 1
+        self._spent_on_open -= offer.cost
+        self._again += self._rephrasing.note_closed(name)
+        return offer
+
+    def apply(self, events: list[Event]) -> None:
+        """Whatever was paid for is stored. Only a task's current offer can finish it."""
+        finished_tasks = []
+        for event in events:
+            if event["kind"] == "queued":
+                if self._batcher and event["offer"] in self.open:
+                    self._batcher.add(event)
+            elif event["kind"] != "finished":
+                self._on_event(event)
+            elif event["offer"] in self.open:
+                if self._was_answered_late(event):
+                    self.take_back([event["offer"]])
+                else:
+                    self._on_finish(event)
+                    finished_tasks.append(event)
+        self._ledger.add_finished_tasks(finished_tasks)
+
+    def _on_event(self, event: Event) -> None:
+        if event["kind"] == "receipt":
+            self._on_receipt(event)
+        elif event["kind"] == "called":
+            self._on_call(event)
+        elif event["kind"] == "answered":
+            self._on_answer(event)
+        elif event["kind"] == "halted":
+            self.halt_detail = event["detail"]
+        elif event["kind"] == "released":
+            self._on_release(event)
+        else:
+            store_event(self._ledger, event)
+
+    def _was_answered_late(self, event: Finished) -> bool:
+        """Whether this try got no answer, while one from a lost lease has come in to be scored."""
+        offer = self.open[event["offer"]]
+        has_failed = event["failure"] in INSTRUMENT_FAILURES and self._plan.arms[offer.arm].paid
+        return has_failed and self._ledger.has_usable_answer(offer.task)
+
+    def _on_receipt(self, receipt: Receipt) -> None:
+        offer = self.open.get(receipt["offer"])
+        self._ledger.add_receipt(receipt, late=offer is None)
+        self.budget.note_receipt(offer.arm if offer else None, receipt)
+        if offer is None:
+            self._review_waste(receipt["task"])
+            return
+        offer.cost += receipt["cost"] + receipt["unconfirmed"]
+        offer.has_sent = True
+        self._spent_on_open += receipt["cost"] + receipt["unconfirmed"]
+        if "report" in receipt:
+            self._forecast.note_reservation(offer.arm, receipt["report"]["reserved"])
+        if use := self._rejections.note_receipt(offer.arm, receipt):
+            offer.accepted.add(use)
+
+    def _on_call(self, event: Called) -> None:
+        is_late = event["offer"] not in self.open
+        add_call(self._ledger, event, late=is_late)
+        if is_late:
+            self._review_waste(event["task"])
+
+    def _on_answer(self, event: Answered) -> None:
+        offer = self.open.get(event["offer"])
+        self._ledger.add_answer(event, current=offer is not None)
+        if offer is None:
+            self._ledger.redeem(event)
+        else:
+            offer.is_answering = False
+            self._again += self._rivals.wake(offer.task)
+        if event.get("served") and event["failure"] not in INSTRUMENT_FAILURES:
+            self._ledger.mark_used(event["served"])
+        if offer is None or self._plan.arms[offer.arm].paid:
+            self._review_waste(event["task"])
+
+    def _review_waste(self, task: str) -> None:
+        self._ledger.review_waste(task, spare=self._current.get(task, ""))
+
+    def _on_release(self, event: Released) -> None:
+        if event["offer"] not in self.open:
+            return
+        offer, cause = self._close(event["offer"]), event["cause"]
+        self._review_waste(offer.name)
+        if cause == WAITS:
+            self._again += self._rivals.park(offer.task, offer.cost if offer.buys_answer else None)
+        elif cause.startswith(DOWN):
+            self.outages.park(offer.task, offer.arm, cause.removeprefix(DOWN))
+        elif cause.startswith(REJECTED):
+            self._rejections.park(offer.task, cause.removeprefix(REJECTED))
+        else:
+            self._again.append(offer.task)
+        if cause in ("lost", "died"):
+            log.info("task_lost", arm=offer.arm, task=offer.name, cause=cause)
+            self._ledger.add_lost_try(offer.task, died=cause == "died")
+            self._suspects = self._backlog.suspects()
+        elif cause in (BLOCKING, STARVED):
+            self.moved.add(offer.name)
+        elif cause == REPHRASED:
+            self._rejections.note_finish(offer.accepted)
+        elif cause == StopCause.BUDGET:
+            self._out_of_budget()
+
+    def _on_finish(self, event: Finished) -> None:
+        offer = self._close(event["offer"])
+        self._rejections.note_finish(offer.accepted)
+        self._again += self._rivals.wake(offer.task)
+        before_waiting = self._rivals.answer_costs.pop(offer.task, None)
+        if self._batcher:
+            self._forecast.note_task(offer.arm, self._batcher.queue.cost_of(offer.task))
+        elif offer.buys_answer or before_waiting is not None:
+            self._forecast.note_task(offer.arm, offer.cost + (before_waiting or 0))
+        # A gating control has its own guard: too many errors make it invalid, and the run VOID.
+        if offer.arm in self._gating or not (self._plan.models or self._plan.arms[offer.arm].paid):
+            return
+        if not self._is_mock:
+            self.stop = self.stop or self._error_rate.note(offer.arm, event)
+
+    def _out_of_budget(self) -> None:
+        if not (self._batcher and self._batcher.wait_for_money()):
+            self.stop = self.stop or self.budget.exhausted
