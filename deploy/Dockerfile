@@ -3,7 +3,7 @@
 FROM python:3.11-slim AS build
 
 WORKDIR /source
-COPY pyproject.toml README.md deploy/constraints.txt ./
+COPY pyproject.toml README.md constraints.txt ./
 COPY definitions definitions
 COPY workers workers
 COPY runner runner

@@ -137,7 +137,7 @@ def test_the_ci_recipe_fails_a_regression_even_if_it_brings_its_own_baseline(tmp
 
 
 def test_the_constraints_pin_every_dependency_to_a_version_that_is_allowed():
-    lines = (DEPLOY / "constraints.txt").read_text().splitlines()
+    lines = (ROOT / "constraints.txt").read_text().splitlines()
     pins = dict(line.split("==") for line in lines if not line.startswith("#"))
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     extras = project["optional-dependencies"]
