@@ -1,3 +1,3 @@
 """What is measured: definitions, cases, answers and checks. The public API is `fairsweep`."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"

@@ -136,8 +136,9 @@ def test_a_key_left_at_its_default_changes_no_identity():
 
 
 def test_no_new_field_of_a_case_takes_a_column_that_was_metadata(tmp_path):
-    released = json.loads((FIXTURES / "surface_0_1.json").read_text())["fairsweep.Case"].split()
-    columns = sorted({"images", "choices", "files", *fairsweep.Case.model_fields} - {*released})
+    released = {"id", "input", "expected", "context", "history", "tools", "turns", "metadata"}
+    released |= {"category", "criteria", "expected_tools", "paired_with", "tags"}
+    columns = sorted({"images", "choices", "files", *fairsweep.Case.model_fields} - released)
     (tmp_path / "cases.csv").write_text(f"input,{','.join(columns)}\nHi{',a' * len(columns)}\n")
     checks = {"short": {"type": "regex", "pattern": "a", "floor": {"not_derivable": "No model."}}}
     written = {"name": "columns", "arms": {"a": {"constant": "a"}}, "checks": checks}
