@@ -6,8 +6,10 @@ from typing import Any, Literal
 from fairsweep.ledger.reader import Ledger
 from fairsweep.ledger.writer import LedgerWriter
 from fairsweep_definitions.data.encoding import dumps, loads
-from fairsweep_workers.coordinator.events import NANO
+from fairsweep_workers.coordinator.events import NANO, Receipt
 
+# Batches spend no coordinator's allowance, so their receipts have an epoch of their own.
+BATCH_EPOCH = 0
 _ENDED_SHOWN = 5
 
 
@@ -48,6 +50,12 @@ def store_batch(ledger: LedgerWriter, batch: Batch) -> None:
         "DO UPDATE SET is_open = excluded.is_open, reserved = excluded.reserved,"
         " body = excluded.body",
     )
+
+
+def add_batch_receipt(ledger: LedgerWriter, receipt: Receipt) -> None:
+    epoch = {"number": BATCH_EPOCH, "server": "batches", "state": "settled"}
+    ledger.insert("epochs", epoch, "DO NOTHING")
+    ledger.add_receipt(receipt, late=False)
 
 
 def open_batches(ledger: Ledger) -> list[Batch]:

@@ -98,11 +98,13 @@ class Ledger:
         names = ("planned", "done", "errored", "pending", "spared")
         return {name: sum(getattr(arm, name) for arm in arms) for name in names}
 
-    def spend(self) -> list[Spend]:
+    def spend(self, arm_number: int | None = None) -> list[Spend]:
         """All that the run has bought, for arms that have since changed or left too."""
         rows = self.connection.execute(
             "SELECT name, purpose, model, answered_by, status, sends, cost, unconfirmed, unpriced,"
             " wasted FROM spend JOIN arms ON number = arm_number WHERE sends > 0"
+            " AND number = coalesce(?, number)",
+            (arm_number,),
         )
         return [Spend(*row) for row in rows]
 

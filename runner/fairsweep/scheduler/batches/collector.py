@@ -4,11 +4,12 @@ import dataclasses
 import time
 from collections.abc import Callable
 
-from fairsweep.ledger.batches import Batch
+from fairsweep.ledger.batch_rows import QueuedRow, custom_id
+from fairsweep.ledger.batches import BATCH_EPOCH, Batch, add_batch_receipt
 from fairsweep.ledger.journal import add_call, entries_to_serve
 from fairsweep.ledger.writer import LedgerWriter
 from fairsweep.scheduler.batches.pacing import Pace
-from fairsweep.scheduler.batches.queue import QueuedRow, RowQueue, call_of, custom_id
+from fairsweep.scheduler.batches.queue import RowQueue, call_of
 from fairsweep_definitions.schema.plan import PlannedModel
 from fairsweep_workers.coordinator.events import (
     ACCEPTED,
@@ -26,8 +27,6 @@ from fairsweep_workers.gateway.sending import receipt_for, unpriced_part
 from fairsweep_workers.journal.packing import Compressor, Packer, Unpacker
 from fairsweep_workers.journal.replay import sent_at
 
-# Batches spend no coordinator's allowance, so their receipts have an epoch of their own.
-_EPOCH = 0
 # When more rows than this fail and none succeeds, it is the model that failed, and not the rows.
 _FEW_ROWS = 10
 
@@ -104,11 +103,11 @@ class Collector:
         if not (self.successes or row.failures or self._batch.rows <= _FEW_ROWS):
             return False
         purpose = row.call["purpose"]
-        statuses = self._ledger.connection.execute(
-            "SELECT status FROM spend WHERE model = ? AND purpose = ? AND (? OR arm_number = ?)",
-            (self._batch.model, purpose, purpose != "agent", row.task.arm),
+        return any(
+            (spent.model, spent.purpose) == (self._batch.model, purpose)
+            and spent.status in ACCEPTED
+            for spent in self._ledger.spend(row.task.arm if purpose == "agent" else None)
         )
-        return any(status in ACCEPTED for (status,) in statuses.fetchall())
 
     def _reservation(self, row: QueuedRow) -> Receipt:
         return Receipt(
@@ -116,7 +115,7 @@ class Collector:
             task=str(row.task),
             offer=row.offer,
             id=custom_id(self._batch.label, row),
-            epoch=_EPOCH,
+            epoch=BATCH_EPOCH,
             purpose=row.call["purpose"],
             model=self._batch.model,
             status="",
@@ -144,10 +143,8 @@ class Collector:
         return receipt
 
     def _add(self, receipt: Receipt) -> None:
-        epoch = {"number": _EPOCH, "server": "batches", "state": "settled"}
-        self._ledger.insert("epochs", epoch, "DO NOTHING")
         receipt["body"]["batch"] = self._batch.id or self._batch.label
-        self._ledger.add_receipt(receipt, late=False)
+        add_batch_receipt(self._ledger, receipt)
 
     def _store(self, row: QueuedRow, reply: Reply, receipt: Receipt) -> None:
         """A final error is stored as reusable too, or its task would ask for ever."""

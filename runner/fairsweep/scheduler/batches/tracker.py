@@ -8,17 +8,19 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import aiohttp
 import structlog
+import tenacity
 
+from fairsweep.ledger.batch_rows import custom_id
 from fairsweep.ledger.batches import Batch, batch_ids, store_batch
 from fairsweep.ledger.writer import LedgerWriter
 from fairsweep.reports.view.formats import count, moment
 from fairsweep.scheduler.batches.collector import Collector, OnBill
 from fairsweep.scheduler.batches.pacing import FIRST_POLL_S, Pace, poll_interval, retry_interval
-from fairsweep.scheduler.batches.queue import RowQueue, custom_id
+from fairsweep.scheduler.batches.queue import RowQueue
 from fairsweep_workers.coordinator.events import ACCEPTED, LOST
 from fairsweep_workers.coordinator.stop_causes import StopCause
 from fairsweep_workers.gateway.batches.base import BatchError, Row, RowResult, Snapshot
@@ -277,39 +279,43 @@ class Tracker:
 
     async def _clean_up(self) -> None:
         batch, note = self.batch, self.batch.note
-        for failures in range(self._limits.attempts):
-            try:
-                await self._api.delete_files(batch.label, batch.files)
-                break
-            except BatchError as error:
-                if error.reply.fault not in _PASSING or failures + 1 == self._limits.attempts:
-                    if batch.files:
-                        note = f"Its files ({', '.join(batch.files)}) could not be deleted: {error}"
-                        log.warning("batch_files_left", detail=note)
-                    break
-                await asyncio.sleep(retry_interval(failures, Reply("network")))
+        retrying = tenacity.AsyncRetrying(
+            retry=tenacity.retry_if_exception(_is_passing),
+            stop=tenacity.stop_after_attempt(self._limits.attempts),
+            wait=lambda state: retry_interval(state.attempt_number - 1, Reply("network")),
+            reraise=True,
+        )
+        try:
+            await retrying(self._api.delete_files, batch.label, batch.files)
+        except BatchError as error:
+            if batch.files:
+                note = f"Its files ({', '.join(batch.files)}) could not be deleted: {error}"
+                log.warning("batch_files_left", detail=note)
         async with self._writing():
             batch.state, batch.note = "closed", note
 
     async def _insist(self, ask: Callable[[], Awaitable[T]]) -> T:
-        """Repeat a request that buys nothing. Time in which the machine slept does not count."""
-        failures, waited_s = 0, 0.0
-        while True:
-            try:
-                return await ask()
-            except BatchError as error:
-                reply, failures = error.reply, failures + 1
-            if reply.fault == "account":
-                raise self._account_error(reply)
-            async with self._writing():
-                self.batch.note = f"The provider says: {reply.message}"
-            if failures >= self._limits.attempts and reply.fault not in _PASSING:
-                raise self._lost(reply)
-            if failures >= self._limits.attempts and waited_s >= self._limits.outage_s:
-                detail = f"{self._name} could not be reached for {waited_s:,.0f} s"
-                raise Stuck(StopCause.OUTAGE, f"{detail} (limits.outage_s): {reply.message}")
-            waited_s += (pause_s := retry_interval(failures, reply))
-            await self._sleep(pause_s)
+        """Repeat a request that buys nothing."""
+        retrying = tenacity.AsyncRetrying(
+            retry=tenacity.retry_if_exception_type(BatchError),
+            after=self._note_failure,
+            wait=lambda state: retry_interval(state.attempt_number, _failure_of(state)),
+            sleep=self._sleep,
+        )
+        return await retrying(ask)
+
+    async def _note_failure(self, state: tenacity.RetryCallState) -> None:
+        """Raises Stuck to give up. It counts the pauses, and so no time that the machine slept."""
+        reply, is_last = _failure_of(state), state.attempt_number >= self._limits.attempts
+        if reply.fault == "account":
+            raise self._account_error(reply)
+        async with self._writing():
+            self.batch.note = f"The provider says: {reply.message}"
+        if is_last and reply.fault not in _PASSING:
+            raise self._lost(reply)
+        if is_last and state.idle_for >= self._limits.outage_s:
+            detail = f"{self._name} could not be reached for {state.idle_for:,.0f} s"
+            raise Stuck(StopCause.OUTAGE, f"{detail} (limits.outage_s): {reply.message}")
 
     async def _sleep(self, seconds: float) -> None:
         self.is_asleep = True
@@ -335,3 +341,11 @@ class Tracker:
             f" whose ids begin with {batch.label}. If they are there, resume with a key that can"
             " read them. If not, `fairsweep cancel` gives them up, and `resume` then buys them.",
         )
+
+
+def _is_passing(error: BaseException) -> bool:
+    return isinstance(error, BatchError) and error.reply.fault in _PASSING
+
+
+def _failure_of(state: tenacity.RetryCallState) -> Reply:
+    return cast(BatchError, state.outcome and state.outcome.exception()).reply
