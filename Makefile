@@ -3,15 +3,25 @@ FAULTS ?= 1000
 SEED ?= 0
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
-# pip compiles on one core, and nothing in an editable install. Some machines forbid it later.
-INSTALL := $(BIN)/python -m pip install -q --no-compile
+
+# Every install takes its versions from constraints.txt. An older pip applies the first of these
+# to the build backend too, and a newer one wants the second.
+PIP := PIP_CONSTRAINT=constraints.txt PIP_BUILD_CONSTRAINT=constraints.txt \
+	$(BIN)/python -m pip install -q --no-compile
+UV := $(BIN)/uv pip install -q --build-constraints constraints.txt
+# uv is many times quicker, but only pip knows of a mirror that is named in pip's settings.
+install = $(UV) --python $(BIN)/python --constraints constraints.txt $(1) || $(PIP) $(1)
+RESOLVE := $(BIN)/uv pip compile -q pyproject.toml --all-extras --group build \
+	--python $(BIN)/python --python-platform linux --no-annotate
+
+# Some machines forbid Python to keep what it compiles, and each process would compile it again.
 COMPILE := $(BIN)/python -m compileall -qq -j 0 -x /tests/ .venv/lib definitions workers runner || true
 COMPILE_SOURCE := $(BIN)/python -m compileall -qq definitions workers runner || true
 
 # Many tests wait on a lease or a rate limit, so more of them run at once than there are cores.
 JOBS ?= 6
 
-.PHONY: demo check test unit lint bench scale soak sandboxes programs
+.PHONY: demo check test unit lint bench scale soak sandboxes programs pins renew lowest
 
 demo: .venv/installed
 	$(BIN)/fairsweep run definitions/fairsweep_definitions/examples/help-centre/benchmark.yaml
@@ -20,11 +30,11 @@ check:
 	$(MAKE) --no-print-directory -j 2 lint unit
 
 test:
-	$(MAKE) --no-print-directory -j 2 lint programs
+	$(MAKE) --no-print-directory -j 3 lint programs .venv/compiled-dev
 	$(COMPILE_SOURCE)
 	$(BIN)/pytest -q -n $(JOBS) --dist worksteal
 
-unit: .venv/installed-dev
+unit: .venv/compiled-dev
 	$(COMPILE_SOURCE)
 	$(BIN)/pytest -q -n 2 --dist worksteal tests/unit
 
@@ -34,26 +44,43 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/installed-dev programs
+bench: .venv/compiled-dev programs
 	$(BIN)/python -m tests.benchmarks.bill
 	$(BIN)/python -m tests.benchmarks.journal
 	$(BIN)/python -m tests.benchmarks.search
 	$(BIN)/python -m tests.benchmarks.speed
 
-scale: .venv/installed-dev programs
+scale: .venv/compiled-dev programs
 	$(BIN)/python -m tests.benchmarks.scale
 
-soak: .venv/installed-dev programs
+soak: .venv/compiled-dev programs
 	$(BIN)/python -m tests.benchmarks.limits
 	$(BIN)/python -m tests.benchmarks.soak --faults $(FAULTS) --seed $(SEED)
 
-sandboxes: .venv/installed-dev programs .tools/mini/bin/mini
+sandboxes: .venv/compiled-dev programs .tools/mini/bin/mini
 	$(BIN)/python -m tests.benchmarks.coding_agent .tools/mini
 	$(BIN)/python -m tests.benchmarks.image
 
 .tools/mini/bin/mini:
 	$(PYTHON) -m venv .tools/mini
 	.tools/mini/bin/pip install -q mini-swe-agent==2.4.6
+
+# Pins what pyproject.toml has gained and drops what it has lost. The other pins stay.
+pins: | .venv/bin/uv
+	$(RESOLVE) --python-version 3.11 $(UPGRADE) --custom-compile-command 'make pins' -o constraints.txt
+	for version in 3.12 3.13; do \
+		$(RESOLVE) --python-version $$version --constraints constraints.txt >/dev/null || exit; \
+	done
+
+renew:
+	$(MAKE) --no-print-directory pins UPGRADE=--upgrade
+
+# Runs the quickstart on the oldest release of each dependency that pyproject.toml allows.
+lowest: programs | .venv/bin/uv
+	$(BIN)/uv venv -q --clear --python $(BIN)/python .tools/lowest
+	$(UV) --python .tools/lowest --resolution lowest-direct -e '.[math,parquet,anthropic,gemini,xlsx,pdf]'
+	$(UV) --python .tools/lowest $$(grep -E '^pytest(-timeout)?==' constraints.txt)
+	.tools/lowest/bin/pytest -q 'tests/acceptance/test_docs.py::test_the_examples_run[quickstart.md]'
 
 programs: | .venv/bin/python
 	sh .ci/install-programs
@@ -62,12 +89,19 @@ programs: | .venv/bin/python
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "fairsweep needs Python 3.11 or later: make PYTHON=python3.12 ...")'
 	$(PYTHON) -m venv .venv
 
-.venv/installed: pyproject.toml | .venv/bin/python
-	$(INSTALL) -e .
+.venv/bin/uv: | .venv/bin/python
+	$(PIP) uv
+
+.venv/installed: pyproject.toml constraints.txt | .venv/bin/uv
+	$(call install,-e .)
 	$(COMPILE)
 	touch $@
 
-.venv/installed-dev: pyproject.toml | .venv/bin/python
-	$(INSTALL) -e '.[dev]'
-	$(COMPILE)
+.venv/installed-dev: pyproject.toml constraints.txt | .venv/bin/uv
+	$(call install,-e '.[dev]')
 	touch $@ .venv/installed
+
+# Apart from the install, so that it runs beside mypy.
+.venv/compiled-dev: .venv/installed-dev
+	$(COMPILE)
+	touch $@

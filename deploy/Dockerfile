@@ -7,8 +7,11 @@ COPY pyproject.toml README.md constraints.txt ./
 COPY definitions definitions
 COPY workers workers
 COPY runner runner
+# Unlike --constraint, these reach the build backend: the first in an older pip, the second in a newer.
+ENV PIP_CONSTRAINT=/source/constraints.txt \
+    PIP_BUILD_CONSTRAINT=/source/constraints.txt
 RUN python -m venv /opt/fairsweep \
-    && /opt/fairsweep/bin/pip install --no-cache-dir --constraint constraints.txt ".[math,xlsx,pdf]"
+    && /opt/fairsweep/bin/pip install --no-cache-dir ".[math,xlsx,pdf]"
 
 FROM python:3.11-slim
 

@@ -65,7 +65,7 @@ class _Composer(Composer, BaseResolver):
     def next_document(self) -> Any:
         return self.get_node() if self.check_node() else None
 
-    def resolve(self, kind: Any, value: Any, implicit: Any) -> None:
+    def resolve(self, kind: Any, value: Any, implicit: Any) -> Any:
         """No tag is inferred: `_scalar` decides."""
 
     def compose_node(self, parent: Any, index: Any) -> Any:
