@@ -5,7 +5,14 @@ import threading
 
 from tests.support.cli import wait_until
 from tests.support.long_agents import LONG_AGENT, numbered_replies
-from tests.support.sweeps import RUN, all_done, expire_leases, start_workers, write_sweep
+from tests.support.sweeps import (
+    RUN,
+    all_done,
+    expire_leases,
+    resume_on_fleet,
+    start_workers,
+    write_sweep,
+)
 
 AGENTS, CALLS = 4, 20
 
@@ -52,7 +59,7 @@ def test_a_kill_on_a_fleet_buys_again_only_a_dead_workers_calls_in_flight(
     checkpoints.wait()
     scheduler.kill()
     checkpoints.hold_next_at(15)
-    scheduler = spawn("resume", "out", "--json")
+    scheduler = resume_on_fleet(spawn, redis_server, tmp_path / "out")
 
     checkpoints.wait()
     redis_server.kill()

@@ -57,6 +57,15 @@ def supervise_worker(spawn, server, env=None, **settings):
     return spawn.python(code, env=env)
 
 
+def resume_on_fleet(spawn, server, folder):
+    """Returns once the new scheduler runs. Workers' calls are no sign: they go on without one."""
+    published = run_key(status(folder)["run"], "status")
+    server.client.delete(published)
+    scheduler = spawn("resume", folder, "--json")
+    wait_until(lambda: server.client.exists(published), "the new scheduler runs")
+    return scheduler
+
+
 def expire_leases(server, folder):
     """Skip the wait for a dead worker's leases to run out. Call it while no worker is alive."""
     expiry = run_key(status(folder)["run"], "expiry")

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import SplitResult, parse_qsl, quote, unquote, urlsplit, urlunsplit
 
 from fairsweep_definitions.errors import InputError, SetupError
+from fairsweep_workers.coordinator.broker_options import DEFAULTS, TLS_PATHS, read_options
 
 if TYPE_CHECKING:
     import redis
@@ -20,13 +21,7 @@ WORKERS_KEY = "fairsweep:workers"
 # How the refusal of a worker that lacks a key begins.
 NO_KEY = "it has no key in"
 
-_POOL: dict[str, Any] = {
-    "max_connections": 16,
-    "timeout": None,
-    "socket_connect_timeout": 3,
-    "socket_timeout": 5,
-    "socket_keepalive": True,
-}
+_POOL: dict[str, Any] = {"max_connections": 16, "timeout": None}
 
 
 def run_key(run_id: str, name: str = "") -> str:
@@ -81,12 +76,17 @@ class Broker:
                 fix="Write redis://HOST:PORT/DATABASE, or rediss:// for TLS. In a password,"
                 " percent-encode / ? and #.",
             )
+        options = read_options(parts)
         address, user = parts.netloc.rpartition("@")[2], parts.username or ""
         password = password or _password_in(parts) or _password_for(address)
         plain = parts._replace(netloc=f"{user}@{address}" if user else address)
         self._shown = urlunsplit(_without(plain, "password", "ssl_password"))
         secret = plain._replace(netloc=f"{user}:{quote(password, safe='')}@{address}")
-        self.secret_url = urlunsplit(_without(secret if password else plain, "password"))
+        whole = _without(secret if password else plain, "password")
+        self.secret_url = urlunsplit(whole)
+        # What a library is given: a URL with no options, and those apart.
+        self.client_url = urlunsplit(whole._replace(path=f"/{options.pop('db')}", query=""))
+        self.options = DEFAULTS | options
         self.address, self.password = address, password
         self.uses_tls = parts.scheme == "rediss"
 
@@ -96,13 +96,15 @@ class Broker:
     def client(self) -> "redis.Redis":
         import redis
 
-        pool = redis.BlockingConnectionPool.from_url(self.secret_url, **_POOL)
+        pool = redis.BlockingConnectionPool.from_url(self.client_url, **_POOL, **self.options)
         return redis.Redis.from_pool(pool)
 
     def async_client(self) -> "redis.asyncio.Redis":
         import redis.asyncio
 
-        pool = redis.asyncio.BlockingConnectionPool.from_url(self.secret_url, **_POOL)
+        pool = redis.asyncio.BlockingConnectionPool.from_url(
+            self.client_url, **_POOL, **self.options
+        )
         return redis.asyncio.Redis.from_pool(pool)
 
     @contextmanager
@@ -110,6 +112,10 @@ class Broker:
         """A client for a short job, in which any Redis failure is a set-up error."""
         import redis
 
+        for name in TLS_PATHS:
+            if name in self.options and not os.access(self.options[name], os.R_OK):
+                problem = f"the broker's {name}, {self.options[name]}, cannot be read"
+                raise SetupError(problem, fix="Put it there on each machine, or correct --broker.")
         try:
             with self.client() as client:
                 yield client
@@ -159,7 +165,7 @@ class Broker:
 def _is_well_formed(parts: SplitResult) -> bool:
     """A password with a bare / ? or # in it would spill into these parts, which are shown."""
     options = [option.partition("=")[0] for option in parts.query.split("&") if option]
-    is_database = (parts.path.lstrip("/") or "0").isdigit()
+    is_database = (parts.path.lstrip("/") or "0").isdecimal()
     return is_database and not parts.fragment and all(map(str.isidentifier, options))
 
 

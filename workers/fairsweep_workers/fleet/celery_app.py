@@ -1,7 +1,6 @@
 """The Celery app. It only delivers: a message holds three ids, and the ledger knows the rest."""
 
 import logging
-import ssl
 import threading
 from collections.abc import Callable
 from typing import Any
@@ -24,19 +23,19 @@ def queue_of(run_id: str) -> Queue:
 def make_app(broker: Broker) -> Celery:
     app = Celery("fairsweep", set_as_current=False, fixups=[])
     idle = Queue("fairsweep:idle", no_declare=True)
+    tls = {name: value for name, value in broker.options.items() if name.startswith("ssl_")}
+    sockets = {name: value for name, value in broker.options.items() if name not in tls}
     app.conf.update(
         # The read and write URLs outrank any CELERY_BROKER_URL in the environment.
-        broker_read_url=broker.secret_url,
-        broker_write_url=broker.secret_url,
-        broker_use_ssl={"ssl_cert_reqs": ssl.CERT_REQUIRED} if broker.uses_tls else False,
+        broker_read_url=broker.client_url,
+        broker_write_url=broker.client_url,
+        broker_use_ssl={"ssl_cert_reqs": "required"} | tls if broker.uses_tls else False,
         broker_connection_retry_on_startup=True,
         broker_connection_max_retries=None,
         broker_channel_error_retry=True,
         broker_transport_options={
-            "socket_timeout": 5,
-            "socket_connect_timeout": 3,
-            "socket_keepalive": True,
             "health_check_interval": 5,
+            **sockets,
             "polling_interval": 0.2,
             "priority_steps": [0],
             # The scheduler sends again what is lost, so kombu need not keep a copy in Redis.
