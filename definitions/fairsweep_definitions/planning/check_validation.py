@@ -133,7 +133,8 @@ def inline_files(definition: Definition, folder: Path) -> None:
                 cards[key] = _read(folder, written, f"{section}.{key}")
     for name, settings in definition.checks.items():
         options = settings.model_extra or {}
-        schema = options.get("schema") if settings.type == "json_schema" else None
+        is_schema = settings.type == "json_schema" and "json_schema" not in plugin_keys()
+        schema = options.get("schema") if is_schema else None
         if isinstance(schema, str) and not schema.lstrip().startswith(("{", *LOOKALIKES)):
             options["schema"] = _read(folder, schema, f"checks.{name}.schema")
         is_command = settings.type == "command" and "command" not in plugin_keys()

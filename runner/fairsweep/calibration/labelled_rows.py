@@ -13,6 +13,7 @@ from fairsweep.ledger.labels import FAIL as FAIL
 from fairsweep.ledger.labels import PASS as PASS
 from fairsweep_definitions.checks.catalogue.lookup import Catalogue
 from fairsweep_definitions.checks.catalogue.tree import grow_check
+from fairsweep_definitions.checks.core.card import UsersCard
 from fairsweep_definitions.data.cases import Case
 from fairsweep_definitions.data.outcomes import Outcome
 from fairsweep_definitions.data.values import as_text
@@ -224,9 +225,8 @@ def _leaves(name: str, definition: Definition | None) -> Iterator[str]:
         settings = definition.checks[name]
     else:
         settings = CheckSettings(type=catalogue.card(name, "--check").key)
-    return (
-        leaf.card.key for leaf in grow_check(name, settings, catalogue).leaves() if not leaf.skip
-    )
+    cards = (leaf.card for leaf in grow_check(name, settings, catalogue).leaves() if not leaf.skip)
+    return (card.key for card in cards if not isinstance(card, UsersCard))
 
 
 def _none_shipped(what: str) -> InputError:

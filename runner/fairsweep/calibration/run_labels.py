@@ -12,6 +12,7 @@ from fairsweep.ledger.drawn import Drawn, still_drawn
 from fairsweep.ledger.labels import SETTLED_BY_RULE, read_items
 from fairsweep.ledger.reader import Ledger
 from fairsweep_definitions.checks.catalogue.graph import CheckGraph
+from fairsweep_definitions.checks.catalogue.lookup import SHIPPED, Catalogue
 from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.errors.mistakes import quoted
 from fairsweep_definitions.errors.origin import Origin
@@ -99,5 +100,8 @@ def _name_parts(definition: Definition, checks: Sequence[str]) -> None:
                     "judge": node.judge,
                     "votes": node.votes or 1,
                 }
-                written = {"type": node.card.key, **shared, **node.values}
+                key = node.card.key
+                if Catalogue(definition).card(key) != node.card:
+                    key = SHIPPED + key
+                written = {"type": key, **shared, **node.values}
                 definition.checks[node.name] = CheckSettings.model_validate(written)

@@ -3,11 +3,7 @@
 from decimal import Decimal
 from typing import Any
 
-from fairsweep_definitions.checks.catalogue.lookup import (
-    Catalogue,
-    implementation_of,
-    reserved_names,
-)
+from fairsweep_definitions.checks.catalogue.lookup import Catalogue, implementation_of
 from fairsweep_definitions.checks.core.card import Card
 from fairsweep_definitions.checks.core.plugins import plugin_card, plugin_keys
 from fairsweep_definitions.checks.judge.prompt import rubric_hash
@@ -24,7 +20,7 @@ def listing() -> dict[str, list[Entry]]:
         "checks": [entry(card) for card in evaluators],
         "presets": [entry(card) for card in cards if card.kind == "preset"],
         "basic": [entry(card) for card in cards if card.kind == "basic"],
-        "plugins": [_plugin(key, key in reserved_names()) for key in plugin_keys()],
+        "plugins": [_plugin(key) for key in plugin_keys()],
     }
 
 
@@ -68,10 +64,8 @@ def _plain(default: object) -> object:
     return float(default) if isinstance(default, Decimal) else default
 
 
-def _plugin(key: str, taken: bool) -> Entry:
+def _plugin(key: str) -> Entry:
     """One package's broken plug-in must not hide the rest of the list."""
-    if taken:
-        return {"key": key, "summary": "Unusable: a built-in check has this name."}
     try:
         return entry(plugin_card(key))
     except InputError as error:

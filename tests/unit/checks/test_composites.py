@@ -184,7 +184,6 @@ def test_a_definition_can_nest_its_own_composites_and_rubrics(tmp_path):
         ({"composites": {"own": {"parts": {}}}}, "'parts' is missing"),
         ({"composites": {"own": {"parts": {"fluency": {"wieght": 1}}}}}, "`weight`"),
         ({"composites": {"own": {"parts": {"fluency": {"weight": 0}}}}}, "greater than 0"),
-        ({"composites": {"safety": {"parts": {"fluency": {}}}}}, "built-in"),
         ({"rubrics": {"own": {"rubric": "Is it?", "inputs": ["answer"]}}}, "rubrics.own.inputs"),
         ({"rubrics": {"own": {"rubric": "Is it?", "inputs": ["policy"]}}}, "rubrics.own.inputs"),
         ({"rubrics": {"own": {"rubrik": "Is it?"}}}, "`rubric`"),

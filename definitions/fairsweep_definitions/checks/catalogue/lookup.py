@@ -1,6 +1,6 @@
 """Finding a card by its key: among those shipped, a definition's own, or a plug-in's."""
 
-from functools import cache
+from functools import cache, cached_property
 from importlib import import_module
 from pathlib import Path
 from pkgutil import iter_modules
@@ -19,9 +19,10 @@ from fairsweep_definitions.errors.mistakes import unknown, validated
 from fairsweep_definitions.schema.definition import Definition
 
 COMPOSITES = Path(__file__).parent / "composites.yaml"
-RESERVED = Path(__file__).parent / "reserved_names.txt"
 RUBRICS = Path(__file__).parents[2] / "rubrics"
 PRESETS = Path(__file__).parents[2] / "presets"
+# Before a key, it asks for the shipped check even where a user's own has that name.
+SHIPPED = "shipped:"
 
 # Importing a module registers its checks. Listings follow this order, and then the alphabet's.
 _FIRST_MODULES = (
@@ -75,13 +76,6 @@ def implementation_of(card: Card) -> type[Check]:
 
 
 @cache
-def reserved_names() -> frozenset[str]:
-    """Any other built-in came after the first release, when users could have taken its name."""
-    _, _, names = RESERVED.read_text().partition("\n")
-    return frozenset(names.split())
-
-
-@cache
 def _files_in(folder: Path) -> dict[str, Path]:
     return {path.stem: path for path in sorted(folder.glob("*.yaml"))}
 
@@ -110,8 +104,6 @@ def _shipped_keys() -> list[str]:
 def _own_card(section: str, key: str, written: object) -> Card:
     place = f"{section}.{key}"
     needed = "rubric" if section == "rubrics" else "parts"
-    if key in reserved_names():
-        raise InputError(f"{key!r} is the name of a built-in check", place=place, fix="Rename it.")
     if not isinstance(written, dict):
         raise InputError("this must be a mapping", place=place, fix=f"Give it `{needed}`.")
     for name in written:
@@ -127,7 +119,7 @@ def _own_card(section: str, key: str, written: object) -> Card:
 
 
 class Catalogue:
-    """Every type of check that a definition can name.
+    """Every type of check that a definition can name. A user's own name wins over a shipped one.
 
     `frozen` is a plan's `cards`, which outrank those installed. `used` collects them for a plan.
     """
@@ -148,12 +140,21 @@ class Catalogue:
     def card(self, key: str, place: str = "") -> Card:
         if key in self.own:
             return self.own[key]
-        if key not in self._frozen and key not in reserved_names() and key in plugin_keys():
+        # A plan marks its plug-ins, as a preset of its may hold a shipped part of the same name.
+        mark = f"plug-in:{key}"
+        is_shipped = key in self._frozen or key.startswith(SHIPPED)
+        if mark in self._frozen or (not is_shipped and key in self._plugins):
+            self.used[mark] = True
             return plugin_card(key)
+        key = key.removeprefix(SHIPPED)
         if card := Card.model_validate(self._frozen[key]) if key in self._frozen else _shipped(key):
             self.used[key] = card.model_dump(mode="json")
             return card
-        raise unknown("check or preset", key, [*self.own, *_shipped_keys(), *plugin_keys()], place)
+        raise unknown("check or preset", key, [*self.own, *_shipped_keys(), *self._plugins], place)
+
+    @cached_property
+    def _plugins(self) -> list[str]:
+        return plugin_keys()
 
     def shipped(self) -> list[Card]:
         return [card for key in _shipped_keys() if (card := _shipped(key))]

@@ -6,9 +6,9 @@ from functools import cached_property
 from typing import Any
 
 from fairsweep_definitions.checks.builtin.supplied import Plugin
-from fairsweep_definitions.checks.catalogue.lookup import Catalogue, implementation_of
+from fairsweep_definitions.checks.catalogue.lookup import SHIPPED, Catalogue, implementation_of
 from fairsweep_definitions.checks.catalogue.options import Options, option_names
-from fairsweep_definitions.checks.core.card import Card, Effect, Part
+from fairsweep_definitions.checks.core.card import Card, Effect, Part, UsersCard
 from fairsweep_definitions.checks.core.check import Check, JudgeUse, Setup
 from fairsweep_definitions.checks.core.plugins import plugin_options
 from fairsweep_definitions.errors import InputError
@@ -118,17 +118,18 @@ def _check_name(name: str, place: str) -> None:
         raise InputError(problem, place=place, fix="Rename it.")
 
 
-def _grow(name: str, card: Card, place: str, catalogue: Catalogue, above: tuple[str, ...]) -> Node:
-    if card.key in above or len(above) > MAX_DEPTH:
-        path = " > ".join([*above, card.key])
+def _grow(name: str, card: Card, place: str, catalogue: Catalogue, above: tuple[Card, ...]) -> Node:
+    if card in above or len(above) > MAX_DEPTH:
+        path = " > ".join(each.key for each in (*above, card))
         problem = f"composites hold themselves, or nest more than {MAX_DEPTH} deep: {path}"
         raise InputError(problem, place=place, fix="Remove a part from this chain.")
     node = Node(name, card, place, card.threshold)
+    is_own = isinstance(card, UsersCard)
     for key, part in card.parts.items():
-        inner = f"composites.{card.key}.parts.{key}" if card.key in catalogue.own else place
+        inner = f"composites.{card.key}.parts.{key}" if is_own else place
         _check_name(key, inner)
-        part_card = catalogue.card(part.type or key, inner)
-        child = _grow(f"{name}/{key}", part_card, inner, catalogue, (*above, card.key))
+        part_card = catalogue.card(("" if is_own else SHIPPED) + (part.type or key), inner)
+        child = _grow(f"{name}/{key}", part_card, inner, catalogue, (*above, card))
         _configure(child, part, part.model_extra or {}, inner, Part.model_fields)
         node.parts.append(child)
     if sum(1 for _ in node.walk()) > MAX_PARTS:

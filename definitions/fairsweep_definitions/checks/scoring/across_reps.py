@@ -5,7 +5,7 @@ from typing import Any, cast
 
 from fairsweep_definitions.checks.builtin.judge_quality import JudgeCheck, Pool
 from fairsweep_definitions.checks.builtin.telemetry import stability
-from fairsweep_definitions.checks.catalogue.lookup import Catalogue, implementation_of
+from fairsweep_definitions.checks.catalogue.lookup import SHIPPED, Catalogue, implementation_of
 from fairsweep_definitions.checks.core.check import Setup
 from fairsweep_definitions.checks.scoring.composite import Scored, combine, parts_by_composite
 from fairsweep_definitions.data.results import Result, not_applicable, not_measured
@@ -31,7 +31,7 @@ class AcrossReps:
         self.needed, self.pooled = bool(leaves), bool(self._over_run)
         catalogue = Catalogue(frozen=plan.cards)
         self._setups = {
-            leaf.name: Setup(catalogue.card(leaf.type), leaf.threshold) for leaf in leaves
+            leaf.name: Setup(catalogue.card(SHIPPED + leaf.type), leaf.threshold) for leaf in leaves
         }
         self._checks = plan.checks
         self._parts = parts_by_composite(plan.checks)
