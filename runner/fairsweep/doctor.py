@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 import aiohttp
 
-from fairsweep.ledger.counts import count_rows
+from fairsweep.ledger.counts import damage
 from fairsweep.ledger.database import find_run
 from fairsweep.ledger.reader import Ledger
 from fairsweep.scheduler.dispatching.workers import capacity_of, read_workers
@@ -183,10 +183,7 @@ def _broker(broker: Broker) -> Iterator[Finding]:
 
 
 def _run_folder(ledger: Ledger) -> Iterator[Finding]:
-    with ledger.snapshot():
-        faults = [row[0] for row in ledger.connection.execute("PRAGMA integrity_check(3)")]
-        faults = list(_disagreements(ledger)) if faults == ["ok"] else faults
-    if faults:
+    if faults := damage(ledger):
         yield Finding("ledger", "problem", f"It is damaged: {'; '.join(faults)}.")
     else:
         yield Finding("ledger", "ok", "It is sound, and its totals agree with its rows.")
@@ -196,18 +193,3 @@ def _run_folder(ledger: Ledger) -> Iterator[Finding]:
         preflight.check_disk(ledger.folder)
     except SetupError as error:
         yield Finding("disk", "problem", str(error))
-
-
-def _disagreements(ledger: Ledger) -> Iterator[str]:
-    (billed,) = ledger.connection.execute("SELECT coalesce(sum(cost), 0) FROM receipts").fetchone()
-    if billed != sum(row.cost for row in ledger.spend()):
-        yield "the bill is not the sum of the receipts"
-    for arm, counts in ledger.progress().items():
-        if counts.done + counts.errored != count_rows(ledger, arm, "scenarios").total():
-            yield f"the count of {arm}'s finished tasks is wrong"
-    (orphans,) = ledger.connection.execute(
-        "SELECT count(*) FROM scenarios LEFT JOIN answers USING (case_number, arm_number, rep)"
-        " WHERE offer IS NULL AND error IS NULL"
-    ).fetchone()
-    if orphans:
-        yield f"{orphans:,} scored tasks have no stored answer"

@@ -29,6 +29,7 @@ from tests.support.stored_format import FIXTURES, identities, query, restore
 from tests.support.sweeps import all_done
 
 FORMAT_1 = FIXTURES / "format_1"
+LATEST = database.latest_format()
 PASS_RATES = {"solver": 1, "agent": 1, "recorded": pytest.approx(2 / 3), "gold": 1}
 
 
@@ -103,7 +104,7 @@ def test_an_unfinished_run_buys_only_what_it_lacks(tmp_path, provider, dump, don
     else:
         result = resumed(run)
     assert (result["tasks"], pass_rates(result)) == (all_done(12), PASS_RATES)
-    assert (provider.by_model, before - purchases(run), format_of(run)) == (missing, set(), 2)
+    assert (provider.by_model, before - purchases(run), format_of(run)) == (missing, set(), LATEST)
 
 
 def test_a_stored_baseline_is_comparable_with_a_new_run(tmp_path):
@@ -147,22 +148,44 @@ def test_no_new_field_of_a_case_takes_a_column_that_was_metadata(tmp_path):
         assert case.metadata == dict.fromkeys(columns, "a")
 
 
-def test_a_reader_sees_later_tables_empty_and_later_columns_at_their_defaults(
-    stored, tmp_path, monkeypatch
+@pytest.mark.parametrize("start", range(1, LATEST + 1))
+def test_a_later_migration_needs_no_code_to_read_or_continue_any_format(
+    tmp_path, provider, monkeypatch, start
 ):
-    later = tmp_path / "later.sql"
-    later.write_text(
-        "CREATE TABLE novelties (name TEXT);"
-        "ALTER TABLE receipts ADD COLUMN way TEXT NOT NULL DEFAULT 'sent';"
-        "ALTER TABLE scenarios ADD COLUMN why TEXT;"
+    run, known = restore(FORMAT_1, tmp_path, "killed", provider), database.MIGRATIONS
+    monkeypatch.setattr(database, "MIGRATIONS", [f for f in known if int(f.name[:3]) <= start])
+    with closing(database.open_for_writing(run / "ledger.sqlite")) as connection:
+        connection.commit()
+    monkeypatch.setattr(database, "MIGRATIONS", known)
+    rows, bought = list(fairsweep.open_run(run).rows()), purchases(run)
+
+    tables, columns = (tmp_path / f"{LATEST + 1:03}_{name}.sql" for name in ("a", "b"))
+    tables.write_text("CREATE TABLE novelties (name TEXT); -- and no end of line")
+    columns.write_text(
+        "".join(
+            f"ALTER TABLE {table} ADD COLUMN way TEXT NOT NULL DEFAULT 'old';"
+            for table in database._columns(database._script(0))
+        )
     )
-    with Ledger.open(stored) as ledger:
-        receipts = ledger.receipts("one")
-    monkeypatch.setattr(database, "MIGRATIONS", (*database.MIGRATIONS, later))
-    with Ledger.open(stored) as ledger:
-        read = "SELECT DISTINCT way, why, (SELECT count(name) FROM novelties)"
-        rows = ledger.connection.execute(f"{read} FROM receipts, scenarios").fetchall()
-        assert (rows, ledger.receipts("one")) == ([("sent", None, 0)], receipts)
+    monkeypatch.setattr(database, "MIGRATIONS", (*known, tables, columns))
+    read = "SELECT DISTINCT receipts.way, scenarios.way, (SELECT count(name) FROM novelties)"
+    read += " FROM receipts, scenarios"
+    with Ledger.open(run) as ledger:
+        assert ledger.connection.execute(read).fetchall() == [("old", "old", 0)]
+    assert (list(fairsweep.open_run(run).rows()), format_of(run)) == (rows, start)
+
+    assert pass_rates(resumed(run)) == PASS_RATES
+    assert (provider.by_model, bought - purchases(run)) == ({"adder": 2, "judge": 5}, set())
+    assert (query(run, read), format_of(run)) == ([("old", "old", 0)], LATEST + 1)
+
+
+@pytest.mark.parametrize(("warned", "is_kept"), [(0, True), (1, False)])
+def test_a_result_of_format_1_stands_unless_it_lacks_its_warned_cases(stored, warned, is_kept):
+    result = fairsweep.open_run(stored).result | {"description": "As it was stored."}
+    del result["best"]
+    result["scores"][0]["statuses"]["warned"] = warned
+    (stored / "result.json").write_text(json.dumps(result))
+    assert (fairsweep.open_run(stored).result["description"] == "As it was stored.") == is_kept
 
 
 def test_a_scheduler_that_is_refused_does_not_migrate(stored):
@@ -202,7 +225,7 @@ def test_a_migration_killed_at_any_statement_loses_nothing(stored):
     while (code := subprocess.run([*migrate, str(step)]).returncode) == -signal.SIGKILL:
         assert contents() == before
         step += 1
-    assert (code, step > 8, format_of(stored), purchases(stored)) == (0, True, 2, bought)
+    assert (code, step > 8, format_of(stored), purchases(stored)) == (0, True, LATEST, bought)
 
 
 READERS = """

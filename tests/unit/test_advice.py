@@ -35,8 +35,9 @@ def status(**changes):
         "broker": "redis://queue:6379/0",
         "budget_usd": 10.0,
         "projected_usd": 24.0,
-        "cost": {"total_usd": 9.9, "unconfirmed_usd": 0.0},
+        "cost": {"total_usd": 9.9, "unconfirmed_usd": 0.0, "unconfirmed_likely_usd": None},
         "tasks": {"errored": 0, "pending": 4},
+        "batches": [],
         "launch": launch | {"host": None, "arguments": ["/evals/b.yaml", *SUBSET.flags()]},
     } | changes
 
@@ -89,7 +90,7 @@ def test_running_again_keeps_the_subset_and_the_budget_so_that_it_buys_no_more()
 def test_the_budget_offered_is_above_the_old_one_and_covers_the_bill(
     projected, budget, unconfirmed, offered
 ):
-    cost = {"total_usd": 9.9, "unconfirmed_usd": unconfirmed}
+    cost = {"total_usd": 9.9, "unconfirmed_usd": unconfirmed, "unconfirmed_likely_usd": None}
     stopped = status(stop_cause="budget", projected_usd=projected, budget_usd=budget, cost=cost)
 
     assert advise(stopped)[0].usd == offered

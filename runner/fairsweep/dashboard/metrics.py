@@ -61,7 +61,7 @@ def _add_money(registry: CollectorRegistry, runs: Sequence[Run]) -> None:
     for run in runs:
         cost, name = run.status["cost"], printable(run.id)
         for purpose in ("agent", "judge", "user", "rephraser"):
-            spent.labels(name, purpose).set(cost.get(f"{purpose}_usd", 0))
+            spent.labels(name, purpose).set(cost[f"{purpose}_usd"])
         wasted.labels(name).set(cost["wasted_usd"])
         unconfirmed.labels(name).set(cost["unconfirmed_usd"])
         for gauge, key in ((budget, "budget_usd"), (projected, "projected_usd")):

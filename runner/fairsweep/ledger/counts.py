@@ -1,6 +1,7 @@
-"""Counting a ledger's tasks and answers afresh, as after a change of plan."""
+"""Counting a ledger's tasks and answers afresh, after a change of plan or to look for damage."""
 
 from collections import Counter
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from fairsweep.ledger.decisions import DECISIONS_KEY
@@ -27,7 +28,7 @@ class AnswerCounts(NamedTuple):
 def count_answers(ledger: Ledger) -> AnswerCounts:
     progress = ledger.progress()
     paid = [name for name, arm in ledger.plan.arms.items() if arm.paid]
-    stored = {name: count_rows(ledger, name, "answers", _IS_USABLE) for name in paid}
+    stored = {name: _count_rows(ledger, name, "answers", _IS_USABLE) for name in paid}
     reused = sum(counts[True] for counts in stored.values())
     (bought,) = ledger.connection.execute(PAID_ANSWERS).fetchone()
     # A task that was given up has no answer, and is not pending either.
@@ -49,7 +50,7 @@ def recount(ledger: LedgerWriter) -> None:
     errors: Counter[object] = Counter()
     for name, arm in ledger.plan.arms.items():
         cases = ledger.case_count() if arm.sample is None else len(arm.sample)
-        by_error = count_rows(ledger, name, "scenarios", "error")
+        by_error = _count_rows(ledger, name, "scenarios", "error")
         done = by_error.pop(None, 0)
         errors += by_error
         ledger.connection.execute(
@@ -59,7 +60,29 @@ def recount(ledger: LedgerWriter) -> None:
     ledger.set_meta("errors", dict(errors))
 
 
-def count_rows(ledger: Ledger, name: str, table: str, column: str = "NULL") -> Counter[object]:
+def damage(ledger: Ledger) -> list[str]:
+    """What is wrong with the file or, failing that, where its totals differ from its rows."""
+    with ledger.snapshot():
+        faults = [row[0] for row in ledger.connection.execute("PRAGMA integrity_check(3)")]
+        return list(_disagreements(ledger)) if faults == ["ok"] else faults
+
+
+def _disagreements(ledger: Ledger) -> Iterator[str]:
+    (billed,) = ledger.connection.execute("SELECT coalesce(sum(cost), 0) FROM receipts").fetchone()
+    if billed != sum(row.cost for row in ledger.spend()):
+        yield "the bill is not the sum of the receipts"
+    for arm, counts in ledger.progress().items():
+        if counts.done + counts.errored != _count_rows(ledger, arm, "scenarios").total():
+            yield f"the count of {arm}'s finished tasks is wrong"
+    (orphans,) = ledger.connection.execute(
+        "SELECT count(*) FROM scenarios LEFT JOIN answers USING (case_number, arm_number, rep)"
+        " WHERE offer IS NULL AND error IS NULL"
+    ).fetchone()
+    if orphans:
+        yield f"{orphans:,} scored tasks have no stored answer"
+
+
+def _count_rows(ledger: Ledger, name: str, table: str, column: str = "NULL") -> Counter[object]:
     """How many of an arm's planned tasks have a row in `table`, by a column's value."""
     arm = ledger.plan.arms[name]
     sample = dumps(sorted(arm.sample)).decode() if arm.sample is not None else None

@@ -16,6 +16,11 @@ RESULT_FILE = "result.json"
 MIGRATIONS = tuple(sorted((Path(__file__).parent / "migrations").glob("*.sql")))
 
 
+def latest_format() -> int:
+    """A migration's name begins with its format. Several files can make one format."""
+    return int(MIGRATIONS[-1].name[:3])
+
+
 def find_run(run: str | Path) -> Path:
     """The folder of a run that is named by its path, or by an id that `runs` lists."""
     for folder in (Path(run), RUNS_FOLDER / run):
@@ -55,8 +60,8 @@ def open_for_writing(file: Path) -> sqlite3.Connection:
     connection.execute("PRAGMA wal_autocheckpoint = 8000")
     # In KiB. A large plan's indexes are written in no order, and would spill from the usual 2 MB.
     connection.execute("PRAGMA cache_size = -32768")
-    if version < len(MIGRATIONS):
-        stamp = f"PRAGMA user_version = {len(MIGRATIONS)};"
+    if version < latest_format():
+        stamp = f"PRAGMA user_version = {latest_format()};"
         connection.executescript(f"BEGIN; {_script(version)} {stamp}")
     return connection
 
@@ -77,7 +82,7 @@ def open_for_reading(file: Path) -> sqlite3.Connection:
     version = _format_version(connection, file)
     if version == 0:
         raise InputError("this run never started", file=file.parent, fix="Run it again.")
-    if version < len(MIGRATIONS):
+    if version < latest_format():
         views = _views(_script(0, version), _script(0))
         connection.executescript(f"PRAGMA temp_store = MEMORY; {views}")
     return connection
@@ -109,8 +114,10 @@ def _columns(script: str) -> dict[str, dict[str, str]]:
     return tables
 
 
-def _script(start: int, end: int | None = None) -> str:
-    return "".join(file.read_text(encoding="utf-8") for file in MIGRATIONS[start:end])
+def _script(after: int, last: int | None = None) -> str:
+    formats = range(after + 1, (last or latest_format()) + 1)
+    files = (file for file in MIGRATIONS if int(file.name[:3]) in formats)
+    return "".join(f"{file.read_text(encoding='utf-8')}\n" for file in files)
 
 
 def _format_version(connection: sqlite3.Connection, file: Path) -> int:
@@ -119,7 +126,7 @@ def _format_version(connection: sqlite3.Connection, file: Path) -> int:
     except sqlite3.DatabaseError as error:
         fix = "Restore the run's folder from a copy."
         raise InputError(f"the ledger cannot be read: {error}", file=file, fix=fix) from None
-    if version > len(MIGRATIONS):
+    if version > latest_format():
         problem = f"a newer fairsweep wrote this run (format {version})"
         raise InputError(problem, file=file, fix="Upgrade fairsweep.")
     return version

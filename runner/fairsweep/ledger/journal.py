@@ -77,6 +77,10 @@ def entries_to_serve(ledger: Ledger, task: TaskKey, *, has_answer: bool) -> list
     return [entry_from(row) for row in rows]
 
 
+def begun_answers(ledger: Ledger) -> int:
+    return int(ledger.connection.execute(f"{BEGUN_ANSWERS} AND planned >= 0").fetchone()[0])
+
+
 def entry_from(row: Iterable[Any]) -> Entry:
     call_id, reusable, ruling, facts, base, shared, request, reply = row
     return Entry(

@@ -50,10 +50,10 @@ def scheduler_lock(folder: Path) -> Iterator[None]:
 
 
 def lock_holder(folder: Path) -> Holder | None:
-    """For a run that has a scheduler. One from 0.1 does not say who it is."""
+    """For a run that has a scheduler. None in the instant before it has written its name."""
     try:
         return Holder(*loads((folder / LOCK_FILE).read_bytes()))
-    except (OSError, ValueError, TypeError):
+    except (OSError, ValueError):
         return None
 
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING
 
+from fairsweep.ledger import older
 from fairsweep.ledger.reader import Ledger
 from fairsweep_workers.coordinator.events import NANO
 
@@ -64,10 +65,7 @@ def cost_to_finish(ledger: Ledger) -> float | None:
         if not counts.pending:
             continue
         number = ledger.arm_numbers[name]
-        # A run from 0.1 has only its totals.
-        arm = costs.get(number) or ArmCosts(
-            counts.pending, counts.done, agent[number], agent[number], scored=counts.done
-        )
+        arm = costs.get(number) or ArmCosts(**older.arm_costs(counts, agent[number]))
         to_buy = min(arm.to_buy, counts.pending)
         if not arm.scored or (to_buy and not arm.answers):
             return None

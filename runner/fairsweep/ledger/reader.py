@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+from fairsweep.ledger import older
 from fairsweep.ledger.database import LEDGER_FILE, find_run, open_for_reading
 from fairsweep.ledger.decisions import DECISIONS_KEY, Decisions
 from fairsweep.ledger.lock import has_scheduler
@@ -163,6 +164,10 @@ class Ledger:
         rows = self.connection.execute("SELECT number FROM cases WHERE rank >= 0 ORDER BY rank")
         return [number for (number,) in rows]
 
+    def case_ranks(self) -> dict[str, int]:
+        """Each planned case's place in the seeded order, by its id."""
+        return dict(self.connection.execute("SELECT id, rank FROM cases WHERE rank >= 0"))
+
     def finished_reps(self, case_number: int) -> set[tuple[int, int]]:
         """The (arm number, rep) of each finished task of a case."""
         query = "SELECT arm_number, rep FROM scenarios WHERE case_number = ?"
@@ -184,15 +189,15 @@ class Ledger:
         known check, answered_by, sent_at, latency_ms, http_status, usage, its tokens and error.
         """
         columns = "purpose, model, status, cost, unconfirmed, unpriced, wasted, item.body"
-        return [
+        rows = self._rows_of_case(case_id, "receipts", columns)
+        receipts = (
             loads(body)
             | {"arm": arm, "rep": rep, "purpose": purpose, "model": model, "status": status}
             | {"cost_usd": None if unpriced else cost / NANO, "wasted": bool(wasted)}
             | {"unconfirmed_usd": unconfirmed / NANO}
-            for arm, rep, purpose, model, status, cost, unconfirmed, unpriced, wasted, body in (
-                self._rows_of_case(case_id, "receipts", columns)
-            )
-        ]
+            for arm, rep, purpose, model, status, cost, unconfirmed, unpriced, wasted, body in rows
+        )
+        return [older.receipt(receipt, self.plan) for receipt in receipts]
 
     def _rows_of_case(self, case_id: str, table: str, columns: str) -> sqlite3.Cursor:
         return self.connection.execute(

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
-from fairsweep.ledger import labels
+from fairsweep.ledger import labels, older
 from fairsweep.ledger.database import RESULT_FILE
 from fairsweep.ledger.reader import Ledger
 from fairsweep.reducer.document import ControlRow, ResultDocument, to_json
@@ -45,9 +45,6 @@ def current_result(ledger: Ledger) -> ResultDocument | None:
         return None
     if (stored.labelling.revision if stored.labelling else 0) != labels.revision(ledger.folder):
         return None
-    # An earlier release stored claims about unfinished runs that were not valid at any time.
-    if stored.status != "finished" and "best" not in stored.model_fields_set:
-        return None
     same_stage = (stored.status, stored.stop_cause) == (state.status, state.stop_cause)
     return stored if same_stage and stored.run == state.id else None
 
@@ -72,6 +69,8 @@ def renewed_result(ledger: Ledger) -> ResultDocument:
 
 def _stored_result(ledger: Ledger) -> ResultDocument | None:
     try:
-        return ResultDocument.model_validate(loads((ledger.folder / RESULT_FILE).read_bytes()))
+        stored = loads((ledger.folder / RESULT_FILE).read_bytes())
+        document = ResultDocument.model_validate(stored)
     except (OSError, ValueError):
         return None
+    return None if older.must_reduce_again(stored) else document

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fairsweep.ledger.reader import Ledger
+from fairsweep.ledger.search import cases_like, outcomes_like
 from fairsweep.reducer.counting import column as marks
 from fairsweep.reducer.counting.column import Column
 from fairsweep.reducer.counting.comparisons import matchups
@@ -135,26 +136,16 @@ class CaseSearch:
 
     def _holding(self, term: str, positions: Sequence[int]) -> list[int]:
         """Those with the term in their id, input or answers. LIKE only saves decoding the rest."""
-        connection, missing = self._ledger.connection, set(positions)
-        within = "position IN (SELECT value FROM json_each(?)) AND CAST({}.body AS TEXT) LIKE ?"
-        pattern = f"%{_NOT_LITERAL.sub('%', term)}%"
-        query = f"SELECT position, body FROM cases WHERE {within.format('cases')}"
-        for position, body in connection.execute(query, (str(list(positions)), pattern)):
+        missing, pattern = set(positions), f"%{_NOT_LITERAL.sub('%', term)}%"
+        for position, body in cases_like(self._ledger, positions, pattern):
             case = loads(body)
             if term in "\n".join([case["id"], case["input"], *case.get("turns", ())]).lower():
                 missing.remove(position)
-        if missing:
-            numbers = ", ".join(str(self._ledger.arm_numbers[arm]) for arm in self.arms)
-            query = (
-                "SELECT position, answers.body FROM cases CROSS JOIN answers"
-                f" ON case_number = number AND +arm_number IN ({numbers})"
-                f" WHERE {within.format('answers')}"
-            )
-            for position, body in connection.execute(query, (str(list(missing)), pattern)):
-                if position in missing:
-                    answer = loads(body).get("answer") or {}
-                    if term in answer.get("output", "").lower():
-                        missing.remove(position)
+        for position, body in outcomes_like(self._ledger, self.arms, missing, pattern):
+            if position in missing:
+                answer = loads(body).get("answer") or {}
+                if term in answer.get("output", "").lower():
+                    missing.remove(position)
         return [position for position in positions if position not in missing]
 
 

@@ -8,6 +8,7 @@ from typing import Any
 from fairsweep.ledger.calls import calls_of
 from fairsweep.ledger.reader import Ledger
 from fairsweep.ledger.records import CaseRecord, FinishedTask
+from fairsweep.ledger.search import cases_between
 from fairsweep.reducer.counting.completion import Completer, Reps
 from fairsweep_definitions.data.outcomes import Outcome
 from fairsweep_definitions.data.results import Result
@@ -18,8 +19,6 @@ CaseView = dict[str, Any]
 
 # Spelling suggestions compare every id, which is too slow on the largest runs.
 _IDS_TO_SUGGEST_FROM = 5_000
-
-_OLDER_TOKEN_NAMES = {"input_tokens": "prompt_tokens", "output_tokens": "completion_tokens"}
 
 
 def case_view(
@@ -53,8 +52,6 @@ def case_view(
             | {"calls": calls[name, rep] if with_calls else [], "prompt": _prompt(calls[name, rep])}
             for rep, finished_task in enumerate(found.finished_tasks, start=1)
         ]
-        for each in reps:
-            _complete_receipts(plan, each)
         arms.append(
             {
                 "name": name,
@@ -93,11 +90,7 @@ def _find(ledger: Ledger, case_id: str) -> CaseRecord:
         record = None
     if record is not None:
         return record
-    rows = ledger.connection.execute(
-        "SELECT id FROM cases WHERE position >= 0 ORDER BY position LIMIT ?",
-        (_IDS_TO_SUGGEST_FROM,),
-    )
-    ids = [row[0] for row in rows]
+    ids = [case for case, _ in cases_between(ledger, 0, _IDS_TO_SUGGEST_FROM)]
     nearest = difflib.get_close_matches(case_id, ids, n=3) or ids[:3]
     raise InputError(
         f"this run has no case {case_id!r}",
@@ -120,18 +113,6 @@ def _prompt(calls: Sequence[dict[str, Any]]) -> Any:
     """The agent's first request, from the try that gave the answer."""
     own = [call for call in calls if call["purpose"] == "agent"]
     return min(own, key=lambda call: call["wasted"])["request"] if own else None
-
-
-def _complete_receipts(plan: Plan, rep: dict[str, Any]) -> None:
-    """Receipts of format 1 have raw usage, and their check is known if only one asks a judge."""
-    checks = [plan.checks[result["check"]] for result in rep["results"]]
-    judged = [check.name for check in checks if check.judges and not check.composite]
-    for receipt in rep["receipts"]:
-        usage = receipt.get("usage") or {}
-        for name, older in _OLDER_TOKEN_NAMES.items():
-            receipt.setdefault(name, usage.get(older, usage.get(name)))
-        is_known = receipt["purpose"] == "judge" and len(judged) == 1
-        receipt.setdefault("check", judged[0] if is_known else None)
 
 
 def _progress(finished_task: FinishedTask | None, unfinished: str) -> dict[str, Any]:

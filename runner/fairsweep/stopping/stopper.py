@@ -179,4 +179,4 @@ class Stopper:
 
     @cached_property
     def _ranks(self) -> dict[str, int]:
-        return dict(self._ledger.connection.execute("SELECT id, rank FROM cases WHERE rank >= 0"))
+        return self._ledger.case_ranks()

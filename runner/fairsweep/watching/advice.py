@@ -76,7 +76,7 @@ def is_stopping(status: Mapping[str, Any]) -> bool:
 
 
 def has_open_batches(status: Mapping[str, Any]) -> bool:
-    return any(batch["ended_at"] is None for batch in status.get("batches", ()))
+    return any(batch["ended_at"] is None for batch in status["batches"])
 
 
 def _while_running(status: Mapping[str, Any]) -> Iterator[Advice]:
@@ -199,7 +199,7 @@ def _unconfirmed(status: Mapping[str, Any]) -> Iterator[Advice]:
         status["broker"] or status["launch"]["local_workers"]
     )
     if cost["unconfirmed_usd"] and not may_confirm:
-        usd = _rounded(cost.get("unconfirmed_likely_usd") or cost["unconfirmed_usd"], ROUND_FLOOR)
+        usd = _rounded(cost["unconfirmed_likely_usd"] or cost["unconfirmed_usd"], ROUND_FLOOR)
         text = (
             "Some calls were cut off and may have been billed, so their worst case counts against"
             " any budget. Read the provider's bill, and give what it shows beyond the spend here."

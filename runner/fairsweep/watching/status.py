@@ -170,24 +170,10 @@ def _statuses_on_broker(broker: Broker) -> list[dict[str, Any]]:
         for run_id in map(bytes.decode, members):
             found: Any = client.mget(run_key(run_id, "status"), run_key(run_id, "scheduler"))
             body, scheduler = found
-            if body is None:
+            # It has expired, or it is not the document that this release reads.
+            if body is None or "launch" not in (status := loads(body)):
                 continue
-            status = _of_any_release(loads(body))
             if status["status"] == "running" and scheduler is None:
                 status = _at_rest(status | {"status": "stopped"}, StopCause.SCHEDULER_GONE, "")
             statuses.append(status)
     return statuses
-
-
-def _of_any_release(status: dict[str, Any]) -> dict[str, Any]:
-    """A published status, with what an earlier release's scheduler leaves out."""
-    launch = dict.fromkeys(("arguments", "app_dir", "local_workers", "host", "pid"))
-    absent: dict[str, Any] = {
-        "verdict": None,
-        "stops_early": False,
-        "batches": [],
-        "launch": launch | {"folder": status["folder"]},
-    }
-    status["tasks"].setdefault("spared", 0)
-    status["arms"] = [{"spared": 0, "stopped": None} | arm for arm in status["arms"]]
-    return _AT_REST | absent | status

@@ -9,6 +9,7 @@ import pytest
 import fairsweep
 from fairsweep.labelling.drawing import chosen_check
 from fairsweep.labelling.sheet import import_sheet
+from fairsweep.ledger.database import latest_format
 from fairsweep.ledger.labels import read_items
 from fairsweep.ledger.reader import Ledger
 from fairsweep.statistics.inference import clopper_pearson
@@ -209,5 +210,5 @@ def test_a_run_of_format_1_is_labelled_as_it_is_and_keeps_its_labels(tmp_path, p
     env = provider.environment | {"TMPDIR": str(tmp_path)}
     done = cli.fairsweep("resume", run, "--budget", 5, "--json", cwd=tmp_path, env=env)
     assert done.returncode == 0, done.stderr
-    assert stored_format.query(run, "PRAGMA user_version") == [(2,)]
+    assert stored_format.query(run, "PRAGMA user_version") == [(latest_format(),)]
     assert cli.document(done)["labelling"]["checks"][0]["labels"] == len(rows)

@@ -8,6 +8,7 @@ from itertools import islice
 import numpy as np
 
 from fairsweep.ledger.reader import Ledger
+from fairsweep.ledger.search import cases_between, results_between
 from fairsweep.reducer.counting import column as marks
 from fairsweep.reducer.counting.column import Column
 from fairsweep.reducer.counting.completion import Completer, StoredResult
@@ -58,8 +59,7 @@ class ResultReader:
         self._spans_tasks = any(check.scope != "answer" or check.ranks for check in checks)
 
     def read(self, arms: Collection[str], start: int, end: int) -> dict[str, ArmResults]:
-        query = "SELECT id, rank FROM cases WHERE position >= ? AND position < ? ORDER BY position"
-        cases = self._ledger.connection.execute(query, (start, end)).fetchall()
+        cases = cases_between(self._ledger, start, end)
         tasks = self._completed(start, end) if self._spans_tasks else self._stored(arms, start, end)
         return {arm: self._arranged(arm, cases, tasks[arm]) for arm in arms}
 
@@ -68,13 +68,7 @@ class ResultReader:
         tasks: dict[int, list[tuple[int, int, bool, int]]] = {numbers[arm]: [] for arm in arms}
         # Most tasks have the same few results, which are then decoded once.
         seen: dict[int, dict[bytes, int]] = {number: {} for number in tasks}
-        rows = self._ledger.connection.execute(
-            "SELECT arm_number, position - ?, rep - 1, failure IS NOT NULL, results"
-            " FROM cases CROSS JOIN scenarios ON case_number = number WHERE position >= ?"
-            f" AND position < ? AND +arm_number IN ({', '.join(map(str, tasks))})",
-            (start, start, end),
-        )
-        for arm, row, rep, failed, body in rows:
+        for arm, row, rep, failed, body in results_between(self._ledger, arms, start, end):
             tasks[arm].append((row, rep, failed, seen[arm].setdefault(body, len(seen[arm]))))
         return {arm: (tasks[numbers[arm]], list(map(loads, seen[numbers[arm]]))) for arm in arms}
 

@@ -16,28 +16,24 @@ from fairsweep.reports.view.blocks import Group, Paragraph
 MOST_CASES = 12
 _MOST_ARMS = 4
 _MOST_LEAKS = 20_000
-_LISTED_WARNINGS = 20
 
 
 def with_whole_lists(ledger: Ledger, document: ResultDocument) -> ResultDocument:
-    """The document with every leak of a failed control, and the warned cases that 0.1 left out."""
+    """The document with every leak of a failed control."""
     document = document.model_copy(deep=True)
     for control in document.controls:
         if not control.tripped and control.leaks.count > len(control.leaks.ids):
-            control.leaks = _cases(ledger, "leaked", control.arm, control.check, _MOST_LEAKS)
-    for score in document.scores:
-        if score.live and score.statuses.warned and not score.warned.count:
-            score.warned = _cases(ledger, "warned", score.arm, score.check, _LISTED_WARNINGS)
+            control.leaks = _leaks(ledger, control.arm, control.check)
     return document
 
 
-def _cases(ledger: Ledger, outcome: str, arm: str, check: str, most: int) -> CaseList:
+def _leaks(ledger: Ledger, arm: str, check: str) -> CaseList:
     # Imported here, since it loads numpy.
     from fairsweep.reports.case_search import CaseQuery, CaseSearch
 
-    search = CaseSearch(ledger, CaseQuery(outcome, check, arm))
+    search = CaseSearch(ledger, CaseQuery("leaked", check, arm))
     found = list(chain.from_iterable(search.blocks(0, ledger.case_count())))
-    return CaseList(count=len(found), ids=[ledger.case_id_at(place) for place in found[:most]])
+    return CaseList(count=len(found), ids=list(map(ledger.case_id_at, found[:_MOST_LEAKS])))
 
 
 class _Example(NamedTuple):
