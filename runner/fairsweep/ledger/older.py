@@ -10,6 +10,21 @@ if TYPE_CHECKING:
 _TOKEN_NAMES = {"input_tokens": "prompt_tokens", "output_tokens": "completion_tokens"}
 
 
+def outcome(stored: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 kept a transcript that was not OpenAI's as it came, and saw no call in it."""
+    answer = stored.get("answer") or {}
+    if answer.get("tool_calls") != [] or not (messages := answer.get("messages")):
+        return stored
+    # These imports wait until they are needed, so that `status` starts quickly.
+    from fairsweep_definitions.data.answers import Answer
+    from fairsweep_definitions.data.transcript_formats import to_chat
+
+    if to_chat(messages) == messages:
+        return stored
+    calls = Answer.model_validate(answer | {"tool_calls": None}).model_dump(include={"tool_calls"})
+    return stored | {"answer": answer | calls}
+
+
 def receipt(stored: dict[str, Any], plan: "Plan") -> dict[str, Any]:
     """Format 1 has only the raw usage, and no check: that is known if just one asks a judge."""
     usage = stored.get("usage") or {}

@@ -178,7 +178,7 @@ class Ledger:
         from fairsweep_definitions.data.outcomes import Outcome
 
         return {
-            (arm, rep): Outcome.model_validate(loads(body))
+            (arm, rep): Outcome.model_validate(older.outcome(loads(body)))
             for arm, rep, body in self._rows_of_case(case_id, "answers", "item.body")
         }
 
