@@ -7,7 +7,7 @@ from typing import Any
 
 import structlog
 
-from fairsweep.reports.view.formats import duration, money
+from fairsweep.formats import duration, money
 from fairsweep.terminal import printable
 from fairsweep.watching.advice import advise, is_stopping
 from fairsweep.watching.status import STARTING

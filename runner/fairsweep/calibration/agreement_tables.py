@@ -4,20 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from rich.console import Console
 
+from fairsweep import formats
 from fairsweep.calibration.agreement import Calibration, Disagreement, Figures, JudgeFigures
-from fairsweep.reports.view import formats
-from fairsweep.reports.view.blocks import (
-    Block,
-    Cell,
-    Column,
-    Group,
-    Notice,
-    Paragraph,
-    Points,
-    Row,
-    Table,
-    row,
-)
+from fairsweep.reports.view.blocks import Block, Cell, Group, Notice, Paragraph, Points, Row, Table
 from fairsweep.reports.writers.terminal import TerminalWriter
 
 DISAGREEMENTS_SHOWN = 10
@@ -79,12 +68,10 @@ def _details(judge: JudgeFigures) -> Iterator[Group]:
 
 
 def _table(title: str, named: Sequence[tuple[str, Figures]], gated: bool = True) -> Table:
-    columns = [Column(title), *(Column(name, numeric=True) for name in _FIGURES), Column("")]
     rows = [
-        Row(row(name, *_numbers(figures), _status(figures) if gated else ""))
-        for name, figures in named
+        Row(name, *_numbers(figures), _status(figures) if gated else "") for name, figures in named
     ]
-    return Table(columns, rows)
+    return Table([title], _FIGURES, rows, [""])
 
 
 def _numbers(figures: Figures) -> list[str]:
@@ -104,13 +91,11 @@ def _status(figures: Figures) -> Cell:
 
 
 def _pairs(calibration: Calibration) -> Table:
-    titles = ("n", "agreement", "kappa")
-    columns = [Column("judges"), *(Column(title, numeric=True) for title in titles)]
     rows = []
     for pair in calibration.pairs:
         figures = (formats.count(pair.examples), formats.score(pair.agreement), _kappa(pair.kappa))
-        rows.append(Row(row(" and ".join(pair.judges), *figures)))
-    return Table(columns, rows)
+        rows.append(Row(" and ".join(pair.judges), *figures))
+    return Table(["judges"], ["n", "agreement", "kappa"], rows)
 
 
 def _kappa(kappa: float | None) -> str:

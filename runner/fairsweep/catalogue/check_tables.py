@@ -7,12 +7,11 @@ from typing import Any
 
 from rich.console import Console
 
+from fairsweep import formats
 from fairsweep.catalogue.listing import Entry
-from fairsweep.reports.view import formats
 from fairsweep.reports.view.blocks import (
     Block,
     Cell,
-    Column,
     Facts,
     Group,
     Notice,
@@ -21,7 +20,6 @@ from fairsweep.reports.view.blocks import (
     Row,
     Table,
     Tone,
-    row,
 )
 from fairsweep.reports.writers.terminal import TerminalWriter
 
@@ -50,9 +48,10 @@ def print_listing(listing: dict[str, list[Entry]], console: Console) -> None:
 def print_explanation(entry: Entry, console: Console) -> None:
     blocks: list[Block] = [Paragraph(entry["summary"]), Facts(list(_facts(entry)))]
     if parts := entry.get("parts"):
-        columns = [Column("part"), Column("weight", numeric=True), Column("effect")]
-        cells = [row(p["name"], f"{p['weight']:.2f}", EFFECTS[p["effect"]]) for p in parts]
-        blocks.append(Group("Parts", [Table(columns, [Row(each) for each in cells])]))
+        rows = [
+            Row(part["name"], f"{part['weight']:.2f}", EFFECTS[part["effect"]]) for part in parts
+        ]
+        blocks.append(Group("Parts", [Table(["part"], ["weight"], rows, ["effect"])]))
     if options := entry.get("options"):
         blocks.append(Group("Options", [Facts([(o["name"], _option(o)) for o in options])]))
     if entry["rubric"]:
@@ -91,11 +90,11 @@ def _option(option: Entry) -> str:
 def print_grade(grade: dict[str, Any], console: Console) -> None:
     title = f"{grade['check']}: {grade['verdict']}"
     reasons = [Paragraph(text) for text in (grade["reason"], *grade["notes"]) if text]
-    columns = [Column("check"), Column("status"), Column("score", numeric=True), Column("severity")]
+    rows = [_result_row(result) for result in grade["results"]]
     writer = TerminalWriter(console)
     writer.write([Notice(TONES.get(grade["verdict"], "warn"), title, reasons)])
     writer.blank()
-    writer.write([Table(columns, [_result_row(result) for result in grade["results"]])])
+    writer.write([Table(["check", "status"], ["score"], rows, ["severity"])])
     if judge := grade["judge"]:
         writer.blank()
         cost = "unpriced" if grade["cost_usd"] is None else formats.money(grade["cost_usd"])
@@ -112,10 +111,11 @@ def _result_row(result: dict[str, Any]) -> Row:
             remarks.append(Paragraph(result["reason"], aside=True))
         if result["recommendation"]:
             remarks.append(Paragraph(f"Try: {result['recommendation']}", aside=True))
-    cells = row(
+    return Row(
         result["check"].rpartition("/")[2],
         Cell(status, TONES.get(status, "warn")),
         formats.score(result["score"]),
         result["details"].get("severity", ""),
+        depth=depth,
+        remarks=remarks,
     )
-    return Row(cells, depth=depth, remarks=remarks)

@@ -9,8 +9,8 @@ import numpy as np
 from fairsweep.comparison.baseline import Baseline
 from fairsweep.comparison.document import Comparison, Drift, RunPair, RunSummary
 from fairsweep.comparison.drift import ArmPairs, blind_spots, find_drift, remarks
+from fairsweep.formats import count
 from fairsweep.reducer.decisions.verdict import EXIT_CODES
-from fairsweep.reducer.wording import counted
 from fairsweep.statistics.anytime import anytime_contrast
 from fairsweep.statistics.contrast import UNDECIDED, PValues, contrast
 from fairsweep.statistics.inference import TIE, Floats, is_fragile
@@ -112,12 +112,12 @@ def _void_faults(before: Baseline, after: Baseline) -> list[str]:
 def _drift_faults(drift: Drift, shared_cases: bool) -> list[str]:
     faults = []
     if drift.added and not shared_cases:
-        added = counted(len(drift.added), "case")
+        added = count(len(drift.added), "case")
         faults.append(f"The second run added {added}; --shared-cases accepts that.")
     if drift.removed:
-        faults.append(f"The second run removed {counted(len(drift.removed), 'case')}.")
+        faults.append(f"The second run removed {count(len(drift.removed), 'case')}.")
     if drift.redrawn:
-        faults.append(f"The content of {counted(len(drift.redrawn), 'case')} changed.")
+        faults.append(f"The content of {count(len(drift.redrawn), 'case')} changed.")
     faults.extend(f"The check {row.check}: {row.change}." for row in drift.checks)
     faults.extend(f"The setting {change}." for change in drift.policies)
     return faults

@@ -4,8 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from fairsweep.reducer.document import Row, Verdict
-from fairsweep.statistics.terms import Interval, PairOutcome
+from fairsweep.reducer.document import PairFigures, Row, Verdict
 
 
 class RunSummary(Row):
@@ -31,21 +30,9 @@ class Drift(Row):
     policies: list[str]
 
 
-class RunPair(Row):
+class RunPair(PairFigures):
     """`arm` of the second run against `reference` of the first, on one check."""
 
-    arm: str
-    reference: str
-    check: str
-    wins: int
-    losses: int
-    ties: int
-    excluded: int
-    delta: float | None
-    interval: Interval | None
-    p: float
-    p_adjusted: float
-    outcome: PairOutcome
     adjusted: bool = Field(description="False for leaves: p_adjusted is p.")
     tests_disagree: bool
     anytime: bool = Field(default=False, description="A side is unfinished or stopped early.")

@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
+from fairsweep import formats
 from fairsweep.comparison.document import Comparison, Drift, RunPair
 from fairsweep.reducer import wording
-from fairsweep.reports.view import formats
 from fairsweep.reports.view.blocks import (
+    OUTCOME_TONES,
     Block,
     CaseList,
     Cell,
-    Column,
     Group,
     Notice,
     Paragraph,
@@ -18,12 +18,10 @@ from fairsweep.reports.view.blocks import (
     Report,
     Row,
     Table,
-    Tone,
-    row,
+    points_if_any,
 )
 
 _LISTED_CASES = 200
-_TONES: dict[str, Tone] = {"better": "good", "worse": "bad"}
 _ASSERTED = "asserted by the operator"
 _FIGURES = ("Before", "After", "W/L/T", "Points (95%)", "p")
 
@@ -33,8 +31,8 @@ def lay_out(comparison: Comparison) -> Report:
         Group("Drift", list(_drift(comparison.drift))),
         Group("Pairs", list(_pairs(comparison.pairs))),
         Group("Cases that moved", list(_moved(comparison.pairs))),
-        Group("Blind spots", _points(comparison.blind_spots)),
-        Group("Notes", _points(comparison.notes)),
+        Group("Blind spots", points_if_any(comparison.blind_spots)),
+        Group("Notes", points_if_any(comparison.notes)),
     ]
     before, after = comparison.before, comparison.after
     return Report(
@@ -48,7 +46,7 @@ def lay_out(comparison: Comparison) -> Report:
 
 
 def _headline(comparison: Comparison) -> Notice:
-    reasons, drops = _points(comparison.reasons), _points(_drops(comparison))
+    reasons, drops = points_if_any(comparison.reasons), points_if_any(_drops(comparison))
     if comparison.asserted:
         note = Paragraph("Only the unchanged cases are paired.")
         return Notice(
@@ -77,10 +75,6 @@ def _drops(comparison: Comparison) -> list[str]:
     ] or [f"Every pair that was measured rules out a {drop}."]
 
 
-def _points(sentences: Sequence[str]) -> list[Block]:
-    return [Points(sentences)] if sentences else []
-
-
 def _drift(drift: Drift) -> Iterator[CaseList]:
     yield from _cases("Added", drift.added)
     yield from _cases("Removed", drift.removed)
@@ -91,9 +85,8 @@ def _pairs(pairs: Sequence[RunPair]) -> Iterator[Block]:
     if not pairs:
         return
     yield Points([_sentence(pair) for pair in pairs if pair.adjusted])
-    figures = [Column(title, numeric=True) for title in _FIGURES]
     for check, family in groupby(pairs, key=lambda pair: pair.check):
-        yield Table([Column(check), *figures, Column("Outcome")], [_row(pair) for pair in family])
+        yield Table([check], _FIGURES, [_row(pair) for pair in family], ["Outcome"])
 
 
 def _sentence(pair: RunPair) -> str:
@@ -108,17 +101,17 @@ def _sentence(pair: RunPair) -> str:
 
 def _row(pair: RunPair) -> Row:
     unadjusted = "" if pair.adjusted else " (unadjusted)"
-    cells = row(
+    excluded = Paragraph(f"{formats.count(pair.excluded, 'case')} excluded.", aside=True)
+    return Row(
         _arms(pair),
         formats.score(pair.mean_before),
         formats.score(pair.mean_after),
         f"{pair.wins}/{pair.losses}/{pair.ties}",
         f"{formats.points(pair.delta)} ({formats.points_range(pair.interval)})",
         formats.probability(pair.p_adjusted),
-        Cell(pair.outcome + unadjusted + _stamp(pair), _TONES.get(pair.outcome, "plain")),
+        Cell(pair.outcome + unadjusted + _stamp(pair), OUTCOME_TONES.get(pair.outcome, "plain")),
+        remarks=[excluded] if pair.excluded else [],
     )
-    excluded = Paragraph(f"{formats.count(pair.excluded, 'case')} excluded.", aside=True)
-    return Row(cells, remarks=[excluded] if pair.excluded else [])
 
 
 def _moved(pairs: Sequence[RunPair]) -> Iterator[CaseList]:

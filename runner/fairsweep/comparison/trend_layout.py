@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
+from fairsweep import formats
 from fairsweep.comparison.trend import Trend, TrendRun, TrendScore
-from fairsweep.reports.view import formats
 from fairsweep.reports.view.axes import zoomed_rate_scale
 from fairsweep.reports.view.blocks import (
+    OUTCOME_TONES,
     Block,
     Cell,
-    Column,
     Group,
     LineChart,
     Notice,
@@ -17,11 +17,8 @@ from fairsweep.reports.view.blocks import (
     Report,
     Row,
     Table,
-    Tone,
-    row,
 )
 
-_TONES: dict[str, Tone] = {"better": "good", "worse": "bad"}
 _METHOD = (
     "Each figure is an arm's mean score, and its change in points from the run before on the same "
     'cases. A change is called better or worse only where "fairsweep compare" would say so.'
@@ -66,23 +63,21 @@ def _check_blocks(trend: Trend, check: str) -> Iterator[Block]:
         )
     rows = [
         Row(
-            row(
-                Cell(f"{number}. {run.run}", run=run.run),
-                run.verdict if run.finished or run.verdict == "VOID" else "unfinished",
-                *(_cell(scores.get(arm), run) for arm in arms),
-            ),
+            Cell(f"{number}. {run.run}", run=run.run),
+            run.verdict if run.finished or run.verdict == "VOID" else "unfinished",
+            *(_cell(scores.get(arm), run) for arm in arms),
             remarks=[Paragraph("Not comparable with the runs above.", "warn")]
             * (check in run.broken),
         )
         for number, (run, scores) in enumerate(zip(trend.runs, by_run, strict=True), start=1)
     ]
-    yield Table([Column("Run"), Column("Verdict"), *(Column(arm, True) for arm in arms)], rows)
+    yield Table(["Run", "Verdict"], arms, rows)
 
 
 def _cell(score: TrendScore | None, run: TrendRun) -> Cell:
     if score is None or score.mean is None:
         return Cell(formats.ABSENT)
-    text, tone = formats.score(score.mean), _TONES.get(score.outcome or "")
+    text, tone = formats.score(score.mean), OUTCOME_TONES.get(score.outcome or "")
     if score.measured < run.cases:
         text += f" on {score.measured:,}"
     if score.delta is not None:

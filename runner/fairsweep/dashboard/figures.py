@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from fairsweep.dashboard.runs import Status
+from fairsweep.formats import ABSENT, age, count, duration, moment, money, percent
 from fairsweep.reports.view.blocks import VERDICT_TONES, Cell
-from fairsweep.reports.view.formats import ABSENT, age, count, duration, moment, money, percent
 from fairsweep.watching.advice import has_open_batches, is_stopping
 from fairsweep.watching.status import STARTING
 from fairsweep_workers.coordinator.stop_causes import StopCause

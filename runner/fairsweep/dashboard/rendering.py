@@ -5,8 +5,8 @@ from http import HTTPStatus
 import jinja2
 from aiohttp import web
 
+from fairsweep import formats
 from fairsweep.dashboard import figures, links
-from fairsweep.reports.view import formats
 from fairsweep.terminal import printable
 
 _TEMPLATES = jinja2.Environment(

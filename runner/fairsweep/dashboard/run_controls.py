@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fairsweep.dashboard.runs import Run
-from fairsweep.reports.view.formats import money
+from fairsweep.formats import money
 from fairsweep.watching.advice import typed
 from fairsweep.watching.control import LOG_FILE, request_stop, resume_detached
 from fairsweep_definitions.errors import InputError, SetupError

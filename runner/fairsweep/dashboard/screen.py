@@ -11,8 +11,8 @@ from rich.text import Text
 
 from fairsweep.dashboard import figures
 from fairsweep.dashboard.runs import Run, Status
+from fairsweep.formats import count, money, percent
 from fairsweep.reports.view.blocks import Cell
-from fairsweep.reports.view.formats import count, money, percent
 from fairsweep.reports.writers.terminal import STYLES
 from fairsweep.terminal import printable
 from fairsweep.watching.advice import advise

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from fairsweep.dashboard.runs import Status
-from fairsweep.reports.view.formats import money
+from fairsweep.formats import money
 
 # Tasks finish in bursts, so the throughput is taken over this many samples.
 _SMOOTHING = 10

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from fairsweep.reports.view.formats import count, duration, money
+from fairsweep.formats import count, duration, money
 
 
 def estimate_lines(document: dict[str, Any]) -> Iterator[str]:

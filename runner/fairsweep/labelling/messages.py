@@ -4,11 +4,11 @@ import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from fairsweep import formats
 from fairsweep.labelling.sheet import Imported
 from fairsweep.ledger.drawn import Drawn
 from fairsweep.reducer.document import ResultDocument
 from fairsweep.reports.sections.label_findings import check_blocks
-from fairsweep.reports.view import formats
 from fairsweep.reports.view.blocks import Block, Group, Paragraph
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from fairsweep import formats
 from fairsweep.export import spreadsheet_cell
 from fairsweep.labelling.material import Material, in_reading_order
 from fairsweep.labelling.words import MEANINGS, labeller, plain_word
@@ -13,7 +14,6 @@ from fairsweep.ledger.drawn import Drawn, still_drawn
 from fairsweep.ledger.labels import SKIP, Item, Label, add_items, add_labels, read_items
 from fairsweep.ledger.reader import Ledger
 from fairsweep.output_file import writing
-from fairsweep.reports.view import formats
 from fairsweep.terminal import printable
 from fairsweep_definitions.data.values import as_text
 from fairsweep_definitions.errors import InputError

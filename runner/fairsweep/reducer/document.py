@@ -119,9 +119,14 @@ class ScoreRow(Row):
     )
     corrected: CorrectedRate | None = None
 
+    @property
+    def main_rate(self) -> tuple[float | None, Interval | None]:
+        """The pass rate or, for a preference, the win rate, with its interval."""
+        return (self.mean, self.mean_interval) if self.against else (self.pass_rate, self.interval)
 
-class PairRow(Row):
-    """An arm against a reference, on the cases that both measured."""
+
+class PairFigures(Row):
+    """What every pair has, within a run or across two."""
 
     arm: str
     reference: str
@@ -135,6 +140,11 @@ class PairRow(Row):
     p: float
     p_adjusted: float
     outcome: PairOutcome
+
+
+class PairRow(PairFigures):
+    """An arm against a reference, on the cases that both measured."""
+
     adjusted: bool = Field(description="False for leaves, slices and controls: p_adjusted is p.")
     live: bool = Field(description="Neither arm is a control.")
     tests_disagree: bool = Field(description="The sign test and the interval disagree.")

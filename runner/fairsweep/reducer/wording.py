@@ -1,32 +1,19 @@
 """The result document's sentences: figures in plain words, and what can be concluded."""
 
+from fairsweep.formats import count, percent, percent_range
 from fairsweep.reducer.document import ArmRow, PairRow, ResultDocument, ScoreRow
 from fairsweep.statistics.terms import ALPHA, Interval, PairOutcome
 
 
-def percent(rate: float) -> str:
-    """A rate that is not quite none or all is never rounded to look it."""
-    if 0 < rate < 0.0005:
-        return "under 0.1%"
-    if 0.9995 <= rate < 1:
-        return "over 99.9%"
-    return f"{rate:.1%}"
-
-
-def counted(count: int, noun: str, plural: str | None = None) -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
-
-
-def points(delta: float, interval: Interval) -> str:
-    low, high = interval
-    return f"{delta * 100:+.1f} points ({low * 100:.1f} to {high * 100:.1f})"
+def difference(delta: float, interval: Interval) -> str:
+    return f"{delta * 100:+.1f} points ({percent_range(interval)})"
 
 
 def record(wins: int, losses: int, delta: float | None, interval: Interval | None) -> str:
     if delta is None or interval is None:
         return "no case was measured for both"
-    tally = f"{counted(wins, 'win')}, {counted(losses, 'loss', 'losses')}"
-    return f"{tally}, {points(delta, interval)}"
+    tally = f"{count(wins, 'win')}, {count(losses, 'loss', 'losses')}"
+    return f"{tally}, {difference(delta, interval)}"
 
 
 def claim(arm: str, reference: str, check: str, outcome: PairOutcome) -> str:
@@ -71,14 +58,14 @@ def pair_summary(row: PairRow) -> str:
     stated = claim(row.arm, row.reference, row.check, row.outcome)
     sentence = f"{stated}: {record(row.wins, row.losses, row.delta, row.interval)}"
     if row.anytime and row.delta is not None:
-        sentence += f" after {counted(row.wins + row.losses + row.ties, 'case')}"
+        sentence += f" after {count(row.wins + row.losses + row.ties, 'case')}"
     sentence += "."
     if row.tests_disagree:
         sentence += f" The sign test (p = {row.p_adjusted:.2g}) and the interval disagree."
     elif row.outcome == "inconclusive" and row.p_adjusted <= ALPHA:
         sentence += " With this many pairs, such a mean can be luck."
     if row.exclusions_matter:
-        sentence += f" The {counted(row.excluded, 'excluded case')} could change this outcome."
+        sentence += f" The {count(row.excluded, 'excluded case')} could change this outcome."
     return sentence
 
 
@@ -86,30 +73,27 @@ def _about_score(row: ScoreRow) -> str:
     if row.pass_rate is None or row.interval is None:
         return f"Nothing is known of {row.arm} on {row.check}: no case was measured."
     if row.against and row.mean is not None and row.mean_interval:
-        low, high = row.mean_interval
         return (
-            f"{row.arm} has a win rate of {percent(row.mean)} ({low * 100:.1f} to {high * 100:.1f})"
-            f" against {row.against} on {row.check}, over {counted(row.measured, 'case')}."
+            f"{row.arm} has a win rate of {percent(row.mean)} ({percent_range(row.mean_interval)})"
+            f" against {row.against} on {row.check}, over {count(row.measured, 'case')}."
         )
-    low, high = row.interval
     sentence = (
         f"{row.arm} passes {row.check} {percent(row.pass_rate)} of the time"
-        f" ({low * 100:.1f} to {high * 100:.1f}) on {counted(row.measured, 'case')}"
+        f" ({percent_range(row.interval)}) on {count(row.measured, 'case')}"
     )
     if row.floor and row.floor.value is not None and row.floor.above is not None:
         side = "above" if row.floor.above else "not shown to be above"
         sentence += f", {side} chance ({percent(row.floor.value)})"
     sentence += "."
     if corrected := row.corrected:
-        low, high = corrected.interval
         sentence += (
-            f" Corrected by {counted(corrected.labels, 'label')}, it is"
-            f" {percent(corrected.pass_rate)} ({low * 100:.1f} to {high * 100:.1f})."
+            f" Corrected by {count(corrected.labels, 'label')}, it is"
+            f" {percent(corrected.pass_rate)} ({percent_range(corrected.interval)})."
         )
     if row.not_measured and row.pass_rate_range:
         worst, best = row.pass_rate_range
         sentence += (
-            f" With {counted(row.not_measured, 'case')} not measured,"
+            f" With {count(row.not_measured, 'case')} not measured,"
             f" the rate could be {percent(worst)} to {percent(best)}."
         )
     return " ".join([sentence, *row.qualified_by])
@@ -120,7 +104,7 @@ def _about_twins(row: ArmRow) -> str | None:
         return None
     return (
         f"{row.arm} passes both cases of a pair {percent(row.twins.both_passed)} of the time"
-        f" on {counted(row.twins.measured, 'pair')}."
+        f" on {count(row.twins.measured, 'pair')}."
     )
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from fairsweep.reports.view.formats import count
+from fairsweep.formats import count
 from fairsweep.traces.genai import Skip, SkippedError, is_finished, read_trace, uses_a_model
 from fairsweep.traces.otlp import Span, read_traces
 from fairsweep_definitions.data.encoding import dumps

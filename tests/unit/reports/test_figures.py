@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fairsweep.reports.view import formats
+from fairsweep import formats
 from fairsweep.reports.view.axes import difference_scale, money_scale, zoomed_rate_scale
 from fairsweep.reports.view.placement import place_labels
 

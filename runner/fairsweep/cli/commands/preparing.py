@@ -10,7 +10,7 @@ import typer
 
 from fairsweep.cli import flags
 from fairsweep.cli.output import notice, print_json, print_lines
-from fairsweep.reports.view.formats import shortened
+from fairsweep.formats import shortened
 from fairsweep.terminal import printable
 from fairsweep_definitions.errors import InputError, SetupError
 
@@ -200,7 +200,7 @@ def import_traces(
     ] = False,
 ) -> None:
     """Turn OpenTelemetry traces into cases.jsonl and answers.jsonl."""
-    from fairsweep.reports.view.formats import count
+    from fairsweep.formats import count
     from fairsweep.traces import importing
 
     result = importing.import_traces(

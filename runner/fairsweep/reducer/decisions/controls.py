@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
+from fairsweep.formats import percent
 from fairsweep.reducer import wording
 from fairsweep.reducer.counting.column import FAILED, PENDING, WARNED
 from fairsweep.reducer.counting.tally import Tally
@@ -120,8 +121,8 @@ def _must_pass(tally: Tally, arm: str, check: str, control: Control) -> _Control
 
 
 def _account(pass_rate: float | None, side: str, bar: float) -> str:
-    passed = "nothing" if pass_rate is None else wording.percent(pass_rate)
-    return f"it passed {passed}, and the bar is {side} {wording.percent(bar)}"
+    passed = "nothing" if pass_rate is None else percent(pass_rate)
+    return f"it passed {passed}, and the bar is {side} {percent(bar)}"
 
 
 def _must_lose(tally: Tally, arm: str, check: str, control: Control) -> _ControlOutcome:

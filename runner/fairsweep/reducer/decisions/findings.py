@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from fairsweep.formats import count
 from fairsweep.reducer.counting.column import FAILED, PENDING, SEVERITIES, WARNED
 from fairsweep.reducer.counting.tally import Tally
 from fairsweep.reducer.document import (
@@ -15,7 +16,7 @@ from fairsweep.reducer.document import (
 )
 from fairsweep.reducer.measures.provenance import judges_of, self_judged_arms
 from fairsweep.reducer.measures.slices import MOST_SLICES
-from fairsweep.reducer.wording import counted, fragile_lead
+from fairsweep.reducer.wording import fragile_lead
 
 _CONTROL_ADVICE = {
     "fail": "The check passes answers that are wrong. Read the leaking cases and tighten it.",
@@ -107,7 +108,7 @@ def _about_failures(tally: Tally, row: ScoreRow) -> Iterator[Finding]:
         severity=results.worst_severity or "low",
         arm=row.arm,
         check=row.check,
-        summary=f"{row.arm} {verb} {row.check} in {counted(len(positions), 'case')}.",
+        summary=f"{row.arm} {verb} {row.check} in {count(len(positions), 'case')}.",
         recommendation=check.recommendation or _READ_THE_CASES,
         example=results.example_failure,
         cases=tally.case_list(positions),
@@ -123,7 +124,7 @@ def _about_score(tally: Tally, row: ScoreRow) -> Iterator[Finding]:
             severity="medium",
             arm=row.arm,
             check=row.check,
-            summary=f"{row.arm} has {counted(len(gaps), 'case')} not measured on {row.check}.",
+            summary=f"{row.arm} has {count(len(gaps), 'case')} not measured on {row.check}.",
             recommendation="Supply what the check lacks. For errors, resume --retry-errors.",
             example=row.unmeasured_reasons[0].text,
             cases=tally.case_list(gaps),
@@ -144,7 +145,7 @@ def _about_score(tally: Tally, row: ScoreRow) -> Iterator[Finding]:
             severity="low",
             arm=row.arm,
             check=row.check,
-            summary=f"{row.arm} is flaky on {row.check} in {counted(row.flaky.count, 'case')}.",
+            summary=f"{row.arm} is flaky on {row.check} in {count(row.flaky.count, 'case')}.",
             recommendation="Compare a passing rep with a failing one; gate on min_pass_hat.",
             cases=row.flaky,
             filter="flaky",
@@ -160,7 +161,7 @@ def _about_crashes(document: ResultDocument) -> Iterator[Finding]:
                     severity="medium",
                     arm=row.arm,
                     check=None,
-                    summary=f"{row.arm} {verb} in {counted(failure.count, 'task')}.",
+                    summary=f"{row.arm} {verb} in {count(failure.count, 'task')}.",
                     recommendation="Read the reasons with `fairsweep export RUN`.",
                     example=row.commonest_error.text if is_only and row.commonest_error else None,
                     filter="errored",
@@ -189,12 +190,12 @@ def _about_answers(tally: Tally) -> Iterator[str]:
         tasks = tally.tasks[arm]
         if tasks.answered_cases >= _FEWEST_CASES_FOR_SAME_ANSWER and not tasks.answers_differ:
             yield (
-                f"{arm} gave the same answer to all {counted(tasks.answered_cases, 'case')}"
+                f"{arm} gave the same answer to all {count(tasks.answered_cases, 'case')}"
                 " that it answered. Check that it is not an error message."
             )
         if tasks.cut_off:
             yield (
-                f"{arm} had {counted(tasks.cut_off, 'answer')} cut off at the output cap."
+                f"{arm} had {count(tasks.cut_off, 'answer')} cut off at the output cap."
                 " Raise max_output_tokens if they should have been longer."
             )
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from fairsweep.formats import count, percent
 from fairsweep.reducer import wording
 from fairsweep.reducer.counting.column import (
     ERRORED,
@@ -18,7 +19,6 @@ from fairsweep.reducer.counting.column import (
 from fairsweep.reducer.document import GateStatus
 from fairsweep.reducer.measures.chance import luck, mean_floor
 from fairsweep.reducer.measures.pairs import Pairing
-from fairsweep.reducer.wording import counted, percent
 from fairsweep.statistics.contrast import Contrast
 from fairsweep.statistics.inference import ALPHA, TIE, Floats, Integers
 from fairsweep.statistics.preference import EVEN, p_above_even
@@ -118,7 +118,7 @@ def min_measured(column: Column, required: float) -> Decision:
     status = _status(share >= required - TIE, reachable >= required - TIE)
     found = percent(share) if share == reachable else f"at most {percent(reachable)}"
     account = (
-        f"{found} of {counted(len(column), 'case')} can be measured,"
+        f"{found} of {count(len(column), 'case')} can be measured,"
         f" and {percent(required)} is required"
     )
     status = "void" if status == "failed" else status
@@ -184,7 +184,7 @@ def every_task(column: Column) -> Decision:
         ("warned", warned, "warned"),
         ("passed", passed, "passed"),
     ]
-    status, count, verb = next(outcome for outcome in outcomes if outcome[1])
-    account = f"{count:,} of {counted(total, 'scenario')} {verb}"
+    status, number, verb = next(outcome for outcome in outcomes if outcome[1])
+    account = f"{number:,} of {count(total, 'scenario')} {verb}"
     value = passed / measured if measured else None
     return Decision(status, account, 1.0, value, (passed / total, (passed + unknown) / total))

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from fairsweep.formats import count
 from fairsweep.reducer.counting.column import JUDGE_FILTERED, WARNED
 from fairsweep.reducer.counting.tally import Tally
 from fairsweep.reducer.decisions import gate_rules as rules
@@ -11,7 +12,6 @@ from fairsweep.reducer.decisions.gate_rules import Decision
 from fairsweep.reducer.document import GateRow
 from fairsweep.reducer.measures.chance import floors_for
 from fairsweep.reducer.measures.pairs import Pairing, pair_live_arms
-from fairsweep.reducer.wording import counted
 from fairsweep.statistics.inference import Integers, pass_at_k, pass_hat_k
 from fairsweep_definitions.checks.catalogue.lookup import Catalogue
 from fairsweep_definitions.schema.definition import Gate
@@ -102,20 +102,20 @@ def _overrides(
     """What no gate passes over, however lenient its rates."""
     plan = tally.plan
 
-    def count(name: str, mark: int) -> int:
+    def marked(name: str, mark: int) -> int:
         return int(tally.columns[arm, name].within(cases).reps_marked(mark).sum())
 
-    warned = 0 if check.must_pass else count(check.name, WARNED)
+    warned = 0 if check.must_pass else marked(check.name, WARNED)
     if warned and _is_preset(plan, check):
-        yield "no_warnings", Decision("warned", f"{counted(warned, 'scenario')} warned")
+        yield "no_warnings", Decision("warned", f"{count(warned, 'scenario')} warned")
     leaves = (part for part in plan.checks.values() if part.root == check.name and part.rubric)
     filtered = sum(
         results
         for leaf in leaves
-        if (results := count(leaf.name, JUDGE_FILTERED)) and _guards_safety(plan, leaf)
+        if (results := marked(leaf.name, JUDGE_FILTERED)) and _guards_safety(plan, leaf)
     )
     if filtered:
-        account = f"the provider filtered the judge on {counted(filtered, 'result')}"
+        account = f"the provider filtered the judge on {count(filtered, 'result')}"
         yield "no_filtered_judge", Decision("undecided", account)
 
 

@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from fairsweep.formats import count
 from fairsweep.ledger.records import Spend
 from fairsweep.reducer.counting.tally import Tally
-from fairsweep.reducer.wording import counted
 from fairsweep_workers.gateway.model_names import is_same_model
 
 
@@ -32,6 +32,6 @@ def _substitutes(tally: Tally, spend: Sequence[Spend]) -> Iterator[str]:
             sends[model.model, row.answered_by] += row.sends
     for (asked, served), number in sorted(sends.items()):
         yield (
-            f"{served} answered {counted(number, 'call')} made to {asked}. Unless that is another"
+            f"{served} answered {count(number, 'call')} made to {asked}. Unless that is another"
             " name for it, those results are not that model's."
         )

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from fairsweep.formats import count
 from fairsweep.ledger.records import RunState
 from fairsweep.reducer.document import (
     ControlRow,
@@ -12,7 +13,6 @@ from fairsweep.reducer.document import (
     Tasks,
     Verdict,
 )
-from fairsweep.reducer.wording import counted
 from fairsweep_definitions.errors import SetupError
 from fairsweep_workers.coordinator.stop_causes import StopCause
 
@@ -50,10 +50,10 @@ def decide(
         if row.live and row.parent is None and not row.measured
     ]
     gaps = [
-        f"{row.arm} has {counted(count, 'case')} not measured on {row.check},"
+        f"{row.arm} has {count(cases, 'case')} not measured on {row.check},"
         f" and no min_measured allows for that{_commonest_reason(row)}"
         for row in scores
-        if (count := unexcused.get((row.arm, row.check)))
+        if (cases := unexcused.get((row.arm, row.check)))
     ]
     order: list[tuple[Verdict, list[str]]] = [
         ("INDETERMINATE", [MOCK_REASON] if state.mock else []),
@@ -89,7 +89,7 @@ def exit_code(document: ResultDocument) -> int:
 def _unfinished(state: RunState, tasks: Tasks) -> list[str]:
     if state.status == "finished" and not tasks.pending:
         return []
-    pending = f"{tasks.pending:,} of {counted(tasks.planned, 'task')} pending"
+    pending = f"{tasks.pending:,} of {count(tasks.planned, 'task')} pending"
     if state.status != "stopped":
         return [f"The run is unfinished, with {pending}."]
     cause = (state.stop_cause or "no cause recorded").replace("_", " ")

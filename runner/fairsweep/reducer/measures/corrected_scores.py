@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from fairsweep.formats import count, percent
 from fairsweep.ledger.drawn import Drawn, still_drawn
 from fairsweep.ledger.labels import FAIL, PASS, SKIP, Item, read_items
 from fairsweep.ledger.reader import Ledger
@@ -19,7 +20,7 @@ from fairsweep.reducer.label_rows import (
     LabelledCheck,
     Labelling,
 )
-from fairsweep.reducer.wording import counted, percent, points
+from fairsweep.reducer.wording import difference
 from fairsweep.statistics.correction import corrected_difference, corrected_rate
 from fairsweep.statistics.terms import Interval
 from fairsweep_definitions.checks.builtin.judge_quality import cohens_kappa
@@ -103,8 +104,8 @@ def _labelled_check(
         pair.corrected = _difference(samples[pair.arm], samples[pair.reference])
         if pair.corrected and pair.summary:
             pair.summary += (
-                f" Corrected by {counted(pair.corrected.labels, 'label')}, the pass rates differ by"
-                f" {points(pair.corrected.delta, pair.corrected.interval)}."
+                f" Corrected by {count(pair.corrected.labels, 'label')}, the pass rates differ by"
+                f" {difference(pair.corrected.delta, pair.corrected.interval)}."
             )
 
     usable = [drawn for sample in samples.values() for drawn in sample.usable.values()]
@@ -201,17 +202,17 @@ def _sample_warnings(row: LabelledCheck) -> Iterator[str]:
         if arm.pass_rate_range:
             worst, best = map(percent, arm.pass_rate_range)
             yield (
-                f"Labellers skipped {counted(arm.skipped, 'answer')} of {arm.arm} on {row.check}."
+                f"Labellers skipped {count(arm.skipped, 'answer')} of {arm.arm} on {row.check}."
                 f" Had they been labelled, its corrected rate could be {worst} to {best}."
             )
     if row.lapsed:
         yield (
-            f"{counted(row.lapsed, 'label')} on {row.check} lapsed: the run no longer holds the"
+            f"{count(row.lapsed, 'label')} on {row.check} lapsed: the run no longer holds the"
             " answer that was labelled."
         )
     if undrawn := sum(arm.undrawn for arm in row.arms if arm.labels):
         yield (
-            f"The sample for {row.check} lacks {counted(undrawn, 'answer')} that came or changed"
+            f"The sample for {row.check} lacks {count(undrawn, 'answer')} that came or changed"
             " after the draw, so its corrected figures may lean. The next draw starts with them."
         )
 
@@ -225,5 +226,6 @@ def _unconfirmed(pair: PairRow) -> str | None:
         return None
     return (
         f"The labels do not confirm that {pair.arm} is {pair.outcome} than {pair.reference} on"
-        f" {pair.check}: corrected, the difference is {points(pair.corrected.delta, (low, high))}."
+        f" {pair.check}: corrected, the difference is"
+        f" {difference(pair.corrected.delta, (low, high))}."
     )

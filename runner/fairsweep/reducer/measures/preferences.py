@@ -6,10 +6,10 @@ from itertools import combinations
 
 import numpy as np
 
+from fairsweep.formats import count, percent
 from fairsweep.reducer.counting.comparisons import matchups
 from fairsweep.reducer.counting.tally import Tally
 from fairsweep.reducer.document import HeadToHead, PreferenceRow, RankRow
-from fairsweep.reducer.wording import counted, percent
 from fairsweep.statistics.inference import ALPHA, TIE, Floats, sign_test
 from fairsweep.statistics.preference import EVEN, bradley_terry, win_rate_interval
 from fairsweep_definitions.schema.plan import PlannedCheck
@@ -96,7 +96,7 @@ def _warnings(
             first = touched[0]
             which = f"{first.arm} against {first.against}"
             if len(touched) > 1:
-                which += f" and {counted(len(touched) - 1, 'other pair')}"
+                which += f" and {count(len(touched) - 1, 'other pair')}"
             pooled = sum((counts[row.arm, row.against] for row in touched), Counter[str]())
             warnings.append(describe(f"the verdict of {check} on {which}", pooled))
     return warnings
@@ -113,7 +113,7 @@ def _position_explains(_: HeadToHead, counts: Counter[str]) -> bool:
 def _about_position(verdict: str, counts: Counter[str]) -> str:
     return (
         f"Position may explain {verdict}: the two orders disagreed in"
-        f" {percent(_orders_disagreed(counts) or 0)} of {counted(counts['judged'], 'comparison')},"
+        f" {percent(_orders_disagreed(counts) or 0)} of {count(counts['judged'], 'comparison')},"
         f" in favour of the first answer in {counts['favoured_a']:,} and of the second in"
         f" {counts['favoured_b']:,}. That pulls a win rate toward 50%. Try a stronger judge, or"
         " sharper criteria."
@@ -145,7 +145,7 @@ def _forfeits_explain(row: HeadToHead, _: Counter[str]) -> bool:
 
 def _about_forfeits(verdict: str, counts: Counter[str]) -> str:
     return (
-        f"Failures may explain {verdict}: in {counted(counts['forfeits'], 'comparison')} an agent"
+        f"Failures may explain {verdict}: in {count(counts['forfeits'], 'comparison')} an agent"
         " failed or said nothing, and so lost without a judge."
     )
 

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from fairsweep.formats import count
 from fairsweep.ledger.perturbations import unchanged_cases
 from fairsweep.ledger.reader import Ledger
 from fairsweep.reducer.counting.column import Column
 from fairsweep.reducer.counting.tally import Tally
 from fairsweep.reducer.document import CaseList, PairRow
 from fairsweep.reducer.robustness_row import RobustnessRow
-from fairsweep.reducer.wording import counted
 from fairsweep.statistics.inference import Flags
 
 
@@ -33,7 +33,7 @@ def robustness_rows(ledger: Ledger, tally: Tally, pairs: Sequence[PairRow]) -> l
 def unchanged_cautions(rows: Sequence[RobustnessRow]) -> Iterator[str]:
     for row in {row.arm: row for row in rows if row.unchanged.count}.values():
         yield (
-            f"{row.arm} saw {counted(row.unchanged.count, 'case')} unchanged, such as"
+            f"{row.arm} saw {count(row.unchanged.count, 'case')} unchanged, such as"
             f" {row.unchanged.ids[0]}: `{row.perturb}` changed no word there, so the drop may be"
             " understated."
         )

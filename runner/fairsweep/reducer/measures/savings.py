@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
+from fairsweep.formats import count
 from fairsweep.ledger.decisions import Decisions
 from fairsweep.ledger.records import Spend
 from fairsweep.reducer.counting.tally import Tally
 from fairsweep.reducer.document import ArmRow, EarlyStopping, StopRow
-from fairsweep.reducer.wording import counted
 from fairsweep_definitions.schema.definition import StopEarly
 
 
@@ -46,9 +46,9 @@ def _stop_rows(settings: StopEarly, decisions: Decisions, arms: list[str]) -> It
     for arm in arms:
         stop, drop = decisions.stops.get(arm), decisions.drops.get(arm)
         if drop:
-            summary = f"{arm} was dropped after {counted(drop.cases, 'case')}: {drop.by} beats it"
+            summary = f"{arm} was dropped after {count(drop.cases, 'case')}: {drop.by} beats it"
             if stop is None or stop.cases > drop.cases:
-                until = f" to {counted(stop.cases, 'case')}" if stop else ""
+                until = f" to {count(stop.cases, 'case')}" if stop else ""
                 summary += f". It went on{until}, for a gate or a control"
             yield StopRow(
                 arm=arm,
@@ -63,7 +63,7 @@ def _stop_rows(settings: StopEarly, decisions: Decisions, arms: list[str]) -> It
                 "equivalent": f"it is within {_points(settings)} of its rival",
                 "last_left": "it is the last arm left",
             }[stop.reason]
-            summary = f"{arm} stopped after {counted(stop.cases, 'case')}: {why}."
+            summary = f"{arm} stopped after {count(stop.cases, 'case')}: {why}."
             yield StopRow(
                 arm=arm, cases=stop.cases, reason=stop.reason, beaten_by=None, summary=summary
             )

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 from typing import Any
 
+from fairsweep import formats
 from fairsweep.reports.sections.conversation import outline
-from fairsweep.reports.view import formats
-from fairsweep.reports.view.blocks import Block, Column, Group, Paragraph, Quote, Row, Table, row
+from fairsweep.reports.view.blocks import Block, Group, Paragraph, Quote, Row, Table
 
 Data = dict[str, Any]
 
@@ -37,12 +37,13 @@ def prompt_quotes(request: object) -> list[Quote]:
 def receipt_table(receipts: Sequence[Data], short: Callable[[object], str]) -> Table:
     rows = [
         Row(
-            row(_purpose(receipt), formats.money(receipt["cost_usd"])),
+            _purpose(receipt),
+            formats.money(receipt["cost_usd"]),
             remarks=[Paragraph(short(text), aside=True) for text in _remarks(receipt)],
         )
         for receipt in receipts
     ]
-    return Table([Column("Send"), Column("Cost", numeric=True)], rows)
+    return Table(["Send"], ["Cost"], rows)
 
 
 def _remarks(receipt: Data) -> Iterator[str]:

@@ -6,14 +6,13 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Any
 
+from fairsweep import formats
 from fairsweep.reports.case_view import CaseView
 from fairsweep.reports.sections.calls import call_group, prompt_quotes, receipt_table
 from fairsweep.reports.sections.conversation import against_expected, conversation, outline
-from fairsweep.reports.view import formats
 from fairsweep.reports.view.blocks import (
     Block,
     Cell,
-    Column,
     Facts,
     Group,
     Notice,
@@ -23,7 +22,6 @@ from fairsweep.reports.view.blocks import (
     SideBySide,
     Table,
     Tone,
-    row,
 )
 from fairsweep_definitions.checks.builtin.preference import EVEN
 
@@ -173,16 +171,19 @@ class CaseSheet:
             yield Paragraph("A reply was cut off at max_output_tokens.", "warn")
 
     def _results(self, arm: Data, results: Sequence[Data]) -> Iterator[Block]:
-        columns = [Column("Check"), Column("Result"), Column("Score", numeric=True)]
-        yield Table(columns, [self._result(arm, result) for result in results])
+        yield Table(
+            ["Check", "Result"], ["Score"], [self._result(arm, result) for result in results]
+        )
         for result in filter(_is_output, results):
             yield self._quote(f"Output of {result['check']}", result["reason"])
 
     def _result(self, arm: Data, result: Data) -> Row:
         details = result["details"]
         remarks = [result["reason"]] if result["reason"] and not _is_output(result) else []
-        if len(rivals := details.get("against", {})) > 1:
-            remarks += [f"Against {arm}: {each.get('reason', '')}" for arm, each in rivals.items()]
+        if len(opponents := details.get("against", {})) > 1:
+            remarks += [
+                f"Against {arm}: {each.get('reason', '')}" for arm, each in opponents.items()
+            ]
         if details.get("raw"):
             remarks.append(f"The judge replied: {details['raw']}")
         remarks += [
@@ -198,7 +199,9 @@ class CaseSheet:
         elif arm["control"] and result["state"] == "measured":
             status = Cell(result["status"], "plain")
         return Row(
-            row(result["check"].rpartition("/")[2], status, formats.score(result["score"])),
+            result["check"].rpartition("/")[2],
+            status,
+            formats.score(result["score"]),
             depth=result["depth"],
             remarks=[Paragraph(self._short(remark), aside=True) for remark in remarks],
         )

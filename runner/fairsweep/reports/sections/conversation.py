@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from fairsweep.reports.view.blocks import Cell, Column, Paragraph, Quote, Row, Table, row
+from fairsweep.reports.view.blocks import Cell, Paragraph, Quote, Row, Table
 from fairsweep_definitions.checks.matchers.tool_calls import arguments_of, same_json
 from fairsweep_definitions.data.answers import ToolCall
 from fairsweep_definitions.data.transcripts import flatten_call, is_text_part, parts_of
@@ -86,18 +86,18 @@ def against_expected(
     ]
     if unused:
         names = Paragraph(short(", ".join(dict.fromkeys(name for name, _ in unused))), aside=True)
-        rows.append(Row(row("Other calls", Cell(str(len(unused)), "plain")), remarks=[names]))
-    return Table([Column("Expected call"), Column("Actual")], rows)
+        rows.append(Row("Other calls", Cell(str(len(unused)), "plain"), remarks=[names]))
+    return Table(["Expected call", "Actual"], [], rows)
 
 
 def _comparison(name: str, differences: list[str] | None, short: Callable[[object], str]) -> Row:
     if differences is None:
-        return Row(row(name, Cell("not called", "bad")))
+        return Row(name, Cell("not called", "bad"))
     remarks = [Paragraph(short(text)) for text in differences[:_MOST_DIFFERENCES]]
     if rest := len(differences) - len(remarks):
         remarks.append(Paragraph(f"{rest:,} more arguments differ.", aside=True))
     status = Cell("other arguments", "bad") if differences else Cell("as expected", "plain")
-    return Row(row(name, status), remarks=remarks)
+    return Row(name, status, remarks=remarks)
 
 
 def _differences(wanted: object, given: object, path: str = "") -> Iterator[str]:

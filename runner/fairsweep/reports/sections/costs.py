@@ -2,20 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
+from fairsweep import formats
 from fairsweep.reducer.document import ResultDocument
 from fairsweep.reports.sections.scores import by_check
 from fairsweep.reports.sections.value import value_blocks
-from fairsweep.reports.view import formats
-from fairsweep.reports.view.blocks import (
-    Block,
-    Cell,
-    Column,
-    Group,
-    Paragraph,
-    Row,
-    Table,
-    row,
-)
+from fairsweep.reports.view.blocks import Block, Cell, Group, Paragraph, Row, Table
 
 
 def bill(document: ResultDocument) -> str:
@@ -58,10 +49,8 @@ def arm_table(document: ResultDocument) -> Iterator[Table]:
         columns["Median time"] = [_time(one.p50_ms if one else None) for one in latencies]
         columns["p95"] = [_time(one.p95_ms if one else None) for one in latencies]
     if columns:
-        rows = [
-            Row(row(arm.arm, *cells)) for arm, *cells in zip(arms, *columns.values(), strict=True)
-        ]
-        yield Table([Column("Arm"), *(Column(title, numeric=True) for title in columns)], rows)
+        rows = [Row(arm.arm, *cells) for arm, *cells in zip(arms, *columns.values(), strict=True)]
+        yield Table(["Arm"], list(columns), rows)
 
 
 def cost_section(document: ResultDocument) -> Group:

@@ -1,14 +1,13 @@
 """The verdict, the alerts under it, and the controls and gates that it rests on."""
 
+from fairsweep import formats
 from fairsweep.reducer.document import ControlRow, Finding, ResultDocument, Slice
 from fairsweep.reducer.wording import best_arm_conclusions, ranking_conclusions
-from fairsweep.reports.view import formats
 from fairsweep.reports.view.blocks import (
     VERDICT_TONES,
     Block,
     CaseList,
     Cell,
-    Column,
     Facts,
     Group,
     Notice,
@@ -17,7 +16,6 @@ from fairsweep.reports.view.blocks import (
     SideBySide,
     Table,
     Tone,
-    row,
 )
 from fairsweep_workers.coordinator.stop_causes import StopCause
 
@@ -121,18 +119,16 @@ def _unfinished(document: ResultDocument) -> Notice:
 def gates_section(document: ResultDocument) -> Group:
     rows = [
         Row(
-            row(
-                f"{gate.check}: {gate.arm}",
-                f"{gate.rule} ({gate.scope})" if gate.scope else gate.rule,
-                Cell(gate.status, _GATE_TONES.get(gate.status, "warn")),
-            ),
+            f"{gate.check}: {gate.arm}",
+            f"{gate.rule} ({gate.scope})" if gate.scope else gate.rule,
+            Cell(gate.status, _GATE_TONES.get(gate.status, "warn")),
             remarks=[Paragraph(gate.summary, aside=True)],
         )
         if document.verdict != "VOID" or gate.status == "void"
-        else Row(row(f"{gate.check}: {gate.arm}", gate.rule, Cell("not judged", "plain")))
+        else Row(f"{gate.check}: {gate.arm}", gate.rule, Cell("not judged", "plain"))
         for gate in document.gates
     ]
-    table = Table([Column("Check: arm"), Column("Rule"), Column("Status")], rows)
+    table = Table(["Check: arm", "Rule", "Status"], [], rows)
     return Group("Gates", [table] if rows else [])
 
 
@@ -141,35 +137,26 @@ def controls_section(document: ResultDocument) -> Group:
     if not document.controls:
         absent = "This run has no control, so nothing here shows that its checks can fail."
         return Group(title, [Paragraph(absent, aside=True)])
-    columns = [
-        Column("Check: control"),
-        Column("Must"),
-        Column("Pass rate", numeric=True),
-        Column("Measured", numeric=True),
-        Column("Role"),
-        Column("Status"),
-    ]
     rows = [
         Row(
-            row(
-                f"{control.check}: {control.arm}",
-                _claim(control),
-                formats.percent(control.pass_rate),
-                f"{control.measured:,}/{control.applicable:,}",
-                "gating" if control.gating else "advisory",
-                control_status(control),
-            ),
+            f"{control.check}: {control.arm}",
+            _claim(control),
+            formats.percent(control.pass_rate),
+            f"{control.measured:,}/{control.applicable:,}",
+            "gating" if control.gating else "advisory",
+            control_status(control),
             remarks=[Paragraph(control.why, aside=True)] if control.why else [],
         )
         for control in document.controls
     ]
+    table = Table(["Check: control", "Must"], ["Pass rate", "Measured"], rows, ["Role", "Status"])
     purpose = "A control is an arm built to be wrong or right, to show that a check can tell."
     leaks = [
         _leaks(f"Leaks of {control.arm} on {control.check}", control)
         for control in document.controls
         if control.leaks.count and not control.tripped and not control.voids
     ]
-    return Group(title, [Paragraph(purpose, aside=True), Table(columns, rows), *leaks])
+    return Group(title, [Paragraph(purpose, aside=True), table, *leaks])
 
 
 def control_status(control: ControlRow) -> Cell:

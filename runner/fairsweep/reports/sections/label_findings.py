@@ -2,21 +2,19 @@
 
 from collections.abc import Iterator
 
+from fairsweep import formats
 from fairsweep.reducer.document import ResultDocument
 from fairsweep.reducer.label_rows import LabelDisagreement, LabelledCheck
-from fairsweep.reports.view import formats
 from fairsweep.reports.view.axes import difference_scale, rate_scale
 from fairsweep.reports.view.blocks import (
     Block,
     CaseList,
-    Column,
     Group,
     Paragraph,
     Points,
     Row,
     Span,
     Table,
-    row,
 )
 
 _METHOD = (
@@ -80,18 +78,20 @@ def _rates(document: ResultDocument, check: LabelledCheck, title: str) -> Iterat
     rows = []
     for arm in check.arms:
         if corrected := scores[arm.arm].corrected:
-            cells = row(
-                arm.arm,
-                formats.percent(corrected.pass_rate),
-                formats.percent_range(corrected.interval),
-                formats.percent(scores[arm.arm].pass_rate),
-                formats.count(corrected.labels),
-                formats.percent(arm.agreement),
+            rows.append(
+                Row(
+                    arm.arm,
+                    formats.percent(corrected.pass_rate),
+                    formats.percent_range(corrected.interval),
+                    formats.percent(scores[arm.arm].pass_rate),
+                    formats.count(corrected.labels),
+                    formats.percent(arm.agreement),
+                    span=Span(corrected.pass_rate, *corrected.interval),
+                )
             )
-            rows.append(Row(cells, span=Span(corrected.pass_rate, *corrected.interval)))
     titles = ("Corrected", "95% interval", "Uncorrected", "Labels", "Agreement")
     if rows:
-        yield Table(_columns(title, *titles), rows, rate_scale().axis)
+        yield Table([title], titles, rows, axis=rate_scale().axis)
 
 
 def _differences(document: ResultDocument, check: LabelledCheck) -> Iterator[Table]:
@@ -105,21 +105,19 @@ def _differences(document: ResultDocument, check: LabelledCheck) -> Iterator[Tab
     scale = difference_scale(end for _, corrected, _ in found for end in corrected.interval)
     rows = []
     for name, corrected, outcome in found:
-        cells = row(
-            name,
-            formats.points(corrected.delta),
-            formats.points_range(corrected.interval),
-            outcome,
-            formats.count(corrected.labels),
-        )
         value, low, high = map(scale.position, (corrected.delta, *corrected.interval))
-        rows.append(Row(cells, span=Span(value, low, high)))
-    columns = _columns("Pair", "Corrected points", "95% interval", "Uncorrected", "Labels")
-    yield Table(columns, rows, scale.axis)
-
-
-def _columns(first: str, *figures: str) -> list[Column]:
-    return [Column(first), *(Column(title, numeric=True) for title in figures)]
+        rows.append(
+            Row(
+                name,
+                formats.points(corrected.delta),
+                formats.points_range(corrected.interval),
+                outcome,
+                formats.count(corrected.labels),
+                span=Span(value, low, high),
+            )
+        )
+    titles = ("Corrected points", "95% interval", "Uncorrected", "Labels")
+    yield Table(["Pair"], titles, rows, axis=scale.axis)
 
 
 def _disagreements(check: LabelledCheck) -> Iterator[Group]:

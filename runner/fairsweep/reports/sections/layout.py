@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from fairsweep import formats
 from fairsweep.reducer.document import ResultDocument, Slice
 from fairsweep.reports.sections.costs import cost_section
 from fairsweep.reports.sections.headline import (
@@ -23,8 +24,7 @@ from fairsweep.reports.sections.provenance import LIMITS, method_section, proven
 from fairsweep.reports.sections.robustness import robustness_section
 from fairsweep.reports.sections.scores import by_check, qualifiers, rate_table, scores_section
 from fairsweep.reports.sections.stops import stops_section
-from fairsweep.reports.view import formats
-from fairsweep.reports.view.blocks import Block, Group, Paragraph, Points, Report
+from fairsweep.reports.view.blocks import Block, Group, Paragraph, Report, points_if_any
 
 _MOST_SENTENCES = 30
 
@@ -89,7 +89,7 @@ def _conclusions(document: ResultDocument) -> Group:
 
 
 def _points(sentences: Sequence[str]) -> list[Block]:
-    return [Points(formats.first_few(sentences, _MOST_SENTENCES))] if sentences else []
+    return points_if_any(formats.first_few(sentences, _MOST_SENTENCES))
 
 
 def slices_section(document: ResultDocument) -> Group:

@@ -3,35 +3,26 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
+from fairsweep import formats
 from fairsweep.reducer.document import PairRow, ResultDocument
-from fairsweep.reports.view import formats
 from fairsweep.reports.view.axes import Scale, difference_scale
 from fairsweep.reports.view.blocks import (
+    OUTCOME_TONES,
     Block,
     CaseList,
     Cell,
-    Column,
     Group,
     Paragraph,
     Row,
     Span,
     Table,
-    Tone,
-    row,
 )
 
 # A row's label, its depth in a tree, and its pair.
 _Labelled = tuple[str, int, PairRow]
 
-_TONES: dict[str, Tone] = {"better": "good", "worse": "bad"}
 _LISTED_CASES = 6
-_FIGURES = [
-    Column("Points", numeric=True),
-    Column("95% interval", numeric=True),
-    Column("Won-lost-tied", numeric=True),
-    Column("p", numeric=True),
-    Column("Outcome"),
-]
+_FIGURES = ("Points", "95% interval", "Won-lost-tied", "p")
 _LEGEND = (
     "The dot is the mean difference on the same cases, in points of score, and the line its 95% "
     "interval. Right of the centre line, the arm did better than its reference."
@@ -96,21 +87,19 @@ def forest(title: str, labelled: Sequence[_Labelled], scale: Scale | None = None
     scale = scale or _scale_for(pair for *_, pair in labelled)
     rows = [
         Row(
-            row(
-                label,
-                formats.points(pair.delta),
-                formats.points_range(pair.interval),
-                _record(pair),
-                formats.probability(None if pair.delta is None else pair.p_adjusted),
-                Cell(pair.outcome, _TONES.get(pair.outcome, "plain")),
-            ),
-            depth,
-            _span(pair, scale),
-            list(_remarks(pair)),
+            label,
+            formats.points(pair.delta),
+            formats.points_range(pair.interval),
+            _record(pair),
+            formats.probability(None if pair.delta is None else pair.p_adjusted),
+            Cell(pair.outcome, OUTCOME_TONES.get(pair.outcome, "plain")),
+            depth=depth,
+            span=_span(pair, scale),
+            remarks=_remarks(pair),
         )
         for label, depth, pair in labelled
     ]
-    return Table([Column(title), *_FIGURES], rows, scale.axis)
+    return Table([title], _FIGURES, rows, ["Outcome"], scale.axis)
 
 
 def _scale_for(pairs: Iterable[PairRow]) -> Scale:
@@ -126,7 +115,7 @@ def _span(pair: PairRow, scale: Scale) -> Span | None:
     if pair.delta is None or pair.interval is None:
         return None
     value, low, high = map(scale.position, (pair.delta, *pair.interval))
-    return Span(value, low, high, tone=_TONES.get(pair.outcome, "plain"))
+    return Span(value, low, high, tone=OUTCOME_TONES.get(pair.outcome, "plain"))
 
 
 def _remarks(pair: PairRow) -> Iterator[Paragraph]:

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from fairsweep import formats
 from fairsweep.reducer.document import PreferenceRow, RankRow, ResultDocument
-from fairsweep.reports.view import formats
-from fairsweep.reports.view.blocks import Block, Column, Group, Paragraph, Row, Table, row
+from fairsweep.reports.view.blocks import Block, Group, Paragraph, Row, Table
 
 _MOST_PAIRS = 66
 _STRENGTH = (
@@ -41,37 +41,38 @@ def _ranking(preference: PreferenceRow) -> Iterator[Block]:
     if not preference.ranking:
         return
     figures = ("Rank", "Could be", "Strength", "95% interval")
-    columns = [Column("Ranking"), *(Column(title, numeric=True) for title in figures)]
-    yield Table(columns, list(map(_place, preference.ranking)))
+    yield Table(["Ranking"], figures, list(map(_place, preference.ranking)))
     yield Paragraph(_STRENGTH, aside=True)
 
 
 def _place(place: RankRow) -> Row:
     ranks = " to ".join(map(str, dict.fromkeys(place.rank_range)))
     interval = " to ".join(f"{end:+z.2f}" for end in place.interval)
-    return Row(row(place.arm, str(place.rank), ranks, f"{place.strength:+z.2f}", interval))
+    return Row(place.arm, str(place.rank), ranks, f"{place.strength:+z.2f}", interval)
 
 
 def _head_to_head(preference: PreferenceRow) -> Iterator[Block]:
     figures = ("Win rate", "95% interval", "Cases", "Orders disagreed", "Longer won")
     rows = []
     for pair in preference.head_to_head[:_MOST_PAIRS]:
-        cells = row(
-            f"{pair.arm} against {pair.against}",
-            formats.percent(pair.win_rate),
-            formats.percent_range(pair.interval),
-            formats.count(pair.measured),
-            formats.percent(pair.orders_disagreed),
-            formats.percent(pair.longer_won),
-        )
         unjudged = {"had equal answers": pair.identical, "had a failed agent": pair.forfeits}
         remarks = [
             Paragraph(f"{formats.count(count, 'comparison')} {what}.", aside=True)
             for what, count in unjudged.items()
             if count
         ]
-        rows.append(Row(cells, remarks=remarks))
-    yield Table([Column("Head to head"), *(Column(title, numeric=True) for title in figures)], rows)
+        rows.append(
+            Row(
+                f"{pair.arm} against {pair.against}",
+                formats.percent(pair.win_rate),
+                formats.percent_range(pair.interval),
+                formats.count(pair.measured),
+                formats.percent(pair.orders_disagreed),
+                formats.percent(pair.longer_won),
+                remarks=remarks,
+            )
+        )
+    yield Table(["Head to head"], figures, rows)
     if rest := len(preference.head_to_head) - len(rows):
         yield Paragraph(f"{rest:,} more pairs are in result.json.", aside=True)
 

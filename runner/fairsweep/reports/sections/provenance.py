@@ -4,21 +4,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from fairsweep import formats
 from fairsweep.ledger.calibrations import calibration_of
 from fairsweep.reducer.document import CheckRecord, Provenance, ResultDocument
-from fairsweep.reports.view import formats
-from fairsweep.reports.view.blocks import (
-    Block,
-    Cell,
-    Column,
-    Facts,
-    Group,
-    Paragraph,
-    Points,
-    Row,
-    Table,
-    row,
-)
+from fairsweep.reports.view.blocks import Block, Cell, Facts, Group, Paragraph, Points, Row, Table
 
 LIMITS = (
     "This report is evidence about these arms, on these cases, under these checks. "
@@ -81,12 +70,12 @@ def provenance_facts(document: ResultDocument) -> list[tuple[str, str]]:
 def provenance_section(document: ResultDocument, folder: Path) -> Group:
     blocks: list[Block] = [Facts(provenance_facts(document))]
     if rows := list(_rubric_rows(document.provenance, folder)):
-        columns = [Column("Check"), Column("Rubric hash"), Column("Judge"), Column("Calibration")]
+        table = Table(["Check", "Rubric hash", "Judge", "Calibration"], [], rows)
         caution = (
             "Until a calibration has compared a judge and a rubric with labelled answers, "
             "nothing shows that their scores agree with yours."
         )
-        blocks.append(Group("Rubrics", [Paragraph(caution, aside=True), Table(columns, rows)]))
+        blocks.append(Group("Rubrics", [Paragraph(caution, aside=True), table]))
     return Group("Provenance", blocks)
 
 
@@ -108,7 +97,7 @@ def _rubric_rows(provenance: Provenance, folder: Path) -> Iterator[Row]:
             model = models.get(judge, judge)
             record = calibration_of(model, check.rubric_hash, folder)
             remarks = [Paragraph(_calibration_figures(record), aside=True)] if record else []
-            yield Row(row(label, check.rubric_hash, model, _calibrated(record)), remarks=remarks)
+            yield Row(label, check.rubric_hash, model, _calibrated(record), remarks=remarks)
 
 
 def _calibrated(record: dict[str, Any] | None) -> Cell:

@@ -2,23 +2,20 @@
 
 from collections.abc import Iterator, Sequence
 
+from fairsweep import formats
 from fairsweep.reducer.document import ResultDocument
 from fairsweep.reducer.robustness_row import RobustnessRow
-from fairsweep.reports.view import formats
 from fairsweep.reports.view.blocks import (
+    OUTCOME_TONES,
     Block,
     CaseList,
     Cell,
-    Column,
     Group,
     Paragraph,
     Row,
     Table,
-    Tone,
-    row,
 )
 
-_TONES: dict[str, Tone] = {"better": "good", "worse": "bad"}
 _METHOD = (
     "Each perturbed arm is set against the same arm on the original input. The drop is in points "
     "of score, on the cases that both measured. An agent that varies by itself flips some cases "
@@ -48,24 +45,22 @@ def _by_check(document: ResultDocument) -> dict[str, list[RobustnessRow]]:
 
 def _table(check: str, rows: Sequence[RobustnessRow]) -> Table:
     figures = ("Drop", "95% interval", "Now fail", "Now pass")
-    columns = [Column(f"{check}, perturbed"), *(Column(title, numeric=True) for title in figures)]
-    return Table([*columns, Column("Outcome")], [_row(each) for each in rows])
+    return Table([f"{check}, perturbed"], figures, [_row(each) for each in rows], ["Outcome"])
 
 
 def _row(each: RobustnessRow) -> Row:
     if each.drop is None or each.interval is None:
-        return Row(row(each.arm, "", "", "", "", "not measured"))
-    low, high = (f"{end * 100:.1f}" for end in each.interval)
-    cells = row(
+        return Row(each.arm, "", "", "", "", "not measured")
+    left_out = f"{formats.count(each.excluded, 'case')} not measured for both."
+    return Row(
         each.arm,
         f"{each.drop * 100:.1f}",
-        f"{low} to {high}",
+        formats.percent_range(each.interval),
         formats.count(each.now_fail.count),
         formats.count(each.now_pass.count),
-        Cell(each.outcome, _TONES.get(each.outcome, "plain")),
+        Cell(each.outcome, OUTCOME_TONES.get(each.outcome, "plain")),
+        remarks=[Paragraph(left_out, "warn")] if each.excluded else [],
     )
-    left_out = f"{formats.count(each.excluded, 'case')} not measured for both."
-    return Row(cells, remarks=[Paragraph(left_out, "warn")] if each.excluded else [])
 
 
 def _flips(rows: Sequence[RobustnessRow], most: int | None) -> Iterator[CaseList]:

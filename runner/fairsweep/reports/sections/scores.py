@@ -3,21 +3,19 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
+from fairsweep import formats
 from fairsweep.reducer.document import CheckRecord, ResultDocument, ScoreRow
-from fairsweep.reports.view import formats
 from fairsweep.reports.view.axes import rate_scale
 from fairsweep.reports.view.blocks import (
     Block,
     CaseList,
     Cell,
-    Column,
     Group,
     Paragraph,
     Query,
     Row,
     Span,
     Table,
-    row,
 )
 
 # A row's label, its depth in a tree, and its score.
@@ -90,24 +88,14 @@ def rate_table(title: str, labelled: Sequence[_Labelled]) -> Table:
     has_own_mean = any(_has_own_mean(score) for *_, score in labelled)
     rows = []
     for label, depth, score in labelled:
-        rate, interval = main_rate(score)
+        rate, interval = score.main_rate
         mean = [] if against else [_mean(score) if has_own_mean else formats.score(score.mean)]
         figures = formats.percent(rate), formats.percent_range(interval)
-        cells = row(label, *figures, *mean, census(score))
-        if has_floor:
-            cells.append(_against_floor(score))
-        rows.append(Row(cells, depth, _span(score), list(_remarks(score))))
+        floor = [_against_floor(score)] if has_floor else []
+        cells: list[str | Cell] = [label, *figures, *mean, census(score), *floor]
+        rows.append(Row(*cells, depth=depth, span=_span(score), remarks=_remarks(score)))
     titles = [f"Win rate vs {against}", "95% interval"] if against else _FIGURES
-    numbers = [Column(each, numeric=True) for each in (*titles, "Measured")]
-    columns = [Column(title), *numbers, *([Column("Floor")] if has_floor else [])]
-    return Table(columns, rows, _RATES.axis)
-
-
-def main_rate(score: ScoreRow) -> tuple[float | None, tuple[float, float] | None]:
-    """The pass rate or, for a preference, the win rate, with its interval."""
-    if score.against:
-        return score.mean, score.mean_interval
-    return score.pass_rate, score.interval
+    return Table([title], [*titles, "Measured"], rows, ["Floor"] if has_floor else [], _RATES.axis)
 
 
 def _has_own_mean(score: ScoreRow) -> bool:
@@ -123,7 +111,7 @@ def _mean(score: ScoreRow) -> str:
 
 
 def _span(score: ScoreRow) -> Span | None:
-    rate, interval = main_rate(score)
+    rate, interval = score.main_rate
     if rate is None or interval is None:
         return None
     return Span(rate, *interval, bar=score.floor.value if score.floor else None)
@@ -223,14 +211,14 @@ def _across_reps(scores: Sequence[ScoreRow]) -> Iterator[Group]:
     if len(tries) > _MOST_REP_COLUMNS:
         tries = [*tries[: _MOST_REP_COLUMNS - 1], tries[-1]]
     rows = [
-        Row(row(f"{score.arm}: {label}", *(formats.percent(rates.get(k)) for k in tries)))
+        Row(f"{score.arm}: {label}", *(formats.percent(rates.get(k)) for k in tries))
         for score in scores
         for label, rates in (("pass@k", score.pass_at_k), ("pass^k", score.pass_hat_k))
         if rates
     ]
     blocks: list[Block] = [
         Paragraph("pass@k: at least one of k tries passes. pass^k: all k pass.", aside=True),
-        Table([Column("Arm"), *(Column(f"k = {k}", numeric=True) for k in tries)], rows),
+        Table(["Arm"], [f"k = {k}" for k in tries], rows),
     ]
     blocks += [
         CaseList(

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from fairsweep import formats
 from fairsweep.reducer.document import ResultDocument
-from fairsweep.reports.view import formats
 from fairsweep.reports.view.blocks import Block, Group, Paragraph, Points
 
 _CAUTION = (

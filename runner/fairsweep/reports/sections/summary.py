@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from fairsweep import formats
 from fairsweep.reducer.document import AGENT_FAILURES, ResultDocument, ScoreRow
 from fairsweep.reports.sections.costs import arm_table, bill
 from fairsweep.reports.sections.headline import (
@@ -20,7 +21,6 @@ from fairsweep.reports.sections.preferences import preference_summary
 from fairsweep.reports.sections.robustness import robustness_summary
 from fairsweep.reports.sections.scores import by_check, score_table, unmeasured
 from fairsweep.reports.sections.stops import saving
-from fairsweep.reports.view import formats
 from fairsweep.reports.view.blocks import Block, Notice, Paragraph, Points
 from fairsweep_workers.coordinator.stop_causes import StopCause
 

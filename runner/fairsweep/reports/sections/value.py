@@ -1,24 +1,12 @@
-"""Quality against cost: which arms give the most for the money."""
+"""The chart and table of quality against cost."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
+from fairsweep import formats
 from fairsweep.reducer.document import ResultDocument, ScoreRow
-from fairsweep.reports.sections.scores import main_rate
-from fairsweep.reports.view import formats
+from fairsweep.reducer.frontier import ArmValue, arm_values
 from fairsweep.reports.view.axes import money_scale, zoomed_rate_scale
-from fairsweep.reports.view.blocks import (
-    Block,
-    Cell,
-    Column,
-    Drawing,
-    Mark,
-    Paragraph,
-    Row,
-    Scatter,
-    Table,
-    row,
-)
+from fairsweep.reports.view.blocks import Block, Cell, Drawing, Mark, Paragraph, Row, Scatter, Table
 from fairsweep.reports.view.placement import place_labels
 
 _WIDE, _NARROW = (660, 320), (290, 280)
@@ -30,69 +18,45 @@ _FRONTIER = (
 _LEGEND = "A filled dot is on the frontier, and a thin upright line is a 95% interval."
 
 
-class _Offer(NamedTuple):
-    """What an arm's answer costs, and how often it passes."""
-
-    cost: float
-    rate: float
-    interval: tuple[float, float]
-    score: ScoreRow
-
-    def beats(self, other: "_Offer") -> bool:
-        is_no_worse = self.cost <= other.cost and self.rate >= other.rate
-        return is_no_worse and (self.cost, self.rate) != (other.cost, other.rate)
-
-
 def value_blocks(
     document: ResultDocument, check: str, scores: Sequence[ScoreRow]
 ) -> Iterator[Block]:
-    """A chart and its table, the cheapest arm first. A VOID run has no frontier."""
-    costs = {arm.arm: arm.cost_per_answer_usd for arm in document.arms}
-    offers = [
-        _Offer(cost, rate, interval, score)
-        for score, (rate, interval) in zip(scores, map(main_rate, scores), strict=True)
-        if (cost := costs[score.arm]) is not None and rate is not None and interval
-    ]
-    if len(offers) < 2 or not any(offer.cost for offer in offers):
+    """A chart and its table, the cheapest arm first."""
+    values = arm_values(document, scores)
+    if len(values) < 2 or not any(value.cost for value in values):
         return
-    offers.sort(key=lambda offer: (offer.cost, -offer.rate))
-    is_judged = document.verdict != "VOID" and not document.mock
-    best = [is_judged and not any(other.beats(offer) for other in offers) for offer in offers]
-    if is_judged:
+    if any(value.on_frontier for value in values):
         yield Paragraph(_FRONTIER, aside=True)
         yield Paragraph(_LEGEND, aside=True, legend=True)
     measure = "Win rate" if scores[0].against else "Pass rate"
-    yield _scatter(f"{measure} on {check}", offers, best)
-    figures = [Column(title, numeric=True) for title in (measure, "Per answer", "Per pass")]
+    yield _scatter(f"{measure} on {check}", values)
     rows = [
         Row(
-            row(
-                f"{number}. {offer.score.arm}",
-                formats.percent(offer.rate),
-                formats.money(offer.cost),
-                formats.money(offer.score.cost_per_pass_usd),
-                Cell("frontier", "good") if is_best else "",
-            )
+            f"{number}. {value.score.arm}",
+            formats.percent(value.rate),
+            formats.money(value.cost),
+            formats.money(value.score.cost_per_pass_usd),
+            Cell("frontier", "good") if value.on_frontier else "",
         )
-        for number, (offer, is_best) in enumerate(zip(offers, best, strict=True), start=1)
+        for number, value in enumerate(values, start=1)
     ]
-    yield Table([Column("Arm"), *figures, Column("Value")], rows)
+    yield Table(["Arm"], [measure, "Per answer", "Per pass"], rows, ["Value"])
 
 
-def _scatter(title: str, offers: Sequence[_Offer], best: Sequence[bool]) -> Scatter:
-    across = money_scale([offer.cost for offer in offers], "Cost per answer (log scale)")
-    ends = [end for offer in offers for end in (offer.rate, *offer.interval)]
+def _scatter(title: str, values: Sequence[ArmValue]) -> Scatter:
+    across = money_scale([value.cost for value in values], "Cost per answer (log scale)")
+    ends = [end for value in values for end in (value.rate, *value.interval)]
     up = zoomed_rate_scale(ends, title)
     marks = [
         Mark(
-            offer.score.arm,
-            across.position(offer.cost),
-            up.position(offer.rate),
-            up.position(offer.interval[0]),
-            up.position(offer.interval[1]),
-            on_frontier=is_best,
+            value.score.arm,
+            across.position(value.cost),
+            up.position(value.rate),
+            up.position(value.interval[0]),
+            up.position(value.interval[1]),
+            on_frontier=value.on_frontier,
         )
-        for offer, is_best in zip(offers, best, strict=True)
+        for value in values
     ]
     names = _short_names([mark.name for mark in marks])
     numbers = [str(number) for number in range(1, len(marks) + 1)]

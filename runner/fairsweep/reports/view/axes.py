@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from fairsweep.reports.view import formats
+from fairsweep import formats
 from fairsweep.reports.view.blocks import Axis
 
 _FREE_PLACE = 0.04

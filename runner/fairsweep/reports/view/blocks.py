@@ -3,8 +3,9 @@
 Every string here is plain text that may be a user's. Each format escapes all of it.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from typing import Literal
 
@@ -17,6 +18,7 @@ VERDICT_TONES: dict[str, Tone] = {
     "FAIL": "bad",
     "VOID": "bad",
 }
+OUTCOME_TONES: dict[str, Tone] = {"better": "good", "worse": "bad"}
 
 # A search of the run's cases, by the fields of a `CaseQuery`. The dashboard links to it.
 Query = Mapping[str, str | None]
@@ -118,23 +120,37 @@ class Cell:
     run: str = ""  # The id of a run that it names, which the dashboard links to.
 
 
-@dataclass(frozen=True)
 class Row:
     """A table's row. `depth` indents its first cell, and `remarks` stay beside it."""
 
-    cells: Sequence[Cell]
-    depth: int = 0
-    span: Span | None = None
-    remarks: Sequence[Paragraph] = ()
+    def __init__(
+        self,
+        *cells: str | Cell,
+        depth: int = 0,
+        span: Span | None = None,
+        remarks: Iterable[Paragraph] = (),
+    ) -> None:
+        self.cells = [Cell(cell) if isinstance(cell, str) else cell for cell in cells]
+        self.depth, self.span, self.remarks = depth, span, list(remarks)
 
 
 @dataclass(frozen=True)
 class Table:
-    """A table. With an `axis`, formats that can draw plot each row's span after its first cell."""
+    """Rows under titles: first of `words`, then of `figures`, and then of any `statuses`.
 
-    columns: Sequence[Column]
+    With an `axis`, formats that can draw plot each row's span after its first cell.
+    """
+
+    words: Sequence[str]
+    figures: Sequence[str]
     rows: Sequence[Row]
+    statuses: Sequence[str] = ()
     axis: Axis | None = None
+
+    @cached_property
+    def columns(self) -> list[Column]:
+        figures = (Column(title, numeric=True) for title in self.figures)
+        return [*map(Column, self.words), *figures, *map(Column, self.statuses)]
 
 
 @dataclass(frozen=True)
@@ -255,5 +271,5 @@ class Report:
     closing: str
 
 
-def row(*cells: str | Cell) -> list[Cell]:
-    return [Cell(cell) if isinstance(cell, str) else cell for cell in cells]
+def points_if_any(sentences: Sequence[str]) -> list[Block]:
+    return [Points(sentences)] if sentences else []

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from fairsweep import formats
 from fairsweep.reducer.document import ResultDocument
 from fairsweep.reports.sections.provenance import provenance_facts
-from fairsweep.reports.sections.scores import by_check, census, main_rate
-from fairsweep.reports.view import formats
+from fairsweep.reports.sections.scores import by_check, census
 from fairsweep.reports.writers.escaping import many_lines, one_line
 
 Outcome = Literal["passed", "failure", "error", "skipped"]
@@ -111,7 +111,7 @@ def _ungated_scores(document: ResultDocument) -> Iterator[_Test]:
     for check, scores in by_check(document.scores).items():
         for score in scores:
             if (score.arm, check) not in gated:
-                kind, (value, _) = "win" if score.against else "pass", main_rate(score)
+                kind, (value, _) = "win" if score.against else "pass", score.main_rate
                 rate = f"{kind} rate {formats.percent(value)}, measured {census(score)}"
                 message = " ".join([f"No gate: {rate}.", *score.qualified_by])
                 yield _Test("scores", f"{check}: {score.arm}", "skipped", message)

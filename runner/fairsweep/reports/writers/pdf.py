@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 
-from fairsweep.reports.view import formats
+from fairsweep import formats
 from fairsweep.reports.view.blocks import (
     Block,
     CaseList,
-    Cell,
     Facts,
     Group,
     Notice,
@@ -148,7 +147,7 @@ class _Writer:
     def _table(self, table: Table) -> None:
         canvas = self._canvas
         widths = self._widths(table)
-        header = Row([Cell(column.title) for column in table.columns])
+        header = Row(*(column.title for column in table.columns))
         canvas.make_room(16)
         self._row(table, header, widths, is_header=True)
         for row in table.rows:

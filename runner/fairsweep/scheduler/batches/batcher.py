@@ -6,9 +6,9 @@ import secrets
 import time
 from collections import Counter, defaultdict
 
+from fairsweep.formats import count, duration
 from fairsweep.ledger.batches import Batch, open_batches, store_batch
 from fairsweep.ledger.writer import LedgerWriter, TaskKey
-from fairsweep.reports.view.formats import count, duration
 from fairsweep.scheduler.batches.pacing import Pace
 from fairsweep.scheduler.batches.queue import RowQueue, call_of
 from fairsweep.scheduler.batches.tracker import Services, Stuck, Tracker

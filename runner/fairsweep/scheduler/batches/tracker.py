@@ -14,10 +14,10 @@ import aiohttp
 import structlog
 import tenacity
 
+from fairsweep.formats import count, moment
 from fairsweep.ledger.batch_rows import custom_id
 from fairsweep.ledger.batches import Batch, batch_ids, store_batch
 from fairsweep.ledger.writer import LedgerWriter
-from fairsweep.reports.view.formats import count, moment
 from fairsweep.scheduler.batches.collector import Collector, OnBill
 from fairsweep.scheduler.batches.pacing import FIRST_POLL_S, Pace, poll_interval, retry_interval
 from fairsweep.scheduler.batches.queue import RowQueue

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from urllib.parse import urlsplit
 
+from fairsweep.formats import count, money
 from fairsweep.ledger.counts import AnswerCounts
 from fairsweep.ledger.identity import check_identity
 from fairsweep.ledger.journal import BEGUN_ANSWERS
 from fairsweep.ledger.reader import Ledger
-from fairsweep.reports.view.formats import count, money
 from fairsweep_definitions.schema.plan import Plan, PlannedArm
 from fairsweep_workers.gateway.providers import inherited_keys, models_in_use
 

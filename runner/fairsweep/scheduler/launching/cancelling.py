@@ -3,10 +3,10 @@
 import asyncio
 from pathlib import Path
 
+from fairsweep.formats import count
 from fairsweep.ledger.batches import open_batches
 from fairsweep.ledger.reader import Ledger
 from fairsweep.ledger.writer import LedgerWriter
-from fairsweep.reports.view.formats import count
 from fairsweep.scheduler.batches.batcher import Batcher
 from fairsweep.scheduler.launching.session import Observer, store_result, writing
 from fairsweep_definitions.errors import SetupError

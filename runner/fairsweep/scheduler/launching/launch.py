@@ -7,6 +7,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from fairsweep.formats import money
 from fairsweep.ledger import unconfirmed
 from fairsweep.ledger.batches import open_batches
 from fairsweep.ledger.counts import count_answers
@@ -17,7 +18,6 @@ from fairsweep.ledger.projection import begin_projection
 from fairsweep.ledger.reader import Ledger
 from fairsweep.ledger.records import RunState
 from fairsweep.ledger.writer import LedgerWriter
-from fairsweep.reports.view.formats import money
 from fairsweep.scheduler.launching import announcement, preflight
 from fairsweep.scheduler.launching.session import (
     Observer,

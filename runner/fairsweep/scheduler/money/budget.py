@@ -6,9 +6,9 @@ import time
 
 import structlog
 
+from fairsweep.formats import money
 from fairsweep.ledger.batches import held_by_batches
 from fairsweep.ledger.writer import Epoch, LedgerWriter
-from fairsweep.reports.view.formats import money
 from fairsweep.scheduler.dispatching.dispatcher import LOCAL_SERVER, Gauges
 from fairsweep_definitions.data.encoding import digest
 from fairsweep_workers.coordinator.events import NANO, Receipt

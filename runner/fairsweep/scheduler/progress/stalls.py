@@ -3,7 +3,7 @@
 import time
 from typing import NamedTuple
 
-from fairsweep.reports.view.formats import age, count
+from fairsweep.formats import age, count
 from fairsweep.scheduler.dispatching.dispatcher import Gauges
 from fairsweep.scheduler.dispatching.workers import capacity_of
 from fairsweep.watching.status import STARTING, STARTING_SECONDS

@@ -6,11 +6,11 @@ from datetime import UTC, datetime
 ABSENT = "-"
 
 
-def count(number: int, noun: str = "") -> str:
+def count(number: int, noun: str = "", plural: str = "") -> str:
     """`1,200`, or with a noun `1 case` and `1,200 cases`."""
     if not noun:
         return f"{number:,}"
-    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
 def percent(share: float | None) -> str:
