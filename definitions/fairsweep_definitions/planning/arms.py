@@ -1,27 +1,23 @@
 """Planning the arms: matrices expanded, files inlined, and each arm checked for its kind."""
 
 import glob
-import inspect
 import os
-import shutil
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
-from fairsweep_definitions.data.answers import to_answer
 from fairsweep_definitions.data.cases import Case
 from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.errors.limits import MAX_ARMS, MAX_SOURCE_FILES
 from fairsweep_definitions.errors.mistakes import quoted, unknown
 from fairsweep_definitions.errors.origin import at
-from fairsweep_definitions.files.shards import find_shards
-from fairsweep_definitions.loading.replays import settings_of
-from fairsweep_definitions.planning.endpoints import check_key_variable, check_model_name, check_url
 from fairsweep_definitions.planning.matrix import expand
-from fairsweep_definitions.planning.prompts import check_oracle, check_prompt, inlined
-from fairsweep_definitions.runtime.user_code import code_of, digest_file, load_function
-from fairsweep_definitions.schema.definition import ARM_KEYS, Arm, Definition
+from fairsweep_definitions.runtime.user_code import code_of, digest_file
+from fairsweep_definitions.schema.definition import Arm, Definition
+from fairsweep_definitions.schema.endpoints import check_key_variable, check_model_name
+from fairsweep_definitions.schema.kinds import KINDS, keys_set, kind_of
 from fairsweep_definitions.schema.plan import PlannedArm
+from fairsweep_definitions.schema.prompts import check_prompt, inlined
 
 
 @dataclass
@@ -73,7 +69,7 @@ def plan_arms(definition: Definition, cases: list[Case], folder: Path) -> Arms:
         fix = 'Add one, such as `mine: {python: "agent:answer"}`.'
         raise InputError("there are no arms", place="arms", fix=fix)
     for name in arms.planned:
-        _check_shuffle(name, arms, len(cases))
+        _check_lender(name, arms, len(cases))
     return arms
 
 
@@ -97,14 +93,14 @@ def _with_files_inlined(arm: Arm, folder: Path) -> Arm:
 
 
 def _check_kind(arm: Arm) -> None:
-    kinds = [key for key in ARM_KEYS if getattr(arm, key) is not None]
+    kinds = keys_set(arm)
     if len(kinds) > 1:
         problem = f"an arm has one kind, and this has both `{kinds[0]}` and `{kinds[1]}`"
         raise InputError(problem, place=kinds[1], fix="Make them two arms.")
     if not kinds and arm.model is None:
-        fix = f"Give it one of: model, {', '.join(ARM_KEYS)}."
+        fix = f"Give it one of: {', '.join(KINDS)}."
         raise InputError("the arm does not say what answers the cases", fix=fix)
-    if arm.http is None and (arm.api_key_env is not None or arm.allow_http):
+    if kind_of(arm).url is None and (arm.api_key_env is not None or arm.allow_http):
         raise InputError(
             "only an `http` arm sends a key of its own",
             place="allow_http" if arm.allow_http else "api_key_env",
@@ -118,53 +114,18 @@ def _check_arm(arm: Arm, definition: Definition, cases: list[Case], folder: Path
     if isinstance(arm.prompt, str):
         with at("prompt"):
             check_prompt(arm.prompt, arm, cases, definition.expose)
-    with at(arm.kind):
-        if arm.python is not None:
-            _check_agent(arm.python, folder)
-        elif arm.http is not None:
-            check_url(arm.http, "")
-        elif arm.command is not None:
-            _check_command(arm.command, folder, is_sandboxed=definition.workspace is not None)
-        elif arm.replay is not None:
-            find_shards(folder, settings_of(arm.replay).path)
-        elif arm.constant is not None:
-            to_answer(arm.constant)
-        elif isinstance(arm.oracle, str):
-            check_oracle(arm.oracle, cases)
+    kind = kind_of(arm)
+    with at(kind.key):
+        kind.check(definition, cases, folder)
 
 
-def _check_agent(reference: str, folder: Path) -> None:
-    function = load_function(reference, folder)
-    try:
-        inspect.signature(function).bind("request")
-    except TypeError:
-        problem = f"{quoted(reference)} cannot be called with one argument"
-        raise InputError(problem, fix="Write it as `def answer(request): ...`.") from None
-    except ValueError:
-        return  # Some compiled functions do not publish a signature.
-
-
-def _check_command(command: list[str], folder: Path, *, is_sandboxed: bool) -> None:
-    """A sandbox has programs of its own, which are looked for when it is tried."""
-    program = command[0]
-    if any("\0" in word for word in command):
-        raise InputError("a command cannot hold NUL", fix="Remove it.")
-    is_here = not is_sandboxed or (os.sep in program and (folder / program).exists())
-    if is_here and not shutil.which(folder / program if os.sep in program else program):
-        raise InputError(
-            f"the program {quoted(program)} is missing here, or is not executable",
-            fix="Give each word as an item, as in [node, agent.js], and a script as ./NAME."
-            " For a program that only the workers have, start the list with `env`.",
-        )
-
-
-def _check_shuffle(name: str, arms: Arms, case_count: int) -> None:
-    source = arms.planned[name].settings.shuffle
-    if source is None:
+def _check_lender(name: str, arms: Arms, case_count: int) -> None:
+    kind = arms.planned[name].kind
+    if (source := kind.lender) is None:
         return
-    place = f"{arms.place(name)}.shuffle"
+    place = f"{arms.place(name)}.{kind.key}"
     arm = arms.one(source, place)
-    if not arm.live or arm.kind == "shuffle":
+    if not arm.live or arm.kind.lender:
         problem = f"{quoted(source)} is a control or a shuffle, so it has no answers to lend"
         raise InputError(problem, place=place, fix="Name a live arm.")
     if case_count < 2:
@@ -173,7 +134,8 @@ def _check_shuffle(name: str, arms: Arms, case_count: int) -> None:
 
 def _code(arm: Arm, folder: Path) -> dict[str, str]:
     if arm.sources is None:
-        return code_of(arm.python, folder) if arm.python else {}
+        function = kind_of(arm).function
+        return code_of(function, folder) if function else {}
     code: dict[str, str] = {}
     for index, pattern in enumerate(arm.sources):
         with at(f"sources.{index}"):

@@ -17,10 +17,10 @@ from fairsweep_definitions.errors.mistakes import nearest
 from fairsweep_definitions.errors.origin import at
 from fairsweep_definitions.files.decoding import require_file
 from fairsweep_definitions.loading.definition import parse_file
-from fairsweep_definitions.planning.prompts import inlined
 from fairsweep_definitions.runtime.user_code import code_of, load_function
 from fairsweep_definitions.schema.definition import Definition, FileText
 from fairsweep_definitions.schema.floors import Floor
+from fairsweep_definitions.schema.prompts import inlined
 
 # The options that name a user's function, with what it is called on.
 FUNCTION_OPTIONS = {"function": ("case", "answer"), "classifier": ("text",)}

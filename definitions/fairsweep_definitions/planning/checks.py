@@ -11,8 +11,8 @@ from fairsweep_definitions.data.encoding import digest
 from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.planning import check_validation
 from fairsweep_definitions.planning.check_validation import inline_files
-from fairsweep_definitions.planning.endpoints import check_model_name
 from fairsweep_definitions.schema.definition import Definition, Gate
+from fairsweep_definitions.schema.endpoints import check_model_name
 from fairsweep_definitions.schema.plan import PlannedCheck
 
 POOLED_NOTE = "One figure over all of an arm's answers, so it counts as one measured case."

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.errors.mistakes import quoted
-from fairsweep_definitions.planning.endpoints import check_model_name
+from fairsweep_definitions.schema.endpoints import check_model_name
 from fairsweep_definitions.schema.plan import Plan
 
 
@@ -16,7 +16,7 @@ def check_perturbations(plan: Plan, place_of: Callable[[str], str]) -> None:
         place = f"{place_of(name)}.perturb"
         if not arm.paid:
             raise InputError(
-                f"a `{arm.kind}` arm does not read its input, so `perturb` would test nothing",
+                f"a `{arm.kind.key}` arm does not read its input, so `perturb` would test nothing",
                 place=place,
                 fix="Remove it, or move it to a model, python, http or command arm.",
             )

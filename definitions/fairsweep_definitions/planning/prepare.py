@@ -21,7 +21,6 @@ from fairsweep_definitions.planning.batches import check_batches
 from fairsweep_definitions.planning.benchmark import Benchmark, Subset
 from fairsweep_definitions.planning.checks import plan_checks
 from fairsweep_definitions.planning.controls import check_control_floors, plan_control
-from fairsweep_definitions.planning.endpoints import check_models
 from fairsweep_definitions.planning.gates import (
     find_reference,
     paired_arms,
@@ -37,6 +36,7 @@ from fairsweep_definitions.planning.unseen import unseen_columns
 from fairsweep_definitions.planning.workspaces import WorkspacePlanner
 from fairsweep_definitions.runtime.user_code import load_function
 from fairsweep_definitions.schema.definition import Definition
+from fairsweep_definitions.schema.endpoints import check_models
 from fairsweep_definitions.schema.plan import Plan
 
 Source = Definition | Mapping[str, Any] | str | Path
@@ -157,9 +157,9 @@ def _read_replays(
     replays: dict[str, Replay] = {}
     by_source: dict[str, Replay] = {}
     for name, arm in plan.arms.items():
-        if (source := arm.settings.replay) is not None:
+        if (source := arm.kind.recorded) is not None:
             if repr(source) not in by_source:
-                with at(f"{arms.place(name)}.replay"):
+                with at(f"{arms.place(name)}.{arm.kind.key}"):
                     replay = Replay(source, folder, ids, plan.definition.reps, warn)
                 by_source[repr(source)] = replay
             replays[name] = by_source[repr(source)]

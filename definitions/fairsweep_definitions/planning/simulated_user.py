@@ -7,9 +7,9 @@ from fairsweep_definitions.data.cases import Case
 from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.errors.mistakes import quoted
 from fairsweep_definitions.errors.origin import at
-from fairsweep_definitions.planning.endpoints import check_model_name
-from fairsweep_definitions.planning.prompts import for_case, inlined
 from fairsweep_definitions.schema.definition import Definition
+from fairsweep_definitions.schema.endpoints import check_model_name
+from fairsweep_definitions.schema.prompts import for_case, inlined
 
 
 def plan_user(definition: Definition, cases: Sequence[Case], folder: Path) -> None:

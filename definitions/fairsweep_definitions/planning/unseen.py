@@ -11,8 +11,8 @@ from fairsweep_definitions.files.cells import structure_in
 from fairsweep_definitions.files.tables import loose
 from fairsweep_definitions.loading.columns import rewritten
 from fairsweep_definitions.loading.images import looks_like_images
-from fairsweep_definitions.schema.definition import Arm, CaseFile
-from fairsweep_definitions.schema.plan import Plan
+from fairsweep_definitions.schema.definition import CaseFile
+from fairsweep_definitions.schema.plan import Plan, PlannedArm
 
 _PART_OF_A_QUESTION = re.compile(
     r"(answer)?(choices|options)|endings|candidates|alternatives|mc\d?targets"
@@ -23,7 +23,7 @@ _LETTERS = re.compile("[a-j]")
 
 def unseen_columns(plan: Plan, cases: Sequence[Case], source: CaseFile | None) -> Iterator[str]:
     """Only arms that are asked something matter: a replay's answers are already given."""
-    arms = {name: arm.settings for name, arm in plan.arms.items() if arm.paid and arm.live}
+    arms = {name: arm for name, arm in plan.arms.items() if arm.paid and arm.live}
     if not arms:
         return
     examples: dict[str, Case] = {}
@@ -42,7 +42,7 @@ def unseen_columns(plan: Plan, cases: Sequence[Case], source: CaseFile | None) -
         is_letter = lettered and _LETTERS.fullmatch(loose(key))
         is_part = is_letter or _PART_OF_A_QUESTION.fullmatch(loose(key))
         if looks_like_images(case.metadata[key]):
-            models = any(arm.kind == "model" for arm in arms.values())
+            models = any(arm.kind.sees_only_prompt for arm in arms.values())
             if not case.images and (models or key not in expose):
                 yield _unseen_images(key, source)
         elif is_part and not _is_in_the_question(case.metadata[key], case):
@@ -61,10 +61,10 @@ def _is_in_the_question(value: Any, case: Case) -> bool:
     return is_count or all(text.strip() in question for text in texts_in(items))
 
 
-def _is_shown(key: str, arm: Arm, expose: list[str]) -> bool:
-    if key not in expose or arm.kind != "model":
+def _is_shown(key: str, arm: PlannedArm, expose: list[str]) -> bool:
+    if key not in expose or not arm.kind.sees_only_prompt:
         return key in expose
-    prompt = arm.prompt if isinstance(arm.prompt, str) else ""
+    prompt = arm.settings.prompt if isinstance(arm.settings.prompt, str) else ""
     return "metadata" in prompt and (
         key in prompt or not re.search(r"metadata\.\w+\b(?!\()", prompt)
     )
@@ -77,11 +77,11 @@ def _unseen_images(key: str, source: CaseFile | None) -> str:
     return f"{quoted(key)} seems to hold images, which no arm is shown. To show them, {fix}."
 
 
-def _unseen_text(name: str, arm: Arm, keys: list[str], expose: list[str]) -> str:
+def _unseen_text(name: str, arm: PlannedArm, keys: list[str], expose: list[str]) -> str:
     steps = []
     if not set(keys) <= set(expose):
         steps.append(f"write `expose: [{', '.join(dict.fromkeys([*expose, *keys]))}]`")
-    if arm.kind == "model":
+    if arm.kind.sees_only_prompt:
         shown = " ".join(f"{{{{ metadata[{key!r}] }}}}" for key in keys)
         steps.append(f'give the arm a `prompt` such as "{{{{ input }}}} {shown}"')
     return (

@@ -18,12 +18,12 @@ from fairsweep_definitions.errors.origin import at
 from fairsweep_definitions.files.decoding import Warn
 from fairsweep_definitions.files.shards import find_shards
 from fairsweep_definitions.loading.workspace_start import Start, named_path, start_of
-from fairsweep_definitions.planning.endpoints import is_secret_variable
-from fairsweep_definitions.planning.prompts import ONLY_EXPOSED, for_case, inlined
 from fairsweep_definitions.runtime.folders import digest_folder
 from fairsweep_definitions.runtime.user_code import digest_file
 from fairsweep_definitions.schema.definition import CaseFile, Definition, WorkspaceSettings
+from fairsweep_definitions.schema.endpoints import is_secret_variable
 from fairsweep_definitions.schema.plan import Plan, PlannedArm
+from fairsweep_definitions.schema.prompts import ONLY_EXPOSED, for_case, inlined
 from fairsweep_definitions.templates import names_in
 
 _VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
@@ -140,15 +140,15 @@ class WorkspacePlanner:
         return {name: digest_file(self._folder / name) for name in sorted(named)}
 
     def _check_command_arm(self, arm: PlannedArm) -> None:
-        if arm.settings.command is None:
+        if arm.kind.command is None:
             return
         self._refuse_gold(arm.code, "sources")
         start = next(iter(self._starts.values()))
-        for name in self._beside(arm.settings.command, start):
+        for name in self._beside(arm.kind.command, start):
             if name not in arm.code and (self._folder / name).resolve() not in self._gold:
                 raise InputError(
                     f"the command names {quoted(name)}, which the sandbox will not hold",
-                    place="command",
+                    place=arm.kind.key,
                     fix=f"Add `sources: [{name}]` to the arm, with any other files that it needs.",
                 )
 

@@ -35,18 +35,12 @@ from fairsweep_definitions.templates import render
 Provider = Literal[
     "azure", "bitdeer", "openai", "foundry", "openai-compatible", "anthropic", "gemini",
 ]  # fmt: skip
-ArmKind = Literal["python", "http", "command", "replay", "constant", "oracle", "shuffle", "model"]
 Collapse = Literal["mean", "median", "all", "majority", "any"]
 BudgetTier = Literal["trivial", "low", "medium", "high", "all"]
 PerturbRule = Literal["typos", "casing", "spacing"]
 SandboxKind = Literal["bubblewrap", "container", "none"]
 
 _CACHES = [".git", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".DS_Store"]
-
-# An arm that sets none of these is a model arm.
-ARM_KEYS: tuple[ArmKind, ...] = (
-    "python", "http", "command", "replay", "constant", "oracle", "shuffle",
-)  # fmt: skip
 
 
 class Settings(BaseModel):
@@ -184,10 +178,6 @@ class Arm(Settings):
     def perturbation(self) -> str | None:
         """Its `perturb` in one word."""
         return "rephrase" if isinstance(self.perturb, Rephrase) else self.perturb
-
-    @property
-    def kind(self) -> ArmKind:
-        return next((kind for kind in ARM_KEYS if getattr(self, kind) is not None), "model")
 
 
 class Gate(Settings):

@@ -8,8 +8,10 @@ from pydantic import BaseModel, Field
 
 from fairsweep_definitions.data.encoding import digest
 from fairsweep_definitions.data.results import Scope
-from fairsweep_definitions.schema.definition import Arm, ArmKind, Collapse, Definition, Gate
+from fairsweep_definitions.schema.definition import Arm, Collapse, Definition, Gate
 from fairsweep_definitions.schema.floors import Floor
+from fairsweep_definitions.schema.kinds import kind_of
+from fairsweep_definitions.schema.kinds.kind import Kind
 
 KeyHeader = Literal["authorization", "api-key", "x-api-key", "x-goog-api-key"]
 
@@ -60,8 +62,8 @@ class PlannedArm(BaseModel):
     )
 
     @cached_property
-    def kind(self) -> ArmKind:
-        return self.settings.kind
+    def kind(self) -> Kind:
+        return kind_of(self.settings)
 
     @property
     def live(self) -> bool:
@@ -69,8 +71,7 @@ class PlannedArm(BaseModel):
 
     @cached_property
     def paid(self) -> bool:
-        """Whether its answers can cost money, and so are never made twice."""
-        return self.kind in ("model", "python", "http", "command")
+        return self.kind.paid
 
 
 class PlannedCheck(BaseModel):
@@ -172,7 +173,7 @@ class Plan(BaseModel):
 
     def functions_of_script(self) -> list[str]:
         """The agents and checks in this process's `__main__`, which no other process can see."""
-        functions = [arm.settings.python for arm in self.arms.values()]
+        functions = [arm.kind.function for arm in self.arms.values()]
         functions += [getattr(check, "function", None) for check in self.definition.checks.values()]
         return [function for function in map(str, functions) if function.startswith("__main__:")]
 
@@ -187,6 +188,6 @@ class Plan(BaseModel):
 
     @property
     def runs_users_code(self) -> bool:
-        has_agent = any(arm.kind in ("python", "command") for arm in self.arms.values())
+        has_agent = any(arm.kind.runs_code for arm in self.arms.values())
         has_command = any(name in self.workspace.commands for name in self.checks)
         return has_agent or has_command or any(check.code for check in self.checks.values())

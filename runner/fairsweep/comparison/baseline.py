@@ -204,7 +204,7 @@ def _arm_fingerprint(tally: Tally, name: str) -> ArmFingerprint:
     columns = {check: column for (of, check), column in tally.columns.items() if of == name}
     stop = tally.decisions.stops.get(name)
     return ArmFingerprint(
-        kind=arm.kind,
+        kind=arm.kind.key,
         model=model.model if model else None,
         reps=arm.reps,
         settings=_digests(settings),

@@ -1,1 +1,1 @@
-"""The kinds of arm, each a way to get an answer."""
+"""Getting a paid arm's answer, in the way that its kind asks for."""

@@ -1,8 +1,9 @@
-"""Turning each paid arm's settings into an agent that answers a request."""
+"""The ways in which this worker answers a request, of which each paid kind of arm picks one."""
 
 import inspect
 import os
 from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ from typing import Any
 from fairsweep_definitions.data.answers import Answer, to_answer
 from fairsweep_definitions.runtime.threads import in_thread
 from fairsweep_definitions.runtime.user_code import load_function
-from fairsweep_definitions.schema.definition import Arm
+from fairsweep_definitions.schema.kinds.kind import Kind
 from fairsweep_definitions.schema.plan import Plan
 from fairsweep_workers.arms.blocking import ArmConduct, LoopGuard, on_own_loop
 from fairsweep_workers.arms.command import ask_command, ask_in_sandbox
@@ -30,7 +31,7 @@ from fairsweep_workers.workspaces.workspaces import Workspaces
 
 def load_agents(plan: Plan, folder: Path) -> dict[str, Callable[..., Any]]:
     """Import the Python agents, and all that is slow to import, before any agent's clock runs."""
-    specs = {arm.settings.python for arm in plan.arms.values() if arm.settings.python}
+    specs = {arm.kind.function for arm in plan.arms.values() if arm.kind.function}
     if specs and plan.models:
         from fairsweep_workers.gateway.clients import import_sdks
 
@@ -42,49 +43,23 @@ class Agents:
     def __init__(
         self, functions: dict[str, Callable[..., Any]], folder: Path, workspaces: Workspaces
     ) -> None:
-        self._functions, self.folder, self.workspaces = functions, folder, workspaces
-        self._loopback = LoopbackProxy()
+        self.functions, self.folder, self.workspaces = functions, folder, workspaces
+        self.loopback = LoopbackProxy()
         self._conduct: dict[str, ArmConduct] = {}
 
     def blocks(self, arm: str) -> bool:
         """Whether the arm has been found to block this process's event loop."""
         return arm in self._conduct and self._conduct[arm].blocks
 
-    def on(self, channel: AgentChannel, arm: Arm, workspace: OpenWorkspace | None = None) -> Agent:
+    def on(self, channel: AgentChannel, kind: Kind, workspace: OpenWorkspace | None) -> Agent:
         if workspace:
             workspace.on_fault = partial(channel.fail, "workspace")
-        if arm.python:
-            return partial(self._python, channel, arm, self._functions[arm.python], workspace)
-        if arm.command and workspace:
-            return partial(self._sandboxed, channel, arm, arm.command, workspace)
-        if arm.command:
-            return partial(self._command, channel, arm, arm.command)
-        if arm.http:
-            return partial(ask_service, channel, arm)
-        return lambda request: ask_model(
-            channel, str(arm.model), chat_request(request, arm.prompt is not None)
-        )
+        return lambda request: kind.answer(_Turn(self, channel, kind, workspace, request))
 
     async def close(self) -> None:
-        await self._loopback.close()
+        await self.loopback.close()
 
-    async def _python(
-        self,
-        channel: AgentChannel,
-        arm: Arm,
-        function: Callable[..., Any],
-        workspace: OpenWorkspace | None,
-        request: Request,
-    ) -> Answer:
-        connect(request, channel, arm.model, Workspace(workspace) if workspace else None)
-        if inspect.iscoroutinefunction(function):
-            return to_answer(await self._await(channel, lambda: function(request)))
-        returned = await in_thread(function, request)
-        if inspect.isawaitable(returned):
-            return to_answer(await self._await(channel, lambda: returned))
-        return to_answer(returned)
-
-    async def _await(self, channel: AgentChannel, start: Callable[[], Awaitable[Any]]) -> Any:
+    async def watched(self, channel: AgentChannel, start: Callable[[], Awaitable[Any]]) -> Any:
         caller = channel.caller
         if caller.assignment.get("moved"):
             return await in_thread(on_own_loop, start)
@@ -97,33 +72,60 @@ class Agents:
         with LoopGuard.running().watching(channel, self._conduct[name]):
             return await start()
 
-    async def _sandboxed(
-        self,
-        channel: AgentChannel,
-        arm: Arm,
-        command: list[str],
-        workspace: OpenWorkspace,
-        request: Request,
-    ) -> Answer:
-        ask = partial(ask_in_sandbox, workspace, channel.gateway.secrets, request)
-        if arm.model is None:
-            return await ask(Command(command))
-        async with self._loopback.environment(channel, arm.model) as metered:
-            direct = dict.fromkeys(("no_proxy", "NO_PROXY"), "127.0.0.1")
-            port = self._loopback.port
-            return await ask(Command(command, environment=metered | direct, proxy_port=port))
 
-    async def _command(
-        self, channel: AgentChannel, arm: Arm, command: list[str], request: Request
-    ) -> Answer:
-        secrets = channel.gateway.secrets
-        # Without the real keys, a metered command cannot spend behind the gateway's back.
-        hidden = secrets.variables | BYPASS_VARIABLES if arm.model else BROKER_VARIABLES
-        environment = {name: value for name, value in os.environ.items() if name not in hidden}
-        if arm.model is None:
-            return await ask_command(command, self.folder, environment, secrets, request)
-        bypassed = environment.get("no_proxy") or environment.get("NO_PROXY")
-        no_proxy = f"{bypassed},127.0.0.1" if bypassed and bypassed != "*" else bypassed
-        environment |= dict.fromkeys(("no_proxy", "NO_PROXY"), no_proxy or "127.0.0.1")
-        async with self._loopback.environment(channel, arm.model) as metered:
-            return await ask_command(command, self.folder, environment | metered, secrets, request)
+@dataclass
+class _Turn:
+    agents: Agents
+    channel: AgentChannel
+    kind: Kind
+    workspace: OpenWorkspace | None
+    request: Request
+
+    async def ask_model(self) -> Answer:
+        chat = chat_request(self.request, self.kind.arm.prompt is not None)
+        return await ask_model(self.channel, str(self.kind.arm.model), chat)
+
+    async def post(self, url: str) -> Answer:
+        return await ask_service(self.channel, url, self.kind.arm, self.request)
+
+    async def call_function(self, reference: str) -> Answer:
+        function, request = self.agents.functions[reference], self.request
+        workspace = Workspace(self.workspace) if self.workspace else None
+        connect(request, self.channel, self.kind.arm.model, workspace)
+        if inspect.iscoroutinefunction(function):
+            return to_answer(await self.agents.watched(self.channel, lambda: function(request)))
+        returned = await in_thread(function, request)
+        if inspect.isawaitable(returned):
+            return to_answer(await self.agents.watched(self.channel, lambda: returned))
+        return to_answer(returned)
+
+    async def run_command(self, command: list[str]) -> Answer:
+        if not self.kind.is_metered:
+            return await self._run(command, {})
+        async with self.agents.loopback.environment(
+            self.channel, str(self.kind.arm.model)
+        ) as proxy:
+            return await self._run(command, proxy)
+
+    async def _run(self, command: list[str], proxy: dict[str, str]) -> Answer:
+        """`proxy` holds the variables that point a metered command at the gateway."""
+        secrets = self.channel.gateway.secrets
+        if self.workspace:
+            port = self.agents.loopback.port if proxy else None
+            confined = Command(command, environment=_reaching(proxy, {}), proxy_port=port)
+            return await ask_in_sandbox(self.workspace, secrets, self.request, confined)
+        hidden = (
+            secrets.variables | BYPASS_VARIABLES if self.kind.withholds_keys else BROKER_VARIABLES
+        )
+        inherited = {name: value for name, value in os.environ.items() if name not in hidden}
+        environment = _reaching(proxy, inherited)
+        return await ask_command(command, self.agents.folder, environment, secrets, self.request)
+
+
+def _reaching(proxy: dict[str, str], environment: dict[str, str]) -> dict[str, str]:
+    """The environment with the gateway's variables, and no other proxy on the way there."""
+    if not proxy:
+        return environment
+    bypassed = environment.get("no_proxy") or environment.get("NO_PROXY")
+    no_proxy = f"{bypassed},127.0.0.1" if bypassed and bypassed != "*" else bypassed
+    return environment | dict.fromkeys(("no_proxy", "NO_PROXY"), no_proxy or "127.0.0.1") | proxy

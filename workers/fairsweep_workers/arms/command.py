@@ -1,4 +1,4 @@
-"""A `command` arm: a process for each turn, with the request on stdin and the answer on stdout."""
+"""Asking a command: a process for each turn, with the request on stdin and the answer on stdout."""
 
 import asyncio
 import contextlib

@@ -44,7 +44,7 @@ async def converse(
         values["images"] = case.images if len(answers) == len(turns) else []
         # Only a Python agent could change what the next task is given.
         request = Request(
-            **(copy.deepcopy(values) if settings.python else values),
+            **(copy.deepcopy(values) if plan.arms[arm].kind.function else values),
             rep=rep,
             session=session,
             system=str(settings.system) if settings.system is not None else None,

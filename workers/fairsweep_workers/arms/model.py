@@ -1,4 +1,4 @@
-"""A model arm: one call. The tool calls that it asks for are recorded, not run."""
+"""Asking a model: one call. The tool calls that it asks for are recorded, not run."""
 
 from typing import Any
 

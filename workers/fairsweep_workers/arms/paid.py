@@ -50,7 +50,7 @@ class PaidAnswer:
 
     async def outcome(self, case: Case) -> Outcome:
         """Raises Interrupted if the gateway refused a call, whatever the agent made of that."""
-        if self._kind == "model":
+        if not self._kind.is_supervised:
             return await self._try(case)
         retrying = tenacity.AsyncRetrying(
             retry=lambda _: self._retry is not None,
@@ -74,9 +74,9 @@ class PaidAnswer:
 
     async def _try_in_workspace(self, case: Case) -> Outcome:
         """Making the workspace, and storing what changed in it, is not the agent's time."""
-        if self._plan.definition.workspace is None or self._kind == "http":
+        if not self._kind.has_workspace(self._plan.definition):
             return await self._try(case)
-        sources = self._plan.arms[self._caller.assignment["arm"]].code if self._arm.command else ()
+        sources = self._plan.arms[self._caller.assignment["arm"]].code if self._kind.command else ()
         self._retry = None
         try:
             async with self._agents.workspaces.for_agent(case, sources) as workspace:
@@ -92,7 +92,7 @@ class PaidAnswer:
         self._caller.continuing = self._caller.abandoned = False
         cost_hold = await self._cost_hold()
         channel, assignment = AgentChannel(self._gateway, self._caller), self._caller.assignment
-        agent = partial(self._turn, self._agents.on(channel, self._arm, workspace), channel)
+        agent = partial(self._turn, self._agents.on(channel, self._kind, workspace), channel)
         # A service may keep state by session, so no other try, or other run, has the same one.
         session = secrets.token_hex(12)
         user = partial(ask_user, channel, self._plan, case)
@@ -100,7 +100,7 @@ class PaidAnswer:
             agent, self._plan, assignment["arm"], case, assignment["rep"], session, user
         )
         guarded = self._guarded(talking, channel)
-        conversation = await (guarded if self._kind == "model" else supervised(guarded, channel))
+        conversation = await (supervised(guarded, channel) if self._kind.is_supervised else guarded)
         own_ms = latency_ms(channel)
         await channel.close()
         self._settle(cost_hold, channel, is_complete=conversation is not None)

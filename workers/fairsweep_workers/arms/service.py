@@ -1,4 +1,4 @@
-"""An `http` arm: the request is POSTed as JSON, and the reply is the answer."""
+"""Asking a service: the request is POSTed as JSON, and the reply is the answer."""
 
 import aiohttp
 
@@ -24,8 +24,8 @@ class RetryLater(Retry):
         self.seconds = seconds
 
 
-async def ask_service(channel: AgentChannel, arm: Arm, request: Request) -> Answer:
-    url, headers = str(arm.http), {"content-type": "application/json"}
+async def ask_service(channel: AgentChannel, url: str, arm: Arm, request: Request) -> Answer:
+    headers = {"content-type": "application/json"}
     if arm.api_key_env:
         headers["authorization"] = f"Bearer {channel.gateway.secrets.read(arm.api_key_env)}"
     try:

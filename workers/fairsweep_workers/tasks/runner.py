@@ -12,15 +12,15 @@ import structlog
 from fairsweep_definitions.checks.core.commands import CheckCommand, CommandResult
 from fairsweep_definitions.checks.core.judging import Interrupted, Judge
 from fairsweep_definitions.checks.scoring.suite import Suite
+from fairsweep_definitions.data.answers import to_answer
 from fairsweep_definitions.data.cases import Case
 from fairsweep_definitions.data.encoding import dumps
 from fairsweep_definitions.data.outcomes import INSTRUMENT_FAILURES, Outcome, failed
 from fairsweep_definitions.data.results import Result, errored
-from fairsweep_definitions.planning.endpoints import is_secret_variable
 from fairsweep_definitions.runtime.user_code import digest_file
+from fairsweep_definitions.schema.endpoints import is_secret_variable
 from fairsweep_definitions.schema.plan import Plan
 from fairsweep_workers.arms.agents import Agents, load_agents
-from fairsweep_workers.arms.free import free_outcome
 from fairsweep_workers.arms.paid import PaidAnswer
 from fairsweep_workers.coordinator.events import (
     WAITS,
@@ -148,7 +148,7 @@ class TaskRunner:
             elif arm.paid:
                 outcome = await self.buy(case, caller)
             else:
-                outcome = free_outcome(arm.settings, case, assignment)
+                outcome = arm.kind.free_outcome(case, _given(assignment))
         except Exception as error:
             log.error(
                 "arm_crashed", arm=assignment["arm"], case=case.id, error=type(error).__name__
@@ -230,3 +230,10 @@ def finished(
         cost_usd=outcome.cost_usd,
         results=results,
     )
+
+
+def _given(assignment: Assignment) -> Outcome | None:
+    if "given" not in assignment:
+        return None
+    answer = to_answer(assignment["given"])
+    return Outcome(answer=answer, latency_ms=answer.latency_ms, cost_usd=answer.cost_usd)

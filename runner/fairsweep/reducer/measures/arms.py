@@ -24,7 +24,7 @@ def arm_row(tally: Tally, name: str, progress: Progress, spend: Sequence[Spend])
 
     return ArmRow(
         arm=name,
-        kind=arm.kind,
+        kind=arm.kind.key,
         live=arm.live,
         model=model.model if model else None,
         reps=arm.reps,

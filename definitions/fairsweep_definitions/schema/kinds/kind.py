@@ -1,0 +1,77 @@
+"""What a kind of arm declares, and what a worker offers it to get an answer with."""
+
+from pathlib import Path
+from typing import Any, Protocol
+
+from fairsweep_definitions.data.answers import Answer
+from fairsweep_definitions.data.cases import Case
+from fairsweep_definitions.data.outcomes import Outcome
+from fairsweep_definitions.schema.definition import Arm, Definition, RowFile
+
+
+class Turn(Protocol):
+    """The ways in which a worker can have one request answered."""
+
+    async def ask_model(self) -> Answer: ...
+    async def call_function(self, reference: str) -> Answer: ...
+    async def run_command(self, command: list[str]) -> Answer: ...
+    async def post(self, url: str) -> Answer: ...
+
+
+class Kind:
+    """One arm's abilities. Those that depend on its settings are assigned in `declare`."""
+
+    paid = False  # its answers can cost money, and so are never made twice
+    is_metered = False  # it calls its `model` through the gateway
+    is_agent = False  # code that is not ours answers, and can spend or change unseen
+    is_supervised = False  # it is held to `timeout_s`, and can ask for another attempt
+    fits_batches = False  # its calls can wait hours for their replies
+    runs_code = False  # it runs on the worker, with its variables, and can ask for any model
+    withholds_keys = False  # the providers' keys are taken out of those variables
+    sees_only_prompt = False  # metadata reaches it through `prompt` alone
+    varies_by_rep = True
+    key_shapes_answers = True  # what is written under its key is part of its answers' identity
+
+    function: str | None = None  # imported before any clock runs
+    command: list[str] | None = None  # tried in the sandbox, which is given its `sources`
+    url: str | None = None  # where `api_key_env` is sent
+    recorded: str | list[str] | RowFile | None = None  # the files that its answers are given from
+    lender: str | None = None  # the arm whose answers to other cases it is given
+
+    def __init__(self, key: str, arm: Arm) -> None:
+        self.key, self.arm = key, arm
+        self.value: Any = getattr(arm, key)
+        self.declare()
+
+    def __eq__(self, other: object) -> bool:
+        return other is self or other == self.key
+
+    def __hash__(self) -> int:
+        return hash(self.key)
+
+    def __str__(self) -> str:
+        return self.key
+
+    def declare(self) -> None:
+        pass
+
+    def makes_one_call(self, definition: Definition) -> bool:
+        return False
+
+    def has_workspace(self, definition: Definition) -> bool:
+        return self.runs_code and definition.workspace is not None
+
+    def check(self, definition: Definition, cases: list[Case], folder: Path) -> None:
+        """Raises InputError if what is written under its key cannot work."""
+
+    async def answer(self, turn: Turn) -> Answer:
+        """A paid kind has this."""
+        raise NotImplementedError
+
+    def free_outcome(self, case: Case, given: Outcome | None) -> Outcome:
+        """A free kind has this. `given` comes from `recorded` or `lender`."""
+        raise NotImplementedError
+
+
+class Agent(Kind):
+    paid = is_agent = is_supervised = True

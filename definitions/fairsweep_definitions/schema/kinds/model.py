@@ -1,0 +1,16 @@
+"""A `model` arm: one call. The tool calls that it asks for are recorded, not run."""
+
+from fairsweep_definitions.data.answers import Answer
+from fairsweep_definitions.schema.definition import Definition
+from fairsweep_definitions.schema.kinds.kind import Kind, Turn
+
+
+class ModelArm(Kind):
+    paid = is_metered = fits_batches = sees_only_prompt = True
+    key_shapes_answers = False  # The model does, under any name.
+
+    def makes_one_call(self, definition: Definition) -> bool:
+        return True
+
+    async def answer(self, turn: Turn) -> Answer:
+        return await turn.ask_model()

@@ -1,0 +1,32 @@
+"""An `oracle` arm: the gold, or a template over it."""
+
+from pathlib import Path
+
+from fairsweep_definitions.data.answers import Answer, ToolCall
+from fairsweep_definitions.data.cases import Case, oracle_values
+from fairsweep_definitions.data.outcomes import Outcome, failed
+from fairsweep_definitions.schema.definition import Definition
+from fairsweep_definitions.schema.kinds.kind import Kind
+from fairsweep_definitions.schema.prompts import check_oracle
+from fairsweep_definitions.templates import render
+
+
+class OracleArm(Kind):
+    varies_by_rep = False
+
+    def check(self, definition: Definition, cases: list[Case], folder: Path) -> None:
+        if isinstance(self.value, str):
+            check_oracle(self.value, cases)
+
+    def free_outcome(self, case: Case, given: Outcome | None) -> Outcome:
+        calls = [
+            ToolCall(name=tool.name, arguments=tool.arguments or {})
+            for tool in case.expected_tools or ()
+        ]
+        output = next(iter(case.golds), "")
+        if isinstance(self.value, str):
+            try:
+                output = render(self.value, oracle_values(case))
+            except ValueError as error:
+                return failed("crashed", f"the oracle's template failed: {error}")
+        return Outcome(answer=Answer(output=output, tool_calls=calls))

@@ -1,0 +1,23 @@
+"""A `replay` arm: answers that were recorded earlier."""
+
+from pathlib import Path
+
+from fairsweep_definitions.data.cases import Case
+from fairsweep_definitions.data.outcomes import Outcome, failed
+from fairsweep_definitions.files.shards import find_shards
+from fairsweep_definitions.schema.definition import Definition, RowFile
+from fairsweep_definitions.schema.kinds.kind import Kind
+
+
+class ReplayArm(Kind):
+    key_shapes_answers = False  # The files' contents do, wherever they are.
+
+    def declare(self) -> None:
+        self.recorded = self.value
+
+    def check(self, definition: Definition, cases: list[Case], folder: Path) -> None:
+        find_shards(folder, self.value.path if isinstance(self.value, RowFile) else self.value)
+
+    def free_outcome(self, case: Case, given: Outcome | None) -> Outcome:
+        file = self.value if isinstance(self.value, str) else "the replay"
+        return given or failed("missing", f"{file} has no row for this case and rep")
