@@ -144,7 +144,7 @@ def batch_rows(status: Status) -> list[BatchRow]:
             money(batch["held_usd"] or None),
             batch["note"],
         )
-        for batch in status.get("batches", ())
+        for batch in status["batches"]
     ]
 
 
@@ -223,9 +223,9 @@ def _spend(status: Status) -> Figure:
         notes.append(f"{money(cost['wasted_usd'])} wasted")
     if cost["unconfirmed_usd"]:
         notes.append(f"up to {money(cost['unconfirmed_usd'])} more unconfirmed")
-        if (likely := cost.get("unconfirmed_likely_usd")) is not None:
+        if (likely := cost["unconfirmed_likely_usd"]) is not None:
             notes[-1] += f" (likely {money(likely)})"
-    if held := sum(batch["held_usd"] for batch in status.get("batches", ())):
+    if held := sum(batch["held_usd"] for batch in status["batches"]):
         notes.append(f"up to {money(held)} held for batches")
     if cost["unpriced_calls"]:
         notes.append(count(cost["unpriced_calls"], "unpriced call"))

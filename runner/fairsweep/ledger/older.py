@@ -3,9 +3,13 @@
 from typing import TYPE_CHECKING, Any
 
 from fairsweep.ledger.records import Progress
+from fairsweep_definitions import __version__
+from fairsweep_definitions.errors import InputError
 
+# The checks and the schema are imported where they are used, so that `status` starts quickly.
 if TYPE_CHECKING:
-    from fairsweep_definitions.schema.plan import Plan
+    from fairsweep_definitions.checks.catalogue.tree import Node
+    from fairsweep_definitions.schema.plan import Plan, PlannedCheck
 
 _TOKEN_NAMES = {"input_tokens": "prompt_tokens", "output_tokens": "completion_tokens"}
 
@@ -15,7 +19,6 @@ def outcome(stored: dict[str, Any]) -> dict[str, Any]:
     answer = stored.get("answer") or {}
     if answer.get("tool_calls") != [] or not (messages := answer.get("messages")):
         return stored
-    # These imports wait until they are needed, so that `status` starts quickly.
     from fairsweep_definitions.data.answers import Answer
     from fairsweep_definitions.data.transcript_formats import to_chat
 
@@ -48,3 +51,32 @@ def must_reduce_again(result: dict[str, Any]) -> bool:
     return "best" not in result and (
         result["status"] != "finished" or any(row["statuses"]["warned"] for row in result["scores"])
     )
+
+
+def upgrade_plan(plan: "Plan") -> None:
+    """Make a stored plan this release's. One from format 1 has no cards, so takes the installed."""
+    from fairsweep_definitions.checks.catalogue.graph import CheckGraph
+
+    graph = CheckGraph(plan.definition, plan.cards)
+    nodes = {node.name: node for root in graph.roots.values() for node in root.walk()}
+    if nodes.keys() != plan.checks.keys():
+        raise InputError(
+            f"this run's composite checks had other parts in fairsweep {plan.fairsweep_version}",
+            fix="Finish it with that version, or score it afresh with `fairsweep run DEFINITION"
+            " --out FOLDER`, which keeps its answers.",
+        )
+    if changed := [name for name, node in nodes.items() if _differs(node, plan.checks[name])]:
+        warning = (
+            f"The installed rubric or threshold of {', '.join(changed)} differs from the one that"
+            " this run began with. Its rulings are kept, and later tasks use the installed one."
+            " `fairsweep run DEFINITION --out FOLDER` scores them all alike."
+        )
+        plan.warnings = list(dict.fromkeys([*plan.warnings, warning]))
+    plan.fairsweep_version, plan.cards = __version__, graph.cards
+
+
+def _differs(node: "Node", planned: "PlannedCheck") -> bool:
+    from fairsweep_definitions.checks.judge.prompt import rubric_hash
+
+    rubric = planned.rubric_hash and rubric_hash(node.card, node.options.identity().get("criteria"))
+    return (rubric, node.threshold) != (planned.rubric_hash, planned.threshold)

@@ -3,11 +3,11 @@
 import pytest
 
 from fairsweep.calibration.labelled_rows import shipped_rows
+from fairsweep.ledger.older import upgrade_plan
 from fairsweep_definitions.checks.catalogue.graph import CheckGraph
 from fairsweep_definitions.checks.core.card import UsersCard
 from fairsweep_definitions.checks.core.plugins import load_plugin
 from fairsweep_definitions.errors import InputError
-from fairsweep_definitions.planning.upgrade import upgrade
 from tests.support.checking import FLOOR, ScriptedJudge, case_of, plan_of, result, results_of
 
 # Some of each sort: in Python, judged, across reps, a composite and a preset.
@@ -42,7 +42,7 @@ def users_own(plan):
 def test_a_rubric_keeps_its_name_in_a_stored_plan_too(name, has_cards):
     plan = plan_of({"it": {"type": name}}, [case_of()], rubrics={name: FAIR})
     plan.cards = plan.cards if has_cards else {}
-    upgrade(plan)
+    upgrade_plan(plan)
     judge = ScriptedJudge(0.9)
     assert results_of(plan, case_of(), "Yes.", judge)["it"].score == 0.9
     assert judge.questions[0].system.startswith("Be fair.")
@@ -70,7 +70,7 @@ def test_a_shipped_preset_keeps_a_part_whose_name_a_rubric_took():
 def test_a_shipped_preset_keeps_a_part_whose_name_a_plug_in_took(install):
     install("violence")
     plan = plan_of(BOTH | {"mine": {"type": "violence", **FLOOR}}, [case_of()])
-    upgrade(plan)
+    upgrade_plan(plan)
     assert users_own(plan) == ["mine"]
 
 
@@ -82,7 +82,7 @@ def test_a_composite_can_hold_a_preset_with_a_part_of_its_name():
 
 def test_a_plug_in_installed_later_takes_no_name_in_a_stored_run(install):
     plan = plan_of(BOTH, [case_of()])
-    upgrade(plan)
+    upgrade_plan(plan)
     install("violence")
     assert users_own(plan) == []
 

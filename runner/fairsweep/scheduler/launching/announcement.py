@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 from fairsweep.formats import count, money
 from fairsweep.ledger.counts import AnswerCounts
 from fairsweep.ledger.identity import check_identity
-from fairsweep.ledger.journal import BEGUN_ANSWERS
+from fairsweep.ledger.journal import begun_answers
 from fairsweep.ledger.reader import Ledger
 from fairsweep_definitions.schema.plan import Plan, PlannedArm
 from fairsweep_workers.gateway.providers import inherited_keys, models_in_use
@@ -73,8 +73,7 @@ def describe_continuation(ledger: Ledger, earlier: Plan, stock: AnswerCounts) ->
     if stock.reused or stock.to_buy:
         reused, to_buy = count(stock.reused, "paid answer"), sum(stock.to_buy.values())
         yield f"  It will reuse {reused} and buy {to_buy:,}."
-    (begun,) = ledger.connection.execute(f"{BEGUN_ANSWERS} AND planned >= 0").fetchone()
-    if begun and plan.definition.store_calls:
+    if plan.definition.store_calls and (begun := begun_answers(ledger)):
         yield f"  It will reuse the stored calls of {count(begun, 'unfinished answer')}."
     if changed := _changed_checks(earlier, plan):
         yield f"  It will score the stored answers on what is new or changed: {', '.join(changed)}."

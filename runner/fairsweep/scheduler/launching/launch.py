@@ -13,6 +13,7 @@ from fairsweep.ledger.batches import open_batches
 from fairsweep.ledger.counts import count_answers
 from fairsweep.ledger.database import LEDGER_FILE, RUNS_FOLDER
 from fairsweep.ledger.directory import remember
+from fairsweep.ledger.older import upgrade_plan
 from fairsweep.ledger.plan_update import OnChange, PlanUpdate, clear_errors, store_plan
 from fairsweep.ledger.projection import begin_projection
 from fairsweep.ledger.reader import Ledger
@@ -31,7 +32,6 @@ from fairsweep.stopping.start import start_stopper
 from fairsweep.watching.status import ARGUMENTS_KEY
 from fairsweep_definitions.errors import InputError, SetupError
 from fairsweep_definitions.planning.benchmark import Benchmark
-from fairsweep_definitions.planning.upgrade import upgrade
 from fairsweep_definitions.schema.plan import Plan
 from fairsweep_workers.coordinator.broker import Broker
 from fairsweep_workers.gateway.providers import settle_models
@@ -150,7 +150,7 @@ async def resume(
         preflight.check_importable(plan)
         if broker is None or state.workers:
             state.app_dir = str(_find_code(ledger, state, app_dir))
-        upgrade(plan)
+        upgrade_plan(plan)
         store_plan(ledger, plan)
         await _go(ledger, state, plan, broker, observer, hold=options.hold)
     return folder
