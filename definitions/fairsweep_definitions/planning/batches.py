@@ -8,7 +8,7 @@ _SECOND_MODEL = "Remove `batch`, or declare the model a second time without it, 
 
 def check_batches(plan: Plan) -> None:
     definition = plan.definition
-    agents = [name for name, arm in plan.arms.items() if arm.paid and arm.kind != "model"]
+    agents = [name for name, arm in plan.arms.items() if arm.paid and not arm.kind.fits_batches]
     for name, model in definition.models.items():
         if not model.batch:
             continue

@@ -25,7 +25,6 @@ from fairsweep_definitions.schema.floors import default_control_rate, gold_of
 from fairsweep_definitions.schema.plan import PlannedArm, PlannedCheck
 
 _DEFAULT_SAMPLE = 100
-_ONE_REP = ("constant", "oracle", "shuffle")
 # With fewer untied cases, the sign test cannot reach 0.05.
 _FEWEST_TO_LOSE = 6
 
@@ -58,7 +57,7 @@ def plan_control(
         if control.must == "lose" and control.rate is not None:
             problem = "`must: lose` is judged by its pair with the reference, not by a rate"
             raise InputError(problem, place="rate", fix="Remove `rate`.")
-        needs_live_arm = arm.kind == "shuffle" or control.must == "lose"
+        needs_live_arm = bool(arm.kind.lender) or control.must == "lose"
         needs_live_arm |= any(checks[name].scope == "arms" for name in names)
         size = control.sample or (_DEFAULT_SAMPLE if needs_live_arm else None)
         can_test = {name: _can_test(checks[name], graph) for name in names}
@@ -70,7 +69,7 @@ def plan_control(
         for name in names:
             tested = [case for case in cases if can_test[name](case)]
             _refuse_if_meaningless(control, arm, checks[name], graph.roots[name].values, tested)
-    reps = 1 if arm.kind in _ONE_REP else arm.reps
+    reps = arm.reps if arm.kind.varies_by_rep else 1
     return arm.model_copy(update={"checks": names, "reps": reps, "sample": sample})
 
 
@@ -127,7 +126,7 @@ def _refuse_if_meaningless(
     options: Mapping[str, Any],
     cases: list[Case],
 ) -> None:
-    fewest = 2 if arm.kind == "shuffle" else 1
+    fewest = 2 if arm.kind.lender else 1
     if control.must == "lose" and control.gating:
         fewest = _FEWEST_TO_LOSE
     if len(cases) < fewest:
@@ -138,7 +137,7 @@ def _refuse_if_meaningless(
     if control.must != "fail" or control.rate is not None:
         return
     gold = partial(gold_as_read, options=options)
-    if default_control_rate(check.floor, cases, arm.kind == "shuffle", gold) >= 1:
+    if default_control_rate(check.floor, cases, bool(arm.kind.lender), gold) >= 1:
         raise InputError(
             f"luck alone could pass all {len(cases)} cases on {quoted(check.name)}, so the default"
             " `rate` is 1 and any arm would trip this control",

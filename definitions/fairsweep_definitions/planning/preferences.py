@@ -72,7 +72,7 @@ def _settle_opponent(plan: Plan, check: PlannedCheck, written: object) -> None:
     if name is None or not set(scored) - {name}:
         problem = "a preference compares two arms' answers, and there is no second arm"
         raise InputError(problem, fix="Add a live arm, such as a `replay` of earlier answers.")
-    if not plan.arms[name].live or plan.arms[name].kind == "shuffle":
+    if not plan.arms[name].live or plan.arms[name].kind.lender:
         problem = f"{quoted(name)} is a control or a shuffle, so no arm can be judged against it"
         raise InputError(problem, place="against", fix="Name a live arm with answers of its own.")
     check.against = name
@@ -108,7 +108,7 @@ def _assign_rivals(plan: Plan, check: PlannedCheck) -> None:
     """Of two ranked arms, the later in this order judges. A shuffle's answers come last."""
     order = sorted(
         plan.live_arms,
-        key=lambda name: (plan.arms[name].kind == "shuffle", name != plan.reference, name),
+        key=lambda name: (bool(plan.arms[name].kind.lender), name != plan.reference, name),
     )
     for name in _scored_arms(plan, check):
         arm = plan.arms[name]

@@ -74,8 +74,8 @@ def _keep_only(plan: Plan, arms: Arms, only: Sequence[str]) -> None:
     kept |= {floor.control for floor in floors if floor and floor.control}
     for name in list(kept):
         settings = plan.arms[name].settings
-        if settings.shuffle is not None:
-            kept.add(settings.shuffle)
+        if lender := plan.arms[name].kind.lender:
+            kept.add(lender)
         if settings.control and settings.control.must == "lose" and plan.reference:
             kept.add(plan.reference)
     for check in plan.preferences:

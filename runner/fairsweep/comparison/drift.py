@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from fairsweep.comparison.baseline import ArmFingerprint, Baseline, CheckFingerprint
 from fairsweep.comparison.document import Change, Drift
+from fairsweep_definitions.schema.kinds import KINDS
 
 ArmPairs = Sequence[tuple[str, str]]
 
@@ -148,7 +149,8 @@ def _arm_changes(old: ArmFingerprint, new: ArmFingerprint) -> Iterator[str]:
 
 
 def _unidentified(arm: ArmFingerprint) -> bool:
-    return arm.kind in ("http", "command") and "version" not in arm.settings and not arm.code
+    is_agent = arm.kind in KINDS and KINDS[arm.kind].is_agent
+    return is_agent and "version" not in arm.settings and not arm.code
 
 
 def _differing(old: Mapping[str, str], new: Mapping[str, str]) -> list[str]:

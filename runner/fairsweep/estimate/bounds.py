@@ -58,7 +58,7 @@ async def _total(
     """Nano-dollars for each arm, scaled up from a rehearsal of some cases and mostly one rep."""
     weights, plan = _weighted_cases(whole), whole.plan.model_copy(deep=True)
     for arm in plan.arms.values():
-        arm.reps = arm.reps if arm.settings.replay else 1
+        arm.reps = arm.reps if arm.kind.recorded else 1
         arm.sample = arm.sample and arm.sample.intersection(weights)
     totals: Counter[str] = Counter()
 
@@ -102,7 +102,7 @@ def _most_cost(plan: Plan, unsent: UnsentCall) -> int:
     """A token for each byte, with every answer that it quotes, and its own reply, at the cap."""
     call, arm = unsent.call, plan.arms[unsent.arm]
     payload = call.payload(ModelQuirks.of(call.model))
-    authors = [arm.settings.shuffle or unsent.arm, *arm.rivals.get(call.check, ())]
+    authors = [arm.kind.lender or unsent.arm, *arm.rivals.get(call.check, ())]
     models = (plan.models.get(plan.arms[author].settings.model or "") for author in authors)
     answer_tokens = max(output_cap(model) if model else _LONG_ANSWER_TOKENS for model in models)
     if user := plan.definition.user:
@@ -115,7 +115,7 @@ def _most_cost(plan: Plan, unsent: UnsentCall) -> int:
     elif call.purpose == "judge":
         sends = max(check.votes for check in plan.checks.values())
     else:
-        is_one = arm.kind == "model" or call.purpose != "agent"
+        is_one = arm.kind.makes_one_call(plan.definition) or call.purpose != "agent"
         sends = 1 if is_one else plan.definition.limits.max_calls
     return sends * most_cost_of(call.model.rates, payload.most_input + quoted, payload.most_output)
 
@@ -133,8 +133,7 @@ def _is_bounded(plan: Plan, name: str) -> bool:
 
 def _spends_unseen(plan: Plan, name: str) -> bool:
     arm = plan.arms[name]
-    is_metered = arm.settings.model is not None and arm.kind != "http"
-    return arm.paid and not is_metered and arm.settings.max_cost_usd is None
+    return arm.paid and not arm.kind.is_metered and arm.settings.max_cost_usd is None
 
 
 def _notes(plan: Plan) -> Iterator[str]:
@@ -155,7 +154,7 @@ def _notes(plan: Plan) -> Iterator[str]:
     for name, arm in plan.arms.items():
         if _spends_unseen(plan, name):
             yield f"What arm {name} spends, if anything, is unknown until a pilot has run it."
-        elif arm.kind in ("python", "command") and arm.settings.model:
+        elif arm.kind.is_metered and not arm.kind.makes_one_call(plan.definition):
             yield (
                 f"Arm {name} makes its own calls. The range takes 1 to"
                 f" {plan.definition.limits.max_calls} (max_calls), each as long as the case;"

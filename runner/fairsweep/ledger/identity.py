@@ -13,12 +13,12 @@ from fairsweep_definitions.data.encoding import digest
 from fairsweep_definitions.loading.replays import replay_digest
 from fairsweep_definitions.loading.workspace_start import start_of
 from fairsweep_definitions.schema.definition import WorkspaceSettings
+from fairsweep_definitions.schema.kinds.kind import Kind
 from fairsweep_definitions.schema.plan import Plan, PlannedCheck, PlannedModel
 
 FREE = "free"
 
-_SHAPING = {"python", "http", "command", "system", "prompt", "params", "version"}
-_FREE_SHAPING = {"constant", "oracle", "shuffle", "system"}
+_SHAPING = {"system", "prompt", "params", "version"}
 _WORKSPACE_LIMITS = ("memory_mb", "processes", "disk_mb")
 _FIRST_CASE_FIELDS = ("id", "input", "context", "history", "tools", "turns", "metadata")
 
@@ -31,7 +31,7 @@ def arm_identity(plan: Plan, name: str) -> str:
 def arm_shape(plan: Plan, name: str) -> dict[str, Any]:
     """All that shapes a paid arm's answers, under the names of its settings and files."""
     arm = plan.arms[name]
-    shape = arm.settings.model_dump(mode="json", include=_SHAPING, exclude_defaults=True)
+    shape = _written(arm.kind, _SHAPING)
     if model := plan.models.get(arm.settings.model or ""):
         shape["model"] = _model_identity(model)
     if arm.settings.perturb:
@@ -41,15 +41,20 @@ def arm_shape(plan: Plan, name: str) -> dict[str, Any]:
     if user := plan.definition.user:
         model = plan.models.get(user.model)
         shape["the simulated user"] = [model and _model_identity(model), user.max_turns]
-    if plan.definition.workspace and arm.kind in ("python", "command"):
+    if arm.kind.has_workspace(plan.definition):
         shape["the workspace"] = _workspace_shape(plan, _WORKSPACE_LIMITS)
     return shape | {f"the code in {file}": content for file, content in arm.code.items()}
+
+
+def _written(kind: Kind, keys: set[str]) -> dict[str, Any]:
+    keys = keys | {kind.key} if kind.key_shapes_answers else keys
+    return kind.arm.model_dump(mode="json", include=keys, exclude_defaults=True)
 
 
 def helper_identities(plan: Plan, name: str) -> dict[str, str]:
     """The other models that an agent can ask for. Each shapes its answers once it is called."""
     arm = plan.arms[name]
-    if arm.kind not in ("python", "command"):
+    if not arm.kind.runs_code:
         return {}
     others = (alias for alias in plan.models if alias != arm.settings.model)
     return {alias: _model_identity(plan.models[alias]) for alias in others}
@@ -115,12 +120,10 @@ def _source(plan: Plan, name: str, folder: Path, case_contents: list[str]) -> li
     arm = plan.arms[name]
     source: list[object] = []
     if not arm.paid:
-        source.append(
-            arm.settings.model_dump(mode="json", include=_FREE_SHAPING, exclude_defaults=True)
-        )
-    if arm.settings.replay:
-        source.append(replay_digest(arm.settings.replay, folder))
-    if lender := arm.settings.shuffle:
+        source.append(_written(arm.kind, {"system"}))
+    if arm.kind.recorded:
+        source.append(replay_digest(arm.kind.recorded, folder))
+    if lender := arm.kind.lender:
         source += [arm_identity(plan, lender), helper_identities(plan, lender)]
         source += [scoring_stamp(plan, lender, folder, []), _ordered(arm.sample), case_contents]
     return source

@@ -145,7 +145,7 @@ class PlanUpdate:
         if found and found.stamp != stamp:
             for table in ("scenarios",) if arm.paid else ("scenarios", "answers"):
                 self._execute(f"DELETE FROM {table} WHERE arm_number = ?", (number,))
-        if arm.settings.replay:
+        if arm.kind.recorded:
             self._store_replay(number, self._benchmark.replays[name])
 
     def _version_of_arm(self, name: str, shaped_by: str) -> _Version | None:

@@ -164,7 +164,7 @@ class Stopper:
                 for arm in plan.arms.values()
                 if arm.settings.control
                 and (
-                    arm.settings.shuffle == name
+                    arm.kind.lender == name
                     or [name] in arm.rivals.values()
                     or (arm.settings.control.must == "lose" and plan.reference == name)
                 )

@@ -106,14 +106,14 @@ _GEMINI_VERSION = re.compile(r"/v1(alpha|beta)?$")
 def settle_models(plan: Plan) -> None:
     """Fill in `plan.models` and `plan.judge`, for the models that the run can call."""
     for name, arm in plan.arms.items():
-        if arm.settings.api_key_env and not arm.settings.allow_http:
-            _refuse_plain_http(name, str(arm.settings.http), arm.settings.api_key_env)
+        if arm.kind.url and arm.settings.api_key_env and not arm.settings.allow_http:
+            _refuse_plain_http(name, arm.kind.url, arm.settings.api_key_env)
     definition = plan.definition
     judges = {judge for check in plan.checks.values() for judge in check.judges}
     needed = _answering_models(plan) | judges
     if None in judges:
         needed.add(definition.judge)
-    has_agents = any(arm.kind in ("python", "command") for arm in plan.arms.values())
+    has_agents = any(arm.kind.runs_code for arm in plan.arms.values())
     plan.models = {}
     for name, model in definition.models.items():
         try:
@@ -165,10 +165,10 @@ def unset_keys(models: dict[str, PlannedModel]) -> list[str]:
 
 def inherited_keys(plan: Plan, arm: PlannedArm) -> list[str]:
     """The variables of this process with which an arm could reach a provider unmetered."""
-    if arm.kind not in ("python", "command"):
+    if not arm.kind.runs_code:
         return []
     known = KEY_VARIABLES | {model.key_env for model in plan.models.values() if model.key_env}
-    withheld = known if arm.kind == "command" and arm.settings.model else set()
+    withheld = known if arm.kind.withholds_keys else set()
     return sorted(filter(_variable, {*known, *_OTHER_KEYS} - withheld))
 
 

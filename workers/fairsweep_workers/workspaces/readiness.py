@@ -23,9 +23,9 @@ _ANY_PORT = 8080
 
 
 def uses_sandbox(plan: Plan) -> bool:
-    has_agents = any(arm.kind in ("python", "command") for arm in plan.arms.values())
+    has_agents = any(arm.kind.has_workspace(plan.definition) for arm in plan.arms.values())
     has_checks = any(name in plan.workspace.commands for name in plan.checks)
-    return has_checks or (has_agents and plan.definition.workspace is not None)
+    return has_checks or has_agents
 
 
 def changed_folders(plan: Plan, app_dir: Path) -> list[str]:
@@ -60,9 +60,9 @@ async def check_workspaces(plan: Plan, app_dir: Path, private: Collection[Path] 
                 f"the sandbox would show {path}, where an agent could read the gold",
                 fix="Move it out of the mounted folder, or mount less.",
             )
-    arms = [arm.settings for arm in plan.arms.values()] if plan.definition.workspace else []
-    await try_sandbox(sandbox, is_metered=any(arm.command and arm.model for arm in arms))
-    commands = [arm.command or [] for arm in arms] + [settings.setup or []]
+    kinds = [arm.kind for arm in plan.arms.values() if arm.kind.has_workspace(plan.definition)]
+    await try_sandbox(sandbox, is_metered=any(kind.command and kind.is_metered for kind in kinds))
+    commands = [kind.command or [] for kind in kinds] + [settings.setup or []]
     await _find_programs(sandbox, [*commands, *plan.workspace.commands.values()])
 
 

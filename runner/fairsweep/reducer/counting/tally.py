@@ -35,7 +35,7 @@ class Tally:
         self._late = {name: array("q") for name, check in plan.checks.items() if not check.parent}
         self.contents: list[str] = []
         self.golds: dict[str, list[str | None]] = {
-            check: [] for arm in plan.arms.values() if arm.kind == "shuffle" for check in arm.checks
+            check: [] for arm in plan.arms.values() if arm.kind.lender for check in arm.checks
         }
         self.categories: dict[str, list[int]] = defaultdict(list)
         self.tags: dict[str, list[int]] = defaultdict(list)

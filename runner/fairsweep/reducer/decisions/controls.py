@@ -104,7 +104,7 @@ def _luckiest_rate(tally: Tally, arm: str, check: str) -> float:
     positions = column.positions[column.applicable]
     floors = floors_for(tally, arm, check)
     chance = 0.0 if floors is None else mean_floor(floors[positions]) or 0.0
-    lent = positions if tally.plan.arms[arm].kind == "shuffle" else ()
+    lent = positions if tally.plan.arms[arm].kind.lender else ()
     return luckiest_rate(len(positions), chance, (tally.golds[check][place] for place in lent))
 
 

@@ -16,7 +16,7 @@ def metering_cautions(tally: Tally, spend: Sequence[Spend]) -> list[str]:
 def _unmetered_arms(tally: Tally, spend: Sequence[Spend]) -> Iterator[str]:
     sending = {row.arm for row in spend if row.purpose == "agent" and row.model != "reported"}
     for name, arm in tally.plan.arms.items():
-        has_gateway = arm.settings.model and arm.kind in ("python", "command")
+        has_gateway = arm.kind.is_agent and arm.kind.is_metered
         if has_gateway and name not in sending and tally.tasks[name].answered_cases:
             yield (
                 f"{name} has a model, but sent nothing through the gateway. Any calls that it made"

@@ -55,8 +55,7 @@ class BrokerDispatcher:
         self._concurrency = plan.definition.limits.concurrency
         # Such an arm's next task must wait until the scheduler has heard what its last one cost.
         self._has_soft_cap = plan.definition.limits.budget_usd is not None and any(
-            arm.paid and arm.kind != "model" and arm.settings.max_cost_usd is None
-            for arm in plan.arms.values()
+            arm.kind.is_agent and arm.settings.max_cost_usd is None for arm in plan.arms.values()
         )
         self._client = broker.client()
         self._publisher = Publisher(broker, run_id)

@@ -115,7 +115,7 @@ class Forecast:
     def _mean_cost(self, arm: str, left: float) -> float:
         if self._finished[arm]:
             return self._cost[arm] / self._finished[arm]
-        unseen = self._plan.arms[arm].kind in ("python", "http", "command")
+        unseen = self._plan.arms[arm].kind.is_agent
         # An agent that has not said what it costs is tried on one case first.
         return self._guesses[arm] or (max(left, 1) if unseen else 0)
 
@@ -131,9 +131,8 @@ def _guessed_reservations(plan: Plan, name: str) -> list[int]:
         most = most_cost_of(model.rates, _GUESSED_INPUT_TOKENS, output_cap(model))
         return in_batch(model, most) if model.batch else most
 
-    calls = min(
-        plan.definition.limits.max_calls, 1 if arm.kind == "model" else _GUESSED_AGENT_CALLS
-    )
+    most_calls = min(plan.definition.limits.max_calls, _GUESSED_AGENT_CALLS)
+    calls = 1 if arm.kind.makes_one_call(plan.definition) else most_calls
     asks = [reservation(arm.settings.model)] * calls * arm.paid
     asks += [to_nano(arm.settings.max_cost_usd or 0), reservation(arm.settings.rephraser)]
     for check in plan.checks.values():

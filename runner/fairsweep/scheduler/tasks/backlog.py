@@ -43,16 +43,16 @@ def phases(plan: Plan) -> list[Phase]:
 
     controls = {name: arm.settings.control for name, arm in plan.arms.items()}
     gating = [name for name, control in controls.items() if control and control.gating]
-    shuffles = [name for name, arm in plan.arms.items() if arm.settings.shuffle]
+    shuffles = [name for name, arm in plan.arms.items() if arm.kind.lender]
     needed: list[ArmTasks] = []
     dependent = []
     for name in gating:
         arm, control = plan.arms[name], controls[name]
-        if arm.settings.shuffle:
-            needed.append(ArmTasks(arm.settings.shuffle, arm.sample, 1))
+        if arm.kind.lender:
+            needed.append(ArmTasks(arm.kind.lender, arm.sample, 1))
         if control and control.must == "lose" and plan.reference:
             needed.append(ArmTasks(plan.reference, arm.sample, plan.arms[plan.reference].reps))
-        if arm.settings.shuffle or (control and control.must == "lose"):
+        if arm.kind.lender or (control and control.must == "lose"):
             dependent.append(name)
     standalone = [name for name in gating if name not in dependent]
     rest = [name for name in plan.arms if name not in gating + shuffles]
@@ -152,12 +152,12 @@ class Backlog:
         return loads(row[0]) if row else None
 
     def _given(self, name: str, task: TaskKey) -> dict[str, Any] | None:
-        settings = self._plan.arms[name].settings
-        if settings.replay:
+        kind = self._plan.arms[name].kind
+        if kind.recorded:
             answer = self._stored("replays", task)
             return None if answer is None else {"answer": answer}
-        if settings.shuffle and (lender := self._lender(name, task.case)) != task.case:
-            source = self._ledger.arm_numbers[settings.shuffle]
+        if kind.lender and (lender := self._lender(name, task.case)) != task.case:
+            source = self._ledger.arm_numbers[kind.lender]
             outcome = self._stored("answers", TaskKey(lender, source, 1))
             return outcome if outcome and "answer" in outcome else None
         return None
