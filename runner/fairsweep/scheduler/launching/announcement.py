@@ -11,8 +11,6 @@ from fairsweep.ledger.reader import Ledger
 from fairsweep_definitions.schema.plan import Plan, PlannedArm
 from fairsweep_workers.gateway.providers import inherited_keys, models_in_use
 
-_AGENT_KINDS = ("python", "http", "command")
-
 
 def describe_models(plan: Plan) -> Iterator[str]:
     for name, model in models_in_use(plan).items():
@@ -29,7 +27,7 @@ def describe_models(plan: Plan) -> Iterator[str]:
 def describe_unseen_spend(plan: Plan) -> Iterator[str]:
     if plan.definition.limits.budget_usd is not None:
         for name, arm in plan.arms.items():
-            if arm.kind in _AGENT_KINDS:
+            if arm.kind.is_agent:
                 yield _unseen_spend(name, arm)
             if keys := inherited_keys(plan, arm):
                 yield (
@@ -41,7 +39,7 @@ def describe_unseen_spend(plan: Plan) -> Iterator[str]:
 def _unseen_spend(name: str, arm: PlannedArm) -> str:
     if arm.settings.max_cost_usd is not None:
         return f"Arm {name} is trusted to spend at most its max_cost_usd on a task."
-    if arm.settings.model and arm.kind != "http":
+    if arm.kind.is_metered:
         return (
             f"Arm {name}'s calls through the gateway are metered. For what it spends elsewhere the"
             " cap is soft, unless it sets max_cost_usd."
@@ -98,7 +96,7 @@ def describe_continuation(ledger: Ledger, earlier: Plan, stock: AnswerCounts) ->
 
 def _unseen_changes(earlier: Plan, plan: Plan) -> Iterator[str]:
     for name, arm in plan.arms.items():
-        if arm.kind in _AGENT_KINDS and not (arm.settings.version or arm.code):
+        if arm.kind.is_agent and not (arm.settings.version or arm.code):
             yield f"Warning: arm {name} has no version and no sources, so a change would go unseen."
     for name, model in models_in_use(plan).items():
         before = earlier.models.get(name)

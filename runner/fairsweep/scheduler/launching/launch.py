@@ -168,7 +168,7 @@ def _changed_in(plan: Plan, place: Path) -> list[str]:
 
 def _find_code(ledger: Ledger, state: RunState, named: Path | None) -> Path:
     """Where the run's code is: where it was, or else where it is if it moved with the run."""
-    commands = [arm for arm in ledger.plan.arms.values() if arm.kind == "command"]
+    commands = [arm for arm in ledger.plan.arms.values() if arm.kind.command]
     places = [named or Path(state.app_dir)]
     # Without `sources`, nothing would show that a command's new folder is the right one.
     if named is None and all(arm.code for arm in commands):
