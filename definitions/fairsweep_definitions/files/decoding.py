@@ -1,31 +1,28 @@
 """Opening a user's text file, whichever way it was encoded and whichever line ends it has."""
 
 import gzip
-import math
 import re
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
-from io import BytesIO, TextIOWrapper
-from itertools import islice
+from io import DEFAULT_BUFFER_SIZE, BytesIO, TextIOWrapper
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO, TextIO, cast
+from typing import BinaryIO, TextIO, cast
 
 from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.errors.limits import MAX_CASE_BYTES, MAX_DOCUMENT_BYTES, megabytes
 from fairsweep_definitions.errors.mistakes import nearest, quoted
 
-if TYPE_CHECKING:
-    from charset_normalizer import CharsetMatch
-
 Warn = Callable[[str], None]
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
-_UNMARKED = ["utf_16_le", "utf_16_be"]  # Almost any bytes decode as these, but text has NULs.
-_BLOCK = 64 * 1024
-# The longest start of a block that ends between two characters, in each of those encodings.
-_WHOLE_CHARACTERS = re.compile(rb"(?:....)*..[^\xd8-\xdb][\x00-\x7f]", re.DOTALL)
+_UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+# What Excel saves a CSV file in, by the language of Windows.
+_CODE_PAGES = {
+    "cp1252": "Windows-1252 (Western)",
+    "cp1251": "Windows-1251 (Cyrillic)",
+    "cp932": "Shift JIS (Japanese)",
+    "gb18030": "GB18030 (Chinese)",
+}
 _GZIP = b"\x1f\x8b"
 _WRAPPED = {
     b"PK\x03\x04": ("a zip archive or a workbook", "Unpack it, or name a workbook .xlsx."),
@@ -98,7 +95,8 @@ def read_lines(path: Path, warn: Warn = ignore) -> Iterator[str]:
 
 
 def read_start(path: Path, length: int) -> str:
-    with _open_text(path, ignore) as file:
+    # A character takes up to four bytes, and text is decoded a buffer ahead.
+    with _open_text(path, ignore, 4 * length + DEFAULT_BUFFER_SIZE) as file:
         return file.read(length)
 
 
@@ -136,38 +134,28 @@ def _not_a_file(path: Path) -> InputError:
 
 
 @contextmanager
-def _open_text(path: Path, warn: Warn) -> Iterator[TextIO]:
-    from charset_normalizer import from_bytes
+def _open_text(path: Path, warn: Warn, examined: int = MAX_DOCUMENT_BYTES) -> Iterator[TextIO]:
+    import chardet
 
     with open_binary(path) as raw:
         for signature, (what, fix) in _WRAPPED.items():
             if raw.read(len(signature)) == signature:
                 raise InputError(f"the file is {what}", file=path, fix=fix)
             raw.seek(0)
-        sample = _sample(raw)
-        allowed = _ENCODINGS + _UNMARKED if b"\0" in sample else _ENCODINGS
-        readings = from_bytes(sample, cp_isolation=allowed, threshold=math.inf)
-        encoding = max(readings, key=_plainness).encoding if readings else "utf_8"
-        if encoding == "cp1252":
-            warn(f"{path.name} is not UTF-8, so it was read as Windows-1252.")
+        encoding = chardet.detect(
+            raw.read(examined),
+            max_bytes=examined,
+            include_encodings=[*_UNICODE, *_CODE_PAGES],
+            no_match_encoding="utf-8",
+            prefer_superset=False,
+            compat_names=False,
+        )["encoding"]
+        if encoding in _CODE_PAGES:
+            warn(f"{path.name} is not UTF-8, so it was read as {_CODE_PAGES[encoding]}.")
         raw.seek(0)
         try:
-            yield TextIOWrapper(raw, "utf-8-sig" if encoding == "utf_8" else encoding)
+            # Text with control characters gets no name, and ASCII may go on as UTF-8.
+            yield TextIOWrapper(raw, "utf-8" if encoding in (None, "ascii") else encoding)
         except UnicodeError as error:
-            problem = f"the text is not all UTF-8, UTF-16 or Windows-1252 ({error})"
+            problem = f"the text is not all UTF-8, or all in one other known encoding ({error})"
             raise InputError(problem, file=path, fix="Save the file as UTF-8.") from None
-
-
-def _sample(file: BinaryIO) -> bytes:
-    """The first block that is not plain ASCII, which says nothing of the encoding."""
-    blocks = islice(iter(partial(file.read, _BLOCK), b""), MAX_DOCUMENT_BYTES // _BLOCK)
-    block = next((each for each in blocks if not each.isascii() or b"\0" in each), b"")
-    whole = _WHOLE_CHARACTERS.match(block) if len(block) == _BLOCK else None
-    return whole[0] if whole else block
-
-
-def _plainness(reading: "CharsetMatch") -> tuple[bool, float]:
-    """The library's own ranking is for prose, and takes UTF-8 such as `π≈3` for Windows-1252."""
-    text = str(reading)
-    plain = len(text.encode("ascii", "ignore")) - 3 * text.count("\0")
-    return reading.bom, plain / (len(text) or 1)

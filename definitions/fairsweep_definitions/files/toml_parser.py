@@ -1,9 +1,8 @@
-"""Parsing TOML, with the line of each table and key."""
+"""Parsing TOML. tomllib keeps no positions, so only a mistake of syntax has a line."""
 
 import datetime
 import re
 import tomllib
-from collections import Counter
 from typing import Any
 
 from fairsweep_definitions.data.values import read_float
@@ -12,18 +11,18 @@ from fairsweep_definitions.errors.limits import MAX_NESTING
 from fairsweep_definitions.errors.mistakes import quoted
 from fairsweep_definitions.files.parsed import Parsed, too_deep
 
-_PART = r"""[\w-]++|"[^"]*+"|'[^']*+'"""
-_KEY = rf"(?:{_PART})(?:\s*+\.\s*+(?:{_PART}))*+"
-_TABLE = re.compile(rf"\s*+(\[\[?)\s*+({_KEY})\s*+\]\]?\s*+(?:#.*)?$")
-_ASSIGNMENT = re.compile(rf"\s*+({_KEY})\s*+=")
+# tomllib's memory grows with the square of the parts of a dotted key.
+_PART = r"""[ \t]*+(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+')[ \t]*+"""
+_DEEP_KEY = re.compile(rf"(?m)^[ \t\[]*+{_PART}(?:\.{_PART}){{{MAX_NESTING},}}+[=\]]")
 _POSITION = re.compile(r" \(at (?:line (\d+), column \d+|end of document)\)")
 _REPEATS = ("Cannot overwrite", "Cannot declare", "Duplicate")
 
 
 def parse_toml(text: str) -> Parsed:
-    lines = _lines(text)
+    if deep := _DEEP_KEY.search(text):
+        raise too_deep(text.count("\n", 0, deep.start()) + 1)
     try:
-        return Parsed(_dates_as_text(tomllib.loads(text, parse_float=read_float)), lines)
+        return Parsed(_dates_as_text(tomllib.loads(text, parse_float=read_float)), {})
     except RecursionError:
         raise too_deep(None) from None
     except ValueError as error:
@@ -48,29 +47,3 @@ def _dates_as_text(value: Any) -> Any:
     if isinstance(value, list):
         return list(map(_dates_as_text, value))
     return value.isoformat() if isinstance(value, datetime.date | datetime.time) else value
-
-
-def _lines(text: str) -> dict[str, int]:
-    """tomllib keeps no positions. A key in an inline table is left to the line of its parent."""
-    lines: dict[str, int] = {}
-    items: Counter[str] = Counter()
-    table: list[str] = []
-    for number, row in enumerate(text.split("\n"), 1):
-        if header := _TABLE.match(row):
-            path = table = _parts(header[2])
-            if header[1] == "[[":
-                items[header[2]] += 1
-                table.append(str(items[header[2]] - 1))
-        elif assignment := _ASSIGNMENT.match(row):
-            path = table + _parts(assignment[1])
-        else:
-            continue
-        if len(path) > MAX_NESTING:
-            raise too_deep(number)
-        for end in range(len(path)):
-            lines.setdefault(".".join(path[: end + 1]), number)
-    return lines
-
-
-def _parts(key: str) -> list[str]:
-    return [part.strip("\"'") for part in re.findall(_PART, key)]

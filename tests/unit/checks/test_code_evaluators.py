@@ -1,8 +1,5 @@
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
-from fairsweep_definitions.checks.builtin.matching import edit_distance
 from fairsweep_definitions.checks.catalogue.lookup import Catalogue, implementation_of
 from fairsweep_definitions.data.answers import to_answer
 from fairsweep_definitions.data.outcomes import Outcome
@@ -156,11 +153,10 @@ def test_efficiency_is_another_checks_score_for_each_dollar(cost, status, score)
     assert (found.status, found.score) == (status, score)
 
 
-@settings(derandomize=True, max_examples=60)
-@given(*[st.text("abc", max_size=6)] * 3)
-def test_edit_distance_is_a_metric(first, second, third):
-    distance = edit_distance(first, second)
-    assert distance == edit_distance(second, first)
-    assert (distance == 0) == (first == second)
-    assert distance <= edit_distance(first, third) + edit_distance(third, second)
-    assert edit_distance(first, first + second) == len(second)
+@pytest.mark.parametrize(
+    ("names", "score"),
+    [("search book", 1), ("book", 0.5), ("book search", 0), ("search search pay book", 0.5)],
+)
+def test_a_call_sequence_is_scored_by_its_edits_of_whole_names(names, score):
+    check = {"type": "task_navigation_efficiency_sequence"}
+    assert result(check, said(tool_calls=names.split()), case=CASE).score == score

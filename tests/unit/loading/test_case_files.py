@@ -70,7 +70,7 @@ def test_files_as_people_save_them_give_the_clean_cases(tmp_path, name):
         ("c.csv", "text,label\nhello,question\nbye,other\n", ["line 2", "`text`, `label`"]),
         ("c.csv", "input\n", ["no cases"]),
         ("c.csv", 'input,history\na,"[{""role"": }]"\n', ["line 2, history", "not valid JSON"]),
-        ("c.csv", b"input\n\x81\x8d\xff\n", ["not all UTF-8", "0x81"]),
+        ("c.csv", b"input\n\x81 \x98\n", ["not all UTF-8", "0x81"]),
         ("c.csv", b"PK\x03\x04", ["workbook"]),
         ("c.jsonl", '{"input": "a"}\n{"input": \n', ["line 2", "not valid JSON"]),
         ("c.jsonl", '{"input": "a"}\n{"input": "b", "input": "c"}', ["line 2", "repeated"]),
@@ -164,9 +164,27 @@ def test_a_windows_file_is_read_with_a_warning(tmp_path):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "cp1252"])
 @pytest.mark.parametrize("plain", [0, 70_000])
 def test_the_encoding_is_found_wherever_the_first_accent_is(tmp_path, encoding, plain):
-    texts = ["x" * plain + "a", *["€5, café½"] * 6000]
+    texts = ["x" * plain + "a", *["Café für 5 €, ½ Tasse"] * 6000]
     content = "".join(f'{{"input": "{text}"}}\n' for text in texts).encode(encoding)
     assert [row["input"] for _, row in read_rows(write(tmp_path / "c.jsonl", content))] == texts
+
+
+@pytest.mark.parametrize(
+    ("encoding", "named", "rows"),
+    [
+        ("cp1251", "Cyrillic", [("Столица России?", "Москва"), ("Сколько дней в году?", "365")]),
+        ("cp932", "Japanese", [("日本の首都はどこですか", "東京"), ("①の表を読む", "ソース")]),
+        ("gbk", "Chinese", [("中国的首都是哪里", "北京"), ("一年有多少天", "365")]),
+        ("cp1252", "Western", [("Où est le café ?", "À côté"), ("Größe?", "5 €")]),
+    ],
+)
+@pytest.mark.parametrize("delimiter", ",;")
+def test_a_csv_from_excel_is_read_in_its_code_page(tmp_path, encoding, named, rows, delimiter):
+    lines = [delimiter.join(row) + "\r\n" for row in [("input", "expected"), *rows]]
+    write(tmp_path / "c.csv", "".join(lines).encode(encoding))
+    benchmark = prepared(tmp_path, cases="c.csv")
+    assert [(case.input, case.expected) for case in benchmark.cases] == rows
+    assert named in benchmark.plan.warnings[0]
 
 
 @pytest.mark.parametrize("text", ["π≈3", "€5 → £4", "\x1b[0m ñ"])

@@ -49,12 +49,13 @@ def test_the_three_formats_give_one_plan(tmp_path):
     assert Plan.model_validate(json.loads(stored)) == plans[0]
 
 
-@pytest.mark.parametrize(("name", "line"), [("b.yaml", 6), ("b.toml", 5), ("b.json", 5)])
+@pytest.mark.parametrize(
+    ("name", "line"), [("b.yaml", "line 6, "), ("b.toml", ""), ("b.json", "line 5, ")]
+)
 def test_an_unknown_key_gets_its_file_line_place_and_nearest_key(tmp_path, name, line):
     path = write(tmp_path / name, FORMATS[name].replace("constant", "constnt"))
     assert refusal(load, path) == (
-        f"{path}: line {line}, arms.one.constnt: unknown key `constnt`\n"
-        "  Fix: Did you mean `constant`?"
+        f"{path}: {line}arms.one.constnt: unknown key `constnt`\n  Fix: Did you mean `constant`?"
     )
 
 

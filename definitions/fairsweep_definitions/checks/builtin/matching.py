@@ -1,7 +1,6 @@
 """The catalogue's code checks that set an answer against its gold or its tools' definitions."""
 
 from collections import Counter
-from collections.abc import Sequence
 from typing import Any
 
 from fairsweep_definitions.checks.core.check import Check, Reading, Setup
@@ -47,17 +46,6 @@ class F1Score(Check):
         return Reading(score, reason, "high" if score < F1_HIGH_BELOW else "medium")
 
 
-def edit_distance(left: Sequence[str], right: Sequence[str]) -> int:
-    above = list(range(len(right) + 1))
-    for row, item in enumerate(left, start=1):
-        current = [row]
-        for column, other in enumerate(right):
-            replacing = above[column] + (item != other)
-            current.append(min(replacing, above[column + 1] + 1, current[column] + 1))
-        above = current
-    return above[-1]
-
-
 @code_check(
     "task_navigation_efficiency_sequence",
     title="Call sequence",
@@ -74,9 +62,11 @@ class CallSequence(Check):
     length."""
 
     async def measure(self, subject: Subject, setup: Setup) -> Reading:
+        from rapidfuzz.distance import Levenshtein
+
         called = [call.name for call in subject.tool_calls or []]
         expected = [tool.name for tool in subject.case.expected_tools or []]
-        edits = edit_distance(called, expected)
+        edits = Levenshtein.distance(called, expected)
         if not edits:
             return Reading(1)
         reason = (
