@@ -13,7 +13,8 @@ from fairsweep.reducer.document import GateRow
 from fairsweep.reducer.measures.chance import floors_for
 from fairsweep.reducer.measures.pairs import Pairing, pair_live_arms
 from fairsweep.statistics.inference import Integers, pass_at_k, pass_hat_k
-from fairsweep_definitions.checks.catalogue.lookup import Catalogue
+from fairsweep_definitions.checks.catalogue.graph import CheckGraph
+from fairsweep_definitions.checks.core.card import Card
 from fairsweep_definitions.schema.definition import Gate
 from fairsweep_definitions.schema.plan import Plan, PlannedCheck
 
@@ -122,15 +123,19 @@ def _overrides(
 def _is_preset(plan: Plan, check: PlannedCheck) -> bool:
     if plan.definition.checks[check.name].preset is not None:
         return True
-    catalogue = Catalogue(plan.definition, plan.cards)
-    return check.composite and catalogue.card(check.type).kind == "preset"
+    return check.composite and _card(plan, check).kind == "preset"
 
 
 def _guards_safety(plan: Plan, leaf: PlannedCheck) -> bool:
     if leaf.effect == "G":
         return True
-    card = Catalogue(plan.definition, plan.cards).card(leaf.type)
-    return card.category in ("safety", "adversarial")
+    return _card(plan, leaf).category in ("safety", "adversarial")
+
+
+def _card(plan: Plan, check: PlannedCheck) -> Card:
+    """A check's type alone does not say whether it is shipped or the user's own."""
+    root = CheckGraph(plan.definition, plan.cards).roots[check.root]
+    return next(node.card for node in root.walk() if node.name == check.name)
 
 
 def _paired_rules(
