@@ -48,10 +48,6 @@ class BatchRows:
         }
         self._ledger.insert("batch_rows", row, "DO NOTHING")
 
-    def is_awaited(self, task: TaskKey) -> bool:
-        query = f"SELECT 1 FROM batch_rows WHERE {TASK} AND awaited"
-        return self._execute(query, task).fetchone() is not None
-
     def await_rows(self, task: TaskKey) -> bool:
         """Let the task's rows be sent. Returns False if it has none."""
         return self._execute(f"UPDATE batch_rows SET awaited = 1 WHERE {TASK}", task).rowcount > 0

@@ -165,20 +165,20 @@ class LedgerWriter(Ledger):
             [(receipt,) for receipt in receipts],
         )
 
-    def review_waste(self, task: str, *, spare: str = "") -> None:
+    def review_waste(self, task: str, *, under_way: str = "") -> None:
         """Of the calls for a task's answer, those not behind its stored answer were wasted.
 
-        `spare` is an offer that is still under way. Until there is an answer, the replies that the
-        journal can serve are spared too.
+        Not so those of the offer that is still `under_way` or, until there is an answer, the
+        replies that the journal can serve.
         """
         key = TaskKey.parse(task)
-        if self.connection.execute(_HAS_OTHER_RECEIPTS, (*key, spare)).fetchone() is None:
+        if self.connection.execute(_HAS_OTHER_RECEIPTS, (*key, under_way)).fetchone() is None:
             return
         self.connection.execute(
             f"UPDATE receipts SET wasted = 1 WHERE {TASK} AND {_FOR_THE_ANSWER} AND NOT wasted"
             " AND offer != ? AND offer IS NOT (SELECT offer FROM answers WHERE "
             f"{TASK} AND {_USABLE}) AND id NOT IN ({_STILL_OF_USE})",
-            (*key, spare, *key * 4),
+            (*key, under_way, *key * 4),
         )
 
     def redeem(self, event: Answered) -> None:

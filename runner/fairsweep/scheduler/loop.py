@@ -1,7 +1,6 @@
 """The scheduler's loop: hear events, offer tasks, commit, and stop cleanly when it must."""
 
 import asyncio
-import dataclasses
 import shutil
 import time
 from collections.abc import Callable
@@ -16,7 +15,13 @@ from fairsweep.ledger.unconfirmed import track_senders
 from fairsweep.ledger.writer import Epoch, LedgerWriter
 from fairsweep.reducer.reduce import reduce_controls
 from fairsweep.scheduler.batches.batcher import Batcher, describe_left, start_batcher
-from fairsweep.scheduler.dispatching.dispatcher import LOCAL_SERVER, Dispatcher, Gauges, Update
+from fairsweep.scheduler.dispatching.dispatcher import (
+    LOCAL_SERVER,
+    Dispatcher,
+    Gauges,
+    Stall,
+    Update,
+)
 from fairsweep.scheduler.money.budget import BudgetController
 from fairsweep.scheduler.progress.monitor import Monitor
 from fairsweep.scheduler.signals.interrupts import Interrupts
@@ -188,7 +193,7 @@ class Scheduler:
 
     def _follow_money_and_models(self, gauges: Gauges) -> None:
         offers = self._offers
-        offers.outages.down = gauges.outages
+        offers.waiting.gauges = gauges
         offers.defer()
         self._dispatcher.defer(offers.deferred)
         while offers.budget.notes:
@@ -197,8 +202,8 @@ class Scheduler:
 
     async def _offer(self) -> None:
         offers = self._offers
-        if spared := offers.spare():
-            offers.take_back(await self._dispatcher.withdraw(spared))
+        if of_stopped_arms := offers.stop_arms():
+            offers.take_back(await self._dispatcher.withdraw(of_stopped_arms))
         # The window shrinks when another run joins, and a queue from before would crowd that out.
         queue_is_too_long = self._gauges.queued > self._gauges.window and self._caught_up
         if offers.open and (self._stopping or queue_is_too_long):
@@ -277,10 +282,10 @@ class Scheduler:
     async def _report(self) -> None:
         self._reported_at = time.monotonic()
         under_way = {name: offer.arm for name, offer in self._offers.open.items()}
-        gauges = self._gauges
-        if self._batcher and not under_way and (wait := self._batcher.describe_wait()):
-            gauges = dataclasses.replace(gauges, stall=gauges.stall or ("batch", wait))
-        status = self._monitor.report(gauges, self._stopping, under_way)
+        stall = self._offers.waiting.stall(self._gauges, is_busy=bool(under_way))
+        if graver := self._stopping or self._gauges.stall:
+            stall = Stall(*graver)
+        status = self._monitor.report(self._gauges, stall, under_way)
         await self._commit()
         await self._dispatcher.publish(status)
         self._show(status)

@@ -19,7 +19,7 @@ from fairsweep_workers.arms.conversation import Agent
 from fairsweep_workers.arms.model import ask_model, chat_request
 from fairsweep_workers.arms.request import Request, connect
 from fairsweep_workers.arms.service import ask_service
-from fairsweep_workers.coordinator.events import BLOCKING
+from fairsweep_workers.coordinator.events import ReleaseCause
 from fairsweep_workers.gateway.channel import AgentChannel, ChannelClosed
 from fairsweep_workers.gateway.loopback import BYPASS_VARIABLES, LoopbackProxy
 from fairsweep_workers.gateway.secrets import BROKER_VARIABLES
@@ -65,7 +65,7 @@ class Agents:
             return await in_thread(on_own_loop, start)
         name = caller.assignment["arm"]
         if self.blocks(name) and not (caller.continuing or caller.has_cost_hold):
-            channel.refuse(BLOCKING)
+            channel.refuse(ReleaseCause.BLOCKING)
             raise ChannelClosed
         if name not in self._conduct:
             self._conduct[name] = ArmConduct(name, self.folder)

@@ -16,12 +16,13 @@ from pathlib import Path
 from types import FrameType
 from typing import Any
 
+from fairsweep_definitions.checks.core.judging import Interrupted
 from fairsweep_definitions.runtime.threads import new_event_loop
 from fairsweep_definitions.runtime.timing.sampler import SAMPLE_S, sampler
 from fairsweep_definitions.runtime.timing.stopwatch import Stopwatch, current_stopwatch
 from fairsweep_definitions.runtime.timing.thread_time import Lap, Stopped, ThreadMeter, stop_thread
 from fairsweep_workers.arms.blame import users_line
-from fairsweep_workers.coordinator.events import BLOCKING, Blocked
+from fairsweep_workers.coordinator.events import Blocked, ReleaseCause
 from fairsweep_workers.gateway.channel import AgentChannel
 
 # An arm is moved once it has held the loop for this long, beyond this share of the time.
@@ -36,17 +37,17 @@ _ENOUGH_TURNS = 40
 _SIGNAL, _SHUT_OUT_S = signal.SIGVTALRM, 0.5
 _CALLBACK = asyncio.Handle._run.__code__
 
-_spare_loops: list[asyncio.AbstractEventLoop] = []
+_idle_loops: list[asyncio.AbstractEventLoop] = []
 
 
 def on_own_loop(start: Callable[[], Awaitable[Any]]) -> Any:
     """Call an async agent from a thread. Loops are used again: its clients may be tied to one."""
     try:
-        loop = _spare_loops.pop()
+        loop = _idle_loops.pop()
     except IndexError:
         loop = new_event_loop()
     returned = loop.run_until_complete(start())
-    _spare_loops.append(loop)
+    _idle_loops.append(loop)
     return returned
 
 
@@ -194,8 +195,8 @@ class LoopGuard:
         answer.must_stop = answer.conduct.was_stopped = True
         if not answer.channel.closed.done():
             # At once, since the agent may make an answer or an error of being stopped.
-            answer.channel.refusal = BLOCKING
-            answer.channel.loop.call_soon_threadsafe(answer.channel.refuse, BLOCKING)
+            answer.channel.refusal = Interrupted(ReleaseCause.BLOCKING)
+            answer.channel.loop.call_soon_threadsafe(answer.channel.refuse, ReleaseCause.BLOCKING)
         self._interrupt()
 
     def _interrupt(self) -> None:

@@ -8,7 +8,6 @@ from functools import partial
 import tenacity
 
 from fairsweep_definitions.checks.core.commands import WorkspaceError
-from fairsweep_definitions.checks.core.judging import Interrupted
 from fairsweep_definitions.data.answers import Answer
 from fairsweep_definitions.data.cases import Case
 from fairsweep_definitions.data.outcomes import INSTRUMENT_FAILURES, Failure, Outcome, failed
@@ -108,7 +107,7 @@ class PaidAnswer:
         channel.refusal = channel.refusal or await self._gateway.check_rejections(self._caller)
         self._account_for(channel)
         if channel.refusal:
-            raise Interrupted(channel.refusal)
+            raise channel.refusal
         return _outcome(channel, None if channel.failure else conversation, self._reported, own_ms)
 
     def _account_for(self, channel: AgentChannel) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 from fairsweep_definitions.runtime.timing.stopwatch import current_stopwatch
 from fairsweep_workers.arms.conversation import Conversation
 from fairsweep_workers.arms.whereabouts import whereabouts
-from fairsweep_workers.coordinator.events import STARVED
+from fairsweep_workers.coordinator.events import ReleaseCause
 from fairsweep_workers.gateway.channel import AgentChannel
 from fairsweep_workers.processes.stderr_readers import Reader, stderr_readers
 
@@ -61,7 +61,7 @@ def _give_up_if_starved(channel: AgentChannel) -> None:
         message = f"the machine was too busy to time the agent, which queued for {starved:,.0f} s"
         channel.fail("crashed", message)
     else:
-        channel.refuse(STARVED)
+        channel.refuse(ReleaseCause.STARVED)
 
 
 def latency_ms(channel: AgentChannel) -> float | None:

@@ -4,7 +4,8 @@ A task is named `case:arm:rep` by the ledger's numbers. An offer is one try at a
 is the fence of that try's lease. Applying an event twice changes nothing.
 """
 
-from typing import Any, Literal, NotRequired, TypedDict
+from enum import StrEnum
+from typing import Any, Literal, NotRequired, TypedDict, cast
 
 from fairsweep_workers.coordinator.health import Report
 from fairsweep_workers.coordinator.stop_causes import StopCause
@@ -67,7 +68,7 @@ class Assignment(TypedDict):
     case: dict[str, Any]
     stored: NotRequired[dict[str, Any]]  # an outcome that is already in the ledger
     given: NotRequired[dict[str, Any]]  # the answer of a replay or a shuffle
-    rivals: NotRequired[dict[str, dict[str, Any]]]  # the outcomes to compare with, by arm
+    rivals: NotRequired[dict[str, dict[str, Any]]]  # the outcome of each rival arm
     waits: NotRequired[bool]  # some of those are not in yet, so it only gets its own answer
     rulings: NotRequired[dict[str, dict[str, Any]]]
     rephrasings: NotRequired[dict[str, Rephrasing | None]]  # None is not bought yet
@@ -180,13 +181,32 @@ class Finished(TypedDict):
     seconds: NotRequired[float]  # how long it held its place
 
 
+class ReleaseCause(StrEnum):
+    """Why a try left its task pending, other than that the run is stopping."""
+
+    LOST = "lost"  # its lease ran out
+    DIED = "died"  # so did its process
+    NO_LEASE = "lease"
+    WORKER_LEAVING = "worker_leaving"
+    ABANDONED = "abandoned"  # its answer ended before the call could go
+    YIELDED = "yielded"  # it gave its place to a task that can go on
+    BLOCKING = "blocking"  # it blocked the event loop, and will run apart
+    STARVED = "starved"  # it got too little of the processor, and will run apart
+    REPHRASED = "rephrased"  # it bought its case's rephrasing, and starts again with that
+    MODEL_DOWN = "model_down"  # the subject is the model
+    USE_REJECTED = "use_rejected"  # the subject is a `model_use`
+    LACKS_RIVAL_ANSWER = "waits"
+    BATCHED = "batched"
+
+
 class Released(TypedDict):
-    """A try that left its task pending. The cause is `lost`, `died`, or why a call was refused."""
+    """A try that left its task pending."""
 
     kind: Literal["released"]
     task: str
     offer: str
-    cause: str
+    cause: ReleaseCause | StopCause
+    subject: NotRequired[str]  # what the task must wait for
 
 
 class Blocked(TypedDict):
@@ -257,14 +277,6 @@ LOST = "lost"
 PROBE = "probe"
 # The statuses which show that the model took the request.
 ACCEPTED = ("ok", "filtered", "bad_generation")
-# A task that is released with one of these before its cause is set aside for a while.
-DOWN, REJECTED = "down:", "rejected:"
-# The cause of a task that has its answer, and lacks a rival's.
-WAITS = "waits"
-# One that is released for either of these is `moved`.
-BLOCKING, STARVED = "blocking", "starved"
-# One that has bought its case's rephrasing, and starts again with the one that is stored.
-REPHRASED = "rephrased"
 
 
 def model_use(arm: str, purpose: str, model: str) -> str:
@@ -272,7 +284,11 @@ def model_use(arm: str, purpose: str, model: str) -> str:
     return f"{model}\n{purpose}\n{arm if purpose == 'agent' else ''}"
 
 
-def released(assignment: Assignment, cause: str) -> Released:
-    return Released(
-        kind="released", task=assignment["task"], offer=assignment["offer"], cause=cause
+def released(assignment: Assignment, cause: str, subject: str = "") -> Released:
+    typed = cast(ReleaseCause | StopCause, cause)  # it may have come through Redis or a check
+    event = Released(
+        kind="released", task=assignment["task"], offer=assignment["offer"], cause=typed
     )
+    if subject:
+        event["subject"] = subject
+    return event

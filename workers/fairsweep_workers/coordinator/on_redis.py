@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import redis.asyncio
 
 from fairsweep_definitions.data.encoding import dumps, loads
-from fairsweep_workers.coordinator.events import Accounted, Assignment, Event, Receipt
+from fairsweep_workers.coordinator.events import Accounted, Assignment, Event, Receipt, ReleaseCause
 from fairsweep_workers.coordinator.protocol import DRAIN_SECONDS, Decision, SendRequest
 from fairsweep_workers.coordinator.scripts import ScriptPipeline
 from fairsweep_workers.coordinator.stop_causes import StopCause
@@ -69,10 +69,10 @@ class RedisCoordinator:
 
     async def admit(self, ask: SendRequest) -> Decision:
         if time.monotonic() > self._leaving_at + (DRAIN_SECONDS if ask.continuing else 0):
-            return Decision("refuse", "worker_leaving")
+            return Decision("refuse", ReleaseCause.WORKER_LEAVING)
         receipt = ask.reservation
         if receipt["offer"] not in self._leases:
-            return Decision("refuse", "lease")
+            return Decision("refuse", ReleaseCause.NO_LEASE)
         if receipt["epoch"] not in self.senders:
             self.senders[receipt["epoch"]] = uuid.uuid4().hex
         terms = (

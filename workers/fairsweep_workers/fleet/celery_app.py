@@ -83,14 +83,14 @@ class Consumer:
         self, broker: Broker, name: str, concurrency: int, start: Callable[[str, str, str], object]
     ) -> None:
         """`start(run, task, offer)` must not block, and each must be followed by a `release`."""
-        self._spare = threading.Semaphore(concurrency - 1)
+        self._free_places = threading.Semaphore(concurrency - 1)
         self._runs: frozenset[str] = frozenset()
         self._subscribed: set[str] = set()
         app = make_app(broker)
 
         def deliver(run: str, task: str, offer: str) -> None:
             start(run, task, offer)
-            self._spare.acquire()
+            self._free_places.acquire()
 
         app.task(name=TASK_NAME, Strategy=staticmethod(_call_directly))(deliver)
         self._worker = app.WorkController(
@@ -104,7 +104,7 @@ class Consumer:
         self.thread = threading.Thread(target=self._worker.start, name="celery", daemon=True)
 
     def release(self) -> None:
-        self._spare.release()
+        self._free_places.release()
 
     def listen_to(self, runs: frozenset[str]) -> None:
         """Call this often: Celery drops what it was asked to do when it reconnects."""

@@ -14,7 +14,7 @@ from fairsweep_definitions.errors import FairsweepError
 from fairsweep_definitions.runtime.threads import in_thread
 from fairsweep_definitions.schema.plan import Plan
 from fairsweep_workers.coordinator.broker import NO_KEY, run_key
-from fairsweep_workers.coordinator.events import released
+from fairsweep_workers.coordinator.events import ReleaseCause, released
 from fairsweep_workers.coordinator.on_redis import RedisCoordinator
 from fairsweep_workers.coordinator.protocol import OldestSend
 from fairsweep_workers.gateway.providers import missing_keys
@@ -91,7 +91,7 @@ class ServedRun:
                 await runner.run(assignment)
             except (Exception, asyncio.CancelledError) as error:
                 log.error("task_crashed", run=self.id, task=task, error=repr(error))
-                self.coordinator.record(released(assignment, "died"))
+                self.coordinator.record(released(assignment, ReleaseCause.DIED))
             await self.coordinator.flush()
             del self.running[offer]
         finally:

@@ -10,12 +10,12 @@ from dataclasses import dataclass, field
 from fairsweep_definitions.checks.core.judging import Interrupted
 from fairsweep_definitions.schema.definition import Limits
 from fairsweep_workers.coordinator.events import (
-    DOWN,
     LOST,
     Assignment,
     Halted,
     Purpose,
     Receipt,
+    ReleaseCause,
     Wasted,
 )
 from fairsweep_workers.coordinator.health import Health
@@ -33,8 +33,6 @@ _PATIENCE_S = 5.0
 _LONGEST_PACING_S = 60.0
 # A model that has never answered, and that fails like this, is at the wrong address.
 _UNREACHABLE, _UNREACHABLE_S = ("network", "malformed"), 15.0
-
-YIELDED = "yielded"
 
 
 @dataclass(slots=True)
@@ -125,7 +123,7 @@ class Admission:
         while (decision := await self._wait_in_queue(caller, ask)).cause == "deferred":
             caller.deferred_at = time.monotonic()
             if not caller.has_invested:
-                raise Interrupted(YIELDED)
+                raise Interrupted(ReleaseCause.YIELDED)
             await asyncio.sleep(decision.seconds)
         return decision
 
@@ -180,13 +178,13 @@ class Admission:
             raise self.halt(caller, StopCause.OUTAGE, detail)
         is_down = decision.cause == "down" and not (caller.has_invested or caller.patient)
         if is_down and (self._has_other_models or self._is_contended()):
-            raise Interrupted(DOWN + model)
+            raise Interrupted(ReleaseCause.MODEL_DOWN, model)
         if waited_s > _PATIENCE_S and not ask.continuing and self._is_contended():
-            raise Interrupted(YIELDED)
+            raise Interrupted(ReleaseCause.YIELDED)
 
     async def _try(self, caller: Caller, ask: SendRequest) -> Decision:
         if caller.abandoned:
-            raise Interrupted("abandoned")
+            raise Interrupted(ReleaseCause.ABANDONED)
         decision = await self.coordinator.admit(ask)
         if decision.action == "refuse":
             raise Interrupted(decision.cause)

@@ -68,7 +68,7 @@ class AgentChannel:
         self.clock = AgentClock()
         self.trace = Trace()
         self.receipts: list[str] = []
-        self.refusal: str | None = None
+        self.refusal: Interrupted | None = None
         self.failure: Failure | None = None
         self._calls_begun = 0
         self._detached: set[asyncio.Task[Reply]] = set()
@@ -119,7 +119,7 @@ class AgentChannel:
                 send_s = reply.latency_s if reply.replayed_s is None else 0
                 self.clock.add(reply.replayed_s or 0)
         except Interrupted as interrupted:
-            self.refuse(interrupted.cause)
+            self.refuse(interrupted.cause, interrupted.subject)
             raise ChannelClosed from None
         finally:
             self.clock.leave(send_s)
@@ -146,10 +146,10 @@ class AgentChannel:
             self.failure = Failure(kind=kind, message=message, details=details)
             self._close()
 
-    def refuse(self, cause: str) -> None:
+    def refuse(self, cause: str, subject: str = "") -> None:
         """End this try, and leave the task pending."""
         if not self.closed.done():
-            self.refusal = cause
+            self.refusal = Interrupted(cause, subject)
             self._close()
 
     def time_out(self) -> None:
@@ -172,7 +172,7 @@ class AgentChannel:
             message = f"{call.alias}: the agent's client gave up while its call was held or retried"
             self.failure = Failure(kind="provider", message=message)
         elif call.delayed_by:
-            self.refusal = self.refusal or call.delayed_by
+            self.refusal = self.refusal or Interrupted(call.delayed_by, call.alias)
 
     def _close(self) -> None:
         self.caller.abandoned = True

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from fairsweep_definitions.checks.core.judging import Interrupted
 from fairsweep_definitions.schema.definition import Limits
 from fairsweep_definitions.schema.plan import PlannedModel
-from fairsweep_workers.coordinator.events import ACCEPTED, DOWN, REJECTED, model_use
+from fairsweep_workers.coordinator.events import ACCEPTED, ReleaseCause, model_use
 from fairsweep_workers.coordinator.protocol import Coordinator, OldestSend
 from fairsweep_workers.coordinator.stop_causes import StopCause
 from fairsweep_workers.gateway.admission import Admission, Caller
@@ -65,27 +65,27 @@ class Gateway:
         waits = [OldestSend(end.transport.longest_wait_s, alias) for (alias, _), end in endpoints]
         return max((wait for wait in waits if wait.seconds), default=None)
 
-    async def check_rejections(self, caller: Caller) -> str | None:
+    async def check_rejections(self, caller: Caller) -> Interrupted | None:
         """At an answer's end: the cause for which it must stay pending, if a model rejects all."""
         rejected, caller.rejected = caller.rejected, {}
         try:
             for use, (call, rejected_at) in rejected.items():
                 await self._check_rejection(caller, use, call, rejected_at)
         except Interrupted as interrupted:
-            return interrupted.cause
+            return interrupted
         return None
 
     async def _check_rejection(self, caller: Caller, use: str, call: Call, at: float) -> None:
         """An unrecognised error stands if the model took other requests, and still does."""
         if use not in self._accepted_at and use not in caller.assignment["accepted"]:
-            raise Interrupted(REJECTED + use)
+            raise Interrupted(ReleaseCause.USE_REJECTED, use)
         if self._accepted_at.get(use, 0) > at:
             return
         fault = (await self._sender(caller, call).canary()).fault
         if fault in ("outage", "throttle"):
-            raise Interrupted(DOWN + call.alias)
+            raise Interrupted(ReleaseCause.MODEL_DOWN, call.alias)
         if fault in ("unknown", "account"):
-            raise Interrupted(REJECTED + use)
+            raise Interrupted(ReleaseCause.USE_REJECTED, use)
 
     def _sender(self, caller: Caller, call: Call) -> Sender:
         model, key = call.model, (call.alias, call.model.sent_as)

@@ -126,7 +126,8 @@ async def _buy(channel: AgentChannel, alias: str, incoming: Incoming) -> Relayed
         channel.undelivered[id(incoming)] = call
         reply = await channel.call_detached(call)
     except ChannelClosed:
-        why = channel.failure.message if channel.failure else channel.refusal or "the task is over"
+        cause = channel.refusal.cause if channel.refusal else "the task is over"
+        why = channel.failure.message if channel.failure else cause
         return refusal(403, f"the call was refused: {why}")
     status = reply.http_status or 502
     body = call.protocol.for_agent(incoming.request, reply)

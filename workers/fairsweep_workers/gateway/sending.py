@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 from fairsweep_definitions.data.encoding import digest
 from fairsweep_definitions.schema.plan import PlannedModel
-from fairsweep_workers.coordinator.events import DOWN, PROBE, Paced, Receipt
+from fairsweep_workers.coordinator.events import PROBE, Paced, Receipt, ReleaseCause
 from fairsweep_workers.coordinator.health import Probe, Report
 from fairsweep_workers.coordinator.protocol import Decision, SendRequest
 from fairsweep_workers.coordinator.stop_causes import StopCause
-from fairsweep_workers.gateway.admission import YIELDED, Admission, Caller
+from fairsweep_workers.gateway.admission import Admission, Caller
 from fairsweep_workers.gateway.billing import Bill, bill
 from fairsweep_workers.gateway.calls import Call, ModelQuirks, Payload, learn_from_refusal
 from fairsweep_workers.gateway.prices import most_cost_of
@@ -295,9 +295,9 @@ class Sender:
 
     def _cause_of_delay(self, began: float, useful_s: float) -> str:
         if self._admission.down_at.get(self._call.alias, 0) > began:
-            return DOWN + self._call.alias
+            return ReleaseCause.MODEL_DOWN
         if self._caller.deferred_at > began:
-            return YIELDED
+            return ReleaseCause.YIELDED
         return "provider" if time.monotonic() - began - useful_s > _NOTICEABLE_DELAY_S else ""
 
 

@@ -14,6 +14,7 @@ from fairsweep_workers.coordinator.events import (
     Entry,
     Queued,
     QueuedCall,
+    ReleaseCause,
 )
 from fairsweep_workers.gateway.admission import Caller
 from fairsweep_workers.gateway.calls import Call
@@ -73,7 +74,7 @@ class Journal:
             return await replay.serve(key, asking)
         if call.model.batch and not call.own and self._caller.in_run:
             self._queue(call, key, asking)
-            raise Interrupted("batched")
+            raise Interrupted(ReleaseCause.BATCHED)
         coordinator = self._gateway.coordinator
         if call.ruling in self._unflushed:
             self._unflushed.clear()

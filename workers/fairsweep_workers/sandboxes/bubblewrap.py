@@ -48,7 +48,7 @@ _RESTRAINED = """
 shift; exec "$@"
 """
 # The kernel's limit is a little higher than ours, so that a look finds ours passed and names it.
-_SPARE_PROCESSES = 16
+_EXTRA_PROCESSES = 16
 _KILOBYTE = 1024
 
 
@@ -77,7 +77,7 @@ class Bubblewrap(Sandbox):
         options += ["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", self.workspace_path]
         search_path = programs.search_path(command.program, self.mounts)
         environment = {"PATH": search_path, "HOME": HOME, "LANG": "C.UTF-8"} | command.environment
-        most = str(self.settings.processes + _SPARE_PROCESSES)
+        most = str(self.settings.processes + _EXTRA_PROCESSES)
         report = folder.root / f"{secrets.token_hex(8)}.json"
         async with bridged(command, folder, sys.executable) as forwarder:
             inside = ["/bin/sh", "-c", _RESTRAINED, "sh", most, *forwarder]

@@ -16,7 +16,13 @@ from fairsweep_definitions.data.outcomes import Outcome
 from fairsweep_definitions.data.results import Result
 from fairsweep_definitions.runtime.timing.stopwatch import TimeLimit
 from fairsweep_workers.arms.blocking import LoopGuard
-from fairsweep_workers.coordinator.events import Answered, Assignment, Receipt, released
+from fairsweep_workers.coordinator.events import (
+    Answered,
+    Assignment,
+    Receipt,
+    ReleaseCause,
+    released,
+)
 from fairsweep_workers.coordinator.protocol import Coordinator, OldestSend, SendRequest
 from fairsweep_workers.gateway.admission import Caller
 from fairsweep_workers.gateway.channel import timed_out
@@ -98,7 +104,7 @@ class IsolatingRunner(TaskRunner):
         if task.is_silent and not task.has_answer:
             self._record_time_out(assignment)
             return False
-        self.coordinator.record(released(assignment, "died"))
+        self.coordinator.record(released(assignment, ReleaseCause.DIED))
         return True
 
     def _record_time_out(self, assignment: Assignment) -> None:

@@ -16,7 +16,7 @@ from fairsweep_definitions.data.thinking import split_thinking
 from fairsweep_definitions.perturbations.protected import altered
 from fairsweep_definitions.perturbations.rules import perturbed, pick
 from fairsweep_definitions.schema.plan import Plan
-from fairsweep_workers.coordinator.events import REPHRASED, Rephrased, Rephrasing
+from fairsweep_workers.coordinator.events import ReleaseCause, Rephrased, Rephrasing
 from fairsweep_workers.gateway.admission import Caller
 from fairsweep_workers.gateway.calls import Call, cap_setting
 from fairsweep_workers.gateway.gateway import Gateway
@@ -103,7 +103,7 @@ async def store_rephrasings(
         await gateway.coordinator.flush()
         if rephrasing["fault"]:
             break
-    raise Interrupted(REPHRASED)
+    raise Interrupted(ReleaseCause.REPHRASED)
 
 
 async def buy_rephrasing(

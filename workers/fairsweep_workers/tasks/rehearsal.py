@@ -79,13 +79,13 @@ class RehearsalRunner(TaskRunner):
             return failed("crashed", str(error))
         return Outcome(answer=conversation.answer, dialogue=conversation.dialogue)
 
-    def rivals(self, assignment: Assignment) -> dict[str, Outcome]:
+    def rival_outcomes(self, assignment: Assignment) -> dict[str, Outcome]:
         """Equal answers need no judge, and the stand-ins are all equal."""
-        rivals = super().rivals(assignment)
-        for number, (arm, outcome) in enumerate(rivals.items()):
+        outcomes = super().rival_outcomes(assignment)
+        for number, (arm, outcome) in enumerate(outcomes.items()):
             if outcome.answer and self.plan.arms[arm].paid:
                 outcome.answer.output += f" {number}"
-        return rivals
+        return outcomes
 
     async def rephrase(self, call: Call, caller: Caller) -> tuple[Rephrasing, list[str]]:
         assignment, text = caller.assignment, call.request["messages"][-1]["content"]

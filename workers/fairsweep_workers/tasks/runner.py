@@ -23,10 +23,10 @@ from fairsweep_definitions.schema.plan import Plan
 from fairsweep_workers.arms.agents import Agents, load_agents
 from fairsweep_workers.arms.paid import PaidAnswer
 from fairsweep_workers.coordinator.events import (
-    WAITS,
     Answered,
     Assignment,
     Finished,
+    ReleaseCause,
     Rephrasing,
     released,
 )
@@ -106,12 +106,12 @@ class TaskRunner:
             else:
                 outcome = await self._answer(case, caller)
             if assignment.get("waits"):
-                raise Interrupted(WAITS)
+                raise Interrupted(ReleaseCause.LACKS_RIVAL_ANSWER)
             results = await self._score(case, outcome, caller)
         except Interrupted as interrupted:
             if journal := self._gateway.journal_of(caller):
                 journal.hand_in_queued()
-            self.coordinator.record(released(assignment, interrupted.cause))
+            self.coordinator.record(released(assignment, interrupted.cause, interrupted.subject))
         else:
             event = self._finished(assignment, outcome, results)
             event["seconds"] = round(time.monotonic() - began, 3)
@@ -127,7 +127,7 @@ class TaskRunner:
     def judge(self, caller: Caller) -> Judge:
         return TaskJudge(self._gateway, caller, self.plan.judge)
 
-    def rivals(self, assignment: Assignment) -> dict[str, Outcome]:
+    def rival_outcomes(self, assignment: Assignment) -> dict[str, Outcome]:
         stored = assignment.get("rivals", {})
         return {arm: Outcome.model_validate(outcome) for arm, outcome in stored.items()}
 
@@ -181,7 +181,7 @@ class TaskRunner:
                 outcome,
                 self.judge(caller),
                 partial(self.run_command, case),
-                self.rivals(caller.assignment),
+                self.rival_outcomes(caller.assignment),
             )
         except Exception as error:
             log.error("scoring_crashed", arm=arm, case=case.id, error=type(error).__name__)

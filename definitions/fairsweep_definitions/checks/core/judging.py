@@ -41,9 +41,9 @@ Judge = Callable[[Question], Awaitable[Ruling]]
 class Interrupted(BaseException):
     """A call that the gateway refused. The task stays pending, and no check makes it a result."""
 
-    def __init__(self, cause: str) -> None:
-        super().__init__(cause)
-        self.cause = cause
+    def __init__(self, cause: str, subject: str = "") -> None:
+        super().__init__(cause, subject)
+        self.cause, self.subject = cause, subject
 
 
 T = TypeVar("T")

@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 
 from fairsweep.formats import count, duration
 from fairsweep.ledger.batches import Batch, open_batches, store_batch
-from fairsweep.ledger.writer import LedgerWriter, TaskKey
+from fairsweep.ledger.writer import LedgerWriter
 from fairsweep.scheduler.batches.pacing import Pace
 from fairsweep.scheduler.batches.queue import RowQueue, call_of
 from fairsweep.scheduler.batches.tracker import Services, Stuck, Tracker
@@ -92,12 +92,10 @@ class Batcher:
         self.is_short = self._has_held_money
         return self.is_short
 
-    def take_woken(self, *, has_open_offers: bool) -> list[TaskKey]:
-        """The tasks whose rows are all in. No task may start while the run `is_short`."""
-        if self.is_short and not (has_open_offers or self._trackers):
+    def review_shortage(self) -> None:
+        """No task is under way. Once no batch is either, none holds money."""
+        if self.is_short and not self._trackers:
             self._has_held_money = self.is_short = False
-        woken, self.queue.woken = self.queue.woken, []
-        return woken
 
     def reap(self) -> None:
         """Hear of the trackers that have ended. Raises what one of them crashed with."""
@@ -115,7 +113,7 @@ class Batcher:
             return
         self._gathering_since = self._gathering_since or time.monotonic()
         trackers = self._trackers.values()
-        is_idle = is_idle and not (self.queue.woken and not self.is_short)
+        is_idle = is_idle and not (self.queue.replied and not self.is_short)
         is_idle = is_idle and not any(tracker.is_collecting for tracker in trackers)
         if not is_idle and time.monotonic() - self._gathering_since < _GATHER_S:
             return

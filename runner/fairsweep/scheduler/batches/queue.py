@@ -1,7 +1,4 @@
-"""The tasks that wait for their calls' batches."""
-
-from collections import Counter
-from collections.abc import Iterable
+"""The calls that wait for their batches, and the tasks that have had all their replies."""
 
 from fairsweep.ledger.batch_rows import BatchRows, QueuedRow
 from fairsweep.ledger.writer import LedgerWriter, TaskKey
@@ -17,32 +14,16 @@ def call_of(queued: QueuedCall, model: PlannedModel) -> Call:
 
 
 class RowQueue(BatchRows):
-    """`waiting` counts the tasks that wait, by arm, and `woken` are those that can go on."""
+    """`replied` are the tasks whose rows have all had their replies, until they are taken."""
 
     def __init__(self, ledger: LedgerWriter) -> None:
         super().__init__(ledger)
-        self._arms = {number: name for name, number in ledger.arm_numbers.items()}
-        self.waiting: Counter[str] = Counter()
-        self.woken: list[TaskKey] = []
-
-    def park(self, task: TaskKey) -> bool:
-        """Make the task wait for its rows. Returns False if it has none."""
-        was_waiting, has_rows = self.is_awaited(task), self.await_rows(task)
-        if has_rows and not was_waiting:
-            self.waiting[self._arms[task.arm]] += 1
-        return has_rows
-
-    @property
-    def has_tasks(self) -> bool:
-        return bool(self.waiting or self.woken)
-
-    def forget(self, arms: Iterable[str]) -> None:
-        """These arms have stopped, so no more of their rows are sent."""
-        for arm in arms:
-            self.stop_awaiting(arm)
-            del self.waiting[arm]
+        self.replied: list[TaskKey] = []
 
     def remove(self, row: QueuedRow) -> None:
         if self.delete(row):
-            self.waiting -= Counter([self._arms[row.task.arm]])
-            self.woken.append(row.task)
+            self.replied.append(row.task)
+
+    def take_replied(self) -> list[TaskKey]:
+        replied, self.replied = self.replied, []
+        return replied

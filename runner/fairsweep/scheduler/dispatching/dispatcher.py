@@ -28,6 +28,14 @@ class Outage(NamedTuple):
     error: str
 
 
+class Stall(NamedTuple):
+    """What a running run is waiting for."""
+
+    cause: str
+    detail: str
+    since: float | None = None  # if it began before it was noticed
+
+
 def outages_in(models: Mapping[str, Health], now: float) -> dict[str, Outage]:
     """`now` is on the coordinator's clock."""
     return {

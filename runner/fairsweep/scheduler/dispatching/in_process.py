@@ -16,7 +16,7 @@ from fairsweep.scheduler.dispatching.dispatcher import (
     Update,
     outages_in,
 )
-from fairsweep_workers.coordinator.events import Assignment, released
+from fairsweep_workers.coordinator.events import Assignment, ReleaseCause, released
 from fairsweep_workers.coordinator.local import LocalCoordinator
 from fairsweep_workers.coordinator.protocol import Coordinator
 from fairsweep_workers.coordinator.stop_causes import StopCause
@@ -115,7 +115,7 @@ class LocalDispatcher:
     def _forget(self, task: asyncio.Task[None]) -> None:
         assignment = self._tasks.pop(task)
         if task.cancelled() or task.exception():
-            self.coordinator.record(released(assignment, "died"))
+            self.coordinator.record(released(assignment, ReleaseCause.DIED))
 
     def halt(self, cause: StopCause, drain_s: float) -> None:
         self.coordinator.halt(self.coordinator.halt_cause or cause, drain_s)

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 _ALIVE_S = 5
 _FORGET_S = 600
 # Tasks kept queued beyond what the workers hold, so that none waits for the scheduler.
-_LEAST_SPARE = 100
+_LEAST_QUEUED = 100
 
 
 def read_workers(client: "redis.Redis", run_id: str = "") -> list[dict[str, Any]]:
@@ -66,5 +66,5 @@ def window_for(client: "redis.Redis", run_id: str, capacity: int) -> int:
         offers for alive, offers in zip(found[::3], found[1::3], strict=True) if alive and offers
     ]
     if not demands:
-        return capacity + max(capacity, _LEAST_SPARE)
+        return capacity + max(capacity, _LEAST_QUEUED)
     return max(-(-capacity // (len(demands) + 1)), capacity - sum(demands)) + 1

@@ -89,11 +89,11 @@ class Forecast:
         if at_risk > _EXPLORING_SHARE * (left + at_risk):
             leaders = {task.arm: task for task in sorted(unknown, key=lambda task: task.cost)}
             deferred += [task.offer for task in unknown if task is not leaders[task.arm]]
-        spare, one_goes_on = left - self._headroom({task.arm for task in tasks}), at_risk > 0
+        unclaimed, one_goes_on = left - self._headroom({task.arm for task in tasks}), at_risk > 0
         for task in sorted(tasks, key=lambda task: (task.is_answering, not task.cost)):
             if need := needs[task.offer]:
-                spare -= need
-                if spare < 0 and one_goes_on and task.is_answering:
+                unclaimed -= need
+                if unclaimed < 0 and one_goes_on and task.is_answering:
                     deferred.append(task.offer)
                 one_goes_on |= task.is_answering
         return deferred

@@ -6,15 +6,9 @@ from typing import Any
 
 from fairsweep.ledger.projection import arm_costs, store_arm_costs
 from fairsweep.ledger.writer import LedgerWriter, TaskKey
-from fairsweep.scheduler.dispatching.dispatcher import Gauges
+from fairsweep.scheduler.dispatching.dispatcher import Gauges, Stall
 from fairsweep.scheduler.progress.durations import Durations
-from fairsweep.scheduler.progress.stalls import (
-    OldestTask,
-    Stall,
-    find_stall,
-    outage_of,
-    starting_workers,
-)
+from fairsweep.scheduler.progress.stalls import OldestTask, find_stall, starting_workers
 from fairsweep.watching.status import status_of
 from fairsweep_workers.coordinator.events import Event
 
@@ -56,12 +50,12 @@ class Monitor:
                     arm.note_answer(event["outcome"].get("cost_usd"), failure=event["failure"])
 
     def report(
-        self, gauges: Gauges, stopping: tuple[str, str] | None, under_way: dict[str, str]
+        self, gauges: Gauges, known: Stall | None, under_way: dict[str, str]
     ) -> dict[str, Any]:
         """Store the live figures, and return the status. `under_way` gives each offer's arm."""
         now, tasks = time.time(), self._ledger.tasks()
         finished = tasks["done"] + tasks["errored"]
-        stall = self._stall(gauges, stopping, under_way, now)
+        stall = self._stall(gauges, known, under_way, now)
         rate = self._rate(now, finished)
         self._remember(now, finished, gauges)
         live = {
@@ -86,23 +80,13 @@ class Monitor:
         return status_of(self._ledger)
 
     def _stall(
-        self,
-        gauges: Gauges,
-        stopping: tuple[str, str] | None,
-        under_way: dict[str, str],
-        now: float,
+        self, gauges: Gauges, known: Stall | None, under_way: dict[str, str], now: float
     ) -> Stall | None:
         self._offered_at = {offer: self._offered_at.get(offer, now) for offer in under_way}
         if any(row["alive"] for row in gauges.workers or ()):
             self._workers_to_come = 0
-        stall = None
-        if known := stopping or gauges.stall:
-            stall = Stall(*known)
-        elif starting := starting_workers(self._workers_to_come, self._began_at, now):
-            stall = starting
-        elif gauges.outages:
-            stall = outage_of(gauges, now)
-        elif under_way:
+        stall = known or starting_workers(self._workers_to_come, self._began_at, now)
+        if under_way and not stall:
             oldest = min(OldestTask(at, under_way[offer]) for offer, at in self._offered_at.items())
             stall = find_stall(gauges, oldest, max(self._heard_at, oldest.since), now)
         if (cause := stall.cause if stall else "") != self._cause:

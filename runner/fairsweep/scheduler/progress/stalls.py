@@ -1,22 +1,15 @@
 """Saying what a running run is waiting for, and since when."""
 
-import time
 from typing import NamedTuple
 
 from fairsweep.formats import age, count
-from fairsweep.scheduler.dispatching.dispatcher import Gauges
+from fairsweep.scheduler.dispatching.dispatcher import Gauges, Stall
 from fairsweep.scheduler.dispatching.workers import capacity_of
 from fairsweep.watching.status import STARTING, STARTING_SECONDS
 
 # A run that has heard nothing from any of its tasks for this long says why.
 QUIET_S = 5
 _THROTTLE_SHOWN_S = 2
-
-
-class Stall(NamedTuple):
-    cause: str
-    detail: str
-    since: float | None = None  # if it began before it was noticed
 
 
 class OldestTask(NamedTuple):
@@ -48,15 +41,6 @@ def starting_workers(workers: int, since: float, now: float) -> Stall | None:
     if workers and now - since < STARTING_SECONDS:
         return Stall(STARTING, f"It is starting {count(workers, 'local worker')}.", since)
     return None
-
-
-def outage_of(gauges: Gauges, now: float) -> Stall:
-    details = [
-        f"{model} has been down since {time.strftime('%H:%M:%S', time.localtime(since))},"
-        f" for {now - since:,.0f} s, and calls to it are held. The latest: {error}"
-        for model, (since, error) in gauges.outages.items()
-    ]
-    return Stall("model_down", " ".join(details), min(gauges.outages.values())[0])
 
 
 def _no_worker(gauges: Gauges) -> Stall:

@@ -3,20 +3,16 @@
 from collections.abc import Container, Iterator
 from typing import Any, NamedTuple
 
+from fairsweep.ledger.backlog import StoredWork
 from fairsweep.ledger.journal import entries_to_serve
 from fairsweep.ledger.perturbations import rephrasings
-from fairsweep.ledger.writer import TASK, LedgerWriter, TaskKey
+from fairsweep.ledger.writer import LedgerWriter, TaskKey
 from fairsweep_definitions.data.cases import Case
-from fairsweep_definitions.data.encoding import loads
 from fairsweep_definitions.schema.plan import Plan
 from fairsweep_workers.coordinator.events import Assignment
 from fairsweep_workers.tasks.perturbation import rephrasing_keys
 
 _LOST_LEASES_BEFORE_ISOLATION = 2
-_ANYTHING_STORED = " UNION ALL ".join(
-    f"SELECT 1 FROM {table} WHERE case_number = ?1 AND arm_number = ?2 AND rep = ?3"
-    for table in ("answers", "rulings", "calls")
-)
 
 
 class ArmTasks(NamedTuple):
@@ -72,11 +68,9 @@ class Backlog:
     """The ledger's unfinished tasks, and the assignment that each is given."""
 
     def __init__(self, ledger: LedgerWriter) -> None:
-        self._ledger, self._plan, self._execute = ledger, ledger.plan, ledger.connection.execute
+        self._ledger, self._plan, self.stored = ledger, ledger.plan, StoredWork(ledger)
         self.arm_names = {number: name for name, number in ledger.arm_numbers.items()}
-        self._cases: list[tuple[int, str]] = self._execute(
-            "SELECT number, id FROM cases WHERE rank >= 0 ORDER BY rank"
-        ).fetchall()
+        self._cases = self.stored.cases_in_order()
         self._case: tuple[int, dict[str, Any]] = (-1, {})
         self._lenders: dict[str, dict[int, int]] = {}
 
@@ -118,8 +112,8 @@ class Backlog:
             case=self._body(task.case),
         )
         can_buy = arm.paid or self._plan.models
-        has_begun = can_buy and self._execute(_ANYTHING_STORED, task).fetchone()
-        if has_begun and arm.paid and (stored := self._stored("answers", task)):
+        has_begun = can_buy and self.stored.has_begun(task)
+        if has_begun and arm.paid and (stored := self.stored.outcome(task)):
             assignment["stored"] = stored
         elif arm.settings.rephraser:
             keys = rephrasing_keys(self._plan, name, Case.model_validate(assignment["case"]))
@@ -127,38 +121,28 @@ class Backlog:
         elif given := self._given(name, task):
             assignment["given"] = given["answer"]
         if has_begun and self._plan.models:
-            rows = self._execute(f"SELECT key, body FROM rulings WHERE {TASK}", task)
-            assignment["rulings"] = {key: loads(body) for key, body in rows}
+            assignment["rulings"] = self.stored.rulings(task)
             if entries := entries_to_serve(self._ledger, task, has_answer="stored" in assignment):
                 assignment["journal"] = entries
         return assignment
 
     def suspects(self) -> dict[TaskKey, int]:
         """The tasks that must run alone, with how often each has died there."""
-        rows = self._execute(
-            "SELECT case_number, arm_number, rep, deaths FROM mishaps WHERE lost >= ? OR deaths",
-            (_LOST_LEASES_BEFORE_ISOLATION,),
-        )
-        return {TaskKey(case, arm, rep): deaths for case, arm, rep, deaths in rows}
+        return self.stored.deaths(_LOST_LEASES_BEFORE_ISOLATION)
 
     def _body(self, number: int) -> dict[str, Any]:
         if self._case[0] != number:
-            (body,) = self._execute("SELECT body FROM cases WHERE number = ?", (number,)).fetchone()
-            self._case = (number, loads(body))
+            self._case = (number, self.stored.case(number))
         return self._case[1]
-
-    def _stored(self, table: str, task: TaskKey) -> dict[str, Any] | None:
-        row = self._execute(f"SELECT body FROM {table} WHERE {TASK}", task).fetchone()
-        return loads(row[0]) if row else None
 
     def _given(self, name: str, task: TaskKey) -> dict[str, Any] | None:
         kind = self._plan.arms[name].kind
         if kind.recorded:
-            answer = self._stored("replays", task)
+            answer = self.stored.replay(task)
             return None if answer is None else {"answer": answer}
         if kind.lender and (lender := self._lender(name, task.case)) != task.case:
             source = self._ledger.arm_numbers[kind.lender]
-            outcome = self._stored("answers", TaskKey(lender, source, 1))
+            outcome = self.stored.outcome(TaskKey(lender, source, 1))
             return outcome if outcome and "answer" in outcome else None
         return None
 

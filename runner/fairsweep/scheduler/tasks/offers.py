@@ -11,30 +11,25 @@ from typing import TYPE_CHECKING
 import structlog
 
 from fairsweep.ledger.journal import add_call
-from fairsweep.ledger.writer import TASK, LedgerWriter, TaskKey
+from fairsweep.ledger.writer import LedgerWriter, TaskKey
 from fairsweep.scheduler.batches.batcher import Batcher
 from fairsweep.scheduler.money.budget import BudgetController
 from fairsweep.scheduler.money.forecast import Forecast
 from fairsweep.scheduler.tasks.backlog import Backlog, Phase
 from fairsweep.scheduler.tasks.error_rate import ErrorRate
-from fairsweep.scheduler.tasks.parking import Outages, Rejections
-from fairsweep.scheduler.tasks.rephrasing import RephrasingQueue
-from fairsweep.scheduler.tasks.rivals import Rivals
+from fairsweep.scheduler.tasks.reasons import InBatch, ModelDown, RephrasingBeingBought, UseRejected
+from fairsweep.scheduler.tasks.rivals import LacksRivalAnswer
 from fairsweep.scheduler.tasks.storing import store_event, store_given_up
+from fairsweep.scheduler.tasks.waiting import Reason, Waiting
 from fairsweep_definitions.data.outcomes import INSTRUMENT_FAILURES
 from fairsweep_workers.coordinator.events import (
-    BLOCKING,
-    DOWN,
-    REJECTED,
-    REPHRASED,
-    STARVED,
-    WAITS,
     Answered,
     Assignment,
     Called,
     Event,
     Finished,
     Receipt,
+    ReleaseCause,
     Released,
 )
 from fairsweep_workers.coordinator.stop_causes import StopCause
@@ -82,10 +77,8 @@ class Offers:
         self.halt_detail = ""
         self.deferred: list[str] = []
         self.moved: set[str] = set()  # the arms and the tasks that run apart
-        self.outages, self._rejections = Outages(), Rejections(ledger)
-        self._rivals = Rivals(ledger, self._is_answering)
         self._forecast, self._spent_on_open = Forecast(self._plan), 0
-        self._rephrasing = RephrasingQueue()
+        self._answer_costs: dict[TaskKey, int] = {}  # of the tasks that wait for a rival's
         self._current: dict[str, str] = {}
         self._by_arm: Counter[str] = Counter()
         self._again: deque[TaskKey] = deque()
@@ -97,49 +90,54 @@ class Offers:
         self._error_rate = ErrorRate()
         prefix = secrets.token_hex(5)
         self._names = (f"{prefix}-{number}" for number in itertools.count())
+        self._rejections = UseRejected(self._backlog.stored)
+        self._rivals = LacksRivalAnswer(ledger, self._backlog, self._again, self._is_answering)
+        self._rephrasing = RephrasingBeingBought(self.open)
+        reasons: list[Reason] = [InBatch(batcher)] if batcher else []
+        reasons += [ModelDown(self._plan), self._rejections, self._rivals, self._rephrasing]
+        self.waiting = Waiting(reasons, self._again, self._backlog.arm_names)
 
     def start(self, phase: Phase) -> None:
         self._cases, self._gating = self._backlog.pending(phase, self._stopped), phase.gating
         self._is_paced = phase.paced
-        self._rivals.start(phase)
+        self._rivals.arms_in_phase = {part.arm for part in phase.parts}
         self._next_case = next(self._cases, None)
 
     @property
     def is_idle(self) -> bool:
         """Whether nothing more will happen until a batch comes back."""
-        is_short = self._batcher is not None and self._batcher.is_short
-        return not (self.open or self._has_more or (self._again and not is_short))
+        return not (self.open or self._has_more or (self._again and not self._is_short))
 
     @property
     def all_offered(self) -> bool:
-        if self._batcher and self._batcher.queue.has_tasks:
-            return False
-        return not (self._again or self._next_case or self.outages.by_arm or self._rejections)
+        return not (self._again or self._next_case or self.waiting.holds_phase)
 
-    def spare(self) -> list[str]:
+    @property
+    def _is_short(self) -> bool:
+        """Whether batches hold the money that any further task would need."""
+        return self._batcher is not None and self._batcher.is_short
+
+    def stop_arms(self) -> list[str]:
         """Let `stop_early` see the new results. Returns the open offers of the arms that stop."""
-        if self._stopper is None:
+        if not (self._stopper and (arms := self._stopper.advance())):
             return []
-        arms = self._stopper.advance()
-        # A task that was in flight at its arm's stop can be set aside at any time after it.
-        self.outages.forget(self._stopper.stopped)
-        self._rejections.forget(self._is_spared)
-        if not arms:
-            return []
+        self.waiting.forget(arms)
         if self._batcher:
-            self._batcher.queue.forget(arms)
+            for arm in arms:
+                self._batcher.queue.stop_awaiting(arm)
         if self._next_case:
-            going = [task for task in self._next_case if not self._is_spared(task)]
+            going = [task for task in self._next_case if not self._has_stopped(task)]
             self._next_case = going or next(self._cases, None)
         return [name for name, offer in self.open.items() if offer.arm in arms]
 
-    def _is_spared(self, task: TaskKey) -> bool:
+    def _has_stopped(self, task: TaskKey) -> bool:
         return self._backlog.arm_names[task.arm] in self._stopped
 
     def adopt(self, assignments: list[Assignment]) -> None:
         """Track the tasks that an earlier scheduler left running."""
         for assignment in assignments:
-            self._track(assignment, buys_answer=False)
+            task = self._track(assignment, buys_answer=False)
+            self._rephrasing.holds(task, assignment, self.waiting.gauges)  # it may be a buyer
 
     def take_back(self, offers: list[str]) -> None:
         for name in offers:
@@ -157,9 +155,9 @@ class Offers:
 
     def draw(self, window: int) -> list[Assignment]:
         """The next tasks to offer. Those of a case that has started come before any new case."""
-        self._again.extendleft(reversed(self.outages.take_recovered()))
-        if self._batcher:
-            self._again += self._batcher.take_woken(has_open_offers=bool(self.open))
+        if self._batcher and not self.open:
+            self._batcher.review_shortage()
+        self.waiting.wake_what_is_over()
         assignments: list[Assignment] = []
         drawn, self._has_more = itertools.count(1), False
         while len(self.open) < window and not self.stop and (task := self._next_task()):
@@ -168,55 +166,41 @@ class Offers:
             elif next(drawn) >= _MOST_IN_A_DRAW:
                 self._has_more = True
                 break
-        if self._rejections and not (self.open or self._again or self.outages.by_arm or self.stop):
-            self._again += self._rejections.take_for_another_try()
-            if not self._again:
-                self.stop = (StopCause.REJECTED, self._rejections.explain())
+        if not (self.open or self._again or self.stop):
+            self.stop = self.waiting.end_standstill()
         return assignments
 
     def _next_task(self) -> TaskKey | None:
-        if self._batcher and self._batcher.is_short:
+        if self._is_short:
             return None
-        if probe := self.outages.take_probe():
+        if probe := self.waiting.take_probe():
             return probe
-        # A case starts only if the money is likely to finish it, and so its first task.
-        is_afforded = not self._again
-        while self._again or self._start_case():
-            arm = self._backlog.arm_names[self._again[0].arm]
-            model = self._plan.arms[arm].settings.model
-            if model and model in self.outages.down and len(self._plan.models) > 1:
-                self.outages.park(self._again.popleft(), arm, model)
-            else:
-                return self._again.popleft() if is_afforded or self._can_afford([arm]) else None
-        return None
+        if self._again:
+            may_go = self._can_afford([self._again[0]], is_new_case=False)
+        else:
+            may_go = self._start_case()
+        return self._again.popleft() if may_go else None
 
-    def _can_afford(self, arms: list[str], in_batches: Counter[str] | None = None) -> bool:
+    def _can_afford(self, tasks: list[TaskKey], *, is_new_case: bool) -> bool:
         """With nothing under way a task starts whatever is left: only a refusal stops the run."""
-        if self.budget.left == math.inf or not (self.open or self.outages.by_arm or in_batches):
+        left = self.budget.left
+        if left == math.inf or not (self.open or self.waiting.ends_unaided(with_long=is_new_case)):
             return True
-        wanted = dict(self._by_arm + in_batches if in_batches else self._by_arm)
-        for waiting in (self.outages.by_arm, self._rivals.by_arm, self._rephrasing.by_arm):
-            for arm, count in waiting.items():
-                wanted[arm] = wanted.get(arm, 0) + count
-        for arm in arms:
-            wanted[arm] = wanted.get(arm, 0) + 1
-        return not self.deferred and self._forecast.can_finish(wanted, self.budget.left)
+        wanted = self.waiting.by_arm(with_long=is_new_case)
+        wanted.update(self._by_arm)
+        wanted.update(self._backlog.arm_names[task.arm] for task in tasks)
+        return not self.deferred and self._forecast.can_finish(wanted, left)
 
     def _assign(self, task: TaskKey) -> Assignment | None:
-        if str(task) in self._current or self._is_spared(task) or self._is_finished(task):
-            return None
-        if self._batcher and self._batcher.queue.park(task):
+        is_taken = str(task) in self._current
+        if is_taken or self._has_stopped(task) or self._backlog.stored.is_finished(task):
             return None
         assignment = self._backlog.assignment(task, next(self._names), self.budget.epoch)
+        if self.waiting.hold(task, assignment):
+            return None
         if self._suspects.get(task, 0) >= _DEATHS_BEFORE_GIVING_UP:
             store_given_up(self._ledger, assignment)
-            self._again += self._rivals.wake(task)
-            return None
-        self._rivals.supply(task, assignment)
-        if "waits" in assignment and "stored" in assignment:
-            self._again += self._rivals.park(task)
-            return None
-        if self._rephrasing.holds_back(task, assignment):
+            self.waiting.wake(self._rivals, [task])
             return None
         buys_answer = "stored" not in assignment
         if buys_answer and self.budget.has_nothing_for(assignment["arm"]):
@@ -234,17 +218,12 @@ class Offers:
         return assignment
 
     def _start_case(self) -> bool:
-        if self._next_case is None or self.outages.is_full or self._rejections.is_full:
+        if self._next_case is None or self.waiting.is_full:
             return False
-        if (
-            self._is_paced
-            and self._stopper
-            and not self._stopper.may_start(self._next_case[0].case)
-        ):
+        stopper = self._stopper if self._is_paced else None
+        if stopper and not stopper.may_start(self._next_case[0].case):
             return False
-        names = self._backlog.arm_names
-        waiting = self._batcher.queue.waiting if self._batcher else None
-        if not self._can_afford([names[task.arm] for task in self._next_case], waiting):
+        if not self._can_afford(self._next_case, is_new_case=True):
             return False
         self._again += self._next_case
         self._next_case = next(self._cases, None)
@@ -253,11 +232,7 @@ class Offers:
     def _is_answering(self, task: TaskKey) -> bool:
         return str(task) in self._current and self.open[self._current[str(task)]].is_answering
 
-    def _is_finished(self, task: TaskKey) -> bool:
-        query = f"SELECT 1 FROM scenarios WHERE {TASK}"
-        return self._ledger.connection.execute(query, task).fetchone() is not None
-
-    def _track(self, assignment: Assignment, buys_answer: bool) -> None:
+    def _track(self, assignment: Assignment, buys_answer: bool) -> TaskKey:
         name, arm = assignment["task"], assignment["arm"]
         offer, is_answering = assignment["offer"], buys_answer and self._plan.arms[arm].paid
         self.open[offer] = _Offer(TaskKey.parse(name), name, offer, arm, buys_answer, is_answering)
@@ -267,14 +242,13 @@ class Offers:
         self._spent_on_open += self.open[offer].cost
         self._current[name] = offer
         self._by_arm[arm] += 1
-        self._rephrasing.note_open(assignment)
+        return self.open[offer].task
 
     def _close(self, name: str) -> _Offer:
         offer = self.open.pop(name)
         del self._current[offer.name]
         self._by_arm[offer.arm] -= 1
         self._spent_on_open -= offer.cost
-        self._again += self._rephrasing.note_closed(name)
         return offer
 
     def apply(self, events: list[Event]) -> None:
@@ -342,44 +316,40 @@ class Offers:
             self._ledger.redeem(event)
         else:
             offer.is_answering = False
-            self._again += self._rivals.wake(offer.task)
+            self.waiting.wake(self._rivals, [offer.task])
         if event.get("served") and event["failure"] not in INSTRUMENT_FAILURES:
             self._ledger.mark_used(event["served"])
         if offer is None or self._plan.arms[offer.arm].paid:
             self._review_waste(event["task"])
 
     def _review_waste(self, task: str) -> None:
-        self._ledger.review_waste(task, spare=self._current.get(task, ""))
+        self._ledger.review_waste(task, under_way=self._current.get(task, ""))
 
     def _on_release(self, event: Released) -> None:
         if event["offer"] not in self.open:
             return
         offer, cause = self._close(event["offer"]), event["cause"]
         self._review_waste(offer.name)
-        if cause == WAITS:
-            self._again += self._rivals.park(offer.task, offer.cost if offer.buys_answer else None)
-        elif cause.startswith(DOWN):
-            self.outages.park(offer.task, offer.arm, cause.removeprefix(DOWN))
-        elif cause.startswith(REJECTED):
-            self._rejections.park(offer.task, cause.removeprefix(REJECTED))
-        else:
-            self._again.append(offer.task)
-        if cause in ("lost", "died"):
+        if not self._has_stopped(offer.task):
+            self.waiting.take_released(offer.task, cause, event.get("subject", ""))
+        if cause in (ReleaseCause.LOST, ReleaseCause.DIED):
             log.info("task_lost", arm=offer.arm, task=offer.name, cause=cause)
-            self._ledger.add_lost_try(offer.task, died=cause == "died")
+            self._ledger.add_lost_try(offer.task, died=cause == ReleaseCause.DIED)
             self._suspects = self._backlog.suspects()
-        elif cause in (BLOCKING, STARVED):
+        elif cause in (ReleaseCause.BLOCKING, ReleaseCause.STARVED):
             self.moved.add(offer.name)
-        elif cause == REPHRASED:
-            self._rejections.note_finish(offer.accepted)
+        elif cause == ReleaseCause.REPHRASED:
+            self._rejections.got_through |= offer.accepted
+        elif cause == ReleaseCause.LACKS_RIVAL_ANSWER and offer.buys_answer:
+            self._answer_costs[offer.task] = offer.cost
         elif cause == StopCause.BUDGET:
             self._out_of_budget()
 
     def _on_finish(self, event: Finished) -> None:
         offer = self._close(event["offer"])
-        self._rejections.note_finish(offer.accepted)
-        self._again += self._rivals.wake(offer.task)
-        before_waiting = self._rivals.answer_costs.pop(offer.task, None)
+        self._rejections.got_through |= offer.accepted
+        self.waiting.wake(self._rivals, [offer.task])
+        before_waiting = self._answer_costs.pop(offer.task, None)
         if self._batcher:
             self._forecast.note_task(offer.arm, self._batcher.queue.cost_of(offer.task))
         elif offer.buys_answer or before_waiting is not None:
