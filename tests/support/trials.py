@@ -8,7 +8,7 @@ from aiohttp import web
 
 import fairsweep
 from fairsweep.ledger.reader import Ledger
-from fairsweep.reports.case_view import case_view
+from fairsweep.reducer.cases.view import case_view
 from tests.support.cli import sums, write_definition
 from tests.support.sweeps import EXACT, RUBRIC
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import fairsweep
 from fairsweep.ledger.reader import Ledger
-from fairsweep.reports.case_view import case_view
+from fairsweep.reducer.cases.view import case_view
 from tests.support.cli import write_definition
 
 NO_FLOOR = {"not_derivable": "Any program could be written."}

@@ -7,7 +7,7 @@ from rich.console import Console
 from fairsweep import formats
 from fairsweep.calibration.agreement import Calibration, Disagreement, Figures, JudgeFigures
 from fairsweep.reports.view.blocks import Block, Cell, Group, Notice, Paragraph, Points, Row, Table
-from fairsweep.reports.writers.terminal import TerminalWriter
+from fairsweep.reports.writers.terminal import print_blocks
 
 DISAGREEMENTS_SHOWN = 10
 REASON_LENGTH = 200
@@ -22,7 +22,7 @@ def print_calibration(calibration: Calibration, console: Console) -> None:
         blocks.append(Group("Between judges", [_pairs(calibration)]))
     for judge in calibration.judges:
         blocks.extend(_details(judge))
-    TerminalWriter(console).write(blocks)
+    print_blocks(console, blocks)
 
 
 def _verdict(calibration: Calibration) -> Notice:

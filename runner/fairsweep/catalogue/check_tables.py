@@ -21,7 +21,7 @@ from fairsweep.reports.view.blocks import (
     Table,
     Tone,
 )
-from fairsweep.reports.writers.terminal import TerminalWriter
+from fairsweep.reports.writers.terminal import print_blocks
 
 TONES: dict[str, Tone] = {"PASS": "good", "FAIL": "bad", "ERROR": "bad", "SKIPPED": "plain"}
 EFFECTS = {
@@ -36,13 +36,12 @@ def print_listing(listing: dict[str, list[Entry]], console: Console) -> None:
     for category, entries in groupby(listing["checks"], key=lambda entry: entry["category"]):
         sections[f"Evaluators: {category}"] = list(entries)
     sections |= {"Presets": listing["presets"], "Plug-ins": listing["plugins"]}
-    writer = TerminalWriter(console)
-    for title, section in sections.items():
-        if section:
-            summaries = [(entry["key"], entry["summary"]) for entry in section]
-            writer.write([Group(title, [Facts(summaries)])])
-    writer.blank()
-    writer.write([Paragraph("`fairsweep checks KEY` explains one.", aside=True)])
+    groups = [
+        Group(title, [Facts([(entry["key"], entry["summary"]) for entry in section])])
+        for title, section in sections.items()
+        if section
+    ]
+    print_blocks(console, groups, [Paragraph("`fairsweep checks KEY` explains one.", aside=True)])
 
 
 def print_explanation(entry: Entry, console: Console) -> None:
@@ -57,7 +56,7 @@ def print_explanation(entry: Entry, console: Console) -> None:
     if entry["rubric"]:
         blocks.append(Group("Rubric", [Quote(entry["rubric_hash"], entry["rubric"])]))
     note = f"{entry['kind']}, version {entry['version']}"
-    TerminalWriter(console).write([Group(entry["key"], blocks, note)])
+    print_blocks(console, [Group(entry["key"], blocks, note)])
 
 
 def _facts(entry: Entry) -> Iterator[tuple[str, str]]:
@@ -91,16 +90,15 @@ def print_grade(grade: dict[str, Any], console: Console) -> None:
     title = f"{grade['check']}: {grade['verdict']}"
     reasons = [Paragraph(text) for text in (grade["reason"], *grade["notes"]) if text]
     rows = [_result_row(result) for result in grade["results"]]
-    writer = TerminalWriter(console)
-    writer.write([Notice(TONES.get(grade["verdict"], "warn"), title, reasons)])
-    writer.blank()
-    writer.write([Table(["check", "status"], ["score"], rows, ["severity"])])
+    passages: list[list[Block]] = [
+        [Notice(TONES.get(grade["verdict"], "warn"), title, reasons)],
+        [Table(["check", "status"], ["score"], rows, ["severity"])],
+    ]
     if judge := grade["judge"]:
-        writer.blank()
         cost = "unpriced" if grade["cost_usd"] is None else formats.money(grade["cost_usd"])
-        writer.write(
-            [Facts([("Judge", f"{judge['model']} ({judge['provider']})"), ("Cost", cost)])]
-        )
+        model = f"{judge['model']} ({judge['provider']})"
+        passages.append([Facts([("Judge", model), ("Cost", cost)])])
+    print_blocks(console, *passages)
 
 
 def _result_row(result: dict[str, Any]) -> Row:

@@ -8,6 +8,7 @@ from typing import Any
 
 from fairsweep.catalogue.captured import Captured, Task
 from fairsweep.judging import Scorer, standalone_judge
+from fairsweep.reducer.cases.view import result_fields
 from fairsweep.reducer.decisions.verdict import EXIT_CODES
 from fairsweep_definitions.checks.scoring.across_reps import AcrossReps
 from fairsweep_definitions.data.results import Result
@@ -122,11 +123,6 @@ def _row(check: PlannedCheck, result: Result) -> dict[str, Any]:
         "weight": check.weight,
         "effect": check.effect,
         "threshold": check.threshold,
-        "state": result.state,
-        "status": result.status,
-        "score": result.score,
-        "passed": result.passed,
-        "reason": result.reason,
-        "details": result.details,
+        **result_fields(result),
         "recommendation": check.recommendation if result.passed is False else "",
     }

@@ -7,6 +7,9 @@ import typer
 
 from fairsweep_workers.coordinator.broker import BROKER_VARIABLE
 
+OutputFile = Annotated[
+    Path | None, typer.Option("--output", "-o", help="The file to write, in place of stdout.")
+]
 DefinitionFile = Annotated[Path, typer.Argument(help="A definition, in YAML, JSON or TOML.")]
 RunName = Annotated[str, typer.Argument(help="A run's folder or id.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Put one JSON document on stdout.")]

@@ -24,6 +24,7 @@ _SAVE_AGAIN = "Make one with `fairsweep baseline save RUN --output FILE`."
 
 CaseScore = Annotated[int | float, Field(ge=0, le=1)]
 
+_AS_PLANNED = {"type", "version", "threshold", "collapse", "identity", "rubric_hash", "code"}
 _NOT_SCORING = {"floor", "floors", "gate", "judge"}
 # Far finer than a tie, and shorter to write than a float's full length.
 _SCORE_DIGITS = 12
@@ -167,14 +168,8 @@ def _check_fingerprint(tally: Tally, check: PlannedCheck) -> CheckFingerprint:
     settings = written.model_dump(exclude=_NOT_SCORING, exclude_defaults=True) if written else {}
     needs = tally.plan.definition.checks[check.root].needs
     return CheckFingerprint(
-        type=check.type,
-        version=check.version,
-        threshold=check.threshold,
-        collapse=check.collapse,
-        identity=check.identity,
-        rubric_hash=check.rubric_hash,
+        **check.model_dump(include=_AS_PLANNED),
         settings=_digests(settings),
-        code=check.code,
         floor=check.floor.describe() if check.floor else None,
         judges=[
             JudgeFingerprint(model=model.model, options=digest(model.options))

@@ -178,16 +178,16 @@ class RunPairing:
         sides = ((self.before, reference), (self.after, arm))
         return any(not run.finished or run.arms[name].stopped_after for run, name in sides)
 
-    def _pair(self, reference: str, arm: str, check: str, rivals: list[PValues] | None) -> RunPair:
+    def _pair(self, reference: str, arm: str, check: str, others: list[PValues] | None) -> RunPair:
         old, new = self._scores(self.before, reference, check), self._scores(self.after, arm, check)
         differences = new - old
         paired = ~np.isnan(differences)
         graded = check in self.before.arms[reference].graded + self.after.arms[arm].graded
         found = contrast(differences[paired], graded=graded)
-        outcome, anytime = found.outcome(rivals or ()), None
+        outcome, anytime = found.outcome(others or ()), None
         if found.paired and self._is_cut_short(reference, arm):
             seen = differences[paired]
-            anytime = anytime_contrast(seen, seen, among=1 + len(rivals or ()))
+            anytime = anytime_contrast(seen, seen, among=1 + len(others or ()))
         is_lead = graded and not anytime and outcome in ("better", "worse")
         return RunPair(
             arm=arm,
@@ -200,10 +200,10 @@ class RunPairing:
             delta=found.delta,
             interval=(anytime or found).interval,
             p=(anytime or found).p,
-            p_adjusted=anytime.p_adjusted if anytime else found.p_adjusted(rivals or ()),
+            p_adjusted=anytime.p_adjusted if anytime else found.p_adjusted(others or ()),
             outcome=anytime.outcome if anytime else outcome,
-            adjusted=rivals is not None,
-            tests_disagree=not anytime and found.tests_disagree(rivals or ()),
+            adjusted=others is not None,
+            tests_disagree=not anytime and found.tests_disagree(others or ()),
             anytime=anytime is not None,
             fragile=is_lead and is_fragile(new[paired], old[paired]),
             mean_before=math.fsum(old[paired]) / found.paired if found.paired else None,

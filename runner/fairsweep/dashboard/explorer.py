@@ -4,8 +4,8 @@ import time
 from typing import NamedTuple
 
 from fairsweep.ledger.reader import Ledger
+from fairsweep.reducer.cases.search import BLOCK, CaseQuery, CaseSearch
 from fairsweep.reducer.counting.completion import Completer, Reps
-from fairsweep.reports.case_search import BLOCK, CaseQuery, CaseSearch
 from fairsweep_definitions.data.cases import Case
 
 PAGE_SIZE = 25

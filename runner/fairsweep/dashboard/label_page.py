@@ -1,13 +1,9 @@
 """The page on which people label a run's drawn answers, one at a time and blind."""
 
-import asyncio
-from collections.abc import Awaitable, Callable, Mapping
-from functools import partial
-
 from aiohttp import web
 
 from fairsweep.dashboard.links import run_link
-from fairsweep.dashboard.reading import ledger_of
+from fairsweep.dashboard.reading import Fields, ledger_of
 from fairsweep.dashboard.rendering import page
 from fairsweep.dashboard.runs import Run
 from fairsweep.labelling.drawing import MOST_ITEMS, chosen_check, draw, labellable
@@ -17,29 +13,8 @@ from fairsweep.labelling.words import LONGEST_NAME, labeller
 from fairsweep.ledger.labels import add_items, read_items
 from fairsweep_definitions.errors import InputError
 
-Fields = Mapping[str, str]
 
-
-class LabelPage:
-    """The handlers of that page. `run_of` finds the run that a request names."""
-
-    def __init__(self, run_of: Callable[[web.Request], Awaitable[Run]]) -> None:
-        self._run = run_of
-
-    def add_to(self, app: web.Application, prefix: str) -> None:
-        app.router.add_get(f"{prefix}/label", self.show)
-        app.router.add_post(f"{prefix}/label", partial(self.act, _give))
-        app.router.add_post(f"{prefix}/draw", partial(self.act, _draw))
-
-    async def show(self, request: web.Request) -> web.Response:
-        return await asyncio.to_thread(_page, await self._run(request), request.query)
-
-    async def act(self, action: Callable[[Run, Fields], str], request: web.Request) -> web.Response:
-        form = {name: str(value) for name, value in (await request.post()).items()}
-        raise web.HTTPSeeOther(await asyncio.to_thread(action, await self._run(request), form))
-
-
-def _page(run: Run, query: Fields) -> web.Response:
+def label_page(run: Run, query: Fields) -> web.Response:
     by = labeller(query["by"]) if query.get("by", "").strip() else ""
     again = "skipped" in query
     with ledger_of(run) as ledger:
@@ -74,7 +49,7 @@ def _page(run: Run, query: Fields) -> web.Response:
     )
 
 
-def _give(run: Run, form: Fields) -> str:
+def give_label(run: Run, form: Fields) -> str:
     by, item = _name(form), form.get("item", "")
     with ledger_of(run) as ledger:
         check = chosen_check(ledger.plan, form.get("check"))
@@ -82,7 +57,7 @@ def _give(run: Run, form: Fields) -> str:
     return run_link(run.id, "label", check=check, by=by, after=item, skipped=form.get("skipped"))
 
 
-def _draw(run: Run, form: Fields) -> str:
+def draw_items(run: Run, form: Fields) -> str:
     by, count = _name(form), form.get("count", "")
     if not count.isdecimal() or len(count) > 12:
         raise InputError("the number of answers to draw must be a whole number")

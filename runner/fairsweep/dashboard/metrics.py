@@ -11,10 +11,8 @@ from fairsweep.terminal import printable
 def exposition(runs: Sequence[Run]) -> bytes:
     """The ledgers hold the figures, so each scrape fills a registry of its own."""
     registry = CollectorRegistry()
-    _add_tasks(registry, runs)
-    _add_states(registry, runs)
-    _add_money(registry, runs)
-    _add_faults(registry, runs)
+    for add in (_add_tasks, _add_states, _add_money, _add_faults):
+        add(registry, runs)
     return generate_latest(registry)
 
 

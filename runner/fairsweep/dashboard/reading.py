@@ -1,7 +1,6 @@
-"""The pages that read a run's folder: its cases, one case, and its benchmark's trend."""
+"""The pages that read a run's folder: its cases, and one case."""
 
-import asyncio
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, fields
 from http import HTTPStatus
@@ -9,52 +8,23 @@ from http import HTTPStatus
 from aiohttp import web
 
 from fairsweep.dashboard.explorer import PAGE_SIZE, describe, find_window
-from fairsweep.dashboard.history import TrendCache
 from fairsweep.dashboard.rendering import page, problem_page
-from fairsweep.dashboard.runs import Run, Runs
+from fairsweep.dashboard.runs import Run
 from fairsweep.ledger.reader import Ledger
+from fairsweep.reducer.cases.search import FILTERS, CaseQuery, CaseSearch
+from fairsweep.reducer.cases.view import case_view
 from fairsweep.reducer.counting.completion import Completer
 from fairsweep.reducer.reduce import current_result
-from fairsweep.reports.case_search import FILTERS, CaseQuery, CaseSearch
-from fairsweep.reports.case_view import case_view
 from fairsweep.reports.writers.html import case_fragment
 from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.schema.plan import Plan
 
-
-class ReadingPages:
-    """The handlers of those pages. `run_of` finds the run that a request names."""
-
-    def __init__(self, runs: Runs, run_of: Callable[[web.Request], Awaitable[Run]]) -> None:
-        self._runs = runs
-        self._run = run_of
-        self._trends = TrendCache()
-
-    def add_to(self, app: web.Application, prefix: str) -> None:
-        app.router.add_get(f"{prefix}/cases", self.cases)
-        app.router.add_get(f"{prefix}/case", self.case)
-        app.router.add_get(f"{prefix}/trend", self.trend)
-        app.on_cleanup.append(lambda _: self._trends.close())
-
-    async def cases(self, request: web.Request) -> web.Response:
-        start = _whole_number(request, "start", default=0)
-        limit = min(_whole_number(request, "limit", default=PAGE_SIZE), PAGE_SIZE) or 1
-        run = await self._run(request)
-        return await asyncio.to_thread(_cases_page, run, _query(request), start, limit)
-
-    async def case(self, request: web.Request) -> web.Response:
-        run, case_id = await self._run(request), request.query.get("id", "")
-        return await asyncio.to_thread(_case_page, run, case_id, _query(request))
-
-    async def trend(self, request: web.Request) -> web.Response:
-        run = await self._run(request)
-        found = self._trends.latest(run, await asyncio.to_thread(self._runs.all))
-        return page("trend.html", run=run, found=found, is_alone=self._runs.only is not None)
+Fields = Mapping[str, str]
 
 
-def _query(request: web.Request) -> CaseQuery:
-    given = {field.name: request.query.get(field.name) for field in fields(CaseQuery)}
-    return CaseQuery(**{name: value for name, value in given.items() if value})
+def _query(given: Fields) -> CaseQuery:
+    names = (field.name for field in fields(CaseQuery))
+    return CaseQuery(**{name: given[name] for name in names if given.get(name)})
 
 
 def _in_links(query: CaseQuery) -> dict[str, str]:
@@ -62,7 +32,9 @@ def _in_links(query: CaseQuery) -> dict[str, str]:
     return {name: value for name, value in asdict(query).items() if value != usual[name]}
 
 
-def _cases_page(run: Run, query: CaseQuery, start: int, limit: int) -> web.Response:
+def cases_page(run: Run, given: Fields) -> web.Response:
+    query, start = _query(given), _whole_number(given, "start", default=0)
+    limit = min(_whole_number(given, "limit", default=PAGE_SIZE), PAGE_SIZE) or 1
     with ledger_of(run) as ledger, ledger.snapshot():
         search, cases, plan = CaseSearch(ledger, query), ledger.case_count(), ledger.plan
         window = find_window(search, cases, start, limit)
@@ -101,7 +73,8 @@ def _is_void(ledger: Ledger) -> bool:
     return result is not None and result.verdict == "VOID"
 
 
-def _case_page(run: Run, case_id: str, query: CaseQuery) -> web.Response:
+def case_page(run: Run, given: Fields) -> web.Response:
+    query, case_id = _query(given), given.get("id", "")
     with ledger_of(run) as ledger, ledger.snapshot():
         try:
             view = case_view(ledger, case_id, Completer(ledger, pool=False))
@@ -149,8 +122,8 @@ def ledger_of(run: Run) -> Iterator[Ledger]:
         yield ledger
 
 
-def _whole_number(request: web.Request, name: str, default: int) -> int:
-    text = request.query.get(name, str(default))
+def _whole_number(given: Fields, name: str, default: int) -> int:
+    text = given.get(name, str(default))
     if not text.isdecimal() or len(text) > 12:
         raise InputError(f"{name} must be a whole number of up to 12 digits")
     return int(text)

@@ -6,8 +6,8 @@ from functools import partial
 
 from fairsweep.dashboard.links import case_link, run_link
 from fairsweep.ledger.reader import Ledger
+from fairsweep.reducer.cases.examples import with_whole_lists
 from fairsweep.reducer.reduce import result_of
-from fairsweep.reports.sections.examples import with_whole_lists
 from fairsweep.reports.view.blocks import Paragraph
 from fairsweep.reports.writers.html import Links, fragment, results_fragment, verdict_fragment
 

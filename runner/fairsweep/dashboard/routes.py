@@ -1,6 +1,8 @@
 """The dashboard's routes. Whatever reads a ledger or the broker runs off the event loop."""
 
 import asyncio
+from collections.abc import Callable
+from functools import partial
 from http import HTTPStatus
 from importlib.resources import files
 
@@ -9,10 +11,11 @@ from aiohttp.typedefs import Handler
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from fairsweep.dashboard.access import HEALTH_PATH, Access, add_safety_headers
-from fairsweep.dashboard.label_page import LabelPage
+from fairsweep.dashboard.history import TrendCache
+from fairsweep.dashboard.label_page import draw_items, give_label, label_page
 from fairsweep.dashboard.links import run_link
 from fairsweep.dashboard.metrics import exposition
-from fairsweep.dashboard.reading import ReadingPages
+from fairsweep.dashboard.reading import Fields, case_page, cases_page
 from fairsweep.dashboard.rendering import page, problem_page
 from fairsweep.dashboard.results import ResultCache, stamp
 from fairsweep.dashboard.run_controls import RunControls
@@ -27,16 +30,14 @@ _RUN = "/runs/{run:[^/]+}"
 _BROKER_PATIENCE_S = 3
 _STATIC = files("fairsweep.dashboard") / "static"
 
+_PageOf = Callable[[Run, Fields], web.Response]
+_Action = Callable[[Run, Fields], str]  # It returns the address to go to next.
+
 
 def application(runs: Runs, access: Access) -> web.Application:
     dashboard = Dashboard(runs)
-    styles = (
-        stylesheet()
-        + _static("dashboard.css")
-        + _static("watching.css")
-        + _static("reading.css")
-        + _static("label.css")
-    )
+    sheets = ("dashboard.css", "watching.css", "reading.css", "label.css")
+    styles = stylesheet() + "".join(map(_static, sheets))
     app = web.Application(middlewares=[_ask_for_token, access.guard, _explain_problems])
     app.add_routes(
         [
@@ -45,6 +46,12 @@ def application(runs: Runs, access: Access) -> web.Application:
             web.post(f"{_RUN}/pause", dashboard.pause),
             web.post(f"{_RUN}/resume", dashboard.resume),
             web.post(f"{_RUN}/dismiss", dashboard.dismiss),
+            web.get(f"{_RUN}/cases", partial(dashboard.show, cases_page)),
+            web.get(f"{_RUN}/case", partial(dashboard.show, case_page)),
+            web.get(f"{_RUN}/trend", dashboard.trend),
+            web.get(f"{_RUN}/label", partial(dashboard.show, label_page)),
+            web.post(f"{_RUN}/label", partial(dashboard.act, give_label)),
+            web.post(f"{_RUN}/draw", partial(dashboard.act, draw_items)),
             web.get("/metrics", dashboard.metrics),
             web.get(HEALTH_PATH, _constant("ok\n", "text/plain")),
             web.get("/dashboard.css", _constant(styles, "text/css")),
@@ -54,9 +61,8 @@ def application(runs: Runs, access: Access) -> web.Application:
             web.get("/icon.svg", _constant(_static("icon.svg"), "image/svg+xml")),
         ]
     )
-    ReadingPages(runs, dashboard.run_of).add_to(app, _RUN)
-    LabelPage(dashboard.run_of).add_to(app, _RUN)
     app.on_response_prepare.append(add_safety_headers)
+    app.on_cleanup.append(lambda _: dashboard.history.close())
     app.on_cleanup.append(lambda _: dashboard.results.close())
     return app
 
@@ -65,6 +71,7 @@ class Dashboard:
     def __init__(self, runs: Runs) -> None:
         self.runs = runs
         self.results = ResultCache()
+        self.history = TrendCache()
         self.controls = RunControls(runs.broker)
 
     async def home(self, request: web.Request) -> web.Response:
@@ -91,14 +98,25 @@ class Dashboard:
             advice=advise(run.status),
         )
 
+    async def trend(self, request: web.Request) -> web.Response:
+        run = await self.run_of(request)
+        found = self.history.latest(run, await asyncio.to_thread(self.runs.all))
+        return page("trend.html", run=run, found=found, is_alone=self.runs.only is not None)
+
+    async def show(self, page_of: _PageOf, request: web.Request) -> web.Response:
+        return await asyncio.to_thread(page_of, await self.run_of(request), request.query)
+
+    async def act(self, action: _Action, request: web.Request) -> web.Response:
+        form, run = await _form(request), await self.run_of(request)
+        raise web.HTTPSeeOther(await asyncio.to_thread(action, run, form))
+
     async def pause(self, request: web.Request) -> web.Response:
         run = await self.run_of(request)
         await asyncio.to_thread(self.controls.pause, run)
         raise web.HTTPSeeOther(run_link(run.id))
 
     async def resume(self, request: web.Request) -> web.Response:
-        form = {name: str(value) for name, value in (await request.post()).items()}
-        run = await self.run_of(request)
+        form, run = await _form(request), await self.run_of(request)
         if not await asyncio.to_thread(self.controls.resume, run, form):
             return self._overview(run, HTTPStatus.BAD_REQUEST)
         raise web.HTTPSeeOther(run_link(run.id))
@@ -144,6 +162,10 @@ async def _explain_problems(request: web.Request, handler: Handler) -> web.Strea
         return problem_page(HTTPStatus.BAD_REQUEST, error.problem, error.fix)
     except SetupError as error:
         return problem_page(HTTPStatus.SERVICE_UNAVAILABLE, error.problem, error.fix)
+
+
+async def _form(request: web.Request) -> Fields:
+    return {name: str(value) for name, value in (await request.post()).items()}
 
 
 def _static(name: str) -> str:

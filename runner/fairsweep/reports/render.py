@@ -11,9 +11,10 @@ from rich.console import Console
 
 from fairsweep.ledger.reader import Ledger
 from fairsweep.output_file import writing
+from fairsweep.reducer.cases.examples import with_whole_lists
 from fairsweep.reducer.document import ResultDocument, to_json
 from fairsweep.reducer.reduce import result_of
-from fairsweep.reports.sections.examples import example_sections, with_whole_lists
+from fairsweep.reports.sections.examples import example_sections
 from fairsweep.reports.sections.layout import lay_out
 from fairsweep.reports.view.blocks import Report
 from fairsweep.reports.writers.html import render_html

@@ -29,7 +29,7 @@ UNDECIDED, REJECTED = PValues(1.0, 1.0), PValues(0.0, 0.0)
 
 @dataclass(frozen=True)
 class Contrast:
-    """A paired test's result. `rivals` are the p values of the other pairs in Holm's family."""
+    """A paired test's result. `others` are the p values of the other pairs in Holm's family."""
 
     wins: int
     losses: int
@@ -47,28 +47,28 @@ class Contrast:
     def p(self) -> float:
         return self.p_values.sign
 
-    def p_adjusted(self, rivals: Sequence[PValues] = ()) -> float:
-        return self._adjusted(self.p, [rival.sign for rival in rivals])
+    def p_adjusted(self, others: Sequence[PValues] = ()) -> float:
+        return self._adjusted(self.p, [other.sign for other in others])
 
-    def outcome(self, rivals: Sequence[PValues] = ()) -> PairOutcome:
-        side = self._sign_test_side(rivals)
+    def outcome(self, others: Sequence[PValues] = ()) -> PairOutcome:
+        side = self._sign_test_side(others)
         # Noisy arms can all fail the sign test against a steady one, which leaves each interval a
         # chance of its own to be wrong. So the means are corrected for the family too.
-        p_both = self._adjusted(self.p_values.both, [rival.both for rival in rivals])
+        p_both = self._adjusted(self.p_values.both, [other.both for other in others])
         if side and side == self._interval_side() and p_both <= ALPHA:
             return "better" if side > 0 else "worse"
         clean_sweep = sign_test(self.wins + self.losses, 0)
-        at_best = self._adjusted(clean_sweep, [rival.sign for rival in rivals])
+        at_best = self._adjusted(clean_sweep, [other.sign for other in others])
         return "underpowered" if at_best > ALPHA else "inconclusive"
 
-    def tests_disagree(self, rivals: Sequence[PValues] = ()) -> bool:
-        return self._sign_test_side(rivals) != self._interval_side()
+    def tests_disagree(self, others: Sequence[PValues] = ()) -> bool:
+        return self._sign_test_side(others) != self._interval_side()
 
-    def _adjusted(self, p: float, rivals: Sequence[float]) -> float:
-        return min(holm([p, *rivals])[0] * (ALPHA / self.alpha), 1.0)
+    def _adjusted(self, p: float, others: Sequence[float]) -> float:
+        return min(holm([p, *others])[0] * (ALPHA / self.alpha), 1.0)
 
-    def _sign_test_side(self, rivals: Sequence[PValues]) -> int:
-        if self.p_adjusted(rivals) > ALPHA:
+    def _sign_test_side(self, others: Sequence[PValues]) -> int:
+        if self.p_adjusted(others) > ALPHA:
             return 0
         return 1 if self.wins > self.losses else -1
 

@@ -98,7 +98,7 @@ class StoppingRule:
         return reasons
 
     def _drop_beaten(self, evidence: Floats) -> None:
-        """Alpha is divided among an arm's rivals or, once fewer, among the pairs of the arms left.
+        """Alpha is divided among the other arms or, once fewer, among the pairs of the arms left.
 
         The first drop must also show that the arms are not all equal, as one of all their pairs.
         """
@@ -116,8 +116,8 @@ class StoppingRule:
 
     def _done_for_best(self, evidence: Floats, close: Flags) -> dict[str, StopReason]:
         left = self._left()
-        rivals = self._compared & left[:, None] & left
-        waiting = np.asarray((rivals & ~close).any(axis=1))
+        pairs_left = self._compared & left[:, None] & left
+        waiting = np.asarray((pairs_left & ~close).any(axis=1))
         # While a gate keeps a dropped arm going, the evidence against it can dip for a while.
         for arm, drop in self.decisions.drops.items():
             pair = self.arms.index(drop.by), self.arms.index(arm)

@@ -7,7 +7,7 @@ import pytest
 import fairsweep
 from fairsweep.dashboard.explorer import find_window
 from fairsweep.ledger.reader import Ledger
-from fairsweep.reports.case_search import CaseQuery, CaseSearch
+from fairsweep.reducer.cases.search import CaseQuery, CaseSearch
 from fairsweep.terminal import printable
 from tests.support.cli import sums, wait_until
 from tests.support.reported_runs import HOSTILE_NAME
@@ -46,7 +46,7 @@ def test_a_filter_pages_through_exactly_its_cases(site, name, cases):
 
 
 def test_a_search_out_of_time_says_where_to_go_on(project, monkeypatch):
-    for module in ("dashboard.explorer", "reports.case_search"):
+    for module in ("dashboard.explorer", "reducer.cases.search"):
         monkeypatch.setattr(f"fairsweep.{module}.BLOCK", 7)
     with Ledger.open(project / ".fairsweep/runs/mixed") as ledger:
         search = CaseSearch(ledger, CaseQuery("failed"))

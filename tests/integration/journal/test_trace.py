@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 
 from fairsweep.ledger.reader import Ledger
-from fairsweep.reports.case_view import case_view
+from fairsweep.reducer.cases.view import case_view
 from fairsweep.reports.writers.html import case_fragment
 from fairsweep_workers.journal.packing import unpack
 from tests.support.cli import fairsweep, sums

@@ -7,8 +7,8 @@ import jsonschema
 import pytest
 
 from fairsweep.ledger.reader import Ledger
+from fairsweep.reducer.cases.view import case_view, narrowed
 from fairsweep.reducer.document import result_schema
-from fairsweep.reports.case_view import case_view, narrowed
 from fairsweep.reports.render import destinations, render, write_reports
 from fairsweep_definitions.errors import InputError, SetupError
 from tests.support.cli import document, fairsweep

@@ -10,8 +10,8 @@ from pypdf import PdfReader
 
 from fairsweep.ledger.calibrations import store
 from fairsweep.ledger.reader import Ledger
+from fairsweep.reducer.cases.examples import MOST_CASES
 from fairsweep.reports.render import render
-from fairsweep.reports.sections.examples import MOST_CASES
 from fairsweep_definitions import __version__
 from tests.support.reported_runs import rendered, result
 

@@ -5,8 +5,8 @@ import random
 import pytest
 
 from fairsweep.ledger.reader import Ledger
-from fairsweep.reports.case_search import CaseQuery, CaseSearch
-from fairsweep.reports.case_view import case_view
+from fairsweep.reducer.cases.search import CaseQuery, CaseSearch
+from fairsweep.reducer.cases.view import case_view
 from tests.support.cli import sums
 from tests.support.preferences import judging
 from tests.support.reported_runs import NO_FLOOR, replay, run

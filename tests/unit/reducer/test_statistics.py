@@ -137,8 +137,8 @@ def test_the_outcome_follows_the_untied_cases(found, outcome):
 
 
 def test_a_pair_is_underpowered_when_its_family_puts_significance_out_of_reach():
-    assert split(6, 0).outcome(rivals=[split(5, 4).p_values]) == "underpowered"
-    assert split(6, 0).outcome(rivals=[split(11, 0).p_values]) == "better"
+    assert split(6, 0).outcome(others=[split(5, 4).p_values]) == "underpowered"
+    assert split(6, 0).outcome(others=[split(11, 0).p_values]) == "better"
 
 
 def test_noisy_arms_that_equal_a_steady_reference_are_corrected_as_a_family():

@@ -1,8 +1,7 @@
 """The commands that set one run beside another."""
 
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -16,11 +15,8 @@ command = app.command(rich_help_panel="Across runs")
 baseline = typer.Typer(no_args_is_help=True, help="Keep a run as a small file for `compare`.")
 app.add_typer(baseline, name="baseline", rich_help_panel="Across runs")
 
-
-class ComparisonFormat(StrEnum):
-    TEXT = "text"
-    MARKDOWN = "md"
-    JSON = "json"
+Format = Annotated[Literal["text", "md", "json"], typer.Option("--format", help="How to print it.")]
+AsJson = Annotated[bool, typer.Option("--json", help="The same as --format json.")]
 
 
 def _a_score(value: float | None) -> float | None:
@@ -33,10 +29,8 @@ def _a_score(value: float | None) -> float | None:
 def compare(
     before: Annotated[str, typer.Argument(help="The earlier run, or a baseline file.")],
     after: Annotated[str, typer.Argument(help="The later run, or a baseline file.")],
-    as_json: Annotated[bool, typer.Option("--json", help="The same as --format json.")] = False,
-    form: Annotated[
-        ComparisonFormat, typer.Option("--format", help="How to print it.")
-    ] = ComparisonFormat.TEXT,
+    as_json: AsJson = False,
+    form: Format = "text",
     arms: Annotated[
         list[str] | None,
         typer.Option("--arm", metavar="A:B", help="Pair A of the first run with B of the second."),
@@ -77,7 +71,7 @@ def compare(
         allow_incomparable=allow_incomparable,
         max_drop=max_drop,
     )
-    if as_json or form is ComparisonFormat.JSON:
+    if as_json or form == "json":
         print_json(comparison.model_dump())
     else:
         _print(lay_out(comparison), form)
@@ -92,10 +86,8 @@ def trend(
             help="One run, to find the others of its name; or runs and baselines in order."
         ),
     ],
-    as_json: Annotated[bool, typer.Option("--json", help="The same as --format json.")] = False,
-    form: Annotated[
-        ComparisonFormat, typer.Option("--format", help="How to print it.")
-    ] = ComparisonFormat.TEXT,
+    as_json: AsJson = False,
+    form: Format = "text",
 ) -> None:
     """Show a benchmark's scores run by run, and where the runs stop being comparable."""
     from fairsweep.comparison.baseline import baseline_from
@@ -105,18 +97,18 @@ def trend(
     if len(runs) == 1 and not Path(runs[0]).is_file():
         runs = [str(folder) for folder in runs_beside(runs[0])] or runs
     found = trend_of(map(baseline_from, runs))
-    if as_json or form is ComparisonFormat.JSON:
+    if as_json or form == "json":
         print_json(found.model_dump())
     else:
         _print(lay_out_trend(found), form)
 
 
-def _print(report: "Report", form: ComparisonFormat) -> None:
+def _print(report: "Report", form: str) -> None:
     from fairsweep.output_file import writing
     from fairsweep.reports.writers.markdown import render_markdown
     from fairsweep.reports.writers.printing import print_report
 
-    if form is ComparisonFormat.MARKDOWN:
+    if form == "md":
         with writing(None) as stream:
             stream.write(render_markdown(report))
     else:

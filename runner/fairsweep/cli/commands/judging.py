@@ -1,8 +1,7 @@
 """The commands that explain and try checks and judges, outside any run."""
 
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -10,8 +9,10 @@ from fairsweep.cli.output import console, print_json
 
 Text = str | None
 File = Path | None
-
 Names = list[str] | None
+Tier = Literal["trivial", "low", "medium", "high", "all"]
+Budget = Annotated[float | None, typer.Option(min=0, metavar="USD", help="The most to spend.")]
+BaseUrl = Annotated[Text, typer.Option(metavar="URL", help="The judge's endpoint.")]
 
 app = typer.Typer()
 command = app.command(rich_help_panel="Checks and judges")
@@ -31,14 +32,6 @@ def checks(
         check_tables.print_explanation(listing.explanation(key), console())
     else:
         check_tables.print_listing(listing.listing(), console())
-
-
-class Tier(StrEnum):
-    TRIVIAL = "trivial"
-    LOW = "low"
-    MEDIUM = "medium"
-    HIGH = "high"
-    ALL = "all"
 
 
 @command
@@ -70,11 +63,9 @@ def grade(
         File, typer.Option(help="Use this definition's rubrics, composites and models.")
     ] = None,
     judge: Annotated[Text, typer.Option("--judge", "--model", help="The model to ask.")] = None,
-    base_url: Annotated[Text, typer.Option(metavar="URL", help="The judge's endpoint.")] = None,
-    budget: Annotated[
-        float | None, typer.Option(min=0, metavar="USD", help="The most to spend.")
-    ] = None,
-    budget_tier: Annotated[Tier, typer.Option(help="Drop the parts above this tier.")] = Tier.ALL,
+    base_url: BaseUrl = None,
+    budget: Budget = None,
+    budget_tier: Annotated[Tier, typer.Option(help="Drop the parts above this tier.")] = "all",
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Grade one captured answer. Exits 0 on PASS, 9 on FAIL, 10 on WARN, 11 if not measured."""
@@ -100,7 +91,7 @@ def grade(
         judge=judge,
         base_url=base_url,
         budget_usd=budget,
-        budget_tier=budget_tier.value,
+        budget_tier=budget_tier,
     )
     graded = grading.grade(captured, choices)
     if as_json:
@@ -128,9 +119,7 @@ def calibrate(
             "--judge", "--model", metavar="NAME", help="A model to ask. Repeat it to compare."
         ),
     ] = None,
-    base_url: Annotated[
-        str | None, typer.Option(metavar="URL", help="The judge's endpoint.")
-    ] = None,
+    base_url: BaseUrl = None,
     verdicts: Annotated[
         Names,
         typer.Option(
@@ -138,12 +127,8 @@ def calibrate(
             help="A column of recorded verdicts. Default: those named judge or verdict.",
         ),
     ] = None,
-    label: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="The column of labels.")
-    ] = None,
-    budget: Annotated[
-        float | None, typer.Option(min=0, metavar="USD", help="The most to spend.")
-    ] = None,
+    label: Annotated[Text, typer.Option(metavar="COLUMN", help="The column of labels.")] = None,
+    budget: Budget = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
 ) -> None:
     """Measure a judge against labelled answers. Exits 9 if it falls short."""

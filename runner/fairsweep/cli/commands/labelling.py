@@ -44,7 +44,7 @@ def label(
     from fairsweep.ledger.reader import Ledger
     from fairsweep.reducer.document import to_json
     from fairsweep.reducer.reduce import renewed_result
-    from fairsweep.reports.writers.terminal import TerminalWriter
+    from fairsweep.reports.writers.terminal import print_blocks
 
     _refuse_unless(draw is not None, "--draw", {"--output": output, "--arm": arm})
     _refuse_unless(sheet is not None, "--import", {"--by": by})
@@ -64,7 +64,7 @@ def label(
     if as_json:
         print_json(to_json(document))
     else:
-        TerminalWriter(console()).write(list(messages.figures(run, document, check)))
+        print_blocks(console(), list(messages.figures(run, document, check)))
 
 
 def _refuse_unless(given: bool, needed: str, options: dict[str, object]) -> None:

@@ -1,8 +1,6 @@
 """The commands that read a stored run."""
 
-from enum import StrEnum
-from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -24,9 +22,7 @@ def report(
             "By default the suffix of --output decides, or else text.",
         ),
     ] = None,
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="The file to write, in place of stdout.")
-    ] = None,
+    output: flags.OutputFile = None,
 ) -> None:
     """Write a run's report. It costs nothing, and exits 0 whatever the verdict."""
     from fairsweep.reports.render import destinations, write_reports
@@ -49,7 +45,7 @@ def show(
 ) -> None:
     """Show a case with every arm's answers, tool calls, results and model calls."""
     from fairsweep.ledger.reader import Ledger
-    from fairsweep.reports.case_view import case_view, narrowed
+    from fairsweep.reducer.cases.view import case_view, narrowed
     from fairsweep.reports.writers.printing import print_case
 
     with Ledger.open(run) as ledger:
@@ -60,26 +56,17 @@ def show(
         print_case(view, console())
 
 
-class ExportFormat(StrEnum):
-    JSONL = "jsonl"
-    CSV = "csv"
-    CASES = "cases"
-    CALLS = "calls"
-
-
 @command
 def export(
     run: flags.RunName,
     form: Annotated[
-        ExportFormat | None,
+        Literal["jsonl", "csv", "cases", "calls"] | None,
         typer.Option("--format", help="By default, what the name of --output says, or jsonl."),
     ] = None,
     failed: Annotated[
         bool, typer.Option("--failed", help="Only what a live arm was measured not to pass.")
     ] = False,
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="The file to write, in place of stdout.")
-    ] = None,
+    output: flags.OutputFile = None,
 ) -> None:
     """Write a row for each (arm, rep, case, check), or the cases or calls as JSON Lines."""
     from fairsweep.export import format_for, write_export

@@ -23,7 +23,7 @@ class Pairing:
     """An arm against a reference on one check.
 
     `worst` and `best` settle every unmeasured rep of both arms against the arm, and for it.
-    `rivals` are the p values of the rest of Holm's family, or None outside any family.
+    `others` are the p values of the rest of Holm's family, or None outside any family.
     `anytime` takes the place of those tests when an arm is unfinished, or `stopped` early.
     """
 
@@ -41,10 +41,10 @@ class Pairing:
     fragile: bool
     anytime: AnytimeContrast | None
     stopped: bool
-    rivals: list[PValues] | None = None
+    others: list[PValues] | None = None
 
     def outcome(self, of: Contrast | None = None) -> PairOutcome:
-        return (of or self.measured).outcome(self.rivals or ())
+        return (of or self.measured).outcome(self.others or ())
 
     def claim(self) -> PairOutcome:
         """The outcome that the result reports."""
@@ -63,14 +63,14 @@ class Pairing:
         return min(self.anytime.interval[0], delta), max(self.anytime.interval[1], delta)
 
     @property
-    def p_for_rivals(self) -> PValues:
+    def p_in_family(self) -> PValues:
         """In Holm's method, a pair that stopped on a difference has been rejected already."""
         if self.anytime is None:
             return self.measured.p_values
         return REJECTED if self.stopped and self.anytime.outcome in _DECIDED else UNDECIDED
 
     def row(self, tally: Tally) -> PairRow:
-        measured, rivals, anytime = self.measured, self.rivals or (), self.anytime
+        measured, others, anytime = self.measured, self.others or (), self.anytime
         outcomes = {self.outcome(each) for each in (measured, self.worst, self.best)}
         could_change = len(outcomes) > 1 and not outcomes.isdisjoint(_DECIDED)
         losses_first = self.positions[np.argsort(self.differences, kind="stable")]
@@ -86,11 +86,11 @@ class Pairing:
             delta=measured.delta,
             interval=self.interval,
             p=anytime.p if anytime else measured.p,
-            p_adjusted=anytime.p_adjusted if anytime else measured.p_adjusted(rivals),
+            p_adjusted=anytime.p_adjusted if anytime else measured.p_adjusted(others),
             outcome=self.claim(),
-            adjusted=self.rivals is not None,
+            adjusted=self.others is not None,
             live=self.live,
-            tests_disagree=not anytime and measured.tests_disagree(rivals),
+            tests_disagree=not anytime and measured.tests_disagree(others),
             exclusions_matter=could_change and not (self.stopped and self.claim() in _DECIDED),
             anytime=anytime is not None,
             fragile=self.fragile and not anytime and self.claim() in _DECIDED,
@@ -137,7 +137,7 @@ def pair_live_arms(tally: Tally, check: str, cases: Integers | None = None) -> l
     pairings = [pair_arms(tally, *pair, check, cases, among[pair]) for pair in pairs]
     if is_family:
         for pairing in pairings:
-            pairing.rivals = [other.p_for_rivals for other in pairings if other is not pairing]
+            pairing.others = [other.p_in_family for other in pairings if other is not pairing]
     return pairings
 
 

@@ -60,7 +60,7 @@ def _stop_rows(settings: StopEarly, decisions: Decisions, arms: list[str]) -> It
         elif stop:
             why = {
                 "decided": "no undecided pair needs it",
-                "equivalent": f"it is within {_points(settings)} of its rival",
+                "equivalent": f"it is within {_points(settings)} of the arm that it is paired with",
                 "last_left": "it is the last arm left",
             }[stop.reason]
             summary = f"{arm} stopped after {count(stop.cases, 'case')}: {why}."

@@ -7,7 +7,7 @@ from itertools import groupby
 from typing import Any
 
 from fairsweep import formats
-from fairsweep.reports.case_view import CaseView
+from fairsweep.reducer.cases.view import CaseView
 from fairsweep.reports.sections.calls import call_group, prompt_quotes, receipt_table
 from fairsweep.reports.sections.conversation import against_expected, conversation, outline
 from fairsweep.reports.view.blocks import (
@@ -180,10 +180,8 @@ class CaseSheet:
     def _result(self, arm: Data, result: Data) -> Row:
         details = result["details"]
         remarks = [result["reason"]] if result["reason"] and not _is_output(result) else []
-        if len(opponents := details.get("against", {})) > 1:
-            remarks += [
-                f"Against {arm}: {each.get('reason', '')}" for arm, each in opponents.items()
-            ]
+        if len(rivals := details.get("against", {})) > 1:
+            remarks += [f"Against {arm}: {each.get('reason', '')}" for arm, each in rivals.items()]
         if details.get("raw"):
             remarks.append(f"The judge replied: {details['raw']}")
         remarks += [

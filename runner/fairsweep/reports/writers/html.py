@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
+from fairsweep.reducer.cases.view import CaseView
 from fairsweep.reducer.document import ResultDocument
-from fairsweep.reports.case_view import CaseView
 from fairsweep.reports.sections.case_sheet import CaseSheet
 from fairsweep.reports.sections.headline import alerts, verdict_notice
 from fairsweep.reports.sections.layout import result_sections

@@ -35,7 +35,15 @@ _GAP = "  "
 _WIDEST_PROSE = 100
 
 
-class TerminalWriter:
+def print_blocks(console: Console, *passages: Sequence[Block]) -> None:
+    """The passages are set apart by blank lines."""
+    writer = _Writer(console)
+    for blocks in passages:
+        writer.blank()
+        writer.write(blocks)
+
+
+class _Writer:
     def __init__(self, console: Console) -> None:
         self._console = console
         self._after_blank = True

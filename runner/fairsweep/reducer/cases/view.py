@@ -104,7 +104,7 @@ def _leaks(ledger: Ledger, record: CaseRecord) -> set[tuple[str, str]]:
     if all(ledger.plan.arms[arm].live for arm in record.finished_tasks):
         return set()
     # Imported here, since it loads numpy.
-    from fairsweep.reports.case_search import CaseQuery, CaseSearch
+    from fairsweep.reducer.cases.search import CaseQuery, CaseSearch
 
     return CaseSearch(ledger, CaseQuery("leaked")).met_at(record.position)
 
@@ -130,12 +130,18 @@ def _results(plan: Plan, completed: Reps, rep: int) -> list[dict[str, Any]]:
 
 
 def _result(plan: Plan, check: str, stored: dict[str, Any]) -> dict[str, Any]:
-    result = Result(**stored)
     return {
         "check": check,
         "parent": plan.checks[check].parent,
         "depth": check.count("/"),
         "threshold": plan.checks[check].threshold,
+        **result_fields(Result(**stored)),
+    }
+
+
+def result_fields(result: Result) -> dict[str, Any]:
+    """A result as `show` and `grade` publish it."""
+    return {
         "state": result.state,
         "status": result.status,
         "score": result.score,
