@@ -149,8 +149,9 @@ def _arm_changes(old: ArmFingerprint, new: ArmFingerprint) -> Iterator[str]:
 
 
 def _unidentified(arm: ArmFingerprint) -> bool:
-    is_agent = arm.kind in KINDS and KINDS[arm.kind].is_agent
-    return is_agent and "version" not in arm.settings and not arm.code
+    kind = KINDS.get(arm.kind)
+    must_be_told = kind is not None and kind.is_agent and not kind.finds_own_sources
+    return must_be_told and "version" not in arm.settings and not arm.code
 
 
 def _differing(old: Mapping[str, str], new: Mapping[str, str]) -> list[str]:

@@ -59,11 +59,11 @@ class RehearsalRunner(TaskRunner):
         name, rep = caller.assignment["arm"], caller.assignment["rep"]
         arm = self.plan.arms[name]
         settings, answer = arm.settings, _FULL if self._rehearsal.thorough else _BARE
-        if self._rehearsal.thorough and arm.kind != "model" and not case.context:
+        if self._rehearsal.thorough and arm.kind.is_agent and not case.context:
             answer = answer.model_copy(update={"context": [MOCK]})
 
         async def agent(request: Request) -> Answer:
-            if settings.model and arm.kind != "http":
+            if settings.model and arm.kind.is_metered:
                 chat = chat_request(request, settings.prompt is not None)
                 call = Call(settings.model, self.plan.models[settings.model], "agent", chat)
                 self._rehearsal.on_call(UnsentCall(name, case.id, call))

@@ -10,12 +10,12 @@ from fairsweep_definitions.schema.definition import Arm, Definition, RowFile
 
 
 class Turn(Protocol):
-    """The ways in which a worker can have one request answered."""
+    """A worker's ways to have one request answered. The last two need `runs_code`."""
 
     async def ask_model(self) -> Answer: ...
+    async def post(self, url: str) -> Answer: ...
     async def call_function(self, reference: str) -> Answer: ...
     async def run_command(self, command: list[str]) -> Answer: ...
-    async def post(self, url: str) -> Answer: ...
 
 
 class Kind:
@@ -29,6 +29,7 @@ class Kind:
     runs_code = False  # it runs on the worker, with its variables, and can ask for any model
     withholds_keys = False  # the providers' keys are taken out of those variables
     sees_only_prompt = False  # metadata reaches it through `prompt` alone
+    finds_own_sources = False  # its code is known without `sources`
     varies_by_rep = True
     key_shapes_answers = True  # what is written under its key is part of its answers' identity
 
@@ -42,15 +43,6 @@ class Kind:
         self.key, self.arm = key, arm
         self.value: Any = getattr(arm, key)
         self.declare()
-
-    def __eq__(self, other: object) -> bool:
-        return other is self or other == self.key
-
-    def __hash__(self) -> int:
-        return hash(self.key)
-
-    def __str__(self) -> str:
-        return self.key
 
     def declare(self) -> None:
         pass

@@ -13,7 +13,7 @@ from fairsweep_definitions.schema.kinds.kind import Agent, Turn
 
 
 class PythonArm(Agent):
-    runs_code = True
+    runs_code = finds_own_sources = True
 
     def declare(self) -> None:
         self.function, self.is_metered = self.value, self.arm.model is not None
