@@ -15,7 +15,7 @@ from fairsweep.ledger.reader import Ledger
 from fairsweep.scheduler.dispatching.workers import capacity_of, read_workers
 from fairsweep.scheduler.launching import preflight
 from fairsweep_definitions import __version__
-from fairsweep_definitions.data.encoding import loads
+from fairsweep_definitions.data.encoding import loads_or_none
 from fairsweep_definitions.errors import FairsweepError, InputError, SetupError
 from fairsweep_definitions.planning.prepare import prepare
 from fairsweep_definitions.schema.definition import WorkspaceSettings
@@ -152,10 +152,7 @@ async def _look_up(model: PlannedModel, path: str) -> _Lookup:
         ) as response,
     ):
         body = Secrets([model]).hide(await response.read())
-    try:
-        document = as_mapping(loads(body))
-    except (ValueError, RecursionError):
-        document = {}
+    document = as_mapping(loads_or_none(body))
     if response.status == 200:
         return _Lookup("ok", "", document)
     return _Lookup(*classify(response.status, document, body)[:2], {})

@@ -39,12 +39,7 @@ class ToolCall(BaseModel):
     executed: bool | None = None
     duration_ms: Amount | None = None
 
-    @model_validator(mode="before")
-    @classmethod
-    def _from_any_shape(cls, value: Any) -> Any:
-        if isinstance(value, str):
-            return {"name": value}
-        return transcripts.flatten_call(value) if isinstance(value, dict) else value
+    _from_any_shape = model_validator(mode="before")(transcripts.read_call)
 
 
 class Answer(BaseModel):

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from fairsweep_definitions.data.transcripts import flatten_call
+from fairsweep_definitions.data.transcripts import read_call
 from fairsweep_definitions.data.values import Record
 
 GOLD = ("expected", "expected_tools", "criteria")
@@ -20,12 +20,7 @@ class ExpectedTool(BaseModel):
     name: str
     arguments: Record | None = None
 
-    @model_validator(mode="before")
-    @classmethod
-    def _from_any_shape(cls, value: Any) -> Any:
-        if isinstance(value, str):
-            return {"name": value}
-        return flatten_call(value) if isinstance(value, dict) else value
+    _from_any_shape = model_validator(mode="before")(read_call)
 
 
 class Case(BaseModel):

@@ -31,6 +31,14 @@ def loads(text: bytes | str) -> Any:
         return json.loads(text)
 
 
+def loads_or_none(text: bytes | str) -> Any:
+    """For what a provider or an agent wrote, which need not be JSON."""
+    try:
+        return loads(text)
+    except (ValueError, RecursionError):
+        return None
+
+
 def digest(*parts: object, **added: object) -> str:
     """A short hash of JSON data that ignores the order of keys. Stored runs depend on it.
 

@@ -130,6 +130,13 @@ def calls_in(messages: list[Message]) -> list[dict[str, Any]]:
     return calls
 
 
+def read_call(value: Any) -> Any:
+    """A call's fields, from its name alone or from any provider's shape."""
+    if isinstance(value, str):
+        return {"name": value}
+    return flatten_call(value) if isinstance(value, dict) else value
+
+
 def flatten_call(call: dict[str, Any]) -> dict[str, Any]:
     """A call as `{name, arguments, ...}`, also when it is in a provider's own shape."""
     function = next((call[key] for key in _CALL_WRAPPERS if call.get(key) is not None), None)

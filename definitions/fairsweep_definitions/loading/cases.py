@@ -40,12 +40,6 @@ from fairsweep_definitions.schema.definition import CaseFile, Definition
 _ANSWER_LISTS = ("text", "texts", "aliases", "spans", "answers")
 
 
-def read_cases(
-    definition: Definition, folder: Path, wanted: Iterable[str], warn: Warn
-) -> list[Case]:
-    return CaseReader(definition, folder, wanted, warn).read()
-
-
 @contextmanager
 def collector_paused() -> Iterator[None]:
     """Rows hold no cycles, yet looking for them takes much of the time on a large file."""

@@ -8,7 +8,7 @@ import asyncio
 import contextvars
 import queue
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from typing import Any, ParamSpec, TypeVar
@@ -56,6 +56,16 @@ async def in_thread(function: Callable[..., T], *arguments: Any) -> T:
     """Await `function(*arguments)`. If the wait is cancelled, the function runs on unheeded."""
     context = contextvars.copy_context()
     return await asyncio.wrap_future(_executor.submit(context.run, function, *arguments))
+
+
+def on_loop(work: Coroutine[Any, Any, Any], loop: asyncio.AbstractEventLoop) -> Any:
+    """Run it on that loop, for a user's code. Async code awaits the result; any other blocks."""
+    future = asyncio.run_coroutine_threadsafe(work, loop)
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        return future.result()
+    return asyncio.wrap_future(future)
 
 
 def _serve() -> None:

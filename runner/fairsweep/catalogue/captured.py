@@ -16,7 +16,7 @@ from fairsweep_definitions.errors.origin import Origin, at
 from fairsweep_definitions.files.decoding import ignore, read_text
 from fairsweep_definitions.files.parsed import Parsed
 from fairsweep_definitions.files.rows import read_rows
-from fairsweep_definitions.loading.cases import read_cases
+from fairsweep_definitions.loading.cases import CaseReader
 from fairsweep_definitions.loading.definition import parse_file
 from fairsweep_definitions.schema.definition import Definition
 
@@ -81,7 +81,7 @@ def _case_in(path: Path, given: dict[str, Any]) -> Case:
         if not isinstance(written, dict):
             raise InputError("this is not one case", fix="Write a mapping of a case's fields.")
         inline = Definition(name="grade", cases=[written | given], arms={}, checks={})
-        return read_cases(inline, path.parent, (), ignore)[0]
+        return CaseReader(inline, path.parent, (), ignore).read()[0]
 
 
 def _traced(path: Path, response: str | None) -> Outcome:

@@ -21,7 +21,7 @@ from fairsweep_definitions.data.encoding import dumps, loads
 from fairsweep_definitions.data.values import as_data
 from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.files.yaml_parser import parse_yaml
-from fairsweep_definitions.loading.cases import read_cases
+from fairsweep_definitions.loading.cases import CaseReader
 from fairsweep_definitions.planning.prepare import prepare
 from fairsweep_definitions.schema.definition import Definition
 from fairsweep_definitions.schema.plan import Plan
@@ -185,7 +185,7 @@ def test_a_table_reads_back_as_it_was_written(tmp_path, rows, delimiter, encodin
     text = io.StringIO()
     csv.writer(text, delimiter=delimiter).writerows([("input", "expected"), *rows])
     path = write(tmp_path / "c.csv", text.getvalue().encode(encoding))
-    cases = read_cases(Definition(**settings(cases=path)), tmp_path, (), print)
+    cases = CaseReader(Definition(**settings(cases=path)), tmp_path, (), print).read()
     assert [(case.input, case.expected) for case in cases] == rows
 
 

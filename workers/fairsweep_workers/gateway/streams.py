@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from fairsweep_definitions.data.encoding import loads
+from fairsweep_definitions.data.encoding import loads_or_none
 from fairsweep_workers.gateway.usage import as_mapping
 
 EVENT_STREAM = "text/event-stream"
@@ -20,9 +20,5 @@ def events_in(body: bytes) -> Iterator[tuple[bytes, dict[str, Any]]]:
     """Each event's bytes, with its data. That is empty for a comment, or for what is not JSON."""
     for raw in filter(None, _EVENT_BREAK.split(body)):
         data = b"\n".join(line[5:] for line in raw.splitlines() if line.startswith(b"data:"))
-        try:
-            # Gemini breaks a stream off with a bare error object.
-            chunk = as_mapping(loads(data or raw))
-        except (ValueError, RecursionError):
-            chunk = {}
-        yield raw, chunk
+        # Gemini breaks a stream off with a bare error object.
+        yield raw, as_mapping(loads_or_none(data or raw))

@@ -1,6 +1,5 @@
 """A workspace as a Python agent holds it."""
 
-import asyncio
 import contextlib
 import stat
 from collections.abc import Sequence
@@ -8,6 +7,7 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
 
+from fairsweep_definitions.runtime.threads import on_loop
 from fairsweep_workers.sandboxes.sandbox import Command
 from fairsweep_workers.workspaces.files import Files
 from fairsweep_workers.workspaces.opened import OpenWorkspace
@@ -52,12 +52,7 @@ class Workspace:
         if not words:
             raise ValueError("the command is empty")
         running = self._opened.run_for_agent(Command(words, timeout_s, stdin.encode()))
-        future = asyncio.run_coroutine_threadsafe(running, self._opened.loop)
-        try:
-            asyncio.get_running_loop()
-        except RuntimeError:
-            return future.result()
-        return asyncio.wrap_future(future)
+        return on_loop(running, self._opened.loop)
 
     def _resolved(self, path: str | PathLike[str]) -> str:
         return self._files.resolved(

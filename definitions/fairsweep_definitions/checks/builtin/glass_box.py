@@ -32,7 +32,7 @@ class ExecutionCheck(Check):
     examines_calls = True
     needs_outcomes: ClassVar[bool] = True
 
-    def read(self, executions: list[ToolCall]) -> Reading:
+    def read(self, executions: list[ToolCall]) -> Reading | Result:
         raise NotImplementedError
 
     async def measure(self, subject: Subject, setup: Setup) -> Reading | Result:

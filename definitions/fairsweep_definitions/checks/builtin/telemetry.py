@@ -12,10 +12,11 @@ from typing import Annotated
 
 from pydantic import Field
 
+from fairsweep_definitions.checks.builtin.glass_box import ExecutionCheck
 from fairsweep_definitions.checks.core.check import Check, Reading, Setup
 from fairsweep_definitions.checks.core.registry import FAULTS, SPENT, code_check
 from fairsweep_definitions.checks.core.subject import Subject
-from fairsweep_definitions.checks.matchers.tool_calls import ending_of
+from fairsweep_definitions.data.answers import ToolCall
 from fairsweep_definitions.data.results import Result, not_applicable, not_measured
 
 Budget = Annotated[
@@ -162,19 +163,16 @@ class RetryRate(Check):
     inputs=["tool_calls"],
     recommendation="Cache the slowest tool's results, or give it a time-out.",
 )
-class ToolLatency(Check):
+class ToolLatency(ExecutionCheck):
     """ramp(the slowest tool's mean time in ms, 2,000)."""
 
-    examines_calls = True
+    needs_outcomes = False
 
     budget_ms: Budget = 2_000
 
-    async def measure(self, subject: Subject, setup: Setup) -> Reading | Result:
-        calls = [call for call in subject.tool_calls or [] if ending_of(call) != "not executed"]
-        if not calls:
-            return not_applicable("No tool was executed, so there is nothing to examine.")
+    def read(self, executions: list[ToolCall]) -> Reading | Result:
         durations = defaultdict(list)
-        for call in calls:
+        for call in executions:
             if call.duration_ms is None:
                 return not_measured(f"A call of {call.name} has no `duration_ms`.")
             durations[call.name].append(call.duration_ms)

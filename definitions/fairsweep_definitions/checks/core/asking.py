@@ -2,12 +2,12 @@
 
 import asyncio
 from collections import Counter
-from concurrent.futures import Future
 from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
 from fairsweep_definitions.checks.core.judging import Interrupted, Judge, Question, Ruling
+from fairsweep_definitions.runtime.threads import on_loop
 from fairsweep_definitions.runtime.timing.stopwatch import current_stopwatch
 
 
@@ -36,12 +36,7 @@ class Asker:
         if not isinstance(prompt, str) or not isinstance(system, str):
             raise TypeError("judge.ask takes its prompt, and its system prompt, as text")
         question = replace(self._blank, system=system, user=prompt)
-        reply: Future[str] = asyncio.run_coroutine_threadsafe(self._reply(question), self._loop)
-        try:
-            asyncio.get_running_loop()
-        except RuntimeError:
-            return reply.result()
-        return asyncio.wrap_future(reply)
+        return on_loop(self._reply(question), self._loop)
 
     async def close(self) -> None:
         """Wait for the replies that are being bought. Raises the gateway's refusal, if any."""

@@ -5,10 +5,10 @@ Completions spells them, with pictures as `image_url` parts. A neutral reply is 
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, ClassVar, Literal
 
-from fairsweep_definitions.data.encoding import dumps, loads
+from fairsweep_definitions.data.encoding import dumps, loads, loads_or_none
 from fairsweep_definitions.schema.plan import PlannedModel
 from fairsweep_workers.gateway.faults import classify, excerpt, retry_after, retry_delay
 from fairsweep_workers.gateway.replies import Reply, text_of
@@ -107,9 +107,9 @@ class Protocol(ABC):
         """The reply's body, less anything that only the gateway asked for."""
         return reply.body
 
-    @abstractmethod
     def join_stream(self, body: bytes) -> Json:
         """A stream shaped like a reply that was not streamed. One that broke off has no result."""
+        return {}
 
     @abstractmethod
     def read_usage(self, document: Json) -> Usage | None:
@@ -163,9 +163,6 @@ class TokenCount(Protocol):
     is_free = True
     count_field: ClassVar[str]
 
-    def join_stream(self, body: bytes) -> Json:
-        return {}
-
     def read_usage(self, document: Json) -> Usage:
         return Usage(0, 0, reported_usd=0)
 
@@ -182,6 +179,22 @@ def system_text(messages: object) -> str | None:
     said = mappings_in(messages)
     texts = [text_of(each.get("content")) for each in said if each.get("role") in SYSTEM_ROLES]
     return "\n\n".join(texts) if texts else None
+
+
+def turns_of(
+    neutral: Json, assistant: str, key: str, write: Callable[[Json], list[Json]]
+) -> list[Json]:
+    """The messages as turns that alternate, with the parts of each under `key`."""
+    turns: list[Json] = []
+    for message in neutral["messages"]:
+        role = assistant if message.get("role") == "assistant" else "user"
+        if message.get("role") in SYSTEM_ROLES or not (parts := write(message)):
+            continue
+        if turns and turns[-1]["role"] == role:
+            turns[-1][key] += parts
+        else:
+            turns.append({"role": role, key: parts})
+    return turns
 
 
 def parts_of(message: Json) -> list[Json]:
@@ -218,8 +231,5 @@ def calls_of(message: Json) -> Iterator[tuple[str, str, Json]]:
     for call in mappings_in(message.get("tool_calls")):
         function = as_mapping(call.get("function")) or call
         arguments = function.get("arguments")
-        try:
-            arguments = loads(arguments) if isinstance(arguments, str) else arguments
-        except (ValueError, RecursionError):
-            arguments = None
+        arguments = loads_or_none(arguments) if isinstance(arguments, str) else arguments
         yield str(call.get("id")), str(function.get("name")), as_mapping(arguments)

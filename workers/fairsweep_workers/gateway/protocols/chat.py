@@ -84,9 +84,6 @@ class Embeddings(OpenAIProtocol):
     endings = ("embeddings",)
     has_output = False
 
-    def join_stream(self, body: bytes) -> Json:
-        return {}
-
     def read_result(self, document: Json, reply: Reply) -> bool:
         reply.finish_reason = "stop"
         return isinstance(document.get("data"), list)

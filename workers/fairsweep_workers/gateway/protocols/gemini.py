@@ -6,7 +6,6 @@ from urllib.parse import quote
 
 from fairsweep_definitions.schema.plan import PlannedModel
 from fairsweep_workers.gateway.protocols.base import (
-    SYSTEM_ROLES,
     Attachment,
     Json,
     Protocol,
@@ -18,6 +17,7 @@ from fairsweep_workers.gateway.protocols.base import (
     inline_image,
     parts_of,
     system_text,
+    turns_of,
 )
 from fairsweep_workers.gateway.replies import Reply, ToolUse, text_of
 from fairsweep_workers.gateway.streams import events_in
@@ -62,16 +62,8 @@ class Gemini(Protocol):
     error_event = b"data: "
 
     def write(self, neutral: Json) -> Json:
-        turns: list[Json] = []
         names: dict[str, str] = {}
-        for message in neutral["messages"]:
-            role = "model" if message.get("role") == "assistant" else "user"
-            if message.get("role") in SYSTEM_ROLES or not (parts := _parts(message, names)):
-                continue
-            if turns and turns[-1]["role"] == role:
-                turns[-1]["parts"] += parts
-            else:
-                turns.append({"role": role, "parts": parts})
+        turns = turns_of(neutral, "model", "parts", lambda message: _parts(message, names))
         request: Json = {"contents": turns}
         if system := system_text(neutral["messages"]):
             request["systemInstruction"] = {"parts": [{"text": system}]}

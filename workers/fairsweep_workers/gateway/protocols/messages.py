@@ -1,7 +1,6 @@
 """Anthropic's Messages."""
 
 from fairsweep_workers.gateway.protocols.base import (
-    SYSTEM_ROLES,
     Attachment,
     Json,
     Protocol,
@@ -13,6 +12,7 @@ from fairsweep_workers.gateway.protocols.base import (
     inline_image,
     parts_of,
     system_text,
+    turns_of,
 )
 from fairsweep_workers.gateway.replies import Reply, ToolUse, text_of
 from fairsweep_workers.gateway.streams import events_in
@@ -53,16 +53,7 @@ class Messages(Protocol):
     keep_alive = b'event: ping\ndata: {"type": "ping"}\n\n'
 
     def write(self, neutral: Json) -> Json:
-        turns: list[Json] = []
-        for message in neutral["messages"]:
-            role = "assistant" if message.get("role") == "assistant" else "user"
-            if message.get("role") in SYSTEM_ROLES or not (blocks := _blocks(message)):
-                continue
-            if turns and turns[-1]["role"] == role:
-                turns[-1]["content"] += blocks
-            else:
-                turns.append({"role": role, "content": blocks})
-        request: Json = {"messages": turns}
+        request: Json = {"messages": turns_of(neutral, "assistant", "content", _blocks)}
         if system := system_text(neutral["messages"]):
             request["system"] = system
         if neutral.get("tools"):
