@@ -1,9 +1,7 @@
 """Asking a command: a process for each turn, with the request on stdin and the answer on stdout."""
 
 import asyncio
-import contextlib
 import os
-import signal
 from dataclasses import replace
 from pathlib import Path
 
@@ -56,12 +54,9 @@ class _Process(asyncio.SubprocessProtocol):
         self.ended.set()
 
     def kill(self) -> None:
-        # Only once: later, the number may be another process's.
         group, self._group = self._group, None
         if group is not None:
-            with contextlib.suppress(ProcessLookupError, PermissionError):
-                os.killpg(group, signal.SIGKILL)
-            orphans.forget(group)
+            orphans.end_now(group)
 
 
 async def ask_command(

@@ -13,9 +13,9 @@ import structlog
 
 from fairsweep_definitions.data.encoding import dumps
 from fairsweep_workers.coordinator.broker import Broker
+from fairsweep_workers.processes.freeze_timer import GRACE_S
 from fairsweep_workers.processes.logs import configure_logs
 from fairsweep_workers.processes.terminal_loss import forgive_lost_output, hang_up_would_kill
-from fairsweep_workers.processes.watchdog import GRACE_S
 
 log = structlog.get_logger()
 

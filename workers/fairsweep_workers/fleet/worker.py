@@ -27,7 +27,7 @@ from fairsweep_workers.coordinator.scripts import script
 from fairsweep_workers.fleet.celery_app import Consumer
 from fairsweep_workers.fleet.served import ServedRun
 from fairsweep_workers.fleet.supervisor import WorkerSettings
-from fairsweep_workers.processes.watchdog import Watchdog
+from fairsweep_workers.processes.freeze_timer import FreezeTimer
 
 log = structlog.get_logger()
 
@@ -64,9 +64,9 @@ class Worker:
         heart.start()
         looking = asyncio.create_task(self._look_for_runs())
         log.info("worker_ready", worker=self.name, broker=str(self._broker))
-        watchdog = Watchdog(self._settings.frozen_grace_s)
+        freeze_timer = FreezeTimer(self._settings.frozen_grace_s)
         while self._tasks or not self._leaving:
-            watchdog.feed(max((run.timeout_s for run in self._runs.values()), default=0))
+            freeze_timer.feed(max((run.timeout_s for run in self._runs.values()), default=0))
             if looking.done() or not (self._consumer.thread.is_alive() and heart.is_alive()):
                 self.leave()
             await asyncio.sleep(_LOOK_S)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from fairsweep_definitions.data.encoding import dumps, loads
+from fairsweep_definitions.data.encoding import dumps, loads_or_none
 from fairsweep_definitions.errors import SetupError
 from fairsweep_definitions.runtime.threads import in_thread
 from fairsweep_definitions.schema.definition import Model
@@ -73,10 +73,7 @@ def read_request(
     if found is None or method != "POST":
         endings = ", ".join(ending for each in PROTOCOLS.values() for ending in each.endings)
         return refusal(404, f"only POST to {endings} is metered, not {url_path}")
-    try:
-        request = loads(content)
-    except (ValueError, RecursionError):
-        request = None
+    request = loads_or_none(content)
     if not isinstance(request, dict) or request.get("background"):
         return refusal(400, "the request must be a JSON object, without `background`")
     protocol, ending = found

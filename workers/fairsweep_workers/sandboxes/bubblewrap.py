@@ -11,6 +11,7 @@ from pathlib import Path
 from fairsweep_definitions.checks.core.commands import WorkspaceError
 from fairsweep_definitions.data.encoding import loads
 from fairsweep_definitions.errors.limits import MEGABYTE
+from fairsweep_workers.processes.orphans import own_folder
 from fairsweep_workers.sandboxes import programs
 from fairsweep_workers.sandboxes.bridge import bridged
 from fairsweep_workers.sandboxes.sandbox import (
@@ -21,7 +22,7 @@ from fairsweep_workers.sandboxes.sandbox import (
     Launch,
     Sandbox,
 )
-from fairsweep_workers.sandboxes.scratch import TaskFolder, janitor
+from fairsweep_workers.sandboxes.scratch import TaskFolder
 
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64")
 # /etc holds secrets too, so only what programs need in order to start is shown.
@@ -90,7 +91,7 @@ class Bubblewrap(Sandbox):
         """Paths, and whether each is shown or covered. An inner one overrules those around it."""
         shown = [Path(path) for path in _SYSTEM if Path(path).exists()]
         shown += programs.installations(words)
-        private = {self.app_dir.resolve(), Path.home().resolve(), Path.cwd(), janitor().root}
+        private = {self.app_dir.resolve(), Path.home().resolve(), Path.cwd(), own_folder()}
         covered = [
             path
             for path in private

@@ -10,6 +10,7 @@ from functools import cache
 
 from fairsweep_definitions.checks.core.commands import WorkspaceError
 from fairsweep_definitions.runtime.threads import in_thread
+from fairsweep_workers.processes.orphans import container_label
 from fairsweep_workers.sandboxes.bridge import bridged
 from fairsweep_workers.sandboxes.sandbox import (
     BRIDGE,
@@ -19,7 +20,7 @@ from fairsweep_workers.sandboxes.sandbox import (
     Launch,
     Sandbox,
 )
-from fairsweep_workers.sandboxes.scratch import TaskFolder, janitor
+from fairsweep_workers.sandboxes.scratch import TaskFolder
 
 ENGINE_VARIABLE = "FAIRSWEEP_CONTAINER_ENGINE"
 
@@ -45,12 +46,11 @@ class Container(Sandbox):
     @contextlib.asynccontextmanager
     async def launching(self, command: Command, folder: TaskFolder) -> AsyncIterator[Launch]:
         engine, name = _engine(), f"fairsweep-{secrets.token_hex(8)}"
-        janitor().watch_containers(engine)
         options = [
             *_APART,
             f"--name={name}",
             f"--workdir={self.workspace_path}",
-            f"--label={janitor().label}",
+            f"--label={container_label(engine)}",
         ]
         options += [*await in_thread(_options_of, engine), *self._limits(), *self._volumes(folder)]
         # Only names go among the words, which any user can list. These two steer the engine too.

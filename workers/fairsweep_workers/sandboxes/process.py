@@ -2,9 +2,7 @@
 
 import asyncio
 import contextlib
-import os
 import re
-import signal
 from pathlib import Path
 from typing import Self, cast
 
@@ -101,13 +99,10 @@ class Process(asyncio.SubprocessProtocol):
             self._transport.close()
 
     def kill(self, limit: str | None = None) -> None:
-        # Only once: later, the number may be another process's.
         if self._is_killed:
             return
         self._is_killed, self.limit = True, limit
-        with contextlib.suppress(ProcessLookupError, PermissionError):
-            os.killpg(self.pid, signal.SIGKILL)
-        orphans.forget(self.pid)
+        orphans.end_now(self.pid)
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.SubprocessTransport, transport)

@@ -9,7 +9,7 @@ _REWIND_S = 1.0
 _LONGEST_S = 7 * 24 * 3600
 
 
-class Watchdog:
+class FreezeTimer:
     """A timer that ends the process and prints where it is stuck, even under a held GIL."""
 
     def __init__(self, grace_s: float = GRACE_S) -> None:
