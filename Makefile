@@ -75,12 +75,13 @@ pins: | .venv/bin/uv
 renew:
 	$(MAKE) --no-print-directory pins UPGRADE=--upgrade
 
-# Runs the quickstart on the oldest release of each dependency that pyproject.toml allows.
+# Runs the quickstart, and a fleet with its dashboard, on the oldest releases that are allowed.
 lowest: programs | .venv/bin/uv
 	$(BIN)/uv venv -q --clear --python $(BIN)/python .tools/lowest
 	$(UV) --python .tools/lowest --resolution lowest-direct -e '.[math,parquet,anthropic,gemini,xlsx,pdf]'
 	$(UV) --python .tools/lowest $$(grep -E '^pytest(-timeout)?==' constraints.txt)
-	.tools/lowest/bin/pytest -q 'tests/acceptance/test_docs.py::test_the_examples_run[quickstart.md]'
+	.tools/lowest/bin/pytest -q 'tests/acceptance/test_docs.py::test_the_examples_run[quickstart.md]' \
+		tests/integration/test_deploy.py
 
 programs: | .venv/bin/python
 	sh .ci/install-programs

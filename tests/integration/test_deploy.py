@@ -139,8 +139,15 @@ def test_the_ci_recipe_fails_a_regression_even_if_it_brings_its_own_baseline(tmp
 def test_the_constraints_pin_every_dependency_to_a_version_that_is_allowed():
     lines = (ROOT / "constraints.txt").read_text().splitlines()
     pins = dict(line.split("==") for line in lines if not line.startswith("#"))
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    extras = project["optional-dependencies"]
+    settings = tomllib.loads((ROOT / "pyproject.toml").read_text())
+    lists = [
+        settings["build-system"]["requires"],
+        settings["project"]["dependencies"],
+        *settings["project"]["optional-dependencies"].values(),
+        *settings["dependency-groups"].values(),
+    ]
 
-    for needed in map(Requirement, [*project["dependencies"], *extras["xlsx"], *extras["pdf"]]):
-        assert pins[needed.name.lower()] in needed.specifier
+    assert [pin for pin in pins.values() if not re.fullmatch(r"[\w.]+", pin)] == []
+    for needed in (Requirement(line) for each in lists for line in each):
+        if needed.name != "fairsweep":
+            assert needed.specifier.contains(pins[needed.name.lower()], prereleases=True), needed
