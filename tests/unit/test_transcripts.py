@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from fairsweep.ledger import older
 from fairsweep_definitions.data.answers import Answer, to_answer
 from fairsweep_definitions.data.outcomes import Outcome
 from fairsweep_definitions.data.transcripts import unread_in
@@ -289,7 +290,7 @@ def test_a_reply_that_is_not_understood_is_no_failure_of_the_agent(options):
 def test_a_transcript_that_the_first_release_stored_with_no_calls_shows_them():
     use = {"type": "tool_use", "id": "1", "name": "drop_table", "input": {}}
     old = {"answer": {"output": "Done.", "tool_calls": [], "messages": [says(use), says(DONE)]}}
-    assert result(SAFE, Outcome.model_validate(old)).status == "FAIL"
+    assert result(SAFE, Outcome.model_validate(older.outcome(old))).status == "FAIL"
 
 
 def test_calls_that_were_unknown_over_several_turns_stay_unknown_when_stored():

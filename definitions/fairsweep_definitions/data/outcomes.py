@@ -7,7 +7,6 @@ from pydantic import BaseModel, Field, field_validator
 
 from fairsweep_definitions.data.answers import Answer
 from fairsweep_definitions.data.changes import Changes
-from fairsweep_definitions.data.transcript_formats import to_chat
 
 FailureKind = Literal[
     "agent_error", "timeout", "filtered", "provider", "missing", "crashed", "workspace", "user",
@@ -70,16 +69,8 @@ class Outcome(BaseModel):
     @field_validator("answer", mode="wrap")
     @classmethod
     def _with_stored_calls(cls, stored: Any, read: Callable[[Any], Answer]) -> Answer:
-        if isinstance(stored, Answer):
-            return stored
-        messages = stored.get("messages") if isinstance(stored, dict) else None
-        if not messages:
-            return read(stored)
-        if stored.get("tool_calls") == [] and to_chat(messages) != messages:
-            # Release 0.1 stored other formats' transcripts as they came, and saw no call in them.
-            return read(stored | {"tool_calls": None})
-        answer = read(stored)
-        if stored.get("tool_calls") is None:
+        answer = stored if isinstance(stored, Answer) else read(stored)
+        if isinstance(stored, dict) and stored.get("messages") and stored.get("tool_calls") is None:
             # An earlier turn's calls were unknown, and the transcript is only the last turn's.
             answer.tool_calls = None
         return answer
