@@ -1,6 +1,7 @@
 """How figures are written. An absent figure is a dash, never a zero."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 
 ABSENT = "-"
@@ -11,6 +12,11 @@ def count(number: int, noun: str = "", plural: str = "") -> str:
     if not noun:
         return f"{number:,}"
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def counts(numbers: Mapping[str, int]) -> list[str]:
+    """`3 skipped` and the like, for each number that is not zero."""
+    return [f"{number:,} {what}" for what, number in numbers.items() if number]
 
 
 def percent(share: float | None) -> str:
@@ -87,6 +93,10 @@ def latency(milliseconds: float | None) -> str:
 
 def moment(timestamp: float) -> str:
     return datetime.fromtimestamp(timestamp, UTC).strftime("%Y-%m-%d %H:%M UTC")
+
+
+def as_json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)
 
 
 def shortened(text: str, limit: int | None) -> str:

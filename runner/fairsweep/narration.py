@@ -7,7 +7,7 @@ from typing import Any
 
 import structlog
 
-from fairsweep.formats import duration, money
+from fairsweep.formats import counts, duration, money
 from fairsweep.terminal import printable
 from fairsweep.watching.advice import advise, is_stopping
 from fairsweep.watching.status import STARTING
@@ -68,10 +68,7 @@ class Narrator:
 def progress_line(status: dict[str, Any]) -> str:
     tasks, spent, budget = status["tasks"], status["cost"]["total_usd"], status["budget_usd"]
     parts = [f"{tasks['planned'] - tasks['pending']:,}/{tasks['planned']:,} tasks"]
-    if tasks["errored"]:
-        parts.append(f"{tasks['errored']:,} errored")
-    if tasks["spared"]:
-        parts.append(f"{tasks['spared']:,} spared")
+    parts += counts({state: tasks[state] for state in ("errored", "spared")})
     if spent or budget:
         parts.append(money(spent) + (f" of {money(budget)}" if budget else ""))
     if status["waiting_on"]:

@@ -8,7 +8,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from fairsweep.calibration.labelled_rows import FAIL, PASS, WARN, Labelled
-from fairsweep_definitions.checks.builtin.judge_quality import cohens_kappa
+from fairsweep_definitions.checks.builtin.judge_quality import agreement_of
 from fairsweep_definitions.checks.core.bands import reaches
 
 MIN_ACCURACY = 0.85
@@ -130,7 +130,7 @@ class JudgeVerdicts:
 
 def figures_of(judgements: Sequence[Judgement]) -> Figures:
     given = [(each.row.label, each.verdict) for each in judgements if each.verdict]
-    accuracy, kappa = _agreement(given)
+    accuracy, kappa = agreement_of(Counter(given))
     pending = sum(each.pending for each in judgements)
     two_sided = all(each.row.label in (PASS, FAIL) for each in judgements)
     accurate = accuracy is not None and reaches(accuracy, MIN_ACCURACY)
@@ -180,16 +180,9 @@ def pair_figures(first: JudgeVerdicts, second: JudgeVerdicts) -> JudgePair:
         for one, other in zip(first.judgements, second.judgements, strict=True)
         if one.verdict and other.verdict
     ]
-    agreement, kappa = _agreement(given)
+    agreement, kappa = agreement_of(Counter(given))
     judges = (first.judge, second.judge)
     return JudgePair(judges=judges, examples=len(given), agreement=agreement, kappa=kappa)
-
-
-def _agreement(pairs: Sequence[tuple[str, str]]) -> tuple[float | None, float | None]:
-    """The share of the pairs that are equal, and Cohen's kappa."""
-    if not pairs:
-        return None, None
-    return sum(one == other for one, other in pairs) / len(pairs), cohens_kappa(Counter(pairs))
 
 
 def _grouped(

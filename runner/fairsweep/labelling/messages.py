@@ -31,8 +31,8 @@ def after_import(imported: Imported) -> str:
         "skipped": imported.skipped,
         "lapsed, as the answer has changed": imported.lapsed,
     }
-    others = "".join(f"; {count:,} {what}" for what, count in rest.items() if count)
-    return f"Imported {formats.count(imported.labels, 'label')}{others}."
+    labels = formats.count(imported.labels, "label")
+    return f"Imported {'; '.join([labels, *formats.counts(rest)])}."
 
 
 def figures(run: str, document: ResultDocument, check: str | None) -> Iterator[Block]:

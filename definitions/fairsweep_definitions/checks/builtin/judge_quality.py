@@ -29,6 +29,14 @@ class Pool(Protocol):
     def result(self, setup: Setup) -> Result: ...
 
 
+def agreement_of(pairs: Counter[tuple[str, str]]) -> tuple[float | None, float | None]:
+    """The share of the pairs that are equal, and Cohen's kappa."""
+    if not pairs:
+        return None, None
+    agreed = sum(count for (first, second), count in pairs.items() if first == second)
+    return agreed / pairs.total(), cohens_kappa(pairs)
+
+
 def cohens_kappa(pairs: Mapping[tuple[str, str], int]) -> float | None:
     """From the count of each pair of verdicts. None when both raters always say the same thing."""
     firsts: Counter[str] = Counter()

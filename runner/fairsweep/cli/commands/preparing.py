@@ -1,6 +1,5 @@
 """The commands that come before a run."""
 
-import json
 import shlex
 import sys
 from pathlib import Path
@@ -8,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from fairsweep import formats
 from fairsweep.cli import flags
 from fairsweep.cli.output import notice, print_json, print_lines
-from fairsweep.formats import shortened
 from fairsweep.terminal import printable
 from fairsweep_definitions.errors import InputError, SetupError
 
@@ -81,8 +80,8 @@ def _print_table(title: str, values: dict[str, Any]) -> None:
     print(printable(f"\n{title}"))
     width = max(map(len, values))
     for name, value in values.items():
-        text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-        lines = shortened(text, _MOST_SHOWN).splitlines() or [""]
+        text = value if isinstance(value, str) else formats.as_json(value)
+        lines = formats.shortened(text, _MOST_SHOWN).splitlines() or [""]
         for index, line in enumerate(lines):
             print(printable(f"  {'' if index else name:{width}}  {line}".rstrip()))
 
@@ -200,14 +199,13 @@ def import_traces(
     ] = False,
 ) -> None:
     """Turn OpenTelemetry traces into cases.jsonl and answers.jsonl."""
-    from fairsweep.formats import count
     from fairsweep.traces import importing
 
     result = importing.import_traces(
         files, output, share=sample, partial=partial, warn=lambda text: notice(f"warning: {text}")
     )
     written = f"{output / importing.CASES} and {output / importing.ANSWERS}"
-    lines = [f"Wrote {count(result.imported, 'trace')} to {written}.", *result.lines()]
+    lines = [f"Wrote {formats.count(result.imported, 'trace')} to {written}.", *result.lines()]
     if result.skipped:
         lines.append(f"{output / importing.SKIPPED} names every trace that is not scored.")
     print_lines(lines, sys.stdout)

@@ -23,7 +23,7 @@ from fairsweep.reducer.label_rows import (
 from fairsweep.reducer.wording import difference
 from fairsweep.statistics.correction import corrected_difference, corrected_rate
 from fairsweep.statistics.terms import Interval
-from fairsweep_definitions.checks.builtin.judge_quality import cohens_kappa
+from fairsweep_definitions.checks.builtin.judge_quality import agreement_of
 
 
 def add_labels(document: ResultDocument, ledger: Ledger, tally: Tally) -> None:
@@ -111,7 +111,7 @@ def _labelled_check(
     usable = [drawn for sample in samples.values() for drawn in sample.usable.values()]
     labels = [label for drawn in usable if (label := drawn.item.label)]
     labellers = Counter(label.by for label in labels).most_common()
-    agreement, kappa = _agreement(_pairs_of(usable))
+    agreement, kappa = agreement_of(_pairs_of(usable))
     row = LabelledCheck(
         check=check,
         labels=len(labels),
@@ -139,7 +139,7 @@ def _labelled_arm(sample: _ArmSample, undrawn: int) -> LabelledArm:
         labels=len(sample.labels),
         skipped=sum(drawn.item.skipped for drawn in usable),
         undrawn=undrawn,
-        agreement=_agreement(pairs)[0],
+        agreement=agreement_of(pairs)[0],
         false_approvals=pairs[FAIL, PASS],
         false_rejections=pairs[PASS, FAIL],
         pass_rate_range=sample.range_with_skips(),
@@ -163,12 +163,6 @@ def _pairs_of(usable: Sequence[Drawn]) -> Counter[tuple[str, str]]:
         for drawn in usable
         if drawn.item.label and drawn.verdict
     )
-
-
-def _agreement(pairs: Counter[tuple[str, str]]) -> tuple[float | None, float | None]:
-    if not pairs:
-        return None, None
-    return (pairs[PASS, PASS] + pairs[FAIL, FAIL]) / pairs.total(), cohens_kappa(pairs)
 
 
 def _count_labelled(items: Sequence[Item]) -> int:

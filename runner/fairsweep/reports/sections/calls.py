@@ -1,6 +1,5 @@
 """A task's calls on a case's sheet: what each used and took, what was sent, and what came back."""
 
-import json
 import re
 from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
@@ -159,5 +158,5 @@ def _text(value: object) -> str:
 
 
 def _json(value: object) -> str:
-    text = json.dumps(value, ensure_ascii=False)
+    text = formats.as_json(value)
     return _ENCODED.sub(lambda found: f"[{len(found[0]):,} characters of data]", text)

@@ -1,6 +1,5 @@
 """How a case is laid out: on the dashboard, in a report and by `show`."""
 
-import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
@@ -268,7 +267,7 @@ class CaseSheet:
         return Quote(self._short(label), self._short(text))
 
     def _short(self, value: object) -> str:
-        text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        text = value if isinstance(value, str) else formats.as_json(value)
         return formats.shortened(text, self.most_characters)
 
 

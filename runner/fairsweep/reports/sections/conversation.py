@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+from fairsweep.formats import as_json
 from fairsweep.reports.view.blocks import Cell, Paragraph, Quote, Row, Table
 from fairsweep_definitions.checks.matchers.tool_calls import arguments_of, same_json
 from fairsweep_definitions.data.answers import ToolCall
@@ -23,14 +24,14 @@ def outline(value: object, depth: int = 0) -> str:
         data = _data_in(value) if depth == 0 else None
         return value if data is None else outline(data)
     if not isinstance(value, dict | list) or _is_flat(value) or depth > _DEEPEST:
-        return _json(value)
+        return as_json(value)
     if isinstance(value, list):
         return "\n".join(f"- {_indented(outline(item, depth + 1))}" for item in value)
     lines = []
     for name, item in value.items():
         gap = "\n  " if isinstance(item, dict | list) and not _is_flat(item) else " "
         # "7" and 7 are different arguments, so text that could pass for another type is quoted.
-        text = _json(item) if _is_ambiguous(item) else outline(item, depth + 1)
+        text = as_json(item) if _is_ambiguous(item) else outline(item, depth + 1)
         lines.append(f"{name}:{gap}{_indented(text)}")
     return "\n".join(lines)
 
@@ -112,13 +113,15 @@ def _differences(wanted: object, given: object, path: str = "") -> Iterator[str]
             )
             yield from _differences(ours, theirs, f"{path}[{index}]")
     elif not same_json(wanted, given):
-        ours, theirs = ("nothing" if side is _NOTHING else _json(side) for side in (wanted, given))
+        ours, theirs = (
+            "nothing" if side is _NOTHING else as_json(side) for side in (wanted, given)
+        )
         yield f"{path or 'arguments'}: expected {ours}, got {theirs}"
 
 
 def _part(part: object) -> str:
     if not isinstance(part, dict):
-        return part if isinstance(part, str) else _json(part)
+        return part if isinstance(part, str) else as_json(part)
     if is_text_part(part):
         return str(part["text"])
     return "[an image]" if "image" in str(part.get("type")) else outline(part)
@@ -144,7 +147,3 @@ def _is_ambiguous(value: object) -> bool:
 
 def _indented(text: str) -> str:
     return text.replace("\n", "\n  ")
-
-
-def _json(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False)

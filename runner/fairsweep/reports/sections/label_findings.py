@@ -63,7 +63,7 @@ def _census(check: LabelledCheck) -> str:
         "lapsed": check.lapsed,
         "on answers with no score": check.unscored,
     }
-    sentence += "".join(f"; {count:,} {what}" for what, count in rest.items() if count) + "."
+    sentence = "; ".join([sentence, *formats.counts(rest)]) + "."
     if check.agreement is not None:
         kappa = "" if check.kappa is None else f" (kappa {check.kappa:z.2f})"
         sentence += f" The check agrees with {formats.percent(check.agreement)}{kappa}."

@@ -79,7 +79,7 @@ def scores_section(document: ResultDocument) -> Group:
 def census(score: ScoreRow) -> str:
     measured = f"{score.measured:,}/{score.cases:,}"
     others = {"n/a": score.not_applicable, "spared": score.spared}
-    return ", ".join([measured, *(f"{count:,} {what}" for what, count in others.items() if count)])
+    return ", ".join([measured, *formats.counts(others)])
 
 
 def rate_table(title: str, labelled: Sequence[_Labelled]) -> Table:
