@@ -42,6 +42,12 @@ def store(*reasons):
     return Waiting(list(reasons), ready, ARMS), ready
 
 
+def counts(waiting):
+    by_arm = Counter()
+    waiting.add_counts(by_arm, with_long=True)
+    return by_arm
+
+
 def hold(waiting, task):
     return waiting.hold(task, {"arm": ARMS[task.arm]})
 
@@ -54,7 +60,7 @@ def test_a_new_reason_holds_counts_explains_and_wakes_its_tasks():
     assert all(hold(waiting, task) for task in tasks)
     waiting.wake_what_is_over()
     assert (waiting.is_full, waiting.holds_phase, list(ready)) == (True, True, [])
-    assert waiting.by_arm(with_long=False) == {"a": 3}
+    assert counts(waiting) == {"a": 3}
     assert waiting.stall(Gauges(), is_busy=False).cause == "image"
     image.building.clear()
     waiting.wake_what_is_over()
@@ -105,4 +111,4 @@ def test_no_task_is_lost_doubled_or_miscounted():
         if chance.random() < 0.02:
             waiting.forget({ARMS[task.arm]})
             inside = {each for each in inside if each.arm != task.arm}
-        assert waiting.by_arm(with_long=True) == Counter(ARMS[each.arm] for each in inside)
+        assert counts(waiting) == Counter(ARMS[each.arm] for each in inside)

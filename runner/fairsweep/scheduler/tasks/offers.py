@@ -94,7 +94,11 @@ class Offers:
         self._rivals = LacksRivalAnswer(ledger, self._backlog, self._again, self._is_answering)
         self._rephrasing = RephrasingBeingBought(self.open)
         reasons: list[Reason] = [InBatch(batcher)] if batcher else []
-        reasons += [ModelDown(self._plan), self._rejections, self._rivals, self._rephrasing]
+        reasons += [ModelDown(self._plan), self._rejections]
+        if any(arm.rivals for arm in self._plan.arms.values()):
+            reasons.append(self._rivals)
+        if any(arm.settings.rephraser for arm in self._plan.arms.values()):
+            reasons.append(self._rephrasing)
         self.waiting = Waiting(reasons, self._again, self._backlog.arm_names)
 
     def start(self, phase: Phase) -> None:
@@ -186,9 +190,11 @@ class Offers:
         left = self.budget.left
         if left == math.inf or not (self.open or self.waiting.ends_unaided(with_long=is_new_case)):
             return True
-        wanted = self.waiting.by_arm(with_long=is_new_case)
-        wanted.update(self._by_arm)
-        wanted.update(self._backlog.arm_names[task.arm] for task in tasks)
+        wanted = dict(self._by_arm)
+        self.waiting.add_counts(wanted, with_long=is_new_case)
+        for task in tasks:
+            arm = self._backlog.arm_names[task.arm]
+            wanted[arm] = wanted.get(arm, 0) + 1
         return not self.deferred and self._forecast.can_finish(wanted, left)
 
     def _assign(self, task: TaskKey) -> Assignment | None:

@@ -71,9 +71,10 @@ class Waiting:
     def ends_unaided(self, *, with_long: bool) -> bool:
         return any(each.ends_unaided and (with_long or not each.is_long) for each in self._counts)
 
-    def by_arm(self, *, with_long: bool) -> Counter[str]:
-        counted = (arms for each, arms in self._counts.items() if with_long or not each.is_long)
-        return sum(counted, Counter())
+    def add_counts(self, by_arm: dict[str, int], *, with_long: bool) -> None:
+        for reason, arms in self._counts.items():
+            for arm in arms if with_long or not reason.is_long else ():
+                by_arm[arm] = by_arm.get(arm, 0) + arms[arm]
 
     def stall(self, gauges: Gauges, *, is_busy: bool) -> Stall | None:
         return next(
