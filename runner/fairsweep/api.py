@@ -10,9 +10,9 @@ from typing import Any, TypedDict, TypeVar, Unpack
 import structlog
 
 from fairsweep.narration import Narrator
+from fairsweep.scheduler.interrupts import Interrupts
 from fairsweep.scheduler.launching.launch import Options, launch, on_change
 from fairsweep.scheduler.launching.session import Observer
-from fairsweep.scheduler.signals.interrupts import Interrupts
 from fairsweep.stored_run import Run, open_run
 from fairsweep_definitions.planning.benchmark import Benchmark, Subset
 from fairsweep_definitions.planning.prepare import Source, prepare

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TextIO
 
-from fairsweep.ledger.calls import calls_of
+from fairsweep.ledger.journal import calls_of
 from fairsweep.ledger.reader import Ledger
 from fairsweep.ledger.records import CaseRecord
 from fairsweep.reducer.counting.completion import Completer, StoredResult
@@ -82,7 +82,7 @@ def case_rows(ledger: Ledger, *, failed: bool = False) -> Iterator[dict[str, Any
     completer = Completer(ledger)
 
     def is_kept(record: CaseRecord | None) -> bool:
-        return record is not None and (not failed or _has_failure(ledger.plan, completer, record))
+        return bool(record and (not failed or _failed_tasks(ledger.plan, completer, record)))
 
     for record in filter(is_kept, ledger.records()):
         row = record.case.model_dump(exclude_defaults=True)
@@ -96,11 +96,7 @@ def call_rows(ledger: Ledger, *, failed: bool = False) -> Iterator[dict[str, Any
     """A row for each stored call. `failed` keeps those of the tasks that failed a check."""
     completer, plan = Completer(ledger), ledger.plan
     for record in ledger.records():
-        failures = {
-            (arm, rep)
-            for arm, rep, check, result in (_results(completer, record) if failed else ())
-            if _is_failure(plan, arm, result) and plan.checks[check].parent is None
-        }
+        failures = _failed_tasks(plan, completer, record) if failed else set()
         for call in calls_of(ledger, record.case.id) if failures or not failed else ():
             if not failed or (call["arm"], call["rep"]) in failures:
                 yield call
@@ -119,11 +115,12 @@ def _is_failure(plan: Plan, arm: str, result: StoredResult) -> bool:
     return plan.arms[arm].live and result["status"] in ("FAIL", "WARN")
 
 
-def _has_failure(plan: Plan, completer: Completer, record: CaseRecord) -> bool:
-    return any(
-        _is_failure(plan, arm, result) and plan.checks[check].parent is None
-        for arm, _, check, result in _results(completer, record)
-    )
+def _failed_tasks(plan: Plan, completer: Completer, record: CaseRecord) -> set[tuple[str, int]]:
+    return {
+        (arm, rep)
+        for arm, rep, check, result in _results(completer, record)
+        if _is_failure(plan, arm, result) and plan.checks[check].parent is None
+    }
 
 
 def _write_table(rows: Iterator[dict[str, Any]], stream: TextIO, delimiter: str) -> None:

@@ -17,6 +17,8 @@ log = structlog.get_logger()
 _LINE_EVERY_S = 10
 # Workers take a moment to start, which is not worth a line.
 _QUIET_START_S = 4
+# The waits during which a projected finish still holds.
+_FORESEEABLE = (None, "throttled", "provider", "agent")
 
 
 class Narrator:
@@ -73,11 +75,6 @@ def progress_line(status: dict[str, Any]) -> str:
         parts.append(money(spent) + (f" of {money(budget)}" if budget else ""))
     if status["waiting_on"]:
         parts.append(status["waiting_on"])
-    if status["projected_finish"] and status["waiting_on"] in (
-        None,
-        "throttled",
-        "provider",
-        "agent",
-    ):
+    if status["projected_finish"] and status["waiting_on"] in _FORESEEABLE:
         parts.append(f"{duration(max(1, round(status['projected_finish'] - time.time())))} left")
     return ", ".join(parts)

@@ -6,22 +6,14 @@ from typing import Annotated
 
 import typer
 
-from fairsweep.cli.commands import (
-    comparing,
-    judging,
-    labelling,
-    preparing,
-    reading,
-    running,
-    watching,
-)
+from fairsweep.cli.commands import comparing, judging, preparing, reading, running, watching
 from fairsweep.cli.output import notice
 from fairsweep_definitions import __version__
 from fairsweep_definitions.errors import FairsweepError, SetupError
 from fairsweep_workers.processes.garbage_collector import collect_less_often
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for panel in (preparing, running, watching, reading, judging, labelling, comparing):
+for panel in (preparing, running, watching, reading, judging, comparing):
     app.add_typer(panel.app)
 
 

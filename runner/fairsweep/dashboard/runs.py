@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from fairsweep.ledger.database import find_run, run_id_in
-from fairsweep.ledger.directory import RUNS_FOLDER, run_folders
+from fairsweep.ledger.database import RUNS_FOLDER, find_run, run_folders, run_id_in
 from fairsweep.watching.status import read_status, statuses_on
 from fairsweep_definitions.data.encoding import digest
 from fairsweep_definitions.errors import InputError, SetupError
@@ -135,7 +134,8 @@ class Runs:
             raise SetupError(problem, fix="Check Redis there.") from None
 
     def _ask(self, broker: str) -> list[Status]:
-        statuses = [each for each in statuses_on(broker) if self.only in (None, each["run"])]
+        published = statuses_on(Broker(broker))
+        statuses = [each for each in published if self.only in (None, each["run"])]
         for status in statuses:
             folder = Path(status["launch"]["folder"])
             # Whoever writes to the broker must not choose which folders are served.

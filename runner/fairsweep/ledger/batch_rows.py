@@ -33,6 +33,7 @@ class BatchRows:
 
     def __init__(self, ledger: LedgerWriter) -> None:
         self._ledger, self._execute = ledger, ledger.connection.execute
+        self.replied: list[TaskKey] = []  # the tasks with all their replies, until they are taken
         self._execute("DELETE FROM batch_rows WHERE batch IS NULL")
         self._execute("UPDATE batch_rows SET awaited = 0")
 
@@ -98,13 +99,17 @@ class BatchRows:
     def put_all_back(self, label: str) -> None:
         self._execute("UPDATE batch_rows SET batch = NULL WHERE batch = ?", (label,))
 
-    def delete(self, row: QueuedRow) -> bool:
-        """The row has its reply. Returns whether it was the last that its task waited for."""
+    def remove(self, row: QueuedRow) -> None:
+        """The row has its reply. With the last that a task waited for, the task is `replied`."""
         query = "DELETE FROM batch_rows WHERE number = ? AND awaited"
-        if self._execute(query, (row.number,)).rowcount:
-            return not self.await_rows(row.task)
-        self._execute("DELETE FROM batch_rows WHERE number = ?", (row.number,))
-        return False
+        if not self._execute(query, (row.number,)).rowcount:
+            self._execute("DELETE FROM batch_rows WHERE number = ?", (row.number,))
+        elif not self.await_rows(row.task):
+            self.replied.append(row.task)
+
+    def take_replied(self) -> list[TaskKey]:
+        replied, self.replied = self.replied, []
+        return replied
 
 
 def custom_id(label: str, row: QueuedRow) -> str:

@@ -7,13 +7,12 @@ from typing import NamedTuple
 from fairsweep.ledger.decisions import DECISIONS_KEY
 from fairsweep.ledger.identity import FREE
 from fairsweep.ledger.reader import Ledger
-from fairsweep.ledger.writer import BROKEN, LedgerWriter
+from fairsweep.ledger.writer import USABLE, LedgerWriter
 from fairsweep_definitions.data.encoding import dumps
 
-_IS_USABLE = f"coalesce(failure, '') NOT IN {BROKEN}"
 PAID_ANSWERS = (
     "SELECT count(*) FROM answers JOIN arms ON number = arm_number"
-    f" WHERE identity != '{FREE}' AND {_IS_USABLE}"
+    f" WHERE identity != '{FREE}' AND {USABLE}"
 )
 
 
@@ -28,7 +27,7 @@ class AnswerCounts(NamedTuple):
 def count_answers(ledger: Ledger) -> AnswerCounts:
     progress = ledger.progress()
     paid = [name for name, arm in ledger.plan.arms.items() if arm.paid]
-    stored = {name: _count_rows(ledger, name, "answers", _IS_USABLE) for name in paid}
+    stored = {name: _count_rows(ledger, name, "answers", USABLE) for name in paid}
     reused = sum(counts[True] for counts in stored.values())
     (bought,) = ledger.connection.execute(PAID_ANSWERS).fetchone()
     # A task that was given up has no answer, and is not pending either.

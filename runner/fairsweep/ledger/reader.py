@@ -211,11 +211,13 @@ class Ledger:
     def _records(
         self, condition: str, values: Iterable[int | str], arms: Collection[str] | None
     ) -> Iterator[CaseRecord]:
+        from fairsweep_definitions.data.cases import Case
+
         stops = self.decisions().stops
         query = f"SELECT number, position, rank, content, body FROM cases WHERE {condition}"
         for value in values:
             for number, position, rank, content, body in self.connection.execute(query, (value,)):
-                case: Case = self._case_model.model_validate(loads(body))
+                case = Case.model_validate(loads(body))
                 stopped = frozenset(arm for arm, stop in stops.items() if stop.cases <= rank)
                 finished_tasks = self._finished_tasks(number, case, arms)
                 yield CaseRecord(position, content, case, finished_tasks, rank, stopped)
@@ -243,9 +245,3 @@ class Ledger:
                     error, failure, bool(cut_off), output, latency, cost, loads(results)
                 )
         return finished_tasks
-
-    @cached_property
-    def _case_model(self) -> type["Case"]:
-        from fairsweep_definitions.data.cases import Case
-
-        return Case

@@ -18,10 +18,10 @@ from fairsweep_workers.coordinator.events import LOST, Answered, Finished, Recei
 
 TASK = "case_number = ? AND arm_number = ? AND rep = ?"
 BROKEN = "({})".format(", ".join(f"'{kind}'" for kind in sorted(INSTRUMENT_FAILURES)))
-_USABLE = f"coalesce(failure, '') NOT IN {BROKEN}"
+USABLE = f"coalesce(failure, '') NOT IN {BROKEN}"
 _FOR_THE_ANSWER = "purpose NOT IN ('judge', 'rephraser')"
 _STILL_OF_USE = (
-    f"SELECT value FROM answers, json_each(served) WHERE {TASK} AND {_USABLE} UNION ALL"
+    f"SELECT value FROM answers, json_each(served) WHERE {TASK} AND {USABLE} UNION ALL"
     f" SELECT id FROM calls WHERE {TASK} AND reusable"
     f" AND NOT EXISTS (SELECT 1 FROM answers WHERE {TASK})"
 )
@@ -123,7 +123,7 @@ class LedgerWriter(Ledger):
         self.connection.execute(_ADD_ANSWER, (*row, current or is_usable, current and is_usable))
 
     def has_usable_answer(self, task: TaskKey) -> bool:
-        query = f"SELECT 1 FROM answers WHERE {TASK} AND {_USABLE}"
+        query = f"SELECT 1 FROM answers WHERE {TASK} AND {USABLE}"
         return self.connection.execute(query, task).fetchone() is not None
 
     def add_ruling(self, event: Ruled) -> None:
@@ -177,7 +177,7 @@ class LedgerWriter(Ledger):
         self.connection.execute(
             f"UPDATE receipts SET wasted = 1 WHERE {TASK} AND {_FOR_THE_ANSWER} AND NOT wasted"
             " AND offer != ? AND offer IS NOT (SELECT offer FROM answers WHERE "
-            f"{TASK} AND {_USABLE}) AND id NOT IN ({_STILL_OF_USE})",
+            f"{TASK} AND {USABLE}) AND id NOT IN ({_STILL_OF_USE})",
             (*key, under_way, *key * 4),
         )
 

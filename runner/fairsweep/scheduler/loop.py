@@ -14,7 +14,7 @@ from fairsweep.ledger.records import RunState
 from fairsweep.ledger.unconfirmed import track_senders
 from fairsweep.ledger.writer import Epoch, LedgerWriter
 from fairsweep.reducer.reduce import reduce_controls
-from fairsweep.scheduler.batches.batcher import Batcher, describe_left, start_batcher
+from fairsweep.scheduler.batches.batcher import Batcher, describe_left
 from fairsweep.scheduler.dispatching.dispatcher import (
     LOCAL_SERVER,
     Dispatcher,
@@ -22,9 +22,9 @@ from fairsweep.scheduler.dispatching.dispatcher import (
     Stall,
     Update,
 )
+from fairsweep.scheduler.interrupts import Interrupts
 from fairsweep.scheduler.money.budget import BudgetController
-from fairsweep.scheduler.progress.monitor import Monitor
-from fairsweep.scheduler.signals.interrupts import Interrupts
+from fairsweep.scheduler.monitor import Monitor
 from fairsweep.scheduler.tasks.backlog import Phase
 from fairsweep.scheduler.tasks.offers import Offers
 from fairsweep.stopping.start import start_stopper
@@ -34,6 +34,7 @@ from fairsweep_definitions.runtime.threads import in_thread
 from fairsweep_workers.coordinator.broker import NO_KEY, redis_error, unless_away
 from fairsweep_workers.coordinator.protocol import DRAIN_SECONDS
 from fairsweep_workers.coordinator.stop_causes import StopCause
+from fairsweep_workers.gateway.providers import uses_batches
 
 log = structlog.get_logger()
 
@@ -108,8 +109,10 @@ class Scheduler:
             epoch = await self._commit_new_epoch(found.server)
             await self._dispatcher.begin(epoch)
         budget = BudgetController(self._ledger, epoch)
-        if not self._only_collects:
-            self._batcher = start_batcher(self._ledger, self._committing, budget)
+        # An earlier plan may have sent batches, though this one sends none.
+        has_batches = uses_batches(self._ledger.plan) or open_batches(self._ledger)
+        if has_batches and not self._only_collects:
+            self._batcher = Batcher(self._ledger, self._committing, budget)
         self._offers = Offers(self._ledger, budget, self._stopper, self._batcher)
         self._offers.adopt(found.running or [])
 

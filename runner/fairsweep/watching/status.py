@@ -3,14 +3,16 @@
 import os
 import time
 from collections import Counter
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from fairsweep.ledger.batches import batch_statuses
+from fairsweep.ledger.database import RESULT_FILE
 from fairsweep.ledger.lock import Holder, lock_holder
 from fairsweep.ledger.projection import cost_to_finish
 from fairsweep.ledger.reader import Ledger
-from fairsweep.watching.verdicts import stored_verdict
+from fairsweep.ledger.records import RunState
 from fairsweep_definitions.data.encoding import loads
 from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.runtime.timing.thread_time import state_of
@@ -51,11 +53,6 @@ def read_status(run: str | Path, broker: str | None = None) -> dict[str, Any]:
         return status_of(ledger)
 
 
-def statuses_on(broker: str) -> list[dict[str, Any]]:
-    """The status of each run that a scheduler has published there."""
-    return _statuses_on_broker(Broker(broker))
-
-
 def status_of(ledger: Ledger) -> dict[str, Any]:
     """Times are seconds since 1970.
 
@@ -85,7 +82,7 @@ def status_of(ledger: Ledger) -> dict[str, Any]:
         "folder": str(ledger.folder),
         "status": state.status,
         "stop_cause": state.stop_cause,
-        "verdict": stored_verdict(ledger.folder, state),
+        "verdict": _stored_verdict(ledger.folder, state),
         "launch": {
             "folder": str(ledger.folder.resolve()),
             "arguments": ledger.meta(ARGUMENTS_KEY),
@@ -153,7 +150,7 @@ def _at_rest(status: dict[str, Any], cause: str | None, detail: str) -> dict[str
 
 
 def _status_on_broker(broker: Broker, run: str) -> dict[str, Any]:
-    for status in sorted(_statuses_on_broker(broker), key=lambda status: -status["created_at"]):
+    for status in sorted(statuses_on(broker), key=lambda status: -status["created_at"]):
         if run in (status["run"], Path(status["folder"]).name):
             return status
     raise InputError(
@@ -163,7 +160,8 @@ def _status_on_broker(broker: Broker, run: str) -> dict[str, Any]:
     )
 
 
-def _statuses_on_broker(broker: Broker) -> list[dict[str, Any]]:
+def statuses_on(broker: Broker) -> list[dict[str, Any]]:
+    """The status of each run that a scheduler has published there."""
     statuses = []
     with broker.session() as client:
         members: Any = client.smembers(RUNS_KEY)
@@ -177,3 +175,21 @@ def _statuses_on_broker(broker: Broker) -> list[dict[str, Any]]:
                 status = _at_rest(status | {"status": "stopped"}, StopCause.SCHEDULER_GONE, "")
             statuses.append(status)
     return statuses
+
+
+def _stored_verdict(folder: Path, state: RunState) -> str | None:
+    """Lists cannot wait for the reducer. None if the run has not ended, or its result is stale."""
+    if state.status != "finished" and state.stop_cause != StopCause.VOID:
+        return None
+    file = folder.resolve() / RESULT_FILE
+    try:
+        run, updated_at, verdict = _read_result(file, file.stat().st_mtime_ns)
+    except (OSError, ValueError, LookupError, TypeError):
+        return None
+    return verdict if (run, updated_at) == (state.id, state.updated_at) else None
+
+
+@lru_cache(maxsize=4096)
+def _read_result(file: Path, _version: int) -> tuple[str, float, str]:
+    result = loads(file.read_bytes())
+    return result["run"], result["provenance"]["updated_at"], str(result["verdict"])

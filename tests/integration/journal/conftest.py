@@ -4,7 +4,7 @@ import textwrap
 import pytest
 
 import fairsweep
-from fairsweep.ledger.calls import calls_of
+from fairsweep.ledger.journal import calls_of
 from fairsweep.ledger.reader import Ledger
 from tests.support.long_agents import numbered_replies
 from tests.support.trials import Trial, Trials

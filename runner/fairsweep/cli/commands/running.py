@@ -160,7 +160,7 @@ def cancel(run: flags.RunName, broker: flags.BrokerUrl = None) -> None:
         return
 
     from fairsweep.api import run_to_end
-    from fairsweep.scheduler.launching.cancelling import cancel_batches
+    from fairsweep.scheduler.launching.launch import cancel_batches
     from fairsweep.scheduler.launching.session import Observer
 
     observer = Observer(tell=notice)

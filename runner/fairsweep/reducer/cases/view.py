@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from fairsweep.ledger.calls import calls_of
+from fairsweep.ledger.journal import calls_of
 from fairsweep.ledger.reader import Ledger
 from fairsweep.ledger.records import CaseRecord, FinishedTask
 from fairsweep.ledger.search import cases_between

@@ -7,10 +7,11 @@ import time
 from collections import Counter, defaultdict
 
 from fairsweep.formats import count, duration
+from fairsweep.ledger.batch_rows import BatchRows
 from fairsweep.ledger.batches import Batch, open_batches, store_batch
 from fairsweep.ledger.writer import LedgerWriter
+from fairsweep.scheduler.batches.collector import call_of
 from fairsweep.scheduler.batches.pacing import Pace
-from fairsweep.scheduler.batches.queue import RowQueue, call_of
 from fairsweep.scheduler.batches.tracker import Services, Stuck, Tracker
 from fairsweep.scheduler.dispatching.dispatcher import Gauges
 from fairsweep.scheduler.money.budget import BudgetController
@@ -19,7 +20,6 @@ from fairsweep_workers.coordinator.events import Queued
 from fairsweep_workers.coordinator.stop_causes import StopCause
 from fairsweep_workers.gateway.billing import in_batch
 from fairsweep_workers.gateway.prices import most_cost_of
-from fairsweep_workers.gateway.providers import uses_batches
 from fairsweep_workers.gateway.sending import unpriced_part
 from fairsweep_workers.gateway.transport import new_session
 
@@ -39,7 +39,7 @@ class Batcher:
         self, ledger: LedgerWriter, lock: asyncio.Lock, budget: BudgetController | None = None
     ) -> None:
         self._ledger, self._plan, self._budget = ledger, ledger.plan, budget
-        self.queue = RowQueue(ledger)
+        self.queue = BatchRows(ledger)
         self.stop: tuple[StopCause, str] | None = None
         on_bill = budget.note_batch_row if budget else lambda *_: None
         self._services = Services(ledger, self.queue, new_session(), lock, on_bill)
@@ -203,14 +203,6 @@ class Batcher:
         if alias not in self._paces:
             self._paces[alias] = Pace(alias, model, self._plan.definition.limits)
         return self._paces[alias]
-
-
-def start_batcher(
-    ledger: LedgerWriter, lock: asyncio.Lock, budget: BudgetController
-) -> Batcher | None:
-    """A batcher, if the run sends batches or an earlier plan did."""
-    is_needed = uses_batches(ledger.plan) or open_batches(ledger)
-    return Batcher(ledger, lock, budget) if is_needed else None
 
 
 def describe_left(batches: list[Batch], cause: StopCause) -> str:

@@ -4,12 +4,12 @@ import dataclasses
 import time
 from collections.abc import Callable
 
-from fairsweep.ledger.batch_rows import QueuedRow, custom_id
+from fairsweep.ledger.batch_rows import BatchRows, QueuedRow, custom_id
 from fairsweep.ledger.batches import BATCH_EPOCH, Batch, add_batch_receipt
 from fairsweep.ledger.journal import add_call, entries_to_serve
 from fairsweep.ledger.writer import LedgerWriter
 from fairsweep.scheduler.batches.pacing import Pace
-from fairsweep.scheduler.batches.queue import RowQueue, call_of
+from fairsweep_definitions.data.encoding import loads
 from fairsweep_definitions.schema.plan import PlannedModel
 from fairsweep_workers.coordinator.events import (
     ACCEPTED,
@@ -17,14 +17,15 @@ from fairsweep_workers.coordinator.events import (
     CallFacts,
     Entry,
     PackedRequest,
+    QueuedCall,
     Receipt,
 )
 from fairsweep_workers.coordinator.stop_causes import StopCause
 from fairsweep_workers.gateway.billing import bill, in_batch
-from fairsweep_workers.gateway.calls import ModelQuirks, Payload, learn_from_refusal
+from fairsweep_workers.gateway.calls import Call, ModelQuirks, Payload, learn_from_refusal
 from fairsweep_workers.gateway.replies import Reply
 from fairsweep_workers.gateway.sending import receipt_for, unpriced_part
-from fairsweep_workers.journal.packing import Compressor, Packer, Unpacker
+from fairsweep_workers.journal.packing import Compressor, Packer, Unpacker, unpack
 from fairsweep_workers.journal.replay import sent_at
 
 # When more rows than this fail and none succeeds, it is the model that failed, and not the rows.
@@ -34,11 +35,15 @@ _FEW_ROWS = 10
 OnBill = Callable[[str, int, int], None]
 
 
+def call_of(queued: QueuedCall, model: PlannedModel) -> Call:
+    return Call(queued["model"], model, queued["purpose"], loads(unpack(queued["request"])))
+
+
 class Collector:
     """The writer of one batch's rows. Give it those that succeeded first: they explain the rest."""
 
     def __init__(
-        self, ledger: LedgerWriter, queue: RowQueue, batch: Batch, pace: Pace, on_bill: OnBill
+        self, ledger: LedgerWriter, queue: BatchRows, batch: Batch, pace: Pace, on_bill: OnBill
     ) -> None:
         self._ledger, self._queue, self._batch = ledger, queue, batch
         self._pace, self._on_bill = pace, on_bill

@@ -15,12 +15,11 @@ import structlog
 import tenacity
 
 from fairsweep.formats import count, moment
-from fairsweep.ledger.batch_rows import custom_id
+from fairsweep.ledger.batch_rows import BatchRows, custom_id
 from fairsweep.ledger.batches import Batch, batch_ids, store_batch
 from fairsweep.ledger.writer import LedgerWriter
 from fairsweep.scheduler.batches.collector import Collector, OnBill
 from fairsweep.scheduler.batches.pacing import FIRST_POLL_S, Pace, poll_interval, retry_interval
-from fairsweep.scheduler.batches.queue import RowQueue
 from fairsweep_workers.coordinator.events import ACCEPTED, LOST
 from fairsweep_workers.coordinator.stop_causes import StopCause
 from fairsweep_workers.gateway.batches.base import BatchError, Row, RowResult, Snapshot
@@ -52,7 +51,7 @@ class Services:
     """What all trackers share. Whoever commits the ledger on a thread holds `lock` meanwhile."""
 
     ledger: LedgerWriter
-    queue: RowQueue
+    queue: BatchRows
     session: aiohttp.ClientSession
     lock: asyncio.Lock
     on_bill: OnBill

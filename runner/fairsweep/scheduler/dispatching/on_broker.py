@@ -14,8 +14,7 @@ import structlog
 
 from fairsweep.ledger.writer import Epoch
 from fairsweep.scheduler.dispatching.dispatcher import Gauges, TakeOver, Update, outages_in
-from fairsweep.scheduler.dispatching.offer_audit import OfferAudit
-from fairsweep.scheduler.dispatching.publisher import Publisher
+from fairsweep.scheduler.dispatching.publisher import OfferAudit, Publisher
 from fairsweep.scheduler.dispatching.workers import (
     capacity_of,
     oldest_send_of,
@@ -65,9 +64,10 @@ class BrokerDispatcher:
             for name in ("take_over", "begin_epoch", "tend", "withdraw")
         }
         self._place = digest(socket.gethostname(), str(folder.resolve()))
-        self._launch = uuid.uuid4().hex
+        launch = uuid.uuid4().hex
+        self._holder = self._place + launch
         body = dumps(plan.model_dump(mode="json", exclude_defaults=True))
-        self._announcement = (run_id, self._launch, body)
+        self._announcement = (run_id, launch, body)
         # After Redis restarts, workers get this long to hand in the answers that were on their way.
         sends = [model.timeout_s or 0 for model in plan.models.values()]
         self._catch_up_s = max(_LEAST_CATCH_UP_S, plan.definition.limits.timeout_s, *sends)
@@ -116,8 +116,7 @@ class BrokerDispatcher:
         self._unstored, self._catching_up_since = [], time.monotonic()
         self._audit.reset()
         self._gauges.used = self._gauges.held = self._gauges.wanted = 0
-        holder = self._place + self._launch
-        await in_thread(self._run, "begin_epoch", holder, self._epoch, *self._announcement)
+        await in_thread(self._run, "begin_epoch", self._holder, self._epoch, *self._announcement)
 
     async def listen(self) -> Update:
         await asyncio.sleep(self._round_at + _SHORTEST_ROUND_S - time.monotonic())
@@ -131,10 +130,9 @@ class BrokerDispatcher:
         return Update(gauges=self._gauges, caught_up=False)
 
     def _listen(self) -> Update:
-        holder = self._place + self._launch
         verdict, *readings = self._run(
             "tend",
-            holder,
+            self._holder,
             self._epoch,
             self._granted,
             int(self._final),
@@ -261,8 +259,7 @@ class BrokerDispatcher:
         self._client.close()
 
     def _leave(self, settled: bool) -> None:
-        holder = self._client.hget(self._key("state"), "holder")
-        if holder != (self._place + self._launch).encode():
+        if self._client.hget(self._key("state"), "holder") != self._holder.encode():
             return
         pipeline = self._client.pipeline()
         pipeline.delete(self._key("scheduler"))

@@ -1,16 +1,19 @@
-"""Publishing one Celery message for each offer, and again for any that goes missing."""
+"""Publishing one Celery message for each offer, and noticing messages or offers that are lost."""
 
 import contextlib
 import time
+from collections.abc import Iterable
 from typing import Any
 
 import redis
 from kombu.exceptions import KombuError
 
 from fairsweep_workers.coordinator.broker import Broker, is_temporary, run_key
+from fairsweep_workers.coordinator.events import Assignment, Event
 from fairsweep_workers.fleet.celery_app import TASK_NAME, make_app, queue_of
 
 _SWEEP_S = 1.0
+_AUDIT_S = 0.5
 
 
 class Publisher:
@@ -77,3 +80,38 @@ class Publisher:
         if producer is not None:
             with contextlib.suppress(KombuError, redis.RedisError, OSError):
                 producer.connection.collect()
+
+
+class OfferAudit:
+    """The offers that Redis should hold. One leaves it only with an event that says so.
+
+    One that Redis has lost would otherwise be waited for for ever.
+    """
+
+    def __init__(self, client: redis.Redis, run_id: str) -> None:
+        self._client, self._key = client, run_key(run_id, "offers")
+        self._expected: set[str] = set()
+        self._read_at = 0.0
+
+    def expect(self, assignments: list[Assignment]) -> None:
+        self._expected.update(assignment["offer"] for assignment in assignments)
+
+    def forget(self, offers: Iterable[str]) -> None:
+        self._expected.difference_update(offers)
+
+    def reset(self) -> None:
+        self._expected.clear()
+
+    def read_if_due(self) -> set[str] | None:
+        if time.monotonic() - self._read_at < _AUDIT_S:
+            return None
+        self._read_at = time.monotonic()
+        offers: Any = self._client.hkeys(self._key)
+        return set(map(bytes.decode, offers))
+
+    def finds_loss(self, events: list[Event], present: set[str] | None) -> bool:
+        """`present` must have been read before `events`, and those to the end of the stream."""
+        for event in events:
+            if event["kind"] == "finished" or event["kind"] == "released":
+                self._expected.discard(event["offer"])
+        return present is not None and not self._expected <= present

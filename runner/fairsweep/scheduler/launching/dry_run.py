@@ -12,7 +12,7 @@ from fairsweep.reducer.document import ResultDocument
 from fairsweep.reducer.reduce import reduce
 from fairsweep.scheduler.launching import announcement, preflight
 from fairsweep.scheduler.launching.launch import new_state
-from fairsweep.scheduler.launching.session import Observer, schedule, writing
+from fairsweep.scheduler.launching.session import Observer, Session, writing
 from fairsweep.scheduler.tasks.backlog import phases
 from fairsweep_definitions.errors import SetupError
 from fairsweep_definitions.planning.benchmark import Benchmark
@@ -60,7 +60,7 @@ def settle_or_assume(plan: Plan) -> SetupError | None:
         plan.models = {name: _assumed(name, model) for name, model in models.items()}
         return error
     try:
-        preflight.check_keys(preflight.needs_of(plan, plan.arms))
+        preflight.check_keys(plan)
     except SetupError as error:
         return error
     return None
@@ -89,5 +89,5 @@ async def rehearsed(
     with tempfile.TemporaryDirectory() as scratch, writing(Path(scratch)) as ledger:
         PlanUpdate(ledger, benchmark, "refuse").apply()
         runner = partial(RehearsalRunner, rehearsal=rehearsal)
-        await schedule(ledger, state, None, phases(ledger.plan), observer, runner)
+        await Session(ledger, state, None, observer).schedule(phases(ledger.plan), runner)
         yield ledger

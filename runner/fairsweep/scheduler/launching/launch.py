@@ -1,5 +1,6 @@
-"""Starting, continuing and resuming a run. All that can be refused is, before anything is spent."""
+"""Starting, resuming and cancelling a run. What can be refused is, before anything is spent."""
 
+import asyncio
 import dataclasses
 import os
 import secrets
@@ -7,26 +8,20 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from fairsweep.formats import money
+from fairsweep.formats import count, money
 from fairsweep.ledger import unconfirmed
 from fairsweep.ledger.batches import open_batches
 from fairsweep.ledger.counts import count_answers
-from fairsweep.ledger.database import LEDGER_FILE, RUNS_FOLDER
-from fairsweep.ledger.directory import remember
+from fairsweep.ledger.database import LEDGER_FILE, RUNS_FOLDER, remember
 from fairsweep.ledger.older import upgrade_plan
 from fairsweep.ledger.plan_update import OnChange, PlanUpdate, clear_errors, store_plan
 from fairsweep.ledger.projection import begin_projection
 from fairsweep.ledger.reader import Ledger
 from fairsweep.ledger.records import RunState
 from fairsweep.ledger.writer import LedgerWriter
+from fairsweep.scheduler.batches.batcher import Batcher
 from fairsweep.scheduler.launching import announcement, preflight
-from fairsweep.scheduler.launching.session import (
-    Observer,
-    has_work_on_broker,
-    schedule,
-    store_result,
-    writing,
-)
+from fairsweep.scheduler.launching.session import Observer, Session, store_result, writing
 from fairsweep.scheduler.tasks.backlog import phases
 from fairsweep.stopping.start import start_stopper
 from fairsweep.watching.status import ARGUMENTS_KEY
@@ -34,11 +29,13 @@ from fairsweep_definitions.errors import InputError, SetupError
 from fairsweep_definitions.planning.benchmark import Benchmark
 from fairsweep_definitions.schema.plan import Plan
 from fairsweep_workers.coordinator.broker import Broker
+from fairsweep_workers.coordinator.stop_causes import StopCause
 from fairsweep_workers.gateway.providers import settle_models
 from fairsweep_workers.tasks.runner import changed_files
 from fairsweep_workers.workspaces.readiness import changed_folders
 
 _APP_DIR_FROM_RUN = "app_dir_from_run"
+_CHECK_S = 0.1
 
 
 @dataclass(frozen=True)
@@ -92,13 +89,12 @@ async def launch(
             problem = "there is no run here with spend to settle"
             raise InputError(problem, file=folder, fix="Name the run's folder with --out.")
         # Before the folder is made too, so that a refusal leaves nothing behind.
-        needs = preflight.needs_of(plan, plan.arms)
-        await preflight.check_setup(needs, folder, benchmark.folder, broker, options.workers)
+        await preflight.check_setup(plan, folder, benchmark.folder, broker, options.workers)
     with writing(folder, state.id) as ledger:
         earlier = ledger.plan if ledger.meta("state") else None
         if earlier:
             before = RunState(**ledger.meta("state"))
-            await _collect_leftovers(ledger, before, broker, observer)
+            await Session(ledger, before, broker, observer).collect_leftovers()
             state = dataclasses.replace(before, name=state.name, app_dir=state.app_dir)
             if limits.budget_usd is None:
                 limits.budget_usd = before.budget_usd
@@ -112,7 +108,7 @@ async def launch(
         state.keep_going = options.keep_going
         file = benchmark.source
         ledger.set_meta(ARGUMENTS_KEY, file and [str(file.absolute()), *benchmark.subset.flags()])
-        await _go(ledger, state, earlier, broker, observer, hold=options.hold)
+        await _go(Session(ledger, state, broker, observer), earlier, hold=options.hold)
     return folder
 
 
@@ -126,10 +122,11 @@ async def resume(
         state, plan = ledger.state(), ledger.plan
         address = options.broker or state.broker
         broker = Broker(address) if address else None
+        session = Session(ledger, state, broker, observer)
         moves = broker is not None and str(broker) != state.broker
         # Events left on a broker would bring back the errors that are about to be cleared.
         if moves or options.retry_errors or options.settle_unconfirmed is not None:
-            await _collect_leftovers(ledger, state, broker, observer)
+            await session.collect_leftovers()
         _settle(ledger, options, observer)
         if moves:
             state.broker, state.workers = str(broker), None
@@ -152,7 +149,7 @@ async def resume(
             state.app_dir = str(_find_code(ledger, state, app_dir))
         upgrade_plan(plan)
         store_plan(ledger, plan)
-        await _go(ledger, state, plan, broker, observer, hold=options.hold)
+        await _go(session, plan, hold=options.hold)
     return folder
 
 
@@ -188,36 +185,9 @@ def _find_code(ledger: Ledger, state: RunState, named: Path | None) -> Path:
     )
 
 
-async def _collect_leftovers(
-    ledger: LedgerWriter, state: RunState, named: Broker | None, observer: Observer
-) -> None:
-    """Before the plan or the broker changes, store what a dead scheduler's workers have done."""
-    if not has_work_on_broker(ledger):
-        return
-    broker = None
-    try:
-        if state.broker:
-            broker = named if named and str(named) == state.broker else Broker(state.broker)
-            broker.inspect()
-    except SetupError as error:
-        observer.tell(f"Warning: answers left on the earlier broker are lost, as {error.problem}.")
-        return
-    observer.tell("Collecting what the last scheduler left under way.")
-    await schedule(ledger, state, broker, [], observer)
-    if observer.interrupts.count:
-        raise KeyboardInterrupt
-
-
-async def _go(
-    ledger: LedgerWriter,
-    state: RunState,
-    earlier: Plan | None,
-    broker: Broker | None,
-    observer: Observer,
-    *,
-    hold: bool,
-) -> None:
+async def _go(session: Session, earlier: Plan | None, *, hold: bool) -> None:
     """The last check, then the first commit. `earlier` is the plan that the run had, if any."""
+    ledger, state = session.ledger, session.state
     if earlier and not ledger.decisions().cases:
         start_stopper(ledger)  # so that what the stored results spare is not counted as to do
     plan, stock = ledger.plan, count_answers(ledger)
@@ -226,7 +196,7 @@ async def _go(
         raise InputError(problem, place="store_calls", fix="Leave it on until they are in.")
     needs = preflight.needs_of(plan, stock.to_buy, judging=ledger.tasks()["pending"] > 0)
     warnings = await preflight.check_setup(
-        needs, ledger.folder, Path(state.app_dir), broker, state.workers
+        needs, ledger.folder, Path(state.app_dir), session.broker, state.workers
     )
     lines = [f"Run {state.id} of {state.name}, in {ledger.folder}"]
     lines += announcement.describe_models(plan)
@@ -244,7 +214,37 @@ async def _go(
     ledger.commit()
     remember(ledger.folder)
     for line in lines:
-        observer.tell(line)
+        session.observer.tell(line)
     if not hold:
-        await schedule(ledger, state, broker, phases(plan), observer)
+        await session.schedule(phases(plan))
         await store_result(ledger.folder)
+
+
+async def cancel_batches(run: str | Path, observer: Observer) -> None:
+    """Cancel them, and wait to store the rows that had finished."""
+    with Ledger.open(run) as reader:
+        folder = reader.folder
+    with writing(folder) as ledger:
+        calls = count(sum(batch.rows for batch in open_batches(ledger)), "call")
+        observer.tell(f"Cancelling {calls} in batches, which can take some minutes.")
+        trouble = await _cancel(ledger)
+        state = ledger.state()
+        state.status, state.stop_cause, state.stop_detail = "stopped", StopCause.CANCELLED, trouble
+        ledger.set_state(state)
+        ledger.commit()
+        await store_result(folder)
+        if open_batches(ledger):
+            raise SetupError(f"not every batch was cancelled. {trouble}".rstrip("."))
+    observer.tell("Cancelled. What had finished is kept, and `fairsweep resume` buys the rest.")
+
+
+async def _cancel(ledger: LedgerWriter) -> str:
+    batcher = Batcher(ledger, asyncio.Lock())
+    try:
+        batcher.cancel()
+        while not batcher.is_done:
+            await asyncio.sleep(_CHECK_S)
+            batcher.reap()
+    finally:
+        await batcher.close()
+    return batcher.stop[1] if batcher.stop else ""

@@ -5,7 +5,6 @@ import os
 import shutil
 from collections.abc import Collection
 from pathlib import Path
-from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from fairsweep.scheduler.dispatching.local_fleet import redis_program
@@ -23,23 +22,10 @@ _CONNECT_S = 4
 _MOST_BUDGET_USD = 1_000_000
 
 
-class Needs(NamedTuple):
-    """The models that a run will call, its keys' unset variables, and what is left of its plan."""
-
-    models: dict[str, PlannedModel]
-    unset_keys: list[str]
-    plan: Plan
-
-
-def needs_of(plan: Plan, buying: Collection[str], *, judging: bool = True) -> Needs:
-    """Only the arms that are `buying` count: another's server may since have been shut down."""
-    part = plan.model_copy(
-        update={
-            "arms": {name: plan.arms[name] for name in buying},
-            "checks": plan.checks if judging else {},
-        }
-    )
-    return Needs(models_in_use(part), missing_keys(part), part)
+def needs_of(plan: Plan, buying: Collection[str], *, judging: bool = True) -> Plan:
+    """The plan with only the arms that are `buying`: another's server may have been shut down."""
+    arms = {name: plan.arms[name] for name in buying}
+    return plan.model_copy(update={"arms": arms, "checks": plan.checks if judging else {}})
 
 
 def check_amount(budget: float) -> None:
@@ -74,21 +60,22 @@ def check_importable(plan: Plan) -> None:
 
 
 async def check_setup(
-    needs: Needs, folder: Path, app_dir: Path, broker: Broker | None, workers: int | None
+    needs: Plan, folder: Path, app_dir: Path, broker: Broker | None, workers: int | None
 ) -> list[str]:
     """Check the disk, the broker, the providers and the sandbox. Returns warnings."""
     check_disk(folder)
     warnings = broker.inspect() if broker else []
+    models = models_in_use(needs)
     if broker is None or workers:
         check_keys(needs)
-        await check_reachable(needs.models)
-        await check_workspaces(needs.plan, app_dir, private=[folder])
-    elif batched := unset_keys({name: each for name, each in needs.models.items() if each.batch}):
+        await check_reachable(models)
+        await check_workspaces(needs, app_dir, private=[folder])
+    elif batched := unset_keys({name: each for name, each in models.items() if each.batch}):
         raise SetupError(
             f"batches are sent by this command, and {', '.join(batched)} is not set",
             fix="Set it here, as well as on the workers.",
         )
-    elif needs.unset_keys:
+    elif missing_keys(needs):
         # Only workers need the keys. Any that lacks one says so, but then there must be some.
         with broker.session() as client:
             if not any(worker["alive"] for worker in read_workers(client)):
@@ -98,10 +85,10 @@ async def check_setup(
     return warnings
 
 
-def check_keys(needs: Needs) -> None:
-    if needs.unset_keys:
+def check_keys(needs: Plan) -> None:
+    if missing := missing_keys(needs):
         raise SetupError(
-            f"the provider is not fully set up: {', '.join(needs.unset_keys)} not set",
+            f"the provider is not fully set up: {', '.join(missing)} not set",
             fix="Set it in the environment of this command, or of the workers.",
         )
 

@@ -18,8 +18,8 @@ from fairsweep.reducer.reduce import reduce, write_result
 from fairsweep.scheduler.dispatching.dispatcher import LOCAL_SERVER, Dispatcher
 from fairsweep.scheduler.dispatching.in_process import LocalDispatcher, take_suspects
 from fairsweep.scheduler.dispatching.local_fleet import REDIS_FOLDER, local_fleet
+from fairsweep.scheduler.interrupts import Interrupts
 from fairsweep.scheduler.loop import Scheduler
-from fairsweep.scheduler.signals.interrupts import Interrupts
 from fairsweep.scheduler.tasks.backlog import Phase
 from fairsweep.watching.control import take_stop_request
 from fairsweep_definitions.errors import SetupError
@@ -29,6 +29,8 @@ from fairsweep_workers.coordinator.protocol import Coordinator
 from fairsweep_workers.fleet.supervisor import DEFAULT_CONCURRENCY, WorkerSettings
 from fairsweep_workers.tasks.isolation import IsolatingRunner
 from fairsweep_workers.tasks.runner import LoadedPlan, TaskRunner
+
+MakeRunner = Callable[[LoadedPlan, Coordinator], TaskRunner]
 
 
 @dataclass
@@ -64,66 +66,82 @@ def writing(folder: Path, new_id: str = "") -> Iterator[LedgerWriter]:
         ) from None
 
 
-async def schedule(
-    ledger: LedgerWriter,
-    state: RunState,
-    broker: Broker | None,
-    work: list[Phase],
-    observer: Observer,
-    runner: Callable[[LoadedPlan, Coordinator], TaskRunner] | None = None,
-) -> None:
-    """Run these phases the way that `state` says. With none, collect what is under way."""
-    runner = runner or partial(IsolatingRunner, in_script=observer.in_script)
-    take_stop_request(ledger.folder)
-    for task in take_suspects(ledger.folder):
-        ledger.add_lost_try(task, died=False)
-    # Collecting needs the broker, a private one too, and no worker.
-    way = state if work else replace(state, workers=None if broker else 0)
-    async with _dispatcher(ledger, way, broker, observer, runner) as dispatcher:
-        state.status, state.stop_cause, state.stop_detail = "running", None, ""
-        ledger.set_state(state)
-        is_shared = isinstance(dispatcher, LocalDispatcher) and ledger.plan.runs_users_code
-        with observer.interrupts.running(beside_users_code=is_shared):
-            await Scheduler(ledger, state, dispatcher, observer.interrupts, observer.show).run(work)
-    if ledger.open_epoch() is None:
-        shutil.rmtree(ledger.folder / REDIS_FOLDER, ignore_errors=True)
+@dataclass
+class Session:
+    """A run whose ledger is locked. `state` and `broker` say where its tasks are to run."""
 
+    ledger: LedgerWriter
+    state: RunState
+    broker: Broker | None
+    observer: Observer
 
-def has_work_on_broker(ledger: LedgerWriter) -> bool:
-    """Whether a scheduler died and left tasks or events on a broker."""
-    epoch = ledger.open_epoch()
-    return epoch is not None and epoch.server != LOCAL_SERVER
+    async def schedule(self, work: list[Phase], runner: MakeRunner | None = None) -> None:
+        """Run these phases. With none, collect what is under way."""
+        ledger, state, observer = self.ledger, self.state, self.observer
+        runner = runner or partial(IsolatingRunner, in_script=observer.in_script)
+        take_stop_request(ledger.folder)
+        for task in take_suspects(ledger.folder):
+            ledger.add_lost_try(task, died=False)
+        # Collecting needs the broker, a private one too, and no worker.
+        collectors = None if self.broker else 0
+        async with self._dispatcher(state.workers if work else collectors, runner) as dispatcher:
+            state.status, state.stop_cause, state.stop_detail = "running", None, ""
+            ledger.set_state(state)
+            is_shared = isinstance(dispatcher, LocalDispatcher) and ledger.plan.runs_users_code
+            with observer.interrupts.running(beside_users_code=is_shared):
+                scheduler = Scheduler(ledger, state, dispatcher, observer.interrupts, observer.show)
+                await scheduler.run(work)
+        if ledger.open_epoch() is None:
+            shutil.rmtree(ledger.folder / REDIS_FOLDER, ignore_errors=True)
 
+    async def collect_leftovers(self) -> None:
+        """Before the plan or the broker changes, store what a dead scheduler's workers did."""
+        if not self._has_work_on_broker():
+            return
+        earlier, address, tell = None, self.state.broker, self.observer.tell
+        try:
+            if address:
+                named = self.broker
+                earlier = named if named and str(named) == address else Broker(address)
+                earlier.inspect()
+        except SetupError as error:
+            tell(f"Warning: answers left on the earlier broker are lost, as {error.problem}.")
+            return
+        tell("Collecting what the last scheduler left under way.")
+        await replace(self, broker=earlier).schedule([])
+        if self.observer.interrupts.count:
+            raise KeyboardInterrupt
 
-@contextlib.asynccontextmanager
-async def _dispatcher(
-    ledger: LedgerWriter,
-    state: RunState,
-    broker: Broker | None,
-    observer: Observer,
-    runner: Callable[[LoadedPlan, Coordinator], TaskRunner],
-) -> AsyncIterator[Dispatcher]:
-    plan = ledger.plan
-    if broker is None and state.workers is None:
-        yield LocalDispatcher(partial(runner, LoadedPlan(plan, Path(state.app_dir))), ledger.folder)
-        return
-    # Importing Celery takes a while, and a run in process has no use for it.
-    from fairsweep.scheduler.dispatching.on_broker import BrokerDispatcher
+    def _has_work_on_broker(self) -> bool:
+        """Whether a scheduler died and left tasks or events on a broker."""
+        epoch = self.ledger.open_epoch()
+        return epoch is not None and epoch.server != LOCAL_SERVER
 
-    known = []
-    if broker and has_work_on_broker(ledger) and not state.workers:
-        known = [
-            row["name"] for row in (ledger.meta("live") or {}).get("workers", ()) if row["alive"]
-        ]
-    async with contextlib.AsyncExitStack() as stack:
-        if state.workers is not None:
-            total = plan.definition.limits.concurrency
-            each = math.ceil(total / max(state.workers, 1)) if total else DEFAULT_CONCURRENCY
-            settings = WorkerSettings("", each, state.app_dir, observer.log_json, verbose=False)
-            fleet = local_fleet(ledger.folder, broker, state.workers, settings)
-            broker = await stack.enter_async_context(fleet)
-        assert broker
-        yield BrokerDispatcher(broker, state.id, plan, ledger.folder, known)
+    @contextlib.asynccontextmanager
+    async def _dispatcher(
+        self, workers: int | None, runner: MakeRunner
+    ) -> AsyncIterator[Dispatcher]:
+        plan, folder = self.ledger.plan, self.ledger.folder
+        broker, app_dir = self.broker, self.state.app_dir
+        if broker is None and workers is None:
+            yield LocalDispatcher(partial(runner, LoadedPlan(plan, Path(app_dir))), folder)
+            return
+        # Importing Celery takes a while, and a run in process has no use for it.
+        from fairsweep.scheduler.dispatching.on_broker import BrokerDispatcher
+
+        known = []
+        if broker and self._has_work_on_broker() and not workers:
+            live = self.ledger.meta("live") or {}
+            known = [row["name"] for row in live.get("workers", ()) if row["alive"]]
+        async with contextlib.AsyncExitStack() as stack:
+            if workers is not None:
+                total = plan.definition.limits.concurrency
+                each = math.ceil(total / max(workers, 1)) if total else DEFAULT_CONCURRENCY
+                settings = WorkerSettings("", each, app_dir, self.observer.log_json, verbose=False)
+                fleet = local_fleet(folder, broker, workers, settings)
+                broker = await stack.enter_async_context(fleet)
+            assert broker
+            yield BrokerDispatcher(broker, self.state.id, plan, folder, known)
 
 
 async def store_result(folder: Path) -> None:

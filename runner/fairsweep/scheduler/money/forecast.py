@@ -3,8 +3,9 @@
 import time
 from collections import Counter, defaultdict, deque
 from collections.abc import Collection, Mapping
-from typing import Protocol
+from dataclasses import dataclass, field
 
+from fairsweep.ledger.writer import TaskKey
 from fairsweep_definitions.schema.plan import Plan
 from fairsweep_workers.gateway.billing import in_batch
 from fairsweep_workers.gateway.calls import output_cap
@@ -20,14 +21,19 @@ _EXPLORING_SHARE = 0.1
 _PATIENCE_S = 3.0
 
 
-class Underway(Protocol):
-    """A task that has been offered, and what it has cost so far."""
+@dataclass(slots=True)
+class Offer:
+    """A task that is under way, and what it has cost so far."""
 
+    task: TaskKey
+    name: str
     offer: str
     arm: str
-    cost: int
+    buys_answer: bool
     is_answering: bool
-    has_sent: bool
+    cost: int = 0
+    has_sent: bool = False
+    accepted: set[str] = field(default_factory=set)
 
 
 class Forecast:
@@ -63,7 +69,7 @@ class Forecast:
                 headroom = max(headroom, self._largest_ask[arm])
         return not expected or expected + headroom <= left
 
-    def to_hold(self, tasks: Collection[Underway], left: float) -> list[str]:
+    def to_hold(self, tasks: Collection[Offer], left: float) -> list[str]:
         """Like `to_defer`, but never for long in favour of tasks that may not be running.
 
         Those can be queued for a worker or a child process, behind the very answers that wait.
@@ -79,7 +85,7 @@ class Forecast:
         idle = {task.offer for task in tasks if running and not task.has_sent}
         return [*self.to_defer(running, left), *idle.intersection(deferred)]
 
-    def to_defer(self, tasks: Collection[Underway], left: float) -> list[str]:
+    def to_defer(self, tasks: Collection[Offer], left: float) -> list[str]:
         """The answers that must wait so that the others can finish. `tasks` are oldest first."""
         deferred: list[str] = []
         needs = {task.offer: self._still_needed(task) for task in tasks}
@@ -107,7 +113,7 @@ class Forecast:
         """The last call of all must still be able to reserve its worst case."""
         return max((self._largest_ask[arm] for arm in arms), default=0)
 
-    def _still_needed(self, task: Underway) -> float | None:
+    def _still_needed(self, task: Offer) -> float | None:
         """Judged by the finished tasks that got as far. Cheap ones finish first, and say little."""
         further = [cost for cost in self._recent[task.arm] if cost > task.cost or not task.cost]
         return sum(further) / len(further) - task.cost if further else None

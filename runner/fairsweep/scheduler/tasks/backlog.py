@@ -8,9 +8,11 @@ from fairsweep.ledger.journal import entries_to_serve
 from fairsweep.ledger.perturbations import rephrasings
 from fairsweep.ledger.writer import LedgerWriter, TaskKey
 from fairsweep_definitions.data.cases import Case
+from fairsweep_definitions.data.outcomes import failed
 from fairsweep_definitions.schema.plan import Plan
 from fairsweep_workers.coordinator.events import Assignment
 from fairsweep_workers.tasks.perturbation import rephrasing_keys
+from fairsweep_workers.tasks.runner import all_crashed, finished
 
 _LOST_LEASES_BEFORE_ISOLATION = 2
 
@@ -89,12 +91,12 @@ class Backlog:
             ]
             if not here:
                 continue
-            finished = self._ledger.finished_reps(number)
+            done = self._ledger.finished_reps(number)
             tasks = [
                 TaskKey(number, numbers[part.arm], rep)
                 for rep in range(1, max(part.reps for part in here) + 1)
                 for part in here
-                if rep <= part.reps and (numbers[part.arm], rep) not in finished
+                if rep <= part.reps and (numbers[part.arm], rep) not in done
             ]
             if tasks:
                 yield tasks
@@ -129,6 +131,12 @@ class Backlog:
     def suspects(self) -> dict[TaskKey, int]:
         """The tasks that must run alone, with how often each has died there."""
         return self.stored.deaths(_LOST_LEASES_BEFORE_ISOLATION)
+
+    def give_up(self, assignment: Assignment) -> None:
+        message = "this task killed its process, even when run alone, and was given up"
+        crashed = all_crashed(self._plan, assignment["arm"], message)
+        results = {name: result.stored() for name, result in crashed.items()}
+        self._ledger.add_finished_tasks([finished(assignment, failed("crashed", message), results)])
 
     def _body(self, number: int) -> dict[str, Any]:
         if self._case[0] != number:

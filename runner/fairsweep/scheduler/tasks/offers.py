@@ -5,21 +5,21 @@ import math
 import secrets
 from collections import Counter, deque
 from collections.abc import Container, Iterator
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import structlog
 
-from fairsweep.ledger.journal import add_call
+from fairsweep.ledger.journal import add_call, add_divergence
+from fairsweep.ledger.perturbations import add_rephrasing
+from fairsweep.ledger.unconfirmed import note_sender
 from fairsweep.ledger.writer import LedgerWriter, TaskKey
 from fairsweep.scheduler.batches.batcher import Batcher
 from fairsweep.scheduler.money.budget import BudgetController
-from fairsweep.scheduler.money.forecast import Forecast
+from fairsweep.scheduler.money.forecast import Forecast, Offer
 from fairsweep.scheduler.tasks.backlog import Backlog, Phase
 from fairsweep.scheduler.tasks.error_rate import ErrorRate
 from fairsweep.scheduler.tasks.reasons import InBatch, ModelDown, RephrasingBeingBought, UseRejected
 from fairsweep.scheduler.tasks.rivals import LacksRivalAnswer
-from fairsweep.scheduler.tasks.storing import store_event, store_given_up
 from fairsweep.scheduler.tasks.waiting import Reason, Waiting
 from fairsweep_definitions.data.outcomes import INSTRUMENT_FAILURES
 from fairsweep_workers.coordinator.events import (
@@ -44,19 +44,6 @@ _DEATHS_BEFORE_GIVING_UP = 2
 _MOST_IN_A_DRAW = 5000
 
 
-@dataclass(slots=True)
-class _Offer:
-    task: TaskKey
-    name: str
-    offer: str
-    arm: str
-    buys_answer: bool
-    is_answering: bool
-    cost: int = 0
-    has_sent: bool = False
-    accepted: set[str] = field(default_factory=set)
-
-
 class Offers:
     """The tries at tasks that are under way. `stop` is set when the run must start no more."""
 
@@ -72,7 +59,7 @@ class Offers:
         self._backlog = Backlog(ledger)
         self._stopper, self._is_paced = stopper, False
         self._stopped: Container[str] = stopper.stopped if stopper else ()
-        self.open: dict[str, _Offer] = {}
+        self.open: dict[str, Offer] = {}
         self.stop: tuple[StopCause, str] | None = None
         self.halt_detail = ""
         self.deferred: list[str] = []
@@ -205,7 +192,8 @@ class Offers:
         if self.waiting.hold(task, assignment):
             return None
         if self._suspects.get(task, 0) >= _DEATHS_BEFORE_GIVING_UP:
-            store_given_up(self._ledger, assignment)
+            log.warning("task_given_up", arm=assignment["arm"], case=assignment["case"]["id"])
+            self._backlog.give_up(assignment)
             self.waiting.wake(self._rivals, [task])
             return None
         buys_answer = "stored" not in assignment
@@ -241,7 +229,7 @@ class Offers:
     def _track(self, assignment: Assignment, buys_answer: bool) -> TaskKey:
         name, arm = assignment["task"], assignment["arm"]
         offer, is_answering = assignment["offer"], buys_answer and self._plan.arms[arm].paid
-        self.open[offer] = _Offer(TaskKey.parse(name), name, offer, arm, buys_answer, is_answering)
+        self.open[offer] = Offer(TaskKey.parse(name), name, offer, arm, buys_answer, is_answering)
         # What earlier tries bought counts, so that an answer that was begun is served first.
         stored = [entry for entry in assignment.get("journal", ()) if entry["reusable"]]
         self.open[offer].cost = sum(entry["facts"]["cost"] or 0 for entry in stored)
@@ -250,7 +238,7 @@ class Offers:
         self._by_arm[arm] += 1
         return self.open[offer].task
 
-    def _close(self, name: str) -> _Offer:
+    def _close(self, name: str) -> Offer:
         offer = self.open.pop(name)
         del self._current[offer.name]
         self._by_arm[offer.arm] -= 1
@@ -285,8 +273,16 @@ class Offers:
             self.halt_detail = event["detail"]
         elif event["kind"] == "released":
             self._on_release(event)
-        else:
-            store_event(self._ledger, event)
+        elif event["kind"] == "ruled":
+            self._ledger.add_ruling(event)
+        elif event["kind"] == "diverged":
+            add_divergence(self._ledger, event)
+        elif event["kind"] == "rephrased":
+            add_rephrasing(self._ledger, event)
+        elif event["kind"] == "wasted":
+            self._ledger.mark_wasted(event["receipts"])
+        elif event["kind"] == "joined" or event["kind"] == "accounted":
+            note_sender(self._ledger, event)
 
     def _was_answered_late(self, event: Finished) -> bool:
         """Whether this try got no answer, while one from a lost lease has come in to be scored."""

@@ -1,22 +1,27 @@
-"""The scheduler's report on itself, which `status` and the dashboard read."""
+"""The scheduler's report on itself: its pace, the time left, and what it is waiting for."""
 
 import time
 from collections import deque
+from statistics import fmean
 from typing import Any
 
+from fairsweep.formats import age, count
 from fairsweep.ledger.projection import arm_costs, store_arm_costs
 from fairsweep.ledger.writer import LedgerWriter, TaskKey
 from fairsweep.scheduler.dispatching.dispatcher import Gauges, Stall
-from fairsweep.scheduler.progress.durations import Durations
-from fairsweep.scheduler.progress.stalls import OldestTask, find_stall, starting_workers
-from fairsweep.watching.status import status_of
+from fairsweep.scheduler.dispatching.workers import capacity_of
+from fairsweep.watching.status import STARTING, STARTING_SECONDS, status_of
 from fairsweep_workers.coordinator.events import Event
 
+# A run that has heard nothing from any of its tasks for this long says why.
+_QUIET_S = 5
+_THROTTLE_SHOWN_S = 2
 _RATE_OVER_S = 15
 # Above this many tasks a second, the scheduler's own pace may be what holds a run back.
 _BRISK_RATE = 50
 _HISTORY_POINTS = 240
 _WORKER_FIELDS = ("name", "heartbeat_at", "alive", "concurrency", "running", "refusal")
+_RECENT_TASKS = 200
 
 
 class Monitor:
@@ -26,7 +31,8 @@ class Monitor:
         self._every_s = 1.0
         self._recent: deque[tuple[float, int]] = deque()
         self._arms = {number: name for name, number in ledger.arm_numbers.items()}
-        self._durations = Durations()
+        # A count of finished tasks is no guide to the time left: quick ones end first.
+        self._durations = {name: deque[float](maxlen=_RECENT_TASKS) for name in ledger.arm_numbers}
         self._heard_at = time.time()
         self._offered_at: dict[str, float] = {}
         self._cause, self._cause_since = "", 0.0
@@ -41,7 +47,7 @@ class Monitor:
             if event["kind"] == "finished":
                 number = TaskKey.parse(event["task"]).arm
                 if "seconds" in event:
-                    self._durations.note(self._arms[number], event["seconds"])
+                    self._durations[self._arms[number]].append(event["seconds"])
                 if number in self._costs and not event["error"]:
                     self._costs[number].scored += 1
             elif event["kind"] == "answered":
@@ -85,10 +91,13 @@ class Monitor:
         self._offered_at = {offer: self._offered_at.get(offer, now) for offer in under_way}
         if any(row["alive"] for row in gauges.workers or ()):
             self._workers_to_come = 0
-        stall = known or starting_workers(self._workers_to_come, self._began_at, now)
+        stall = known
+        if not stall and self._workers_to_come and now - self._began_at < STARTING_SECONDS:
+            workers = count(self._workers_to_come, "local worker")
+            stall = Stall(STARTING, f"It is starting {workers}.", self._began_at)
         if under_way and not stall:
-            oldest = min(OldestTask(at, under_way[offer]) for offer, at in self._offered_at.items())
-            stall = find_stall(gauges, oldest, max(self._heard_at, oldest.since), now)
+            since, arm = min((at, under_way[offer]) for offer, at in self._offered_at.items())
+            stall = _find_stall(gauges, arm, since, max(self._heard_at, since), now)
         if (cause := stall.cause if stall else "") != self._cause:
             self._cause, self._cause_since = cause, now
         return stall and stall._replace(since=stall.since or self._cause_since)
@@ -98,7 +107,8 @@ class Monitor:
     ) -> float | None:
         pending = {arm: counts.pending for arm, counts in self._ledger.progress().items()}
         places = len(under_way) if gauges.workers is None or not gauges.queued else gauges.in_flight
-        seconds = self._durations.seconds_left(pending, set(under_way.values()), places)
+        means = {arm: fmean(recent) for arm, recent in self._durations.items() if recent}
+        seconds = _work_left(means, pending, set(under_way.values()), places)
         if seconds is not None and rate and rate > _BRISK_RATE:
             return max(seconds, sum(pending.values()) / rate)
         return seconds
@@ -120,3 +130,53 @@ class Monitor:
         self._history.append([round(now, 1), finished, total_usd, gauges.in_flight, gauges.queued])
         if len(self._history) > _HISTORY_POINTS:
             self._history, self._every_s = self._history[::2], self._every_s * 2
+
+
+def _work_left(
+    means: dict[str, float], pending: dict[str, int], under_way: set[str], places: int
+) -> float | None:
+    """In seconds. None while an arm has tasks under way and none finished."""
+    if not (means and places) or under_way - means.keys():
+        return None
+    usual = fmean(means.values())  # for an arm that is yet to begin
+    work = {arm: tasks * means.get(arm, usual) for arm, tasks in pending.items() if tasks}
+    # However many places there are, the slowest task takes one of them.
+    longest = max((means.get(arm, usual) for arm in work), default=0.0)
+    return max(sum(work.values()) / places, longest / 2)
+
+
+def _find_stall(
+    gauges: Gauges, arm: str, since: float, heard_at: float, now: float
+) -> Stall | None:
+    """The oldest task is of `arm`, and began at `since`. At `heard_at` any last did anything."""
+    if gauges.workers is not None and not capacity_of(gauges.workers):
+        return _no_worker(gauges)
+    until, model = gauges.throttled
+    if until > now - _THROTTLE_SHOWN_S:
+        wait = f" for another {until - now:,.0f} s" if until - now > _THROTTLE_SHOWN_S else ""
+        return Stall("throttled", f"Calls to {model} are held to its rate limit{wait}.")
+    if now - heard_at < _QUIET_S:
+        return None
+    if send := gauges.oldest_send:
+        detail = f"A call to {send.model} has had no reply for {age(send.seconds)}."
+        return Stall("provider", detail, now - send.seconds)
+    if gauges.workers is not None and not gauges.in_flight:
+        return _not_taken(gauges, heard_at, now)
+    detail = f"A task of {arm} has been under way for {age(now - since)}"
+    return Stall("agent", f"{detail}, in its own code or a check's.", heard_at)
+
+
+def _no_worker(gauges: Gauges) -> Stall:
+    for row in gauges.workers or ():
+        if row["alive"] and row["refusal"]:
+            return Stall("no_worker", f"{row['name']} refuses this run: {row['refusal']}")
+    return Stall("no_worker", "No worker is running.")
+
+
+def _not_taken(gauges: Gauges, heard_at: float, now: float) -> Stall:
+    serving = [row for row in gauges.workers or () if row["alive"] and not row["refusal"]]
+    running, waited = sum(row["running"] for row in serving), age(now - heard_at)
+    if running >= capacity_of(serving):
+        detail = f"Other runs' tasks have filled all the workers' {running:,} places for {waited}."
+        return Stall("other_runs", detail, heard_at)
+    return Stall("no_worker", f"Workers have room, but have taken no task for {waited}.", heard_at)

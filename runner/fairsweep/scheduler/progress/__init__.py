@@ -1,1 +1,0 @@
-"""What the scheduler says of itself while it runs."""

@@ -1,1 +1,0 @@
-"""Ctrl-C and other requests to stop."""
