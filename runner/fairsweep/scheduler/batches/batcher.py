@@ -7,8 +7,7 @@ import time
 from collections import Counter, defaultdict
 
 from fairsweep.formats import count, duration
-from fairsweep.ledger.batch_rows import BatchRows
-from fairsweep.ledger.batches import Batch, open_batches, store_batch
+from fairsweep.ledger.batches import Batch, BatchRows, open_batches, store_batch
 from fairsweep.ledger.writer import LedgerWriter
 from fairsweep.scheduler.batches.collector import call_of
 from fairsweep.scheduler.batches.pacing import Pace

@@ -4,8 +4,14 @@ import dataclasses
 import time
 from collections.abc import Callable
 
-from fairsweep.ledger.batch_rows import BatchRows, QueuedRow, custom_id
-from fairsweep.ledger.batches import BATCH_EPOCH, Batch, add_batch_receipt
+from fairsweep.ledger.batches import (
+    BATCH_EPOCH,
+    Batch,
+    BatchRows,
+    QueuedRow,
+    add_batch_receipt,
+    custom_id,
+)
 from fairsweep.ledger.journal import add_call, entries_to_serve
 from fairsweep.ledger.writer import LedgerWriter
 from fairsweep.scheduler.batches.pacing import Pace

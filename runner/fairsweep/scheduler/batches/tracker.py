@@ -15,8 +15,7 @@ import structlog
 import tenacity
 
 from fairsweep.formats import count, moment
-from fairsweep.ledger.batch_rows import BatchRows, custom_id
-from fairsweep.ledger.batches import Batch, batch_ids, store_batch
+from fairsweep.ledger.batches import Batch, BatchRows, batch_ids, custom_id, store_batch
 from fairsweep.ledger.writer import LedgerWriter
 from fairsweep.scheduler.batches.collector import Collector, OnBill
 from fairsweep.scheduler.batches.pacing import FIRST_POLL_S, Pace, poll_interval, retry_interval
