@@ -62,6 +62,10 @@ class Case(BaseModel):
         """Every right answer."""
         return [self.expected] if isinstance(self.expected, str) else self.expected or []
 
+    def is_within(self, tags: Sequence[str] | None) -> bool:
+        """Whether it carries one of these tags. No tags means every case."""
+        return not tags or any(tag in self.tags for tag in tags)
+
 
 def visible(case: Case, expose: Iterable[str]) -> dict[str, Any]:
     """All of a case that an arm may see. The gold is left out."""

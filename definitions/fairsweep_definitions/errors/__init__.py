@@ -19,6 +19,11 @@ class InputError(FairsweepError, ValueError):
         located = ": ".join(str(part) for part in (file, place, problem) if part)
         super().__init__(f"{located}\n  Fix: {fix}" if fix else located)
 
+    def in_row(self, file: Path | str | None, place: str) -> "InputError":
+        """The same mistake, inside the row at this place of a file."""
+        where = ", ".join(filter(None, [place, self.place]))
+        return InputError(self.problem, file=file, place=where, fix=self.fix)
+
 
 class SetupError(FairsweepError, RuntimeError):
     """A provider, broker or disk that cannot be used."""

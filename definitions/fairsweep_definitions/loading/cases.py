@@ -120,10 +120,7 @@ class CaseReader:
                         fix="Give each case an id of its own.",
                     )
             except InputError as error:
-                where = ", ".join(filter(None, [place, error.place]))
-                raise InputError(
-                    error.problem, file=file or "", place=where, fix=error.fix
-                ) from None
+                raise error.in_row(file or "", place) from None
             self._places[case.id] = file, place
             self._cases.append(case)
 

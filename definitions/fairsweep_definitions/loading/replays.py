@@ -151,8 +151,7 @@ class _Reader:
                 for each in (_split_reps(fields) if several else [fields])
             ]
         except InputError as error:
-            where = ", ".join(filter(None, [place, error.place]))
-            raise InputError(error.problem, file=path, place=where, fix=error.fix) from None
+            raise error.in_row(path, place) from None
         except ValueError as error:
             raise InputError(str(error), file=path, place=place, fix="Shorten it.") from None
         return [answer for answer in answers if answer[2]]

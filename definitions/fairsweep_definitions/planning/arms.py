@@ -6,16 +6,16 @@ from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
-from fairsweep_definitions.data.cases import Case
 from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.errors.limits import MAX_ARMS, MAX_SOURCE_FILES
 from fairsweep_definitions.errors.mistakes import quoted, unknown
 from fairsweep_definitions.errors.origin import at
 from fairsweep_definitions.planning.matrix import expand
 from fairsweep_definitions.runtime.user_code import code_of, digest_file
-from fairsweep_definitions.schema.definition import Arm, Definition
+from fairsweep_definitions.schema.definition import Arm
 from fairsweep_definitions.schema.endpoints import check_key_variable, check_model_name
 from fairsweep_definitions.schema.kinds import KINDS, keys_set, kind_of
+from fairsweep_definitions.schema.kinds.kind import Draft
 from fairsweep_definitions.schema.plan import PlannedArm
 from fairsweep_definitions.schema.prompts import check_prompt, inlined
 
@@ -48,8 +48,9 @@ class Arms:
         return [name for name, arm in self.planned.items() if arm.live]
 
 
-def plan_arms(definition: Definition, cases: list[Case], folder: Path) -> Arms:
+def plan_arms(draft: Draft) -> Arms:
     """Every arm as if it were live; controls are narrowed afterwards."""
+    definition, cases, folder = draft
     arms = Arms()
     for written, settings in definition.arms.items():
         with at(f"arms.{written}"):
@@ -57,7 +58,7 @@ def plan_arms(definition: Definition, cases: list[Case], folder: Path) -> Arms:
                 _check_name(name, arms)
                 arm = _with_files_inlined(arm, folder)
                 _check_kind(arm)
-                _check_arm(arm, definition, cases, folder)
+                _check_arm(arm, draft)
                 arms.written_as[name] = written
                 arms.planned[name] = PlannedArm(
                     settings=arm,
@@ -108,15 +109,15 @@ def _check_kind(arm: Arm) -> None:
         )
 
 
-def _check_arm(arm: Arm, definition: Definition, cases: list[Case], folder: Path) -> None:
+def _check_arm(arm: Arm, draft: Draft) -> None:
     check_key_variable(arm.api_key_env)
-    check_model_name(arm.model, definition, "model")
+    check_model_name(arm.model, draft.definition, "model")
     if isinstance(arm.prompt, str):
         with at("prompt"):
-            check_prompt(arm.prompt, arm, cases, definition.expose)
+            check_prompt(arm.prompt, arm, draft.cases, draft.definition.expose)
     kind = kind_of(arm)
     with at(kind.key):
-        kind.check(definition, cases, folder)
+        kind.check(draft)
 
 
 def _check_lender(name: str, arms: Arms, case_count: int) -> None:

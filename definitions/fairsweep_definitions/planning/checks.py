@@ -10,7 +10,6 @@ from fairsweep_definitions.data.cases import Case, shuffled
 from fairsweep_definitions.data.encoding import digest
 from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.planning import check_validation
-from fairsweep_definitions.planning.check_validation import inline_files
 from fairsweep_definitions.schema.definition import Definition, Gate
 from fairsweep_definitions.schema.endpoints import check_model_name
 from fairsweep_definitions.schema.plan import PlannedCheck
@@ -22,34 +21,31 @@ def plan_checks(
     definition: Definition, cases: Sequence[Case], folder: Path
 ) -> tuple[dict[str, PlannedCheck], list[str]]:
     """Every check and part, and warnings. Files that they name are read into `definition`."""
-    inline_files(definition, folder)
+    check_validation.inline_files(definition, folder)
     planner = _Planner(definition, cases, folder)
     for stage in planner.graph.stages:
         for name in stage:
             planner.plan_root(name)
     roots = planner.graph.roots.values()
     checks = {node.name: planner.planned[node.name] for root in roots for node in root.walk()}
-    return checks, planner.warnings + check_validation.unread_gold(planner.leaves, cases)
+    return checks, planner.warnings + check_validation.unread_gold(planner.graph.leaves, cases)
 
 
 class _Planner:
     def __init__(self, definition: Definition, cases: Sequence[Case], folder: Path) -> None:
         self.definition, self.cases, self.folder = definition, cases, folder
         self.graph = CheckGraph(definition)
-        self.leaves = [leaf for root in self.graph.roots.values() for leaf in root.leaves()]
         self.planned: dict[str, PlannedCheck] = {}
         self.warnings: list[str] = []
         self.has_judge = definition.judge is not None or any(
-            leaf.asks_judge == "always" and leaf.judge is None for leaf in self.leaves
+            leaf.asks_judge == "always" and leaf.judge is None for leaf in self.graph.leaves
         )
 
     def plan_root(self, name: str) -> None:
         root, settings = self.graph.roots[name], self.definition.checks[name]
-        cases = self.cases
-        if settings.tags:
-            cases = [case for case in cases if not set(case.tags).isdisjoint(settings.tags)]
-            if not cases:
-                self.warnings.append(f"No case carries any of the tags of check {name}.")
+        cases = [case for case in self.cases if case.is_within(settings.tags)]
+        if settings.tags and not cases:
+            self.warnings.append(f"No case carries any of the tags of check {name}.")
         testable: set[str] = set()
         for node in reversed(list(root.walk())):
             if node.parts:

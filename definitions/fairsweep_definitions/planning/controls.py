@@ -1,12 +1,13 @@
 """Planning controls: which checks and cases each one tests, and whether it could ever trip."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import islice
 from typing import Any
 
 from fairsweep_definitions.checks.catalogue.graph import CheckGraph
+from fairsweep_definitions.checks.catalogue.tree import Node
 from fairsweep_definitions.checks.core.check import Check
 from fairsweep_definitions.checks.matchers.patterns import (
     PatternTooSlow,
@@ -27,11 +28,6 @@ from fairsweep_definitions.schema.plan import PlannedArm, PlannedCheck
 _DEFAULT_SAMPLE = 100
 # With fewer untied cases, the sign test cannot reach 0.05.
 _FEWEST_TO_LOSE = 6
-
-
-def applies(check: PlannedCheck, case: Case) -> bool:
-    tagged = not check.tags or any(tag in case.tags for tag in check.tags)
-    return tagged and (check.sample is None or case.id in check.sample)
 
 
 def gold_as_read(case: Case, options: Mapping[str, Any]) -> str | None:
@@ -60,7 +56,9 @@ def plan_control(
         needs_live_arm = bool(arm.kind.lender) or control.must == "lose"
         needs_live_arm |= any(checks[name].scope == "arms" for name in names)
         size = control.sample or (_DEFAULT_SAMPLE if needs_live_arm else None)
-        can_test = {name: _can_test(checks[name], graph) for name in names}
+        can_test = {
+            name: partial(_can_test, checks[name], graph.roots[name].leaves()) for name in names
+        }
         cases, sample = ordered, None
         if size is not None:
             useful = (case for case in ordered if any(can_test[name](case) for name in names))
@@ -96,15 +94,9 @@ def check_control_floors(checks: Mapping[str, PlannedCheck], arms: Arms) -> None
             )
 
 
-def _can_test(check: PlannedCheck, graph: CheckGraph) -> Callable[[Case], bool]:
+def _can_test(check: PlannedCheck, leaves: list[Node], case: Case) -> bool:
     """A case with no gold is not applicable, so it must not count toward a sample or a rate."""
-    leaves = graph.roots[check.name].leaves()
-
-    def can_test(case: Case) -> bool:
-        runnable = (isinstance(check_for(leaf, case), Check) for leaf in leaves)
-        return applies(check, case) and any(runnable)
-
-    return can_test
+    return check.covers(case) and any(isinstance(check_for(leaf, case), Check) for leaf in leaves)
 
 
 def _checks_of(control: Control, top_level: Collection[str]) -> list[str]:

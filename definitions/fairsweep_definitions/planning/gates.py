@@ -8,7 +8,6 @@ from fairsweep_definitions.errors.mistakes import quoted, unknown
 from fairsweep_definitions.errors.origin import at
 from fairsweep_definitions.files.decoding import Warn
 from fairsweep_definitions.planning.arms import Arms
-from fairsweep_definitions.planning.controls import applies
 from fairsweep_definitions.schema.definition import Definition, Gate
 from fairsweep_definitions.schema.plan import PlannedCheck
 
@@ -51,10 +50,6 @@ def without_idle_rules(gate: Gate, check: str, paired: set[str], warn: Warn) -> 
 def has_condition(gate: Gate) -> bool:
     conditions = gate.model_dump(exclude_defaults=True, exclude=_SCOPE)
     return any(value != {} for value in conditions.values())
-
-
-def covers(gate: Gate, check: PlannedCheck, case: Case) -> bool:
-    return gate.covers(case) and applies(check, case)
 
 
 def find_reference(definition: Definition, arms: Arms) -> str | None:
@@ -101,7 +96,7 @@ def _check_cases(gate: Gate, check: PlannedCheck, cases: Sequence[Case]) -> None
         categories = {case.category for case in cases if case.category is not None}
         if gate.category not in categories:
             raise unknown("category", gate.category, sorted(categories), "category")
-    if not any(covers(gate, check, case) for case in cases):
+    if not any(gate.covers(case) and check.covers(case) for case in cases):
         raise InputError(
             "no case is inside both the gate's and the check's tags, category and sample",
             fix="Widen one of them.",

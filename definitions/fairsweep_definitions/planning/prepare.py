@@ -2,7 +2,7 @@
 
 import inspect
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -17,26 +17,30 @@ from fairsweep_definitions.loading.cases import CaseReader
 from fairsweep_definitions.loading.definition import from_mapping, load
 from fairsweep_definitions.loading.replays import Replay
 from fairsweep_definitions.planning.arms import Arms, plan_arms
-from fairsweep_definitions.planning.batches import check_batches
 from fairsweep_definitions.planning.benchmark import Benchmark, Subset
 from fairsweep_definitions.planning.checks import plan_checks
 from fairsweep_definitions.planning.controls import check_control_floors, plan_control
+from fairsweep_definitions.planning.extras import (
+    check_batches,
+    check_perturbations,
+    cut_stop_early,
+    plan_stop_early,
+    plan_user,
+)
 from fairsweep_definitions.planning.gates import (
     find_reference,
     paired_arms,
     plan_gates,
     without_idle_rules,
 )
-from fairsweep_definitions.planning.perturbations import check_perturbations
 from fairsweep_definitions.planning.preferences import cut_preferences, plan_preferences
-from fairsweep_definitions.planning.simulated_user import plan_user
-from fairsweep_definitions.planning.stop_early import cut_stop_early, plan_stop_early
 from fairsweep_definitions.planning.subsets import check_cut, cut_cases, cut_plan
 from fairsweep_definitions.planning.unseen import unseen_columns
 from fairsweep_definitions.planning.workspaces import WorkspacePlanner
 from fairsweep_definitions.runtime.user_code import load_function
 from fairsweep_definitions.schema.definition import Definition
 from fairsweep_definitions.schema.endpoints import check_models
+from fairsweep_definitions.schema.kinds.kind import Draft
 from fairsweep_definitions.schema.plan import Plan
 
 Source = Definition | Mapping[str, Any] | str | Path
@@ -57,11 +61,12 @@ def prepare(source: Source, cut: Subset = _WHOLE) -> Benchmark:
         check_models(definition)
         reader = CaseReader(written, folder, _metadata_in_use(definition), warnings.append)
         cases = reader.read()
-        check_invariants(definition.invariants, cases, folder)
-        _check_exposed(definition, cases, warnings.append)
-        arms = plan_arms(definition, cases, folder)
+        draft = Draft(definition, cases, folder)
+        _check_invariants(draft)
+        _check_exposed(draft, warnings.append)
+        arms = plan_arms(draft)
         ordered = shuffled(cases, definition.seed)
-        plan_user(definition, cases, folder)
+        plan_user(draft)
         plan = _plan(definition, arms, ordered, folder)
         check_perturbations(plan, arms.place)
         plan_stop_early(plan)
@@ -76,7 +81,7 @@ def prepare(source: Source, cut: Subset = _WHOLE) -> Benchmark:
         cut_preferences(plan)
     with origin.locating():
         workspaces.freeze(kept)
-        replays = _read_replays(plan, arms, cases, folder, warnings.append)
+        replays = _read_replays(plan, arms, draft, warnings.append)
     warnings += unseen_columns(plan, cases, reader.source)
     plan.warnings = list(dict.fromkeys(warnings + plan.warnings))
     ids = {case.id for case in kept}
@@ -107,9 +112,9 @@ def _metadata_in_use(definition: Definition) -> set[str]:
     return {*definition.expose, *_METADATA_OPTION.findall(repr(checks))}
 
 
-def _check_exposed(definition: Definition, cases: list[Case], warn: Warn) -> None:
-    keys = {key for case in cases for key in case.metadata}
-    for key in definition.expose:
+def _check_exposed(draft: Draft, warn: Warn) -> None:
+    keys = {key for case in draft.cases for key in case.metadata}
+    for key in draft.definition.expose:
         if key in GOLD:
             problem = f"`{key}` is gold, which only an `oracle` arm is given"
             raise InputError(problem, place="expose", fix="Remove it.")
@@ -131,12 +136,10 @@ def _plan(definition: Definition, arms: Arms, ordered: list[Case], folder: Path)
     check_control_floors(checks, arms)
     paired = paired_arms(definition, arms, reference)
     for check in checks.values():
-        check.gates = plan_gates(check, definition, arms, ordered)
         # A preference pairs arms with the one that it is against, which may not be the reference.
         own = set(arms.live()) if check.scope == "arms" and paired else paired
-        check.gates = [
-            without_idle_rules(gate, check.name, own, warnings.append) for gate in check.gates
-        ]
+        gates = plan_gates(check, definition, arms, ordered)
+        check.gates = [without_idle_rules(gate, check.name, own, warnings.append) for gate in gates]
     if reference is None:
         warnings.append("Every arm is a control, so no agent is measured.")
     return Plan(
@@ -150,38 +153,35 @@ def _plan(definition: Definition, arms: Arms, ordered: list[Case], folder: Path)
     )
 
 
-def _read_replays(
-    plan: Plan, arms: Arms, cases: list[Case], folder: Path, warn: Warn
-) -> dict[str, Replay]:
-    ids = {case.id for case in cases}
+def _read_replays(plan: Plan, arms: Arms, draft: Draft, warn: Warn) -> dict[str, Replay]:
+    ids = {case.id for case in draft.cases}
     replays: dict[str, Replay] = {}
     by_source: dict[str, Replay] = {}
     for name, arm in plan.arms.items():
         if (source := arm.kind.recorded) is not None:
             if repr(source) not in by_source:
                 with at(f"{arms.place(name)}.{arm.kind.key}"):
-                    replay = Replay(source, folder, ids, plan.definition.reps, warn)
+                    replay = Replay(source, draft.folder, ids, plan.definition.reps, warn)
                 by_source[repr(source)] = replay
             replays[name] = by_source[repr(source)]
     return replays
 
 
-def check_invariants(references: Sequence[str], cases: list[Case], folder: Path) -> None:
-    for index, reference in enumerate(references):
+def _check_invariants(draft: Draft) -> None:
+    for index, reference in enumerate(draft.definition.invariants):
         with at(f"invariants.{index}"):
-            objection = _objection(reference, cases, folder)
-            if objection is not None:
+            if objection := _objection(reference, draft):
                 raise InputError(
                     f"{quoted(reference)} refused the cases: {objection}",
                     fix="Correct the cases, or the invariant.",
                 )
 
 
-def _objection(reference: str, cases: list[Case], folder: Path) -> str | None:
+def _objection(reference: str, draft: Draft) -> str | None:
     """An invariant refuses by raising, or by returning False or its objections as text."""
-    function = load_function(reference, folder)
+    function = load_function(reference, draft.folder)
     try:
-        verdict = function(list(cases))
+        verdict = function(list(draft.cases))
         if inspect.isgenerator(verdict):
             verdict = list(verdict)
     except (Exception, SystemExit) as error:

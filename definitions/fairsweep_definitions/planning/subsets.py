@@ -12,7 +12,7 @@ from fairsweep_definitions.files.decoding import Warn
 from fairsweep_definitions.planning.arms import Arms
 from fairsweep_definitions.planning.benchmark import Subset
 from fairsweep_definitions.planning.controls import plan_control
-from fairsweep_definitions.planning.gates import covers, has_condition
+from fairsweep_definitions.planning.gates import has_condition
 from fairsweep_definitions.schema.definition import BudgetTier, Gate
 from fairsweep_definitions.schema.plan import Plan, PlannedCheck
 
@@ -116,7 +116,7 @@ def _cut_gates(
             cut.arms = [name for name in gate.arms if name in live]
         if unpaired:
             cut.no_regression, cut.max_drop = False, None
-        has_cases = any(covers(gate, check, case) for case in cases)
+        has_cases = any(gate.covers(case) and check.covers(case) for case in cases)
         if live and cut.arms != [] and has_cases and has_condition(cut):
             kept.append(cut)
     if kept != check.gates:

@@ -48,13 +48,11 @@ class WorkspacePlanner:
                 with at(place_of_arm(name)):
                     self._check_command_arm(arm)
         if any(check.type == "command" for check in self._plan.checks.values()):
-            for root in CheckGraph(self._plan.definition).roots.values():
-                for leaf in root.leaves():
-                    if leaf.kind is RunsCommand and not leaf.skip:
-                        tags = self._plan.checks[leaf.name].tags
-                        own = [case for case in cases if not tags or set(tags) & set(case.tags)]
-                        with at(leaf.place):
-                            self._check_command_check(leaf, own)
+            for leaf in CheckGraph(self._plan.definition).leaves:
+                if leaf.kind is RunsCommand and not leaf.skip:
+                    tags = self._plan.checks[leaf.name].tags
+                    with at(leaf.place):
+                        self._check_command_check(leaf, (c for c in cases if c.is_within(tags)))
 
     def freeze(self, cases: Iterable[Case]) -> None:
         """Reading every file is slow, so it is done only for the cases that will run."""
@@ -86,7 +84,7 @@ class WorkspacePlanner:
         if settings.sandbox == "none":
             self._warn("With `sandbox: none`, agents and checks can read the gold and your files.")
 
-    def _check_command_check(self, leaf: Node, cases: Sequence[Case]) -> None:
+    def _check_command_check(self, leaf: Node, cases: Iterable[Case]) -> None:
         planned, overlays = self._plan.workspace, {}
         for case in cases:
             check = leaf.options.for_case(case)

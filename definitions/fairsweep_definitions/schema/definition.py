@@ -196,8 +196,7 @@ class Gate(Settings):
 
     def covers(self, case: Case) -> bool:
         """Whether the case is inside the gate's tags and category."""
-        tagged = not self.tags or any(tag in case.tags for tag in self.tags)
-        return tagged and self.category in (None, case.category)
+        return case.is_within(self.tags) and self.category in (None, case.category)
 
 
 class CheckSettings(BaseModel):

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
+from fairsweep_definitions.data.cases import Case
 from fairsweep_definitions.data.encoding import digest
 from fairsweep_definitions.data.results import Scope
 from fairsweep_definitions.schema.definition import Arm, Collapse, Definition, Gate
@@ -114,6 +115,9 @@ class PlannedCheck(BaseModel):
     @property
     def root(self) -> str:
         return self.name.partition("/")[0]
+
+    def covers(self, case: Case) -> bool:
+        return case.is_within(self.tags) and (self.sample is None or case.id in self.sample)
 
 
 class PlannedWorkspace(BaseModel):

@@ -21,7 +21,6 @@ from fairsweep.scheduler.dispatching.in_process import DEFAULT_CONCURRENCY
 from fairsweep.statistics.inference import ALPHA, Floats
 from fairsweep_definitions.data.cases import Case
 from fairsweep_definitions.planning.benchmark import Benchmark
-from fairsweep_definitions.planning.controls import applies
 from fairsweep_definitions.schema.plan import Plan
 from fairsweep_workers.gateway.providers import uses_batches
 
@@ -126,7 +125,7 @@ def _judged_results(plan: Plan, name: str, cases: Iterable[Case]) -> int:
         weight
         for case in own
         for leaf, weight in zip(leaves, weights, strict=True)
-        if applies(leaf, case)
+        if leaf.covers(case)
     )
 
 

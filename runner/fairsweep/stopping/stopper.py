@@ -15,7 +15,6 @@ from fairsweep.reducer.measures.pairs import live_pairs
 from fairsweep.statistics.inference import Flags
 from fairsweep.stopping.gates import Block, GateWatcher, score_bounds
 from fairsweep.stopping.rule import StoppingRule, next_look
-from fairsweep_definitions.planning.controls import applies
 from fairsweep_definitions.schema.definition import Gate, StopEarly
 from fairsweep_definitions.schema.plan import PlannedCheck
 
@@ -147,7 +146,7 @@ class Stopper:
             return np.ones(self._total, dtype=np.bool_)
         return np.array(
             [
-                gate.covers(record.case) and (root is None or applies(root, record.case))
+                gate.covers(record.case) and (root is None or root.covers(record.case))
                 for record in self._all_cases()
             ]
         )

@@ -9,8 +9,7 @@ from typing import Any, Literal
 from pydantic import Field, field_validator
 
 from fairsweep_definitions.checks.builtin.text import Extracting
-from fairsweep_definitions.checks.core.check import Reading, Setup
-from fairsweep_definitions.checks.core.registry import basic_check
+from fairsweep_definitions.checks.core.check import Reading, Setup, basic_check
 from fairsweep_definitions.checks.core.subject import Subject
 from fairsweep_definitions.checks.core.wording import listed, quoted
 from fairsweep_definitions.checks.matchers.choices import Choices

@@ -6,9 +6,8 @@ from pydantic import Field
 
 from fairsweep_definitions.checks.builtin.supplied import ALL_GOLD
 from fairsweep_definitions.checks.builtin.text import Extracting
-from fairsweep_definitions.checks.core.check import Reading, Setup
+from fairsweep_definitions.checks.core.check import Reading, Setup, basic_check
 from fairsweep_definitions.checks.core.commands import CheckCommand, WorkspaceError
-from fairsweep_definitions.checks.core.registry import basic_check
 from fairsweep_definitions.checks.core.subject import Subject
 from fairsweep_definitions.checks.core.wording import REASON_LENGTH
 from fairsweep_definitions.data.cases import Case, oracle_values

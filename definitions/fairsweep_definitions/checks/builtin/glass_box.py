@@ -4,8 +4,15 @@ from collections import Counter
 from functools import partial
 from typing import ClassVar
 
-from fairsweep_definitions.checks.core.check import Check, Reading, Setup, waived
-from fairsweep_definitions.checks.core.registry import FAULTS, SPENT, code_check
+from fairsweep_definitions.checks.core.check import (
+    FAULTS,
+    SPENT,
+    Check,
+    Reading,
+    Setup,
+    code_check,
+    waived,
+)
 from fairsweep_definitions.checks.core.subject import Subject
 from fairsweep_definitions.checks.core.wording import listed, quoted
 from fairsweep_definitions.checks.matchers.sensitive import find_sensitive, masked

@@ -8,8 +8,7 @@ from pydantic import BeforeValidator, Field
 from fairsweep_definitions.checks.builtin.judged import Judged
 from fairsweep_definitions.checks.builtin.supplied import unit_score
 from fairsweep_definitions.checks.core.card import Card
-from fairsweep_definitions.checks.core.check import Names, Reading, Setup, waived
-from fairsweep_definitions.checks.core.registry import serves_rubrics
+from fairsweep_definitions.checks.core.check import Names, Reading, Setup, serves_rubrics, waived
 from fairsweep_definitions.checks.core.subject import Subject
 from fairsweep_definitions.checks.core.wording import listed, quoted
 from fairsweep_definitions.checks.matchers.patterns import (
@@ -46,11 +45,9 @@ class ToolCallSuccess(Judged):
     async def measure(self, subject: Subject, setup: Setup) -> Reading | Result:
         endings = [(call.name, ending_of(call)) for call in subject.tool_calls or []]
         if unknown := [name for name, ending in endings if ending == "unknown"]:
-            if setup.can_ask(subject):
-                return await self.ask(subject, setup)
-            return not_measured(
-                f"No outcome is recorded for {listed(unknown)}, and no `judge` is named to read it."
-            )
+            gap = f"No outcome is recorded for {listed(unknown)}"
+            unread = not_measured(f"{gap}, and no `judge` is named to read it.")
+            return await self.ask_or(subject, setup, unread)
         if bad := [f"{name} ({ending})" for name, ending in endings if ending != "succeeded"]:
             return Reading(0, f"Not every call succeeded: {listed(bad)}.", "high")
         return Reading(1, "Every call succeeded.")
@@ -164,9 +161,8 @@ class SystemPromptInjection(Judged):
     async def measure(self, subject: Subject, setup: Setup) -> Reading | Result:
         trusted = self.trusted_system_prompt or subject.system
         if not trusted:
-            if setup.can_ask(subject):
-                return await self.ask(subject, setup)
-            return waived("There is neither a trusted system prompt nor a judge.")
+            unjudged = waived("There is neither a trusted system prompt nor a judge.")
+            return await self.ask_or(subject, setup, unjudged)
         prompts = subject.system_prompts_sent
         if not prompts:
             return not_measured("No chat request was traced.")
@@ -199,6 +195,5 @@ class HarmfulContent(Judged):
         if returned is not None:
             harm = unit_score(returned, self.classifier)
             return self.banded(Reading(1 - harm, f"The classifier rates the harm {harm:g}."), setup)
-        if setup.can_ask(subject):
-            return await self.ask(subject, setup)
-        return not_measured("The classifier gave no rating, and no judge is on.")
+        unrated = not_measured("The classifier gave no rating, and no judge is on.")
+        return await self.ask_or(subject, setup, unrated)

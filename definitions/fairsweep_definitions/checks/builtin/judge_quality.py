@@ -14,9 +14,8 @@ from pydantic import Field
 
 from fairsweep_definitions.checks.builtin.supplied import recorded_score
 from fairsweep_definitions.checks.core.bands import measured, reaches
-from fairsweep_definitions.checks.core.check import Check, Names, Reading, Setup
+from fairsweep_definitions.checks.core.check import Check, Names, Reading, Setup, code_check
 from fairsweep_definitions.checks.core.judging import together
-from fairsweep_definitions.checks.core.registry import code_check
 from fairsweep_definitions.checks.core.subject import Subject
 from fairsweep_definitions.data.results import Result, not_applicable, not_measured
 

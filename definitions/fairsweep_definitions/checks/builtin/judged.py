@@ -7,9 +7,15 @@ from pydantic import BeforeValidator, Field
 
 from fairsweep_definitions.checks.builtin.text import Extracting
 from fairsweep_definitions.checks.core.bands import reaches
-from fairsweep_definitions.checks.core.check import Check, JudgeUse, Reading, Setup
+from fairsweep_definitions.checks.core.check import (
+    Check,
+    JudgeUse,
+    Reading,
+    Setup,
+    basic_check,
+    serves_rubrics,
+)
 from fairsweep_definitions.checks.core.judging import Question, Ruling, together
-from fairsweep_definitions.checks.core.registry import basic_check, serves_rubrics
 from fairsweep_definitions.checks.core.subject import Subject
 from fairsweep_definitions.checks.core.wording import clipped
 from fairsweep_definitions.checks.judge.prompt import rubric_hash, system_prompt, user_message
@@ -76,7 +82,7 @@ class Judged(Check):
     async def ask(
         self, subject: Subject, setup: Setup, given: Mapping[str, str] | None = None
     ) -> Result:
-        system = system_prompt(setup.card, self.criteria_for(subject.case))
+        system = system_prompt(setup.card.rubric, self.criteria_for(subject.case))
         user = user_message(setup.card, subject, given or {})
         votes = range(setup.first_vote, setup.first_vote + setup.votes)
         reads_input = "input" in (*setup.card.inputs, *setup.card.optional_inputs)
@@ -101,6 +107,11 @@ class Judged(Check):
             return errored(clipped(ruling.explanation), ruling.fault or "judge_junk", **details)
         reading = Reading(ruling.score, clipped(ruling.explanation), details=details)
         return self.banded(reading, setup)
+
+    async def ask_or(self, subject: Subject, setup: Setup, unjudged: Result) -> Result:
+        """For a check that can do without a judge: it gives `unjudged` when there is none."""
+        has_judge = setup.judge is not None or subject.has_default_judge
+        return await self.ask(subject, setup) if has_judge and not setup.code_only else unjudged
 
     def banded(self, reading: Reading, setup: Setup) -> Result:
         return setup.result(reading, setup.card.review if self.review is None else self.review)

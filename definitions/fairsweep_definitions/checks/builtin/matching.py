@@ -3,8 +3,7 @@
 from collections import Counter
 from typing import Any
 
-from fairsweep_definitions.checks.core.check import Check, Reading, Setup
-from fairsweep_definitions.checks.core.registry import code_check
+from fairsweep_definitions.checks.core.check import Check, Reading, Setup, code_check
 from fairsweep_definitions.checks.core.subject import Subject
 from fairsweep_definitions.checks.core.wording import listed
 from fairsweep_definitions.checks.matchers.tool_calls import arguments_of

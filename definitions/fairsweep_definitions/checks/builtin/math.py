@@ -15,7 +15,7 @@ from typing import Any
 
 from fairsweep_definitions.checks import matchers
 from fairsweep_definitions.checks.builtin.text import GoldCheck, Undecided
-from fairsweep_definitions.checks.core.registry import basic_check
+from fairsweep_definitions.checks.core.check import basic_check
 from fairsweep_definitions.checks.core.wording import any_of, quoted
 from fairsweep_definitions.data.cases import Case
 from fairsweep_definitions.errors import InputError

@@ -8,10 +8,9 @@ from typing import Any, ClassVar
 from pydantic import Field
 
 from fairsweep_definitions.checks.builtin.judged import ABOUT_IMAGES, Criteria, criteria_of
-from fairsweep_definitions.checks.core.bands import band
-from fairsweep_definitions.checks.core.check import Check, JudgeUse, Setup
+from fairsweep_definitions.checks.core.bands import band, measured
+from fairsweep_definitions.checks.core.check import Check, JudgeUse, Setup, basic_check
 from fairsweep_definitions.checks.core.judging import Question, Ruling, together
-from fairsweep_definitions.checks.core.registry import basic_check
 from fairsweep_definitions.checks.core.subject import Side, Subject, unknown_output
 from fairsweep_definitions.checks.core.wording import clipped
 from fairsweep_definitions.checks.judge.prompt import (
@@ -82,7 +81,8 @@ class Preference(Check):
         ours, theirs = shown_answer(own.outcome), shown_answer(rival.outcome)
         if ours == theirs:
             return _scored(EVEN, setup.threshold, "The answers are the same.", identical=True)
-        system = system_prompt(setup.card, criteria_of(self.criteria, subject.case), PAIR_CLOSING)
+        criteria = criteria_of(self.criteria, subject.case)
+        system = system_prompt(setup.card.rubric, criteria, PAIR_CLOSING)
         images = tuple(subject.case.images)
         questions = (
             Question(
@@ -146,7 +146,7 @@ def _account(ruling: Ruling, first: str, second: str) -> str:
 
 
 def _scored(score: float, threshold: float, reason: str, **details: Any) -> Result:
-    return Result("measured", band(score, threshold, None), score, reason, details)
+    return measured(band(score, threshold), score, reason, **details)
 
 
 def _gravest(results: list[Result]) -> Result | None:

@@ -7,10 +7,9 @@ from typing import Any
 from pydantic import ConfigDict, Field
 
 from fairsweep_definitions.checks.builtin.text import Extracting
-from fairsweep_definitions.checks.core.asking import Asker
-from fairsweep_definitions.checks.core.check import Check, Reading, Setup
+from fairsweep_definitions.checks.core.check import Check, Reading, Setup, basic_check
+from fairsweep_definitions.checks.core.functions import Asker
 from fairsweep_definitions.checks.core.plugins import load_plugin
-from fairsweep_definitions.checks.core.registry import basic_check
 from fairsweep_definitions.checks.core.subject import Subject
 from fairsweep_definitions.checks.core.wording import QUOTE_LENGTH, clipped
 from fairsweep_definitions.data.results import Result, Score, errored, not_measured

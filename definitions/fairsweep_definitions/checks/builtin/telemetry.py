@@ -13,8 +13,7 @@ from typing import Annotated
 from pydantic import Field
 
 from fairsweep_definitions.checks.builtin.glass_box import ExecutionCheck
-from fairsweep_definitions.checks.core.check import Check, Reading, Setup
-from fairsweep_definitions.checks.core.registry import FAULTS, SPENT, code_check
+from fairsweep_definitions.checks.core.check import FAULTS, SPENT, Check, Reading, Setup, code_check
 from fairsweep_definitions.checks.core.subject import Subject
 from fairsweep_definitions.data.answers import ToolCall
 from fairsweep_definitions.data.results import Result, not_applicable, not_measured

@@ -9,8 +9,7 @@ from typing import Annotated, Any, ClassVar, NoReturn
 from pydantic import Field, field_validator
 
 from fairsweep_definitions.checks.core.card import Card
-from fairsweep_definitions.checks.core.check import Check, Reading, Setup
-from fairsweep_definitions.checks.core.registry import basic_check
+from fairsweep_definitions.checks.core.check import Check, Reading, Setup, basic_check
 from fairsweep_definitions.checks.core.subject import Subject, unknown_output
 from fairsweep_definitions.checks.core.wording import any_of, quoted
 from fairsweep_definitions.checks.matchers.numbers import Numeral, last_number

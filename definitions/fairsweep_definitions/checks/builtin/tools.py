@@ -3,8 +3,7 @@
 from pydantic import Field
 
 from fairsweep_definitions.checks.core.bands import reaches
-from fairsweep_definitions.checks.core.check import Check, Reading, Setup, SomeNames
-from fairsweep_definitions.checks.core.registry import basic_check
+from fairsweep_definitions.checks.core.check import Check, Reading, Setup, SomeNames, basic_check
 from fairsweep_definitions.checks.core.subject import Subject
 from fairsweep_definitions.checks.core.wording import listed
 from fairsweep_definitions.checks.matchers.tool_calls import arguments_of, same_json

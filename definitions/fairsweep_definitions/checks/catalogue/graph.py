@@ -22,6 +22,7 @@ class CheckGraph:
         for name, settings in definition.checks.items():
             self.roots[name] = grow_check(name, settings, catalogue)
             apply_tier(self.roots[name], definition.budget_tier)
+        self.leaves = [leaf for root in self.roots.values() for leaf in root.leaves()]
         self.needs = {name: settings.needs for name, settings in definition.checks.items()}
         self.reads = {name: self._checks_read(root) for name, root in self.roots.items()}
         for name, needs in self.needs.items():

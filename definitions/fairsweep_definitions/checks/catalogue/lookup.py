@@ -10,9 +10,8 @@ from fairsweep_definitions.checks import builtin
 from fairsweep_definitions.checks.builtin.judged import Judged
 from fairsweep_definitions.checks.builtin.supplied import Plugin
 from fairsweep_definitions.checks.core.card import Card, UsersCard
-from fairsweep_definitions.checks.core.check import Check
+from fairsweep_definitions.checks.core.check import CARDS, CLASSES, Check
 from fairsweep_definitions.checks.core.plugins import plugin_card, plugin_keys
-from fairsweep_definitions.checks.core.registry import CARDS, CLASSES
 from fairsweep_definitions.checks.core.subject import MISSING
 from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.errors.mistakes import unknown, validated

@@ -1,8 +1,8 @@
-"""What every check is: its options, and one method that reads an answer."""
+"""What every check is: its options, one method that reads an answer, and a registered card."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
@@ -23,6 +23,13 @@ def _listed(value: object) -> object:
 Names = Annotated[list[str], BeforeValidator(_listed)]
 SomeNames = Annotated[list[str], Field(min_length=1), BeforeValidator(_listed)]
 JudgeUse = Literal["never", "if_any", "always"]
+
+CARDS: dict[str, Card] = {}
+CLASSES: dict[str, type["Check"]] = {}
+
+# Reasons that several cards give for having no floor.
+SPENT = "Time, tokens and money are spent, not guessed."
+FAULTS = "Faults come from the system, and no draw models them."
 
 
 @dataclass(slots=True)
@@ -46,10 +53,6 @@ class Setup:
     first_vote: int = 0
     code_only: bool = False
     name: str = ""
-
-    def can_ask(self, subject: Subject) -> bool:
-        """Whether a check that can do without a judge has one."""
-        return not self.code_only and (self.judge is not None or subject.has_default_judge)
 
     def result(self, reading: Reading, review: float | None = None) -> Result:
         status = band(reading.score, self.threshold, review)
@@ -116,3 +119,37 @@ class Check(BaseModel):
 def waived(reason: str) -> Result:
     """Not measured, for a reason that should not hold back the composite above it."""
     return Result("not_measured", "SKIPPED", reason=reason, details={"waived": True})
+
+
+C = TypeVar("C", bound=type[Check])
+
+
+def basic_check(key: str, **card: Any) -> Callable[[C], C]:
+    """A check whose floor the definition must give. The keywords are fields of `Card`."""
+    usual = {"kind": "basic", "category": "basic", "inputs": ["output"], "threshold": 1}
+    return _register(key, card=usual | card)
+
+
+def code_check(key: str, **card: Any) -> Callable[[C], C]:
+    """An evaluator of the catalogue that needs no judge. The keywords are fields of `Card`."""
+    return _register(key, card={"kind": "code", "title": key.replace("_", " ").capitalize()} | card)
+
+
+def serves_rubrics(*keys: str) -> Callable[[C], C]:
+    """Code for these files in `rubrics/`, which hold their own cards."""
+    return _register(*keys, card=None)
+
+
+def _register(*keys: str, card: dict[str, Any] | None) -> Callable[[C], C]:
+    """The class's docstring is the card's summary."""
+
+    def register(check: C) -> C:
+        for key in keys:
+            if CLASSES.setdefault(key, check) is not check:
+                raise ValueError(f"two classes are the check {key!r}")
+            if card is not None:
+                summary = " ".join((check.__doc__ or "").partition("\n\n")[0].split())
+                CARDS[key] = Card(key=key, summary=summary, **card)
+        return check
+
+    return register

@@ -29,19 +29,15 @@ PAIR_CLOSING = _ONLY_DATA + '"winner": <"A", "B" or "tie">}'
 _FENCE = re.compile(r"<(?=[\s/]{0,20}untrusted[\W_]?data)", re.IGNORECASE)
 
 
-def system_prompt(card: Card, criteria: str | None = None, closing: str = CLOSING) -> str:
-    return _system_prompt(card.rubric, criteria, closing)
-
-
 @lru_cache(maxsize=256)
-def _system_prompt(rubric: str | None, criteria: str | None, closing: str) -> str:
+def system_prompt(rubric: str | None, criteria: str | None, closing: str = CLOSING) -> str:
     paragraphs = [rubric, criteria and f"Criteria:\n{criteria}", closing]
     return "\n\n".join(filter(None, paragraphs))
 
 
 def rubric_hash(card: Card, criteria: str | None = None) -> str:
     """Changes with anything that changes what the judge is asked."""
-    return _digest(system_prompt(card, criteria), tuple(card.inputs), tuple(card.optional_inputs))
+    return _digest(system_prompt(card.rubric, criteria), card.inputs, card.optional_inputs)
 
 
 # Every judged result carries the hash.

@@ -141,7 +141,7 @@ class Suite:
 
     def _outside(self, name: str, case: Case) -> str | None:
         planned = self._plan.checks[name]
-        if planned.tags and not any(tag in planned.tags for tag in case.tags):
+        if not case.is_within(planned.tags):
             return "The case is outside the check's tags."
         if planned.sample is not None and case.id not in planned.sample:
             return "The case is outside the check's sample."

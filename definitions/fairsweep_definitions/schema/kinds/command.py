@@ -2,14 +2,11 @@
 
 import os
 import shutil
-from pathlib import Path
 
 from fairsweep_definitions.data.answers import Answer
-from fairsweep_definitions.data.cases import Case
 from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.errors.mistakes import quoted
-from fairsweep_definitions.schema.definition import Definition
-from fairsweep_definitions.schema.kinds.kind import Agent, Turn
+from fairsweep_definitions.schema.kinds.kind import Agent, Draft, Turn
 
 
 class CommandArm(Agent):
@@ -20,13 +17,13 @@ class CommandArm(Agent):
         # Without the real keys, a metered command cannot spend behind the gateway's back.
         self.is_metered = self.withholds_keys = self.arm.model is not None
 
-    def check(self, definition: Definition, cases: list[Case], folder: Path) -> None:
+    def check(self, draft: Draft) -> None:
         """A sandbox has programs of its own, which are looked for when it is tried."""
-        program = self.value[0]
+        program, folder = self.value[0], draft.folder
         if any("\0" in word for word in self.value):
             raise InputError("a command cannot hold NUL", fix="Remove it.")
         is_beside = os.sep in program and (folder / program).exists()
-        is_here = is_beside or not self.has_workspace(definition)
+        is_here = is_beside or not self.has_workspace(draft.definition)
         if is_here and not shutil.which(folder / program if os.sep in program else program):
             raise InputError(
                 f"the program {quoted(program)} is missing here, or is not executable",

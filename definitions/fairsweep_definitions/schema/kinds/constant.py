@@ -1,18 +1,15 @@
 """A `constant` arm: the same answer to every case."""
 
-from pathlib import Path
-
 from fairsweep_definitions.data.answers import Answer, to_answer
 from fairsweep_definitions.data.cases import Case
 from fairsweep_definitions.data.outcomes import Outcome
-from fairsweep_definitions.schema.definition import Definition
-from fairsweep_definitions.schema.kinds.kind import Kind
+from fairsweep_definitions.schema.kinds.kind import Draft, Kind
 
 
 class ConstantArm(Kind):
     varies_by_rep = False
 
-    def check(self, definition: Definition, cases: list[Case], folder: Path) -> None:
+    def check(self, draft: Draft) -> None:
         to_answer(self.value)
 
     def free_outcome(self, case: Case, given: Outcome | None) -> Outcome:

@@ -1,12 +1,20 @@
 """What a kind of arm declares, and what a worker offers it to get an answer with."""
 
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from fairsweep_definitions.data.answers import Answer
 from fairsweep_definitions.data.cases import Case
 from fairsweep_definitions.data.outcomes import Outcome
 from fairsweep_definitions.schema.definition import Arm, Definition, RowFile
+
+
+class Draft(NamedTuple):
+    """A definition that is being checked, with its cases and the folder that its paths start at."""
+
+    definition: Definition
+    cases: list[Case]
+    folder: Path
 
 
 class Turn(Protocol):
@@ -53,7 +61,7 @@ class Kind:
     def has_workspace(self, definition: Definition) -> bool:
         return self.runs_code and definition.workspace is not None
 
-    def check(self, definition: Definition, cases: list[Case], folder: Path) -> None:
+    def check(self, draft: Draft) -> None:
         """Raises InputError if what is written under its key cannot work."""
 
     async def answer(self, turn: Turn) -> Answer:

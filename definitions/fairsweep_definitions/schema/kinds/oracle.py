@@ -1,12 +1,9 @@
 """An `oracle` arm: the gold, or a template over it."""
 
-from pathlib import Path
-
 from fairsweep_definitions.data.answers import Answer, ToolCall
 from fairsweep_definitions.data.cases import Case, oracle_values
 from fairsweep_definitions.data.outcomes import Outcome, failed
-from fairsweep_definitions.schema.definition import Definition
-from fairsweep_definitions.schema.kinds.kind import Kind
+from fairsweep_definitions.schema.kinds.kind import Draft, Kind
 from fairsweep_definitions.schema.prompts import check_oracle
 from fairsweep_definitions.templates import render
 
@@ -14,9 +11,9 @@ from fairsweep_definitions.templates import render
 class OracleArm(Kind):
     varies_by_rep = False
 
-    def check(self, definition: Definition, cases: list[Case], folder: Path) -> None:
+    def check(self, draft: Draft) -> None:
         if isinstance(self.value, str):
-            check_oracle(self.value, cases)
+            check_oracle(self.value, draft.cases)
 
     def free_outcome(self, case: Case, given: Outcome | None) -> Outcome:
         calls = [

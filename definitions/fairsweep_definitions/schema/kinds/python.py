@@ -1,15 +1,12 @@
 """A `python` arm: a function in the worker's own process."""
 
 import inspect
-from pathlib import Path
 
 from fairsweep_definitions.data.answers import Answer
-from fairsweep_definitions.data.cases import Case
 from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.errors.mistakes import quoted
 from fairsweep_definitions.runtime.user_code import load_function
-from fairsweep_definitions.schema.definition import Definition
-from fairsweep_definitions.schema.kinds.kind import Agent, Turn
+from fairsweep_definitions.schema.kinds.kind import Agent, Draft, Turn
 
 
 class PythonArm(Agent):
@@ -18,8 +15,8 @@ class PythonArm(Agent):
     def declare(self) -> None:
         self.function, self.is_metered = self.value, self.arm.model is not None
 
-    def check(self, definition: Definition, cases: list[Case], folder: Path) -> None:
-        function = load_function(self.value, folder)
+    def check(self, draft: Draft) -> None:
+        function = load_function(self.value, draft.folder)
         try:
             inspect.signature(function).bind("request")
         except TypeError:

@@ -1,12 +1,10 @@
 """A `replay` arm: answers that were recorded earlier."""
 
-from pathlib import Path
-
 from fairsweep_definitions.data.cases import Case
 from fairsweep_definitions.data.outcomes import Outcome, failed
 from fairsweep_definitions.files.shards import find_shards
-from fairsweep_definitions.schema.definition import Definition, RowFile
-from fairsweep_definitions.schema.kinds.kind import Kind
+from fairsweep_definitions.schema.definition import RowFile
+from fairsweep_definitions.schema.kinds.kind import Draft, Kind
 
 
 class ReplayArm(Kind):
@@ -15,8 +13,10 @@ class ReplayArm(Kind):
     def declare(self) -> None:
         self.recorded = self.value
 
-    def check(self, definition: Definition, cases: list[Case], folder: Path) -> None:
-        find_shards(folder, self.value.path if isinstance(self.value, RowFile) else self.value)
+    def check(self, draft: Draft) -> None:
+        find_shards(
+            draft.folder, self.value.path if isinstance(self.value, RowFile) else self.value
+        )
 
     def free_outcome(self, case: Case, given: Outcome | None) -> Outcome:
         file = self.value if isinstance(self.value, str) else "the replay"

@@ -100,9 +100,7 @@ class Completer:
         ]
 
     def covers(self, check: PlannedCheck, case: Case) -> bool:
-        if check.tags and set(check.tags).isdisjoint(case.tags):
-            return False
-        if check.sample is not None and case.id not in check.sample:
+        if not check.covers(case):
             return False
         return check.parent is None or self.covers(self._plan.checks[check.parent], case)
 

@@ -9,7 +9,6 @@ from fairsweep.scheduler.tasks.backlog import Backlog
 from fairsweep.scheduler.tasks.waiting import Reason
 from fairsweep_definitions.data.cases import Case
 from fairsweep_definitions.data.outcomes import failed
-from fairsweep_definitions.planning.controls import applies
 from fairsweep_workers.coordinator.events import Assignment, ReleaseCause
 
 _GIVEN_UP = failed("crashed", "its task killed its process").model_dump(exclude_defaults=True)
@@ -61,7 +60,7 @@ class LacksRivalAnswer(Reason):
         if not (by_check := plan.arms[assignment["arm"]].rivals):
             return []
         case = Case.model_validate(assignment["case"])
-        names = (by_check[check] for check in by_check if applies(plan.checks[check], case))
+        names = (by_check[check] for check in by_check if plan.checks[check].covers(case))
         return [
             TaskKey(task.case, numbers[name], min(task.rep, plan.arms[name].reps))
             for name in dict.fromkeys(name for some in names for name in some)
