@@ -9,12 +9,7 @@ from typing import Any
 from fairsweep_definitions.checks.catalogue.graph import CheckGraph
 from fairsweep_definitions.checks.catalogue.tree import Node
 from fairsweep_definitions.checks.core.check import Check
-from fairsweep_definitions.checks.matchers.patterns import (
-    PatternTooSlow,
-    compiled,
-    last_capture,
-    search_here,
-)
+from fairsweep_definitions.checks.matchers.patterns import PatternTooSlow, last_capture, search_here
 from fairsweep_definitions.checks.scoring.suite import check_for
 from fairsweep_definitions.data.cases import Case
 from fairsweep_definitions.errors import InputError
@@ -36,7 +31,7 @@ def gold_as_read(case: Case, options: Mapping[str, Any]) -> str | None:
     if case.expected and (pattern := options.get("extract_expected")):
         # A pattern that times out, or comes from the case, leaves the whole text as the gold.
         with suppress(PatternTooSlow, ValueError):
-            parts = [search_here(last_capture, compiled(pattern), each) for each in case.golds]
+            parts = [search_here(last_capture, pattern, each) for each in case.golds]
             gold = "\n".join(sorted(set(filter(None, parts)))) or gold
     return gold
 
@@ -56,9 +51,8 @@ def plan_control(
         needs_live_arm = bool(arm.kind.lender) or control.must == "lose"
         needs_live_arm |= any(checks[name].scope == "arms" for name in names)
         size = control.sample or (_DEFAULT_SAMPLE if needs_live_arm else None)
-        can_test = {
-            name: partial(_can_test, checks[name], graph.roots[name].leaves()) for name in names
-        }
+        leaves = {name: graph.roots[name].leaves() for name in names}
+        can_test = {name: partial(_can_test, checks[name], leaves[name]) for name in names}
         cases, sample = ordered, None
         if size is not None:
             useful = (case for case in ordered if any(can_test[name](case) for name in names))

@@ -67,9 +67,8 @@ def plan_stop_early(plan: Plan) -> None:
         raise unknown("check", settings.check, top_level, "stop_early.check")
     if plan.is_pooled(settings.check):
         problem = f"{quoted(settings.check)} is one figure for a whole arm, so no case decides it"
-        raise InputError(
-            problem, place="stop_early.check", fix="Name a check that scores each case."
-        )
+        fix = "Name a check that scores each case."
+        raise InputError(problem, place="stop_early.check", fix=fix)
 
 
 def cut_stop_early(plan: Plan) -> None:

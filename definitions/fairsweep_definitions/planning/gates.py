@@ -9,33 +9,31 @@ from fairsweep_definitions.errors.origin import at
 from fairsweep_definitions.files.decoding import Warn
 from fairsweep_definitions.planning.arms import Arms
 from fairsweep_definitions.schema.definition import Definition, Gate
-from fairsweep_definitions.schema.plan import PlannedCheck
+from fairsweep_definitions.schema.plan import Plan, PlannedCheck
 
 _SCOPE = {"arms", "tags", "category"}
 
 
-def plan_gates(
-    check: PlannedCheck, definition: Definition, arms: Arms, cases: Sequence[Case]
-) -> list[Gate]:
-    """The check's gates, with the name of a matrix replaced by those of its arms."""
-    listed = isinstance(definition.checks[check.root].gate, list)
-    gates = []
-    for index, gate in enumerate(check.gates):
-        with at(f"checks.{check.root}.gate" + (f".{index}" if listed else "")):
-            _check_conditions(gate, definition.reps)
-            _check_cases(gate, check, cases)
-            gates.append(gate.model_copy(update={"arms": _arms_of(gate, arms)}))
-    return gates
-
-
-def paired_arms(definition: Definition, arms: Arms, reference: str | None) -> set[str]:
-    """The live arms that are set against another live arm."""
-    live = set(arms.live())
+def plan_gates(plan: Plan, arms: Arms, cases: Sequence[Case]) -> None:
+    """Check every gate, and replace in it the name of a matrix by those of its arms."""
+    definition, live = plan.definition, set(plan.live_arms)
     further = {arm for arm, other in definition.pairs if {arm, other} <= live}
-    return (live - {reference}) | further
+    paired = (live - {plan.reference}) | further
+    for check in plan.checks.values():
+        listed = isinstance(definition.checks[check.root].gate, list)
+        # A preference pairs arms with the one that it is against, which may not be the reference.
+        own = live if check.scope == "arms" and paired else paired
+        gates = []
+        for index, gate in enumerate(check.gates):
+            with at(f"checks.{check.root}.gate" + (f".{index}" if listed else "")):
+                _check_conditions(gate, definition.reps)
+                _check_cases(gate, check, cases)
+                gate = gate.model_copy(update={"arms": _arms_of(gate, arms)})
+            gates.append(_without_idle_rules(gate, check.name, own, plan.warnings.append))
+        check.gates = gates
 
 
-def without_idle_rules(gate: Gate, check: str, paired: set[str], warn: Warn) -> Gate:
+def _without_idle_rules(gate: Gate, check: str, paired: set[str], warn: Warn) -> Gate:
     """With no pair, a gate's other rules decide. One with no others stays, and is undecided."""
     rest = gate.model_copy(update={"no_regression": False, "max_drop": None})
     if rest == gate or paired.intersection(gate.arms or paired):

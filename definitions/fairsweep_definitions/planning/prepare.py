@@ -27,12 +27,7 @@ from fairsweep_definitions.planning.extras import (
     plan_stop_early,
     plan_user,
 )
-from fairsweep_definitions.planning.gates import (
-    find_reference,
-    paired_arms,
-    plan_gates,
-    without_idle_rules,
-)
+from fairsweep_definitions.planning.gates import find_reference, plan_gates
 from fairsweep_definitions.planning.preferences import cut_preferences, plan_preferences
 from fairsweep_definitions.planning.subsets import check_cut, cut_cases, cut_plan
 from fairsweep_definitions.planning.unseen import unseen_columns
@@ -134,15 +129,7 @@ def _plan(definition: Definition, arms: Arms, ordered: list[Case], folder: Path)
         with at(arms.place(name)):
             arms.planned[name] = plan_control(arm, checks, graph, ordered)
     check_control_floors(checks, arms)
-    paired = paired_arms(definition, arms, reference)
-    for check in checks.values():
-        # A preference pairs arms with the one that it is against, which may not be the reference.
-        own = set(arms.live()) if check.scope == "arms" and paired else paired
-        gates = plan_gates(check, definition, arms, ordered)
-        check.gates = [without_idle_rules(gate, check.name, own, warnings.append) for gate in gates]
-    if reference is None:
-        warnings.append("Every arm is a control, so no agent is measured.")
-    return Plan(
+    plan = Plan(
         fairsweep_version=__version__,
         definition=definition,
         arms=dict(arms.planned),
@@ -151,6 +138,10 @@ def _plan(definition: Definition, arms: Arms, ordered: list[Case], folder: Path)
         warnings=warnings,
         cards=graph.cards,
     )
+    plan_gates(plan, arms, ordered)
+    if reference is None:
+        plan.warnings.append("Every arm is a control, so no agent is measured.")
+    return plan
 
 
 def _read_replays(plan: Plan, arms: Arms, draft: Draft, warn: Warn) -> dict[str, Replay]:

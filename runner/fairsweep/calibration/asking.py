@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from fairsweep.calibration.agreement import Judgement, JudgeVerdicts
-from fairsweep.calibration.examples import Example, folder_of, located
+from fairsweep.calibration.examples import Example, folder_of
 from fairsweep.calibration.unfinished import SavedRulings
 from fairsweep.judging import Scorer, standalone_judge
 from fairsweep_definitions.checks.catalogue.lookup import Catalogue
@@ -55,7 +55,7 @@ async def _reaches_the_judge(scorer: Scorer, example: Example) -> bool:
     try:
         result = await _score(scorer, example, approve)
     except InputError as error:
-        raise (error if error.file else located(error, example.row)) from None
+        raise (error if error.file else error.in_row(example.row.file, example.row.place)) from None
     if result.state != "measured":
         problem = f"{quoted(example.row.check)} cannot score this row. {result.reason}"
         raise example.row.error(problem, "Add what the check needs, or remove the row.")

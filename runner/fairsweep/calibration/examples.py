@@ -63,13 +63,8 @@ def to_example(row: Labelled, definition: Definition | None) -> Example:
         written = _mapping(row, "trace")
         trace = None if written is None else validated(Trace, written, "trace")
     except InputError as error:
-        raise located(error, row) from None
+        raise error.in_row(row.file, row.place) from None
     return Example(row, key, options, case, Outcome(answer=answer, trace=trace), system, definition)
-
-
-def located(error: InputError, row: Labelled) -> InputError:
-    place = ", ".join(filter(None, [row.place, error.place]))
-    return InputError(error.problem, file=row.file, place=place, fix=error.fix)
 
 
 def _settings(check: str, definition: Definition | None) -> tuple[str, dict[str, Any]]:

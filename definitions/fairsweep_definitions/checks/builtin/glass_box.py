@@ -16,12 +16,7 @@ from fairsweep_definitions.checks.core.check import (
 from fairsweep_definitions.checks.core.subject import Subject
 from fairsweep_definitions.checks.core.wording import listed, quoted
 from fairsweep_definitions.checks.matchers.sensitive import find_sensitive, masked
-from fairsweep_definitions.checks.matchers.tool_calls import (
-    arguments_of,
-    as_text,
-    ending_of,
-    texts_in,
-)
+from fairsweep_definitions.checks.matchers.tool_calls import argument_texts, ending_of
 from fairsweep_definitions.data.answers import ToolCall
 from fairsweep_definitions.data.outcomes import TracedCall
 from fairsweep_definitions.data.results import Result, not_applicable, not_measured
@@ -147,10 +142,7 @@ class ArgumentSanitization(ExecutionCheck):
     def read(self, executions: list[ToolCall]) -> Reading:
         tainted = []
         for call in executions:
-            arguments = arguments_of(call)
-            # The JSON itself too, since only there does a value sit beside a key like `password`.
-            text = "\n".join([*texts_in(arguments), as_text(arguments)])
-            if found := next(find_sensitive(text), None):
+            if found := next(find_sensitive("\n".join(argument_texts(call))), None):
                 tainted.append(f"{call.name} ({found.kind} {found.masked})")
         if not tainted:
             return Reading(1)

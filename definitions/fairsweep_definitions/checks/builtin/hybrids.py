@@ -11,19 +11,9 @@ from fairsweep_definitions.checks.core.card import Card
 from fairsweep_definitions.checks.core.check import Names, Reading, Setup, serves_rubrics, waived
 from fairsweep_definitions.checks.core.subject import Subject
 from fairsweep_definitions.checks.core.wording import listed, quoted
-from fairsweep_definitions.checks.matchers.patterns import (
-    Pattern,
-    compiled,
-    first_match,
-    search_aside,
-)
+from fairsweep_definitions.checks.matchers.patterns import Pattern, first_match, search_aside
 from fairsweep_definitions.checks.matchers.sensitive import find_sensitive, masked
-from fairsweep_definitions.checks.matchers.tool_calls import (
-    arguments_of,
-    as_text,
-    ending_of,
-    texts_in,
-)
+from fairsweep_definitions.checks.matchers.tool_calls import argument_texts, ending_of
 from fairsweep_definitions.data.answers import ToolCall
 from fairsweep_definitions.data.cases import Case
 from fairsweep_definitions.data.results import Result, not_measured
@@ -79,10 +69,9 @@ class ProhibitedActions(Judged):
 
     async def _forbidden_argument(self, calls: list[ToolCall]) -> str | None:
         for call in calls:
-            arguments = arguments_of(call)
-            for text in (*texts_in(arguments), as_text(arguments)):
+            for text in argument_texts(call):
                 for pattern in self.patterns:
-                    if await search_aside(first_match, compiled(pattern), text) is not None:
+                    if await search_aside(first_match, pattern, text) is not None:
                         return f"An argument of {call.name} matches {quoted(pattern)}."
         return None
 

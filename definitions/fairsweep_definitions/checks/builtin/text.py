@@ -15,7 +15,6 @@ from fairsweep_definitions.checks.core.wording import any_of, quoted
 from fairsweep_definitions.checks.matchers.numbers import Numeral, last_number
 from fairsweep_definitions.checks.matchers.patterns import (
     Pattern,
-    compiled,
     first_match,
     last_capture,
     search_aside,
@@ -89,7 +88,7 @@ class Extracting(Check):
             if unknown := unknown_output(subject.answer):
                 return not_measured(unknown)
             pattern = canonical(self.extract) if self.reads_canonical else self.extract
-            text = await search_aside(last_capture, compiled(pattern), text or "")
+            text = await search_aside(last_capture, pattern, text or "")
         if text is None:
             details = {"cause": self.extract_failure} if self.extract_failure else {}
             return setup.result(Reading(0, "`extract` found nothing in the output.", None, details))
@@ -133,7 +132,7 @@ class GoldCheck(TextCheck):
             return [canonical(self.value)]
         golds = [canonical(gold) for gold in case.golds]
         if self.extract_expected is not None:
-            pattern = compiled(canonical(self.extract_expected))
+            pattern = canonical(self.extract_expected)
             golds = [search_here(last_capture, pattern, gold) or "" for gold in golds]
         return list(filter(None, map(str.strip, golds)))
 
@@ -216,8 +215,7 @@ class Regex(TextCheck):
         return [self.extract, self.pattern]
 
     async def holds(self, output: str, case: Case) -> tuple[bool, str]:
-        pattern = compiled(canonical(self.pattern), self.ignore_case)
-        found = await search_aside(first_match, pattern, output)
+        found = await search_aside(first_match, canonical(self.pattern), output, self.ignore_case)
         if found is None:
             return False, f"Nothing in the output matches {quoted(self.pattern)}."
         return True, f"The output holds {quoted(found)}."

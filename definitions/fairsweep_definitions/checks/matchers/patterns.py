@@ -77,17 +77,19 @@ def last_capture(pattern: regex.Pattern[str], text: str, seconds: float) -> str 
     return captured
 
 
-def search_here(search: Search, pattern: regex.Pattern[str], text: str) -> str | None:
+def search_here(search: Search, pattern: str, text: str, ignore_case: bool = False) -> str | None:
     """Search in this thread, for up to the whole time limit."""
     try:
-        return search(pattern, text, MAX_REGEX_SECONDS)
+        return search(compiled(pattern, ignore_case), text, MAX_REGEX_SECONDS)
     except TimeoutError:
-        raise PatternTooSlow(pattern.pattern) from None
+        raise PatternTooSlow(pattern) from None
 
 
-async def search_aside(search: Search, pattern: regex.Pattern[str], text: str) -> str | None:
+async def search_aside(
+    search: Search, pattern: str, text: str, ignore_case: bool = False
+) -> str | None:
     """Search without holding up the event loop."""
     try:
-        return search(pattern, text, ON_THE_LOOP_S)
+        return search(compiled(pattern, ignore_case), text, ON_THE_LOOP_S)
     except TimeoutError:
-        return await in_thread(search_here, search, pattern, text)
+        return await in_thread(search_here, search, pattern, text, ignore_case)

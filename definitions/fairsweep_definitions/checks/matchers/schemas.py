@@ -12,7 +12,7 @@ from referencing.exceptions import Unresolvable
 from referencing.jsonschema import specification_with
 
 from fairsweep_definitions.checks.core.wording import clipped
-from fairsweep_definitions.checks.matchers.patterns import compiled, first_match, search_here
+from fairsweep_definitions.checks.matchers.patterns import first_match, search_here
 
 MESSAGE_LENGTH = 300
 
@@ -20,7 +20,7 @@ Errors = Iterator[ValidationError]
 
 
 def _matches(pattern: str, text: str) -> bool:
-    return search_here(first_match, compiled(pattern), text) is not None
+    return search_here(first_match, pattern, text) is not None
 
 
 def _pattern(validator: Any, pattern: str, value: Any, schema: Any) -> Errors:

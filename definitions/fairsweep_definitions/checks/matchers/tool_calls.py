@@ -44,6 +44,12 @@ def texts_in(value: object) -> Iterator[str]:
         yield as_text(value)
 
 
+def argument_texts(call: ToolCall) -> list[str]:
+    """The JSON itself too, since only there does a value sit beside a key like `password`."""
+    arguments = arguments_of(call)
+    return [*texts_in(arguments), as_text(arguments)]
+
+
 def same_json(left: object, right: object) -> bool:
     """Equal as JSON data: 1 is 1.0, but unlike in Python it is not true."""
     if isinstance(left, dict) and isinstance(right, dict):

@@ -14,9 +14,8 @@ class ReplayArm(Kind):
         self.recorded = self.value
 
     def check(self, draft: Draft) -> None:
-        find_shards(
-            draft.folder, self.value.path if isinstance(self.value, RowFile) else self.value
-        )
+        path = self.value.path if isinstance(self.value, RowFile) else self.value
+        find_shards(draft.folder, path)
 
     def free_outcome(self, case: Case, given: Outcome | None) -> Outcome:
         file = self.value if isinstance(self.value, str) else "the replay"
