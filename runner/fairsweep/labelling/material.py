@@ -9,7 +9,7 @@ from fairsweep_definitions.checks.catalogue.graph import CheckGraph
 from fairsweep_definitions.checks.core.check import Check
 from fairsweep_definitions.checks.core.subject import Subject
 from fairsweep_definitions.checks.judge.prompt import sections
-from fairsweep_definitions.checks.matchers.patterns import compiled, last_capture, search_here
+from fairsweep_definitions.checks.matchers.patterns import last_capture, search_here
 from fairsweep_definitions.checks.scoring.suite import check_for
 from fairsweep_definitions.data.answers import Answer
 from fairsweep_definitions.schema.plan import Plan
@@ -52,7 +52,7 @@ class Material:
             if isinstance(check, ProhibitedActions):
                 given["policy"] = check.policy()
             if isinstance(check, Rubric) and check.extract and len(self._leaves) == 1:
-                part = search_here(last_capture, compiled(check.extract), subject.output)
+                part = search_here(last_capture, check.extract, subject.output)
                 given["output"] = part or subject.output
             if isinstance(check, Judged):
                 stated = check.criteria_for(subject.case)
