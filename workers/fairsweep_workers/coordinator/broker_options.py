@@ -97,11 +97,10 @@ def _value(name: str, text: str) -> Any:
 
 
 def _unknown(name: str, url: SplitResult) -> InputError:
+    from fairsweep_definitions.errors.mistakes import nearest  # `--help` must not load pydantic
+
     if "@" in url.query:  # The name may be the part of a password that follows a bare ?.
         return _refusal("the URL has an unknown option", "In a password, percent-encode / ? and #.")
-    # It brings in pydantic, which `--help` and `status` do without.
-    from fairsweep_definitions.errors.mistakes import nearest
-
     meant = nearest(name, _OPTIONS, cutoff=0.8)
     fix = f"Did you mean {meant}?" if meant else f"Remove it. A URL takes {', '.join(_OPTIONS)}."
     return _refusal(f"the URL's option {name} is not supported", fix)
