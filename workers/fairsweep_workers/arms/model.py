@@ -7,7 +7,7 @@ from fairsweep_definitions.data.cases import user_content
 from fairsweep_definitions.data.encoding import loads
 from fairsweep_workers.arms.request import Request
 from fairsweep_workers.gateway.calls import Call
-from fairsweep_workers.gateway.channel import AgentChannel, ChannelClosed
+from fairsweep_workers.gateway.channel import AgentChannel
 from fairsweep_workers.gateway.replies import ToolUse
 
 
@@ -38,14 +38,13 @@ def _chat_tool(tool: dict[str, Any]) -> dict[str, Any]:
 async def ask_model(channel: AgentChannel, alias: str, chat: dict[str, Any]) -> Answer:
     reply = await channel.call(Call(alias, channel.gateway.models[alias], "agent", chat))
     if reply.finish_reason == "content_filter":
-        channel.fail("filtered", f"the provider filtered it. {reply.message}".strip())
-        raise ChannelClosed
+        raise channel.fail("filtered", f"the provider filtered it. {reply.message}".strip())
     if reply.finish_reason == "bad_generation":
-        channel.fail("agent_error", f"the model's reply was not valid. {reply.message}".strip())
-        raise ChannelClosed
+        raise channel.fail(
+            "agent_error", f"the model's reply was not valid. {reply.message}".strip()
+        )
     if reply.status != "ok":
-        channel.fail("provider", f"{alias}: {reply.message}")
-        raise ChannelClosed
+        raise channel.fail("provider", f"{alias}: {reply.message}")
     return Answer(
         output=reply.text,
         tool_calls=[_tool_call(use) for use in reply.tool_calls],

@@ -127,8 +127,7 @@ class PaidAnswer:
                 raise ValueError(f"a cost_usd of {answer.cost_usd:g} cannot be in dollars")
             self._reported.append(answer.cost_usd)
         if not (answer.output or answer.tool_calls) and channel.was_filtered:
-            channel.fail("filtered", "the provider filtered it")
-            raise ChannelClosed
+            raise channel.fail("filtered", "the provider filtered it")
         return answer
 
     async def _guarded(

@@ -7,7 +7,7 @@ from fairsweep_definitions.data.encoding import dumps
 from fairsweep_definitions.schema.definition import Arm
 from fairsweep_workers.arms.external import read_answer
 from fairsweep_workers.arms.request import Request, Retry, as_data
-from fairsweep_workers.gateway.channel import AgentChannel, ChannelClosed
+from fairsweep_workers.gateway.channel import AgentChannel
 from fairsweep_workers.gateway.faults import excerpt, retry_after
 from fairsweep_workers.gateway.transport import CONNECT_SECONDS, proxy_for, read_bounded
 
@@ -46,5 +46,4 @@ async def ask_service(channel: AgentChannel, url: str, arm: Arm, request: Reques
     if response.status in _PASSING_FAULTS:
         raise RetryLater(message, retry_after(response.headers) or 0)
     misaddressed = response.status < 400 or response.status in _WRONG_ADDRESS
-    channel.fail("provider" if misaddressed else "agent_error", message)
-    raise ChannelClosed
+    raise channel.fail("provider" if misaddressed else "agent_error", message)

@@ -5,8 +5,8 @@ from typing import Any
 
 from fairsweep_definitions.data.cases import Case
 from fairsweep_definitions.schema.plan import Plan
-from fairsweep_workers.gateway.calls import Call, cap_setting
-from fairsweep_workers.gateway.channel import AgentChannel, ChannelClosed
+from fairsweep_workers.gateway.calls import Call, failure_of
+from fairsweep_workers.gateway.channel import AgentChannel
 from fairsweep_workers.gateway.replies import text_of
 
 _RULES = """\
@@ -55,15 +55,8 @@ async def ask_user(
     """The user's next message, or None when it is done. Raises ChannelClosed if it failed."""
     call = user_call(plan, case, dialogue)
     reply = await channel.call_aside(call)
-    if reply.finish_reason == "content_filter":
-        problem = f"the provider filtered its call. {reply.message}".strip()
-    elif reply.status != "ok":
-        problem = f"its call failed: {reply.message}"
-    elif reply.finish_reason == "length":
-        problem = f"its reply was cut off: raise {cap_setting(call.model)} of that model"
-    elif not reply.text.strip():
-        problem = "its reply was empty"
-    else:
-        return None if _DONE.search(reply.text) else reply.text.strip()
-    channel.fail("user", f"the simulated user ({call.alias}) broke off, as {problem}")
-    raise ChannelClosed
+    said, problem = reply.text.strip(), failure_of(reply, call)
+    if problem or not said:
+        why = problem or "its reply was empty"
+        raise channel.fail("user", f"the simulated user ({call.alias}) broke off, as {why}")
+    return None if _DONE.search(said) else said

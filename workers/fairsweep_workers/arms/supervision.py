@@ -10,7 +10,7 @@ from fairsweep_workers.arms.conversation import Conversation
 from fairsweep_workers.arms.whereabouts import whereabouts
 from fairsweep_workers.coordinator.events import ReleaseCause
 from fairsweep_workers.gateway.channel import AgentChannel
-from fairsweep_workers.processes.stderr_readers import Reader, stderr_readers
+from fairsweep_workers.processes.groups import Reader, stderr_readers
 
 DETAILS_LENGTH = 16_000
 

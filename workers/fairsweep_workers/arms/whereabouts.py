@@ -10,7 +10,7 @@ from typing import Any
 
 from fairsweep_definitions.runtime.timing.stopwatch import Stopwatch
 from fairsweep_definitions.runtime.timing.thread_time import threads_on
-from fairsweep_workers.processes.stderr_readers import Reader
+from fairsweep_workers.processes.groups import Reader
 
 _HEADING = "When its time ran out, it was here (most recent call last):\n"
 

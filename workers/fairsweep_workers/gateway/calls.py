@@ -11,6 +11,7 @@ from fairsweep_workers.coordinator.events import Purpose
 from fairsweep_workers.gateway.protocols.base import Json, Protocol, count_of, system_text
 from fairsweep_workers.gateway.protocols.chat import Chat
 from fairsweep_workers.gateway.protocols.registry import PROTOCOLS
+from fairsweep_workers.gateway.replies import Reply
 from fairsweep_workers.gateway.reservations import Reservations
 
 _REASONING_MODEL = re.compile(r"(^|/)(o\d|gpt-[5-9])")
@@ -157,6 +158,17 @@ def cap_setting(model: PlannedModel) -> str:
     options = protocol.with_options({}, model.options)
     named = (f"options.{name}" for name in protocol.cap_names if protocol.setting(options, name))
     return next(named, "max_output_tokens")
+
+
+def failure_of(reply: Reply, call: Call) -> str | None:
+    """Why a call gave no whole text, if it is for a cause that asking again would not mend."""
+    if reply.finish_reason == "content_filter":
+        return f"the provider filtered its call. {reply.message}".strip()
+    if reply.status != "ok":
+        return f"its call failed: {reply.message}"
+    if reply.finish_reason == "length":
+        return f"its reply was cut off: raise {cap_setting(call.model)} of that model"
+    return None
 
 
 def learn_from_refusal(

@@ -89,26 +89,25 @@ class AgentChannel:
         self._calls_begun += not call.protocol.is_free
         if self._calls_begun > (most := self.gateway.limits.max_calls):
             self.fail("agent_error", f"the agent made more than {most} calls (limits.max_calls)")
-        elif self.seconds_left <= 0:
-            self.time_out()
-        if self.closed.done():
-            raise ChannelClosed
+        self._check_open()
         reply = await self._send(call)
         self._note(call, reply)
         if reply.status not in _AGENTS_OWN:
-            self.fail("provider", f"{call.alias}: {reply.message}")
-            raise ChannelClosed
+            raise self.fail("provider", f"{call.alias}: {reply.message}")
         return reply
 
     async def call_aside(self, call: Call) -> Reply:
         """Make a call for this answer that is not the agent's: not its time, count or cost."""
+        self._check_open()
+        reply = await self._detach(self._send(call))
+        self.caller.continuing = True
+        return reply
+
+    def _check_open(self) -> None:
         if self.seconds_left <= 0:
             self.time_out()
         if self.closed.done():
             raise ChannelClosed
-        reply = await self._detach(self._send(call))
-        self.caller.continuing = True
-        return reply
 
     async def _send(self, call: Call) -> Reply:
         send_s = 0.0
@@ -141,10 +140,12 @@ class AgentChannel:
         if not task.cancelled():
             task.exception()
 
-    def fail(self, kind: FailureKind, message: str, details: str = "") -> None:
+    def fail(self, kind: FailureKind, message: str, details: str = "") -> ChannelClosed:
+        """End the answer in failure. Code that is within the answer raises what this returns."""
         if not self.closed.done():
             self.failure = Failure(kind=kind, message=message, details=details)
             self._close()
+        return ChannelClosed()
 
     def refuse(self, cause: str, subject: str = "") -> None:
         """End this try, and leave the task pending."""

@@ -7,6 +7,7 @@ import resource
 import socket
 import time
 import urllib.request
+from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 import aiohttp
@@ -100,19 +101,17 @@ async def read_bounded(stream: aiohttp.StreamReader) -> bytes:
     return b"".join(chunks)
 
 
+@dataclass
 class Transport:
     """The connection to one model."""
 
-    def __init__(
-        self,
-        session: aiohttp.ClientSession,
-        model: PlannedModel,
-        timeout_s: float,
-        secrets: Secrets,
-    ) -> None:
-        self._session, self._base_url, self._secrets = session, model.base_url, secrets
-        self._headers = {"content-type": "application/json", **key_headers(model)}
-        self._timeout_s = timeout_s
+    session: aiohttp.ClientSession
+    model: PlannedModel
+    timeout_s: float
+    secrets: Secrets
+
+    def __post_init__(self) -> None:
+        self._headers = {"content-type": "application/json", **key_headers(self.model)}
         self._sent_at: dict[TimeLimit, float] = {}
 
     @property
@@ -122,7 +121,7 @@ class Transport:
         return now - min(self._sent_at.copy().values(), default=now)
 
     async def post(self, payload: Payload) -> Reply:
-        limit = TimeLimit(self._timeout_s)
+        limit = TimeLimit(self.timeout_s)
         self._sent_at[limit] = time.monotonic()
         try:
             reply = await self._exchange(payload, limit)
@@ -135,12 +134,12 @@ class Transport:
         try:
             async with (
                 limit,
-                self._session.post(
-                    f"{self._base_url}/{payload.path}",
+                self.session.post(
+                    f"{self.model.base_url}/{payload.path}",
                     data=payload.body,
                     headers={**self._headers, **payload.headers},
                     timeout=_CONNECT_ONLY,
-                    proxy=proxy_for(self._base_url),
+                    proxy=proxy_for(self.model.base_url),
                     allow_redirects=False,  # a redirect would carry the key elsewhere
                 ) as response,
             ):
@@ -148,13 +147,13 @@ class Transport:
         except _NEVER_SENT as error:
             return Reply("network", f"cannot connect: {error}")
         except TimeoutError:
-            return Reply("timeout", f"no reply in {self._timeout_s:g} s", maybe_billed=True)
+            return Reply("timeout", f"no reply in {self.timeout_s:g} s", maybe_billed=True)
         except TooLarge as error:
             return Reply("too_large", str(error), maybe_billed=True)
         except (aiohttp.ClientError, OSError) as error:
             message = f"the connection broke: {type(error).__name__}: {error}"
-            return Reply("network", self._secrets.hide_in_data(message), maybe_billed=True)
+            return Reply("network", self.secrets.hide_in_data(message), maybe_billed=True)
         except ValueError:
             return Reply("bad_key", "the key holds characters that cannot go in a header")
-        content = self._secrets.hide(content)
+        content = self.secrets.hide(content)
         return payload.protocol.read_reply(response.status, response.headers, content)

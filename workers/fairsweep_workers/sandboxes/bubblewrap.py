@@ -14,14 +14,7 @@ from fairsweep_definitions.errors.limits import MEGABYTE
 from fairsweep_workers.processes.orphans import own_folder
 from fairsweep_workers.sandboxes import programs
 from fairsweep_workers.sandboxes.bridge import bridged
-from fairsweep_workers.sandboxes.sandbox import (
-    BRIDGE,
-    HOME,
-    SOURCES,
-    Command,
-    Launch,
-    Sandbox,
-)
+from fairsweep_workers.sandboxes.sandbox import HOME, Command, Launch, Sandbox
 from fairsweep_workers.sandboxes.scratch import TaskFolder
 
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64")
@@ -112,10 +105,10 @@ class Bubblewrap(Sandbox):
 
     def _own(self, folder: TaskFolder) -> Iterator[str]:
         yield from ("--proc", "/proc", "--dev", "/dev")
-        writable = {self.workspace_path: folder.workspace, HOME: folder.home, "/tmp": folder.tmp}
+        writable, readable = self.task_mounts(folder)
         for inside, path in (writable | {"/dev/shm": folder.shared_memory}).items():
             yield from ("--bind", str(path), inside)
-        for inside, path in {SOURCES: folder.sources, BRIDGE: folder.bridge}.items():
+        for inside, path in readable.items():
             yield from ("--ro-bind", str(path), inside)
         for name, text in _OWN_ETC.items():
             if not (path := folder.root / name).exists():

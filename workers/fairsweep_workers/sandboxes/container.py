@@ -12,14 +12,7 @@ from fairsweep_definitions.checks.core.commands import WorkspaceError
 from fairsweep_definitions.runtime.threads import in_thread
 from fairsweep_workers.processes.orphans import container_label
 from fairsweep_workers.sandboxes.bridge import bridged
-from fairsweep_workers.sandboxes.sandbox import (
-    BRIDGE,
-    HOME,
-    SOURCES,
-    Command,
-    Launch,
-    Sandbox,
-)
+from fairsweep_workers.sandboxes.sandbox import HOME, Command, Launch, Sandbox
 from fairsweep_workers.sandboxes.scratch import TaskFolder
 
 ENGINE_VARIABLE = "FAIRSWEEP_CONTAINER_ENGINE"
@@ -76,13 +69,10 @@ class Container(Sandbox):
 
     def _volumes(self, folder: TaskFolder) -> Iterator[str]:
         # `z` gives a folder the label that SELinux wants, so it is only for those of the task.
-        for inside, path in {
-            self.workspace_path: folder.workspace,
-            HOME: folder.home,
-            "/tmp": folder.tmp,
-        }.items():
+        writable, readable = self.task_mounts(folder)
+        for inside, path in writable.items():
             yield f"--volume={path}:{inside}:z"
-        for inside, path in {SOURCES: folder.sources, BRIDGE: folder.bridge}.items():
+        for inside, path in readable.items():
             yield f"--volume={path}:{inside}:ro,z"
         for path in self.mounts:
             yield f"--volume={path}:{path}:ro"

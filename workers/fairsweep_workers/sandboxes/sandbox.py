@@ -97,6 +97,11 @@ class Sandbox:
     def sources_path(self, folder: TaskFolder) -> str:
         return SOURCES
 
+    def task_mounts(self, folder: TaskFolder) -> tuple[dict[str, Path], dict[str, Path]]:
+        """The task's folders by their paths inside: those to write in, and those only to read."""
+        writable = {self.workspace_path: folder.workspace, HOME: folder.home, "/tmp": folder.tmp}
+        return writable, {SOURCES: folder.sources, BRIDGE: folder.bridge}
+
     def shows(self, path: Path) -> bool:
         """Whether a command can read this path of the machine."""
         return any(path.resolve().is_relative_to(mount.resolve()) for mount in self.mounts)
@@ -118,7 +123,8 @@ class Sandbox:
                     await process.wait()
         except OSError as error:
             raise WorkspaceError(f"the sandbox did not start: {error}") from None
-        stdout, stderr = (text.decode(errors="replace") for text in process.output())
+        stdout = process.stdout[:MAX_REPLY_BYTES].decode(errors="replace")
+        stderr = process.stderr().decode(errors="replace")
         if process.greeting == NOT_FOUND:
             raise ProgramNotFound(f"the sandbox has no program {command.words[0]!r}")
         if process.greeting is None:

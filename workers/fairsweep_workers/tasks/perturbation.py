@@ -5,6 +5,7 @@ released, so a second one from a lost lease can never reach an arm.
 """
 
 from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import replace
 from random import Random
 from typing import NoReturn
 
@@ -18,9 +19,9 @@ from fairsweep_definitions.perturbations.rules import perturbed, pick
 from fairsweep_definitions.schema.plan import Plan
 from fairsweep_workers.coordinator.events import ReleaseCause, Rephrased, Rephrasing
 from fairsweep_workers.gateway.admission import Caller
-from fairsweep_workers.gateway.calls import Call, cap_setting
+from fairsweep_workers.gateway.calls import Call, failure_of
 from fairsweep_workers.gateway.gateway import Gateway
-from fairsweep_workers.gateway.replies import Reply
+from fairsweep_workers.gateway.protocols.base import Json
 
 _TRIES = 3
 _RULES = """\
@@ -94,7 +95,8 @@ async def store_rephrasings(
         if assignment["rephrasings"][key] is not None:
             continue
         manner = pick(_MANNERS, Random(digest(plan.definition.seed, case.id)))
-        call = _call(plan, alias, key, _RULES.format(manner=manner), text)
+        request = _request(_RULES.format(manner=manner), text)
+        call = Call(alias, plan.models[alias], "rephraser", request, ruling=key)
         rephrasing, receipts = await buy(call, caller)
         rephrasing = gateway.secrets.hide_in_data(rephrasing)
         gateway.coordinator.record(
@@ -107,15 +109,14 @@ async def store_rephrasings(
 
 
 async def buy_rephrasing(
-    plan: Plan, gateway: Gateway, first: Call, caller: Caller
+    gateway: Gateway, call: Call, caller: Caller
 ) -> tuple[Rephrasing, list[str]]:
     """A rephrasing that keeps what it must, or why there is none, with the sends behind it."""
-    rules, text = (message["content"] for message in first.request["messages"])
-    call = first
+    rules, text = (message["content"] for message in call.request["messages"])
     for number in range(1, min(_TRIES, gateway.limits.attempts) + 1):
         reply = await gateway.call(caller, call)
         said = split_thinking(reply.text)[1].strip()
-        fault = _failure(reply, call)
+        fault = failure_of(reply, call)
         problem = fault or _flaw(text, said)
         if problem is None:
             return Rephrasing(text=said, fault=None), reply.receipts
@@ -123,7 +124,7 @@ async def buy_rephrasing(
         if fault:
             break
         reminder = _REMINDER.format(problem=problem, number=number + 1)
-        call = _call(plan, first.alias, first.ruling, rules + reminder, text)
+        call = replace(call, request=_request(rules + reminder, text))
     return Rephrasing(text="", fault=problem), reply.receipts
 
 
@@ -131,20 +132,8 @@ def _messages(case: Case) -> list[str]:
     return [*case.turns, case.input]
 
 
-def _call(plan: Plan, alias: str, key: str, rules: str, text: str) -> Call:
-    messages = [{"role": "system", "content": rules}, {"role": "user", "content": text}]
-    return Call(alias, plan.models[alias], "rephraser", {"messages": messages}, ruling=key)
-
-
-def _failure(reply: Reply, call: Call) -> str | None:
-    """What asking again would not mend."""
-    if reply.finish_reason == "content_filter":
-        return f"the provider filtered its call. {reply.message}".strip()
-    if reply.status != "ok":
-        return f"its call failed: {reply.message}"
-    if reply.finish_reason == "length":
-        return f"its reply was cut off: raise {cap_setting(call.model)} of that model"
-    return None
+def _request(rules: str, text: str) -> Json:
+    return {"messages": [{"role": "system", "content": rules}, {"role": "user", "content": text}]}
 
 
 def _flaw(text: str, said: str) -> str | None:

@@ -132,7 +132,7 @@ class TaskRunner:
         return {arm: Outcome.model_validate(outcome) for arm, outcome in stored.items()}
 
     async def rephrase(self, call: Call, caller: Caller) -> tuple[Rephrasing, list[str]]:
-        return await buy_rephrasing(self.plan, self._gateway, call, caller)
+        return await buy_rephrasing(self._gateway, call, caller)
 
     async def run_command(self, case: Case, command: CheckCommand) -> CommandResult:
         return await self._workspaces.run_check(case, command)

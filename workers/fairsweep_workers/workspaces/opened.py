@@ -21,7 +21,7 @@ class OpenWorkspace:
 
     def __init__(self, sandbox: Sandbox, folder: TaskFolder, environment: dict[str, str]) -> None:
         self.folder, self.loop = folder, asyncio.get_running_loop()
-        self.on_fault: Callable[[str], None] = lambda _: None
+        self.on_fault: Callable[[str], object] = lambda _: None
         self.sandbox, self._environment = sandbox, environment
         self._sources: Collection[str] = ()
         self._running: set[asyncio.Task[CommandResult]] = set()

@@ -32,6 +32,7 @@ _HTTP_STATUSES = {
 
 class AnthropicBatches(BatchApi):
     collection = "messages/batches"
+    after_field = "after_id"
 
     async def create(self, label: str, rows: Sequence[Row], files: Sequence[str]) -> str:
         requests = b",".join(
@@ -84,9 +85,6 @@ class AnthropicBatches(BatchApi):
             while b"\n" not in first_row and (chunk := await response.content.readany()):
                 first_row += chunk
         return f'"{label}-'.encode() in first_row
-
-    def _page_after(self, last_id: str) -> dict[str, str]:
-        return {"after_id": last_id}
 
 
 def _unstreamed(body: bytes) -> bytes:

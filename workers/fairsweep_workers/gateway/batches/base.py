@@ -82,6 +82,7 @@ class BatchApi(ABC):
     most_bytes: ClassVar[int] = 50 * MEGABYTE
     collection: ClassVar[str] = "batches"
     cancel_ending: ClassVar[str] = "/cancel"
+    after_field: ClassVar[str] = "after"  # in the query for a list's next page
 
     def __init__(
         self, session: aiohttp.ClientSession, model: PlannedModel, secrets: Secrets
@@ -158,10 +159,7 @@ class BatchApi(ABC):
                 yield item
             if not (items and page.get("has_more")):
                 return
-            query |= self._page_after(str(items[-1].get("id")))
-
-    def _page_after(self, last_id: str) -> dict[str, str]:
-        return {"after": last_id}
+            query[self.after_field] = str(items[-1].get("id"))
 
     def _path(self, batch_id: str) -> str:
         return f"{self.collection}/{quote(batch_id, safe='')}"

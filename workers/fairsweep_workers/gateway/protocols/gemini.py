@@ -47,9 +47,22 @@ _OUTSIDE_CONFIG = (
 _MODEL_IN_PATH = re.compile(r"/models/(.+):\w+$")
 
 
-class Gemini(Protocol):
-    name = "gemini"
+class _ModelInPath(Protocol):
+    """Google names the model in a request's path, and not in its body."""
+
     family = "gemini"
+
+    def address(self, request: Json, model: PlannedModel, ending: str | None) -> str:
+        name = quote(model.sent_as.removeprefix("models/"), safe="")
+        return f"models/{name}{ending or self.endings[0]}"
+
+    def model_named(self, url_path: str, request: Json) -> object:
+        found = _MODEL_IN_PATH.search(url_path)
+        return found[1] if found else None
+
+
+class Gemini(_ModelInPath):
+    name = "gemini"
     endings = (":generateContent", ":streamGenerateContent")
     cap_names = ("maxOutputTokens",)
     longest_reply = 65_536
@@ -78,12 +91,6 @@ class Gemini(Protocol):
         inner = _camel_keys(options.pop(_CONFIG, None))
         config = options | inner | _camel_keys(request.get(_CONFIG))
         return outer | request | ({_CONFIG: config} if config else {})
-
-    def address(self, request: Json, model: PlannedModel, ending: str | None) -> str:
-        return _path(model, ending or self.endings[0])
-
-    def model_named(self, url_path: str, request: Json) -> object:
-        return _model_in(url_path)
 
     def wants_stream(self, ending: str, request: Json) -> bool:
         return "alt=sse" in ending
@@ -166,26 +173,13 @@ class Gemini(Protocol):
         return bool(parts or reason)
 
 
-class GeminiCount(TokenCount):
+class GeminiCount(_ModelInPath, TokenCount):
     name = "gemini_count"
-    family = "gemini"
     endings = (":countTokens",)
     count_field = "totalTokens"
 
     def address(self, request: Json, model: PlannedModel, ending: str | None) -> str:
-        return _path(model, self.endings[0])
-
-    def model_named(self, url_path: str, request: Json) -> object:
-        return _model_in(url_path)
-
-
-def _path(model: PlannedModel, ending: str) -> str:
-    return f"models/{quote(model.sent_as.removeprefix('models/'), safe='')}{ending}"
-
-
-def _model_in(url_path: str) -> str | None:
-    found = _MODEL_IN_PATH.search(url_path)
-    return found[1] if found else None
+        return super().address(request, model, None)
 
 
 def _camel_keys(value: object) -> Json:
