@@ -8,8 +8,7 @@ import pytest
 from fairsweep_definitions.data.changes import Changes
 from fairsweep_definitions.data.encoding import dumps, loads
 from fairsweep_definitions.runtime.folders import entries
-from fairsweep_workers.workspaces.changes import apply_changes, find_changes
-from fairsweep_workers.workspaces.diffs import diff_of
+from fairsweep_workers.workspaces.changes import apply_changes, diff_of, find_changes
 from fairsweep_workers.workspaces.files import Files, copy_folder
 
 NAMES = ["a", "b", "c d", "é", "line\nbreak", "\udcff"]

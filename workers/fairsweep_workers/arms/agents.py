@@ -24,8 +24,7 @@ from fairsweep_workers.gateway.channel import AgentChannel, ChannelClosed
 from fairsweep_workers.gateway.loopback import BYPASS_VARIABLES, LoopbackProxy
 from fairsweep_workers.gateway.secrets import BROKER_VARIABLES
 from fairsweep_workers.sandboxes.sandbox import Command
-from fairsweep_workers.workspaces.opened import OpenWorkspace
-from fairsweep_workers.workspaces.workspace import Workspace
+from fairsweep_workers.workspaces.workspace import OpenWorkspace, Workspace
 from fairsweep_workers.workspaces.workspaces import Workspaces
 
 

@@ -14,7 +14,7 @@ from fairsweep_workers.gateway.secrets import Secrets
 from fairsweep_workers.gateway.transport import TooLarge
 from fairsweep_workers.processes.groups import ProcessGroup
 from fairsweep_workers.sandboxes.sandbox import Command
-from fairsweep_workers.workspaces.opened import OpenWorkspace
+from fairsweep_workers.workspaces.workspace import OpenWorkspace
 
 _SHOWN_STDERR = 1000
 

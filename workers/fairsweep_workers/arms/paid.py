@@ -14,10 +14,9 @@ from fairsweep_definitions.data.outcomes import INSTRUMENT_FAILURES, Failure, Ou
 from fairsweep_definitions.schema.plan import Plan
 from fairsweep_workers.arms.agents import Agents
 from fairsweep_workers.arms.blame import blame, details_of, retry_behind
-from fairsweep_workers.arms.conversation import Agent, Conversation, converse
+from fairsweep_workers.arms.conversation import Agent, Conversation, ask_user, converse
 from fairsweep_workers.arms.request import Request, Retry
 from fairsweep_workers.arms.service import RetryLater
-from fairsweep_workers.arms.simulated_user import ask_user
 from fairsweep_workers.arms.supervision import DETAILS_LENGTH, latency_ms, supervised
 from fairsweep_workers.coordinator.events import Receipt
 from fairsweep_workers.coordinator.protocol import SendRequest
@@ -27,7 +26,7 @@ from fairsweep_workers.gateway.prices import to_nano
 from fairsweep_workers.gateway.sending import back_off
 from fairsweep_workers.gateway.usage import MOST_DOLLARS
 from fairsweep_workers.journal.journal import JournalledGateway
-from fairsweep_workers.workspaces.opened import OpenWorkspace
+from fairsweep_workers.workspaces.workspace import OpenWorkspace
 
 _REPORTED = "reported"
 _MESSAGE_LENGTH = 2000

@@ -1,13 +1,17 @@
-"""Holding an agent to its time, which is only the time that it had."""
+"""Holding an agent to the time that it had, and saying where it was when that ran out."""
 
 import asyncio
-from collections.abc import Coroutine
+import sys
+import traceback
+from collections.abc import Coroutine, Iterable, Iterator
 from contextvars import copy_context
+from itertools import dropwhile
+from types import FrameType
 from typing import Any
 
-from fairsweep_definitions.runtime.timing.stopwatch import current_stopwatch
+from fairsweep_definitions.runtime.timing.stopwatch import Stopwatch, current_stopwatch
+from fairsweep_definitions.runtime.timing.thread_time import threads_on
 from fairsweep_workers.arms.conversation import Conversation
-from fairsweep_workers.arms.whereabouts import whereabouts
 from fairsweep_workers.coordinator.events import ReleaseCause
 from fairsweep_workers.gateway.channel import AgentChannel
 from fairsweep_workers.processes.groups import Reader, stderr_readers
@@ -19,6 +23,7 @@ _LOOK_AGAIN_S = 0.05
 _STARVED_TIME_OUTS, _STARVED_S = 10, 60
 # After a stall that is this long, and longer than the answer, its latency would be a guess.
 _TELLING_STALL_S = 2
+_HEADING = "When its time ran out, it was here (most recent call last):\n"
 
 
 async def supervised(
@@ -71,3 +76,30 @@ def latency_ms(channel: AgentChannel) -> float | None:
     seconds, stopwatch = channel.clock.seconds, channel.clock.stopwatch
     is_known = stopwatch.lost < max(_TELLING_STALL_S, seconds) or stopwatch.computed > seconds / 4
     return round(seconds * 1000, 1) if is_known else None
+
+
+def whereabouts(task: asyncio.Task[Any], stopwatch: Stopwatch, readers: list[Reader]) -> str:
+    """The stacks of its own code, awaiting or on threads, and its running commands' stderr."""
+    tops = sys._current_frames()
+    stacks: list[Iterable[FrameType]] = [_awaiting(task.get_coro())]
+    for thread in threads_on(stopwatch):
+        if thread in tops:
+            stacks.append(reversed([frame for frame, _ in traceback.walk_stack(tops[thread])]))
+    parts = [*map(_formatted, stacks), *(read().decode(errors="replace") for read in readers)]
+    return "\n\n".join(dict.fromkeys(filter(None, map(str.strip, parts))))
+
+
+def _awaiting(coroutine: Any) -> Iterator[FrameType]:
+    while frame := getattr(coroutine, "cr_frame", None):
+        yield frame
+        coroutine = coroutine.cr_await
+
+
+def _formatted(frames: Iterable[FrameType]) -> str:
+    own = [(frame, frame.f_lineno or 0) for frame in dropwhile(_leads_to_the_agent, frames)]
+    return _HEADING + "".join(traceback.StackSummary.extract(iter(own)).format()) if own else ""
+
+
+def _leads_to_the_agent(frame: FrameType) -> bool:
+    package = str(frame.f_globals.get("__name__", "")).partition(".")[0]
+    return package.startswith("fairsweep_") or package in sys.stdlib_module_names

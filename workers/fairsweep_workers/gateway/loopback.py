@@ -17,7 +17,7 @@ from fairsweep_workers.gateway.relay import (
     refusal,
     relay,
 )
-from fairsweep_workers.gateway.streams import EVENT_STREAM, is_stream
+from fairsweep_workers.gateway.replies import EVENT_STREAM, is_stream
 from fairsweep_workers.gateway.transport import TooLarge, read_bounded
 
 # With one of these set, an SDK goes to a cloud's own endpoint, and not to the proxy.

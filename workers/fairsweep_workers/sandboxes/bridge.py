@@ -7,8 +7,7 @@ import shutil
 from collections.abc import AsyncIterator
 from pathlib import Path
 
-from fairsweep_workers.sandboxes.sandbox import BRIDGE, Command
-from fairsweep_workers.sandboxes.scratch import TaskFolder
+from fairsweep_workers.sandboxes.sandbox import BRIDGE, Command, TaskFolder
 
 _FORWARDER = Path(__file__).with_name("forwarder.py")
 _CHUNK = 2**16

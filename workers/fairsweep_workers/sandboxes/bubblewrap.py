@@ -14,8 +14,7 @@ from fairsweep_definitions.errors.limits import MEGABYTE
 from fairsweep_workers.processes.orphans import own_folder
 from fairsweep_workers.sandboxes import programs
 from fairsweep_workers.sandboxes.bridge import bridged
-from fairsweep_workers.sandboxes.sandbox import HOME, Command, Launch, Sandbox
-from fairsweep_workers.sandboxes.scratch import TaskFolder
+from fairsweep_workers.sandboxes.sandbox import HOME, Command, Launch, Sandbox, TaskFolder
 
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64")
 # /etc holds secrets too, so only what programs need in order to start is shown.

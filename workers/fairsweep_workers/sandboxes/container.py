@@ -12,8 +12,7 @@ from fairsweep_definitions.checks.core.commands import WorkspaceError
 from fairsweep_definitions.runtime.threads import in_thread
 from fairsweep_workers.processes.orphans import container_label
 from fairsweep_workers.sandboxes.bridge import bridged
-from fairsweep_workers.sandboxes.sandbox import HOME, Command, Launch, Sandbox
-from fairsweep_workers.sandboxes.scratch import TaskFolder
+from fairsweep_workers.sandboxes.sandbox import HOME, Command, Launch, Sandbox, TaskFolder
 
 ENGINE_VARIABLE = "FAIRSWEEP_CONTAINER_ENGINE"
 

@@ -1,9 +1,11 @@
-"""What every kind of sandbox is: a way to turn a command into the process that confines it."""
+"""What every kind of sandbox is: a way to run a command, confined to a task's folder."""
 
 import asyncio
 import contextlib
 import os
+import subprocess
 import sys
+import tempfile
 from collections.abc import AsyncIterator, Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -14,8 +16,8 @@ from fairsweep_definitions.checks.core.commands import CommandResult, WorkspaceE
 from fairsweep_definitions.errors.limits import MAX_REPLY_BYTES, MEGABYTE, megabytes
 from fairsweep_definitions.runtime.threads import in_thread
 from fairsweep_definitions.schema.definition import WorkspaceSettings
+from fairsweep_workers.processes.orphans import REMOVE, own_folder
 from fairsweep_workers.sandboxes.process import ENDED, NOT_FOUND, STARTED, Process
-from fairsweep_workers.sandboxes.scratch import TaskFolder, task_folder
 
 # Where a task's folders are, as seen from inside.
 WORKSPACE, SOURCES, HOME, BRIDGE = "/workspace", "/sources", "/home/agent", "/run/fairsweep"
@@ -37,6 +39,56 @@ echo {STARTED} >&2
 (exec "$@")
 code=$?; echo "{ENDED}$code." >&2; exit $code
 """
+_BLOCK = 512
+
+
+class TaskFolder:
+    """All that one task has on disk. A sandbox can write only to the first four."""
+
+    def __init__(self) -> None:
+        # A cleaner of old temporary files may have taken it, under a worker that was long idle.
+        own_folder().mkdir(mode=0o700, exist_ok=True)
+        self.root = Path(tempfile.mkdtemp(prefix="", dir=own_folder()))
+        self.workspace, self.home = self.root / "workspace", self.root / "home"
+        self.tmp, self.shared_memory = self.root / "tmp", self.root / "shm"
+        self.sources, self.bridge = self.root / "sources", self.root / "bridge"
+        self.original = self.root / "original"
+        self._writable = (self.workspace, self.home, self.tmp, self.shared_memory)
+        for folder in (*self._writable, self.sources, self.bridge, self.original):
+            folder.mkdir()
+
+    def bytes_used(self) -> int:
+        """It can be called while a command is changing the files."""
+        total, waiting = 0, [os.fspath(folder) for folder in self._writable]
+        while waiting:
+            with contextlib.suppress(OSError), os.scandir(waiting.pop()) as listing:
+                for item in listing:
+                    with contextlib.suppress(OSError):
+                        # An empty file takes no block, and a million of them still fill a disk.
+                        total += _BLOCK * max(item.stat(follow_symlinks=False).st_blocks, 1)
+                        if item.is_dir(follow_symlinks=False):
+                            waiting.append(item.path)
+        return total
+
+    def remove(self) -> None:
+        subprocess.run(
+            ["/bin/sh", "-c", REMOVE, "sh", self.root],
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+
+
+@contextlib.asynccontextmanager
+async def task_folder() -> AsyncIterator[TaskFolder]:
+    """A folder that goes when the task does, or its process."""
+    try:
+        folder = TaskFolder()
+    except OSError as error:
+        raise WorkspaceError(f"no temporary folder can be made: {error}") from None
+    try:
+        yield folder
+    finally:
+        await in_thread(folder.remove)
 
 
 @dataclass(frozen=True)

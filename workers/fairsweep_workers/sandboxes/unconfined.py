@@ -6,8 +6,7 @@ from collections.abc import AsyncIterator
 from pathlib import Path
 
 from fairsweep_workers.sandboxes import programs
-from fairsweep_workers.sandboxes.sandbox import Command, Launch, Sandbox
-from fairsweep_workers.sandboxes.scratch import TaskFolder
+from fairsweep_workers.sandboxes.sandbox import Command, Launch, Sandbox, TaskFolder
 
 
 class Unconfined(Sandbox):

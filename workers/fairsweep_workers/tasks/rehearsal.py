@@ -9,10 +9,9 @@ from fairsweep_definitions.checks.core.judging import Judge, Question, Ruling
 from fairsweep_definitions.data.answers import Answer, ToolCall
 from fairsweep_definitions.data.cases import Case
 from fairsweep_definitions.data.outcomes import Outcome, failed
-from fairsweep_workers.arms.conversation import BadTemplate, converse
+from fairsweep_workers.arms.conversation import BadTemplate, converse, user_call
 from fairsweep_workers.arms.model import chat_request
 from fairsweep_workers.arms.request import Request
-from fairsweep_workers.arms.simulated_user import user_call
 from fairsweep_workers.coordinator.events import Assignment, Rephrasing
 from fairsweep_workers.coordinator.protocol import Coordinator
 from fairsweep_workers.gateway.admission import Caller

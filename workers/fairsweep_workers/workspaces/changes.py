@@ -1,9 +1,12 @@
 """Finding what changed between two folders, and making the same changes in a third."""
 
 import base64
+import difflib
 import filecmp
+import io
 from collections import Counter
 from collections.abc import Sequence
+from itertools import islice
 from pathlib import Path
 
 from fairsweep_definitions.data.changes import Changes, FileChange
@@ -14,10 +17,14 @@ from fairsweep_definitions.errors.limits import (
     megabytes,
 )
 from fairsweep_definitions.runtime.folders import Entry, entries
-from fairsweep_workers.workspaces.diffs import LARGEST_DIFFED, diff_of
 from fairsweep_workers.workspaces.files import Files
 
 _ALL_DIFFS = 2 * MEGABYTE
+LARGEST_DIFFED = 512 * 1024
+
+# difflib's time grows with the square of the lines, at worst.
+_MOST_LINES = 20_000
+_HEADER_LINES = 2
 
 
 def find_changes(before: Path, after: Path, ignore: Sequence[str]) -> Changes | None:
@@ -116,3 +123,22 @@ def _written(old: Entry | None, new: Entry, before: Path, after: Path) -> FileCh
 def _earlier(entry: Entry, before: Path) -> bytes:
     with (before / entry.path).open("rb") as file:
         return file.read(LARGEST_DIFFED + 1)
+
+
+def diff_of(before: bytes, after: bytes) -> str:
+    """The hunks of a unified diff, or a line that says why there are none."""
+    if b"\0" in before or b"\0" in after:
+        return "A binary file."
+    old, new = _lines(before), _lines(after)
+    if max(len(before), len(after)) > LARGEST_DIFFED or max(len(old), len(new)) > _MOST_LINES:
+        return "Too large to show."
+    lines = islice(difflib.unified_diff(old, new), _HEADER_LINES, None)
+    whole = (
+        line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n" for line in lines
+    )
+    return "".join(whole).removesuffix("\n")
+
+
+def _lines(content: bytes) -> list[str]:
+    """Only a line feed ends a line, as for `diff` and `patch`."""
+    return [line.decode(errors="backslashreplace") for line in io.BytesIO(content)]

@@ -12,8 +12,7 @@ from fairsweep_definitions.runtime.folders import digest_folder
 from fairsweep_definitions.schema.definition import WorkspaceSettings
 from fairsweep_definitions.schema.plan import Plan
 from fairsweep_workers.sandboxes.programs import program_of
-from fairsweep_workers.sandboxes.sandbox import Command, Sandbox
-from fairsweep_workers.sandboxes.scratch import task_folder
+from fairsweep_workers.sandboxes.sandbox import Command, Sandbox, task_folder
 from fairsweep_workers.workspaces.workspaces import Workspaces
 
 _TRIAL_S = 60

@@ -1,7 +1,10 @@
 """Making a run's workspaces: one for each try at an answer, and one for each `command` check."""
 
+import asyncio
 import contextlib
+import fcntl
 import os
+import tempfile
 from collections.abc import AsyncIterator, Collection
 from pathlib import Path
 
@@ -13,16 +16,15 @@ from fairsweep_definitions.runtime.threads import in_thread
 from fairsweep_definitions.schema.definition import WorkspaceSettings
 from fairsweep_definitions.schema.plan import Plan
 from fairsweep_workers.sandboxes.kinds import SANDBOXES
-from fairsweep_workers.sandboxes.sandbox import Command
-from fairsweep_workers.sandboxes.scratch import task_folder
+from fairsweep_workers.sandboxes.sandbox import Command, task_folder
 from fairsweep_workers.workspaces.changes import apply_changes
-from fairsweep_workers.workspaces.cores import Cores
 from fairsweep_workers.workspaces.files import Files, copy_folder
-from fairsweep_workers.workspaces.opened import OpenWorkspace
+from fairsweep_workers.workspaces.workspace import OpenWorkspace
 
 _SHOWN_OUTPUT = 400
 # Python and make take a file for unchanged if it is rewritten within the same second.
 _STARTING_AGE_S = 60
+_LOOK_AGAIN_S = 0.02
 
 
 class Workspaces:
@@ -115,3 +117,37 @@ class Workspaces:
 def _encoded(text: str) -> bytes:
     """An answer can hold half of a surrogate pair."""
     return text.encode(errors="replace")
+
+
+class Cores:
+    """Turns at the machine's cores, so that a crowd of checks does not time each other out.
+
+    Each has a lock file, shared by all of this user's processes. Use it on one loop.
+    """
+
+    def __init__(self) -> None:
+        affinity = getattr(os, "sched_getaffinity", None)
+        self._count = len(affinity(0)) if affinity else os.cpu_count() or 1
+        self._queue = asyncio.Lock()
+
+    @contextlib.asynccontextmanager
+    async def one(self) -> AsyncIterator[None]:
+        async with self._queue:
+            while (lock := self._take()) is None:
+                await asyncio.sleep(_LOOK_AGAIN_S)
+        try:
+            yield
+        finally:
+            os.close(lock)
+
+    def _take(self) -> int | None:
+        for number in range(self._count):
+            path = Path(tempfile.gettempdir(), f".fairsweep-core-{os.getuid()}-{number}")
+            lock = os.open(path, os.O_RDONLY | os.O_CREAT | os.O_NOFOLLOW, 0o600)
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                os.close(lock)
+            else:
+                return lock
+        return None

@@ -11,8 +11,7 @@ from typing import Any, ClassVar, Literal
 from fairsweep_definitions.data.encoding import dumps, loads, loads_or_none
 from fairsweep_definitions.schema.plan import PlannedModel
 from fairsweep_workers.gateway.faults import classify, excerpt, retry_after, retry_delay
-from fairsweep_workers.gateway.replies import Reply, text_of
-from fairsweep_workers.gateway.streams import is_stream
+from fairsweep_workers.gateway.replies import Reply, is_stream, text_of
 from fairsweep_workers.gateway.usage import Usage, as_mapping, mappings_in
 
 Json = dict[str, Any]

@@ -4,8 +4,7 @@ import re
 
 from fairsweep_workers.gateway.protocols.base import Json, count_of, system_text
 from fairsweep_workers.gateway.protocols.openai_shapes import OpenAIProtocol
-from fairsweep_workers.gateway.replies import Reply, ToolUse, text_of
-from fairsweep_workers.gateway.streams import events_in, is_stream
+from fairsweep_workers.gateway.replies import Reply, ToolUse, events_in, is_stream, text_of
 from fairsweep_workers.gateway.usage import as_mapping, mappings_in
 
 _END = re.compile(rb"^data: ?\[DONE\]", re.MULTILINE)

@@ -19,8 +19,7 @@ from fairsweep_workers.gateway.protocols.base import (
     system_text,
     turns_of,
 )
-from fairsweep_workers.gateway.replies import Reply, ToolUse, text_of
-from fairsweep_workers.gateway.streams import events_in
+from fairsweep_workers.gateway.replies import Reply, ToolUse, events_in, text_of
 from fairsweep_workers.gateway.usage import Usage, as_mapping, mappings_in, tier_named, tokens
 
 _FILTERED = (

@@ -12,8 +12,7 @@ from fairsweep_workers.gateway.protocols.base import (
     system_text,
 )
 from fairsweep_workers.gateway.protocols.openai_shapes import OpenAIProtocol
-from fairsweep_workers.gateway.replies import Reply, ToolUse, text_of
-from fairsweep_workers.gateway.streams import events_in
+from fairsweep_workers.gateway.replies import Reply, ToolUse, events_in, text_of
 from fairsweep_workers.gateway.usage import as_mapping, mappings_in
 
 _FINAL_EVENTS = ("response.completed", "response.incomplete", "response.failed")
