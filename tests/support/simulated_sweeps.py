@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fairsweep.ledger.decisions import Decisions
+from fairsweep.ledger.records import Decisions
 from fairsweep.reducer.counting.column import ERRORED, FAILED, PASSED, PENDING, Column
 from fairsweep.reducer.counting.tally import Tally
 from fairsweep.reducer.measures.pairs import live_pairs, pair_live_arms

@@ -22,11 +22,6 @@ class StoredWork:
     def __init__(self, ledger: Ledger) -> None:
         self._execute = ledger.connection.execute
 
-    def cases_in_order(self) -> list[tuple[int, str]]:
-        """Each case's number and id."""
-        query = "SELECT number, id FROM cases WHERE rank >= 0 ORDER BY rank"
-        return self._execute(query).fetchall()
-
     def case(self, number: int) -> Any:
         query = "SELECT body FROM cases WHERE number = ?"
         return loads(self._execute(query, (number,)).fetchone()[0])

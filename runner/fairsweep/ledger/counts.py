@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from fairsweep.ledger.decisions import DECISIONS_KEY
 from fairsweep.ledger.identity import FREE
 from fairsweep.ledger.reader import Ledger
+from fairsweep.ledger.records import DECISIONS_KEY
 from fairsweep.ledger.writer import USABLE, LedgerWriter
 from fairsweep_definitions.data.encoding import dumps
 

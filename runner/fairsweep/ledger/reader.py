@@ -9,9 +9,16 @@ from typing import TYPE_CHECKING, Any, Self
 
 from fairsweep.ledger import older
 from fairsweep.ledger.database import LEDGER_FILE, find_run, open_for_reading
-from fairsweep.ledger.decisions import DECISIONS_KEY, Decisions
 from fairsweep.ledger.lock import has_scheduler
-from fairsweep.ledger.records import CaseRecord, FinishedTask, Progress, RunState, Spend
+from fairsweep.ledger.records import (
+    DECISIONS_KEY,
+    CaseRecord,
+    Decisions,
+    FinishedTask,
+    Progress,
+    RunState,
+    Spend,
+)
 from fairsweep_definitions.data.encoding import loads
 from fairsweep_definitions.errors import InputError
 from fairsweep_workers.coordinator.events import NANO
@@ -159,14 +166,10 @@ class Ledger:
         query = "SELECT id FROM cases WHERE position = ?"
         return str(self.connection.execute(query, (position,)).fetchone()[0])
 
-    def case_numbers_in_order(self) -> list[int]:
-        """The planned cases, in the seeded order."""
-        rows = self.connection.execute("SELECT number FROM cases WHERE rank >= 0 ORDER BY rank")
-        return [number for (number,) in rows]
-
-    def case_ranks(self) -> dict[str, int]:
-        """Each planned case's place in the seeded order, by its id."""
-        return dict(self.connection.execute("SELECT id, rank FROM cases WHERE rank >= 0"))
+    def cases_in_order(self) -> list[tuple[int, str]]:
+        """Each planned case's number and id, in the seeded order."""
+        query = "SELECT number, id FROM cases WHERE rank >= 0 ORDER BY rank"
+        return self.connection.execute(query).fetchall()
 
     def finished_reps(self, case_number: int) -> set[tuple[int, int]]:
         """The (arm number, rep) of each finished task of a case."""

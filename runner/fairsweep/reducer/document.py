@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from fairsweep.ledger.decisions import StopReason
+from fairsweep.ledger.records import StopReason
 from fairsweep.reducer.label_rows import CorrectedDifference, CorrectedRate, Labelling
 from fairsweep.reducer.robustness_row import RobustnessRow
 from fairsweep.reducer.row import CaseList as CaseList

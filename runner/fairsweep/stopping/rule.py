@@ -9,7 +9,7 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from fairsweep.ledger.decisions import ClosedPair, Decisions, Drop, Stop, StopReason
+from fairsweep.ledger.records import ClosedPair, Decisions, Drop, Stop, StopReason
 from fairsweep.statistics.anytime import BETS, EARLY_ALPHA, evidence_needed, log_growth, log_wealth
 from fairsweep.statistics.inference import ALPHA, Flags, Floats
 from fairsweep_definitions.schema.definition import StopEarly

@@ -6,8 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from fairsweep.ledger.decisions import DECISIONS_KEY
-from fairsweep.ledger.records import CaseRecord
+from fairsweep.ledger.records import DECISIONS_KEY, CaseRecord
 from fairsweep.ledger.writer import LedgerWriter
 from fairsweep.reducer.counting.column import ResultCollector, TaskCollector
 from fairsweep.reducer.counting.completion import Completer
@@ -44,7 +43,7 @@ class Stopper:
         self._total, self._look_at = ledger.case_count(), next_look(0)
         arms = self._plan.live_arms
         self._rule = StoppingRule(settings, arms, live_pairs(self._plan), ledger.decisions())
-        self._numbers = ledger.case_numbers_in_order()
+        self._numbers = [number for number, _ in ledger.cases_in_order()]
         self._rank_of = np.zeros(max(self._numbers) + 1, dtype=np.int64)
         self._rank_of[self._numbers] = np.arange(self._total)
         self._gates = GateWatcher(self._plan, self._scope_of)
@@ -178,4 +177,4 @@ class Stopper:
 
     @cached_property
     def _ranks(self) -> dict[str, int]:
-        return self._ledger.case_ranks()
+        return {case_id: rank for rank, (_, case_id) in enumerate(self._ledger.cases_in_order())}

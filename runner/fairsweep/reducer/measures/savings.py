@@ -3,8 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from fairsweep.formats import count
-from fairsweep.ledger.decisions import Decisions
-from fairsweep.ledger.records import Spend
+from fairsweep.ledger.records import Decisions, Spend
 from fairsweep.reducer.counting.tally import Tally
 from fairsweep.reducer.document import ArmRow, EarlyStopping, StopRow
 from fairsweep_definitions.schema.definition import StopEarly

@@ -72,7 +72,7 @@ class Backlog:
     def __init__(self, ledger: LedgerWriter) -> None:
         self._ledger, self._plan, self.stored = ledger, ledger.plan, StoredWork(ledger)
         self.arm_names = {number: name for name, number in ledger.arm_numbers.items()}
-        self._cases = self.stored.cases_in_order()
+        self._cases = ledger.cases_in_order()
         self._case: tuple[int, dict[str, Any]] = (-1, {})
         self._lenders: dict[str, dict[int, int]] = {}
 

@@ -18,8 +18,13 @@ from fairsweep.scheduler.money.budget import BudgetController
 from fairsweep.scheduler.money.forecast import Forecast, Offer
 from fairsweep.scheduler.tasks.backlog import Backlog, Phase
 from fairsweep.scheduler.tasks.error_rate import ErrorRate
-from fairsweep.scheduler.tasks.reasons import InBatch, ModelDown, RephrasingBeingBought, UseRejected
-from fairsweep.scheduler.tasks.rivals import LacksRivalAnswer
+from fairsweep.scheduler.tasks.reasons import (
+    InBatch,
+    LacksRivalAnswer,
+    ModelDown,
+    RephrasingBeingBought,
+    UseRejected,
+)
 from fairsweep.scheduler.tasks.waiting import Reason, Waiting
 from fairsweep_definitions.data.outcomes import INSTRUMENT_FAILURES
 from fairsweep_workers.coordinator.events import (
