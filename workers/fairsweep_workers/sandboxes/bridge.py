@@ -2,9 +2,11 @@
 
 import asyncio
 import contextlib
+import os
 import secrets
 import shutil
-from collections.abc import AsyncIterator
+import sys
+from collections.abc import AsyncIterator, Iterator
 from pathlib import Path
 
 from fairsweep_workers.sandboxes.sandbox import BRIDGE, Command, TaskFolder
@@ -31,7 +33,8 @@ async def bridged(command: Command, folder: TaskFolder, python: str) -> AsyncIte
 
     name = secrets.token_hex(2)
     shutil.copyfile(_FORWARDER, folder.bridge / _FORWARDER.name)
-    server = await asyncio.start_unix_server(connect, folder.bridge / name)
+    with _short_path(folder.bridge) as short:
+        server = await asyncio.start_unix_server(connect, short / name)
     try:
         yield [python, "-I", "-S", f"{BRIDGE}/{_FORWARDER.name}", str(port), f"{BRIDGE}/{name}"]
     finally:
@@ -39,6 +42,16 @@ async def bridged(command: Command, folder: TaskFolder, python: str) -> AsyncIte
         for writer in writers:
             writer.close()
         (folder.bridge / name).unlink(missing_ok=True)
+
+
+@contextlib.contextmanager
+def _short_path(folder: Path) -> Iterator[Path]:
+    """A socket's path holds about 100 bytes, and TMPDIR alone can be longer."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        yield Path(f"/proc/self/fd/{descriptor}") if sys.platform == "linux" else folder
+    finally:
+        os.close(descriptor)
 
 
 async def _pass_on(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
