@@ -40,6 +40,7 @@ class RunOptions(TypedDict, total=False):
     budget_tier: str | None
     redo_changed: bool
     keep_answers: bool
+    rescore: bool
     retry_errors: bool
     keep_going: bool
     settle_unconfirmed: float | None
@@ -128,6 +129,7 @@ async def _launch(benchmark: Benchmark, options: RunOptions, observer: Observer)
         retry_errors=options.get("retry_errors", False),
         keep_going=options.get("keep_going", False),
         settle_unconfirmed=options.get("settle_unconfirmed"),
+        rescore=options.get("rescore", False),
     )
     out = options.get("out")
     return await launch(benchmark, Path(out) if out else None, chosen, observer)

@@ -96,7 +96,6 @@ def digests_of(definition, out):
     of_arm = "JOIN arms ON arms.number = arm_number"
     queries = {
         "arms": "SELECT name, identity FROM arms",
-        "scoring": "SELECT name, scoring FROM arms",
         "helpers": "SELECT key, CAST(body AS TEXT) FROM meta WHERE key LIKE 'helpers:%'",
         "cases": "SELECT id, identity, content FROM cases",
         "rulings": f"SELECT name, key FROM rulings {of_arm}",

@@ -1,17 +1,15 @@
 """Planning the arms: matrices expanded, files inlined, and each arm checked for its kind."""
 
-import glob
-import os
 from dataclasses import dataclass, field
-from itertools import islice
 from pathlib import Path
 
 from fairsweep_definitions.errors import InputError
-from fairsweep_definitions.errors.limits import MAX_ARMS, MAX_SOURCE_FILES
+from fairsweep_definitions.errors.limits import MAX_ARMS
 from fairsweep_definitions.errors.mistakes import quoted, unknown
 from fairsweep_definitions.errors.origin import at
 from fairsweep_definitions.planning.matrix import expand
-from fairsweep_definitions.runtime.user_code import code_of, digest_file
+from fairsweep_definitions.planning.sources import source_digests
+from fairsweep_definitions.runtime.user_code import code_of
 from fairsweep_definitions.schema.definition import Arm
 from fairsweep_definitions.schema.endpoints import check_key_variable, check_model_name
 from fairsweep_definitions.schema.kinds import KINDS, keys_set, kind_of
@@ -137,37 +135,4 @@ def _code(arm: Arm, folder: Path) -> dict[str, str]:
     if arm.sources is None:
         function = kind_of(arm).function
         return code_of(function, folder) if function else {}
-    code: dict[str, str] = {}
-    for index, pattern in enumerate(arm.sources):
-        with at(f"sources.{index}"):
-            code |= _digests(pattern, folder)
-    return code
-
-
-def _digests(pattern: str, folder: Path) -> dict[str, str]:
-    try:
-        digests = {
-            Path(os.path.relpath(file, folder)).as_posix(): digest_file(file)
-            for file in _matching(pattern, folder)
-        }
-    except OSError as error:
-        problem = f"{quoted(error.filename)} cannot be read: {error.strerror}"
-        raise InputError(problem, fix="Leave it out.") from None
-    if not digests:
-        problem = f"{quoted(pattern)} matches no file in {folder}"
-        raise InputError(problem, fix="Correct or remove it.")
-    return digests
-
-
-def _matching(pattern: str, folder: Path) -> list[Path]:
-    """A folder stands for its files. Hidden ones and Python's caches are not an agent's code."""
-    names: set[str] = set()
-    for each in (pattern, f"{pattern}/**") if pattern else ():
-        # Unlike Path.glob, this takes `..` and absolute patterns, and passes over hidden files.
-        found = glob.iglob(each, root_dir=folder, recursive=True)  # noqa: PTH207
-        names.update(islice(found, MAX_SOURCE_FILES + 1))
-    if len(names) > MAX_SOURCE_FILES:
-        problem = f"{quoted(pattern)} matches more than the limit of {MAX_SOURCE_FILES:,} files"
-        raise InputError(problem, fix="Name only the agent's own files, or use `version`.")
-    files = (folder / name for name in sorted(names) if "__pycache__" not in Path(name).parts)
-    return [file for file in files if file.is_file()]
+    return source_digests(arm.sources, folder)

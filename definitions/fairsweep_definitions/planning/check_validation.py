@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from fairsweep_definitions.checks.builtin.supplied import Plugin
 from fairsweep_definitions.checks.catalogue.options import LOOKALIKES
 from fairsweep_definitions.checks.catalogue.tree import Node
 from fairsweep_definitions.checks.core.plugins import plugin_keys
@@ -87,6 +88,12 @@ def takes_judge(leaf: Node, folder: Path) -> bool:
     parameters = inspect.signature(load_function(str(name), folder)).parameters.values()
     required = [each.name for each in parameters if each.default is each.empty]
     return required[2:3] == ["judge"]
+
+
+def runs_users_code(node: Node) -> bool:
+    if node.parts or node.skip:
+        return False
+    return node.kind is Plugin or any(map(node.values.get, FUNCTION_OPTIONS))
 
 
 def admitted_code(leaf: Node, folder: Path) -> dict[str, str]:

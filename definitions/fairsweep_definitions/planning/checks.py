@@ -5,11 +5,14 @@ from pathlib import Path
 
 from fairsweep_definitions.checks.catalogue.graph import CheckGraph, dropped_below, tier_note
 from fairsweep_definitions.checks.catalogue.tree import Node
+from fairsweep_definitions.checks.core.versions import corrections_of
 from fairsweep_definitions.checks.judge.prompt import rubric_hash
 from fairsweep_definitions.data.cases import Case, shuffled
 from fairsweep_definitions.data.encoding import digest
 from fairsweep_definitions.errors import InputError
+from fairsweep_definitions.errors.origin import at
 from fairsweep_definitions.planning import check_validation
+from fairsweep_definitions.planning.sources import source_digests
 from fairsweep_definitions.schema.definition import Definition, Gate
 from fairsweep_definitions.schema.endpoints import check_model_name
 from fairsweep_definitions.schema.plan import PlannedCheck
@@ -59,12 +62,18 @@ class _Planner:
             order = shuffled((case for case in cases if case.id in testable), self.definition.seed)
             sample = frozenset(case.id for case in order[: settings.sample])
         scoring = self._scoring(name)
+        with at(f"checks.{name}"):
+            sources = source_digests(settings.sources or [], self.folder)
         for node in root.walk():
             planned = self.planned[node.name]
             planned.tags, planned.sample = settings.tags or None, sample
             planned.collapse = settings.collapse or self.definition.collapse
-            planned.identity = digest(planned.identity, scoring)
+            planned.identity = digest(
+                planned.identity, scoring, version=settings.version, sources=sources
+            )
+            planned.reads_unseen = not sources and check_validation.runs_users_code(node)
         top = self.planned[name]
+        top.version, top.code = settings.version or top.version, top.code | sources
         if settings.gate is None:
             top.must_pass = settings.preset is not None or root.card.kind == "preset"
         elif settings.gate != "none":
@@ -92,6 +101,7 @@ class _Planner:
             parent=parent,
             type=card.key,
             version=card.version,
+            corrections=corrections_of(card),
             threshold=node.threshold,
             identity=digest(card.key, card.version, node.threshold, bool(node.skip), identity),
             weight=node.weight if parent else None,

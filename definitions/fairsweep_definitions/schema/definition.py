@@ -216,6 +216,8 @@ class CheckSettings(BaseModel):
     judge: Text | None = about("A key of `models`, in place of the definition's judge.")
     votes: Count = about("How many rulings decide an answer near the threshold.", 1)
     collapse: Collapse | None = about("In place of the definition's `collapse`.")
+    version: Text | None = about("Change it to have the stored answers scored again.")
+    sources: Names | None = about("Files or glob patterns for all that the check's code reads.")
 
     @model_validator(mode="before")
     @classmethod

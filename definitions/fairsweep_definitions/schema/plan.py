@@ -82,6 +82,8 @@ class PlannedCheck(BaseModel):
     parent: str | None = None
     type: str
     version: str = "1"
+    corrections: int = Field(default=0, description="How often fairsweep had corrected its type.")
+    reads_unseen: bool = Field(default=False, description="Its code can read files unnamed.")
     composite: bool = False
     threshold: float
     identity: str = Field(description="A digest of its settings and code, less the judge.")

@@ -6,6 +6,7 @@ from typing import Any
 from fairsweep_definitions.checks.catalogue.lookup import Catalogue, implementation_of
 from fairsweep_definitions.checks.core.card import Card
 from fairsweep_definitions.checks.core.plugins import plugin_card, plugin_keys
+from fairsweep_definitions.checks.core.versions import version_of
 from fairsweep_definitions.checks.judge.prompt import rubric_hash
 from fairsweep_definitions.errors import InputError
 
@@ -32,6 +33,7 @@ def explanation(key: str) -> Entry:
 
 def entry(card: Card) -> Entry:
     described = card.model_dump(mode="json", exclude={"rubric", "parts", "part", "caps"})
+    described["version"] = version_of(card)
     if card.kind == "preset":
         described = {"name": card.key} | described
     if not card.parts:

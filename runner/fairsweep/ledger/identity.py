@@ -84,8 +84,9 @@ def check_identity(plan: Plan, check: PlannedCheck) -> str:
     models = (plan.models.get(judge or plan.judge or "") for judge in check.judges)
     judges = [model and model.identity for model in models]
     if check.name not in plan.workspace.commands:
-        return digest(check.identity, check.code, judges)
-    return digest(check.identity, _workspace_shape(plan), plan.workspace.overlays.get(check.name))
+        return digest(check.identity, check.code, judges, corrections=check.corrections)
+    overlay = plan.workspace.overlays.get(check.name)
+    return digest(check.identity, _workspace_shape(plan), overlay, corrections=check.corrections)
 
 
 def scoring_stamp(plan: Plan, name: str, folder: Path, case_contents: list[str]) -> str:

@@ -216,6 +216,15 @@ def store_plan(ledger: LedgerWriter, plan: Plan) -> None:
     vars(ledger).pop("arm_numbers", None)
 
 
+def clear_scores(ledger: LedgerWriter) -> None:
+    """Have every stored answer scored again. A task that was given up has none, and stays so."""
+    ledger.connection.execute(
+        "DELETE FROM scenarios WHERE (case_number, arm_number, rep)"
+        " IN (SELECT case_number, arm_number, rep FROM answers)"
+    )
+    recount(ledger)
+
+
 def clear_errors(ledger: LedgerWriter) -> None:
     """Make errored tasks pending. Good answers and rulings stay, and so do wrong ones."""
     for statement in (

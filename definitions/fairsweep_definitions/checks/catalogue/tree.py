@@ -97,6 +97,11 @@ def grow_check(name: str, settings: CheckSettings, catalogue: Catalogue) -> Node
         problem = f"{key!r} is a single check, not a preset"
         raise InputError(problem, place=f"{place}.preset", fix=f"Write `type: {key}`.")
     node = _grow(name, card, place, catalogue, ())
+    # A plug-in can have an option of either name.
+    for option in ("version", "sources"):
+        value = getattr(settings, option)
+        if value is not None and node.kind is Plugin and option in node.option_names():
+            options[option] = value
     shared = {
         "threshold": settings.threshold,
         "judge": settings.judge,

@@ -41,6 +41,9 @@ def run(
     budget_tier: flags.BudgetTier = None,
     redo_changed: flags.RedoChanged = False,
     keep_answers: flags.KeepAnswers = False,
+    rescore: Annotated[
+        bool, typer.Option("--rescore", help="Score all the stored answers again.")
+    ] = False,
     retry_errors: flags.RetryErrors = False,
     keep_going: flags.KeepGoing = False,
     settle_unconfirmed: flags.SettleUnconfirmed = None,
@@ -61,7 +64,15 @@ def run(
 
     changes = on_change(redo_changed, keep_answers)
     options = Options(
-        broker, workers, budget, changes, retry_errors, keep_going, detach, settle_unconfirmed
+        broker,
+        workers,
+        budget,
+        changes,
+        retry_errors,
+        keep_going,
+        detach,
+        settle_unconfirmed,
+        rescore,
     )
     cut = Subset(tuple(only or ()), tuple(tags or ()), limit, reps, budget_tier)
     output = _Output(reserve_stdout(), as_json, log_json)

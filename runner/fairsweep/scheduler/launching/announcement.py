@@ -75,6 +75,12 @@ def describe_continuation(ledger: Ledger, earlier: Plan, stock: AnswerCounts) ->
         yield f"  It will reuse the stored calls of {count(begun, 'unfinished answer')}."
     if changed := _changed_checks(earlier, plan):
         yield f"  It will score the stored answers on what is new or changed: {', '.join(changed)}."
+    unseen = dict.fromkeys(check.root for check in plan.checks.values() if check.reads_unseen)
+    if unseen and tasks["pending"] and not tasks["done"]:
+        yield (
+            f"  It will score the stored answers again, since {', '.join(unseen)} may read a file"
+            " that has changed. A check's `sources` spare that."
+        )
     if tasks["pending"] and any(check.judges for check in plan.checks.values()):
         yield "  It will reuse the judge's rulings, and buy one for each new question."
     if stock.set_aside:

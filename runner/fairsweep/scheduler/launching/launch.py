@@ -14,7 +14,13 @@ from fairsweep.ledger.batches import open_batches
 from fairsweep.ledger.counts import count_answers
 from fairsweep.ledger.database import LEDGER_FILE, RUNS_FOLDER, remember
 from fairsweep.ledger.older import upgrade_plan
-from fairsweep.ledger.plan_update import OnChange, PlanUpdate, clear_errors, store_plan
+from fairsweep.ledger.plan_update import (
+    OnChange,
+    PlanUpdate,
+    clear_errors,
+    clear_scores,
+    store_plan,
+)
 from fairsweep.ledger.projection import begin_projection
 from fairsweep.ledger.reader import Ledger
 from fairsweep.ledger.records import RunState
@@ -25,6 +31,7 @@ from fairsweep.scheduler.launching.session import Observer, Session, store_resul
 from fairsweep.scheduler.tasks.backlog import phases
 from fairsweep.stopping.start import start_stopper
 from fairsweep.watching.status import ARGUMENTS_KEY
+from fairsweep_definitions.checks.core.versions import outdated_checks
 from fairsweep_definitions.errors import InputError, SetupError
 from fairsweep_definitions.planning.benchmark import Benchmark
 from fairsweep_definitions.schema.plan import Plan
@@ -50,6 +57,7 @@ class Options:
     keep_going: bool = False
     hold: bool = False
     settle_unconfirmed: float | None = None
+    rescore: bool = False
 
     def __post_init__(self) -> None:
         if self.workers is not None and self.workers < 1:
@@ -102,6 +110,8 @@ async def launch(
         _settle(ledger, options, observer)
         state.notes += PlanUpdate(ledger, benchmark, options.on_change).apply()
         benchmark.cases.clear()  # the ledger has them now, and a run can last for days
+        if earlier and (options.rescore or any(c.reads_unseen for c in plan.checks.values())):
+            clear_scores(ledger)
         if options.retry_errors:
             clear_errors(ledger)
         state.broker, state.workers = str(broker) if broker else None, options.workers
@@ -147,9 +157,12 @@ async def resume(
         preflight.check_importable(plan)
         if broker is None or state.workers:
             state.app_dir = str(_find_code(ledger, state, app_dir))
+        earlier = plan.model_copy(deep=True)
         upgrade_plan(plan)
         store_plan(ledger, plan)
-        await _go(session, plan, hold=options.hold)
+        if outdated_checks(earlier):
+            clear_scores(ledger)  # or one column would hold the scores of two versions
+        await _go(session, earlier, hold=options.hold)
     return folder
 
 
