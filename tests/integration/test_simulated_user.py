@@ -45,7 +45,7 @@ def asked_of(provider, model):
 
 def test_it_talks_with_each_kind_of_arm_until_it_is_done_and_has_its_own_bill(tmp_path, provider):
     write_files(tmp_path, {"talker.py": AGENT})
-    provider.script = user_says("Friday.", "The early one.", "Thanks! [DONE]")
+    provider.script = user_says("Friday.", "The early one.", "[DONE]")
     arms = {
         "model": {"model": "echo"},
         "python": {"python": "talker:answer"},
@@ -92,6 +92,7 @@ def test_max_turns_ends_it_and_its_time_is_not_the_agents(tmp_path, provider):
     [
         (lambda: error(500, "server_error"), "its call failed"),
         (lambda: " ", "its reply was empty"),
+        (lambda: "<think>Time for [DONE]?</think>", "its reply was empty"),
         (lambda: {"finish_reason": "length"}, "raise max_output_tokens"),
         (lambda: {"finish_reason": "content_filter"}, "filtered"),
     ],
@@ -135,3 +136,19 @@ def test_the_estimate_covers_the_longest_conversation(tmp_path, provider):
     fairsweep.run(tmp_path / "benchmark.yaml", out=tmp_path / "out")
     assert provider.billed == 11
     assert estimate["cost"]["low_usd"] <= provider.bill_usd <= estimate["cost"]["high_usd"]
+
+
+@pytest.mark.parametrize(
+    ("lines", "heard"),
+    [
+        (["Go ahead. [DONE]", "Unsaid."], ["Go ahead."]),
+        (["**[DONE]**\n好的", "Unsaid."], ["好的"]),
+        (['"[ DONE ]".', "Unsaid."], []),
+        (["<think>Not [DONE]. I can pay 70.</think>\nMonday.", "DONE"], ["Monday."]),
+        (["I can pay 70.\n</think>\n\nMonday. [DONE]"], ["Monday."]),
+    ],
+)
+def test_the_agent_hears_its_words_and_no_mark_or_thinking(tmp_path, provider, lines, heard):
+    provider.script = user_says(*lines)
+    run(tmp_path, {"model": {"model": "echo"}}, **talk(provider))
+    assert [messages[-1]["content"] for messages in asked_of(provider, "echo")][1:] == heard

@@ -9,6 +9,8 @@ _ANY_TAG = re.compile(r"</?think(?:ing)?>", re.IGNORECASE)
 # What follows a tag that is the subject of a sentence: "<think> is a tag", "<think> and </think>".
 _SPOKEN_OF = re.compile(r" [a-z]")
 _BOTH_SPOKEN_OF = re.compile(r" ?(?:and|or|\.\.\.|…) ?</\w+> [a-z]")
+# What parts the thinking from the answer. The first line keeps its indent, which code needs.
+_GAP = re.compile(r"\A(?:\s*\Z|\s*\n| (?=\S))")
 
 
 def split_thinking(text: str) -> tuple[str | None, str]:
@@ -19,7 +21,7 @@ def split_thinking(text: str) -> tuple[str | None, str]:
         thoughts.append(thought.strip())
     if not thoughts:
         return None, text
-    return "\n\n".join(filter(None, thoughts)), text[start:].lstrip()
+    return "\n\n".join(filter(None, thoughts)), _GAP.sub("", text[start:])
 
 
 def names_a_tag(text: str) -> bool:

@@ -5,11 +5,13 @@ That user is a model that writes each next message, until it has what it came fo
 
 import copy
 import re
+import string
 from collections.abc import Awaitable, Callable
 from typing import Any, NamedTuple
 
 from fairsweep_definitions.data.answers import Answer
 from fairsweep_definitions.data.cases import Case, visible
+from fairsweep_definitions.data.thinking import split_thinking
 from fairsweep_definitions.schema.plan import Plan
 from fairsweep_definitions.templates import render
 from fairsweep_workers.arms.request import Request, as_data
@@ -18,8 +20,8 @@ from fairsweep_workers.gateway.channel import AgentChannel
 from fairsweep_workers.gateway.replies import text_of
 
 Agent = Callable[[Request], Awaitable[Answer]]
-# Given the dialogue so far, it says the next message, or None to end it.
-User = Callable[[list[dict[str, str]]], Awaitable[str | None]]
+# Given the dialogue so far, it says the next message, which may hold the mark that ends it.
+User = Callable[[list[dict[str, str]]], Awaitable[str]]
 _RULES = """\
 You play a person who is talking with an AI assistant. The messages that you receive are the \
 assistant's, and each reply of yours is that person's next message to it, with nothing around it.
@@ -35,7 +37,8 @@ When you have what you came for, or it is plain that you will not get it, reply 
 The assistant does not see that reply, so never join it to a message that still needs an answer."""
 _OPENING = "(The conversation starts. Write your first message.)"
 _SILENCE = "(The assistant said nothing.)"
-_DONE = re.compile(r"\[\s*DONE\s*\]|\A\W*DONE\W*\Z")
+DONE = "[DONE]"
+_DONE = re.compile(r"[*_`]{0,3}\[\s*DONE\s*\][*_`.]{0,4}|\A\W*DONE\W*\Z")
 _OTHER_SIDE = {"user": "assistant", "assistant": "user"}
 
 
@@ -61,8 +64,9 @@ async def converse(
     scripted = [*turns, case.input]
     simulated = plan.definition.user
     for turn in range(len(turns) + (simulated.max_turns if simulated else 1)):
-        said = scripted[turn] if turn < len(scripted) else await user(dialogue)
-        if said is None:
+        is_scripted = turn < len(scripted)
+        said, is_last = (scripted[turn], False) if is_scripted else _words(await user(dialogue))
+        if is_last and not said:
             break
         values: dict[str, Any] = given | {"input": said, "history": case.history + dialogue}
         values["images"] = case.images if len(answers) == len(turns) else []
@@ -84,6 +88,8 @@ async def converse(
         answers.append(await agent(request))
         dialogue.append({"role": "user", "content": said})
         dialogue.append({"role": "assistant", "content": answers[-1].output})
+        if is_last:
+            break
     # The last exchange is the input and the answer, unless a simulated user carried on.
     earlier = dialogue[:-1] if len(answers) > len(scripted) else dialogue[:-2]
     return Conversation(_joined(answers) if len(answers) > 1 else answers[0], earlier)
@@ -99,6 +105,13 @@ def _joined(answers: list[Answer]) -> Answer:
         ]
         whole[name] = sum(reported) if reported else None
     return answers[-1].model_copy(update=whole)
+
+
+def _words(message: str) -> tuple[str, bool]:
+    """What the user says to the agent, and whether it is their last message."""
+    parts = _DONE.split(message)
+    words = [part.strip() for part in parts if part.strip(string.punctuation + string.whitespace)]
+    return (" ".join(words), True) if len(parts) > 1 else (message, False)
 
 
 def user_call(plan: Plan, case: Case, dialogue: list[dict[str, str]]) -> Call:
@@ -124,12 +137,12 @@ def user_call(plan: Plan, case: Case, dialogue: list[dict[str, str]]) -> Call:
 
 async def ask_user(
     channel: AgentChannel, plan: Plan, case: Case, dialogue: list[dict[str, str]]
-) -> str | None:
-    """The user's next message, or None when it is done. Raises ChannelClosed if it failed."""
+) -> str:
+    """The user's next message, without its thinking. Raises ChannelClosed if it failed."""
     call = user_call(plan, case, dialogue)
     reply = await channel.call_aside(call)
-    said, problem = reply.text.strip(), failure_of(reply, call)
+    said, problem = split_thinking(reply.text)[1].strip(), failure_of(reply, call)
     if problem or not said:
         why = problem or "its reply was empty"
         raise channel.fail("user", f"the simulated user ({call.alias}) broke off, as {why}")
-    return None if _DONE.search(said) else said
+    return said

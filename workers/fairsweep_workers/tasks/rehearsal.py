@@ -9,7 +9,7 @@ from fairsweep_definitions.checks.core.judging import Judge, Question, Ruling
 from fairsweep_definitions.data.answers import Answer, ToolCall
 from fairsweep_definitions.data.cases import Case
 from fairsweep_definitions.data.outcomes import Outcome, failed
-from fairsweep_workers.arms.conversation import BadTemplate, converse, user_call
+from fairsweep_workers.arms.conversation import DONE, BadTemplate, converse, user_call
 from fairsweep_workers.arms.model import chat_request
 from fairsweep_workers.arms.request import Request
 from fairsweep_workers.coordinator.events import Assignment, Rephrasing
@@ -68,9 +68,9 @@ class RehearsalRunner(TaskRunner):
                 self._rehearsal.on_call(UnsentCall(name, case.id, call))
             return answer
 
-        async def user(dialogue: list[dict[str, str]]) -> str | None:
+        async def user(dialogue: list[dict[str, str]]) -> str:
             self._rehearsal.on_call(UnsentCall(name, case.id, user_call(self.plan, case, dialogue)))
-            return MOCK_OUTPUT if self._rehearsal.thorough else None
+            return MOCK_OUTPUT if self._rehearsal.thorough else DONE
 
         try:
             conversation = await converse(agent, self.plan, name, case, rep, MOCK, user)
