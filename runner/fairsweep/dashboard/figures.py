@@ -21,6 +21,7 @@ _WAITS = {
     "other runs": "Waiting for room in a full fleet",
     "throttled": "Throttled",
     "model down": "Waiting for a model that is down",
+    "service down": "Waiting for a service that is down",
     "provider": "Waiting for the provider's reply",
     "agent": "Waiting for an agent or a check",
     "batch": "Waiting for the provider's batches",

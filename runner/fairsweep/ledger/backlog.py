@@ -36,6 +36,11 @@ class StoredWork:
         row = self._execute(f"SELECT body FROM answers WHERE {TASK}", task).fetchone()
         return older.outcome(loads(row[0])) if row else None
 
+    def an_answered_case(self, arm: int) -> int | None:
+        query = "SELECT case_number FROM answers WHERE arm_number = ? AND failure IS NULL LIMIT 1"
+        row = self._execute(query, (arm,)).fetchone()
+        return int(row[0]) if row else None
+
     def replay(self, task: TaskKey) -> dict[str, Any] | None:
         row = self._execute(f"SELECT body FROM replays WHERE {TASK}", task).fetchone()
         return loads(row[0]) if row else None

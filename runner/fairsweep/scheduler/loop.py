@@ -196,6 +196,7 @@ class Scheduler:
 
     def _follow_money_and_models(self, gauges: Gauges) -> None:
         offers = self._offers
+        gauges.outages = gauges.outages | offers.services.outages
         offers.waiting.gauges = gauges
         offers.defer()
         self._dispatcher.defer(offers.deferred)

@@ -17,7 +17,7 @@ _MEND_AND_RESUME = {
     StopCause.NO_CREDIT: "Add credit to the provider's account, then resume.",
     StopCause.BAD_KEY: "Set a key that the provider accepts where the tasks run, then resume.",
     StopCause.NO_KEY: "Start the workers again with the provider's key set, then resume.",
-    StopCause.OUTAGE: "Resume once the provider is back. The outage has cost no task its score.",
+    StopCause.OUTAGE: "Resume once it is back. The outage has cost no task its score.",
     StopCause.PAUSED: "Resume when you like. Nothing is bought twice.",
     StopCause.CANCELLED: "What it bought is kept, so it can still be resumed.",
     StopCause.INTERRUPTED: "Resume when you like. Nothing is bought twice.",
@@ -30,7 +30,7 @@ _MEND_AND_RESUME = {
 _MEND_THE_DEFINITION = {
     StopCause.BAD_MODEL: "Correct the model's name in the definition",
     StopCause.BAD_SETUP: "Correct the model's settings in the definition",
-    StopCause.UNREACHABLE: "Correct the model's base_url in the definition",
+    StopCause.UNREACHABLE: "Correct the model's base_url, or the service's URL, in the definition",
     StopCause.REJECTED: "Take out of the definition what the model rejects",
     StopCause.UNPRICED: "Give the model a price in the definition",
     StopCause.VOID: "Mend the check or the control in the definition",
@@ -39,6 +39,8 @@ _WAIT_OR_PAUSE = {
     "throttled": "It goes on at the pace of the provider's limit, or of your rpm or tpm. More"
     " workers will not help. To change a limit, pause it first.",
     "model down": "It goes on by itself when the model answers, and stops if that takes longer"
+    " than limits.outage_s. To stop waiting, pause it.",
+    "service down": "It goes on by itself when the service answers, and stops if that takes longer"
     " than limits.outage_s. To stop waiting, pause it.",
     "provider": "A call that outlasts its model's timeout_s is sent again. To start no more"
     " meanwhile, pause it.",

@@ -162,13 +162,13 @@ def test_an_agent_that_changes_its_request_changes_no_other_task(trial):
 
 
 @pytest.mark.parametrize(
-    ("status", "failure", "sends"),
-    [(500, "agent_error", 1), (504, "provider", 2), (404, "provider", 1)],
+    ("status", "failure"),
+    [(500, "agent_error"), (422, "agent_error"), (504, "provider"), (404, "provider")],
 )
-def test_a_services_status_says_whose_fault_it_was(trial, service, status, failure, sends):
-    service.script = lambda body: error(status, "no")
-    done = trial(arms={"service": {"http": service.url}}, limits={"attempts": 2})
-    assert (done.failure, len(service.requests)) == (failure, sends)
+def test_a_services_status_says_whose_fault_it_was(trial, service, status, failure):
+    service.script = lambda body: error(status, "no") if body["id"] == "sum-0" else web.Response()
+    done = trial(arms={"service": {"http": service.url}}, cases=sums(3), limits={"attempts": 1})
+    assert done.failure == failure
 
 
 def test_a_service_is_sent_its_key_which_is_needed_and_never_stored(trial, service, monkeypatch):

@@ -8,6 +8,7 @@ from functools import partial
 import tenacity
 
 from fairsweep_definitions.checks.core.commands import WorkspaceError
+from fairsweep_definitions.checks.core.judging import Interrupted
 from fairsweep_definitions.data.answers import Answer
 from fairsweep_definitions.data.cases import Case
 from fairsweep_definitions.data.outcomes import INSTRUMENT_FAILURES, Failure, Outcome, failed
@@ -18,7 +19,7 @@ from fairsweep_workers.arms.conversation import Agent, Conversation, ask_user, c
 from fairsweep_workers.arms.request import Request, Retry
 from fairsweep_workers.arms.service import RetryLater
 from fairsweep_workers.arms.supervision import DETAILS_LENGTH, latency_ms, supervised
-from fairsweep_workers.coordinator.events import Receipt
+from fairsweep_workers.coordinator.events import Receipt, ReleaseCause, Unserved
 from fairsweep_workers.coordinator.protocol import SendRequest
 from fairsweep_workers.gateway.admission import Caller
 from fairsweep_workers.gateway.channel import AgentChannel, ChannelClosed
@@ -45,11 +46,35 @@ class PaidAnswer:
         self._journal = gateway.journal_of(caller)
         self._retry: Retry | None = None
         self._reported: list[float] = []
+        self._receipts: list[str] = []
 
     async def outcome(self, case: Case) -> Outcome:
         """Raises Interrupted if the gateway refused a call, whatever the agent made of that."""
         if not self._kind.is_supervised:
             return await self._try(case)
+        if stands := self._caller.assignment.get("stands"):
+            return Outcome.model_validate(stands)
+        outcome = await self._with_attempts(case)
+        if self._caller.service_fault and self._caller.in_run:
+            return await self._after_service_failed(case, outcome)
+        return outcome
+
+    async def _after_service_failed(self, case: Case, outcome: Outcome) -> Outcome:
+        """The scheduler judges the failure, unless a canary shows here that the service is up."""
+        caller = self._caller
+        if canary := caller.assignment.get("canary"):
+            await self._with_attempts(Case.model_validate(canary))
+            self._gateway.write_off(caller, self._receipts.copy())
+            if not caller.service_fault:
+                return await self._with_attempts(case)
+        stored = self._gateway.secrets.hide_in_data(outcome.model_dump(exclude_defaults=True))
+        offer, fault = caller.assignment["offer"], caller.service_fault
+        self._gateway.coordinator.record(
+            Unserved(kind="unserved", offer=offer, fault=fault, outcome=stored)
+        )
+        raise Interrupted(ReleaseCause.SERVICE_FAILED)
+
+    async def _with_attempts(self, case: Case) -> Outcome:
         retrying = tenacity.AsyncRetrying(
             retry=lambda _: self._retry is not None,
             stop=tenacity.stop_after_attempt(self._gateway.limits.attempts),
@@ -86,7 +111,7 @@ class PaidAnswer:
             return failed("workspace", str(error))
 
     async def _try(self, case: Case, workspace: OpenWorkspace | None = None) -> Outcome:
-        self._retry, self._reported = None, []
+        self._retry, self._reported, self._caller.service_fault = None, [], ""
         self._caller.continuing = self._caller.abandoned = False
         cost_hold = await self._cost_hold()
         channel, assignment = AgentChannel(self._gateway, self._caller), self._caller.assignment
@@ -112,6 +137,7 @@ class PaidAnswer:
     def _account_for(self, channel: AgentChannel) -> None:
         """Stored replies are no waste while their answer is only put off."""
         receipts = channel.receipts
+        self._receipts += receipts
         if self._journal:
             self._journal.report_divergence()
             receipts = self._journal.without_kept(receipts) if channel.refusal else receipts

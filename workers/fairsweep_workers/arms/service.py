@@ -39,10 +39,13 @@ async def ask_service(channel: AgentChannel, url: str, arm: Arm, request: Reques
         ) as response:
             body = await read_bounded(response.content)
     except (aiohttp.ClientError, OSError, ValueError) as error:
+        channel.caller.service_fault = "network"
         raise Retry(f"the service cannot be reached: {type(error).__name__}: {error}") from None
     if response.status < 300:
         return read_answer(body)
     message = f"HTTP {response.status}: {excerpt(channel.gateway.secrets.hide(body))}"
+    if response.status >= 500 or response.status in _PASSING_FAULTS:
+        channel.caller.service_fault = "status"
     if response.status in _PASSING_FAULTS:
         raise RetryLater(message, retry_after(response.headers) or 0)
     misaddressed = response.status < 400 or response.status in _WRONG_ADDRESS

@@ -75,6 +75,8 @@ class Assignment(TypedDict):
     journal: NotRequired[list[Entry]]  # the calls that earlier tries bought
     accepted: NotRequired[list[str]]  # each `model_use` that has had a request accepted
     margins: NotRequired[dict[str, int]]  # what to add to each model's reservations
+    stands: NotRequired[dict[str, Any]]  # its service's failure, found to be this case's own
+    canary: NotRequired[dict[str, Any]]  # a case that its service has answered
     alone: NotRequired[bool]  # it may have killed a process
     moved: NotRequired[bool]  # it blocks the event loop, or starved beside others
 
@@ -147,6 +149,15 @@ class Answered(TypedDict):
     served: NotRequired[list[str]]  # the receipts of the stored replies that are
 
 
+class Unserved(TypedDict):
+    """A try that got no answer from its arm's service. `outcome` is stored if that stands."""
+
+    kind: Literal["unserved"]
+    offer: str
+    fault: str
+    outcome: dict[str, Any]
+
+
 class Ruled(TypedDict):
     kind: Literal["ruled"]
     task: str
@@ -194,6 +205,7 @@ class ReleaseCause(StrEnum):
     STARVED = "starved"  # it got too little of the processor, and will run apart
     REPHRASED = "rephrased"  # it bought its case's rephrasing, and starts again with that
     MODEL_DOWN = "model_down"  # the subject is the model
+    SERVICE_FAILED = "service_failed"
     USE_REJECTED = "use_rejected"  # the subject is a `model_use`
     LACKS_RIVAL_ANSWER = "waits"
     BATCHED = "batched"
@@ -261,6 +273,7 @@ Event = (
     | Queued
     | Diverged
     | Answered
+    | Unserved
     | Ruled
     | Rephrased
     | Wasted

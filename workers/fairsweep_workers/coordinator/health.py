@@ -22,6 +22,8 @@ REAL_PROBES_ONLY_S = 15.0
 # The pause between probes is a quarter of the outage so far, within these bounds.
 LEAST_PAUSE_S = 0.25
 MOST_PAUSE_S = 10.0
+# What has never answered, and gives no connection for this long, is at the wrong address.
+UNREACHABLE_S = 15.0
 
 
 class Health(TypedDict):

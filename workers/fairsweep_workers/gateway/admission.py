@@ -18,7 +18,7 @@ from fairsweep_workers.coordinator.events import (
     ReleaseCause,
     Wasted,
 )
-from fairsweep_workers.coordinator.health import Health
+from fairsweep_workers.coordinator.health import UNREACHABLE_S, Health
 from fairsweep_workers.coordinator.protocol import Coordinator, Decision, SendRequest
 from fairsweep_workers.coordinator.stop_causes import StopCause
 from fairsweep_workers.gateway.calls import Call
@@ -32,7 +32,7 @@ _PATIENCE_S = 5.0
 # No `rpm` or `tpm` asks for a longer wait. A provider's Retry-After can.
 _LONGEST_PACING_S = 60.0
 # A model that has never answered, and that fails like this, is at the wrong address.
-_UNREACHABLE, _UNREACHABLE_S = ("network", "malformed"), 15.0
+_UNREACHABLE = ("network", "malformed")
 
 
 @dataclass(slots=True)
@@ -47,6 +47,7 @@ class Caller:
     wasted: list[str] = field(default_factory=list)
     # For each use of a model, the latest call that got an error which nobody recognises, and when.
     rejected: dict[str, tuple[Call, float]] = field(default_factory=dict)
+    service_fault: str = ""  # "network" or "status", if its service may be down
     in_flight: int = 0
     deferred_at: float = 0.0
     _numbers: "itertools.count[int]" = field(default_factory=itertools.count)
@@ -200,7 +201,7 @@ class Admission:
         if health["status"] in _UNREACHABLE and not health["answered_at"]:
             uses = caller.assignment.get("accepted", ())
             is_known = any(use.startswith(f"{model}\n") for use in uses)
-            if not is_known and down_s >= min(_UNREACHABLE_S, self.limits.outage_s):
+            if not is_known and down_s >= min(UNREACHABLE_S, self.limits.outage_s):
                 detail = f"{model} has never answered. Check its base_url. The latest: {said}"
                 raise self.halt(caller, StopCause.UNREACHABLE, detail)
         if down_s >= self.limits.outage_s:

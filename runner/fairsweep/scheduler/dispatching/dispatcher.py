@@ -22,7 +22,7 @@ class TakeOver(NamedTuple):
 
 
 class Outage(NamedTuple):
-    """A model that is down: since when, in seconds since 1970, and its latest error."""
+    """A model or service that is down: since when, in seconds since 1970, and its latest error."""
 
     since: float
     error: str
@@ -34,6 +34,15 @@ class Stall(NamedTuple):
     cause: str
     detail: str
     since: float | None = None  # if it began before it was noticed
+
+    @classmethod
+    def of_outages(cls, cause: str, outages: Mapping[str, Outage]) -> "Stall | None":
+        details = [
+            f"{name} has been down since {time.strftime('%H:%M:%S', time.localtime(since))}, for"
+            f" {time.time() - since:,.0f} s, and calls to it are held. The latest: {error}"
+            for name, (since, error) in outages.items()
+        ]
+        return cls(cause, " ".join(details), min(outages.values()).since) if outages else None
 
 
 def outages_in(models: Mapping[str, Health], now: float) -> dict[str, Outage]:

@@ -25,6 +25,7 @@ from fairsweep.scheduler.tasks.reasons import (
     RephrasingBeingBought,
     UseRejected,
 )
+from fairsweep.scheduler.tasks.services import ServiceDown, ServiceFailed
 from fairsweep.scheduler.tasks.waiting import Reason, Waiting
 from fairsweep_definitions.data.outcomes import INSTRUMENT_FAILURES
 from fairsweep_workers.coordinator.events import (
@@ -36,6 +37,7 @@ from fairsweep_workers.coordinator.events import (
     Receipt,
     ReleaseCause,
     Released,
+    Unserved,
 )
 from fairsweep_workers.coordinator.stop_causes import StopCause
 
@@ -91,6 +93,9 @@ class Offers:
             reasons.append(self._rivals)
         if any(arm.settings.rephraser for arm in self._plan.arms.values()):
             reasons.append(self._rephrasing)
+        self.services = ServiceFailed(ledger, self._backlog)
+        if any(arm.kind.url for arm in self._plan.arms.values()):
+            reasons += [ServiceDown(self.services), self.services]
         self.waiting = Waiting(reasons, self._again, self._backlog.arm_names)
 
     def start(self, phase: Phase) -> None:
@@ -274,6 +279,8 @@ class Offers:
             self._on_call(event)
         elif event["kind"] == "answered":
             self._on_answer(event)
+        elif event["kind"] == "unserved":
+            self._on_unserved(event)
         elif event["kind"] == "halted":
             self.halt_detail = event["detail"]
         elif event["kind"] == "released":
@@ -323,11 +330,17 @@ class Offers:
             self._ledger.redeem(event)
         else:
             offer.is_answering = False
+            self.services.note_answer(offer.task, offer.arm, event["failure"])
             self.waiting.wake(self._rivals, [offer.task])
         if event.get("served") and event["failure"] not in INSTRUMENT_FAILURES:
             self._ledger.mark_used(event["served"])
         if offer is None or self._plan.arms[offer.arm].paid:
             self._review_waste(event["task"])
+
+    def _on_unserved(self, event: Unserved) -> None:
+        if offer := self.open.get(event["offer"]):
+            self.services.note_failure(offer.task, offer.arm, event)
+            self.stop = self.stop or self.services.stop
 
     def _review_waste(self, task: str) -> None:
         self._ledger.review_waste(task, under_way=self._current.get(task, ""))

@@ -1,6 +1,5 @@
 """The reasons for which a task waits, one class each."""
 
-import time
 from collections import deque
 from collections.abc import Callable, Collection, Container, Iterable
 
@@ -44,14 +43,8 @@ class ModelDown(Reason):
         return (model for model in subjects if model not in gauges.outages)
 
     def stall(self, gauges: Gauges, *, is_busy: bool) -> Stall | None:
-        if not gauges.outages:
-            return None
-        details = [
-            f"{model} has been down since {time.strftime('%H:%M:%S', time.localtime(since))}, for"
-            f" {time.time() - since:,.0f} s, and calls to it are held. The latest: {error}"
-            for model, (since, error) in gauges.outages.items()
-        ]
-        return Stall("model_down", " ".join(details), min(gauges.outages.values()).since)
+        outages = {name: each for name, each in gauges.outages.items() if name in self._plan.models}
+        return Stall.of_outages("model_down", outages)
 
 
 class UseRejected(Reason):
