@@ -16,10 +16,11 @@ from typing import Any
 
 from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.errors.mistakes import quoted, suggest
+from fairsweep_definitions.runtime.files_read import changes_seen, noting_reads
 
 # `sys.modules` and `sys.path` belong to the process, so what is known about them does too.
 _lock = threading.RLock()
-_digests: dict[Path, str] = {}
+_digests: dict[Path, tuple[str, int]] = {}
 _imported: dict[str, Path] = {}
 _added_to_path: set[str] = set()
 
@@ -27,7 +28,9 @@ _added_to_path: set[str] = set()
 def reference_to(function: Callable[..., Any]) -> str:
     """The `module:name` under which a function can be found again."""
     module, name = getattr(function, "__module__", ""), getattr(function, "__qualname__", "<>")
-    if "<" in name or _attribute(sys.modules.get(module), name) is not function:
+    # Its module can have been imported afresh since the caller took the function from it.
+    at_home = getattr(function, "__globals__", {}).get(name)
+    if "<" in name or function not in (_attribute(sys.modules.get(module), name), at_home):
         raise InputError(
             "a lambda, method or nested function has no name that a run can store",
             fix="Define the function at the top level of a module.",
@@ -107,7 +110,8 @@ def _import(name: str, folder: Path) -> ModuleType:
     # Cached bytecode is trusted by size and whole seconds, so it can hide a quick edit.
     previous, sys.dont_write_bytecode = sys.dont_write_bytecode, True
     try:
-        return importlib.import_module(name)
+        with noting_reads():
+            return importlib.import_module(name)
     except (Exception, SystemExit) as error:
         raise _import_error(name, folder, error) from error
     finally:
@@ -140,10 +144,13 @@ def _enter(folder: Path) -> None:
 
 
 def _forget_if_stale(local: dict[str, Path]) -> None:
-    """Drop all of these modules if any has changed, since they hold each other's names."""
-    stale = False
+    """Drop all of these modules if any has changed, since they hold each other's names.
+
+    A change to a file that users' code has read counts too, as any of them can hold its content.
+    """
+    stale, changes = False, changes_seen()
     for name, file in local.items():
-        digest = digest_file(file)
+        digest = (digest_file(file), changes)
         module = sys.modules.get(name)
         elsewhere = module is not None and _file_of(module) != file.resolve()
         if elsewhere and name.partition(".")[0] in sys.stdlib_module_names:

@@ -5,7 +5,7 @@ import dataclasses
 from typing import Any
 
 from fairsweep_definitions.checks.core.judging import Question, Ruling
-from fairsweep_definitions.checks.judge.reply import read_reply
+from fairsweep_definitions.checks.judge.reply import MAX_KEPT_CHARACTERS, read_reply
 from fairsweep_definitions.data.cases import user_content
 from fairsweep_definitions.data.encoding import digest
 from fairsweep_workers.coordinator.events import Ruled
@@ -45,8 +45,7 @@ class TaskJudge:
             identity, question.system, question.user, question.vote, images=list(question.images)
         )
         if key in self._stored:
-            stored = self._stored[key]
-            return Ruling(**{name: stored[name] for name in _RULING_FIELDS})
+            return _stored_ruling(self._stored[key], question)
         if key not in self._buying:
             self._buying[key] = asyncio.create_task(self._buy(key, alias, question))
         return await self._buying[key]
@@ -76,6 +75,14 @@ class TaskJudge:
         if ruling.fault:
             self._gateway.write_off(self._caller, reply.receipts)
         return dataclasses.replace(ruling, model=reply.answered_by or model.model), reply.receipts
+
+
+def _stored_ruling(stored: dict[str, Any], question: Question) -> Ruling:
+    """A reply that was unreadable is read again if it was kept whole: the reader can be newer."""
+    ruling = Ruling(**{name: stored[name] for name in _RULING_FIELDS})
+    if ruling.fault == "judge_junk" and ruling.raw and len(ruling.raw) <= MAX_KEPT_CHARACTERS:
+        return dataclasses.replace(read_reply(ruling.raw, question), model=ruling.model)
+    return ruling
 
 
 def _ruling(reply: Reply, question: Question, call: Call) -> Ruling:

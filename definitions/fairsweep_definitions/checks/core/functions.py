@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from fairsweep_definitions.checks.core.judging import Interrupted, Judge, Question, Ruling
+from fairsweep_definitions.runtime.files_read import noting_reads
 from fairsweep_definitions.runtime.threads import in_thread, on_loop
 from fairsweep_definitions.runtime.timing.stopwatch import TimeLimit, current_stopwatch
 from fairsweep_definitions.runtime.timing.thread_time import Stopped
@@ -37,8 +38,10 @@ class Functions:
         token = current_stopwatch.set(deadline.stopwatch)
         try:
             async with deadline:
-                returned = call() if inspect.iscoroutinefunction(call) else await in_thread(call)
-                return await returned if inspect.isawaitable(returned) else returned
+                with noting_reads():
+                    is_async = inspect.iscoroutinefunction(call)
+                    returned = call() if is_async else await in_thread(call)
+                    return await returned if inspect.isawaitable(returned) else returned
         except asyncio.CancelledError:
             if (task := asyncio.current_task()) and task.cancelling():
                 raise
