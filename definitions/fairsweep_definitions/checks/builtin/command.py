@@ -1,5 +1,6 @@
 """The `command` check: a program decides, in a sandbox, on a fresh copy of what the agent left."""
 
+from functools import partial
 from typing import Any
 
 from pydantic import Field
@@ -10,12 +11,17 @@ from fairsweep_definitions.checks.core.check import Reading, Setup, basic_check
 from fairsweep_definitions.checks.core.commands import CheckCommand, WorkspaceError
 from fairsweep_definitions.checks.core.subject import Subject
 from fairsweep_definitions.checks.core.wording import REASON_LENGTH
+from fairsweep_definitions.checks.matchers.patterns import last_capture, search_aside
+from fairsweep_definitions.checks.matchers.python_tests import MARK, slot_in, testing
 from fairsweep_definitions.data.cases import Case, oracle_values
 from fairsweep_definitions.data.changes import Changes
 from fairsweep_definitions.data.results import Result, errored, not_measured
 from fairsweep_definitions.loading.workspace_start import files_for, folder_for
+from fairsweep_definitions.runtime.threads import in_thread
 from fairsweep_definitions.schema.fields import Command, Seconds
 from fairsweep_definitions.templates import render
+
+_ANY_BLOCK = "So:\n```python\npass\n```\n"
 
 
 @basic_check(
@@ -46,13 +52,35 @@ class RunsCommand(Extracting):
             timeout_s=self.timeout_s,
         )
 
+    def _marked(self, case: Case, changes: Changes) -> CheckCommand | None:
+        """The command with a mark for the output, unless its templates need a real one."""
+        try:
+            return self.command_for(case, MARK, changes)
+        except ValueError:
+            return None
+
+    def _command(self, case: Case, output: str, changes: Changes) -> CheckCommand:
+        command_for = partial(self.command_for, case, changes=changes)
+        if (marked := self._marked(case, changes)) and (slot := slot_in(marked)):
+            return testing(output, slot, marked, command_for)
+        return command_for(output)
+
+    async def evaluate(self, subject: Subject, setup: Setup) -> Result:
+        """An `extract` that takes any fenced block asks for the code, which is found without it."""
+        marked = self.extract and self._marked(subject.case, Changes())
+        if self.extract and "`" in self.extract and marked and slot_in(marked):
+            taken = await search_aside(last_capture, self.extract, _ANY_BLOCK)
+            if taken and taken.strip() == "pass":
+                return await self.model_copy(update={"extract": None}).evaluate(subject, setup)
+        return await super().evaluate(subject, setup)
+
     async def measure(self, subject: Subject, setup: Setup) -> Reading | Result:
         changes = subject.outcome.changes or Changes()
         if changes.problem:
             return errored(f"The changed files were not stored: {changes.problem}.", "workspace")
         if subject.run_command is None:
             return not_measured("There is no sandbox here to run it in.")
-        command = self.command_for(subject.case, subject.output, changes)
+        command = await in_thread(self._command, subject.case, subject.output, changes)
         try:
             result = await subject.run_command(command)
         except WorkspaceError as error:
