@@ -50,7 +50,7 @@ def noisy(random, rate, cases, reps):
 
 
 def pair(arm, reference):
-    return contrast(arm.case_scores() - reference.case_scores(), graded=False)
+    return contrast(arm.case_scores() - reference.case_scores())
 
 
 def false_calls(random, first, second, rate, cases, reps):

@@ -1,7 +1,7 @@
 """A baseline: all that a comparison needs of a run, as one small file. It holds no case's text."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -69,9 +69,16 @@ class ArmFingerprint(BaseModel):
     settings: dict[str, str]
     code: dict[str, str]
     self_judged: bool
-    graded: list[str] = Field(description="The checks on which a rep scored between 0 and 1.")
     scores: dict[str, list[CaseScore | None]]
     stopped_after: int | None = Field(default=None, description="Its cases, if it stopped early.")
+    unmeasured: dict[str, dict[str, tuple[CaseScore, CaseScore]]] = Field(
+        default_factory=dict,
+        description="By check and case, its least and most score.",
+    )
+    not_applicable: dict[str, list[str]] = Field(
+        default_factory=dict,
+        description="By check, where None can also be a case not run.",
+    )
 
 
 class Baseline(BaseModel):
@@ -93,6 +100,19 @@ class Baseline(BaseModel):
             if any(len(scores) != len(self.cases) for scores in arm.scores.values()):
                 raise ValueError(f"the scores of {name} do not match the cases")
         return self
+
+    def is_cut_short(self, arm: str) -> bool:
+        """Whether its number of cases was not fixed in advance."""
+        return not self.finished or bool(self.arms[arm].stopped_after)
+
+    def reached(self, arm: str, check: str) -> Collection[str]:
+        """The cases that an arm was put to: not those after a stop, or outside a sample."""
+        own, root = self.arms[arm], self.checks.get(check.partition("/")[0])
+        if not self.is_cut_short(arm) and not (root and "sample" in root.settings):
+            return self.cases
+        scores = zip(self.cases, own.scores.get(check, ()), strict=False)
+        scored = (case for case, score in scores if score is not None)
+        return {*scored, *own.unmeasured.get(check, ()), *own.not_applicable.get(check, ())}
 
 
 def save_baseline(baseline: Baseline, file: Path) -> None:
@@ -148,18 +168,18 @@ def capture(run: str | Path) -> Baseline:
             checks[check.name].opponents = {
                 arm: _opponent_fingerprint(ledger, arm) for arm in arms if arm in tally.plan.arms
             }
-    definition = tally.plan.definition
+    definition, finished = tally.plan.definition, document.status == "finished"
     return Baseline(
         fairsweep_version=tally.plan.fairsweep_version,
         run=document.run,
         name=document.name,
-        finished=document.status == "finished",
+        finished=finished,
         verdict=document.verdict,
         reasons=document.reasons if document.verdict == "VOID" else [],
         policies=definition.model_dump(include={"on_agent_error", "on_filtered"}),
         checks=checks,
         cases=dict(zip(tally.ids, tally.contents, strict=True)),
-        arms={name: _arm_fingerprint(tally, name) for name in tally.live_arms()},
+        arms={name: _arm_fingerprint(tally, name, finished) for name in tally.live_arms()},
     )
 
 
@@ -190,7 +210,7 @@ def _opponent_fingerprint(ledger: Ledger, name: str) -> OpponentFingerprint:
     return OpponentFingerprint(identity=arm_identity(ledger.plan, name), answers=answers)
 
 
-def _arm_fingerprint(tally: Tally, name: str) -> ArmFingerprint:
+def _arm_fingerprint(tally: Tally, name: str, finished: bool) -> ArmFingerprint:
     arm = tally.plan.arms[name]
     model = tally.plan.models.get(arm.settings.model or "")
     settings = arm.settings.model_dump(exclude={"model"}, exclude_defaults=True)
@@ -198,6 +218,7 @@ def _arm_fingerprint(tally: Tally, name: str) -> ArmFingerprint:
         settings["model options"] = model.options
     columns = {check: column for (of, check), column in tally.columns.items() if of == name}
     stop = tally.decisions.stops.get(name)
+    is_cut_short = stop is not None or not finished
     return ArmFingerprint(
         kind=arm.kind.key,
         model=model.model if model else None,
@@ -205,14 +226,32 @@ def _arm_fingerprint(tally: Tally, name: str) -> ArmFingerprint:
         settings=_digests(settings),
         code=arm.code,
         self_judged=name in self_judged_arms(tally.plan),
-        graded=[check for check, column in columns.items() if column.graded],
         scores={check: _case_scores(tally, column) for check, column in columns.items()},
         stopped_after=stop.cases if stop else None,
+        unmeasured={check: _unmeasured(tally, column) for check, column in columns.items()},
+        not_applicable={
+            check: _not_applicable(tally, column, sample)
+            for check, column in columns.items()
+            if (sample := tally.plan.checks[tally.plan.checks[check].root].sample) or is_cut_short
+        },
     )
 
 
 def _digests(settings: Mapping[str, object]) -> dict[str, str]:
     return {key: digest(value) for key, value in settings.items()}
+
+
+def _unmeasured(tally: Tally, column: Column) -> dict[str, tuple[float, float]]:
+    kept = column.applicable & ~column.measured & tally.unbroken_start(column)
+    least, most = (column.case_scores(unmeasured_pass=won)[kept].tolist() for won in (False, True))
+    ids = (tally.ids[position] for position in column.positions[kept])
+    return dict(zip(ids, zip(least, most, strict=True), strict=True))
+
+
+def _not_applicable(tally: Tally, column: Column, sample: frozenset[str] | None) -> list[str]:
+    kept = ~column.applicable & tally.unbroken_start(column)
+    ids = (tally.ids[position] for position in column.positions[kept])
+    return [case for case in ids if sample is None or case in sample]
 
 
 def _case_scores(tally: Tally, column: Column) -> list[int | float | None]:

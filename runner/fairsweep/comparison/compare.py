@@ -1,19 +1,13 @@
 """Comparing two runs case by case, or refusing when they did not measure the same thing."""
 
-import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-
-import numpy as np
 
 from fairsweep.comparison.baseline import Baseline
-from fairsweep.comparison.document import Comparison, Drift, RunPair, RunSummary
-from fairsweep.comparison.drift import ArmPairs, blind_spots, find_drift, remarks
+from fairsweep.comparison.document import Comparison, Drift, RunSummary
+from fairsweep.comparison.drift import blind_spots, find_drift, remarks
+from fairsweep.comparison.pairing import RunPairing
 from fairsweep.formats import count
 from fairsweep.reducer.decisions.verdict import EXIT_CODES
-from fairsweep.statistics.anytime import anytime_contrast
-from fairsweep.statistics.contrast import UNDECIDED, PValues, contrast
-from fairsweep.statistics.inference import TIE, Floats, is_fragile
 from fairsweep_definitions.errors import InputError
 
 EXIT_INCOMPARABLE = 13
@@ -47,7 +41,8 @@ def compare_runs(
     degraded = bool(reasons and checks) and not asserted
     if checks and not arm_pairs and needs_shared_arm:
         raise InputError("the runs have no live arm in common", fix=_arm_fix(before, after))
-    pairing = RunPairing(before, after, _unchanged_cases(before, after), degraded, asserted)
+    cases = _unchanged_cases(before, after)
+    pairing = RunPairing(before, after, cases, degraded, asserted, max_drop)
     return Comparison(
         before=_side(before),
         after=_side(after),
@@ -70,12 +65,14 @@ def exit_code(comparison: Comparison, *, fail_on_regression: bool) -> int:
         return 0
     top_level = [pair for pair in comparison.pairs if pair.adjusted]
     is_worse = any(pair.outcome == "worse" for pair in top_level)
-    if (fail_on_regression and is_worse) or comparison.drops_not_ruled_out():
+    drops = comparison.drops_not_ruled_out()
+    if (fail_on_regression and is_worse) or not all(pair.could_rule_out_drop for pair in drops):
         return EXIT_CODES["FAIL"]
     # A regression could hide in what was not measured.
     finished = comparison.before.finished and comparison.after.finished
     measured = top_level and all(pair.delta is not None for pair in top_level)
-    return 0 if finished and measured else EXIT_CODES["INDETERMINATE"]
+    is_open = drops or (fail_on_regression and any(pair.could_be_worse for pair in top_level))
+    return 0 if finished and measured and not is_open else EXIT_CODES["INDETERMINATE"]
 
 
 def _side(run: Baseline) -> RunSummary:
@@ -137,79 +134,3 @@ def _rejudged(run: Baseline, drift: Drift) -> set[str]:
 
 def _unchanged_cases(before: Baseline, after: Baseline) -> list[str]:
     return [case for case, content in after.cases.items() if before.cases.get(case) == content]
-
-
-@dataclass
-class RunPairing:
-    """Two runs and the `cases` to pair. `degraded` and `asserted` stamp every pair."""
-
-    before: Baseline
-    after: Baseline
-    cases: list[str]
-    degraded: bool
-    asserted: bool
-
-    def family(self, arms: ArmPairs, check: str) -> list[RunPair]:
-        """One check's pairs. Those of a top-level check are adjusted together."""
-        # The arm that a preference is against has no win rate of its own.
-        if any(run.checks[check].opponents for run in (self.before, self.after)):
-            arms = [pair for pair in arms if check in self.after.arms[pair[1]].scores]
-        if "/" in check:
-            return [self._pair(old, new, check, None) for old, new in arms]
-        p_values = {pair: self._p_values(*pair, check) for pair in arms}
-        return [
-            self._pair(*pair, check, [p_values[other] for other in arms if other != pair])
-            for pair in arms
-        ]
-
-    def _p_values(self, reference: str, arm: str, check: str) -> PValues:
-        if self._is_cut_short(reference, arm):
-            return UNDECIDED
-        old, new = self._scores(self.before, reference, check), self._scores(self.after, arm, check)
-        return contrast((new - old)[~np.isnan(new - old)], graded=False).p_values
-
-    def _scores(self, run: Baseline, arm: str, check: str) -> Floats:
-        """NaN stands for a case that was not measured."""
-        by_case = dict(zip(run.cases, run.arms[arm].scores.get(check, ()), strict=False))
-        return np.array([by_case.get(case) for case in self.cases], dtype=np.float64)
-
-    def _is_cut_short(self, reference: str, arm: str) -> bool:
-        """Whether a side's number of cases was not fixed in advance."""
-        sides = ((self.before, reference), (self.after, arm))
-        return any(not run.finished or run.arms[name].stopped_after for run, name in sides)
-
-    def _pair(self, reference: str, arm: str, check: str, others: list[PValues] | None) -> RunPair:
-        old, new = self._scores(self.before, reference, check), self._scores(self.after, arm, check)
-        differences = new - old
-        paired = ~np.isnan(differences)
-        graded = check in self.before.arms[reference].graded + self.after.arms[arm].graded
-        found = contrast(differences[paired], graded=graded)
-        outcome, anytime = found.outcome(others or ()), None
-        if found.paired and self._is_cut_short(reference, arm):
-            seen = differences[paired]
-            anytime = anytime_contrast(seen, seen, among=1 + len(others or ()))
-        is_lead = graded and not anytime and outcome in ("better", "worse")
-        return RunPair(
-            arm=arm,
-            reference=reference,
-            check=check,
-            wins=found.wins,
-            losses=found.losses,
-            ties=found.ties,
-            excluded=len(self.before.cases | self.after.cases) - found.paired,
-            delta=found.delta,
-            interval=(anytime or found).interval,
-            p=(anytime or found).p,
-            p_adjusted=anytime.p_adjusted if anytime else found.p_adjusted(others or ()),
-            outcome=anytime.outcome if anytime else outcome,
-            adjusted=others is not None,
-            tests_disagree=not anytime and found.tests_disagree(others or ()),
-            anytime=anytime is not None,
-            fragile=is_lead and is_fragile(new[paired], old[paired]),
-            mean_before=math.fsum(old[paired]) / found.paired if found.paired else None,
-            mean_after=math.fsum(new[paired]) / found.paired if found.paired else None,
-            regressed=[self.cases[index] for index in np.flatnonzero(differences < -TIE)],
-            recovered=[self.cases[index] for index in np.flatnonzero(differences > TIE)],
-            degraded=self.degraded,
-            asserted=self.asserted,
-        )

@@ -34,9 +34,9 @@ class RunPair(PairFigures):
     """`arm` of the second run against `reference` of the first, on one check."""
 
     adjusted: bool = Field(description="False for leaves: p_adjusted is p.")
-    tests_disagree: bool
+    could_be_worse: bool = Field(description="The cases in `lacks` could hide a regression.")
+    could_rule_out_drop: bool = Field(description="At their best, they would rule out `max_drop`.")
     anytime: bool = Field(default=False, description="A side is unfinished or stopped early.")
-    fragile: bool = Field(default=False, description="Rare whole failures could undo the lead.")
     mean_before: float | None
     mean_after: float | None
     regressed: list[str]

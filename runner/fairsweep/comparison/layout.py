@@ -29,7 +29,7 @@ _FIGURES = ("Before", "After", "W/L/T", "Points (95%)", "p")
 def lay_out(comparison: Comparison) -> Report:
     sections = [
         Group("Drift", list(_drift(comparison.drift))),
-        Group("Pairs", list(_pairs(comparison.pairs))),
+        Group("Pairs", list(_pairs(comparison.pairs, comparison.drops_not_ruled_out()))),
         Group("Cases that moved", list(_moved(comparison.pairs))),
         Group("Blind spots", points_if_any(comparison.blind_spots)),
         Group("Notes", points_if_any(comparison.notes)),
@@ -61,6 +61,8 @@ def _headline(comparison: Comparison) -> Notice:
         return Notice("bad", "REGRESSED", drops)
     if comparison.drops_not_ruled_out():
         return Notice("bad", "DROP NOT RULED OUT", drops)
+    if any(pair.adjusted and pair.could_be_worse for pair in comparison.pairs):
+        return Notice("warn", "UNDECIDED: missing cases could hide a regression", drops)
     return Notice("plain", "no regression shown", drops)
 
 
@@ -81,22 +83,22 @@ def _drift(drift: Drift) -> Iterator[CaseList]:
     yield from _cases("Redrawn (same id, new content)", drift.redrawn)
 
 
-def _pairs(pairs: Sequence[RunPair]) -> Iterator[Block]:
+def _pairs(pairs: Sequence[RunPair], drops: Sequence[RunPair]) -> Iterator[Block]:
     if not pairs:
         return
-    yield Points([_sentence(pair) for pair in pairs if pair.adjusted])
+    yield Points([_sentence(pair, drops) for pair in pairs if pair.adjusted])
     for check, family in groupby(pairs, key=lambda pair: pair.check):
         yield Table([check], _FIGURES, [_row(pair) for pair in family], ["Outcome"])
 
 
-def _sentence(pair: RunPair) -> str:
+def _sentence(pair: RunPair, drops: Sequence[RunPair]) -> str:
     claim = wording.claim(
         f"{pair.arm} (after)", f"{pair.reference} (before)", pair.check, pair.outcome
     )
     record = wording.record(pair.wins, pair.losses, pair.delta, pair.interval)
-    disagreement = " The sign test and the interval disagree." if pair.tests_disagree else ""
-    fragile = " Failures too rare to have been seen could undo this lead." if pair.fragile else ""
-    return f"{claim}: {record}{_stamp(pair)}.{disagreement}{fragile}"
+    sentence = f"{claim}: {record}{_stamp(pair)}."
+    is_open = pair.exclusions_matter or (pair.could_rule_out_drop and pair in drops)
+    return f"{sentence} {wording.what_would_settle(pair.lacks)}" if is_open else sentence
 
 
 def _row(pair: RunPair) -> Row:

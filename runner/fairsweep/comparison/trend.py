@@ -29,6 +29,7 @@ class TrendScore(Row):
     delta: float | None = None
     interval: Interval | None = None
     outcome: PairOutcome | None = None
+    exclusions_matter: bool = Field(default=False, description="Missing cases could show a change.")
 
 
 class TrendRun(Row):
@@ -113,5 +114,6 @@ def _scores(
             row = TrendScore(arm=name, check=check, mean=mean, measured=len(scores))
             if pair := pairs.get((name, check)):
                 row.delta, row.interval, row.outcome = pair.delta, pair.interval, pair.outcome
+                row.exclusions_matter = pair.exclusions_matter
             rows.append(row)
     return rows

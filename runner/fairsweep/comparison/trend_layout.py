@@ -80,6 +80,8 @@ def _cell(score: TrendScore | None, run: TrendRun) -> Cell:
     text, tone = formats.score(score.mean), OUTCOME_TONES.get(score.outcome or "")
     if score.measured < run.cases:
         text += f" on {score.measured:,}"
+    if score.exclusions_matter:
+        return Cell(f"{text} (undecided: cases are missing)", "warn")
     if score.delta is not None:
         text += f" ({formats.points(score.delta)}{f', {score.outcome}' if tone else ''})"
     return Cell(text, tone)

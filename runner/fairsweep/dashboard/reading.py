@@ -14,10 +14,11 @@ from fairsweep.ledger.reader import Ledger
 from fairsweep.reducer.cases.search import FILTERS, CaseQuery, CaseSearch
 from fairsweep.reducer.cases.view import case_view
 from fairsweep.reducer.counting.completion import Completer
-from fairsweep.reducer.reduce import current_result
+from fairsweep.reducer.reduce import current_result, result_of
 from fairsweep.reports.writers.html import case_fragment
 from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.schema.plan import Plan
+from fairsweep_workers.coordinator.stop_causes import StopCause
 
 Fields = Mapping[str, str]
 
@@ -69,7 +70,9 @@ def _can_match(plan: Plan, name: str) -> bool:
 
 
 def _is_void(ledger: Ledger) -> bool:
-    result = current_result(ledger)
+    state = ledger.state()
+    has_ended = state.status == "finished" or state.stop_cause == StopCause.VOID
+    result = result_of(ledger) if has_ended else current_result(ledger)
     return result is not None and result.verdict == "VOID"
 
 

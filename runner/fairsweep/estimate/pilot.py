@@ -160,9 +160,9 @@ def _for_check(tally: Tally, check: str, cases: int) -> float | None:
     sample = tally.plan.definition.checks[check].sample
     estimates = []
     for pairing in pairings:
-        if pairing.measured.paired:
+        if pairing.test.paired:
             # Under a sample, the pilot's share of applicable cases says nothing of the full run's.
-            applicable = round(cases * pairing.worst.paired / pairing.cases)
+            applicable = round(cases * len(pairing.test.least) / pairing.cases)
             usable = min(sample, cases) if sample else max(applicable, 1)
-            estimates.append(smallest_difference(pairing.differences, usable, len(pairings)))
+            estimates.append(smallest_difference(pairing.test.differences, usable, len(pairings)))
     return max(estimates, default=None)

@@ -46,13 +46,6 @@ def arm_costs(tasks: Progress, agent_cost: int) -> dict[str, Any]:
     return counts | {"answers_cost": agent_cost, "ended_cost": agent_cost}
 
 
-def must_reduce_again(result: dict[str, Any]) -> bool:
-    """Format 1 made invalid claims about unfinished runs, and listed no warned cases."""
-    return "best" not in result and (
-        result["status"] != "finished" or any(row["statuses"]["warned"] for row in result["scores"])
-    )
-
-
 def upgrade_plan(plan: "Plan") -> None:
     """Make a stored plan this release's. One from format 1 has no cards, so takes the installed."""
     from fairsweep_definitions.checks.catalogue.graph import CheckGraph

@@ -3,12 +3,18 @@
 from fairsweep.ledger.reader import Ledger
 from fairsweep.reducer.counting.tally import Tally
 from fairsweep.reducer.decisions.controls import control_rows
-from fairsweep.reducer.decisions.findings import cautions, findings, fragile_leads
+from fairsweep.reducer.decisions.findings import cautions, findings
 from fairsweep.reducer.decisions.gates import gate_rows, unexcused_cases
 from fairsweep.reducer.decisions.metering import metering_cautions
 from fairsweep.reducer.decisions.restarts import restart_cautions
 from fairsweep.reducer.decisions.verdict import decide
-from fairsweep.reducer.document import ControlRow, Cost, ResultDocument, ScoreRow, Tasks
+from fairsweep.reducer.document import (
+    ControlRow,
+    Cost,
+    ResultDocument,
+    ScoreRow,
+    Tasks,
+)
 from fairsweep.reducer.measures.arms import arm_row
 from fairsweep.reducer.measures.corrected_scores import add_labels
 from fairsweep.reducer.measures.pairs import pair_controls, pair_live_arms
@@ -19,6 +25,7 @@ from fairsweep.reducer.measures.savings import best_arms, early_stopping
 from fairsweep.reducer.measures.scores import score_row
 from fairsweep.reducer.measures.slices import slices
 from fairsweep.reducer.wording import conclusions
+from fairsweep.statistics.terms import METHOD_VERSION
 
 
 def assemble(ledger: Ledger, tally: Tally) -> ResultDocument:
@@ -39,6 +46,7 @@ def assemble(ledger: Ledger, tally: Tally) -> ResultDocument:
         warnings += [*metering_cautions(tally, spend), *cautions(tally, scores)]
         warnings += restart_cautions(ledger)
     document = ResultDocument(
+        method_version=METHOD_VERSION,
         run=state.id,
         name=state.name,
         description=plan.definition.description,
@@ -77,7 +85,6 @@ def assemble(ledger: Ledger, tally: Tally) -> ResultDocument:
     if not state.mock:
         document.preferences = preference_rows(tally, finished=state.status == "finished")
         document.warnings[:0] = [text for row in document.preferences for text in row.warnings]
-    document.warnings += fragile_leads(document.pairs)
     add_labels(document, ledger, tally)
     document.conclusions = conclusions(document)
     document.findings = findings(tally, document)

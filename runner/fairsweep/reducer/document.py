@@ -96,6 +96,8 @@ class ScoreRow(Row):
     live: bool
     mean_range: Interval | None
     pass_rate_range: Interval | None
+    lacking: int = Field(description="Cases not measured, or measured for other live arms only.")
+    least_rate: float | None = Field(description="The pass or win rate if it failed those.")
     statuses: Statuses
     parent: str | None = Field(description="The composite that this check is a part of.")
     weight: float | None
@@ -125,6 +127,14 @@ class ScoreRow(Row):
         return (self.mean, self.mean_interval) if self.against else (self.pass_rate, self.interval)
 
 
+class Lack(Row):
+    """The cases that one arm of a pair lacks. They count against whatever is claimed."""
+
+    arm: str
+    not_measured: int
+    not_applicable: int = Field(description="The check applied to these for the other arm only.")
+
+
 class PairFigures(Row):
     """What every pair has, within a run or across two."""
 
@@ -135,6 +145,8 @@ class PairFigures(Row):
     losses: int
     ties: int
     excluded: int
+    lacks: list[Lack]
+    exclusions_matter: bool = Field(description="The cases in `lacks` could show a difference.")
     delta: float | None
     interval: Interval | None
     p: float
@@ -147,12 +159,9 @@ class PairRow(PairFigures):
 
     adjusted: bool = Field(description="False for leaves, slices and controls: p_adjusted is p.")
     live: bool = Field(description="Neither arm is a control.")
-    tests_disagree: bool = Field(description="The sign test and the interval disagree.")
-    exclusions_matter: bool = Field(description="The unmeasured cases could change the outcome.")
     anytime: bool = Field(
         default=False, description="An arm stopped or is unfinished; p and `interval` allow for it."
     )
-    fragile: bool = Field(default=False, description="Rare whole failures could undo the lead.")
     won: CaseList = Field(default_factory=CaseList, description="The widest wins come first.")
     lost: CaseList = Field(default_factory=CaseList, description="The widest losses come first.")
     summary: str = Field(default="", description="Its conclusion, for an adjusted pair.")
@@ -359,6 +368,7 @@ class ResultDocument(Row):
     """What a fairsweep run found. What was not measured is null."""
 
     schema_version: Literal[1] = 1
+    method_version: int = Field(description="It rises when the same scores get other verdicts.")
     run: str
     name: str
     description: str

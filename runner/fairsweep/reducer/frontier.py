@@ -8,7 +8,7 @@ from fairsweep.statistics.terms import Interval
 
 
 class ArmValue(NamedTuple):
-    """What an arm's answer costs, and how often it passes."""
+    """What an arm's answer costs, and how often it passes. A case that it lacks has failed."""
 
     cost: float
     rate: float
@@ -28,11 +28,15 @@ def arm_values(document: ResultDocument, scores: Sequence[ScoreRow]) -> list[Arm
     for score in scores:
         cost, (rate, interval) = costs[score.arm], score.main_rate
         if cost is not None and rate is not None and interval:
+            if score.lacking and score.least_rate is not None:
+                rate, interval = score.least_rate, (min(interval[0], score.least_rate), interval[1])
             values.append(ArmValue(cost, rate, interval, score))
     values.sort(key=lambda value: (value.cost, -value.rate))
     if document.verdict == "VOID" or document.mock:
         return values
+    # The cheapest arm cannot be beaten, so it would have a place however little was known of it.
+    known = [value for value in values if value.score.lacking <= value.score.measured]
     return [
-        value._replace(on_frontier=not any(other.beats(value) for other in values))
+        value._replace(on_frontier=value in known and not any(each.beats(value) for each in known))
         for value in values
     ]

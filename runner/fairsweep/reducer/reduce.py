@@ -6,10 +6,11 @@ from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
-from fairsweep.ledger import labels, older
+from fairsweep.ledger import labels
 from fairsweep.ledger.database import RESULT_FILE
 from fairsweep.ledger.reader import Ledger
 from fairsweep.reducer.document import ControlRow, ResultDocument, to_json
+from fairsweep.statistics.terms import METHOD_VERSION
 from fairsweep_definitions.data.encoding import loads
 
 
@@ -73,4 +74,4 @@ def _stored_result(ledger: Ledger) -> ResultDocument | None:
         document = ResultDocument.model_validate(stored)
     except (OSError, ValueError):
         return None
-    return None if older.must_reduce_again(stored) else document
+    return document if document.method_version == METHOD_VERSION else None

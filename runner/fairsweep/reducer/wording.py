@@ -1,8 +1,10 @@
 """The result document's sentences: figures in plain words, and what can be concluded."""
 
+from collections.abc import Sequence
+
 from fairsweep.formats import count, percent, percent_range
-from fairsweep.reducer.document import ArmRow, PairRow, ResultDocument, ScoreRow
-from fairsweep.statistics.terms import ALPHA, Interval, PairOutcome
+from fairsweep.reducer.document import ArmRow, Lack, PairRow, ResultDocument, ScoreRow
+from fairsweep.statistics.terms import Interval, PairOutcome
 
 
 def difference(delta: float, interval: Interval) -> str:
@@ -59,14 +61,32 @@ def pair_summary(row: PairRow) -> str:
     sentence = f"{stated}: {record(row.wins, row.losses, row.delta, row.interval)}"
     if row.anytime and row.delta is not None:
         sentence += f" after {count(row.wins + row.losses + row.ties, 'case')}"
-    sentence += "."
-    if row.tests_disagree:
-        sentence += f" The sign test (p = {row.p_adjusted:.2g}) and the interval disagree."
-    elif row.outcome == "inconclusive" and row.p_adjusted <= ALPHA:
-        sentence += " With this many pairs, such a mean can be luck."
-    if row.exclusions_matter:
-        sentence += f" The {count(row.excluded, 'excluded case')} could change this outcome."
-    return sentence
+    return (
+        f"{sentence}. {what_would_settle(row.lacks)}" if row.exclusions_matter else f"{sentence}."
+    )
+
+
+def what_would_settle(lacks: Sequence[Lack]) -> str:
+    unmeasured = [
+        f"{lack.arm} has {count(lack.not_measured, 'case')} not measured"
+        for lack in lacks
+        if lack.not_measured
+    ]
+    inapplicable = [
+        f"{lack.arm} has {count(lack.not_applicable, 'case')} where the check applies only to"
+        " another arm"
+        for lack in lacks
+        if lack.not_applicable
+    ]
+    steps = []
+    if unmeasured:
+        steps.append("supply what is missing (for errors, resume --retry-errors)")
+    if inapplicable:
+        steps.append("use a check that scores every answer")
+    return (
+        f"{' and '.join(unmeasured + inapplicable)}. Such a case counts against any claim."
+        f" To settle it, {' and '.join(steps)}."
+    )
 
 
 def _about_score(row: ScoreRow) -> str:
@@ -105,12 +125,4 @@ def _about_twins(row: ArmRow) -> str | None:
     return (
         f"{row.arm} passes both cases of a pair {percent(row.twins.both_passed)} of the time"
         f" on {count(row.twins.measured, 'pair')}."
-    )
-
-
-def fragile_lead(arm: str, reference: str, check: str, outcome: PairOutcome) -> str:
-    ahead, behind = (arm, reference) if outcome == "better" else (reference, arm)
-    return (
-        f"The lead of {ahead} over {behind} on {check} is fragile: two more cases that it failed"
-        " wholly would undo it, and so few cases can miss a rare failure. Add cases."
     )

@@ -112,5 +112,9 @@ def anytime_contrast(
     return AnytimeContrast(p, min(p * among * ALPHA / EARLY_ALPHA, 1.0), (low, high), outcome)
 
 
+# Until a run of cases in groups ends, each group is only partly seen, and no bet on it is fair.
+TOO_EARLY = AnytimeContrast(1.0, 1.0, (-1.0, 1.0), "inconclusive")
+
+
 def _rounded_down(values: Floats) -> Floats:
     return np.asarray(np.floor(values * _STEPS + 1e-6) / _STEPS)

@@ -1,14 +1,16 @@
 """Win rates and Bradley-Terry strengths, as pure functions. A case scores 1, 0.5, 0 or between."""
 
+import math
 from collections.abc import Mapping
-from dataclasses import replace
+from itertools import permutations
 from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
-from fairsweep.statistics.contrast import Contrast, contrast
-from fairsweep.statistics.inference import ALPHA, Floats
+from fairsweep.statistics.contrast import contrast
+from fairsweep.statistics.groups import case_worth
+from fairsweep.statistics.inference import ALPHA, Flags, Floats, Integers
 from fairsweep.statistics.terms import Interval
 
 EVEN = 0.5
@@ -16,28 +18,14 @@ EVEN = 0.5
 _MOST_STEPS, _CLOSE_ENOUGH = 200, 1e-10
 
 
-def win_contrast(leads: Floats, *, graded: bool = False, alpha: float = ALPHA) -> Contrast:
-    """Test scores less 0.5. Doubled, they run from a whole loss to a whole win, as other pairs do.
-
-    However even the cases so far, the next can be a whole win or loss, so `graded` is ignored.
-    """
-    doubled = contrast(2 * leads, graded=False, alpha=alpha)
-    if doubled.delta is None or doubled.interval is None:
-        return doubled
-    low, high = doubled.interval
-    return replace(doubled, delta=doubled.delta / 2, interval=(low / 2, high / 2))
-
-
-def win_rate_interval(scores: Floats) -> Interval | None:
-    interval = win_contrast(scores - EVEN).interval
+def win_rate_interval(scores: Floats, groups: Integers | None = None) -> Interval | None:
+    interval = contrast(scores - EVEN, groups, span=EVEN).interval
     return interval and (EVEN + interval[0], EVEN + interval[1])
 
 
-def p_above_even(scores: Floats) -> float:
-    """The one-sided p that both the cases won and the win rate are above even."""
-    found = win_contrast(scores - EVEN)
-    is_ahead = found.wins > found.losses and (found.delta or 0) > 0
-    return found.p_values.both / 2 if is_ahead else 1.0
+def p_above_even(scores: Floats, groups: Integers | None = None) -> float:
+    """The one-sided p that the win rate is above even."""
+    return contrast(scores - EVEN, groups, span=EVEN).p_better
 
 
 class Strength(NamedTuple):
@@ -48,42 +36,81 @@ class Strength(NamedTuple):
     ranks: tuple[int, int]
 
 
-def bradley_terry(arms: int, scores: Mapping[tuple[int, int], Floats]) -> list[Strength]:
+Scores = Mapping[tuple[int, int], Floats]
+
+
+def bradley_terry(
+    arms: int,
+    scores: Scores,
+    groups: Integers | None = None,
+    lacking: Mapping[tuple[int, int], Flags] | None = None,
+) -> list[Strength]:
     """`scores[i, j]` has, for each case of the run, the score of arm i against j, or NaN.
+
+    An arm ranks above another only if it would with the `lacking` comparisons against it.
+    """
+    found = _Ranking(arms, scores, groups)
+    beats = np.zeros((arms, arms), dtype=np.bool_)
+    for arm, rival in permutations(range(arms), 2):
+        beats[arm, rival] = found.beats(arm, rival)
+        if beats[arm, rival] and lacking:
+            settled = dict(scores)
+            for pair in (pair for pair in lacking if arm in pair or rival in pair):
+                first_wins = pair[0] == rival or pair[1] == arm
+                settled[pair] = np.where(lacking[pair], float(first_wins), scores[pair])
+            beats[arm, rival] = _Ranking(arms, settled, groups).beats(arm, rival)
+    return [
+        Strength(
+            float(value),
+            found.interval(arm),
+            (1 + int(beats[:, arm].sum()), arms - int(beats[arm].sum())),
+        )
+        for arm, value in enumerate(found.strengths)
+    ]
+
+
+class _Ranking:
+    """Strengths, and their errors.
 
     Each pair gets one imagined case, a win or a loss with even odds, which keeps an arm that never
     lost finite. The errors are a sandwich estimate with the case as its unit, because comparisons
     within a case share their answers.
     """
-    wins = EVEN * (1 - np.eye(arms))
-    for (arm, rival), own in scores.items():
-        wins[arm, rival] += np.nansum(own)
-        wins[rival, arm] += np.nansum(1 - own)
-    strengths = _fit(wins)
-    chances = _chances(strengths)
-    residuals = np.zeros((arms, len(next(iter(scores.values())))))
-    for (arm, rival), own in scores.items():
-        surprise = np.nan_to_num(own - chances[arm, rival])
-        residuals[arm] += surprise
-        residuals[rival] -= surprise
-    imagined = _laplacian((chances**2 + (1 - chances) ** 2) / 2)
-    inverse = _inverse_information(wins, chances)
-    covariance = inverse @ (residuals @ residuals.T + imagined) @ inverse
-    cases = int((~np.isnan(list(scores.values()))).any(axis=0).sum())
-    freedom, variances = max(cases - 1, 1), np.diag(covariance)
-    margins = special.stdtrit(freedom, 1 - ALPHA / 2) * np.sqrt(variances)
-    # Bonferroni's correction over the pairs makes all the ranges of rank hold at once.
-    quantile = special.stdtrit(freedom, 1 - ALPHA / (arms * (arms - 1)))
-    gap_errors = np.sqrt(np.maximum(variances[:, None] + variances - 2 * covariance, 0))
-    beats = strengths[:, None] - strengths > quantile * gap_errors
-    return [
-        Strength(
-            float(value),
-            (float(value - margin), float(value + margin)),
-            (1 + int(beats[:, arm].sum()), arms - int(beats[arm].sum())),
-        )
-        for arm, (value, margin) in enumerate(zip(strengths, margins, strict=True))
-    ]
+
+    def __init__(self, arms: int, scores: Scores, groups: Integers | None) -> None:
+        wins = EVEN * (1 - np.eye(arms))
+        for (arm, rival), own in scores.items():
+            wins[arm, rival] += np.nansum(own)
+            wins[rival, arm] += np.nansum(1 - own)
+        self.strengths = _fit(wins)
+        chances = _chances(self.strengths)
+        residuals = np.zeros((arms, len(next(iter(scores.values())))))
+        for (arm, rival), own in scores.items():
+            surprise = np.nan_to_num(own - chances[arm, rival])
+            residuals[arm] += surprise
+            residuals[rival] -= surprise
+        imagined = _laplacian((chances**2 + (1 - chances) ** 2) / 2)
+        inverse = _inverse_information(wins, chances)
+        self._covariance = inverse @ (residuals @ residuals.T + imagined) @ inverse
+        seen = (~np.isnan(list(scores.values()))).any(axis=0)
+        self._errors = inverse @ residuals[:, seen]
+        self._groups = None if groups is None else groups[seen]
+        self._each = np.eye(arms)
+
+    def interval(self, arm: int) -> Interval:
+        value, margin = float(self.strengths[arm]), self._margin(self._each[arm], ALPHA)
+        return value - margin, value + margin
+
+    def beats(self, arm: int, rival: int) -> bool:
+        # Bonferroni's correction over the pairs makes all the ranges of rank hold at once.
+        gap, alpha = self._each[arm] - self._each[rival], ALPHA / math.comb(len(self._each), 2)
+        return bool(gap @ self.strengths > self._margin(gap, alpha))
+
+    def _margin(self, weights: Floats, alpha: float) -> float:
+        errors = weights @ self._errors
+        worth = max(case_worth(errors, self._groups, alpha=alpha), 1 / len(errors))
+        quantile = float(special.stdtrit(max(len(errors) - 1, 1), 1 - alpha / 2))
+        return quantile * math.sqrt(max(weights @ self._covariance @ weights, 0) / worth)
 
 
 def _fit(wins: Floats) -> Floats:

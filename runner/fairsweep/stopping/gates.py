@@ -13,14 +13,12 @@ from fairsweep.reducer.counting.column import FAILED, PASSED, Column
 from fairsweep.reducer.counting.tally import chance_of
 from fairsweep.reducer.measures.pairs import live_pairs
 from fairsweep.statistics.anytime import BETS, evidence_needed, log_growth, log_wealth
+from fairsweep.statistics.contrast import Bounds, least_lead
 from fairsweep.statistics.inference import TIE, Flags, Floats, Integers
 from fairsweep_definitions.data.cases import Case
 from fairsweep_definitions.schema.definition import Gate
 from fairsweep_definitions.schema.floors import Floor
 from fairsweep_definitions.schema.plan import Plan, PlannedCheck
-
-# The least and the most that each case can count for. One that does not count is NaN.
-Bounds = tuple[Floats, Floats]
 
 
 class Block(NamedTuple):
@@ -28,6 +26,10 @@ class Block(NamedTuple):
 
     cases: list[Case]
     columns: dict[tuple[str, str], Column]
+
+    def measured_by_any(self, check: str) -> Flags:
+        found = [column.measured for (_, name), column in self.columns.items() if name == check]
+        return np.asarray(np.any(found, axis=0))
 
 
 class MeanTest:
@@ -116,7 +118,7 @@ class _Difference(Watch):
     def add(self, columns: Sequence[Column], cases: Sequence[Case]) -> None:
         (least, most), (their_least, their_most) = map(score_bounds, columns)
         for test in self._tests:
-            test.add(1 + least - their_most, 1 + most - their_least)
+            test.add(1 + least_lead(least, their_most), 1 - least_lead(their_least, most))
 
     def is_decided(self, needed: float, remaining: int) -> bool:
         sides, *ends = (test.sides(needed) for test in self._tests)
@@ -158,6 +160,8 @@ class GateWatcher:
             columns = [block.columns.get((arm, rule.check)) for arm in rule.arms]
             if len(rows) and None not in columns:
                 own = [column.within(rows) for column in columns if column]
+                if len(own) == 1:
+                    own = [own[0].owing(block.measured_by_any(rule.check)[rows])]
                 rule.watch.add(own, [block.cases[row] for row in rows])
                 rule.remaining -= len(rows)
 

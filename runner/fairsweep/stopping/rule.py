@@ -11,6 +11,7 @@ import numpy as np
 
 from fairsweep.ledger.records import ClosedPair, Decisions, Drop, Stop, StopReason
 from fairsweep.statistics.anytime import BETS, EARLY_ALPHA, evidence_needed, log_growth, log_wealth
+from fairsweep.statistics.contrast import least_lead
 from fairsweep.statistics.inference import ALPHA, Flags, Floats
 from fairsweep_definitions.schema.definition import StopEarly
 
@@ -59,7 +60,7 @@ class StoppingRule:
         step = max(1, _MOST_DIFFERENCES // max(len(rows), 1))
         for start in range(0, worst.shape[1], step):
             span = slice(start, start + step)
-            differences = worst[rows, span] - best[columns, span]
+            differences = least_lead(worst[rows, span], best[columns, span])
             self._growth[:, rows, columns] += log_growth(1 + differences, self._bars[:, None, None])
         self.cases += worst.shape[1]
 
@@ -74,7 +75,7 @@ class StoppingRule:
         close = shown[1] & shown[1].T if len(shown) > 1 else np.zeros_like(differs)
         if self._goal == "best":
             self._drop_beaten(evidence[0])
-            reasons = self._done_for_best(evidence[0], close)
+            reasons = self._done_for_best(close)
         else:
             reasons = self._done_for_pairs(differs, close)
         stopping = {arm: reason for arm, reason in reasons.items() if arm not in needed}
@@ -98,14 +99,14 @@ class StoppingRule:
         return reasons
 
     def _drop_beaten(self, evidence: Floats) -> None:
-        """Alpha is divided among the other arms or, once fewer, among the pairs of the arms left.
+        """Alpha is divided among the other arms, and a drop needs at least what a lone pair does.
 
         The first drop must also show that the arms are not all equal, as one of all their pairs.
         """
         left, arms = self._left(), len(self.arms)
         if left.all() and evidence.max() < evidence_needed(math.comb(arms, 2)):
             return
-        odds = max(min(arms - 1, math.perm(int(left.sum()), 2)), 2) / ALPHA
+        odds = max(min(arms - 1, math.perm(int(left.sum()), 2)) / ALPHA, 2 / EARLY_ALPHA)
         beats = (evidence >= math.log(odds)) & self._compared & left[:, None] & left
         for index in np.flatnonzero(beats.any(axis=0)):
             # Arms that each miss other cases can beat each other in a ring, which drops none.
@@ -114,16 +115,10 @@ class StoppingRule:
                 winner = self.arms[np.where(winners, evidence[:, index], -np.inf).argmax()]
                 self.decisions.drops[self.arms[index]] = Drop(self.cases, winner, odds)
 
-    def _done_for_best(self, evidence: Floats, close: Flags) -> dict[str, StopReason]:
+    def _done_for_best(self, close: Flags) -> dict[str, StopReason]:
         left = self._left()
         pairs_left = self._compared & left[:, None] & left
         waiting = np.asarray((pairs_left & ~close).any(axis=1))
-        # While a gate keeps a dropped arm going, the evidence against it can dip for a while.
-        for arm, drop in self.decisions.drops.items():
-            pair = self.arms.index(drop.by), self.arms.index(arm)
-            is_open = self._compared[pair] and self._reported[pair]
-            if is_open and evidence[pair] < math.log(drop.odds):
-                waiting[list(pair)] = True
         survivor: StopReason = "last_left" if left.sum() == 1 else "equivalent"
         return {
             self.arms[index]: survivor if left[index] else "dropped"
@@ -137,19 +132,10 @@ class StoppingRule:
         for pair in self._pairs:
             arm, reference = (self.arms[index] for index in pair)
             if self._compared[pair] and (arm in reasons or reference in reasons):
-                self.decisions.closed.append(
-                    self._close(arm, reference, among, bool(differs[pair]))
-                )
+                self.decisions.closed.append(ClosedPair(arm, reference, among, bool(differs[pair])))
         for arm, reason in reasons.items():
             self.decisions.stops[arm] = Stop(self.cases, reason)
         self._note_stops()
-
-    def _close(self, arm: str, reference: str, among: int, differs: bool) -> ClosedPair:
-        """A pair that a drop decided is reported at that drop's level, so the two agree."""
-        for loser, winner in ((arm, reference), (reference, arm)):
-            if not differs and (drop := self.decisions.drops.get(loser)) and drop.by == winner:
-                return ClosedPair(arm, reference, drop.odds * EARLY_ALPHA / 2, differs=True)
-        return ClosedPair(arm, reference, among, differs)
 
     def _note_stops(self) -> None:
         self._running = np.array([arm not in self.decisions.stops for arm in self.arms])

@@ -13,6 +13,7 @@ from fairsweep.ledger.lock import Holder, lock_holder
 from fairsweep.ledger.projection import cost_to_finish
 from fairsweep.ledger.reader import Ledger
 from fairsweep.ledger.records import RunState
+from fairsweep.statistics.terms import METHOD_VERSION
 from fairsweep_definitions.data.encoding import loads
 from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.runtime.timing.thread_time import state_of
@@ -190,6 +191,7 @@ def _stored_verdict(folder: Path, state: RunState) -> str | None:
 
 
 @lru_cache(maxsize=4096)
-def _read_result(file: Path, _version: int) -> tuple[str, float, str]:
+def _read_result(file: Path, _version: int) -> tuple[str, float, str | None]:
     result = loads(file.read_bytes())
-    return result["run"], result["provenance"]["updated_at"], str(result["verdict"])
+    verdict = str(result["verdict"]) if result["method_version"] == METHOD_VERSION else None
+    return result["run"], result["provenance"]["updated_at"], verdict

@@ -97,8 +97,8 @@ def test_the_conclusions_say_who_won_and_when_excluded_cases_could_change_that(t
         "patchy": [1] * 10 + [None] * 240,
     }
     cot, patchy, *_ = scored(tmp_path, scores).conclusions
-    assert cot == "cot beats direct on ok: 69 wins, 10 losses, +23.6 points (17.2 to 30.0)."
-    assert "240 excluded cases could change this outcome" in patchy
+    assert cot == "cot beats direct on ok: 69 wins, 10 losses, +23.6 points (16.8 to 30.3)."
+    assert "To settle it" in patchy
 
 
 def test_slices_and_twins_give_the_figures_of_their_cases(tmp_path):

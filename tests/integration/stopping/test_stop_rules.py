@@ -64,7 +64,7 @@ def test_the_best_is_found_though_it_is_not_the_reference(tmp_path):
     assert result.best == ["top"]
     assert only(result.stop_early.stops, arm="middle").beaten_by == "top"
     assert stops(result)["low"] < stops(result)["middle"] == stops(result)["top"]
-    assert result.conclusions[0] == "top is the best arm on ok: every other was beaten."
+    assert result.conclusions[0] == "top is the best arm on ok: every other was dropped."
 
 
 def test_failures_that_went_unmeasured_do_not_make_a_winner(tmp_path):
@@ -182,9 +182,3 @@ def test_a_cut_to_one_arm_runs_it_whole(tmp_path):
     plan = prepare(file, Subset(only=("new",))).plan
     assert plan.definition.stop_early is None
     assert "`stop_early` is not applied" in plan.warnings[-1]
-
-
-def test_a_fragile_lead_carries_a_warning(tmp_path):
-    result = scored(tmp_path, {"old": [0.9] * 60, "new": [0.91] * 60})
-    assert (result.pairs[0].outcome, result.pairs[0].fragile) == ("better", True)
-    assert any("The lead of new over old on ok is fragile" in each for each in result.warnings)

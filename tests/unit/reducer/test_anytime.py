@@ -13,6 +13,7 @@ from fairsweep.statistics.anytime import (
     log_wealth,
     rate_interval,
 )
+from fairsweep.statistics.contrast import contrast
 from fairsweep.stopping.rule import next_look
 from fairsweep.stopping.stopper import short_reach
 from tests.support import simulated_sweeps as sweeps
@@ -103,17 +104,13 @@ def test_each_pair_is_reported_as_the_rule_decided_it(random):
             assert claims[pair.arm] in (DIFFERENT if pair.differs else ["equivalent"])
 
 
-def test_a_pair_agrees_with_the_drop_that_closed_it(random):
+def test_a_drop_needs_the_evidence_of_a_lone_pair_and_lowers_no_pairs_bar(random):
     plan = plan_of(4, goal="best")
     for _ in range(15):
-        columns = sweeps.pass_or_fail(random, [0.9, 0.3, 0.6, 0.75], 1000)
-        decisions = decide(plan, columns)
-        assert decisions.drops["a3"].by == "a0"
-        for pairing in pairings(plan, columns, decisions):
-            if decisions.drops[pairing.arm].by == "a0":
-                assert pairing.claim() == "worse"
-                assert pairing.anytime.p <= pairing.anytime.p_adjusted <= 0.05
-                assert pairing.interval[1] < 0
+        decisions = decide(plan, sweeps.pass_or_fail(random, [0.9, 0.3, 0.6, 0.75], 1000))
+        assert decisions.drops.keys() == {"a1", "a2", "a3"}
+        assert all(drop.odds >= 200 for drop in decisions.drops.values())
+        assert all(pair.among >= 1 for pair in decisions.closed)
 
 
 def test_arms_that_beat_each_other_in_a_ring_are_not_all_dropped():
@@ -130,13 +127,20 @@ def test_looking_at_equal_arms_with_slow_failures_finds_no_winner(random):
         for _ in range(10)
         for columns in sweeps.looks_with_slow_failures(random, 0.7, 200, every=50, lag=40)
     ]
-    assert any(pairing.outcome() in DIFFERENT for pairing in seen)
+    assert any(contrast(each.test.differences).outcome() in DIFFERENT for each in seen)
     assert not any(pairing.claim() in DIFFERENT for pairing in seen)
 
 
-def test_a_lead_that_rare_whole_failures_would_undo_is_fragile(random):
-    found = [pairings(plan_of(2), sweeps.rare_whole_failures(random, 200))[0] for _ in range(40)]
-    called = [pairing for pairing in found if pairing.claim() == "better"]
-    assert called
-    assert all(pairing.fragile for pairing in called)
-    assert not pairings(plan_of(2), sweeps.graded(random, [0.6, 0.75], 200))[0].fragile
+@pytest.mark.parametrize("cases", [50, 200])
+def test_an_arm_whose_whole_failures_are_rare_does_not_win_by_luck(random, cases):
+    plan = plan_of(2)
+    found = [pairings(plan, sweeps.rare_whole_failures(random, cases))[0] for _ in range(60)]
+    assert not any(pairing.claim() in DIFFERENT for pairing in found)
+    assert pairings(plan, sweeps.graded(random, [0.6, 0.75], 200))[0].claim() == "better"
+
+
+@pytest.mark.parametrize("goal", ["pairs", "best"])
+def test_an_arm_that_gives_up_where_it_would_fail_stops_no_other(random, goal):
+    passed = random.random((2, 1000, 1)) < 0.7
+    columns = [column_of(passed[0]), column_of(passed[1], ~passed[1], NOT_APPLICABLE)]
+    assert decide(plan_of(2, goal=goal), columns).stops == {}

@@ -9,11 +9,11 @@ from pytest import approx
 from scipy import stats
 
 from fairsweep.estimate.pilot import smallest_difference
+from fairsweep.statistics.bounded import BoundedMean
 from fairsweep.statistics.contrast import contrast
 from fairsweep.statistics.inference import (
     clopper_pearson,
     holm,
-    paired_interval,
     pass_at_k,
     pass_hat_k,
     sign_test,
@@ -25,7 +25,7 @@ counts = st.integers(0, 300)
 
 
 def split(wins, losses, ties=0):
-    return contrast(np.repeat([1.0, -1.0, 0.0], [wins, losses, ties]), graded=False)
+    return contrast(np.repeat([1.0, -1.0, 0.0], [wins, losses, ties]))
 
 
 def test_the_check_values_hold():
@@ -80,20 +80,35 @@ def test_pass_at_k_and_pass_hat_k_are_hypergeometric(reps, data):
 
 
 @seeded
-@given(st.integers(3, 200), st.integers(0, 1000))
-def test_the_paired_interval_is_scipys_and_wider_only_with_few_cases(cases, seed):
-    differences = np.random.default_rng(seed).uniform(-0.1, 0.1, cases)
-    plain = stats.ttest_1samp(differences, 0).confidence_interval()
-    low, high = paired_interval(differences, graded=True)
-    assert low <= plain.low + 1e-12 and high >= plain.high - 1e-12
-    if cases > 30:
-        assert (low, high) == approx(tuple(plain))
+@given(counts, counts, counts)
+def test_a_pass_or_fail_pair_has_the_exact_p_of_the_sign_test(wins, losses, ties):
+    assert split(wins, losses, ties).p == approx(sign_test(wins, losses), rel=1e-9, abs=0)
 
 
-@pytest.mark.parametrize("graded", [False, True])
+@pytest.mark.parametrize("cases", [3, 10, 60])
+@pytest.mark.parametrize("shape", [(0.2, 0.2), (8, 1), (1, 8)])
+def test_the_saddlepoint_gives_what_drawing_the_weights_does(cases, shape):
+    random = np.random.default_rng(0)
+    values = random.beta(*shape, cases)
+    means = random.dirichlet(np.ones(cases + 1), 40_000)[:, 1:] @ values
+    mean = BoundedMean(values, 0)
+    bound = mean.lower_bound(0.025)
+    assert np.mean(means <= bound) == approx(0.025, abs=0.004)
+    assert mean.p_above(bound) == approx(0.025, rel=1e-4)
+
+
+@seeded
+@given(st.lists(st.tuples(st.floats(-1, 1), st.integers(1, 2000)), min_size=1, max_size=6))
+def test_the_outcome_the_p_and_the_interval_agree(repeated):
+    found = contrast(np.repeat(*map(np.array, zip(*repeated, strict=True))))
+    low, high = found.interval
+    assert -1 <= low <= found.delta + 1e-8 and found.delta - 1e-8 <= high <= 1
+    assert (found.p <= 0.05) == (low > 0 or high < 0) == (found.outcome() in ("better", "worse"))
+
+
 @pytest.mark.parametrize("differences", [[0], [0] * 500, [1] * 500, [-1] * 7, [0.2] * 40])
-def test_the_paired_interval_never_has_zero_width(differences, graded):
-    low, high = paired_interval(np.array(differences, dtype=float), graded=graded)
+def test_the_paired_interval_never_has_zero_width(differences):
+    low, high = contrast(np.array(differences, dtype=float)).interval
     assert -1 <= low <= differences[0] <= high <= 1
     assert high - low > 0.005
 
@@ -112,14 +127,8 @@ def test_a_steady_arm_whose_rare_failures_are_whole_does_not_win_by_luck(rate, c
     random = np.random.default_rng(0)
     steady = random.random((500, cases)) < rate
     noisy = random.binomial(reps, rate, (500, cases)) / reps
-    outcomes = [contrast(sweep, graded=False).outcome() for sweep in steady - noisy]
+    outcomes = [contrast(sweep).outcome() for sweep in steady - noisy]
     assert outcomes.count("better") + outcomes.count("worse") <= 0.05 * 500
-
-
-def test_few_losses_as_large_as_the_wins_leave_the_interval_scipys():
-    differences = np.repeat([1.0, -1.0, 0.0], [69, 10, 171])
-    plain = stats.ttest_1samp(differences, 0).confidence_interval()
-    assert paired_interval(differences, graded=False) == approx(tuple(plain))
 
 
 @pytest.mark.parametrize(
@@ -137,36 +146,33 @@ def test_the_outcome_follows_the_untied_cases(found, outcome):
 
 
 def test_a_pair_is_underpowered_when_its_family_puts_significance_out_of_reach():
-    assert split(6, 0).outcome(others=[split(5, 4).p_values]) == "underpowered"
-    assert split(6, 0).outcome(others=[split(11, 0).p_values]) == "better"
+    assert split(6, 0).outcome(others=[split(5, 4).p]) == "underpowered"
+    assert split(6, 0).outcome(others=[split(11, 0).p]) == "better"
 
 
 def test_noisy_arms_that_equal_a_steady_reference_are_corrected_as_a_family():
     random, called = np.random.default_rng(0), 0
     for _ in range(150):
         differences = random.binomial(5, 0.7, (6, 300)) / 5 - (random.random((6, 300)) < 0.7)
-        family = [contrast(row, graded=False) for row in differences]
-        rivals = [[other.p_values for other in family if other is not each] for each in family]
+        family = [contrast(row) for row in differences]
+        rivals = [[other.p for other in family if other is not each] for each in family]
         outcomes = {each.outcome(others) for each, others in zip(family, rivals, strict=True)}
         called += bool(outcomes & {"better", "worse"})
     assert called <= 150 * 0.06
 
 
 def test_many_small_losses_and_a_few_large_wins_are_no_difference():
-    found = contrast(np.repeat([-0.2, 0.8], [80, 20]), graded=False)
-    assert found.p < 1e-8
+    found = contrast(np.repeat([-0.2, 0.8], [80, 20]))
     assert found.outcome() == "inconclusive"
-    assert found.tests_disagree()
 
 
-def test_small_steady_gains_count_on_graded_scores_but_could_hide_a_whole_loss_on_others():
-    gains = np.repeat([0.2, 0.0], [9, 31])
-    assert contrast(gains, graded=True).outcome() == "better"
-    assert contrast(gains, graded=False).outcome() == "inconclusive"
+def test_small_steady_gains_count_once_they_outweigh_a_whole_loss_not_yet_seen():
+    assert contrast(np.full(50, 0.01)).outcome() == "inconclusive"
+    assert contrast(np.full(500, 0.01)).outcome() == "better"
 
 
 def test_a_difference_within_rounding_is_a_tie():
-    found = contrast(np.array([0.1 + 0.2 - 0.3, 1e-8]), graded=True)
+    found = contrast(np.array([0.1 + 0.2 - 0.3, 1e-8]))
     assert (found.wins, found.ties) == (1, 1)
 
 

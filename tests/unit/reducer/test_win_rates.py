@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 from scipy import optimize, special
 
-from fairsweep.statistics.inference import clopper_pearson, mean_interval
+from fairsweep.statistics.bounded import mean_interval
+from fairsweep.statistics.inference import clopper_pearson
 from fairsweep.statistics.preference import bradley_terry, p_above_even, win_rate_interval
 
 

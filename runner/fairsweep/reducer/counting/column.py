@@ -70,6 +70,17 @@ class Column:
         rows = rows[held][self.positions[rows[held]] == positions[held]]
         return Column(self.positions[rows], self.marks[rows], self.scores[rows], self.collapse)
 
+    def owing(self, due: Flags) -> "Column":
+        """The same, but where a case is `due`, a rep that the check did not apply to is unmeasured.
+
+        A check that applied for another arm could have for this one, which may have given up.
+        """
+        owed = due[:, None] & (self.marks == NOT_APPLICABLE)
+        if not owed.any():
+            return self
+        marks = np.where(owed, SKIPPED, self.marks).astype(np.uint8)
+        return Column(self.positions, marks, self.scores, self.collapse)
+
     def at_even_odds(self) -> "Column":
         """The other side of a preference: the same cases, each with a score of 0.5."""
         marks = np.where(self.marks == NOT_APPLICABLE, self.marks, FAILED).astype(np.uint8)

@@ -88,6 +88,17 @@ class Tally:
         ours = self.comparisons.column(arm, reference, check)
         return ours, ours.at_even_odds()
 
+    def owed(self, arm: str, check: str, cases: Integers | None = None) -> Column:
+        """An arm's column for a claim about it alone: it owes each case that any measured."""
+        column = self.columns[arm, check].within(cases)
+        if column.applicable.all() or self.plan.is_pooled(self.plan.checks[check].root):
+            return column
+        due = np.zeros(len(self.ranks), dtype=np.bool_)
+        for name in self.live_arms():
+            if other := self.columns.get((name, check)):
+                due[other.positions[other.measured]] = True
+        return column.owing(due[column.positions])
+
     def spared(self, arm: str, check: str, cases: Integers | None = None) -> Integers:
         """Of these cases (None is all), those that the check covers and the arm stopped before."""
         late = np.frombuffer(self._late[self.plan.checks[check].root], dtype=np.int64)

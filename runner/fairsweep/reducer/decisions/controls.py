@@ -133,9 +133,11 @@ def _must_lose(tally: Tally, arm: str, check: str, control: Control) -> _Control
             False, None, positions[:0], "", fault="there is no reference to lose to"
         )
     pairing = pair_arms(tally, arm, reference, check)
-    found, (_, theirs) = pairing.measured, tally.sides(arm, reference, check)
+    found, (_, theirs) = pairing.test, tally.sides(arm, reference, check)
     record = wording.record(found.wins, found.losses, found.delta, found.interval)
+    is_unsettled = pairing.lacks and found.exclusions_matter()
     return _ControlOutcome(
+        fault=wording.what_would_settle(pairing.lacks).removesuffix(".") if is_unsettled else None,
         behaved=pairing.outcome() == "worse",
         rate=None,
         leaks=pairing.not_lost(),

@@ -9,14 +9,12 @@ from fairsweep.reducer.document import (
     AGENT_FAILURES,
     ControlRow,
     Finding,
-    PairRow,
     ResultDocument,
     ScoreRow,
     Severity,
 )
 from fairsweep.reducer.measures.provenance import judges_of, self_judged_arms
 from fairsweep.reducer.measures.slices import MOST_SLICES
-from fairsweep.reducer.wording import fragile_lead
 
 _CONTROL_ADVICE = {
     "fail": "The check passes answers that are wrong. Read the leaking cases and tighten it.",
@@ -174,14 +172,6 @@ def cautions(tally: Tally, scores: Sequence[ScoreRow]) -> list[str]:
         *_about_saturation(tally, scores),
         *_about_judges(tally),
         *_about_slices(tally),
-    ]
-
-
-def fragile_leads(pairs: Sequence[PairRow]) -> list[str]:
-    return [
-        fragile_lead(row.arm, row.reference, row.check, row.outcome)
-        for row in pairs
-        if row.adjusted and row.fragile
     ]
 
 

@@ -129,7 +129,7 @@ def no_regression(pairing: Pairing) -> Decision:
     if pairing.stopped:
         return _at_stop(pairing, pairing.claim() != "worse", None)
     decision = _paired_rule(pairing, lambda found: pairing.outcome(found) != "worse", None)
-    found = pairing.measured
+    found = pairing.test
     unproven_loss = pairing.outcome() == "underpowered" and found.losses > found.wins
     if decision.status == "passed" and unproven_loss:
         account = f"{decision.account}, and too few cases differ to rule out a regression"
@@ -138,34 +138,29 @@ def no_regression(pairing: Pairing) -> Decision:
 
 
 def max_drop(pairing: Pairing, drop: float) -> Decision:
-    def holds(found: Contrast | Pairing) -> bool:
-        return found.interval is not None and found.interval[0] > -drop
-
-    if pairing.stopped:
-        decision = _at_stop(pairing, holds(pairing), -drop)
-    else:
-        decision = _paired_rule(pairing, holds, -drop)
     limit = f"; the interval must stay above {-drop * 100:.1f} points"
-    return decision._replace(account=decision.account + limit)
+    if pairing.stopped:
+        holds = pairing.interval is not None and pairing.interval[0] > -drop
+        return _at_stop(pairing, holds, -drop, limit)
+    return _paired_rule(pairing, lambda found: found.rules_out(drop), -drop, limit)
 
 
-def _at_stop(pairing: Pairing, holds: bool, required: float | None) -> Decision:
+def _at_stop(pairing: Pairing, holds: bool, required: float | None, limit: str = "") -> Decision:
     """Neither arm of a gated pair stops until the rule is decided, whatever went unmeasured."""
-    decision = _paired_rule(pairing, lambda _: holds, required)
-    return decision._replace(account=f"{decision.account}, when the pair stopped")
+    return _paired_rule(pairing, lambda _: holds, required, f", when the pair stopped{limit}")
 
 
 def _paired_rule(
-    pairing: Pairing, holds: Callable[[Contrast], bool], required: float | None
+    pairing: Pairing, holds: Callable[[Contrast], bool], required: float | None, ending: str = ""
 ) -> Decision:
-    found, worst, best = pairing.measured, pairing.worst, pairing.best
+    found = pairing.test
     record = wording.record(found.wins, found.losses, found.delta, pairing.interval)
-    account = f"against {pairing.reference}, {record}"
-    if not found.paired or worst.delta is None or best.delta is None:
-        return Decision("undecided", account, required)
-    status = _status(holds(worst), holds(best))
-    account += _DEPENDS if status == "undecided" else ""
-    return Decision(status, account, required, found.delta, (worst.delta, best.delta))
+    account = f"against {pairing.reference}, {record}{ending}"
+    status = _status(holds(found.at_worst), holds(found.at_best)) if found.paired else "undecided"
+    if status == "undecided" and pairing.lacks:
+        account += f". {wording.what_would_settle(pairing.lacks).removesuffix('.')}"
+    ends = (float(found.least.mean()), float(found.most.mean())) if found.paired else None
+    return Decision(status, account, required, found.delta, ends)
 
 
 def every_task(column: Column) -> Decision:

@@ -9,9 +9,10 @@ from fairsweep.reducer.counting.column import JUDGE_FILTERED, WARNED
 from fairsweep.reducer.counting.tally import Tally
 from fairsweep.reducer.decisions import gate_rules as rules
 from fairsweep.reducer.decisions.gate_rules import Decision
-from fairsweep.reducer.document import GateRow
+from fairsweep.reducer.document import GateRow, Lack
 from fairsweep.reducer.measures.chance import floors_for
 from fairsweep.reducer.measures.pairs import Pairing, pair_live_arms
+from fairsweep.reducer.wording import what_would_settle
 from fairsweep.statistics.inference import Integers, pass_at_k, pass_hat_k
 from fairsweep_definitions.checks.catalogue.graph import CheckGraph
 from fairsweep_definitions.checks.core.card import Card
@@ -69,18 +70,27 @@ def _decisions(
     arms = _gated_arms(tally, check.name, gate)
     for arm in arms:
         stopped = ", when the arm stopped" if len(tally.spared(arm, check.name, cases)) else ""
+        owed = _about_owed(tally, arm, check.name, cases)
         for rule, decision in _own_rules(tally, arm, check, gate, cases):
-            yield arm, rule, decision._replace(account=decision.account + stopped)
+            ending = stopped + (owed if decision.status == "undecided" else "")
+            yield arm, rule, decision._replace(account=decision.account + ending)
         for rule, decision in _overrides(tally, arm, check, cases):
             yield arm, rule, decision
     if gate.no_regression or gate.max_drop is not None:
         yield from _paired_rules(gate, arms, pair_live_arms(tally, check.name, cases))
 
 
+def _about_owed(tally: Tally, arm: str, check: str, cases: Integers | None) -> str:
+    own = tally.columns[arm, check].within(cases)
+    owed = int((tally.owed(arm, check, cases).applicable & ~own.applicable).sum())
+    lack = Lack(arm=arm, not_measured=0, not_applicable=owed)
+    return f". {what_would_settle([lack]).removesuffix('.')}" if owed else ""
+
+
 def _own_rules(
     tally: Tally, arm: str, check: PlannedCheck, gate: Gate, cases: Integers | None
 ) -> Iterator[tuple[str, Decision]]:
-    column = tally.columns[arm, check.name].within(cases)
+    column = tally.owed(arm, check.name, cases)
     if check.must_pass:
         yield "every_scenario", rules.every_task(column)
     if gate.min_measured is not None:

@@ -4,27 +4,24 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from fairsweep.reducer.counting.column import Column
+from fairsweep.reducer.counting.column import PENDING, Column
 from fairsweep.reducer.counting.tally import Tally
-from fairsweep.reducer.document import PairRow
+from fairsweep.reducer.document import Lack, PairRow
 from fairsweep.reducer.wording import pair_summary
 from fairsweep.statistics.anytime import FINAL_ALPHA, AnytimeContrast, anytime_contrast
-from fairsweep.statistics.contrast import REJECTED, UNDECIDED, Contrast, PValues, contrast
-from fairsweep.statistics.inference import ALPHA, TIE, Floats, Integers, is_fragile
-from fairsweep.statistics.preference import win_contrast
-from fairsweep.statistics.terms import Interval, PairOutcome
+from fairsweep.statistics.contrast import Contrast
+from fairsweep.statistics.inference import ALPHA, TIE, Flags, Integers
+from fairsweep.statistics.preference import EVEN
+from fairsweep.statistics.terms import DIFFERENT, Interval, PairOutcome
 from fairsweep_definitions.schema.plan import Plan
-
-_DECIDED = ("better", "worse")
 
 
 @dataclass
 class Pairing:
-    """An arm against a reference on one check.
+    """An arm against a reference on one check. `positions` are the cases that both measured.
 
-    `worst` and `best` settle every unmeasured rep of both arms against the arm, and for it.
     `others` are the p values of the rest of Holm's family, or None outside any family.
-    `anytime` takes the place of those tests when an arm is unfinished, or `stopped` early.
+    `anytime` takes the place of the `test` when an arm is unfinished, or `stopped` early.
     """
 
     arm: str
@@ -33,76 +30,72 @@ class Pairing:
     live: bool
     cases: int
     positions: Integers = field(repr=False)
-    differences: Floats = field(repr=False)
-    measured: Contrast
-    worst: Contrast
-    best: Contrast
+    test: Contrast = field(repr=False)
+    lacks: list[Lack]
     margin: float | None
-    fragile: bool
     anytime: AnytimeContrast | None
     stopped: bool
-    others: list[PValues] | None = None
+    others: list[float] | None = None
 
     def outcome(self, of: Contrast | None = None) -> PairOutcome:
-        return (of or self.measured).outcome(self.others or ())
+        return (of or self.test).outcome(self.others or ())
 
     def claim(self) -> PairOutcome:
         """The outcome that the result reports."""
         if self.anytime:
             return self.anytime.outcome
-        outcome, worst, best = self.outcome(), self.worst.interval, self.best.interval
-        is_close = self.margin and worst and best and max(-worst[0], best[1]) < self.margin
-        return "equivalent" if is_close and outcome not in _DECIDED else outcome
+        outcome = self.outcome()
+        if self.margin and outcome not in DIFFERENT and (interval := self.test.interval):
+            return "equivalent" if max(map(abs, interval)) < self.margin else outcome
+        return outcome
 
     @property
     def interval(self) -> Interval | None:
-        delta = self.measured.delta
+        delta = self.test.delta
         if self.anytime is None or delta is None:
-            return self.measured.interval
+            return self.test.interval
         # The mean holds the cases that finished out of turn, which the interval does not.
         return min(self.anytime.interval[0], delta), max(self.anytime.interval[1], delta)
 
     @property
-    def p_in_family(self) -> PValues:
+    def p_in_family(self) -> float:
         """In Holm's method, a pair that stopped on a difference has been rejected already."""
         if self.anytime is None:
-            return self.measured.p_values
-        return REJECTED if self.stopped and self.anytime.outcome in _DECIDED else UNDECIDED
+            return self.test.p
+        return 0.0 if self.stopped and self.anytime.outcome in DIFFERENT else 1.0
 
     def row(self, tally: Tally) -> PairRow:
-        measured, others, anytime = self.measured, self.others or (), self.anytime
-        outcomes = {self.outcome(each) for each in (measured, self.worst, self.best)}
-        could_change = len(outcomes) > 1 and not outcomes.isdisjoint(_DECIDED)
-        losses_first = self.positions[np.argsort(self.differences, kind="stable")]
-        wins_first = self.positions[np.argsort(-self.differences, kind="stable")]
+        test, others, anytime = self.test, self.others or (), self.anytime
+        is_open = bool(self.lacks) and self.claim() in ("underpowered", "inconclusive")
+        losses_first = self.positions[np.argsort(test.differences, kind="stable")]
+        wins_first = self.positions[np.argsort(-test.differences, kind="stable")]
         row = PairRow(
             arm=self.arm,
             reference=self.reference,
             check=self.check,
-            wins=measured.wins,
-            losses=measured.losses,
-            ties=measured.ties,
-            excluded=self.cases - measured.paired,
-            delta=measured.delta,
+            wins=test.wins,
+            losses=test.losses,
+            ties=test.ties,
+            excluded=self.cases - test.paired,
+            lacks=self.lacks,
+            delta=test.delta,
             interval=self.interval,
-            p=anytime.p if anytime else measured.p,
-            p_adjusted=anytime.p_adjusted if anytime else measured.p_adjusted(others),
+            p=(anytime or test).p,
+            p_adjusted=anytime.p_adjusted if anytime else test.p_adjusted(others),
             outcome=self.claim(),
             adjusted=self.others is not None,
             live=self.live,
-            tests_disagree=not anytime and measured.tests_disagree(others),
-            exclusions_matter=could_change and not (self.stopped and self.claim() in _DECIDED),
+            exclusions_matter=is_open and test.exclusions_matter(others),
             anytime=anytime is not None,
-            fragile=self.fragile and not anytime and self.claim() in _DECIDED,
-            won=tally.case_list(wins_first[: measured.wins]),
-            lost=tally.case_list(losses_first[: measured.losses]),
+            won=tally.case_list(wins_first[: test.wins]),
+            lost=tally.case_list(losses_first[: test.losses]),
         )
         if row.adjusted:
             row.summary = pair_summary(row)
         return row
 
     def not_lost(self) -> Integers:
-        return self.positions[self.differences >= -TIE]
+        return self.positions[self.test.differences >= -TIE]
 
 
 def planned_pairs(plan: Plan) -> list[tuple[str, str]]:
@@ -133,7 +126,7 @@ def pair_live_arms(tally: Tally, check: str, cases: Integers | None = None) -> l
     is_family = cases is None and tally.plan.checks[check].parent is None
     among: dict[tuple[str, str], float] = dict.fromkeys(pairs, len(pairs) if is_family else 1)
     if is_family and (settings := tally.plan.definition.stop_early) and settings.check == check:
-        among |= {(pair.arm, pair.reference): pair.among for pair in tally.decisions.closed}
+        among |= {pair[:2]: max(pair.among, 1) for pair in tally.decisions.closed}
     pairings = [pair_arms(tally, *pair, check, cases, among[pair]) for pair in pairs]
     if is_family:
         for pairing in pairings:
@@ -160,30 +153,27 @@ def pair_arms(
     """`among` is the number of pairs that share the alpha of an early look."""
     plan, live = tally.plan, _both_live(tally.plan, arm, reference)
     ours, theirs = tally.sides(arm, reference, check)
-    test = win_contrast if plan.checks[check].against else contrast
     ours = ours.within(cases)
     theirs = theirs.within(ours.positions)
     ours = ours.within(theirs.positions)
+    due = ours.applicable | theirs.applicable
+    lacks = [_lack(arm, ours, due), _lack(reference, theirs, due)]
+    ours, theirs = ours.owing(due), theirs.owing(due)
     both = ours.measured & theirs.measured
-    possible = ours.applicable & theirs.applicable
-    differences = _differences(ours, theirs, favour_ours=False)
-    at_best = _differences(ours, theirs, favour_ours=True)
-    graded = ours.graded or theirs.graded
-    alpha = FINAL_ALPHA if live and plan.definition.stop_early else ALPHA
-    measured = worst = best = test(differences[both], graded=graded, alpha=alpha)
-    if (possible != both).any():
-        worst = test(differences[possible], graded=graded, alpha=alpha)
-        best = test(at_best[possible], graded=graded, alpha=alpha)
-    margin = plan.margin_on(check) if live else None
-    start, stopped = (
-        tally.unbroken_start(ours, theirs),
-        _stopped(tally, arm, reference, check, cases),
+    test = Contrast(
+        least=(ours.case_scores() - theirs.case_scores(unmeasured_pass=True))[due],
+        most=(ours.case_scores(unmeasured_pass=True) - theirs.case_scores())[due],
+        measured=both[due],
+        span=EVEN if plan.checks[check].against else 1,
+        alpha=FINAL_ALPHA if live and plan.definition.stop_early else ALPHA,
     )
+    margin = plan.margin_on(check) if live else None
+    start = tally.unbroken_start(ours, theirs)
+    stopped = _stopped(tally, arm, reference, check, cases)
     anytime = None
     if stopped or not start.all():
-        start &= possible
-        anytime = anytime_contrast(differences[start], at_best[start], among=among, margin=margin)
-    scores = ours.case_scores()[both], theirs.case_scores()[both]
+        seen = start[due]
+        anytime = anytime_contrast(test.least[seen], test.most[seen], among=among, margin=margin)
     return Pairing(
         arm=arm,
         reference=reference,
@@ -191,14 +181,20 @@ def pair_arms(
         live=live,
         cases=len(ours),
         positions=ours.positions[both],
-        differences=differences[both],
-        measured=measured,
-        worst=worst,
-        best=best,
+        test=test,
+        lacks=[lack for lack in lacks if lack.not_measured or lack.not_applicable],
         margin=margin,
-        fragile=test is contrast and graded and measured.paired > 0 and is_fragile(*scores),
         anytime=anytime,
         stopped=stopped,
+    )
+
+
+def _lack(arm: str, column: Column, due: Flags) -> Lack:
+    lacking = due & ~column.measured & (column.reps_marked(PENDING) == 0)
+    return Lack(
+        arm=arm,
+        not_measured=int((lacking & column.applicable).sum()),
+        not_applicable=int((lacking & ~column.applicable).sum()),
     )
 
 
@@ -211,11 +207,6 @@ def _stopped(tally: Tally, arm: str, reference: str, check: str, cases: Integers
         if len(spared):
             return True
     return False
-
-
-def _differences(ours: Column, theirs: Column, *, favour_ours: bool) -> Floats:
-    our_scores = ours.case_scores(unmeasured_pass=favour_ours)
-    return our_scores - theirs.case_scores(unmeasured_pass=not favour_ours)
 
 
 def _scored_pairs(tally: Tally, check: str) -> list[tuple[str, str]]:

@@ -7,10 +7,11 @@ from itertools import combinations
 import numpy as np
 
 from fairsweep.formats import count, percent
+from fairsweep.reducer.counting.column import PENDING
 from fairsweep.reducer.counting.comparisons import matchups
 from fairsweep.reducer.counting.tally import Tally
 from fairsweep.reducer.document import HeadToHead, PreferenceRow, RankRow
-from fairsweep.statistics.inference import ALPHA, TIE, Floats, sign_test
+from fairsweep.statistics.inference import ALPHA, TIE, Flags, Floats, sign_test
 from fairsweep.statistics.preference import EVEN, bradley_terry, win_rate_interval
 from fairsweep_definitions.schema.plan import PlannedCheck
 
@@ -153,15 +154,22 @@ def _about_forfeits(verdict: str, counts: Counter[str]) -> str:
 def _ranking(tally: Tally, check: PlannedCheck) -> list[RankRow]:
     """An arm with no measured comparison has no place in it."""
     scores: dict[tuple[str, str], Floats] = {}
+    lacking: dict[tuple[str, str], Flags] = {}
     for pair in combinations(tally.live_arms(), 2):
         column = tally.comparisons.column(*pair, check.name)
         if column.measured.any():
             scores[pair] = np.where(column.measured, column.case_scores(), np.nan)
+            if (gaps := column.not_measured & (column.reps_marked(PENDING) == 0)).any():
+                lacking[pair] = gaps
     arms = [arm for arm in tally.live_arms() if any(arm in pair for pair in scores)]
     if not arms:
         return []
-    numbered = {(arms.index(arm), arms.index(rival)): own for (arm, rival), own in scores.items()}
-    strengths = bradley_terry(len(arms), numbered)
+    numbers = {pair: (arms.index(pair[0]), arms.index(pair[1])) for pair in scores}
+    strengths = bradley_terry(
+        len(arms),
+        {numbers[pair]: own for pair, own in scores.items()},
+        lacking={numbers[pair]: own for pair, own in lacking.items()},
+    )
     rows = [
         RankRow(
             arm=arm,

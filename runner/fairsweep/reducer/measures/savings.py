@@ -45,7 +45,7 @@ def _stop_rows(settings: StopEarly, decisions: Decisions, arms: list[str]) -> It
     for arm in arms:
         stop, drop = decisions.stops.get(arm), decisions.drops.get(arm)
         if drop:
-            summary = f"{arm} was dropped after {count(drop.cases, 'case')}: {drop.by} beats it"
+            summary = f"{arm} was dropped after {count(drop.cases, 'case')}: it trailed {drop.by}"
             if stop is None or stop.cases > drop.cases:
                 until = f" to {count(stop.cases, 'case')}" if stop else ""
                 summary += f". It went on{until}, for a gate or a control"
@@ -74,7 +74,7 @@ def _about_best(
     if best is None:
         return ""
     if len(best) == 1:
-        return f"{best[0]} is the best arm on {settings.check}: every other was beaten."
+        return f"{best[0]} is the best arm on {settings.check}: every other was dropped."
     names = f"{', '.join(best[:-1])} and {best[-1]}"
     if all(arm in decisions.stops for arm in best):
         return f"{names} are the best arms on {settings.check}, within {_points(settings)}."

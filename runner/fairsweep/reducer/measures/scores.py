@@ -19,11 +19,11 @@ from fairsweep.reducer.counting.tally import Tally
 from fairsweep.reducer.document import Counted, ScoreRow, Statuses, Twins
 from fairsweep.reducer.measures.chance import floor_test
 from fairsweep.statistics.anytime import rate_interval
+from fairsweep.statistics.bounded import mean_interval
+from fairsweep.statistics.groups import share_interval
 from fairsweep.statistics.inference import (
     Floats,
     Integers,
-    clopper_pearson,
-    mean_interval,
     pass_at_k,
     pass_hat_k,
 )
@@ -44,6 +44,7 @@ def score_row(tally: Tally, arm: str, check: str, cases: Integers | None = None)
     reasons = tally.results[arm, check].unmeasured_reasons.most_common(_LISTED_REASONS)
     spared = len(tally.spared(arm, check, cases))
     causes = tally.results[arm, check].failure_causes.most_common() if cases is None else []
+    lacking, least_rate = _lacking(tally.owed(arm, check, cases), planned)
     return ScoreRow(
         arm=arm,
         check=check,
@@ -60,6 +61,8 @@ def score_row(tally: Tally, arm: str, check: str, cases: Integers | None = None)
         live=tally.plan.arms[arm].live,
         mean_range=_mean_range(column),
         pass_rate_range=_pass_rate_range(column),
+        lacking=lacking,
+        least_rate=least_rate,
         statuses=_statuses(column),
         parent=planned.parent,
         weight=planned.weight,
@@ -79,12 +82,18 @@ def score_row(tally: Tally, arm: str, check: str, cases: Integers | None = None)
     )
 
 
+def _lacking(owed: Column, check: PlannedCheck) -> tuple[int, float | None]:
+    """How many finished cases the arm lacks, and its main rate if it failed what it lacks."""
+    counted = owed.applicable & (owed.reps_marked(PENDING) == 0)
+    least = owed.case_scores() if check.against else owed.passes / owed.reps
+    return int((counted & ~owed.measured).sum()), _mean(least[counted]) if counted.any() else None
+
+
 def _interval(column: Column, *, anytime: bool) -> Interval:
     if anytime:
         worst, best = column.passes[column.applicable], column.most_passes[column.applicable]
         return rate_interval(worst / column.reps, best / column.reps)
-    passes = column.passes[column.measured]
-    return clopper_pearson(passes.sum() / column.reps, len(passes))
+    return share_interval(column.passes[column.measured] / column.reps)
 
 
 def _mean_interval(column: Column, check: PlannedCheck, *, anytime: bool) -> Interval | None:

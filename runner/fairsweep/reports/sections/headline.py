@@ -1,7 +1,7 @@
 """The verdict, the alerts under it, and the controls and gates that it rests on."""
 
 from fairsweep import formats
-from fairsweep.reducer.document import ControlRow, Finding, ResultDocument, Slice
+from fairsweep.reducer.document import ControlRow, Finding, GateRow, ResultDocument, Slice
 from fairsweep.reducer.wording import best_arm_conclusions, ranking_conclusions
 from fairsweep.reports.view.blocks import (
     VERDICT_TONES,
@@ -121,15 +121,23 @@ def gates_section(document: ResultDocument) -> Group:
         Row(
             f"{gate.check}: {gate.arm}",
             f"{gate.rule} ({gate.scope})" if gate.scope else gate.rule,
-            Cell(gate.status, _GATE_TONES.get(gate.status, "warn")),
-            remarks=[Paragraph(gate.summary, aside=True)],
+            gate_status(document, gate),
+            remarks=[Paragraph(gate.summary, aside=True)] if _is_judged(document, gate) else [],
         )
-        if document.verdict != "VOID" or gate.status == "void"
-        else Row(f"{gate.check}: {gate.arm}", gate.rule, Cell("not judged", "plain"))
         for gate in document.gates
     ]
     table = Table(["Check: arm", "Rule", "Status"], [], rows)
     return Group("Gates", [table] if rows else [])
+
+
+def gate_status(document: ResultDocument, gate: GateRow) -> Cell:
+    if not _is_judged(document, gate):
+        return Cell("not judged", "plain")
+    return Cell(gate.status, _GATE_TONES.get(gate.status, "warn"))
+
+
+def _is_judged(document: ResultDocument, gate: GateRow) -> bool:
+    return document.verdict != "VOID" or gate.status == "void"
 
 
 def controls_section(document: ResultDocument) -> Group:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from fairsweep import formats
 from fairsweep.reducer.document import PairRow, ResultDocument
+from fairsweep.reducer.wording import what_would_settle
 from fairsweep.reports.view.axes import Scale, difference_scale
 from fairsweep.reports.view.blocks import (
     OUTCOME_TONES,
@@ -27,7 +28,7 @@ _LEGEND = (
     "The dot is the mean difference on the same cases, in points of score, and the line its 95% "
     "interval. Right of the centre line, the arm did better than its reference."
 )
-_ADJUSTMENT = "p is the exact sign test, with Holm's correction over the pairs of each check."
+_ADJUSTMENT = "p tests the mean difference, with Holm's correction over the pairs of each check."
 _ANYTIME = (
     "Where an arm is unfinished or stopped early, p and the interval are valid however often one "
     "looks, and so the interval is wider."
@@ -103,7 +104,9 @@ def forest(title: str, labelled: Sequence[_Labelled], scale: Scale | None = None
 
 
 def _scale_for(pairs: Iterable[PairRow]) -> Scale:
-    return difference_scale(end for pair in pairs for end in pair.interval or ())
+    return difference_scale(
+        end for pair in pairs for end in (pair.delta or 0, *(pair.interval or ()))
+    )
 
 
 def _record(pair: PairRow) -> str:
@@ -120,8 +123,4 @@ def _span(pair: PairRow, scale: Scale) -> Span | None:
 
 def _remarks(pair: PairRow) -> Iterator[Paragraph]:
     if pair.exclusions_matter:
-        yield Paragraph("The excluded cases could change the outcome.", "warn")
-    if pair.fragile:
-        yield Paragraph("Failures too rare to have been seen could undo this lead.", "warn")
-    if pair.tests_disagree:
-        yield Paragraph("The sign test and the interval disagree.", "warn")
+        yield Paragraph(what_would_settle(pair.lacks), "warn")

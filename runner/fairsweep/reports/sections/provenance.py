@@ -21,8 +21,8 @@ _METHOD = [
     "A pass rate's interval is 95% Clopper-Pearson over cases. A WARN is not a pass.",
     "A floor is what an arm that understood nothing would score. An exact test compares the "
     "first reps with it.",
-    "Arms are paired on the cases that both measured. An arm is better or worse only when the "
-    "exact sign test, after Holm's correction, and the paired 95% interval agree.",
+    "Arms are paired case by case. An arm is better or worse when Gaffke's test of the mean "
+    "difference says so, after Holm's correction. A case that an arm lacks counts against that.",
     "A gating control that does not trip makes the run VOID. A gate fails only if it would "
     "still fail had every unmeasured rep passed.",
 ]

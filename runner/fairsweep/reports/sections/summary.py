@@ -12,6 +12,7 @@ from fairsweep.reports.sections.costs import arm_table, bill
 from fairsweep.reports.sections.headline import (
     alerts,
     control_status,
+    gate_status,
     main_conclusions,
     verdict_notice,
     without_claims,
@@ -133,7 +134,7 @@ def _left_out_parts(document: ResultDocument, root: str) -> list[Paragraph]:
 def _tallies(document: ResultDocument) -> Iterator[Paragraph]:
     gates = document.gates if document.status == "finished" else []
     statuses = {
-        "Gates": Counter[str](gate.status for gate in gates),
+        "Gates": Counter[str](gate_status(document, gate).text for gate in gates),
         "Controls": Counter(control_status(control).text for control in document.controls),
     }
     sentences = [

@@ -37,10 +37,17 @@ def value_blocks(
             formats.money(value.cost),
             formats.money(value.score.cost_per_pass_usd),
             Cell("frontier", "good") if value.on_frontier else "",
+            remarks=list(_about_lacking(value.score)),
         )
         for number, value in enumerate(values, start=1)
     ]
     yield Table(["Arm"], [measure, "Per answer", "Per pass"], rows, ["Value"])
+
+
+def _about_lacking(score: ScoreRow) -> Iterator[Paragraph]:
+    if score.lacking:
+        cases = formats.count(score.lacking, "case")
+        yield Paragraph(f"It lacks {cases}, counted here as failed until measured.", "warn")
 
 
 def _scatter(title: str, values: Sequence[ArmValue]) -> Scatter:
