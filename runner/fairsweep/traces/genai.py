@@ -4,16 +4,23 @@ from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Any
 
+from fairsweep.traces.layers import (
+    AGENT,
+    INPUT,
+    MODEL_CALL,
+    OUTPUT,
+    TOOL,
+    Layers,
+    has_content,
+    kind_of,
+)
 from fairsweep.traces.otlp import Span
 from fairsweep_definitions.data.answers import Answer, to_answer
 from fairsweep_definitions.data.encoding import loads
 from fairsweep_definitions.data.transcript_formats import OUTPUT_TOOL, to_chat
 from fairsweep_definitions.data.transcripts import Message, calls_in, last_reply, text_of, unread_in
 
-_MODEL_CALLS = ("chat", "generate_content", "text_completion")
-_AGENTS = ("invoke_agent", "invoke_workflow")
-_TOOL = "execute_tool"
-_INPUT, _OUTPUT = "gen_ai.input.messages", "gen_ai.output.messages"
+_EVERY_KIND = (AGENT, MODEL_CALL, TOOL)
 _OLDER_CONTENT = ("gen_ai.prompt", "gen_ai.completion")
 _MEDIA = ("blob", "uri", "file")
 
@@ -25,6 +32,7 @@ class Skip(StrEnum):
     OLDER_FORM = "recorded in a form older than `gen_ai.input.messages`"
     UNREADABLE = "its messages are cut short, too large or malformed"
     UNFINISHED = "unfinished: the span that it began with is not in the files"
+    UNCLEAR = "it holds several conversations, and no one agent span says which is the user's"
     FAILED = "ended in an error, with no answer"
 
 
@@ -42,7 +50,7 @@ def uses_a_model(spans: list[Span]) -> bool:
 def is_finished(spans: list[Span]) -> bool:
     """A span is exported as it ends, so a call whose parent is absent may have more to follow."""
     present = {"", *(span.id for span in spans)}
-    return all(span.parent in present or _operation(span) in _AGENTS for span in spans)
+    return all(span.parent in present or kind_of(span) == AGENT for span in spans)
 
 
 def read_trace(spans: list[Span]) -> tuple[dict[str, Any], Answer]:
@@ -54,40 +62,41 @@ def read_trace(spans: list[Span]) -> tuple[dict[str, Any], Answer]:
 
 
 def _read(spans: list[Span]) -> tuple[dict[str, Any], Answer]:
-    calls = [span for span in spans if _operation(span) in _MODEL_CALLS]
-    agents = [span for span in spans if _operation(span) in _AGENTS]
-    # What a tool asked of a model is not the conversation with the user.
-    main = _outside_tools(calls or agents, spans)
-    if any(span.error for span in main[-1:] + _outside_tools(agents, spans)[-1:]):
-        raise SkippedError(Skip.FAILED)
-    answered = [span for span in calls or agents if not span.error]
-    if not main or not all(span.attributes.keys() >= {_INPUT, _OUTPUT} for span in answered):
-        keys = (key for span in spans for key in span.attributes)
-        is_older = any(key.startswith(_OLDER_CONTENT) for key in keys)
-        raise SkippedError(Skip.OLDER_FORM if is_older else Skip.NO_CONTENT)
-    first, last = next(span for span in main if not span.error), main[-1]
-    asked = _messages(first, _INPUT)
+    layers = Layers(spans)
+    calls = layers.of(MODEL_CALL)
+    answered = [span for span in calls or layers.of(AGENT) if not span.error]
+    first, last = _conversation(layers, spans)
+    asked = _messages(first, INPUT)
     turn = max((n for n, message in enumerate(asked) if message["role"] == "user"), default=None)
     if turn is None:
         raise SkippedError(Skip.NO_CONTENT)
-    reply = _messages(last, _OUTPUT)
+    reply = _messages(last, OUTPUT)
+    # The call that wrote an agent's reply has more to tell: its model, its tools and the steps.
+    readable = [span for span in answered if has_content(span)]
+    wrote = (s for s in readable[::-1] if last_reply(_messages(s, OUTPUT)) == last_reply(reply))
+    writer = next(wrote, last) if kind_of(last) == AGENT else last
     case = {
         "input": text_of(asked[turn]),
         "history": [message for message in asked[:turn] if message["role"] != "system"],
         "metadata": {
             "service": first.service,
             "agent": first.attributes.get("gen_ai.agent.name"),
-            "model": last.attributes.get("gen_ai.response.model"),
+            "model": writer.attributes.get("gen_ai.response.model"),
             "started": datetime.fromtimestamp(first.start_ns / 1e9, UTC).isoformat(),
         },
     }
-    timed = [span for span in spans if _operation(span)]
+    timed = [span for span in spans if span.attributes.get("gen_ai.operation.name")]
+    # An agent's own span need not list its calls, so their absence there shows nothing.
+    are_calls_known = calls and len(readable) == len(answered)
     answer = {
         "output": last_reply(reply),
-        "messages": [*_instructions(last), *_messages(last, _INPUT), *reply],
-        # An agent's own span need not list its calls, so their absence there shows nothing.
-        "tool_calls": _tool_calls(answered, spans) if calls else None,
-        "tools": _structured(last, "gen_ai.tool.definitions") or None,
+        "messages": [
+            *_instructions(writer),
+            *_messages(writer, INPUT),
+            *_messages(writer, OUTPUT),
+        ],
+        "tool_calls": _tool_calls(answered, layers.of(TOOL)) if are_calls_known else None,
+        "tools": _structured(writer, "gen_ai.tool.definitions") or None,
         "usage": _usage(answered),
         "latency_ms": (max(span.end_ns for span in timed) - timed[0].start_ns) / 1e6,
     }
@@ -98,15 +107,32 @@ def _read(spans: list[Span]) -> tuple[dict[str, Any], Answer]:
     return case, read
 
 
-def _operation(span: Span) -> Any:
-    return span.attributes.get("gen_ai.operation.name")
+def _conversation(layers: Layers, spans: list[Span]) -> tuple[Span, Span]:
+    """The spans that hold what the user asked, and what they were told."""
+    agents = layers.of(AGENT, outside=_EVERY_KIND)
+    if agents and agents[-1].error:
+        raise SkippedError(Skip.FAILED)
+    main = agents
+    if not (agents and all(has_content(span) or span.error for span in agents)):
+        # What a tool asked of a model is not the conversation, nor is a call beside the agent.
+        calls = layers.of(MODEL_CALL, outside=(TOOL, MODEL_CALL))
+        own = [span for span in calls if AGENT in map(kind_of, layers.around(span))]
+        main = own or calls or layers.of(AGENT, outside=(TOOL,))
+    if main and main[-1].error:
+        raise SkippedError(Skip.FAILED)
+    main = [span for span in main if not span.error]
+    if not (main and all(map(has_content, main))):
+        keys = (key for span in spans for key in span.attributes)
+        is_older = any(key.startswith(_OLDER_CONTENT) for key in keys)
+        raise SkippedError(Skip.OLDER_FORM if is_older else Skip.NO_CONTENT)
+    first, last = main[0], main[-1]
+    if not set(_user_texts(first)[-1:]) <= set(_user_texts(last)):
+        raise SkippedError(Skip.UNCLEAR)
+    return first, last
 
 
-def _outside_tools(chosen: list[Span], spans: list[Span]) -> list[Span]:
-    inside = {span.id for span in spans if _operation(span) == _TOOL}
-    while more := {span.id for span in spans if span.parent in inside} - inside:
-        inside |= more
-    return [span for span in chosen if span.id not in inside]
+def _user_texts(span: Span) -> list[str]:
+    return [text_of(message) for message in _messages(span, INPUT) if message["role"] == "user"]
 
 
 def _structured(span: Span, key: str) -> Any:
@@ -141,18 +167,17 @@ def _part(part: dict[str, Any]) -> dict[str, Any]:
     return {"type": "file", "file": part.get("mime_type")} if kind in _MEDIA else part
 
 
-def _tool_calls(answered: list[Span], spans: list[Span]) -> list[dict[str, Any]] | None:
+def _tool_calls(answered: list[Span], runs: list[Span]) -> list[dict[str, Any]] | None:
     """Every call that a model asked for or that ran, also inside another agent."""
-    runs = [span for span in spans if _operation(span) == _TOOL]
     returned = {
         message.get("tool_call_id"): message["content"]
         for span in answered
-        for message in _messages(span, _INPUT)
+        for message in _messages(span, INPUT)
         if message["role"] == "tool"
     }
     timed: list[tuple[int, dict[str, Any]]] = []
     for span in answered:
-        reply = _messages(span, _OUTPUT)
+        reply = _messages(span, OUTPUT)
         if unread_in(reply):
             return None
         ids = [request["id"] for message in reply for request in message.get("tool_calls", [])]

@@ -97,6 +97,8 @@ def _refuse_nothing(result: Import) -> None:
         return
     if Skip.UNFINISHED in result.skipped:
         fix = "If the files hold only the GenAI spans of finished traces, add `--partial`."
+    elif Skip.UNCLEAR in result.skipped:
+        fix = "Record the user's message and the reply on an `invoke_agent` span around the calls."
     elif result.skipped:
         fix = "Have the instrumentation record messages whole, as `gen_ai.input.messages`."
     else:
