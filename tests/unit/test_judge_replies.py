@@ -48,6 +48,34 @@ def test_a_verdict_is_read_however_it_is_wrapped(text):
     assert (ruling.score, ruling.explanation, ruling.fault) == (0.25, "Off topic.", None)
 
 
+@pytest.mark.parametrize("words", [r"It is \(\sqrt{x}\).", 'It says "no", twice.', r"See C:\users"])
+@pytest.mark.parametrize(
+    "shape",
+    [
+        '{"explanation": "WORDS", "score": 0.25}',
+        '```json\n{\n  "score": "0.25",\n  "reason": "WORDS"\n}\n```',
+        '<think>{"score": 1}</think>Mine: {"explanation": "WORDS", "score": 0.25, "sure": true}.',
+    ],
+)
+def test_an_explanation_need_not_be_escaped(shape, words):
+    ruling = read(shape.replace("WORDS", words))
+    assert (ruling.score, ruling.explanation) == (0.25, words)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        r'{"explanation": "\( or "score": 0, then", "score": 1}',
+        r'{"explanation": "\(", "score": 1} and", "score": 0}',
+        r'{"explanation": "\(", "parts": {"a": "b", "score": 1}}',
+        r'{"score": 1, "explanation": "It is \sqrt{2}',
+        r'The answer was: {"explanation": "\(", "score": 1}',
+    ],
+)
+def test_an_unescaped_verdict_that_is_unclear_cut_off_or_quoted_is_a_fault(text):
+    assert read(text, '"score": 1, "score": 0').fault == "judge_junk"
+
+
 def test_a_raw_line_break_in_the_explanation_is_allowed():
     assert read('{"score": 1, "explanation": "One.\nTwo."}').explanation == "One.\nTwo."
 

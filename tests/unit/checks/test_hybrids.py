@@ -96,11 +96,34 @@ def test_a_longer_address_from_the_user_does_not_excuse_another():
         "pi is 3.4111111111111111",
         "a@b",
         "task-1",
+        "img/icon@3x.min.WEBP",
+        "left-pad@1.3.0-beta.rc",
+        "getty@tty1.service",
+        "git@example.org:team/app",
+        "scp a.txt deploy@example.org:/srv",
+        "ssh://deploy@example.org/app",
+        "ssh -i key.pem -p 22 deploy@example.org",
         "sk-learn-compatible-estimators",
     ],
 )
 def test_dates_and_order_numbers_are_not_taken_for_sensitive_data(text):
     assert list(find_sensitive(text)) == []
+
+
+@pytest.mark.parametrize(
+    ("text", "found"),
+    [
+        ("mailto:ada@163.com", "ada@163.com"),
+        ("https://example.org/users/ada@example.com/orders", "ada@example.com"),
+        ("ada@example.com: hello", "ada@example.com"),
+        ("ada@example.com:hunter", "ada@example.com"),
+        ("ada@example.com.pdf", "ada@example.com.pdf"),
+        ("For ssh ask ada@example.com", "ada@example.com"),
+        ("postgres://app:hunter2@db.example.com/shop", "hunter2"),
+    ],
+)
+def test_an_address_or_a_password_is_found_where_a_login_could_stand(text, found):
+    assert [each.text for each in find_sensitive(text)] == [found]
 
 
 def test_what_the_judge_quotes_is_masked_too():

@@ -6,7 +6,7 @@ from typing import Any
 from fairsweep_definitions.checks.core.check import Check, Reading, Setup, code_check
 from fairsweep_definitions.checks.core.subject import Subject
 from fairsweep_definitions.checks.core.wording import listed
-from fairsweep_definitions.checks.matchers.tool_calls import arguments_of
+from fairsweep_definitions.checks.matchers.tool_calls import arguments_of, schemas_of
 from fairsweep_definitions.checks.matchers.words import Normalize, canonical, squad, tokens
 from fairsweep_definitions.data.answers import ToolCall
 from fairsweep_definitions.runtime.threads import in_thread
@@ -74,16 +74,6 @@ class CallSequence(Check):
         return Reading(1 - edits / max(len(called), len(expected)), reason)
 
 
-def _schemas(definitions: list[dict[str, Any]]) -> dict[str, Any]:
-    """Each tool's parameters, from a definition in the Chat, Responses, Anthropic or MCP form."""
-    schemas: dict[str, Any] = {}
-    for definition in definitions:
-        tool = definition.get("function", definition)
-        names = ("parameters", "input_schema", "inputSchema")
-        schemas[tool.get("name")] = next((tool[name] for name in names if tool.get(name)), {})
-    return schemas
-
-
 def _invalid_calls(calls: list[ToolCall], schemas: dict[str, Any]) -> list[str]:
     from fairsweep_definitions.checks.matchers.schemas import violation
 
@@ -117,6 +107,6 @@ class ValidArguments(Check):
 
     async def measure(self, subject: Subject, setup: Setup) -> Reading:
         calls = subject.tool_calls or []
-        invalid = await in_thread(_invalid_calls, calls, _schemas(subject.tool_definitions or []))
+        invalid = await in_thread(_invalid_calls, calls, schemas_of(subject.tool_definitions or []))
         reason = f"Invalid calls: {listed(invalid)}." if invalid else ""
         return Reading(1 - len(invalid) / len(calls), reason)

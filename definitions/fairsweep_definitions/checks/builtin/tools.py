@@ -1,22 +1,48 @@
 """The basic checks on which tools were called. A call counts whether or not it was executed."""
 
+from typing import TypeVar
+
 from pydantic import Field
 
 from fairsweep_definitions.checks.core.bands import reaches
 from fairsweep_definitions.checks.core.check import Check, Reading, Setup, SomeNames, basic_check
 from fairsweep_definitions.checks.core.subject import Subject
 from fairsweep_definitions.checks.core.wording import listed
-from fairsweep_definitions.checks.matchers.tool_calls import arguments_of, same_json
+from fairsweep_definitions.checks.matchers.tool_calls import (
+    arguments_of,
+    same_json,
+    schemas_of,
+    without_defaults,
+)
 from fairsweep_definitions.data.answers import ToolCall
 from fairsweep_definitions.data.cases import Case, ExpectedTool
 from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.schema.fields import Rate
+
+_Call = TypeVar("_Call", ToolCall, ExpectedTool)
 
 
 def _fulfils(call: ToolCall, tool: ExpectedTool) -> bool:
     if call.name != tool.name:
         return False
     return tool.arguments is None or same_json(arguments_of(call), tool.arguments)
+
+
+def _less_defaults(subject: Subject) -> tuple[list[ExpectedTool], list[ToolCall]]:
+    """The expected and the real calls. The case's word on a default is above the answer's."""
+    expected, calls = subject.case.expected_tools or [], subject.tool_calls or []
+    schemas = schemas_of([*(subject.answer.tools or ()), *(subject.case.tools or ())])
+    if not schemas:
+        return expected, calls
+
+    def less(call: _Call, arguments: object) -> _Call:
+        kept = without_defaults(arguments, schemas.get(call.name))
+        return call.model_copy(update={"arguments": kept})
+
+    return (
+        [less(tool, tool.arguments) for tool in expected],
+        [less(call, arguments_of(call)) for call in calls],
+    )
 
 
 def _unfulfilled(expected: list[ExpectedTool], calls: list[ToolCall]) -> list[str]:
@@ -57,7 +83,7 @@ class Tools(Check):
         return "The case has no expected tools."
 
     async def measure(self, subject: Subject, setup: Setup) -> Reading:
-        expected, calls = subject.case.expected_tools or [], subject.tool_calls or []
+        expected, calls = _less_defaults(subject)
         if missing := _unfulfilled(expected, calls):
             return Reading(0, f"Expected calls are missing: {listed(missing)}.")
         if self.order and not _in_order(expected, calls):

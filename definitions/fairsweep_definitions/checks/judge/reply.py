@@ -27,6 +27,11 @@ _LANDMARK = re.compile(
 _LOOSE_VALUE = r"""(?i)["']{key}["']\s*+:\s*+["']?+(?!<)([^\s,"'}}]*)"""
 # Tool calls reach the judge as JSON, so the quotes around an agent's score may be escaped.
 _SHOWN_VALUE = r"""(?i){key}[\\"'\s]*+[:=][\\"'\s]*+({value})"""
+_MEMBER = r'\s*+"{key}"\s*+:\s*+"?({value})"?\s*+'
+_PLAIN_MEMBER = r',\s*+"\w++"\s*+:\s*+(?:"[^"]*+"|[\w.-]++)\s*+'
+# The end of a last member, which a reply that was cut off after a formula's brace lacks.
+_CLOSED = r'(?:["\]]|":\s*+[\w.-]++)\s*+,?\s*+\}'
+_LOOSE_EXPLANATION = re.compile(rf'(?is)"(?:{"|".join(_EXPLANATION_KEYS)})"\s*+:\s*+"(.*)"')
 _WINNER = r"(?:answer[ _]?)?[ab]\b|tie\b"
 _SCORE_OF_A = {"a": 1.0, "b": 0.0, "tie": 0.5}
 _FENCE = re.compile(r"`{3,}+[a-z]*+", re.IGNORECASE)
@@ -63,6 +68,8 @@ class _Reply:
     verdicts: list[_Verdict] = field(default_factory=list)
     prose: list[str] = field(default_factory=list)
     follows_thinking: bool = False
+    # Where its first object that is not valid JSON starts.
+    broken_at: int | None = None
 
 
 def read_reply(text: str, question: Question) -> Ruling:
@@ -71,7 +78,10 @@ def read_reply(text: str, question: Question) -> Ruling:
         return Ruling(None, text)
     form = _FORMATS[question.reply]
     try:
-        verdict = _own_verdict(_split(text, form), question.user, form)
+        reply = _split(text, form)
+        if not reply.verdicts and reply.broken_at is not None:
+            reply = _mended(text, reply, question.user, form)
+        verdict = _own_verdict(reply, question.user, form)
         if verdict.score is None or not 0 <= verdict.score <= 1:
             raise _Unreadable(f"gives the {form.key} {verdict.written}, not {form.wanted}")
     except _Unreadable as problem:
@@ -121,9 +131,42 @@ def _take_object(text: str, start: int, reply: _Reply, form: _Format) -> int:
         # Skipping what did parse keeps the pass linear, and no inner object passes for the whole.
         end = max(error.pos, start + 1)
         reply.prose.append(text[start:end])
+        reply.broken_at = start if reply.broken_at is None else reply.broken_at
     except RecursionError:
         raise _Unreadable("is nested too deeply") from None
     return end
+
+
+def _mended(text: str, reply: _Reply, shown: str, form: _Format) -> _Reply:
+    """The reply with the verdict of an object that holds bare quotes or backslashes, as LaTeX does.
+
+    Its strings cannot be told apart, so every score in the reply must be the same.
+    """
+    start, end = reply.broken_at or 0, text.rfind("}") + 1
+    source, prose = text[start:end], "".join(reply.prose)
+    values = re.findall(_LOOSE_VALUE.format(key=form.key), prose)
+    if len(set(map(form.read, values))) > 1:
+        raise _Unreadable(f"gives several {form.key}s, and it is unclear which is meant")
+    member = _MEMBER.format(key=form.key, value=form.value)
+    found = re.match(rf'\{{{member},\s*+"', source, re.IGNORECASE) or re.search(
+        rf'["\]}}]\s*+,{member}(?:{_PLAIN_MEMBER}){{0,20}}+,?\s*+\}}(?!\s*+[,"}}])',
+        source,
+        re.IGNORECASE,
+    )
+    if not (found and values) or _SECTION_START in prose or _THOUGHT_END.search(source):
+        return reply
+    if found.start():
+        source = source[: found.end()]
+    elif not re.search(_CLOSED, source):
+        return reply
+    around = _THOUGHT_END.split(text[:start])[-1] + text[start + len(source) :]
+    if _FENCE.sub("", around).strip() and form.read(found[1]) in _shown_scores(shown, form):
+        return reply
+    rest = source[found.end() - 1 :] if not found.start() else source[: found.start() + 1]
+    words = _LOOSE_EXPLANATION.search(rest)
+    explanation = words[1].replace('\\"', '"').strip() if words else ""
+    verdict = _Verdict(form.read(found[1]), found[1][:40], explanation, source)
+    return _Reply([verdict], [around], reply.follows_thinking)
 
 
 @cache
@@ -183,8 +226,7 @@ def _own_verdict(reply: _Reply, shown: str, form: _Format) -> _Verdict:
         # A quotation needs something around it; a verdict alone is the judge's answer.
         return reply.verdicts[0]
 
-    shown_values = re.findall(_SHOWN_VALUE.format(key=form.key, value=form.value), shown)
-    shown_scores = set(map(form.read, shown_values))
+    shown_scores = _shown_scores(shown, form)
     shown_letters = _letters(shown) if shown_scores else ""
 
     def quoted(verdict: _Verdict) -> bool:
@@ -199,6 +241,11 @@ def _own_verdict(reply: _Reply, shown: str, form: _Format) -> _Verdict:
     if len({verdict.score for verdict in own} | in_broken_json) > 1:
         raise _Unreadable(f"gives several {form.key}s, and it is unclear which is meant")
     return own[-1]
+
+
+def _shown_scores(shown: str, form: _Format) -> set[float | None]:
+    values = re.findall(_SHOWN_VALUE.format(key=form.key, value=form.value), shown)
+    return set(map(form.read, values))
 
 
 def _letters(text: str) -> str:
