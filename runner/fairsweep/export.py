@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TextIO
@@ -23,6 +24,7 @@ COLUMNS = (
 _OF_THE_CASE = {"expected", "expected_tools", "criteria", "category", "tags", "metadata"}
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
+_SIGNED_NUMBER = re.compile(r" *[+-]\$?[.,]?\d++([.,]\d++)*+\.?([eE][+-]?\d++)?%?\s*", re.ASCII)
 _FORMATS = {".csv": "csv", ".tsv": "tsv"}
 _OTHER_FORMATS = (".pdf", ".html", ".htm", ".md", ".xml", ".yaml", ".yml", ".toml")
 
@@ -138,7 +140,10 @@ def spreadsheet_cell(value: object, on_terminal: bool) -> object:
         value = json.dumps(value, ensure_ascii=False) if value else ""
     if not isinstance(value, str):
         return value
-    if value.startswith(("\t", "\r")) or value.lstrip().startswith(_FORMULA_STARTS):
+    looks_like_formula = value.startswith(("\t", "\r")) or value.lstrip().startswith(
+        _FORMULA_STARTS
+    )
+    if looks_like_formula and not _SIGNED_NUMBER.fullmatch(value):
         # A spreadsheet would run it; after an apostrophe it is text.
         value = f"'{value}"
     return printable(value) if on_terminal else value

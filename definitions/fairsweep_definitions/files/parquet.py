@@ -2,7 +2,7 @@
 
 import datetime
 import math
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -10,14 +10,13 @@ from fairsweep_definitions.data.values import Binary
 from fairsweep_definitions.errors import FairsweepError, InputError, SetupError
 from fairsweep_definitions.errors.limits import MAX_CASE_BYTES, megabytes
 from fairsweep_definitions.errors.mistakes import quoted
-from fairsweep_definitions.files.decoding import Warn, open_seekable, read_start
+from fairsweep_definitions.files.decoding import open_seekable, read_start
+from fairsweep_definitions.files.reading import Reading
 
 _BATCH_ROWS = 256
 
 
-def read_parquet(
-    path: Path, known: Collection[str], warn: Warn
-) -> Iterator[tuple[str, dict[str, Any]]]:
+def read_parquet(path: Path, reading: Reading) -> Iterator[tuple[str, dict[str, Any]]]:
     try:
         import pyarrow.parquet
     except ImportError:

@@ -3,32 +3,27 @@
 import re
 from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
-from typing import Any
 
 from fairsweep_definitions.data.values import as_data
 from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.errors.limits import MAX_CASE_BYTES
-from fairsweep_definitions.errors.mistakes import describe, quoted
 from fairsweep_definitions.errors.origin import Origin
 from fairsweep_definitions.files.decoding import (
-    Warn,
     format_of,
-    ignore,
     read_lines,
     read_start,
     read_text,
     refuse_code_fence,
 )
+from fairsweep_definitions.files.delimited import read_delimited
 from fairsweep_definitions.files.json_parser import decode_json_line, parse_json
+from fairsweep_definitions.files.nesting import as_row, refuse_nested, rows_at, rows_of
 from fairsweep_definitions.files.parquet import read_parquet
-from fairsweep_definitions.files.parsed import ROW_DEPTH, Parsed
-from fairsweep_definitions.files.tables import TableRow, loose, read_delimited
+from fairsweep_definitions.files.parsed import ROW_DEPTH
+from fairsweep_definitions.files.reading import Reading, Row
+from fairsweep_definitions.files.tables import TableRow, loose
 from fairsweep_definitions.files.workbooks import read_workbook
 
-Row = tuple[str, dict[str, Any]]
-
-_ROOTS = ("cases", "data", "examples", "samples", "test_cases")
-_LOOSE_ROOTS = {loose(root) for root in _ROOTS}
 _NEXT_OBJECT = re.compile(r"\}[ \t]*\n\s*\{")
 
 
@@ -43,10 +38,13 @@ def read_rows(path: str | Path, columns: Collection[str] = ()) -> Iterator[Row]:
         yield place, data
 
 
-def read_written_rows(
-    path: Path, known: Collection[str], sheet: str | None = None, warn: Warn = ignore
-) -> Iterator[Row]:
+def read_written_rows(path: Path, known: Collection[str]) -> Iterator[Row]:
     """Each row with its numbers still as they were spelled, for fields that want them as text."""
+    return read_rows_as(path, Reading(known))
+
+
+def read_rows_as(path: Path, reading: Reading) -> Iterator[Row]:
+    """The same, for a file that has settings."""
     reader = READERS.get(format_of(path))
     with Origin(path).locating():
         if reader not in (read_workbook, read_parquet):
@@ -54,29 +52,34 @@ def read_written_rows(
         if reader is None:
             fix = f"Use one of {', '.join(READERS)}."
             raise InputError("the file's name does not give its format", fix=fix)
-        if sheet is None:
-            yield from reader(path, known, warn)
-        elif reader is read_workbook:
-            yield from read_workbook(path, known, warn, sheet)
-        else:
+        if reading.sheet is not None and reader is not read_workbook:
             raise InputError("only an xlsx file has sheets", fix="Remove `sheet`.")
+        if reading.columns and reader not in (read_delimited, read_workbook):
+            raise InputError("this format names its own columns", fix="Remove `columns`.")
+        rows = reader(path, reading)
+        if reading.rows:
+            rows = rows_at(rows, reading.rows, reading.kind)
+        elif reading.kind and (first := next(rows, None)):
+            refuse_nested(first[1], reading.kind)
+            yield first
+        yield from rows
 
 
-def _read_yaml(path: Path, known: Collection[str], warn: Warn) -> Iterator[Row]:
+def _read_yaml(path: Path, reading: Reading) -> Iterator[Row]:
     from fairsweep_definitions.files.yaml_parser import parse_yaml
 
-    return _rows_of(parse_yaml(read_text(path, warn), ROW_DEPTH))
+    return rows_of(parse_yaml(read_text(path, reading.warn), ROW_DEPTH), reading)
 
 
-def _read_json(path: Path, known: Collection[str], warn: Warn) -> Iterator[Row]:
+def _read_json(path: Path, reading: Reading) -> Iterator[Row]:
     if not _is_json_lines(path):
-        yield from _rows_of(parse_json(read_text(path, warn), ROW_DEPTH))
+        yield from rows_of(parse_json(read_text(path, reading.warn), ROW_DEPTH), reading)
         return
-    for number, line in enumerate(read_lines(path, warn), 1):
+    for number, line in enumerate(read_lines(path, reading.warn), 1):
         # Files that were joined together have a byte-order mark at each seam.
         if text := line.strip().lstrip("\ufeff"):
             place, row = f"line {number}", decode_json_line(text, number)
-            yield place, row if type(row) is dict else _as_row(row, place)
+            yield place, row if type(row) is dict else as_row(row, place)
 
 
 def _is_json_lines(path: Path) -> bool:
@@ -93,49 +96,8 @@ def _is_json_lines(path: Path) -> bool:
     return format_of(path) != ".json"
 
 
-def _rows_of(parsed: Parsed) -> Iterator[Row]:
-    rows, prefix = parsed.data, ""
-    if isinstance(rows, dict):
-        root = _root_of(rows)
-        if root is None:
-            yield "line 1", rows
-            return
-        rows, prefix = rows[root], f"{root}."
-    if rows is not None and not isinstance(rows, list):
-        raise InputError(f"expected a list of rows, found {describe(rows)}", fix="Write a list.")
-    for index, row in enumerate(rows or []):
-        line = parsed.lines.get(f"{prefix}{index}")
-        place = f"line {line}, item {index + 1}" if line else f"item {index + 1}"
-        yield place, _as_row(row, place)
-
-
-def _root_of(data: dict[str, Any]) -> str | None:
-    """The key that holds the rows, or None if this is a single row: JSON Lines of one line."""
-    lists = [key for key, value in data.items() if isinstance(value, list)]
-    roots = [key for key in lists if loose(key) in _LOOSE_ROOTS]
-    if len(roots) > 1:
-        problem = f"both {quoted(roots[0])} and {quoted(roots[1])} hold a list of rows"
-        raise InputError(problem, fix="Rename one of them.")
-    if not roots and all(isinstance(value, list | dict) for value in data.values()):
-        raise InputError(
-            "the file holds no list of rows",
-            fix=f"Make it a list, or put the list under one of: {', '.join(_ROOTS)}.",
-        )
-    return roots[0] if roots else None
-
-
-def _as_row(row: Any, place: str) -> dict[str, Any]:
-    if not isinstance(row, dict):
-        raise InputError(
-            f"expected a mapping of keys to values, found {describe(row)}",
-            place=place,
-            fix='Write each row as an object, such as {"input": "..."}.',
-        )
-    return row
-
-
-# A format is one entry here. A reader is given the names that a header is likely to hold.
-READERS: dict[str, Callable[[Path, Collection[str], Warn], Iterator[Row]]] = {
+# A format is one entry here.
+READERS: dict[str, Callable[[Path, Reading], Iterator[Row]]] = {
     **dict.fromkeys((".jsonl", ".ndjson", ".json"), _read_json),
     **dict.fromkeys((".yaml", ".yml"), _read_yaml),
     **dict.fromkeys((".csv", ".tsv", ".txt"), read_delimited),

@@ -1,18 +1,15 @@
-"""Reading tables: CSV and TSV with any delimiter, and the header of any table or sheet."""
+"""What tables and sheets share: finding the header, and putting each record under it."""
 
-import csv
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import lru_cache
-from itertools import chain, islice, zip_longest
+from itertools import chain, zip_longest
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from fairsweep_definitions.errors import InputError
-from fairsweep_definitions.errors.limits import MAX_CASE_BYTES, megabytes
 from fairsweep_definitions.errors.mistakes import quoted
-from fairsweep_definitions.files.decoding import Warn, format_of, read_lines
+from fairsweep_definitions.files.reading import Reading
 
 # How far down a header is looked for.
 HEADER_SEARCH = 30
@@ -28,6 +25,12 @@ class TableRow(dict[str, Any]):
 def loose(name: str) -> str:
     """A header or key, without the differences that matching ignores."""
     return _IGNORED.sub("", name).casefold()
+
+
+def key_in(record: Mapping[str, Any], name: str) -> str | None:
+    if name in record:
+        return name
+    return next((key for key in record if loose(str(key)) == loose(name)), None)
 
 
 def filled(cells: Sequence[str]) -> int:
@@ -54,7 +57,9 @@ def find_header(records: Sequence[Sequence[str]], known: Collection[str]) -> tup
     return next(wide, 0), 0
 
 
-def check_rows_above(records: Sequence[Sequence[str]], header: int, path: Path, warn: Warn) -> None:
+def check_rows_above(
+    records: Sequence[Sequence[str]], header: int, path: Path, reading: Reading
+) -> None:
     """Titles are skipped. Rows as wide as the header may be data, so they never go in silence."""
     if not header:
         return
@@ -62,26 +67,47 @@ def check_rows_above(records: Sequence[Sequence[str]], header: int, path: Path, 
     wide = [cells for cells in records[:header] if filled(cells) >= width]
     adjoins = filled(records[header - 1]) >= width
     names = quoted(", ".join(filter(None, records[header])))
-    if adjoins and len(wide) > 1 and width > 1:
+    if adjoins and width > 1:
         raise InputError(
-            f"the file has no header at its top: {names} could be one, but the {len(wide)} rows"
-            " above it look like data",
-            fix="Add a first row that names the columns. If there is one, say which column is"
-            " which under `fields`; if those rows are a title, leave an empty row below them.",
+            f"the file has no header at its top: {names} could be one, but"
+            f" {quoted(', '.join(wide[-1]))} above it looks like data",
+            fix="If that is a title, leave an empty row below it. If the first row is the header,"
+            " say which column is which under `fields`. If there is no header, add one."
+            + offer_columns(len(records[header]), reading),
         )
     if adjoins or len(wide) > 1:
-        warn(
+        reading.warn(
             f"{path.name}: the header was taken to be {names}, and all above it was skipped,"
             f" such as {quoted(', '.join(wide[0]))}. If that is data, add a header at the top."
         )
 
 
+def offer_columns(width: int, reading: Reading) -> str:
+    """Advice for a table whose first row may be data."""
+    if reading.columns or reading.kind is None:
+        return ""
+    first, last = ("input", "expected")
+    if reading.kind.value_column:
+        first, last = reading.kind.id_column, reading.kind.value_column
+    between = [chr(ord("A") + n) if n < 26 else f"column_{n + 2}" for n in range(width - 2)]
+    when = "If the first row is data, name the columns in their order. For example"
+    return reading.offer(when, columns=[first, *between, last][:width])
+
+
 def rows_under(
-    header: tuple[str, Sequence[str]], records: Iterator[tuple[str, Sequence[str]]], ragged_ok: bool
+    records: Iterator[tuple[str, list[str]]], reading: Reading, ragged_ok: bool
 ) -> Iterator[tuple[str, TableRow]]:
     """Each record as a row. `ragged_ok` is for sheets, which store no empty cells at the end."""
-    place, titles = header
-    names = _column_names(place, titles)
+    first = next((record for record in records if filled(record[1])), None)
+    if first is None:
+        return
+    place, titles = first
+    if reading.columns:
+        if sum(loose(cell[:200]) in reading.known for cell in titles) > len(titles) / 2:
+            problem = f"{quoted(', '.join(titles))} looks like a header, and would be read as data"
+            raise InputError(problem, place=place, fix="Remove `columns`, and use `fields`.")
+        records, titles = chain([first], records), list(reading.columns)
+    names = _column_names(place, titles, reading)
     least = max((index + 1 for index, name in enumerate(names) if name), default=0)
     all_named = all(names)
     for place, cells in records:
@@ -91,10 +117,13 @@ def rows_under(
             yield place, TableRow(zip(names, cells, strict=True))
             continue
         if not ragged_ok and (len(cells) < least or filled(cells[len(names) :])):
+            fix = "Give each column one cell, and quote text that holds the delimiter."
+            if any("\t" in cell or "\n" in cell for cell in cells):
+                fix += reading.offer("If the file's quotes are all part of the text", quoted=False)
             raise InputError(
-                f"the row is ragged: it has {len(cells)} cells and the header has {len(names)}",
+                f"the row is ragged: it has {len(cells)} cells for {len(names)} columns",
                 place=place,
-                fix="Give each column one cell, and quote text that holds the delimiter.",
+                fix=fix,
             )
         row = TableRow()
         for number, (name, cell) in enumerate(zip_longest(names, cells, fillvalue=""), 1):
@@ -103,77 +132,13 @@ def rows_under(
         yield place, row
 
 
-def _column_names(place: str, titles: Sequence[str]) -> list[str]:
+def _column_names(place: str, titles: Sequence[str], reading: Reading) -> list[str]:
     names = [title.strip() for title in titles]
     seen: set[str] = set()
     for name in filter(None, names):
         if name in seen:
             problem = f"two columns are named {quoted(name)}"
-            raise InputError(problem, place=place, fix="Rename or remove one of them.")
+            fix = "Rename or remove one of them." + offer_columns(len(names), reading)
+            raise InputError(problem, place=place, fix=fix)
         seen.add(name)
     return names
-
-
-_DELIMITERS = ",;\t|"
-_EXCEL_HINT = re.compile(r'"?sep=([^"\n])"?\s*$', re.IGNORECASE)
-
-
-class _Layout(NamedTuple):
-    """One reading of the file's start. The first two fields rank it against the others."""
-
-    known_names: int
-    width: int
-    delimiter: str
-    header_line: int
-    records: list[list[str]]  # Down to the header.
-
-
-def read_delimited(
-    path: Path, known: Collection[str], warn: Warn
-) -> Iterator[tuple[str, TableRow]]:
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_CASE_BYTES))
-    lines = read_lines(path, warn)
-    start = list(islice(lines, HEADER_SEARCH))
-    if not any(line.strip() for line in start):
-        return
-    delimiters = "\t" + _DELIMITERS if format_of(path) == ".tsv" else _DELIMITERS
-    if hint := _EXCEL_HINT.match(start[0]):
-        delimiters, start[0] = hint[1], "\n"
-    layouts = [_try(delimiter, start, known) for delimiter in delimiters]
-    layout = max(layouts, key=lambda layout: (layout.known_names, layout.width))
-    check_rows_above(layout.records, max(len(layout.records) - 1, 0), path, warn)
-    body = start[layout.header_line - 1 :]
-    # A header written as `a, b` shows that the spaces belong to the delimiter.
-    padded = f"{layout.delimiter} " in body[0]
-    records = _records(chain(body, lines), layout, padded)
-    yield from rows_under(next(records), records, ragged_ok=False)
-
-
-def _try(delimiter: str, start: list[str], known: Collection[str]) -> _Layout:
-    reader = csv.reader(start, delimiter=delimiter, skipinitialspace=True)
-    records, first_lines = [], [1]
-    with suppress(csv.Error):  # The real reading reports it, with its line.
-        for cells in reader:
-            records.append(cells)
-            first_lines.append(reader.line_num + 1)
-    index, count = find_header(records, known)
-    width = filled(records[index]) if records else 0
-    return _Layout(count, width, delimiter, first_lines[index], records[: index + 1])
-
-
-def _records(
-    lines: Iterable[str], layout: _Layout, padded: bool
-) -> Iterator[tuple[str, list[str]]]:
-    reader = csv.reader(lines, delimiter=layout.delimiter, skipinitialspace=padded, strict=True)
-    line = layout.header_line
-    try:
-        for cells in reader:
-            yield f"line {line}", cells
-            line = layout.header_line + reader.line_num
-    except csv.Error as error:
-        problem = "a quoted cell is not closed, or has text after its closing quote"
-        fix = 'Put the whole cell in quotes, and double each quote inside it: "say ""hi""".'
-        if "field limit" in str(error):
-            problem = f"a cell is larger than the limit of {megabytes(MAX_CASE_BYTES)}"
-            fix = "Look for a quote that is never closed."
-        raise InputError(problem, place=f"line {line}", fix=fix) from None

@@ -4,7 +4,7 @@ import datetime
 import re
 import warnings
 import zipfile
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from decimal import ROUND_HALF_UP, Context, Decimal
 from itertools import islice
@@ -13,7 +13,8 @@ from typing import Any
 
 from fairsweep_definitions.errors import FairsweepError, InputError, SetupError
 from fairsweep_definitions.errors.mistakes import quoted, unknown
-from fairsweep_definitions.files.decoding import Warn, open_seekable, refuse_large_document
+from fairsweep_definitions.files.decoding import open_seekable, refuse_large_document
+from fairsweep_definitions.files.reading import Reading
 from fairsweep_definitions.files.tables import (
     HEADER_SEARCH,
     TableRow,
@@ -26,18 +27,15 @@ from fairsweep_definitions.files.tables import (
 _LAST_ROW = 1_048_576
 
 
-def read_workbook(
-    path: Path, known: Collection[str], warn: Warn, sheet: str | None = None
-) -> Iterator[tuple[str, TableRow]]:
+def read_workbook(path: Path, reading: Reading) -> Iterator[tuple[str, TableRow]]:
     try:
         with ExitStack() as stack:
-            workbook = _Workbook(path, stack, warn)
-            title, header = workbook.choose(known, sheet)
+            workbook = _Workbook(path, stack, reading)
+            title, header = workbook.choose()
             records = islice(workbook.records(title), header, None)
-            if first := next(records, None):
-                yield from rows_under(first, records, ragged_ok=True)
+            yield from rows_under(records, reading, ragged_ok=True)
             for doubt, cell in workbook.doubts.items():
-                warn(f"{path.name}: {cell} holds {doubt}. Format such cells as Text.")
+                reading.warn(f"{path.name}: {cell} holds {doubt}. Format such cells as Text.")
     except FairsweepError:
         raise
     except Exception as error:  # openpyxl lets out whatever its zip and XML readers raise.
@@ -48,30 +46,37 @@ def read_workbook(
 
 
 class _Workbook:
-    def __init__(self, path: Path, stack: ExitStack, warn: Warn) -> None:
+    def __init__(self, path: Path, stack: ExitStack, reading: Reading) -> None:
         self.doubts: dict[str, str] = {}
-        self._path, self._stack, self._warn = path, stack, warn
+        self._path, self._stack, self._reading = path, stack, reading
         with open_seekable(path) as file, zipfile.ZipFile(file) as archive:
             refuse_large_document(path, sum(member.file_size for member in archive.infolist()))
         self._formulas = self._open(data_only=False)
 
-    def choose(self, known: Collection[str], sheet: str | None) -> tuple[str, int]:
+    def choose(self) -> tuple[str, int]:
         """The title of the sheet to read, and the index of its header."""
+        reading, sheet = self._reading, self._reading.sheet
         sheets = self._formulas.worksheets
         titles = [each.title for each in sheets if each.sheet_state == "visible"]
         if sheet is not None:
             if sheet not in self._formulas.sheetnames:
                 raise unknown("sheet", sheet, titles, "")
             titles = [sheet]
-        headers = {title: find_header(self._start(title), known) for title in titles}
+        headers = {title: find_header(self._start(title), reading.known) for title in titles}
+        if reading.columns:
+            headers = {title: (0, any(map(any, self._start(title)))) for title in titles}
         most = max(count for _, count in headers.values())
         chosen, *others = [title for title, (_, count) in headers.items() if count == most]
         if others and most:
-            self._warn(
-                f"{self._path.name}: the sheet {quoted(chosen)} was read and {quoted(others[0])}"
-                " was not. Choose with `cases: {path: ..., sheet: NAME}`."
+            raise InputError(
+                f"the sheets {quoted(chosen)} and {quoted(others[0])} both hold rows",
+                fix="Put the rows on one sheet."
+                + "".join(
+                    reading.offer(f"To read only {quoted(title)}", sheet=title)
+                    for title in (chosen, others[0])
+                ),
             )
-        check_rows_above(self._start(chosen), headers[chosen][0], self._path, self._warn)
+        check_rows_above(self._start(chosen), headers[chosen][0], self._path, reading)
         return chosen, headers[chosen][0]
 
     def records(self, title: str) -> Iterator[tuple[str, list[str]]]:

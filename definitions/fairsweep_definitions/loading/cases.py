@@ -2,7 +2,6 @@
 
 import gc
 import hashlib
-import json
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
@@ -19,25 +18,23 @@ from fairsweep_definitions.errors.limits import MAX_CASE_BYTES, megabytes
 from fairsweep_definitions.errors.mistakes import describe, quoted, suggest, unknown, validated
 from fairsweep_definitions.files.cells import structure_in
 from fairsweep_definitions.files.decoding import Warn, format_of
+from fairsweep_definitions.files.reading import Row, RowKind
 from fairsweep_definitions.files.rows import READERS as FORMATS
-from fairsweep_definitions.files.rows import Row, read_written_rows
+from fairsweep_definitions.files.rows import read_rows_as
 from fairsweep_definitions.files.shards import find_shards
-from fairsweep_definitions.files.tables import TableRow, loose
+from fairsweep_definitions.files.tables import TableRow, key_in, loose, offer_columns
 from fairsweep_definitions.loading.case_fields import (
     READERS,
     is_chat,
-    is_span_record,
-    is_tool_list,
-    read_gold,
     split_chat,
 )
-from fairsweep_definitions.loading.columns import GROUND_TRUTH, Columns, rewritten
+from fairsweep_definitions.loading.columns import GROUND_TRUTH, Columns
+from fairsweep_definitions.loading.golds import FieldsRead, Golds
 from fairsweep_definitions.loading.images import ImageReader
 from fairsweep_definitions.loading.paths import paths_in
+from fairsweep_definitions.loading.row_files import reading_of, rewritten, with_value
+from fairsweep_definitions.loading.where import Mixture, Where
 from fairsweep_definitions.schema.definition import CaseFile, Definition
-
-# The keys under which published records keep their lists of right answers.
-_ANSWER_LISTS = ("text", "texts", "aliases", "spans", "answers")
 
 
 @contextmanager
@@ -60,19 +57,35 @@ class CaseReader:
     """
 
     def __init__(
-        self, definition: Definition, folder: Path, wanted: Iterable[str], warn: Warn
+        self,
+        definition: Definition,
+        folder: Path,
+        wanted: Iterable[str],
+        warn: Warn,
+        fields_read: FieldsRead = tuple,
     ) -> None:
         self._definition, self._folder, self._warn = definition, folder, warn
-        self.source = _file_settings(definition.cases)
+        self.source = file_settings(definition.cases)
         self.sources: dict[str, str] = {}
         self._columns = Columns(self.source.fields if self.source else {}, wanted, self.source)
-        self._lists = self.source.expected_lists if self.source else None
+        self._golds = Golds(self.source, self._columns, fields_read)
         self._images = ImageReader()
         self._cases: list[Case] = []
         self._places: dict[str, tuple[Path | None, str]] = {}
         self._inputs: Counter[str] = Counter()
         self._first_row: dict[str, Any] = {}
-        self._gold_doubt: str | None = None
+        self._mixture = Mixture(["filter"], self.source.where if self.source else ())
+        id_column = self._columns.chosen.get("id", "id")
+        kind = RowKind(self._columns.names_of("input"), id_column, None, self._advise)
+        self._reading = reading_of(
+            self.source or CaseFile(path=""), self._columns.known, kind, warn
+        )
+
+    def _advise(self, settings: Mapping[str, Any], row: Mapping[str, Any]) -> str:
+        assert self.source
+        has_gold = any(loose(key) in self._columns.names_of("expected") for key in row)
+        answers = None if has_gold or "expected" in self._columns.chosen else key_in(row, "answers")
+        return rewritten(self.source, {"expected": answers} if answers else {}, **settings)
 
     @collector_paused()
     def read(self) -> list[Case]:
@@ -80,9 +93,11 @@ class CaseReader:
         if self.source is None:
             self._add_rows(self._inline_rows(), file, self._folder)
         else:
+            where = Where(self.source.where)
             for file in find_shards(self._folder, self.source.path, "cases"):
-                rows = read_written_rows(file, columns.known, self.source.sheet, self._warn)
+                rows = where.kept(read_rows_as(file, self._reading), file)
                 self._add_rows(rows, file, file.parent)
+            where.check("cases.where", self._warn)
         if not self._cases:
             raise InputError("there are no cases", file=file, fix="Add a case that has an `input`.")
         for field, column in columns.chosen.items():
@@ -90,7 +105,11 @@ class CaseReader:
                 names = dict.fromkeys([*columns.seen.values(), *paths_in(self._first_row)])
                 raise unknown("column", column, names, f"cases.fields.{field}")
         self._check_partners()
-        self._warn_of_doubts()
+        if taken := self.sources.get("expected"):
+            metadata = dict.fromkeys(key for case in self._cases for key in case.metadata)
+            columns.refuse_rival_gold(taken, metadata)
+        _warn_of_split_slices({case.category for case in self._cases if case.category}, self._warn)
+        _warn_of_split_slices({tag for case in self._cases for tag in case.tags}, self._warn)
         return self._cases
 
     def _inline_rows(self) -> Iterator[Row]:
@@ -111,18 +130,28 @@ class CaseReader:
         for place, row in rows:
             self._first_row = self._first_row or row
             try:
-                case = self._to_case(self._fields_of(row, folder))
+                fields = self._fields_of(row, folder)
+                self._refuse_mixture(fields.get("id") or fields["input"], row)
+                case = self._to_case(fields)
                 if case.id in self._places:
                     other, first = self._places[case.id]
                     where = first if other == file else f"{first} of {other}"
                     raise InputError(
                         f"the id {quoted(case.id)} is repeated; it is first at {where}",
-                        fix="Give each case an id of its own.",
+                        fix="Give each case an id of its own, or choose rows with `where`.",
                     )
             except InputError as error:
                 raise error.in_row(file or "", place) from None
             self._places[case.id] = file, place
             self._cases.append(case)
+
+    def _refuse_mixture(self, case: str, row: dict[str, Any]) -> None:
+        if self.source and (found := self._mixture.found_in(case, row)):
+            column, first, other = found
+            raise InputError(
+                f"a case has a row for each {quoted(column)}: {quoted(first)} and {quoted(other)}",
+                fix=f"Keep one, as with {with_value(self.source, column, first)}.",
+            )
 
     def _fields_of(self, row: dict[str, Any], folder: Path) -> dict[str, Any]:
         case = _Fields(folder, isinstance(row, TableRow))
@@ -135,6 +164,8 @@ class CaseReader:
                 if field is None:
                     case.add_metadata(name, as_data(value))
                 elif not (value is None or (case.from_table and not str(value).strip())):
+                    if field == GROUND_TRUTH:
+                        field = self._golds.field_of_ground_truth(name, value, row)
                     self._read(case, field, name, value)
             except InputError as error:
                 raise InputError(error.problem, place=name, fix=error.fix) from None
@@ -147,8 +178,6 @@ class CaseReader:
         return case.values
 
     def _read(self, case: "_Fields", field: str, column: str, value: Any) -> None:
-        if field == GROUND_TRUTH:
-            field = self._field_of_ground_truth(value)
         if field == "metadata":
             nested = structure_in(value) if loose(column) != loose(GROUND_TRUTH) else None
             items = nested if isinstance(nested, Mapping) else {column: value}
@@ -164,7 +193,7 @@ class CaseReader:
             case.history, case.values["input"], images = split_chat(chat)
             self._add_images(case, images)
         elif field == "expected":
-            case.values[field] = self._gold(value, column, case.from_table)
+            case.values[field] = self._golds.read(value, column, case.from_table)
         else:
             case.values[field] = READERS[field](value)
 
@@ -172,45 +201,16 @@ class CaseReader:
         if images := self._images.read(value, case.folder):
             case.values.setdefault("images", []).extend(images)
 
-    def _field_of_ground_truth(self, value: Any) -> str:
-        field = "expected" if isinstance(value, str | int | float) else "metadata"
-        field = "expected_tools" if is_tool_list(value) else field
-        return "metadata" if field in self._columns.chosen else field
-
-    def _gold(self, value: Any, column: str, from_table: bool) -> str | list[str] | None:
-        if self._lists == "whole":
-            is_data = isinstance(value, list | tuple | dict)
-            return json.dumps(as_data(value), ensure_ascii=False) if is_data else read_gold(value)
-        spelled = structure_in(value) if from_table or self._lists else value
-        if is_span_record(spelled) or (self._lists and isinstance(spelled, list)):
-            return read_gold(spelled)
-        if self.source and self._gold_doubt is None:
-            self._doubt_gold(self.source, value, spelled, column)
-        return read_gold(value)
-
-    def _doubt_gold(self, source: CaseFile, value: Any, spelled: Any, column: str) -> None:
-        if isinstance(value, str) and _is_list_of_texts(spelled):
-            change = rewritten(source, {}, expected_lists="any")
-            problem = "spells a list, and is compared as one text. If any one item is right"
-        elif isinstance(spelled, dict) and (
-            key := next((key for key in _ANSWER_LISTS if _is_list_of_texts(spelled.get(key))), None)
-        ):
-            change = rewritten(source, {"expected": f"{column}.{key}"})
-            problem = f"is a record, and is compared whole. If any one of its `{key}` is right"
-        else:
-            return
-        self._gold_doubt = (
-            f"A right answer under {quoted(column)} {problem}, write {change}."
-            " If not, set `expected_lists: whole` there."
-        )
-
     def _no_input(self, row: dict[str, Any], layout: list[tuple[str | None, str]]) -> InputError:
         if any(field == "input" for field, _ in layout):
             return InputError("the case's input is empty", fix="Fill it in, or remove the row.")
+        headless = offer_columns(len(row), self._reading) if isinstance(row, TableRow) else ""
         if column := self._columns.chosen.get("input"):
             problem = f"there is no column {quoted(column)} for the case's input"
-            return InputError(problem, fix=suggest(column, paths_in(row)))
+            return InputError(problem, fix=suggest(column, paths_in(row)) + headless)
         fix = "Name one `input` (or `question`, `prompt`, `query`)"
+        if headless:
+            fix = f"{headless.lstrip()} If it is a header, name one `input`"
         if self.source:
             fix += f", or choose it with {rewritten(self.source, {'input': 'NAME'})}"
         keys = ", ".join(map(quoted, list(row)[:12])) or "no keys"
@@ -241,16 +241,6 @@ class CaseReader:
                     fix=suggest(partner, (name for name in self._places if name != case.id)),
                 )
 
-    def _warn_of_doubts(self) -> None:
-        if self._gold_doubt:
-            self._warn(self._gold_doubt)
-        if taken := self.sources.get("expected"):
-            metadata = dict.fromkeys(key for case in self._cases for key in case.metadata)
-            if doubt := self._columns.doubt_about_gold(taken, metadata):
-                self._warn(doubt)
-        _warn_of_split_slices({case.category for case in self._cases if case.category}, self._warn)
-        _warn_of_split_slices({tag for case in self._cases for tag in case.tags}, self._warn)
-
 
 class _WrittenCase(dict[str, Any]):
     """The row of a `Case` from Python, whose `images` are that field and never metadata."""
@@ -273,7 +263,7 @@ class _Fields:
         metadata[key] = value
 
 
-def _file_settings(cases: str | CaseFile | list[Any]) -> CaseFile | None:
+def file_settings(cases: str | CaseFile | list[Any]) -> CaseFile | None:
     """None when the definition holds the cases itself."""
     if isinstance(cases, CaseFile):
         return cases
@@ -293,10 +283,6 @@ def _chat_in(value: Any, from_table: bool) -> Any:
         spelled = structure_in(value)
         return spelled if is_chat(spelled) else None
     return None
-
-
-def _is_list_of_texts(value: Any) -> bool:
-    return isinstance(value, list) and bool(value) and all(type(item) is str for item in value)
 
 
 def _warn_of_split_slices(names: set[str], warn: Warn) -> None:

@@ -1,15 +1,14 @@
 """Deciding which field of a case each column or key holds."""
 
-import json
 import re
 from collections.abc import Iterable, Mapping
-from typing import Any
 
 from fairsweep_definitions.data.cases import Case
 from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.errors.mistakes import quoted, unknown
 from fairsweep_definitions.files.tables import loose
 from fairsweep_definitions.loading.paths import DottedPaths
+from fairsweep_definitions.loading.row_files import rewritten
 from fairsweep_definitions.schema.definition import CaseFile
 
 # It holds `expected` or `expected_tools`, by the shape of its value.
@@ -29,7 +28,7 @@ _FIELDS = {loose(name): field for field in _BY_NAME for name in (field, *_ALIASE
 
 
 # Beside a column that is only called `answer`, say, one of these may be the real gold.
-_SURE_GOLD = ("expected", "expectedoutput", loose(GROUND_TRUTH))
+SURE_GOLD = ("expected", "expectedoutput", loose(GROUND_TRUTH))
 _MAYBE_GOLD = re.compile(
     r"(gold|golden|groundtruth|gt|ideal|expected|reference|target|answer)s?"
     r"|(gold|golden|groundtruth|gt|ideal|expected|reference|target|correct|right|true|best)"
@@ -64,6 +63,11 @@ class Columns:
     def known(self) -> set[str]:
         return set(self._fields) | self.paths.first_parts
 
+    def names_of(self, field: str) -> set[str]:
+        """The columns, in their loose spelling, that can hold a field or lead to it."""
+        names = {name for name, held in self._fields.items() if held == field}
+        return names | {name.partition(".")[0] for name in names}
+
     def layout(self, keys: tuple[str, ...]) -> list[tuple[str | None, str]]:
         """For each key: its field, or None, and its name as metadata."""
         if keys not in self._layouts:
@@ -94,34 +98,15 @@ class Columns:
         choices = (rewritten(self._source, {field: column}) for column in (first, second))
         return InputError(problem, fix=f"Choose with {' or '.join(choices)}.")
 
-    def doubt_about_gold(self, taken: str, metadata: Iterable[str]) -> str | None:
-        """A warning, if the gold was taken from a column that a better named one stands beside."""
-        if "expected" in self.chosen or loose(taken) in _SURE_GOLD:
-            return None
+    def refuse_rival_gold(self, taken: str, metadata: Iterable[str]) -> None:
+        """A column called `answer` is often an old reply, when a better named one is beside it."""
+        if "expected" in self.chosen or loose(taken) in SURE_GOLD:
+            return
         unused = (key for key in metadata if loose(key) not in self._wanted)
-        rival = next((key for key in unused if _MAYBE_GOLD.fullmatch(loose(key))), None)
-        if rival is None:
-            return None
-        fix = "Name the right one `expected`."
-        if self._source:
-            choices = (rewritten(self._source, {"expected": name}) for name in (rival, taken))
-            fix = f"Choose with {' or '.join(choices)}."
-        return (
-            f"{quoted(taken)} was taken as the right answer, though {quoted(rival)} may be. {fix}"
-        )
-
-
-def rewritten(source: CaseFile, fields: Mapping[str, str], **settings: str) -> str:
-    """The definition's `cases` with a change, as a user can paste it."""
-    kept = {name: column for name, column in source.fields.items() if name not in fields}
-    written = source.model_dump(exclude_defaults=True) | {"fields": kept | dict(fields)} | settings
-    return f"`cases: {_flow({key: value for key, value in written.items() if value})}`"
-
-
-def _flow(value: Any) -> str:
-    if isinstance(value, dict):
-        return "{" + ", ".join(f"{_flow(key)}: {_flow(each)}" for key, each in value.items()) + "}"
-    if isinstance(value, list):
-        return f"[{', '.join(map(_flow, value))}]"
-    is_plain = re.fullmatch(r"\w[\w./-]*", value) and value.lower() != "null"
-    return str(value) if is_plain else json.dumps(value, ensure_ascii=False)
+        if rival := next((key for key in unused if _MAYBE_GOLD.fullmatch(loose(key))), None):
+            fix = "Name the right one `expected`."
+            if self._source:
+                choices = (rewritten(self._source, {"expected": name}) for name in (rival, taken))
+                fix = f"Choose with {' or '.join(choices)}."
+            problem = f"either {quoted(rival)} or {quoted(taken)} can be the right answer"
+            raise InputError(problem, place="cases", fix=fix)

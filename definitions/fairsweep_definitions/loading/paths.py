@@ -6,7 +6,7 @@ from typing import Any
 from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.errors.mistakes import describe, quoted
 from fairsweep_definitions.files.cells import structure_in
-from fairsweep_definitions.files.tables import loose
+from fairsweep_definitions.files.tables import TableRow, key_in, loose
 
 _MOST_SUGGESTED_DEPTH = 3
 
@@ -23,11 +23,18 @@ class DottedPaths:
     def add_to(self, row: dict[str, Any]) -> None:
         """Give the row a column for each path that leads to a value."""
         for path in self._paths:
-            if _key_in(row, path) is None:
+            if key_in(row, path) is None:
                 steps = path.split(".")
                 self.entered.add(loose(steps[0]))
                 if (value := _follow(row, steps)) is not None:
                     row[path] = value
+
+
+def value_at(row: Mapping[str, Any], column: str) -> Any:
+    """What a column or a dotted path holds, with a list that a table's cell spells as a list."""
+    key = key_in(row, column)
+    value = _follow(row, column.split(".")) if key is None else row[key]
+    return structure_in(value) if isinstance(row, TableRow) else value
 
 
 def paths_in(value: Any, above: tuple[str, ...] = ()) -> Iterator[str]:
@@ -46,23 +53,17 @@ def _follow(value: Any, steps: list[str]) -> Any:
         return value
     value, step = structure_in(value), steps[0]
     if isinstance(value, Mapping):
-        key = _key_in(value, step)
+        key = key_in(value, step)
         return None if key is None else _follow(value[key], steps[1:])
     if value is None or (isinstance(value, str) and not value.strip()):
         return None
     if not isinstance(value, list | tuple):
         raise InputError(
             f"a path looks for {quoted(step)} in {describe(value)}, which is no record or list",
-            fix="Correct the value, which in a table is JSON, or the path under `fields`.",
+            fix="Correct the value, which in a table is JSON, or the path.",
         )
     if step.removeprefix("-").isdecimal() and len(step) < 10:
         inside = -len(value) <= int(step) < len(value)
         return _follow(value[int(step)], steps[1:]) if inside else None
     found = [_follow(item, steps) for item in value]
     return None if value and all(each is None for each in found) else found
-
-
-def _key_in(record: Mapping[str, Any], name: str) -> str | None:
-    if name in record:
-        return name
-    return next((key for key in record if loose(str(key)) == loose(name)), None)

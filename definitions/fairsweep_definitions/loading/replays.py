@@ -15,11 +15,14 @@ from fairsweep_definitions.errors.limits import MAX_REPS, MEGABYTE
 from fairsweep_definitions.errors.mistakes import describe, nearest, quoted, suggest, unknown
 from fairsweep_definitions.files.cells import structure_in
 from fairsweep_definitions.files.decoding import Warn
-from fairsweep_definitions.files.rows import read_written_rows
+from fairsweep_definitions.files.reading import RowKind
+from fairsweep_definitions.files.rows import read_rows_as
 from fairsweep_definitions.files.shards import find_shards
-from fairsweep_definitions.files.tables import TableRow, loose
+from fairsweep_definitions.files.tables import TableRow, loose, offer_columns
 from fairsweep_definitions.loading.cases import collector_paused
 from fairsweep_definitions.loading.paths import DottedPaths, paths_in
+from fairsweep_definitions.loading.row_files import reading_of, rewritten, with_value
+from fairsweep_definitions.loading.where import Mixture, Where
 from fairsweep_definitions.runtime.user_code import digest_file
 from fairsweep_definitions.schema.definition import RowFile
 
@@ -36,6 +39,8 @@ _SUBSTANCE = {"output", "messages", "tool_calls", "metadata"}
 _STRUCTURED = ("tool_calls", "messages", "context", "tools", "metadata", "usage")
 _NUMBERING = {"case", "rep"}
 _SHARED_BY_REPS = ("context", "tools", "metadata")
+# Rows of one case that differ in one of these are not repeats of one answer.
+_NOT_REPS = ("filter", "model", "model_name", "model_name_or_path", "arm")
 _CHUNK_BYTES = 2 * MEGABYTE
 
 
@@ -47,9 +52,10 @@ def replay_digest(source: Source, folder: Path) -> str:
     """Changes with anything that changes the answers."""
     settings = settings_of(source)
     files = [digest_file(file) for file in find_shards(folder, settings.path)]
-    if len(files) == 1 and not (settings.fields or settings.sheet):
+    reading = settings.model_dump(exclude={"path", "fields", "sheet"}, exclude_defaults=True)
+    if len(files) == 1 and not (settings.fields or settings.sheet or reading):
         return files[0]
-    return digest(files, settings.fields, settings.sheet)
+    return digest(files, settings.fields, settings.sheet, reading=reading)
 
 
 class Replay:
@@ -93,7 +99,7 @@ class _Reader:
     """One reading of a replay's files. `sources` has the column that each field was read from."""
 
     def __init__(self, settings: RowFile, warn: Warn) -> None:
-        self._sheet, self._warn = settings.sheet, warn
+        self._settings, self._warn = settings, warn
         self._chosen: dict[str, str] = {}
         for name, column in settings.fields.items():
             if loose(name) not in _FIELDS:
@@ -111,13 +117,24 @@ class _Reader:
         self._first_row: dict[str, Any] = {}
         self._counts: dict[str, int] = {}
         self._reps: dict[str, int] = {}  # One bit for each rep, since rows can be millions.
+        self._where = Where(settings.where)
+        self._mixture = Mixture(_NOT_REPS, settings.where)
+        case = self._chosen.get("case", "case")
+        marks = {loose(case), loose(case.partition(".")[0])}
+        kind = RowKind(
+            marks if "case" in self._chosen else {*marks, *_FALLBACKS["case"]},
+            case,
+            self._chosen.get("output", "output"),
+            lambda changes, _: rewritten(settings, {}, **changes),
+        )
+        known = {*_KNOWN, *self._fields, *self._paths.first_parts}
+        self._reading = reading_of(settings, known, kind, warn)
         self.sources: dict[str, str] = {}
 
     def read(self, path: Path) -> Iterator[Chunk]:
-        known = {*_KNOWN, *self._fields, *self._paths.first_parts}
         cases, reps, bodies = chunk = _empty_chunk()
         size = 0
-        for place, row in read_written_rows(path, known, self._sheet, self._warn):
+        for place, row in self._where.kept(read_rows_as(path, self._reading), path):
             for case, rep, body in self._plain(row) or self._answers_in(row, path, place):
                 cases.append(case)
                 reps.append(rep)
@@ -145,6 +162,8 @@ class _Reader:
         try:
             fields = self._fields_of(row)
             case = _case_id(fields.pop("case", None))
+            if "metadata" in fields and "rep" not in fields:
+                self._refuse_mixture(case, row)
             several = type(fields.get("output")) is list and _is_one_for_each_rep(fields["output"])
             answers = [
                 self._numbered(case, each)
@@ -155,6 +174,16 @@ class _Reader:
         except ValueError as error:
             raise InputError(str(error), file=path, place=place, fix="Shorten it.") from None
         return [answer for answer in answers if answer[2]]
+
+    def _refuse_mixture(self, case: str, row: dict[str, Any]) -> None:
+        if found := self._mixture.found_in(case, row):
+            column, first, other = found
+            one, both = (with_value(self._settings, column, first, *more) for more in ([], [other]))
+            raise InputError(
+                f"case {quoted(case)} has a row for each {quoted(column)}:"
+                f" {quoted(first)} and {quoted(other)}",
+                fix=f"Keep one, as with {one}. If they are reps of one arm, write {both}.",
+            )
 
     def _numbered(self, case: str, fields: dict[str, Any]) -> Recorded:
         """With no fields, the answer is missing: it takes up its rep, and its JSON is empty."""
@@ -192,7 +221,10 @@ class _Reader:
                 fields[field] = (
                     structure_in(value) if from_table and field in _STRUCTURED else value
                 )
-        if "output" in self._chosen and "output" not in fields and "messages" not in fields:
+        # A null is no answer, unless calls or a transcript stand in for the text.
+        is_absent = "output" in fields or "output" in self._chosen
+        is_absent = is_absent and fields.get("output") is None
+        if is_absent and "messages" not in fields and not fields.get("tool_calls"):
             return {name: fields[name] for name in _NUMBERING & fields.keys()}
         if others and isinstance(fields.setdefault("metadata", {}), dict):
             fields["metadata"] = others | fields["metadata"]
@@ -227,9 +259,12 @@ class _Reader:
     def _require_case_and_answer(self, layout: list[str | None], row: dict[str, Any]) -> None:
         has = ", ".join(map(quoted, list(row)[:12])) or "no keys"
         advice = "choose it with `replay: {path: ..., fields: {%s: NAME}}`."
+        headless = offer_columns(len(row), self._reading) if isinstance(row, TableRow) else ""
         if _SUBSTANCE.isdisjoint([*layout, *self._chosen]):
             fix = "Put its text under `output` or its transcript under `messages`, or "
-            raise InputError(f"the row holds no answer; it has {has}", fix=fix + advice % "output")
+            raise InputError(
+                f"the row holds no answer; it has {has}", fix=fix + advice % "output" + headless
+            )
         if "case" not in layout:
             column = self._chosen.get("case")
             fix = suggest(column, paths_in(row)) if column else "Set `case` on every row, or "
@@ -237,6 +272,7 @@ class _Reader:
             raise InputError(problem, fix=fix if column else fix + advice % "case")
 
     def check_coverage(self, files: list[Path], wanted: Collection[str], reps: int) -> None:
+        self._where.check("where", self._warn)
         for field, column in self._chosen.items():
             if field not in self.sources and self._first_row:
                 raise unknown("column", column, paths_in(self._first_row), f"fields.{field}")
@@ -257,7 +293,10 @@ class _Reader:
             unused = sum(strays.values())
             warn(f"{name}: rows for unknown cases, like {stray}, are unused ({unused:,}).")
         if later:
-            warn(f"{name}: rows past rep {reps} are unused ({later:,}). Raise `reps` to use them.")
+            warn(
+                f"{name}: rows past rep {reps} are unused ({later:,}). Raise `reps` to use them,"
+                " or choose among them with `where`."
+            )
         if used < (due := len(wanted) * reps):
             warn(f"{name} lacks {due - used:,} of {due:,} answers. Those are not measured.")
 

@@ -3,6 +3,7 @@
 import inspect
 import re
 from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -54,7 +55,9 @@ def prepare(source: Source, cut: Subset = _WHOLE) -> Benchmark:
     with origin.locating():
         definition = _working_copy(written, cut)
         check_models(definition)
-        reader = CaseReader(written, folder, _metadata_in_use(definition), warnings.append)
+        fields_read = cache(lambda: _fields_read(definition))
+        wanted = _metadata_in_use(definition)
+        reader = CaseReader(written, folder, wanted, warnings.append, fields_read)
         cases = reader.read()
         draft = Draft(definition, cases, folder)
         _check_invariants(draft)
@@ -105,6 +108,17 @@ def _working_copy(written: Definition, cut: Subset) -> Definition:
 def _metadata_in_use(definition: Definition) -> set[str]:
     checks = definition.model_dump(include={"checks", "composites"}, exclude_defaults=True)
     return {*definition.expose, *_METADATA_OPTION.findall(repr(checks))}
+
+
+def _fields_read(definition: Definition) -> set[str]:
+    read: set[str] = set()
+    for leaf in CheckGraph(definition).leaves:
+        read.update(leaf.card.inputs, leaf.card.optional_inputs)
+        # These compare the output with `expected`, unless they are given a `value`.
+        compares = leaf.card.key == "choice" or "extract_expected" in leaf.kind.model_fields
+        if compares and "value" not in leaf.values:
+            read.add("expected")
+    return read
 
 
 def _check_exposed(draft: Draft, warn: Warn) -> None:

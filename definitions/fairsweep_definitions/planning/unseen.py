@@ -9,8 +9,8 @@ from fairsweep_definitions.data.cases import Case
 from fairsweep_definitions.errors.mistakes import quoted
 from fairsweep_definitions.files.cells import structure_in
 from fairsweep_definitions.files.tables import loose
-from fairsweep_definitions.loading.columns import rewritten
 from fairsweep_definitions.loading.images import looks_like_images
+from fairsweep_definitions.loading.row_files import rewritten
 from fairsweep_definitions.schema.definition import CaseFile
 from fairsweep_definitions.schema.plan import Plan, PlannedArm
 

@@ -17,10 +17,11 @@ from fairsweep_definitions.errors.mistakes import quoted
 from fairsweep_definitions.errors.origin import at
 from fairsweep_definitions.files.decoding import Warn
 from fairsweep_definitions.files.shards import find_shards
+from fairsweep_definitions.loading.cases import file_settings
 from fairsweep_definitions.loading.workspace_start import Start, named_path, start_of
 from fairsweep_definitions.runtime.folders import digest_folder
 from fairsweep_definitions.runtime.user_code import digest_file
-from fairsweep_definitions.schema.definition import CaseFile, Definition, WorkspaceSettings
+from fairsweep_definitions.schema.definition import Definition, WorkspaceSettings
 from fairsweep_definitions.schema.endpoints import is_secret_variable
 from fairsweep_definitions.schema.plan import Plan, PlannedArm
 from fairsweep_definitions.schema.prompts import ONLY_EXPOSED, for_case, inlined
@@ -196,7 +197,7 @@ def _check_settings(settings: WorkspaceSettings) -> None:
 
 
 def _files_with_gold(written: Definition, folder: Path) -> list[Path]:
-    cases = CaseFile(path=written.cases) if isinstance(written.cases, str) else written.cases
-    files = find_shards(folder, cases.path) if isinstance(cases, CaseFile) else []
+    cases = file_settings(written.cases)
+    files = find_shards(folder, cases.path) if cases else []
     files += [folder / written._origin.file.name] if written._origin.file else []
     return [file.resolve() for file in files]

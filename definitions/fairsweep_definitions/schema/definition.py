@@ -26,6 +26,7 @@ from fairsweep_definitions.schema.fields import (
     ReadText,
     Reps,
     Seconds,
+    Values,
     Variables,
     about,
 )
@@ -64,7 +65,11 @@ class RowFile(Settings):
         description="A file, a glob pattern or a list of them, relative to the definition."
     )
     fields: dict[str, Text] = about("For a field, its column or a dotted path into one.", dict)
-    sheet: Text | None = about("The sheet of an xlsx file. Default: the first with such rows.")
+    sheet: Text | None = about("The sheet of an xlsx file. Default: the one with such rows.")
+    where: dict[Text, Values] = about("Keeps rows with one of these values in each column.", dict)
+    columns: Names = about("The names of the columns, for a table that has no header.", list)
+    rows: Text | None = about("A dotted path to rows that are nested in other records.")
+    quoted: bool | None = about("Whether quotes enclose a table's cells. Default: from the file.")
 
 
 class CaseFile(RowFile):
@@ -72,7 +77,7 @@ class CaseFile(RowFile):
 
     expected_lists: Literal["any", "whole"] | None = about(
         "Whether `any` item of a list under `expected` is right, or the list as a `whole`."
-        " Default: any item, but a table's cell is one text."
+        " Default: any item, but a table's cell that spells a list needs this key."
     )
 
 

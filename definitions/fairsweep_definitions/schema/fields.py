@@ -30,6 +30,10 @@ def _names(value: Any) -> Any:
     return [value] if isinstance(value, str | int | float) else value
 
 
+def _one_or_more(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
 def _path(value: Any) -> Any:
     return fspath(value) if isinstance(value, PathLike) else as_text(value)
 
@@ -65,6 +69,7 @@ def _oracle(value: Any) -> Any:
     return value.value if isinstance(value, Spelled) else value
 
 
+_Value = str | float | bool | None
 Rate = Annotated[float, Field(ge=0, le=1), BeforeValidator(_number)]
 Margin = Annotated[float, Field(gt=0, lt=1), BeforeValidator(_number)]
 Count = Annotated[int, Field(ge=1), BeforeValidator(_number)]
@@ -72,6 +77,11 @@ Reps = Annotated[int, Field(ge=1, le=MAX_REPS), BeforeValidator(_number)]
 Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False), BeforeValidator(_number)]
 Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False), BeforeValidator(_number)]
 Names = Annotated[list[Text], BeforeValidator(_names, json_schema_input_type=str | list[str])]
+Values = Annotated[
+    list[Text | None],
+    Field(min_length=1),
+    BeforeValidator(_one_or_more, json_schema_input_type=_Value | list[_Value]),
+]
 PathText = Annotated[str, BeforeValidator(_path)]
 Function = Annotated[str, BeforeValidator(_function)]
 Command = Annotated[

@@ -1,5 +1,6 @@
 """The `fairsweep` command."""
 
+import io
 import sqlite3
 import sys
 from typing import Annotated
@@ -34,6 +35,9 @@ def fairsweep(
 
 def main() -> None:
     collect_less_often()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # As on stderr, a character that the terminal's encoding lacks is spelled out.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="fairsweep")
     except FairsweepError as error:

@@ -185,7 +185,16 @@ def test_a_table_reads_back_as_it_was_written(tmp_path, rows, delimiter, encodin
     text = io.StringIO()
     csv.writer(text, delimiter=delimiter).writerows([("input", "expected"), *rows])
     path = write(tmp_path / "c.csv", text.getvalue().encode(encoding))
-    cases = CaseReader(Definition(**settings(cases=path)), tmp_path, (), print).read()
+
+    def read(**source):
+        definition = Definition(**settings(cases={"path": path, **source}))
+        return CaseReader(definition, tmp_path, (), print).read()
+
+    try:
+        cases = read()
+    except InputError as error:
+        assert "each is a whole row" in error.problem
+        cases = read(quoted=True)
     assert [(case.input, case.expected) for case in cases] == rows
 
 

@@ -163,10 +163,11 @@ def test_a_plain_gold_is_read_with_no_warning(tmp_path, written, gold):
         ("c.jsonl", lines({"input": "q", "answer": "old", "Ground Truths": ["a", "b"]})),
     ],
 )
-def test_a_gold_with_two_readings_earns_a_warning_whose_fix_works(tmp_path, name, content):
-    (warning,) = loaded(tmp_path, name, content).plan.warnings
-    assert "`answer`" in warning
-    mended = prepared(tmp_path, **advice(warning)[0])
+def test_a_gold_with_two_readings_is_refused_with_a_fix_that_works(tmp_path, name, content):
+    message = refusal(loaded, tmp_path, name, content)
+    assert "answer" in message and len(advice(message)) == 2
+    assert prepared(tmp_path, **advice(message)[1]).cases[0].expected != ["a", "b"]
+    mended = prepared(tmp_path, **advice(message)[0])
     assert (mended.cases[0].expected, mended.plan.warnings) == (["a", "b"], [])
 
 
@@ -222,8 +223,7 @@ def test_rows_that_look_like_data_are_never_skipped_in_silence(tmp_path):
     words = "table,noun\nrun,verb\nquery,reference\nchair,noun\n"
     assert len(cases_in(tmp_path, "c.csv", "input,label\n" + words)) == 4
     assert "no header" in refusal(cases_in, tmp_path, "c.csv", words)
-    (warning,) = loaded(tmp_path, "c.csv", words.partition("\n")[2]).plan.warnings
-    assert "`run, verb`" in warning
+    assert "`run, verb`" in refusal(cases_in, tmp_path, "c.csv", words.partition("\n")[2])
     assert loaded(tmp_path, "c.csv", "Words\ninput,answer\na,b\n").plan.warnings == []
 
 

@@ -62,9 +62,9 @@ def test_a_date_in_the_readers_own_order_earns_a_warning(tmp_path):
     assert "cell B2 holds a date" in benchmark.plan.warnings[0]
 
 
-def test_a_second_sheet_of_cases_is_pointed_out_and_can_be_chosen(tmp_path):
+def test_a_second_sheet_of_cases_is_refused_until_one_is_chosen(tmp_path):
     save(tmp_path / "c.xlsx", Train=[["input"], ["a"]], Test=[["input"], ["b"]])
-    assert "`Test` was not" in prepared(tmp_path, cases="c.xlsx").plan.warnings[0]
+    assert "sheet: Test" in refusal(prepared, tmp_path, cases="c.xlsx")
     assert prepared(tmp_path, cases={"path": "c.xlsx", "sheet": "Test"}).cases[0].input == "b"
     assert "`Test`?" in refusal(prepared, tmp_path, cases={"path": "c.xlsx", "sheet": "Tset"})
 

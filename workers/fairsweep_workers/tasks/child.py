@@ -105,5 +105,6 @@ async def _serve(connection: socket.socket) -> None:
 if __name__ == "__main__":
     parent = socket.socket(fileno=os.dup(0))
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
+    # An agent must not fail for printing a character that the terminal lacks.
+    sys.stdout.reconfigure(line_buffering=True, errors="backslashreplace")  # type: ignore[union-attr]
     new_event_loop().run_until_complete(_serve(parent))
