@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from fairsweep.ledger.records import Progress
 from fairsweep_definitions import __version__
+from fairsweep_definitions.data.thinking import split_thinking
 from fairsweep_definitions.errors import InputError
 
 # The checks and the schema are imported where they are used, so that `status` starts quickly.
@@ -15,6 +16,21 @@ _TOKEN_NAMES = {"input_tokens": "prompt_tokens", "output_tokens": "completion_to
 
 
 def outcome(stored: dict[str, Any]) -> dict[str, Any]:
+    return _with_calls(_with_indent(stored))
+
+
+def _with_indent(stored: dict[str, Any]) -> dict[str, Any]:
+    """Format 2 took the first line's indent away with the thinking."""
+    answer = stored.get("answer") or {}
+    if not (written := answer.get("output_with_thinking")):
+        return stored
+    _, output = split_thinking(written)
+    if output == answer.get("output", "") or output.lstrip() != answer.get("output"):
+        return stored
+    return stored | {"answer": answer | {"output": output}}
+
+
+def _with_calls(stored: dict[str, Any]) -> dict[str, Any]:
     """Format 1 kept a transcript that was not OpenAI's as it came, and saw no call in it."""
     answer = stored.get("answer") or {}
     if answer.get("tool_calls") != [] or not (messages := answer.get("messages")):
@@ -26,6 +42,17 @@ def outcome(stored: dict[str, Any]) -> dict[str, Any]:
         return stored
     calls = Answer.model_validate(answer | {"tool_calls": None}).model_dump(include={"tool_calls"})
     return stored | {"answer": answer | calls}
+
+
+def plan(stored: "Plan") -> "Plan":
+    for check in stored.checks.values():
+        check.corrections = corrections(stored.fairsweep_version, check.corrections)
+    return stored
+
+
+def corrections(release: str, stored: int) -> int:
+    """0.2 corrected how every check reads an answer, but stored no count of corrections."""
+    return 1 if release.startswith("0.2.") else stored
 
 
 def receipt(stored: dict[str, Any], plan: "Plan") -> dict[str, Any]:
@@ -49,6 +76,7 @@ def arm_costs(tasks: Progress, agent_cost: int) -> dict[str, Any]:
 def upgrade_plan(plan: "Plan") -> None:
     """Make a stored plan this release's. One from format 1 has no cards, so takes the installed."""
     from fairsweep_definitions.checks.catalogue.graph import CheckGraph
+    from fairsweep_definitions.checks.core.versions import installed_corrections
 
     graph = CheckGraph(plan.definition, plan.cards)
     nodes = {node.name: node for root in graph.roots.values() for node in root.walk()}
@@ -66,6 +94,8 @@ def upgrade_plan(plan: "Plan") -> None:
         )
         plan.warnings = list(dict.fromkeys([*plan.warnings, warning]))
     plan.fairsweep_version, plan.cards = __version__, graph.cards
+    for check in plan.checks.values():
+        check.corrections = installed_corrections(plan, check)
 
 
 def _differs(node: "Node", planned: "PlannedCheck") -> bool:

@@ -72,7 +72,7 @@ class Ledger:
     def plan(self) -> "Plan":
         from fairsweep_definitions.schema.plan import Plan
 
-        return Plan.model_validate(self.meta("plan"))
+        return older.plan(Plan.model_validate(self.meta("plan")))
 
     @cached_property
     def arm_numbers(self) -> dict[str, int]:

@@ -11,6 +11,7 @@ from fairsweep.ledger.database import RESULT_FILE
 from fairsweep.ledger.reader import Ledger
 from fairsweep.reducer.document import ControlRow, ResultDocument, to_json
 from fairsweep.statistics.terms import METHOD_VERSION
+from fairsweep_definitions import __version__
 from fairsweep_definitions.data.encoding import loads
 
 
@@ -20,7 +21,7 @@ def reduce(ledger: Ledger) -> ResultDocument:
     from fairsweep.reducer.counting.tally import Tally
 
     with ledger.snapshot():
-        return assemble(ledger, Tally(ledger))
+        return _with_corrections(assemble(ledger, Tally(ledger)), ledger)
 
 
 def reduce_controls(ledger: Ledger, arms: Collection[str]) -> list[ControlRow]:
@@ -47,7 +48,26 @@ def current_result(ledger: Ledger) -> ResultDocument | None:
     if (stored.labelling.revision if stored.labelling else 0) != labels.revision(ledger.folder):
         return None
     same_stage = (stored.status, stored.stop_cause) == (state.status, state.stop_cause)
-    return stored if same_stage and stored.run == state.id else None
+    if not same_stage or stored.run != state.id:
+        return None
+    is_older = stored.provenance.fairsweep_version != __version__
+    return _with_corrections(stored, ledger) if is_older else stored
+
+
+def _with_corrections(document: ResultDocument, ledger: Ledger) -> ResultDocument:
+    """Say which versions scored the run, and first of all which have been corrected since."""
+    from fairsweep_definitions.checks.core.versions import outdated_checks, scored_version
+
+    plan = ledger.plan
+    for record in document.provenance.checks:
+        record.version = scored_version(plan, plan.checks[record.name])
+    if outdated := outdated_checks(plan):
+        warning = (
+            f"Since this run was scored, fairsweep has corrected {', '.join(outdated)}."
+            " `fairsweep run DEFINITION --out FOLDER` scores it again, and buys no answer."
+        )
+        document.warnings = list(dict.fromkeys([warning, *document.warnings]))
+    return document
 
 
 def write_result(document: ResultDocument, folder: Path) -> None:

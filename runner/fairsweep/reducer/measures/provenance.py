@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from fairsweep.ledger.records import RunState, Spend
 from fairsweep.reducer.counting.tally import Tally
 from fairsweep.reducer.document import ArmRecord, CheckRecord, ModelRecord, Provenance
-from fairsweep_definitions.checks.core.versions import scored_version
 from fairsweep_definitions.data.encoding import digest
 from fairsweep_definitions.schema.plan import Plan, PlannedCheck, PlannedModel
 
@@ -66,5 +65,4 @@ def _model_record(name: str, model: PlannedModel, spend: Sequence[Spend]) -> Mod
 
 def _check_record(plan: Plan, check: PlannedCheck) -> CheckRecord:
     shared = check.model_dump(include=set(CheckRecord.model_fields) - {"judges"})
-    shared["version"] = scored_version(plan, check)
     return CheckRecord(**shared, judges=[model.model for model in judges_of(plan, check).values()])
