@@ -16,12 +16,17 @@ PLUG_INS = "every plug-in"
 CORRECTED: dict[str, set[str]] = {
     "0.2": {EVERY},
     "0.3": {
+        "argument_sanitization",
         "choice",
+        "command",
         "math",
+        "preference",
+        "python",
+        "regex",
         "sensitive_data_leakage",
         "tools",
-        "preference",
         JUDGED,
+        PLUG_INS,
     },
 }
 
