@@ -56,7 +56,7 @@ class RedisCoordinator:
 
     def leave(self) -> None:
         """Refuse new work, and soon the further calls of answers that have begun."""
-        self._leaving_at = time.monotonic()
+        self._leaving_at = min(self._leaving_at, time.monotonic())
 
     async def claim(self, task: str, offer: str, plan: str) -> Assignment | None:
         terms = (f"{task}|{next(self._claimants)}", plan)

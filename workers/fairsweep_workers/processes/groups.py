@@ -11,6 +11,7 @@ from fairsweep_definitions.errors.limits import MAX_REPLY_BYTES
 from fairsweep_definitions.runtime.timing.process_time import timing_process
 from fairsweep_definitions.runtime.timing.stopwatch import TimeLimit, current_stopwatch
 from fairsweep_workers.processes import orphans
+from fairsweep_workers.processes.lookout import note_exit
 
 Reader = Callable[[], bytes]
 
@@ -65,6 +66,7 @@ class ProcessGroup(asyncio.SubprocessProtocol):
         with contextlib.suppress(TimeoutError):
             async with TimeLimit(self.last_output_s):
                 await self._drained.wait()
+        note_exit(self.exit_code)
 
     def kill(self, limit: str | None = None) -> None:
         if self._is_killed:

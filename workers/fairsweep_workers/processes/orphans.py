@@ -1,7 +1,8 @@
 """The watchdog: one shell that cleans up after this process, even after `kill -9`.
 
 It ends process groups, removes containers and the tasks' folders, and can end this process
-itself when Python is kept from handling a second Ctrl-C. Being a shell, it survives `pkill python`.
+itself when Python is kept from handling a second Ctrl-C. Being a shell, it survives `pkill python`,
+and it ignores the SIGTERM with which a whole service is stopped.
 """
 
 import contextlib
@@ -22,6 +23,7 @@ REMOVE = 'PATH=$PATH:/usr/bin:/bin; rm -rf "$1" || { chmod -R u+rwX "$1"; rm -rf
 # It takes orders until its stdin closes. `listen` reads a byte for each signal; 0 starts afresh.
 _SCRIPT = f"""
 PATH=$PATH:/usr/bin:/bin
+trap '' TERM INT HUP
 unset groups engine folder timer presses
 end_parent() {{
     trap '' PIPE
@@ -31,7 +33,7 @@ listen() {{
     while set -- $(dd bs=1 count=1 2>/dev/null | od -An -tu1); do
         case $1 in
             {signal.SIGINT:d} | {signal.SIGTERM:d}) presses=$((presses + 1)) ;;
-            0 | "") kill $timer 2>/dev/null; presses=0 timer= ;;
+            0 | "") kill -s KILL $timer 2>/dev/null; presses=0 timer= ;;
         esac
         [ -n "$1" ] || return
         if [ "$presses" = 2 ] && [ -z "$timer" ]; then

@@ -16,6 +16,7 @@ from fairsweep_definitions.checks.core.commands import CommandResult, WorkspaceE
 from fairsweep_definitions.errors.limits import MAX_REPLY_BYTES, MEGABYTE, megabytes
 from fairsweep_definitions.runtime.threads import in_thread
 from fairsweep_definitions.schema.definition import WorkspaceSettings
+from fairsweep_workers.processes.lookout import current_watch, look_now
 from fairsweep_workers.processes.orphans import REMOVE, own_folder
 from fairsweep_workers.sandboxes.process import ENDED, NOT_FOUND, STARTED, Process
 
@@ -88,6 +89,7 @@ async def task_folder() -> AsyncIterator[TaskFolder]:
     try:
         yield folder
     finally:
+        look_now()
         await in_thread(folder.remove)
 
 
@@ -186,6 +188,9 @@ class Sandbox:
             complaint = stderr.strip()[-_SHOWN_COMPLAINT:]
             raise WorkspaceError(f"the sandbox broke off while the command ran: {complaint}")
         limit = process.limit or await in_thread(self.disk_overuse, folder)
+        if watch := current_watch.get():
+            watch.passed_own_limit |= limit is not None and "(workspace." in limit
+            watch.hear(stderr + stdout if process.exit_code else stderr)
         if len(process.stdout) > MAX_REPLY_BYTES:
             limit = f"wrote more than {megabytes(MAX_REPLY_BYTES)} of output"
         elif process.exit_code == _KILLED_CODE and not limit:

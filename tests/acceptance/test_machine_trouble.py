@@ -1,0 +1,140 @@
+"""A machine that is short of room, or is being stopped, costs no agent its score."""
+
+import os
+import signal
+
+import pytest
+
+from tests.support.cli import command, sums, wait_until
+from tests.support.machines import on_small_disk, stop_service
+from tests.support.processes import Background
+from tests.support.sweeps import RUN, all_done, start_workers, status
+from tests.support.workspaces import command_check, define, processes_with, reps, results, shell
+
+both_ways = pytest.mark.parametrize("way", [(), ("--workers", 1)], ids=["in-process", "celery"])
+INTERRUPTED = 130
+
+
+def writes(megabytes):
+    return f"head -c {megabytes}000000 /dev/zero > /tmp/large"
+
+
+def rates(result):
+    return {(row["arm"], row["check"]): row["pass_rate"] for row in result["scores"]}
+
+
+def run_on_disk(spawn, folder, megabytes, way):
+    words = [*on_small_disk(folder / "disk", megabytes), *command(*RUN, *way)]
+    spawn.started.append(running := Background(words, folder, folder / "small"))
+    running.wait()
+    return running.result(running.process.returncode)
+
+
+@both_ways
+def test_tasks_that_fill_the_disk_together_are_tried_again_with_fewer(tmp_path, spawn, way):
+    # The first takes no notice of its failed write. Only one of the checks fits at a time.
+    arms = {
+        "heedless": shell(f"{writes(3)}; sleep 0.2; wc -c < /tmp/large"),
+        "careful": shell(f"{writes(3)} && sleep 0.2 && wc -c < /tmp/large"),
+    }
+    check = command_check(f"{writes(6)} && sleep 0.1 && [ {{{{ output }}}} = 3000000 ]")
+    define(tmp_path, arms, cases=sums(3), workspace={}, checks={"whole": check})
+    result = run_on_disk(spawn, tmp_path, 10, way)
+    assert (result["tasks"], set(rates(result).values())) == (all_done(6), {1})
+
+
+@both_ways
+def test_a_task_that_cannot_fit_even_alone_is_not_measured(tmp_path, spawn, way):
+    arms = {"large": shell(f"{writes(6)} && echo done"), "small": shell("echo done")}
+    checks = {"large": command_check("fallocate -l 6M /tmp/large")}
+    define(tmp_path, arms, workspace={}, checks=checks)
+    run_on_disk(spawn, tmp_path, 4, way)
+    for rep in reps(tmp_path).values():
+        assert results(rep)["large"]["status"] == "ERROR"
+        assert "ran out of disk" in results(rep)["large"]["reason"]
+
+
+@both_ways
+def test_an_agent_that_passes_its_limits_or_kills_itself_is_at_fault(tmp_path, spawn, way):
+    arms = {
+        "fills the disk too": shell(f"{writes(2)}; cp /tmp/large a; cp a b; cp a c"),
+        "memory": shell("x=$(yes | head -c 90000000); sleep 50"),
+        "terminates": shell("kill -TERM $$"),
+        "kills": shell("kill -KILL $$"),
+        "pretends": shell("echo No space left on device >&2; exit 1"),
+    }
+    define(tmp_path, arms, workspace={"disk_mb": 3, "memory_mb": 48})
+    result = run_on_disk(spawn, tmp_path, 6, way)
+    assert (result["tasks"], set(rates(result).values())) == (all_done(5), {0})
+
+
+WAITS = "[ -e {0}/go ] || {{ touch {0}/began-$$; sleep 200; }}"
+PYTHON_AGENT = """
+import subprocess
+
+def answer(request):
+    return subprocess.run({!r}, shell=True, check={}, capture_output=True, text=True).stdout
+"""
+
+
+def define_waiting(folder):
+    """Four tasks, which wait in an agent or in a check until there is a file named `go`."""
+    waits = WAITS.format(folder)
+    (folder / "agent.py").write_text(PYTHON_AGENT.format(f"{waits} && echo done", False))
+    arms = {
+        "dies": shell(f"{waits} && echo done"),
+        "leaves quietly": shell(f"trap 'exit 0' TERM; {waits} && echo done"),
+        "has a child": {"python": "agent:answer"},
+        "in its check": shell("echo done"),
+    }
+    define(folder, arms, workspace={"sandbox": "none"}, checks={"ok": command_check(waits)})
+
+
+def wait_for_tasks(folder, count):
+    wait_until(lambda: len(list(folder.glob("began-*"))) == count, "the tasks are under way")
+    (folder / "go").touch()
+
+
+@both_ways
+@pytest.mark.parametrize("children_first", [False, True])
+def test_sigterm_to_a_run_and_its_children_leaves_tasks_pending(
+    tmp_path, spawn, way, children_first
+):
+    define_waiting(tmp_path)
+    running = spawn(*RUN, *way)
+    wait_for_tasks(tmp_path, 4)
+    stop_service(running, children_first=children_first)
+    assert running.wait() == INTERRUPTED
+    assert status(tmp_path / "out")["tasks"]["errored"] == 0
+    result = spawn("resume", "out", "--json").result()
+    assert (result["tasks"], set(rates(result).values())) == (all_done(4), {1})
+
+
+def test_sigterm_to_a_worker_and_its_sandboxes_leaves_tasks_to_another(
+    tmp_path, spawn, redis_server
+):
+    (gate := tmp_path / "gate").mkdir()
+    nap = f"200.{os.getpid()}"
+    waits = f"[ -e {gate}/go ] || sleep {nap}"
+    arms = {"agent": shell(f"{waits} && echo done"), "check": shell("echo done")}
+    define(tmp_path, arms, workspace={"mounts": ["gate"]}, checks={"ok": command_check(waits)})
+    (worker,) = start_workers(spawn, redis_server, 1)
+    running = spawn(*RUN, "--broker", redis_server.url)
+    wait_until(lambda: len(processes_with(nap)) == 2, "the tasks are under way")
+    (gate / "go").touch()
+    stop_service(worker)
+    assert worker.wait() == 0
+    assert status(tmp_path / "out")["tasks"]["pending"] == 2
+    start_workers(spawn, redis_server, 1)
+    result = running.result()
+    assert (result["tasks"], set(rates(result).values())) == (all_done(2), {1})
+
+
+def test_ctrl_c_that_ends_a_python_agents_child_leaves_its_task_pending(tmp_path, spawn):
+    (tmp_path / "agent.py").write_text(PYTHON_AGENT.format(WAITS.format(tmp_path), True))
+    define(tmp_path, {"has a child": {"python": "agent:answer"}})
+    running = spawn(*RUN)
+    wait_for_tasks(tmp_path, 1)
+    os.killpg(running.process.pid, signal.SIGINT)
+    assert running.wait() == INTERRUPTED
+    assert status(tmp_path / "out")["tasks"]["pending"] == 1
