@@ -79,6 +79,7 @@ class Assignment(TypedDict):
     canary: NotRequired[dict[str, Any]]  # a case that its service has answered
     alone: NotRequired[bool]  # it may have killed a process
     moved: NotRequired[bool]  # it blocks the event loop, or starved beside others
+    last_try: NotRequired[bool]  # if the machine fails it once more, it is not measured
 
 
 class Receipt(TypedDict):
@@ -203,6 +204,8 @@ class ReleaseCause(StrEnum):
     YIELDED = "yielded"  # it gave its place to a task that can go on
     BLOCKING = "blocking"  # it blocked the event loop, and will run apart
     STARVED = "starved"  # it got too little of the processor, and will run apart
+    MACHINE_SHORT = "machine_short"  # of disk or memory, so it will run with fewer beside it
+    SIGNALLED = "signalled"  # a signal from outside ended its processes
     REPHRASED = "rephrased"  # it bought its case's rephrasing, and starts again with that
     MODEL_DOWN = "model_down"  # the subject is the model
     SERVICE_FAILED = "service_failed"

@@ -121,7 +121,9 @@ class Lookout:
             current_watch.reset(token)
             self._watches.discard(watch)
 
-    async def trouble_in(self, watch: Watch, *, is_exposed: bool, failed_here: bool = False) -> Trouble | None:
+    async def trouble_in(
+        self, watch: Watch, *, is_exposed: bool, failed_here: bool = False
+    ) -> Trouble | None:
         """What may have spoilt the work, even if it seemed to go well.
 
         Work `is_exposed` if it failed or had a workspace. Any other is safe if no process ended.
@@ -132,7 +134,9 @@ class Lookout:
         self.look()
         if not watch.apart.is_dead:
             await asyncio.sleep(max(watch.stopped_at + _SIGNALLING_S - time.monotonic(), 0))
-        if await in_thread(lambda: watch.apart.has_died() or (failed_here and watch.in_group.has_died())):
+        if await in_thread(
+            lambda: watch.apart.has_died() or (failed_here and watch.in_group.has_died())
+        ):
             return _SIGNALLED
         # A file that was too large may be gone again before any look finds the disk full.
         return watch.shortage or (

@@ -28,6 +28,7 @@ from fairsweep_workers.gateway.admission import Caller
 from fairsweep_workers.gateway.channel import timed_out
 from fairsweep_workers.processes import orphans
 from fairsweep_workers.tasks import child
+from fairsweep_workers.tasks.machine import cause_of
 from fairsweep_workers.tasks.runner import LoadedPlan, TaskRunner
 
 # All the tasks of a dead worker may be suspects, and each child is a whole interpreter.
@@ -86,9 +87,12 @@ class IsolatingRunner(TaskRunner):
         """Returns False if the task, or its scoring, is left to this process."""
         process = self._take_idle() or await _Child.start(self.loaded)
         self._busy.add(process)
-        task = _TaskInChild(process, assignment, self.coordinator)
+        task, trouble = _TaskInChild(process, assignment, self.coordinator), None
         try:
-            await task.serve(self.plan.definition.limits.timeout_s + _SILENCE_S)
+            with self._machine.lookout.watching() as watch:
+                await task.serve(self.plan.definition.limits.timeout_s + _SILENCE_S)
+                if not (task.is_over or assignment.get("last_try")):
+                    trouble = await self._machine.lookout.trouble_in(watch, is_exposed=True)
         finally:
             self._busy.discard(process)
             if task.left_it_clean:
@@ -97,6 +101,9 @@ class IsolatingRunner(TaskRunner):
             else:
                 process.end()
         if task.is_over:
+            return True
+        if trouble:
+            self.coordinator.record(released(assignment, cause_of(trouble)))
             return True
         if not (process.has_started or assignment.get("alone")):
             self._moves_to_child = False

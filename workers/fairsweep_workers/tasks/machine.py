@@ -70,7 +70,10 @@ class Machine:
         if not caller.in_run or caller.assignment.get("last_try"):
             return trouble.is_signal or not watch.passed_own_limit
         log.info("task_put_back", task=caller.assignment["task"], reason=trouble.message)
-        if trouble.is_signal:
-            raise Interrupted(ReleaseCause.SIGNALLED)
-        await self.lookout.wait_for_room()
-        raise Interrupted(ReleaseCause.MACHINE_SHORT)
+        if not trouble.is_signal:
+            await self.lookout.wait_for_room()
+        raise Interrupted(cause_of(trouble))
+
+
+def cause_of(trouble: Trouble) -> ReleaseCause:
+    return ReleaseCause.SIGNALLED if trouble.is_signal else ReleaseCause.MACHINE_SHORT

@@ -35,6 +35,7 @@ from fairsweep_workers.gateway.admission import Caller
 from fairsweep_workers.gateway.calls import Call
 from fairsweep_workers.journal.journal import JournalledGateway
 from fairsweep_workers.tasks.judge import TaskJudge
+from fairsweep_workers.tasks.machine import Machine
 from fairsweep_workers.tasks.perturbation import (
     answer_perturbed,
     buy_rephrasing,
@@ -80,11 +81,13 @@ class TaskRunner:
         limits = self.plan.definition.limits
         self._gateway = JournalledGateway(self.plan.models, limits, coordinator, is_contended)
         self._workspaces = Workspaces(self.plan, loaded.folder)
+        self._machine = Machine(self.plan, loaded.folder, self._workspaces.settings)
         self._agents = Agents(loaded.functions, loaded.folder, self._workspaces)
         for name in filter(is_secret_variable, self._workspaces.settings.env):
             self._gateway.secrets.read(name)
 
     async def close(self) -> None:
+        self._machine.lookout.close()
         await self._agents.close()
         await self._gateway.close()
 
@@ -107,7 +110,7 @@ class TaskRunner:
                 outcome = await self._answer(case, caller)
             if assignment.get("waits"):
                 raise Interrupted(ReleaseCause.LACKS_RIVAL_ANSWER)
-            results = await self._score(case, outcome, caller)
+            results = await self._machine.score(self._score(case, outcome, caller), caller)
         except Interrupted as interrupted:
             if journal := self._gateway.journal_of(caller):
                 journal.hand_in_queued()
@@ -122,7 +125,8 @@ class TaskRunner:
         return self._gateway.oldest_send()
 
     async def buy(self, case: Case, caller: Caller) -> Outcome:
-        return await PaidAnswer(self.plan, self._gateway, self._agents, caller).outcome(case)
+        paid = PaidAnswer(self.plan, self._gateway, self._agents, caller)
+        return await self._machine.answer(paid.outcome(case), caller)
 
     def judge(self, caller: Caller) -> Judge:
         return TaskJudge(self._gateway, caller, self.plan.judge)

@@ -17,6 +17,7 @@ from fairsweep.scheduler.batches.batcher import Batcher
 from fairsweep.scheduler.money.budget import BudgetController
 from fairsweep.scheduler.money.forecast import Forecast, Offer
 from fairsweep.scheduler.tasks.backlog import Backlog, Phase
+from fairsweep.scheduler.tasks.crowding import Crowding
 from fairsweep.scheduler.tasks.error_rate import ErrorRate
 from fairsweep.scheduler.tasks.reasons import (
     InBatch,
@@ -82,6 +83,7 @@ class Offers:
         self._is_mock: bool = ledger.meta("state")["mock"]
         self._suspects = self._backlog.suspects()
         self._error_rate = ErrorRate()
+        self._crowding = Crowding(self.open, self._again, self._plan.definition.limits.attempts)
         prefix = secrets.token_hex(5)
         self._names = (f"{prefix}-{number}" for number in itertools.count())
         self._rejections = UseRejected(self._backlog.stored)
@@ -172,7 +174,7 @@ class Offers:
         return assignments
 
     def _next_task(self) -> TaskKey | None:
-        if self._is_short:
+        if self._is_short or not self._crowding.has_room():
             return None
         if probe := self.waiting.take_probe():
             return probe
@@ -213,6 +215,8 @@ class Offers:
             return None
         if task in self._suspects:
             assignment["alone"] = True
+        if self._crowding.is_last_try(task):
+            assignment["last_try"] = True
         if buys_answer and not self.moved.isdisjoint((assignment["arm"], assignment["task"])):
             assignment["moved"] = True
         assignment["accepted"] = self._rejections.accepted_for(assignment["arm"])
@@ -358,6 +362,10 @@ class Offers:
             self._suspects = self._backlog.suspects()
         elif cause in (ReleaseCause.BLOCKING, ReleaseCause.STARVED):
             self.moved.add(offer.name)
+        elif cause == ReleaseCause.MACHINE_SHORT:
+            self._crowding.note_shortage(event["offer"], offer.task)
+        elif cause == ReleaseCause.SIGNALLED:
+            self._crowding.note_signal(offer.task)
         elif cause == ReleaseCause.REPHRASED:
             self._rejections.got_through |= offer.accepted
         elif cause == ReleaseCause.LACKS_RIVAL_ANSWER and offer.buys_answer:
@@ -367,6 +375,7 @@ class Offers:
 
     def _on_finish(self, event: Finished) -> None:
         offer = self._close(event["offer"])
+        self._crowding.note_finish(offer.task)
         self._rejections.got_through |= offer.accepted
         self.waiting.wake(self._rivals, [offer.task])
         before_waiting = self._answer_costs.pop(offer.task, None)
