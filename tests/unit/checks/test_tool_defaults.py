@@ -2,6 +2,7 @@
 
 import pytest
 
+from fairsweep.reports.sections.conversation import against_expected
 from tests.support.checking import result
 
 SEAT = {"properties": {"aisle": {"default": False}, "next": {"$ref": "#/$defs/Seat"}}}
@@ -46,3 +47,12 @@ def test_only_an_optional_parameters_default_may_be_left_out(one, other, same):
 def test_an_answer_cannot_declare_another_default_than_the_case():
     own = [{"name": "book", "parameters": {"properties": {"bags": {"default": 2}}}}]
     assert not passes({"bags": 2}, {}, tools=own)
+
+
+def test_a_cases_page_agrees_with_the_check():
+    expected, made = (
+        [{"name": "book", "arguments": {}}],
+        [{"name": "book", "arguments": {"bags": 1}}],
+    )
+    table = against_expected(expected, made, [{"name": "book", "parameters": SCHEMA}], str)
+    assert "as expected" in repr(table.rows)

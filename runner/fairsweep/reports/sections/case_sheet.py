@@ -128,7 +128,8 @@ class CaseSheet:
             yield from self._results(arm, rep["results"])
         if case["expected_tools"] and answer and answer["tool_calls"] is not None:
             expected = case["expected_tools"]
-            table = against_expected(expected, answer["tool_calls"], self._short)
+            tools = [*(answer.get("tools") or ()), *(case.get("tools") or ())]
+            table = against_expected(expected, answer["tool_calls"], tools, self._short)
             yield replace(table, rows=table.rows[: self.most_items])
             yield from _left_out(len(table.rows[self.most_items or len(table.rows) :]))
         yield from _measurements(rep)

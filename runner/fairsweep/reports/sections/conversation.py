@@ -2,11 +2,17 @@
 
 import json
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 from fairsweep.formats import as_json
 from fairsweep.reports.view.blocks import Cell, Paragraph, Quote, Row, Table
-from fairsweep_definitions.checks.matchers.tool_calls import arguments_of, same_json
+from fairsweep_definitions.checks.matchers.tool_calls import (
+    arguments_of,
+    same_json,
+    schemas_of,
+    without_defaults,
+)
 from fairsweep_definitions.data.answers import ToolCall
 from fairsweep_definitions.data.transcripts import flatten_call, is_text_part, parts_of
 
@@ -61,18 +67,23 @@ def conversation(messages: Sequence[Data]) -> Iterator[Quote]:
 
 
 def against_expected(
-    expected: Sequence[Data], made: Sequence[Data], short: Callable[[object], str]
+    expected: Sequence[Data],
+    made: Sequence[Data],
+    tools: list[dict[str, Any]],
+    short: Callable[[object], str],
 ) -> Table:
     """Each expected call beside the real one that is nearest to it, and then the calls left."""
     unused = [(call["name"], arguments_of(ToolCall.model_construct(**call))) for call in made]
+    schemas = schemas_of(tools)
     found: dict[int, list[str]] = {}
     # As in the `tools` check, calls with arguments choose first. Near misses take what is left.
     order = sorted(range(len(expected)), key=lambda index: expected[index]["arguments"] is None)
     for only_equal in (True, False):
         for index in (index for index in order if index not in found):
             name, wanted = expected[index]["name"], expected[index]["arguments"]
+            less = partial(without_defaults, schema=schemas.get(name))
             options = [
-                ([] if wanted is None else list(_differences(wanted, arguments)), place)
+                ([] if wanted is None else list(_differences(less(wanted), less(arguments))), place)
                 for place, (called, arguments) in enumerate(unused)
                 if called == name
             ]
