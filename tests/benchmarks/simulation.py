@@ -3,25 +3,26 @@
 Run it with `python -m tests.benchmarks.simulation`. It exits 1 when a figure is missed.
 """
 
-import math
 import sys
+from collections import Counter
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from scipy import stats
 
-from fairsweep.reducer.counting.column import FAILED, PASSED, Column
-from fairsweep.statistics.contrast import contrast
-from fairsweep.statistics.inference import ALPHA, clopper_pearson
+from fairsweep.statistics.contrast import Contrast, contrast
+from fairsweep.statistics.groups import share_interval
+from fairsweep.statistics.inference import ALPHA
+from fairsweep.statistics.terms import DIFFERENT
 from fairsweep_definitions.data.cases import Case
 from fairsweep_definitions.schema.floors import Floor, default_control_rate
 
 SEED = 0
 SWEEPS = 2000
 LEAST_COVERAGE = 0.93
+LEAST_POWER = 0.47
 MOST_VOID = 0.01
-# Two standard errors of a simulated rate of 5%.
-MOST_FALSE_CALLS = ALPHA + 2 * math.sqrt(ALPHA * (1 - ALPHA) / SWEEPS)
 
 
 class Figure(NamedTuple):
@@ -30,60 +31,95 @@ class Figure(NamedTuple):
     met: bool
 
 
-def column_of(passed):
-    marks = np.where(passed, PASSED, FAILED).astype(np.uint8)
-    return Column(np.arange(len(passed)), marks, passed.astype(float))
-
-
 def correlated(random, rate, cases, reps):
-    """Each case has its own difficulty, so that its reps correlate at 0.5."""
-    chances = random.beta(rate, 1 - rate, size=(cases, 1)) if rate < 1 else 1
-    return column_of(random.random((cases, reps)) < chances)
+    """Every sweep's case scores. Each case has its own difficulty, so its reps correlate at 0.5."""
+    chances = random.beta(rate, 1 - rate, (SWEEPS, cases)) if rate < 1 else 1
+    return random.binomial(reps, chances, (SWEEPS, cases)) / reps
 
 
 def steady(random, rate, cases, reps):
-    return column_of(np.repeat(random.random((cases, 1)) < rate, reps, axis=1))
+    return 1.0 * (random.random((SWEEPS, cases)) < rate)
 
 
 def noisy(random, rate, cases, reps):
-    return column_of(random.random((cases, reps)) < rate)
+    return random.binomial(reps, rate, (SWEEPS, cases)) / reps
 
 
-def pair(arm, reference):
-    return contrast(arm.case_scores() - reference.case_scores())
+def share(sweeps, holds):
+    """The share of the sweeps for which it holds. Those with the same values are tested once."""
+    alike = Counter(sweep.tobytes() for sweep in np.sort(sweeps, axis=1))
+    return sum(count for sweep, count in alike.items() if holds(np.frombuffer(sweep))) / SWEEPS
+
+
+def is_different(differences, groups=None):
+    return contrast(differences, groups).outcome() in DIFFERENT
+
+
+def holds(interval, truth):
+    return interval[0] <= truth <= interval[1]
+
+
+def rare(label, value):
+    return Figure(f"called different: {label}", value, value <= ALPHA)
+
+
+def covered(label, value):
+    return Figure(f"covered: {label}", value, value >= LEAST_COVERAGE)
 
 
 def false_calls(random, first, second, rate, cases, reps):
-    found = [
-        pair(first(random, rate, cases, reps), second(random, rate, cases, reps))
-        for _ in range(SWEEPS)
-    ]
-    called = np.mean([each.outcome() in ("better", "worse") for each in found])
-    by_sign_test = np.mean([each.p <= ALPHA for each in found])
-    label = (
-        f"called different: {first.__name__} and {second.__name__} at {rate}, {cases} x {reps}"
-        f" (sign test alone {by_sign_test:.1%})"
-    )
-    return [Figure(label, called, called <= MOST_FALSE_CALLS)]
+    differences = first(random, rate, cases, reps) - second(random, rate, cases, reps)
+    label = f"{first.__name__} and {second.__name__} at {rate}, {cases} x {reps}"
+    return [rare(label, share(differences, is_different))]
 
 
 def coverage(random, rate, reference_rate, cases, reps):
-    rate_covered = difference_covered = 0
-    for _ in range(SWEEPS):
-        arm = correlated(random, rate, cases, reps)
-        reference = correlated(random, reference_rate, cases, reps)
-        low, high = clopper_pearson(arm.pass_rate() * cases, cases)
-        rate_covered += low <= rate <= high
-        low, high = pair(arm, reference).interval
-        difference_covered += low <= rate - reference_rate <= high
-    shares = {
-        f"rate covered: {rate}": rate_covered / SWEEPS,
-        f"difference covered: {rate} against {reference_rate}": difference_covered / SWEEPS,
-    }
+    arm, reference = (correlated(random, each, cases, reps) for each in (rate, reference_rate))
+    gap, size = rate - reference_rate, f"{cases} x {reps}"
+    of_rate = share(arm, lambda sweep: holds(share_interval(sweep), rate))
+    of_gap = share(arm - reference, lambda sweep: holds(contrast(sweep).interval, gap))
     return [
-        Figure(f"{label}, {cases} x {reps}", share, share >= LEAST_COVERAGE)
-        for label, share in shares.items()
+        covered(f"the rate {rate}, {size}", of_rate),
+        covered(f"the difference of {rate} and {reference_rate}, {size}", of_gap),
     ]
+
+
+def rare_failures(random, cases):
+    """Equal means: one arm is a little better on most cases, and scores 0 on 1 in 100."""
+    reference, arm = (random.normal(mean, 0.01, (SWEEPS, cases)) for mean in (0.9, 0.9 / 0.99))
+    arm[random.random(arm.shape) < 0.01] = 0
+    return [rare(f"rare whole failures, {cases} cases", share(arm - reference, is_different))]
+
+
+def graded_power(random):
+    """A gap of 0.05 on 200 cases, in scores so spread that a t test finds it 57% of the time."""
+    arm, reference = (random.beta(3.4 * m, 3.4 * (1 - m), (SWEEPS, 200)) for m in (0.625, 0.575))
+    by_t_test = np.mean(stats.ttest_rel(arm, reference, axis=1).pvalue <= ALPHA)
+    found = share(arm - reference, lambda sweep: contrast(sweep).outcome() == "better")
+    label = f"found: a graded gap of 0.05, 200 cases (by a t test {by_t_test:.1%})"
+    return [Figure(label, found, found >= LEAST_POWER)]
+
+
+def lacking(random, lost):
+    """Equal arms, one of which lacks this share of its failures."""
+    arm, reference = (steady(random, 0.7, 200, 1) for _ in range(2))
+    known = (arm == 1) | (random.random(arm.shape) >= lost)
+    found = map(Contrast, arm - reference, np.where(known, arm, 1) - reference, known)
+    called = np.mean([each.outcome() in DIFFERENT for each in found])
+    return [rare(f"one arm lacks {lost:.0%} of its failures, 200 cases", called)]
+
+
+def grouped(random, count, alike):
+    """Equal arms that each have strong and weak groups, of 5 to 60 cases. `alike` is the ICC."""
+    groups = np.repeat(np.arange(count), np.linspace(5, 60, count).astype(int))
+    bunching = 1 / alike - 1
+    chances = random.beta(0.7 * bunching, 0.3 * bunching, (2, SWEEPS, count))[..., groups]
+    arm, reference = 1.0 * (random.random(chances.shape) < chances)
+    label = f"{count} groups that correlate at {alike}"
+    called = np.mean([is_different(sweep, groups) for sweep in arm - reference])
+    of_rate = np.mean([holds(share_interval(sweep, groups), 0.7) for sweep in arm])
+    plain = share(arm, lambda sweep: holds(share_interval(sweep), 0.7))
+    return [rare(label, called), covered(f"the rate, {label} (ungrouped {plain:.1%})", of_rate)]
 
 
 def guesser_voids(random, options, cases):
@@ -91,9 +127,9 @@ def guesser_voids(random, options, cases):
     floor = Floor(uniform_choice="$case.metadata.options")
     suite = [Case(id=str(n), input="?", metadata={"options": counts[n]}) for n in range(cases)]
     bar = default_control_rate(floor, suite, shuffle=False)
-    share = np.mean([np.mean(random.integers(counts) == 0) > bar for _ in range(SWEEPS)])
+    voided = np.mean((random.integers(counts, size=(SWEEPS, cases)) == 0).mean(axis=1) > bar)
     label = f"void: a guesser among {' or '.join(map(str, options))}, {cases} cases"
-    return [Figure(label, share, share < MOST_VOID)]
+    return [Figure(label, voided, voided < MOST_VOID)]
 
 
 def shuffle_voids(random, accuracy, cases):
@@ -134,6 +170,10 @@ EXPERIMENTS = [
         for cases in (60, 400)
         for reps in (10, 20)
     ),
+    *(partial(rare_failures, cases=cases) for cases in (50, 200, 400, 1000)),
+    graded_power,
+    *(partial(lacking, lost=lost) for lost in (0.05, 0.5, 1)),
+    *(partial(grouped, count=count, alike=alike) for count in (5, 10, 30) for alike in (0.05, 0.3)),
 ]
 
 

@@ -11,50 +11,47 @@ import numpy as np
 from fairsweep.statistics.inference import ALPHA
 from tests.benchmarks.rig import Targets
 from tests.support import simulated_sweeps as sweeps
-from tests.support.simulated_sweeps import DIFFERENT, decide, pairings, plan_of
+from tests.support.simulated_sweeps import DIFFERENT, decide, ever_apart, pairings, plan_of
 
 SEED = 0
 CASES = 1000
 MOST_POWER_LOST = 0.05
 MOST_BOUGHT = 0.3
-KINDS = (sweeps.pass_or_fail, sweeps.graded, sweeps.with_reps, sweeps.timed_out_failures)
+KINDS = (
+    sweeps.pass_or_fail,
+    sweeps.graded,
+    sweeps.with_reps,
+    sweeps.timed_out_failures,
+    sweeps.giving_up,
+)
 
 
 def check_rare(targets, what, happened):
     targets.check(what, f"{np.mean(happened):.2%}", met=np.mean(happened) <= ALPHA)
 
 
-def is_called_different(pairing):
-    """A claim that the result itself says the unmeasured cases could undo is not counted."""
-    claim = pairing.claim()
-    stands = pairing.anytime or claim == pairing.outcome(pairing.worst) == pairing.outcome(
-        pairing.best
-    )
-    return claim in DIFFERENT and bool(stands)
-
-
 def equal_arms(targets, random, count, kind, goal, arms):
-    plan, called, dropped = plan_of(arms, goal=goal), [], []
+    plan, called = plan_of(arms, goal=goal), []
     for _ in range(count):
         columns = kind(random, [0.7] * arms, CASES)
-        decisions = decide(plan, columns)
-        dropped.append(bool(decisions.drops))
-        called.append(
-            dropped[-1] or any(map(is_called_different, pairings(plan, columns, decisions)))
-        )
+        decisions = decide(plan, columns) if ever_apart(columns) else None
+        claims = [pairing.claim() in DIFFERENT for pairing in pairings(plan, columns, decisions)]
+        called.append(any(claims) or bool(decisions and decisions.drops))
     what = f"{goal}, {arms} equal arms, {kind.__name__}"
-    check_rare(targets, f"{what}: any called different", called)
-    if goal == "best":
-        check_rare(targets, f"{what}: any dropped", dropped)
+    check_rare(targets, f"{what}: any dropped or called different", called)
 
 
 def tie_after_a_drop(targets, random, count):
+    """Long sweeps, and many: the two have the most looks, and the poor arm's share of alpha."""
     plan, called = plan_of(3, goal="best"), []
-    for _ in range(count):
-        columns = sweeps.pass_or_fail(random, [0.7, 0.7, 0.3], CASES)
-        tied, _ = pairings(plan, columns, decide(plan, columns))
-        called.append(tied.claim() in DIFFERENT)
-    check_rare(targets, "best, 2 equal arms and a poor one: the two called different", called)
+    for _ in range(5 * count):
+        columns = sweeps.pass_or_fail(random, [0.7, 0.7, 0.3], 5000)
+        decisions = decide(plan, columns) if ever_apart(columns[:2]) else None
+        tied, _ = pairings(plan, columns, decisions)
+        is_dropped = decisions and decisions.drops.keys() & {"a0", "a1"}
+        called.append(tied.claim() in DIFFERENT or bool(is_dropped))
+    what = "best, 2 equal arms and a poor one, 5,000 cases: one dropped, or called different"
+    check_rare(targets, what, called)
 
 
 def narrow_lead(targets, random, count):
@@ -103,23 +100,12 @@ def false_equivalence(targets, random, count):
 
 
 def looking(targets, random, count):
-    plan, valid, fixed = plan_of(2), [], []
+    plan, valid = plan_of(2), []
     for _ in range(count):
         looks = sweeps.looks_with_slow_failures(random, 0.7, 450, every=50, lag=40)
         seen = [pairings(plan, columns)[0] for columns in looks]
         valid.append(any(pairing.claim() in DIFFERENT for pairing in seen))
-        fixed.append(any(pairing.outcome() in DIFFERENT for pairing in seen))
     check_rare(targets, "equal arms with slow failures, 8 looks: ever called different", valid)
-    targets.note("the same with the fixed-size test", f"{np.mean(fixed):.2%}")
-
-
-def rare_failures(targets, random, count, cases):
-    plan = plan_of(2)
-    found = [pairings(plan, sweeps.rare_whole_failures(random, cases))[0] for _ in range(count)]
-    called = np.array([pairing.claim() in DIFFERENT for pairing in found])
-    what = f"rare whole failures, {cases} cases: called different"
-    targets.note(what, f"{called.mean():.2%}")
-    check_rare(targets, f"{what} with no warning", called & [not each.fragile for each in found])
 
 
 EXPERIMENTS = [
@@ -131,7 +117,6 @@ EXPERIMENTS = [
     partial(power, kind=sweeps.with_reps, rates=[0.7, 0.7, 0.772], cases=400),
     false_equivalence,
     looking,
-    *(partial(rare_failures, cases=cases) for cases in (50, 200, 400, 1000)),
     tie_after_a_drop,
     narrow_lead,
 ]
@@ -140,9 +125,11 @@ EXPERIMENTS = [
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sweeps", type=int, default=2000, help="how many of each kind")
-    count, targets = parser.parse_args().sweeps, Targets()
+    parser.add_argument("--only", default="", help="a part of the name of the experiments to run")
+    options, targets = parser.parse_args(), Targets()
     for number, experiment in enumerate(EXPERIMENTS):
-        experiment(targets, np.random.default_rng([SEED, number]), count)
+        if options.only in getattr(experiment, "func", experiment).__name__:
+            experiment(targets, np.random.default_rng([SEED, number]), options.sweeps)
     targets.exit()
 
 

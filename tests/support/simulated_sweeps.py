@@ -3,15 +3,25 @@
 import numpy as np
 
 from fairsweep.ledger.records import Decisions
-from fairsweep.reducer.counting.column import ERRORED, FAILED, PASSED, PENDING, Column
+from fairsweep.reducer.counting.column import (
+    ERRORED,
+    FAILED,
+    NOT_APPLICABLE,
+    PASSED,
+    PENDING,
+    Column,
+)
 from fairsweep.reducer.counting.tally import Tally
 from fairsweep.reducer.measures.pairs import live_pairs, pair_live_arms
+from fairsweep.statistics.anytime import log_growth, log_wealth
+from fairsweep.statistics.contrast import least_lead
+from fairsweep.statistics.terms import ALPHA
+from fairsweep.statistics.terms import DIFFERENT as DIFFERENT
 from fairsweep.stopping.gates import score_bounds
-from fairsweep.stopping.rule import StoppingRule
+from fairsweep.stopping.rule import StoppingRule, next_look
 from fairsweep_definitions.planning.prepare import prepare
 
 CHECK = "ok"
-DIFFERENT = ("better", "worse")
 TWELVE_RATES = [*np.linspace(0.5, 0.75, 11), 0.8]
 
 
@@ -42,6 +52,23 @@ class SimulatedTally(Tally):
 def decide(plan, columns):
     rule = StoppingRule(plan.definition.stop_early, plan.live_arms, live_pairs(plan))
     return rule.play(*np.stack([score_bounds(column) for column in columns], axis=1))
+
+
+def ever_apart(columns):
+    """Whether, at any look, a bet on one of these arms against another reaches even 1 / ALPHA.
+
+    It takes all looks at once, so that the rule need be played only on the sweeps where it can act.
+    """
+    least, most = np.stack([score_bounds(column) for column in columns], axis=1)
+    ahead, behind = np.nonzero(~np.eye(len(columns), dtype=bool))
+    leads = least_lead(least[ahead], most[behind])
+    starts = [0]
+    while (look := next_look(starts[-1])) < leads.shape[1]:
+        starts.append(look)
+    values, places = np.unique(leads, return_inverse=True)
+    gains = log_growth(1 + values[:, None], 1)[places.reshape(leads.shape)]
+    growth = np.add.reduceat(gains, starts, axis=1).cumsum(axis=1)
+    return log_wealth(growth).max() >= -np.log(ALPHA)
 
 
 def pairings(plan, columns, decisions=None):
@@ -88,6 +115,13 @@ def timed_out_failures(random, rates, cases):
     passed = random.random((cases, 1)) < rates[0]
     lost = ~passed & (random.random((cases, 1)) < 0.5)
     return [column_of(passed, lost), *pass_or_fail(random, rates[1:], cases)]
+
+
+def giving_up(random, rates, cases):
+    """The check does not apply to half of the first arm's failures."""
+    passed = random.random((cases, 1)) < rates[0]
+    idle = ~passed & (random.random((cases, 1)) < 0.5)
+    return [column_of(passed, idle, NOT_APPLICABLE), *pass_or_fail(random, rates[1:], cases)]
 
 
 def rare_whole_failures(random, cases, share=0.01):

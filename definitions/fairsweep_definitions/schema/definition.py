@@ -317,6 +317,7 @@ class Definition(Settings):
     on_filtered: Literal["fail", "pass", "exclude"] = about(
         "What becomes of the checks when the provider filters the agent's call.", "fail"
     )
+    cluster: Text | None = about("`category` or `metadata.KEY`: groups of cases that are alike.")
     stop_early: StopEarly | None = about("Stops each arm once more cases would tell nothing.")
     store_calls: bool = about("Keep each call's request and reply, so none is bought twice.", True)
     limits: Limits = about("Bounds on money, concurrency and time.", Limits)

@@ -5,7 +5,8 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, Field, ValidationError, model_validator
+import numpy as np
+from pydantic import BaseModel, Field, NonNegativeInt, ValidationError, model_validator
 
 from fairsweep.ledger.identity import arm_identity
 from fairsweep.ledger.reader import Ledger
@@ -93,9 +94,14 @@ class Baseline(BaseModel):
     checks: dict[str, CheckFingerprint]
     cases: dict[str, str] = Field(description="A digest of each case's content, by id.")
     arms: dict[str, ArmFingerprint]
+    groups: list[NonNegativeInt] | None = Field(
+        default=None, description="Each case's, under `cluster`."
+    )
 
     @model_validator(mode="after")
     def _check_scores(self) -> Self:
+        if self.groups is not None and len(self.groups) != len(self.cases):
+            raise ValueError("the groups do not match the cases")
         for name, arm in self.arms.items():
             if any(len(scores) != len(self.cases) for scores in arm.scores.values()):
                 raise ValueError(f"the scores of {name} do not match the cases")
@@ -169,6 +175,7 @@ def capture(run: str | Path) -> Baseline:
                 arm: _opponent_fingerprint(ledger, arm) for arm in arms if arm in tally.plan.arms
             }
     definition, finished = tally.plan.definition, document.status == "finished"
+    groups = tally.groups(np.arange(len(tally.ids)))
     return Baseline(
         fairsweep_version=tally.plan.fairsweep_version,
         run=document.run,
@@ -180,6 +187,7 @@ def capture(run: str | Path) -> Baseline:
         checks=checks,
         cases=dict(zip(tally.ids, tally.contents, strict=True)),
         arms={name: _arm_fingerprint(tally, name, finished) for name in tally.live_arms()},
+        groups=None if groups is None else groups.tolist(),
     )
 
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -10,9 +11,9 @@ import numpy as np
 from fairsweep.comparison.baseline import Baseline
 from fairsweep.comparison.document import RunPair
 from fairsweep.reducer.document import Lack
-from fairsweep.statistics.anytime import anytime_contrast
+from fairsweep.statistics.anytime import TOO_EARLY, anytime_contrast
 from fairsweep.statistics.contrast import Contrast, least_lead
-from fairsweep.statistics.inference import TIE, Flags, Floats
+from fairsweep.statistics.inference import TIE, Flags, Floats, Integers
 
 
 class _Side(NamedTuple):
@@ -68,6 +69,15 @@ class RunPairing:
             for index, pair in enumerate(pairs)
         ]
 
+    @cached_property
+    def _groups(self) -> Integers | None:
+        """Cases come in groups if either run says so. The later one has the last word."""
+        for run in (self.after, self.before):
+            if run.groups is not None:
+                by_case = dict(zip(run.cases, run.groups, strict=True))
+                return np.unique([by_case[case] for case in self.cases], return_inverse=True)[1]
+        return None
+
     def _side(self, run: Baseline, arm: str, check: str) -> _Side:
         by_case = dict(zip(run.cases, run.arms[arm].scores.get(check, ()), strict=False))
         unmeasured, reached = run.arms[arm].unmeasured.get(check, {}), run.reached(arm, check)
@@ -81,7 +91,8 @@ class RunPairing:
         old, new = self._side(self.before, reference, check), self._side(self.after, arm, check)
         least, most = least_lead(new.least, old.most), -least_lead(old.least, new.most)
         due = old.reached & new.reached & ~np.isnan(least)
-        test = Contrast(least[due], most[due], ~np.isnan(new.scores - old.scores)[due])
+        groups = None if self._groups is None else self._groups[due]
+        test = Contrast(least[due], most[due], ~np.isnan(new.scores - old.scores)[due], groups)
         is_cut_short = self.before.is_cut_short(reference) or self.after.is_cut_short(arm)
         return _Pair(reference, arm, old, new, due, test, is_cut_short)
 
@@ -94,7 +105,9 @@ class RunPairing:
             pair.new.lack(f"{pair.arm} (after)", pair.due),
         ]
         anytime = None
-        if test.paired and pair.is_cut_short:
+        if test.paired and pair.is_cut_short and test.groups is not None:
+            anytime = TOO_EARLY
+        elif test.paired and pair.is_cut_short:
             anytime = anytime_contrast(test.least, test.most, among=1 + len(family))
         outcome = anytime.outcome if anytime else test.outcome(family)
         is_open = bool(test.lacking) and outcome != "worse"

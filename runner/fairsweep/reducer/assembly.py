@@ -9,6 +9,7 @@ from fairsweep.reducer.decisions.metering import metering_cautions
 from fairsweep.reducer.decisions.restarts import restart_cautions
 from fairsweep.reducer.decisions.verdict import decide
 from fairsweep.reducer.document import (
+    Clustering,
     ControlRow,
     Cost,
     ResultDocument,
@@ -75,6 +76,9 @@ def assemble(ledger: Ledger, tally: Tally) -> ResultDocument:
         findings=[],
         slices=slices(tally),
         provenance=provenance(tally, state, spend),
+        cluster=Clustering(by=by, groups=tally.group_count)
+        if (by := plan.definition.cluster)
+        else None,
     )
     if not state.mock and verdict != "VOID":
         finished = state.status == "finished"

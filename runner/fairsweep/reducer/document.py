@@ -349,6 +349,13 @@ class CheckRecord(Row):
     notes: list[str]
 
 
+class Clustering(Row):
+    """The groups that are the unit of every interval and test."""
+
+    by: str
+    groups: int
+
+
 class Provenance(Row):
     """Times are seconds since 1970."""
 
@@ -395,6 +402,7 @@ class ResultDocument(Row):
     best: list[str] | None = Field(default=None, description="For the goal `best`, the arms left.")
     stop_early: EarlyStopping | None = None
     robustness: list[RobustnessRow] = Field(default_factory=list)
+    cluster: Clustering | None = None
     labelling: Labelling | None = None
     preferences: list[PreferenceRow] = Field(default_factory=list)
 

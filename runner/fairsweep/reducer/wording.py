@@ -44,6 +44,13 @@ def conclusions(document: ResultDocument) -> list[str]:
     ]
 
 
+def about_groups(document: ResultDocument) -> list[str]:
+    if document.cluster is None:
+        return []
+    groups = count(document.cluster.groups, "group")
+    return [f"Intervals and tests take as their unit the {groups} of {document.cluster.by}."]
+
+
 def best_arm_conclusions(document: ResultDocument) -> list[str]:
     """Which arms are left, and then the dropped ones, the strongest first."""
     if document.stop_early is None or document.best is None:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
+from fairsweep.statistics.groups import case_worth
 from fairsweep.statistics.inference import TIE, Floats, Integers, clopper_pearson
 from fairsweep.statistics.terms import ALPHA, Interval
 
@@ -34,6 +35,7 @@ class Sample(NamedTuple):
     cases: Integers
     labels: Floats
     verdicts: Floats
+    groups: Integers | None = None  # of each case
 
 
 class Estimate(NamedTuple):
@@ -63,7 +65,8 @@ def corrected_rate(sample: Sample, *, use_judge: bool = True) -> Estimate:
         # The exact interval of the plain sample that would be as precise (Korn and Graubard).
         worth = rate * (1 - rate) / max(_variance(term, labelled) + unseen, TIE**2)
         count = min(max(int(worth), labelled), cases)
-        return Estimate(rate, clopper_pearson(rate * count, count))
+        effective = count * case_worth(term.errors, sample.groups)
+        return Estimate(rate, clopper_pearson(rate * effective, effective))
 
     alone, shift = _terms(sample)
     choices = [alone, _weighted(alone, shift, labelled)] if use_judge else [alone]
@@ -81,6 +84,7 @@ def corrected_difference(ours: Sample, theirs: Sample, *, use_judge: bool = True
     def estimate(term: _Term) -> Estimate:
         value = min(max(term.value, -1.0), 1.0)
         margin = quantile * math.sqrt(_variance(term, labelled) + _UNSEEN_ERRORS / labelled**2)
+        margin /= math.sqrt(max(case_worth(term.errors, ours.groups), TIE))
         return Estimate(value, (max(value - margin, -1.0), min(value + margin, 1.0)))
 
     choices = [alone, _weighted(alone, shift, labelled)] if use_judge else [alone]

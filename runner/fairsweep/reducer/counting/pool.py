@@ -60,4 +60,5 @@ class Pool:
             cases=(np.cumsum(kept) - 1)[rows[counts]],
             labels=np.array(list(labels.values()), dtype=np.float64)[counts],
             verdicts=self._passed[rows, reps][counts].astype(np.float64),
+            groups=self._tally.groups(self.positions[kept]),
         )

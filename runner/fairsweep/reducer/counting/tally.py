@@ -16,6 +16,7 @@ from fairsweep.reducer.counting.completion import Completer
 from fairsweep.reducer.document import CaseList
 from fairsweep.statistics.inference import Flags, Floats, Integers
 from fairsweep_definitions.data.cases import Case
+from fairsweep_definitions.planning.clusters import group_of
 from fairsweep_definitions.planning.controls import gold_as_read
 from fairsweep_definitions.schema.definition import CheckSettings
 from fairsweep_definitions.schema.floors import Floor
@@ -40,6 +41,8 @@ class Tally:
         self.categories: dict[str, list[int]] = defaultdict(list)
         self.tags: dict[str, list[int]] = defaultdict(list)
         self._partners: dict[int, str] = {}
+        self._group_numbers: dict[str | None, int] = {}
+        self._groups = array("q")
         self._floors = {
             name: (check.floor, array("d"))
             for name, check in plan.checks.items()
@@ -73,7 +76,7 @@ class Tally:
             (arm, check): collector.column(self.tasks[arm])
             for (arm, check), collector in self.results.items()
         }
-        self.twins = self._twins()
+        self.twins, self.group_count = self._twins(), len(self._group_numbers)
         self.ranks: Integers = np.frombuffer(ranks, dtype=np.int64)
 
     def can_pair(self, arm: str, reference: str, check: str) -> bool:
@@ -99,6 +102,18 @@ class Tally:
                 due[other.positions[other.measured]] = True
         return column.owing(due[column.positions])
 
+    def groups(self, positions: Integers, scope: Integers | None = None) -> Integers | None:
+        """The group of each of these cases, under `cluster`.
+
+        A slice or gate whose `scope` lies in one group speaks of that group, so has cases as units.
+        """
+        if self.plan.definition.cluster is None:
+            return None
+        groups = np.frombuffer(self._groups, dtype=np.int64)
+        if scope is not None and len(np.unique(groups[scope])) < 2:
+            return None
+        return groups[positions]
+
     def spared(self, arm: str, check: str, cases: Integers | None = None) -> Integers:
         """Of these cases (None is all), those that the check covers and the arm stopped before."""
         late = np.frombuffer(self._late[self.plan.checks[check].root], dtype=np.int64)
@@ -121,6 +136,9 @@ class Tally:
             golds.append(_gold_digest(case, self.plan.definition.checks[check]))
         if case.category is not None:
             self.categories[case.category].append(position)
+        if cluster := self.plan.definition.cluster:
+            numbers = self._group_numbers
+            self._groups.append(numbers.setdefault(group_of(case, cluster), len(numbers)))
         for tag in set(case.tags):
             self.tags[tag].append(position)
         if case.paired_with is not None:

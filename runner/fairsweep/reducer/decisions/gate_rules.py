@@ -67,16 +67,16 @@ def min_rate(
     return Decision(status, account, required, value, (worst, best))
 
 
-def above_floor(column: Column, floors: Floats | None) -> Decision:
+def above_floor(column: Column, floors: Floats | None, groups: Integers | None) -> Decision:
     if not column.applicable.any():
         return NOTHING_TO_DECIDE
     if floors is None:
         return Decision("undecided", "the check has no usable floor")
     floors = floors[column.positions[column.applicable]]
     first_reps = column.marks[column.applicable, 0]
-    fewest = int((first_reps == PASSED).sum())
-    most = fewest + int((first_reps > NOT_APPLICABLE).sum())
-    floor, worst_p, best_p = mean_floor(floors), luck(fewest, floors), luck(most, floors)
+    worst, best = first_reps == PASSED, (first_reps == PASSED) | (first_reps > NOT_APPLICABLE)
+    fewest, most, floor = int(worst.sum()), int(best.sum()), mean_floor(floors)
+    worst_p, best_p = luck(worst, floors, groups), luck(best, floors, groups)
     if floor is None or worst_p is None or best_p is None:
         return Decision("undecided", "no test can be made against a floor of 0 or 1", floor)
     status = _status(worst_p <= ALPHA, best_p <= ALPHA)
@@ -91,7 +91,7 @@ def above_floor(column: Column, floors: Floats | None) -> Decision:
     return Decision(status, account, floor, value, (fewest / len(floors), most / len(floors)))
 
 
-def above_even(column: Column) -> Decision:
+def above_even(column: Column, groups: Integers | None) -> Decision:
     """`above_floor` for a preference, whose floor is a win rate."""
     if not column.applicable.any():
         return NOTHING_TO_DECIDE
@@ -99,7 +99,7 @@ def above_even(column: Column) -> Decision:
         column.case_scores(unmeasured_pass=won)[column.applicable] for won in (False, True)
     )
     least, most = float(worst.mean()), float(best.mean())
-    worst_p, best_p = p_above_even(worst), p_above_even(best)
+    worst_p, best_p = p_above_even(worst, groups), p_above_even(best, groups)
     status = _status(worst_p <= ALPHA, best_p <= ALPHA)
     found = percent(least) if least == most else f"between {percent(least)} and {percent(most)}"
     p = f"{worst_p:.2g}" if least == most else f"{best_p:.2g} to {worst_p:.2g}"

@@ -101,10 +101,11 @@ def _own_rules(
         yield f"min_pass_at {k}", rules.min_rate(column, pass_at_k, k, rate)
     for k, rate in (gate.min_pass_hat or {}).items():
         yield f"min_pass_hat {k}", rules.min_rate(column, pass_hat_k, k, rate)
+    groups = tally.groups(column.positions[column.applicable], cases)
     if gate.above_floor and check.against:
-        yield "above_floor", rules.above_even(column)
+        yield "above_floor", rules.above_even(column, groups)
     elif gate.above_floor:
-        yield "above_floor", rules.above_floor(column, floors_for(tally, arm, check.name))
+        yield "above_floor", rules.above_floor(column, floors_for(tally, arm, check.name), groups)
 
 
 def _overrides(

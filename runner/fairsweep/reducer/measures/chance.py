@@ -9,7 +9,8 @@ from fairsweep.reducer.counting.column import PASSED, PENDING, Column
 from fairsweep.reducer.counting.tally import Tally
 from fairsweep.reducer.document import FloorTest
 from fairsweep.statistics.anytime import p_above
-from fairsweep.statistics.inference import ALPHA, TIE, Floats, clopper_pearson, upper_tail
+from fairsweep.statistics.groups import grouped_tail, share_interval
+from fairsweep.statistics.inference import ALPHA, TIE, Flags, Floats, Integers, upper_tail
 from fairsweep.statistics.preference import EVEN, p_above_even
 
 _LEAST_MEASURED = 0.9
@@ -56,10 +57,11 @@ def floors_for(tally: Tally, arm: str, check: str) -> Floats | None:
     if floor.control == arm or (floor.control, check) not in tally.columns:
         return None
     control = validity(tally, floor.control, check)
-    rate = tally.columns[floor.control, check].pass_rate()
-    if rate is None or control.fault or not control.finished:
+    column = tally.columns[floor.control, check]
+    if control.fault or not control.finished:
         return None
-    _, upper_end = clopper_pearson(rate * control.measured, control.measured)
+    groups = tally.groups(column.positions[column.measured])
+    _, upper_end = share_interval(column.passes[column.measured] / column.reps, groups)
     return np.full(len(tally.ids), upper_end)
 
 
@@ -70,28 +72,34 @@ def mean_floor(floors: Floats) -> float | None:
     return float(floors[0]) if (floors == floors[0]).all() else math.fsum(floors) / len(floors)
 
 
-def luck(passes: int, floors: Floats) -> float | None:
+def luck(passed: Flags, floors: Floats, groups: Integers | None) -> float | None:
     """The chance of so many passes by luck. A floor of 0 or 1 is undecidable."""
     value = mean_floor(floors)
-    return upper_tail(passes, floors) if value is not None and 0 < value < 1 else None
+    if value is None or not 0 < value < 1:
+        return None
+    p = upper_tail(int(passed.sum()), floors)
+    return p if groups is None else max(p, grouped_tail(passed.astype(np.float64), value, groups))
 
 
 def floor_test(
-    tally: Tally, arm: str, check: str, column: Column, *, anytime: bool
+    tally: Tally, arm: str, check: str, column: Column, groups: Integers | None, *, anytime: bool
 ) -> FloorTest | None:
-    """Only first reps are counted, which is exact however a case's reps correlate."""
+    """Only first reps are counted, which is exact however a case's reps correlate.
+
+    `groups` are those of the measured cases.
+    """
     floor = tally.plan.checks[check].floor
     if floor is None:
         return None
     floors = floors_for(tally, arm, check)
     value = p = None
     if tally.plan.checks[check].against:
-        value, p = EVEN, _p_of_win_rate(column, anytime=anytime)
+        value, p = EVEN, _p_of_win_rate(column, groups, anytime=anytime)
     elif floors is not None:
         cases = column.measured if column.measured.any() else column.applicable
         value = mean_floor(floors[column.positions[cases]])
-        passes = int((column.marks[column.measured, 0] == PASSED).sum())
-        p = luck(passes, floors[column.positions[column.measured]])
+        passed = column.marks[column.measured, 0] == PASSED
+        p = luck(passed, floors[column.positions[column.measured]], groups)
         if anytime and p is not None:
             excess = (column.marks[:, 0] == PASSED) - floors[column.positions]
             p = p_above(excess[column.applicable & ~np.isnan(excess)])
@@ -99,9 +107,9 @@ def floor_test(
     return FloorTest(value=value, p=p, above=above, derivation=floor.describe())
 
 
-def _p_of_win_rate(column: Column, *, anytime: bool) -> float | None:
+def _p_of_win_rate(column: Column, groups: Integers | None, *, anytime: bool) -> float | None:
     if not column.measured.any():
         return None
     if anytime:
         return p_above(column.case_scores()[column.applicable] - EVEN)
-    return p_above_even(column.case_scores()[column.measured])
+    return p_above_even(column.case_scores()[column.measured], groups)

@@ -8,7 +8,7 @@ from fairsweep.reducer.counting.column import PENDING, Column
 from fairsweep.reducer.counting.tally import Tally
 from fairsweep.reducer.document import Lack, PairRow
 from fairsweep.reducer.wording import pair_summary
-from fairsweep.statistics.anytime import FINAL_ALPHA, AnytimeContrast, anytime_contrast
+from fairsweep.statistics.anytime import FINAL_ALPHA, TOO_EARLY, AnytimeContrast, anytime_contrast
 from fairsweep.statistics.contrast import Contrast
 from fairsweep.statistics.inference import ALPHA, TIE, Flags, Integers
 from fairsweep.statistics.preference import EVEN
@@ -164,6 +164,8 @@ def pair_arms(
         least=(ours.case_scores() - theirs.case_scores(unmeasured_pass=True))[due],
         most=(ours.case_scores(unmeasured_pass=True) - theirs.case_scores())[due],
         measured=both[due],
+        # A control tests the check on these very cases, and claims nothing of other groups.
+        groups=tally.groups(ours.positions[due], cases) if live else None,
         span=EVEN if plan.checks[check].against else 1,
         alpha=FINAL_ALPHA if live and plan.definition.stop_early else ALPHA,
     )
@@ -171,7 +173,9 @@ def pair_arms(
     start = tally.unbroken_start(ours, theirs)
     stopped = _stopped(tally, arm, reference, check, cases)
     anytime = None
-    if stopped or not start.all():
+    if test.groups is not None and not start.all():
+        anytime = TOO_EARLY
+    elif stopped or not start.all():
         seen = start[due]
         anytime = anytime_contrast(test.least[seen], test.most[seen], among=among, margin=margin)
     return Pairing(

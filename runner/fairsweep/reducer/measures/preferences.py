@@ -55,7 +55,7 @@ def _head_to_head(tally: Tally, arm: str, rival: str, check: str, own: Counter[s
         against=rival,
         measured=len(scores),
         win_rate=math.fsum(scores) / len(scores) if len(scores) else None,
-        interval=win_rate_interval(scores),
+        interval=win_rate_interval(scores, tally.groups(column.positions[column.measured])),
         judged=own["judged"],
         identical=own["identical"],
         forfeits=own["forfeits"],
@@ -168,6 +168,7 @@ def _ranking(tally: Tally, check: PlannedCheck) -> list[RankRow]:
     strengths = bradley_terry(
         len(arms),
         {numbers[pair]: own for pair, own in scores.items()},
+        groups=tally.groups(np.arange(len(tally.ids))),
         lacking={numbers[pair]: own for pair, own in lacking.items()},
     )
     rows = [

@@ -45,6 +45,7 @@ def score_row(tally: Tally, arm: str, check: str, cases: Integers | None = None)
     spared = len(tally.spared(arm, check, cases))
     causes = tally.results[arm, check].failure_causes.most_common() if cases is None else []
     lacking, least_rate = _lacking(tally.owed(arm, check, cases), planned)
+    groups = tally.groups(column.positions[column.measured], cases)
     return ScoreRow(
         arm=arm,
         check=check,
@@ -54,10 +55,10 @@ def score_row(tally: Tally, arm: str, check: str, cases: Integers | None = None)
         not_measured=not_measured,
         mean=_mean(column.case_scores()[column.measured]) if measured else None,
         pass_rate=column.pass_rate(),
-        interval=_interval(column, anytime=spared > 0) if measured else None,
+        interval=_interval(column, groups, anytime=spared > 0) if measured else None,
         pass_at_k=_by_k(pass_at_k(passes, column.reps)) if measured else None,
         pass_hat_k=_by_k(pass_hat_k(passes, column.reps)) if measured else None,
-        floor=floor_test(tally, arm, check, column, anytime=spared > 0),
+        floor=floor_test(tally, arm, check, column, groups, anytime=spared > 0),
         live=tally.plan.arms[arm].live,
         mean_range=_mean_range(column),
         pass_rate_range=_pass_rate_range(column),
@@ -71,7 +72,9 @@ def score_row(tally: Tally, arm: str, check: str, cases: Integers | None = None)
         flaky=tally.case_list(column.positions[flaky]),
         twins=both_passed(tally.twins, column),
         cost_per_pass_usd=_cost_per_pass(tally, arm, column),
-        mean_interval=_mean_interval(column, planned, anytime=spared > 0) if measured else None,
+        mean_interval=_mean_interval(column, planned, groups, anytime=spared > 0)
+        if measured
+        else None,
         against="all" if planned.ranks and tally.plan.arms[arm].live else planned.against,
         spared=spared,
         anytime=spared > 0,
@@ -89,21 +92,23 @@ def _lacking(owed: Column, check: PlannedCheck) -> tuple[int, float | None]:
     return int((counted & ~owed.measured).sum()), _mean(least[counted]) if counted.any() else None
 
 
-def _interval(column: Column, *, anytime: bool) -> Interval:
+def _interval(column: Column, groups: Integers | None, *, anytime: bool) -> Interval:
     if anytime:
         worst, best = column.passes[column.applicable], column.most_passes[column.applicable]
         return rate_interval(worst / column.reps, best / column.reps)
-    return share_interval(column.passes[column.measured] / column.reps)
+    return share_interval(column.passes[column.measured] / column.reps, groups)
 
 
-def _mean_interval(column: Column, check: PlannedCheck, *, anytime: bool) -> Interval | None:
+def _mean_interval(
+    column: Column, check: PlannedCheck, groups: Integers | None, *, anytime: bool
+) -> Interval | None:
     if anytime:
         ends = (column.case_scores(unmeasured_pass=won) for won in (False, True))
         return rate_interval(*(scores[column.applicable] for scores in ends))
     scores = column.case_scores()[column.measured]
     if check.against:
-        return win_rate_interval(scores)
-    return mean_interval(scores, graded=column.graded)
+        return win_rate_interval(scores, groups)
+    return mean_interval(scores, graded=column.graded, groups=groups)
 
 
 def _mean(values: Floats) -> float:

@@ -41,7 +41,7 @@ def lay_out(
     sections = [
         *result_sections(document, slices=slices),
         *extra,
-        method_section(),
+        method_section(document),
         provenance_section(document, folder),
     ]
     return Report(

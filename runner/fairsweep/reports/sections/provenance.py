@@ -7,6 +7,7 @@ from typing import Any
 from fairsweep import formats
 from fairsweep.ledger.calibrations import calibration_of
 from fairsweep.reducer.document import CheckRecord, Provenance, ResultDocument
+from fairsweep.reducer.wording import about_groups
 from fairsweep.reports.view.blocks import Block, Cell, Facts, Group, Paragraph, Points, Row, Table
 
 LIMITS = (
@@ -15,7 +16,7 @@ LIMITS = (
 )
 
 _METHOD = [
-    "The case is the unit. Its reps collapse to one score before any test, and a case with an "
+    "A case's reps collapse to one score before any test, and a case with an "
     "unmeasured rep is not measured. Only measured cases enter a mean; n/a marks the cases that "
     "a check does not apply to.",
     "A pass rate's interval is 95% Clopper-Pearson over cases. A WARN is not a pass.",
@@ -28,8 +29,8 @@ _METHOD = [
 ]
 
 
-def method_section() -> Group:
-    return Group("Method", [Points(_METHOD)])
+def method_section(document: ResultDocument) -> Group:
+    return Group("Method", [Points([*about_groups(document), *_METHOD])])
 
 
 def provenance_facts(document: ResultDocument) -> list[tuple[str, str]]:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from fairsweep import formats
 from fairsweep.reducer.document import AGENT_FAILURES, ResultDocument, ScoreRow
+from fairsweep.reducer.wording import about_groups
 from fairsweep.reports.sections.costs import arm_table, bill
 from fairsweep.reports.sections.headline import (
     alerts,
@@ -149,6 +150,7 @@ def _tallies(document: ResultDocument) -> Iterator[Paragraph]:
     tasks = document.tasks
     errored = f", {tasks.errored:,} errored" if tasks.errored else ""
     yield Paragraph(f"{tasks.done:,} of {formats.count(tasks.planned, 'task')} done{errored}.")
+    yield from map(Paragraph, about_groups(document))
     yield Paragraph(bill(document))
     yield from saving(document)
 
