@@ -15,6 +15,7 @@ from fairsweep_definitions.data.thinking import split_thinking
 from fairsweep_definitions.schema.plan import Plan
 from fairsweep_definitions.templates import render
 from fairsweep_workers.arms.request import Request, as_data
+from fairsweep_workers.arms.turns import calls_of_turns
 from fairsweep_workers.gateway.calls import Call, failure_of
 from fairsweep_workers.gateway.channel import AgentChannel
 from fairsweep_workers.gateway.replies import text_of
@@ -61,6 +62,7 @@ async def converse(
     turns = given.pop("turns")
     dialogue: list[dict[str, str]] = []
     answers: list[Answer] = []
+    inputs: list[str] = []
     scripted = [*turns, case.input]
     simulated = plan.definition.user
     for turn in range(len(turns) + (simulated.max_turns if simulated else 1)):
@@ -85,6 +87,7 @@ async def converse(
                 )
             except ValueError as error:
                 raise BadTemplate(f"the arm's prompt failed: {error}") from None
+        inputs.append(request.input)
         answers.append(await agent(request))
         dialogue.append({"role": "user", "content": said})
         dialogue.append({"role": "assistant", "content": answers[-1].output})
@@ -92,12 +95,12 @@ async def converse(
             break
     # The last exchange is the input and the answer, unless a simulated user carried on.
     earlier = dialogue[:-1] if len(answers) > len(scripted) else dialogue[:-2]
-    return Conversation(_joined(answers) if len(answers) > 1 else answers[0], earlier)
+    return Conversation(_joined(answers, inputs) if len(answers) > 1 else answers[0], earlier)
 
 
-def _joined(answers: list[Answer]) -> Answer:
+def _joined(answers: list[Answer], inputs: list[str]) -> Answer:
     known = all(answer.tool_calls is not None for answer in answers)
-    calls = [call for answer in answers for call in answer.tool_calls or ()]
+    calls = calls_of_turns(answers, inputs)
     whole: dict[str, Any] = {"tool_calls": calls if known else None, "usage": None}
     for name in ("cost_usd", "latency_ms"):
         reported = [

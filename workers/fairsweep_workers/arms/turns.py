@@ -1,0 +1,41 @@
+"""The tool calls of a conversation, each once, though a turn may return the whole transcript."""
+
+from fairsweep_definitions.data.answers import Answer, ToolCall
+from fairsweep_definitions.data.transcripts import Message, calls_in, text_of
+
+
+def calls_of_turns(answers: list[Answer], inputs: list[str]) -> list[ToolCall]:
+    """`inputs` are what the agent was given on each turn."""
+    calls: list[ToolCall] = []
+    previous: list[Message] = []
+    for answer, said in zip(answers, inputs, strict=True):
+        own, messages = answer.tool_calls or [], answer.messages or []
+        repeated = calls_in(messages[: _start_of_turn(messages, previous, said)]) if calls else []
+        # An agent can list only the turn's own calls beside a whole transcript.
+        if repeated and len(own) >= len(calls_in(messages)):
+            old, own = own[: len(repeated)], own[len(repeated) :]
+            own = [call for call in old if not _take_over(call, calls)] + own
+        calls += own
+        previous = messages
+    return calls
+
+
+def _start_of_turn(messages: list[Message], previous: list[Message], said: str) -> int:
+    """After the last transcript or, if that was trimmed or rewritten, at this turn's input."""
+    if 0 < len(previous) < len(messages) and messages[: len(previous)] == previous:
+        return len(previous)
+    asked = {at: text_of(each) for at, each in enumerate(messages) if each.get("role") == "user"}
+    exact = [at for at, text in asked.items() if text.strip() == said.strip()]
+    return max(exact or [at for at, text in asked.items() if said.strip() in text], default=0)
+
+
+def _take_over(call: ToolCall, calls: list[ToolCall]) -> bool:
+    """Whether it is among the earlier calls. One that awaited approval gets its result now."""
+    same = [
+        at
+        for at, each in enumerate(calls)
+        if (each.name, each.arguments) == (call.name, call.arguments)
+    ]
+    if same and call.executed and call not in calls and not calls[same[-1]].executed:
+        calls[same[-1]] = call
+    return bool(same)
