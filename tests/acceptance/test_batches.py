@@ -72,6 +72,20 @@ def test_a_kill_at_each_step_buys_nothing_twice(tmp_path, provider, spawn, name)
     assert provider.batches.sizes == [CASES]
 
 
+def test_a_budget_below_what_open_batches_hold_is_refused(tmp_path, provider, spawn):
+    write(tmp_path, provider, "anthropic")
+    kill_at(spawn, provider, "after", "poll", RUN)
+    low = status(tmp_path / "out")["batches"][0]["held_usd"] * 0.9
+    for command in (("resume", "out"), RUN):
+        refused = fairsweep(*command, "--budget", f"{low:.9f}", cwd=tmp_path)
+        assert refused.returncode == 2 and "batches already sent" in " ".join(
+            refused.stderr.split()
+        )
+    assert status(tmp_path / "out")["budget_usd"] == 1
+    assert fairsweep("resume", "out", "--budget", "0.5", cwd=tmp_path).returncode == 0
+    assert_bought_once(tmp_path, provider)
+
+
 def test_a_strangers_batch_of_the_same_size_is_not_taken_for_ours(tmp_path, provider, spawn):
     write(tmp_path, provider, "anthropic")
     provider.batches.held = True

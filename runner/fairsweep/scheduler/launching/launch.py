@@ -207,6 +207,7 @@ async def _go(session: Session, earlier: Plan | None, *, hold: bool) -> None:
     if not plan.definition.store_calls and open_batches(ledger):
         problem = "this run has batches to collect, whose replies need the journal"
         raise InputError(problem, place="store_calls", fix="Leave it on until they are in.")
+    preflight.check_batches_fit(ledger, state.budget_usd)
     needs = preflight.needs_of(plan, stock.to_buy, judging=ledger.tasks()["pending"] > 0)
     warnings = await preflight.check_setup(
         needs, ledger.folder, Path(state.app_dir), session.broker, state.workers

@@ -1,12 +1,16 @@
 """What is checked before anything is spent."""
 
 import asyncio
+import math
 import os
 import shutil
 from collections.abc import Collection
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from fairsweep.formats import money
+from fairsweep.ledger.batches import held_by_batches
+from fairsweep.ledger.writer import LedgerWriter
 from fairsweep.scheduler.dispatching.local_fleet import redis_program
 from fairsweep.scheduler.dispatching.workers import read_workers
 from fairsweep.scheduler.loop import LEAST_FREE_DISK
@@ -14,11 +18,14 @@ from fairsweep_definitions.errors import InputError, SetupError
 from fairsweep_definitions.errors.limits import megabytes
 from fairsweep_definitions.schema.plan import Plan, PlannedModel
 from fairsweep_workers.coordinator.broker import Broker
+from fairsweep_workers.coordinator.events import NANO
+from fairsweep_workers.gateway.prices import to_nano
 from fairsweep_workers.gateway.providers import missing_keys, models_in_use, unset_keys
 from fairsweep_workers.gateway.transport import proxy_for
 from fairsweep_workers.workspaces.readiness import check_workspaces
 
 _CONNECT_S = 4
+_NO_EPOCH = -1
 _MOST_BUDGET_USD = 1_000_000
 
 
@@ -47,6 +54,22 @@ def check_budget(plan: Plan, source: Path | None = None) -> None:
                 place=f"models.{name}",
                 fix="Give it `price: {input: …, output: …}` in dollars for a million tokens.",
             )
+
+
+def check_batches_fit(ledger: LedgerWriter, earlier_budget: float | None) -> None:
+    """A sent batch is billed whatever the budget. The old budget can always collect it."""
+    budget, held = ledger.plan.definition.limits.budget_usd, held_by_batches(ledger)
+    if budget is None or not held or (earlier_budget is not None and budget >= earlier_budget):
+        return
+    spent = sum(ledger.exposure(_NO_EPOCH))
+    if to_nano(budget) < spent + held:
+        least = min(math.ceil((spent + held) / NANO * 100) / 100, earlier_budget or math.inf)
+        raise InputError(
+            f"a budget of ${budget:g} could not hold: {money(spent / NANO)} is spent, and the"
+            f" batches already sent can cost {money(held / NANO)} more",
+            place="--budget",
+            fix=f"Give ${least:g} or more, or first run `fairsweep cancel {ledger.folder}`.",
+        )
 
 
 def check_importable(plan: Plan) -> None:
