@@ -29,6 +29,7 @@ from fairsweep_definitions.planning.extras import (
     plan_user,
 )
 from fairsweep_definitions.planning.gates import find_reference, plan_gates
+from fairsweep_definitions.planning.measurable import require_a_score
 from fairsweep_definitions.planning.preferences import cut_preferences, plan_preferences
 from fairsweep_definitions.planning.subsets import check_cut, cut_cases, cut_plan
 from fairsweep_definitions.planning.unseen import unseen_columns
@@ -78,6 +79,7 @@ def prepare(source: Source, cut: Subset = _WHOLE) -> Benchmark:
         cut_stop_early(plan)
         cut_preferences(plan)
     with origin.locating():
+        require_a_score(plan, kept)
         workspaces.freeze(kept)
         replays = _read_replays(plan, arms, draft, warnings.append)
     warnings += unseen_columns(plan, cases, reader.source)

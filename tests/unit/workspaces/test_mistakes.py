@@ -43,6 +43,16 @@ def test_a_wrong_workspace_is_refused_at_its_line(tmp_path, workspace, arm, mess
 
 
 @pytest.mark.parametrize(
+    "cases",
+    ["s/c.csv", ["s/c.csv"], "s/*.csv", ["a.csv", "**/c.csv"], {"path": ["a.csv", "s/*.csv"]}],
+)
+def test_a_copied_folder_holds_no_case_file_however_that_is_named(tmp_path, cases):
+    write_files(tmp_path, {"a.csv": "id,input\na,x\n", "s/c.csv": "id,input\nc,y\n"})
+    with pytest.raises(InputError, match=r"holds c\.csv, where an agent could read the gold"):
+        prepare(define(tmp_path, {"a": {"constant": "x"}}, cases=cases, workspace={"copy": "s"}))
+
+
+@pytest.mark.parametrize(
     ("options", "message"),
     [
         ({"files": {"a": "{{ metadata.tests }}"}}, "checks.t: for case `one`.*tests"),
