@@ -121,9 +121,39 @@ def test_labels_and_a_baseline_outlast_scoring_a_run_again(stored, provider, bou
     compared = cli.fairsweep(
         "compare", "baseline.json", run, "--fail-on-regression", cwd=run.parent
     )
-    assert compared.returncode == 0, compared.stdout
-    assert "The check sound changed" not in compared.stdout
-    assert ("The check correct changed" in compared.stdout) == folder.startswith("format_1")
+    assert compared.returncode == 13, compared.stdout
+    assert "The check sound: fairsweep corrected it" in compared.stdout
+    assert ("The check correct: " in compared.stdout) == folder.startswith("format_1")
+
+
+@pytest.mark.parametrize(("folder", "version"), [(MIXED[0], "1"), (MIXED[1], "2")])
+def test_a_reader_is_told_of_a_correction_until_the_run_is_scored_again(
+    stored, provider, bought, folder, version
+):
+    def told():
+        result = fairsweep.open_run(run).result
+        versions = {check["name"]: check["version"] for check in result["provenance"]["checks"]}
+        return [text for text in result["warnings"] if "has corrected" in text], versions["correct"]
+
+    run, _ = stored(f"{folder}/finished")
+    with closing(sqlite3.connect(run / "ledger.sqlite")) as ledger, ledger:
+        ledger.execute("UPDATE scenarios SET latency_ms = -1")
+    (warning,), scored_by = told()
+    assert ("sound" in warning, scored_by) == (True, version)
+    run_again(run, provider)
+    assert (told()[0], bought) == ([], {})
+    with closing(sqlite3.connect(run / "ledger.sqlite")) as ledger:
+        assert ledger.execute("SELECT 1 FROM scenarios WHERE latency_ms = -1").fetchall() == []
+
+
+def test_resuming_does_not_mix_the_scores_of_two_versions(stored, provider):
+    run, _ = stored("format_2/mixed/stopped")
+    with closing(sqlite3.connect(run / "ledger.sqlite")) as ledger, ledger:
+        assert ledger.execute("UPDATE scenarios SET latency_ms = -1").rowcount
+    resume(run, provider)
+    assert not any("has corrected" in text for text in fairsweep.open_run(run).result["warnings"])
+    with closing(sqlite3.connect(run / "ledger.sqlite")) as ledger:
+        assert ledger.execute("SELECT 1 FROM scenarios WHERE latency_ms = -1").fetchall() == []
 
 
 @pytest.mark.parametrize("name", ["benchmark.yaml", "talk.yaml"])

@@ -107,14 +107,13 @@ def test_an_unfinished_run_buys_only_what_it_lacks(tmp_path, provider, dump, don
     assert (provider.by_model, before - purchases(run), format_of(run)) == (missing, set(), LATEST)
 
 
-def test_a_stored_baseline_is_comparable_with_a_new_run(tmp_path):
+def test_a_stored_baseline_is_refused_across_a_correction(tmp_path):
     run = fairsweep.run(FORMAT_1 / "benchmark.yaml", out=tmp_path / "new")
     compared = cli.fairsweep(
         "compare", FORMAT_1 / "baseline.json", run.folder, "--fail-on-regression", cwd=tmp_path
     )
-    assert compared.returncode == 0, compared.stdout
-    assert "The check correct changed" in compared.stdout
-    assert "The check sound changed" not in compared.stdout
+    assert compared.returncode == 13, compared.stdout
+    assert "The check correct: fairsweep corrected it" in compared.stdout
 
 
 def test_answers_and_rulings_keep_the_identities_that_the_release_gave_them(tmp_path):

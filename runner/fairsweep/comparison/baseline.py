@@ -8,6 +8,7 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import BaseModel, Field, NonNegativeInt, ValidationError, model_validator
 
+from fairsweep.ledger import older
 from fairsweep.ledger.identity import arm_identity
 from fairsweep.ledger.reader import Ledger
 from fairsweep.output_file import writing
@@ -16,6 +17,7 @@ from fairsweep.reducer.counting.column import Column
 from fairsweep.reducer.counting.tally import Tally
 from fairsweep.reducer.document import Verdict
 from fairsweep.reducer.measures.provenance import judges_of, self_judged_arms
+from fairsweep_definitions.checks.core.versions import outdated_checks
 from fairsweep_definitions.data.encoding import digest, loads
 from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.schema.plan import PlannedCheck
@@ -25,7 +27,16 @@ _SAVE_AGAIN = "Make one with `fairsweep baseline save RUN --output FILE`."
 
 CaseScore = Annotated[int | float, Field(ge=0, le=1)]
 
-_AS_PLANNED = {"type", "version", "threshold", "collapse", "identity", "rubric_hash", "code"}
+_AS_PLANNED = {
+    "type",
+    "version",
+    "corrections",
+    "threshold",
+    "collapse",
+    "identity",
+    "rubric_hash",
+    "code",
+}
 _NOT_SCORING = {"floor", "floors", "gate", "judge"}
 # Far finer than a tie, and shorter to write than a float's full length.
 _SCORE_DIGITS = 12
@@ -48,6 +59,7 @@ class CheckFingerprint(BaseModel):
 
     type: str
     version: str
+    corrections: int = 0
     threshold: float
     collapse: str
     identity: str
@@ -94,6 +106,7 @@ class Baseline(BaseModel):
     checks: dict[str, CheckFingerprint]
     cases: dict[str, str] = Field(description="A digest of each case's content, by id.")
     arms: dict[str, ArmFingerprint]
+    outdated: list[str] = Field(default_factory=list, exclude=True, description="Of a run only.")
     groups: list[NonNegativeInt] | None = Field(
         default=None, description="Each case's, under `cluster`."
     )
@@ -105,6 +118,12 @@ class Baseline(BaseModel):
         for name, arm in self.arms.items():
             if any(len(scores) != len(self.cases) for scores in arm.scores.values()):
                 raise ValueError(f"the scores of {name} do not match the cases")
+        return self
+
+    @model_validator(mode="after")
+    def _count_corrections(self) -> Self:
+        for check in self.checks.values():
+            check.corrections = older.corrections(self.fairsweep_version, check.corrections)
         return self
 
     def is_cut_short(self, arm: str) -> bool:
@@ -185,6 +204,7 @@ def capture(run: str | Path) -> Baseline:
         reasons=document.reasons if document.verdict == "VOID" else [],
         policies=definition.model_dump(include={"on_agent_error", "on_filtered"}),
         checks=checks,
+        outdated=outdated_checks(tally.plan),
         cases=dict(zip(tally.ids, tally.contents, strict=True)),
         arms={name: _arm_fingerprint(tally, name, finished) for name in tally.live_arms()},
         groups=None if groups is None else groups.tolist(),

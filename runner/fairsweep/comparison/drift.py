@@ -9,8 +9,6 @@ from fairsweep_definitions.schema.kinds import KINDS
 ArmPairs = Sequence[tuple[str, str]]
 
 _NAMED_FIELDS = ("type", "version", "threshold", "collapse", "rubric_hash")
-# The checks that 0.1 got wrong on some answers. Their versions stand, so that its baselines do.
-_CORRECTED_SINCE_0_1 = ("number", "exact", "contains", "regex", "f1_score", "tools")
 
 
 def find_drift(before: Baseline, after: Baseline) -> Drift:
@@ -22,7 +20,8 @@ def find_drift(before: Baseline, after: Baseline) -> Drift:
             Change(check=name, change=change)
             for name in before.checks | after.checks
             for change in _check_changes(before.checks.get(name), after.checks.get(name))
-        ],
+        ]
+        + list(_corrected(before, after)),
         judges=[
             Change(check=name, change=change)
             for name, old, new in _shared_checks(before, after)
@@ -51,6 +50,9 @@ def remarks(before: Baseline, after: Baseline, arms: ArmPairs) -> Iterator[str]:
     for which, run in (("first", before), ("second", after)):
         if not run.finished:
             yield f"The {which} run is unfinished: only its unbroken start is paired."
+        if run.outdated:
+            names = ", ".join(run.outdated)
+            yield f"Since the {which} run was scored, fairsweep has corrected {names}."
         for name, arm in run.arms.items():
             if arm.stopped_after:
                 yield (
@@ -69,19 +71,22 @@ def remarks(before: Baseline, after: Baseline, arms: ArmPairs) -> Iterator[str]:
     yield from _unpaired("second", after, {new for _, new in arms})
     if before.fairsweep_version != after.fairsweep_version:
         yield _changed("fairsweep", before.fairsweep_version, after.fairsweep_version) + "."
-        yield from _corrections(before, after)
 
 
-def _corrections(before: Baseline, after: Baseline) -> Iterator[str]:
-    if sum(run.fairsweep_version.startswith("0.1.") for run in (before, after)) != 1:
-        return
-    for name, old, new in _shared_checks(before, after):
-        if old.type == new.type and old.type in _CORRECTED_SINCE_0_1:
-            yield f"The check {name} changed: `{old.type}` was corrected after 0.1."
-    yield (
-        "Since 0.1, every check reads thinking tags, and transcripts that are not OpenAI chat,"
-        " differently. So a score can move with no change in the arm: save a new baseline."
-    )
+def _corrected(before: Baseline, after: Baseline) -> Iterator[Change]:
+    """The top-level checks that scored the two runs in different versions."""
+    behind = {
+        name.partition("/")[0]: "first" if old.corrections < new.corrections else "second"
+        for name, old, new in _shared_checks(before, after)
+        if old.type == new.type and old.corrections != new.corrections
+    }
+    for name, which in behind.items():
+        change = (
+            f"fairsweep corrected it, and the {which} run has the earlier version's scores."
+            " Score that run again with `fairsweep run DEFINITION --out FOLDER`, which buys no"
+            " answer, and save any baseline of it again"
+        )
+        yield Change(check=name, change=change)
 
 
 def _unpaired(which: str, run: Baseline, paired: set[str]) -> Iterator[str]:
