@@ -20,6 +20,7 @@ from fairsweep_definitions.loading.replays import Replay
 from fairsweep_definitions.planning.arms import Arms, plan_arms
 from fairsweep_definitions.planning.benchmark import Benchmark, Subset
 from fairsweep_definitions.planning.checks import plan_checks
+from fairsweep_definitions.planning.clusters import check_cluster, metadata_key
 from fairsweep_definitions.planning.controls import check_control_floors, plan_control
 from fairsweep_definitions.planning.extras import (
     check_batches,
@@ -61,6 +62,7 @@ def prepare(source: Source, cut: Subset = _WHOLE) -> Benchmark:
         reader = CaseReader(written, folder, wanted, warnings.append, fields_read)
         cases = reader.read()
         draft = Draft(definition, cases, folder)
+        check_cluster(definition, cases)
         _check_invariants(draft)
         _check_exposed(draft, warnings.append)
         arms = plan_arms(draft)
@@ -109,7 +111,8 @@ def _working_copy(written: Definition, cut: Subset) -> Definition:
 
 def _metadata_in_use(definition: Definition) -> set[str]:
     checks = definition.model_dump(include={"checks", "composites"}, exclude_defaults=True)
-    return {*definition.expose, *_METADATA_OPTION.findall(repr(checks))}
+    grouping = filter(None, [metadata_key(definition.cluster)])
+    return {*definition.expose, *grouping, *_METADATA_OPTION.findall(repr(checks))}
 
 
 def _fields_read(definition: Definition) -> set[str]:
