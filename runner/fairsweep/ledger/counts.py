@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from fairsweep.ledger.identity import FREE
 from fairsweep.ledger.reader import Ledger
-from fairsweep.ledger.records import DECISIONS_KEY
+from fairsweep.ledger.records import DECISIONS_KEY, LOOKED_AT_KEY
 from fairsweep.ledger.writer import USABLE, LedgerWriter
 from fairsweep_definitions.data.encoding import dumps
 
@@ -45,6 +45,8 @@ def recount(ledger: LedgerWriter) -> None:
 
     Stops are forgotten, since the results that they were decided on may have changed.
     """
+    if looked_at := ledger.decisions().cases:
+        ledger.set_meta(LOOKED_AT_KEY, looked_at)
     ledger.connection.execute("DELETE FROM meta WHERE key = ?", (DECISIONS_KEY,))
     errors: Counter[object] = Counter()
     for name, arm in ledger.plan.arms.items():

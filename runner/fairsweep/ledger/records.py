@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from fairsweep_definitions.data.cases import Case
 
 RunStatus = Literal["running", "stopped", "finished"]
+# How many cases had been looked at, before the decisions were last forgotten.
+LOOKED_AT_KEY = "looked_at"
 DECISIONS_KEY = "stop_early"
 
 StopReason = Literal["decided", "dropped", "equivalent", "last_left"]

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from fairsweep.ledger.records import LOOKED_AT_KEY
 from fairsweep.ledger.writer import LedgerWriter
 
 if TYPE_CHECKING:
@@ -16,6 +17,6 @@ def start_stopper(ledger: LedgerWriter) -> "Stopper | None":
     from fairsweep.stopping.stopper import Stopper
     from fairsweep.stopping.waves import reach_of
 
-    stopper = Stopper(ledger, settings, reach_of(ledger.plan))
+    stopper = Stopper(ledger, settings, reach_of(ledger.plan, ledger.meta(LOOKED_AT_KEY) or 0))
     stopper.catch_up()
     return stopper

@@ -11,8 +11,14 @@ _FIRST_WAVE = 60
 _GROWTH = 1.5
 
 
-def reach_of(plan: Plan) -> Callable[[int], int]:
-    return wave_reach if uses_batches(plan) else short_reach
+def reach_of(plan: Plan, looked_at: int = 0) -> Callable[[int], int]:
+    """Over cases that were `looked_at` before, work keeps to the next look.
+
+    To run ahead there would buy answers past a stop that is about to be found again.
+    """
+    if uses_batches(plan):
+        return wave_reach
+    return lambda decided: decided if decided < looked_at else short_reach(decided)
 
 
 def wave_reach(decided: int) -> int:

@@ -7,6 +7,7 @@ from contextlib import closing
 import pytest
 
 from fairsweep_definitions.errors import InputError
+from tests.support.cli import sums
 from tests.support.sweeps import start_workers
 
 FLOOR = {"floor": {"not_derivable": "Any number could do."}}
@@ -81,3 +82,14 @@ def test_a_reply_that_an_earlier_reader_took_for_junk_is_read_for_nothing(sweep)
     with closing(sqlite3.connect(sweep.out / "ledger.sqlite")) as ledger, ledger:
         ledger.execute("UPDATE rulings SET fault = 'judge_junk', body = ?", (body,))
     assert (sweep.buy(rescore=True), sweep.score("sound")["mean"]) == ({}, 0.5)
+
+
+def test_scoring_a_stopped_sweep_again_buys_nothing_past_its_stop(sweep):
+    sweep["cases"], sweep["stop_early"] = sums(80), {}
+    sweep["arms"]["other"] = {"model": "wrong"}
+    del sweep["checks"]["sound"]
+    sweep["limits"] = {"concurrency": 1}
+    sweep.buy()
+    assert sweep.run.result["tasks"]["spared"]
+    sweep["limits"] = {"concurrency": 100}
+    assert sweep.buy(rescore=True) == {}

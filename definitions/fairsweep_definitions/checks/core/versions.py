@@ -22,7 +22,6 @@ CORRECTED: dict[str, set[str]] = {
         "math",
         "preference",
         "python",
-        "regex",
         "sensitive_data_leakage",
         "tools",
         JUDGED,
