@@ -29,6 +29,7 @@ from fairsweep_workers.gateway.transport import key_headers, new_session, proxy_
 from fairsweep_workers.gateway.usage import as_mapping
 from fairsweep_workers.sandboxes.bubblewrap import Bubblewrap
 from fairsweep_workers.workspaces.readiness import check_workspaces, try_sandbox, uses_sandbox
+from fairsweep_workers.workspaces.versions import settle_agents
 
 
 class Finding(NamedTuple):
@@ -52,6 +53,7 @@ async def examine(target: Path | str | None, broker: str | None) -> list[Finding
             findings += [Finding("definition", "warning", warning) for warning in plan.warnings]
             findings += await _sandbox(plan, benchmark.folder)
             providers.settle_models(plan)
+            findings += await _agents(plan, benchmark.folder)
             preflight.check_budget(plan, Path(target))
             models = providers.models_in_use(plan)
             for name in providers.unset_service_keys(plan):
@@ -101,6 +103,20 @@ async def _sandbox(plan: Plan, app_dir: Path) -> list[Finding]:
     kind = (plan.definition.workspace or WorkspaceSettings()).sandbox
     name = "With none, each command" if kind == "none" else f"The {kind} sandbox"
     return [Finding("sandbox", "ok", f"{name} starts, and finds the programs that it needs.")]
+
+
+async def _agents(plan: Plan, app_dir: Path) -> list[Finding]:
+    findings = []
+    for name, arm in plan.arms.items():
+        if file := arm.kind.agent_file:
+            try:
+                await settle_agents(preflight.needs_of(plan, [name]), app_dir)
+            except (SetupError, InputError) as error:
+                findings.append(Finding(f"agent of {name}", "problem", str(error)))
+            else:
+                detail = f"{file.command[0]} is version {arm.settings.version or 'unknown'}."
+                findings.append(Finding(f"agent of {name}", "ok", detail))
+    return findings
 
 
 async def _default_sandbox() -> Finding:

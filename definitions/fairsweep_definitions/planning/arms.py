@@ -7,6 +7,7 @@ from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.errors.limits import MAX_ARMS
 from fairsweep_definitions.errors.mistakes import quoted, unknown
 from fairsweep_definitions.errors.origin import at
+from fairsweep_definitions.loading.agents import load_agent
 from fairsweep_definitions.planning.matrix import expand
 from fairsweep_definitions.planning.sources import source_digests
 from fairsweep_definitions.runtime.user_code import code_of
@@ -83,11 +84,14 @@ def _check_name(name: str, arms: Arms) -> None:
 
 
 def _with_files_inlined(arm: Arm, folder: Path) -> Arm:
-    texts = {}
+    texts: dict[str, object] = {}
     for key, value in (("system", arm.system), ("prompt", arm.prompt)):
         if value is not None:
             with at(key):
                 texts[key] = inlined(value, folder)
+    if isinstance(arm.agent, str):
+        with at("agent"):
+            texts["agent"] = load_agent(arm.agent, folder)
     return arm.model_copy(update=texts)
 
 

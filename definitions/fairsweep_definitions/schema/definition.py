@@ -11,6 +11,7 @@ from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.errors.mistakes import describe
 from fairsweep_definitions.errors.origin import Origin
 from fairsweep_definitions.runtime.user_code import reference_to
+from fairsweep_definitions.schema.agent_file import AgentFile
 from fairsweep_definitions.schema.fields import (
     Command,
     Constant,
@@ -156,6 +157,9 @@ class Arm(Settings):
     api_key_env: str | None = about("For `http`: the variable that holds a bearer token.")
     allow_http: bool = about("Send that token over plain HTTP beyond loopback.", False)
     command: Command | None = about("A program: the request on stdin, the answer on stdout.")
+    agent: Annotated[str | AgentFile | None, ReadPath] = about(
+        "claude-code, codex, gemini-cli, mini-swe-agent, or the file of an agent of your own."
+    )
     replay: Annotated[str | list[PathText] | RowFile | None, ReadPath] = about(
         "The file or files of recorded answers."
     )

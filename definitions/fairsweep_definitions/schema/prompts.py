@@ -9,26 +9,39 @@ from fairsweep_definitions.data.cases import GOLD, Case, oracle_values, visible
 from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.errors.mistakes import quoted, unknown
 from fairsweep_definitions.files.decoding import read_text, require_file
+from fairsweep_definitions.schema.agent_file import REQUEST_VARIABLES
 from fairsweep_definitions.schema.definition import Arm, FileText
-from fairsweep_definitions.templates import names_in, render
+from fairsweep_definitions.templates import is_template, names_in, render
 
-_GIVEN = (
-    "id", "input", "context", "history", "tools", "metadata", "images",
-    "rep", "session", "system", "params", "model",
-)  # fmt: skip
 _MOST_TRIALS = 200
 ONLY_EXPOSED = "Use only what every case has. An arm sees the metadata listed under `expose`."
 
 
-def check_prompt(template: str, arm: Arm, cases: Sequence[Case], expose: Sequence[str]) -> None:
+def check_word(
+    word: str, arm: Arm, cases: Sequence[Case], expose: Sequence[str], **more: Any
+) -> None:
+    """A word of a command. `more` holds a value for each further variable that it is given."""
+    if not is_template(word):
+        return
+    try:
+        names_in(word)
+    except ValueError as error:
+        fix = "Give a template as one item of a list. To keep the braces, put {% raw %} before"
+        raise InputError(str(error), fix=fix + " them and {% endraw %} after.") from None
+    check_prompt(word, arm, cases, expose, system=arm.system or "", **more)
+
+
+def check_prompt(
+    template: str, arm: Arm, cases: Sequence[Case], expose: Sequence[str], **more: Any
+) -> None:
     names = names_in(template)
     if gold := sorted(names.intersection(GOLD)):
         raise InputError(
             f"the template names `{gold[0]}`, which is gold that an arm is never given",
             fix="Remove it. Only an `oracle` arm sees the gold.",
         )
-    _refuse_unknown(names, _GIVEN)
-    settings = {"system": arm.system, "params": arm.params, "model": arm.model}
+    _refuse_unknown(names, [*REQUEST_VARIABLES, *more])
+    settings = {"system": arm.system, "params": arm.params, "model": arm.model} | more
     for case in _one_of_each_shape(cases):
         _try(template, case, visible(case, expose) | settings | {"rep": 1, "session": case.id})
 

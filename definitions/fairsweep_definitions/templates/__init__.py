@@ -14,6 +14,11 @@ def render(template: str, values: Mapping[str, Any]) -> str:
         raise ValueError(f"the template cannot be rendered: {str(error) or repr(error)}") from error
 
 
+def is_template(word: str) -> bool:
+    """Whether a word of a command is one. A shell's `${#name}` would open a Jinja comment."""
+    return "{{" in word or "{%" in word
+
+
 def names_in(template: str) -> set[str]:
     """The variables that a template reads. Raises ValueError if it does not parse."""
     from jinja2 import TemplateSyntaxError, meta

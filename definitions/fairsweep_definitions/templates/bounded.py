@@ -1,5 +1,7 @@
 """Jinja's sandbox, with the limits on time and size that it lacks."""
 
+import json
+import re
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sized
 from contextvars import ContextVar
@@ -91,8 +93,14 @@ def _filtered(node: nodes.Node, name: str) -> nodes.Node:
     return nodes.Filter(node, name, [], [], None, None, lineno=node.lineno)
 
 
+def _quoted(text: str) -> str:
+    """A string for JSON, TOML or YAML. `tojson` writes an emoji as a pair that only JSON reads."""
+    plain = json.dumps(str(text), ensure_ascii=False)
+    return re.sub(r"[\x7f-\x9f\u2028\u2029\ufffe\uffff]", lambda c: f"\\u{ord(c[0]):04x}", plain)
+
+
 ENVIRONMENT = _Environment(undefined=StrictUndefined, keep_trailing_newline=True, optimized=False)
-ENVIRONMENT.filters |= {"_timed": _timed, "_sized": _sized}
+ENVIRONMENT.filters |= {"_timed": _timed, "_sized": _sized, "quoted": _quoted}
 
 
 @lru_cache(maxsize=1024)

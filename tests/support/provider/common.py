@@ -49,6 +49,13 @@ def prompt_of(body):
     return body.get("messages") or body.get("input") or body.get("contents") or ""
 
 
+def id_for(name, body):
+    """Clients merge or drop what has an id that they have seen, so each turn has its own."""
+    turns = [turn for turn in prompt_of(body) if isinstance(turn, dict)]
+    earlier = sum(turn.get("role") == "assistant" for turn in turns)
+    return f"{name}_{earlier}" if earlier else name
+
+
 def is_canary(body):
     """Whether this is the request with which the gateway asks if a model is down."""
     return last_user_text(body).startswith("Reply with OK. (")

@@ -4,14 +4,14 @@ import json
 
 from aiohttp import web
 
-from tests.support.provider.common import halves, named_events
+from tests.support.provider.common import halves, id_for, named_events
 
 ENDINGS = ("/messages",)
 
 _FIELDS = {
     "model", "messages", "max_tokens", "system", "tools", "tool_choice", "thinking",
     "temperature", "top_p", "top_k", "stream", "stop_sequences", "metadata", "cache_control",
-    "output_config", "service_tier", "speed",
+    "output_config", "service_tier", "speed", "context_management",
 }  # fmt: skip
 _BLOCKS = ("text", "image", "document", "tool_use", "tool_result", "thinking")
 _REASONS = {"stop": "end_turn", "length": "max_tokens", "filtered": "refusal"}
@@ -51,9 +51,8 @@ def whole(body, said, used):
     if said.text:
         content.append({"type": "text", "text": said.text})
     for number, (name, arguments) in enumerate(said.calls):
-        content.append(
-            {"type": "tool_use", "id": f"toolu_{number}", "name": name, "input": arguments}
-        )
+        call = {"type": "tool_use", "id": id_for(f"toolu_{number}", body)}
+        content.append(call | {"name": name, "input": arguments})
     usage = {
         "input_tokens": used.input - used.cached - used.written,
         "cache_read_input_tokens": used.cached,
@@ -62,7 +61,8 @@ def whole(body, said, used):
         "service_tier": "standard",
     }
     reason = "tool_use" if said.calls else _REASONS[said.ending]
-    message = {"id": "msg", "type": "message", "role": "assistant", "model": used.model}
+    message = {"id": id_for("msg", body), "type": "message", "role": "assistant"}
+    message["model"] = used.model
     return message | {"content": content, "stop_reason": reason, "usage": usage}
 
 

@@ -2,7 +2,7 @@
 
 import json
 
-from tests.support.provider.common import error, halves, named_events
+from tests.support.provider.common import error, halves, id_for, named_events
 
 ENDINGS = ("/responses",)
 
@@ -22,10 +22,10 @@ def whole(body, said, used):
         summary = [{"type": "summary_text", "text": said.thinking}]
         output.append({"type": "reasoning", "id": "rs", "summary": summary})
     content = [{"type": "output_text", "text": said.text, "annotations": []}]
-    message = {"type": "message", "id": "m", "role": "assistant", "status": "completed"}
-    output.append(message | {"content": content})
+    message = {"type": "message", "id": id_for("m", body), "role": "assistant"}
+    output.append(message | {"status": "completed", "content": content})
     for number, (name, arguments) in enumerate(said.calls):
-        call = {"type": "function_call", "call_id": f"call_{number}", "name": name}
+        call = {"type": "function_call", "call_id": id_for(f"call_{number}", body), "name": name}
         output.append(call | {"arguments": json.dumps(arguments)})
     usage = {
         "input_tokens": used.input,
@@ -48,5 +48,9 @@ def stream(body, said, used):
     return named_events(
         {"type": "response.created", "response": begun},
         *(delta | {"delta": half} for half in halves(said.text)),
+        *(
+            {"type": "response.output_item.done", "output_index": index, "item": item}
+            for index, item in enumerate(response["output"])
+        ),
         {"type": f"response.{response['status']}", "response": response},
     )

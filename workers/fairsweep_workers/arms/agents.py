@@ -2,19 +2,28 @@
 
 import inspect
 import os
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from fairsweep_definitions.data.answers import Answer, to_answer
+from fairsweep_definitions.errors import SetupError
 from fairsweep_definitions.runtime.threads import in_thread
 from fairsweep_definitions.runtime.user_code import load_function
+from fairsweep_definitions.schema.agent_file import AgentFile
 from fairsweep_definitions.schema.kinds.kind import Kind
 from fairsweep_definitions.schema.plan import Plan
+from fairsweep_workers.arms.agent_program import agent_values, ask_agent
 from fairsweep_workers.arms.blocking import ArmConduct, LoopGuard, on_own_loop
-from fairsweep_workers.arms.command import ask_command, ask_in_sandbox
+from fairsweep_workers.arms.command import (
+    ask_command,
+    ask_in_sandbox,
+    filled_words,
+    template_values,
+)
 from fairsweep_workers.arms.conversation import Agent
 from fairsweep_workers.arms.model import ask_model, chat_request
 from fairsweep_workers.arms.request import Request, connect
@@ -22,8 +31,10 @@ from fairsweep_workers.arms.service import ask_service
 from fairsweep_workers.coordinator.events import ReleaseCause
 from fairsweep_workers.gateway.channel import AgentChannel, ChannelClosed
 from fairsweep_workers.gateway.loopback import BYPASS_VARIABLES, LoopbackProxy
+from fairsweep_workers.gateway.protocols.registry import PROTOCOLS
 from fairsweep_workers.gateway.secrets import BROKER_VARIABLES
 from fairsweep_workers.sandboxes.sandbox import Command
+from fairsweep_workers.workspaces.versions import installed_agent
 from fairsweep_workers.workspaces.workspace import OpenWorkspace, Workspace
 from fairsweep_workers.workspaces.workspaces import Workspaces
 
@@ -101,24 +112,52 @@ class _Turn:
     async def run_command(self, command: list[str]) -> Answer:
         if not self.kind.is_metered:
             return await self._run(command, {})
-        async with self.agents.loopback.environment(
-            self.channel, str(self.kind.arm.model)
-        ) as proxy:
+        async with self._metered() as proxy:
             return await self._run(command, proxy)
+
+    async def run_agent(self, file: AgentFile) -> Answer:
+        assert self.workspace is not None
+        arm, gateway = self.kind.arm, self.channel.gateway
+        try:
+            name = self.channel.caller.assignment["arm"]
+            installation = await installed_agent(self.agents.workspaces, name)
+        except SetupError as error:
+            raise self.channel.fail("workspace", str(error)) from None
+        async with self._metered() as proxy:
+            values = agent_values(self.request, has_prompt=arm.prompt is not None)
+            values["sdk"] = PROTOCOLS[gateway.models[str(arm.model)].protocol].family
+            values["proxy"] = self.agents.loopback.url
+            command = Command(
+                file.command,
+                environment=_reaching(proxy, {}),
+                proxy_port=self.agents.loopback.port,
+                shown_for=file.command,
+                installation=installation,
+            )
+            return await ask_agent(file, self.workspace, gateway.secrets, values, command)
+
+    @asynccontextmanager
+    async def _metered(self) -> AsyncIterator[dict[str, str]]:
+        channel = self.channel
+        async with self.agents.loopback.environment(channel, str(self.kind.arm.model)) as proxy:
+            yield proxy
 
     async def _run(self, command: list[str], proxy: dict[str, str]) -> Answer:
         """`proxy` holds the variables that point a metered command at the gateway."""
         secrets = self.channel.gateway.secrets
+        words = filled_words(command, template_values(self.request))
         if self.workspace:
             port = self.agents.loopback.port if proxy else None
-            confined = Command(command, environment=_reaching(proxy, {}), proxy_port=port)
+            confined = Command(
+                words, environment=_reaching(proxy, {}), proxy_port=port, shown_for=command
+            )
             return await ask_in_sandbox(self.workspace, secrets, self.request, confined)
         hidden = (
             secrets.variables | BYPASS_VARIABLES if self.kind.withholds_keys else BROKER_VARIABLES
         )
         inherited = {name: value for name, value in os.environ.items() if name not in hidden}
         environment = _reaching(proxy, inherited)
-        return await ask_command(command, self.agents.folder, environment, secrets, self.request)
+        return await ask_command(words, self.agents.folder, environment, secrets, self.request)
 
 
 def _reaching(proxy: dict[str, str], environment: dict[str, str]) -> dict[str, str]:

@@ -57,8 +57,7 @@ class LoopbackProxy:
             if not self._runner.sites:
                 await self._runner.setup()
                 await web.TCPSite(self._runner, "127.0.0.1", 0, backlog=1024).start()
-        key = f"fairsweep-{secrets.token_urlsafe(24)}"
-        root = f"http://127.0.0.1:{self.port}"
+        key, root = f"fairsweep-{secrets.token_urlsafe(24)}", self.url
         variables = dict.fromkeys(_KEY_VARIABLES, key) | dict.fromkeys(_ROOT_VARIABLES, root)
         variables |= dict.fromkeys(("OPENAI_BASE_URL", "OPENAI_API_BASE"), f"{root}/v1")
         models = channel.gateway.models
@@ -74,6 +73,10 @@ class LoopbackProxy:
     @property
     def port(self) -> int:
         return int(self._runner.addresses[0][1])
+
+    @property
+    def url(self) -> str:
+        return f"http://127.0.0.1:{self.port}"
 
     async def close(self) -> None:
         if self._runner.sites:

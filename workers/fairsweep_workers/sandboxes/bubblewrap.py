@@ -54,7 +54,7 @@ class Bubblewrap(Sandbox):
 
     def shows(self, path: Path) -> bool:
         path = path.resolve()
-        around = [each for each in self._view([]) if path.is_relative_to(each[0].resolve())]
+        around = [each for each in self._view([], []) if path.is_relative_to(each[0].resolve())]
         return bool(around) and around[-1][1]
 
     @contextlib.asynccontextmanager
@@ -63,27 +63,32 @@ class Bubblewrap(Sandbox):
         if program is None:
             raise WorkspaceError("the sandbox did not start: bubblewrap is not installed")
         # The task's /tmp comes first, since a program may be installed under the machine's.
-        options = [*_APART, *self._own(folder), *self._machine(command.program)]
+        installed = command.installation.paths if command.installation else []
+        options = [*_APART, *self._own(folder), *self._machine(command.program, installed)]
         if self.settings.network:
             options += ["--share-net", "--ro-bind-try", "/etc/resolv.conf", "/etc/resolv.conf"]
             command = dataclasses.replace(command, proxy_port=None)
         options += ["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", self.workspace_path]
         search_path = programs.search_path(command.program, self.mounts)
         environment = {"PATH": search_path, "HOME": HOME, "LANG": "C.UTF-8"} | command.environment
+        started = command.words
+        if command.installation:
+            started, environment = command.installation.starting(started, environment)
         most = str(self.settings.processes + _EXTRA_PROCESSES)
         report = folder.root / f"{secrets.token_hex(8)}.json"
         async with bridged(command, folder, sys.executable) as forwarder:
             inside = ["/bin/sh", "-c", _RESTRAINED, "sh", most, *forwarder]
             words = ["/bin/sh", "-c", _REPORTING, str(report), program, *options, "--", *inside]
-            words += self.under_init(command.words)
+            words += self.under_init(started)
             # Values go in the environment and not among the words, which any user can list.
             yield Launch(words, environment, lambda: self._overuse(report))
 
-    def _view(self, words: list[str]) -> list[tuple[Path, bool]]:
+    def _view(self, words: list[str], installed: list[Path]) -> list[tuple[Path, bool]]:
         """Paths, and whether each is shown or covered. An inner one overrules those around it."""
         shown = [Path(path) for path in _SYSTEM if Path(path).exists()]
         shown += programs.installations(words)
         private = {self.app_dir.resolve(), Path.home().resolve(), Path.cwd(), own_folder()}
+        shown += [path for path in installed if path not in private]
         covered = [
             path
             for path in private
@@ -92,11 +97,11 @@ class Bubblewrap(Sandbox):
         view = dict.fromkeys(covered, False) | dict.fromkeys([*shown, *self.mounts], True)
         return sorted(view.items(), key=lambda item: len(item[0].parts))
 
-    def _machine(self, words: list[str]) -> Iterator[str]:
+    def _machine(self, words: list[str], installed: list[Path]) -> Iterator[str]:
         for pattern in _FROM_ETC:
             for name in map(str, Path("/etc").glob(pattern)):
                 yield from ("--ro-bind-try", name, name)
-        view = self._view(words)
+        view = self._view(words, installed)
         for path, is_shown in view:
             yield from ("--ro-bind", str(path), str(path)) if is_shown else ("--tmpfs", str(path))
         for path, is_shown in view:

@@ -18,6 +18,7 @@ from fairsweep_definitions.runtime.threads import in_thread
 from fairsweep_definitions.schema.definition import WorkspaceSettings
 from fairsweep_workers.processes.lookout import current_watch, look_now
 from fairsweep_workers.processes.orphans import REMOVE, own_folder
+from fairsweep_workers.sandboxes.installation import Installation
 from fairsweep_workers.sandboxes.process import ENDED, NOT_FOUND, STARTED, Process
 
 # Where a task's folders are, as seen from inside.
@@ -103,6 +104,7 @@ class Command:
     environment: dict[str, str] = field(default_factory=dict)
     proxy_port: int | None = None
     shown_for: list[str] | None = None
+    installation: Installation | None = None  # an agent's program on this machine
 
     @property
     def program(self) -> list[str]:
@@ -150,6 +152,9 @@ class Sandbox:
 
     def sources_path(self, folder: TaskFolder) -> str:
         return SOURCES
+
+    def home_path(self, folder: TaskFolder) -> str:
+        return HOME
 
     def task_mounts(self, folder: TaskFolder) -> tuple[dict[str, Path], dict[str, Path]]:
         """The task's folders by their paths inside: those to write in, and those only to read."""

@@ -16,6 +16,9 @@ class Unconfined(Sandbox):
     def sources_path(self, folder: TaskFolder) -> str:
         return str(folder.sources)
 
+    def home_path(self, folder: TaskFolder) -> str:
+        return str(folder.home)
+
     def shows(self, path: Path) -> bool:
         return True
 
@@ -28,4 +31,7 @@ class Unconfined(Sandbox):
             "TMPDIR": str(folder.tmp),
             "LANG": "C.UTF-8",
         }
-        yield Launch(self.under_init(command.words), environment | command.environment)
+        words = command.words
+        if command.installation:
+            words, environment = command.installation.starting(words, environment)
+        yield Launch(self.under_init(words), environment | command.environment)

@@ -13,6 +13,7 @@ from fairsweep_definitions.schema.definition import WorkspaceSettings
 from fairsweep_definitions.schema.plan import Plan
 from fairsweep_workers.sandboxes.programs import program_of
 from fairsweep_workers.sandboxes.sandbox import Command, Sandbox, task_folder
+from fairsweep_workers.workspaces.versions import installed_agent
 from fairsweep_workers.workspaces.workspaces import Workspaces
 
 _TRIAL_S = 60
@@ -61,7 +62,12 @@ async def check_workspaces(plan: Plan, app_dir: Path, private: Collection[Path] 
             )
     kinds = [arm.kind for arm in plan.arms.values() if arm.kind.has_workspace(plan.definition)]
     await try_sandbox(sandbox, is_metered=any(kind.command and kind.is_metered for kind in kinds))
-    commands = [kind.command or [] for kind in kinds] + [settings.setup or []]
+    commands = [kind.command or [] for kind in kinds if not kind.agent_file]
+    commands.append(settings.setup or [])
+    for name, arm in plan.arms.items():
+        # What is on this machine's PATH is shown to the sandbox, but an image brings its own.
+        if arm.kind.agent_file and (not await installed_agent(workspaces, name) or settings.image):
+            commands.append(arm.kind.agent_file.command)
     await _find_programs(sandbox, [*commands, *plan.workspace.commands.values()])
 
 

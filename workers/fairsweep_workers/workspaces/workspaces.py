@@ -31,7 +31,7 @@ class Workspaces:
     """The maker of one run's workspaces in one process. What goes wrong is a WorkspaceError."""
 
     def __init__(self, plan: Plan, app_dir: Path) -> None:
-        self._plan, self._app_dir = plan, app_dir
+        self.plan, self._app_dir = plan, app_dir
         self.settings = plan.definition.workspace or WorkspaceSettings()
         self.sandbox = SANDBOXES[self.settings.sandbox](self.settings, app_dir)
         self._cores = Cores()
@@ -73,7 +73,7 @@ class Workspaces:
             raise WorkspaceError(f"the workspace could not be made: {error}") from None
 
     async def _fill(self, opened: OpenWorkspace, case: Case) -> None:
-        definition = self._plan.definition
+        definition = self.plan.definition
         start = start_of(self.settings, case, definition.expose)
         await in_thread(self._write, opened, start)
         if start.setup:
@@ -83,7 +83,7 @@ class Workspaces:
                 raise WorkspaceError(f"{problem}: {result.last_words(_SHOWN_OUTPUT)}".rstrip(": "))
 
     def _write(self, opened: OpenWorkspace, start: Start) -> None:
-        root, planned = opened.folder.workspace, self._plan.workspace
+        root, planned = opened.folder.workspace, self.plan.workspace
         if start.copy:
             copy_folder(self._app_dir / start.copy, root)
             self._verify(start.copy, root)
@@ -95,7 +95,7 @@ class Workspaces:
         opened.show_sources([name for name in planned.code if not os.path.lexists(root / name)])
 
     def _verify(self, name: str, folder: Path) -> None:
-        if digest_folder(folder, self.settings.ignore) != self._plan.workspace.folders.get(name):
+        if digest_folder(folder, self.settings.ignore) != self.plan.workspace.folders.get(name):
             raise WorkspaceError(f"{name} is not as it was when the run was launched")
 
     def _lay_over(self, opened: OpenWorkspace, check: CheckCommand) -> None:

@@ -6,7 +6,10 @@ import shutil
 from fairsweep_definitions.data.answers import Answer
 from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.errors.mistakes import quoted
+from fairsweep_definitions.errors.origin import at
 from fairsweep_definitions.schema.kinds.kind import Agent, Draft, Turn
+from fairsweep_definitions.schema.prompts import check_word
+from fairsweep_definitions.templates import is_template
 
 
 class CommandArm(Agent):
@@ -22,6 +25,11 @@ class CommandArm(Agent):
         program, folder = self.value[0], draft.folder
         if any("\0" in word for word in self.value):
             raise InputError("a command cannot hold NUL", fix="Remove it.")
+        for index, word in enumerate(self.value):
+            with at(str(index)):
+                check_word(word, self.arm, draft.cases, draft.definition.expose)
+        if is_template(program):
+            return
         is_beside = os.sep in program and (folder / program).exists()
         is_here = is_beside or not self.has_workspace(draft.definition)
         if is_here and not shutil.which(folder / program if os.sep in program else program):

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Protocol
 from fairsweep_definitions.data.answers import Answer
 from fairsweep_definitions.data.cases import Case
 from fairsweep_definitions.data.outcomes import Outcome
+from fairsweep_definitions.schema.agent_file import AgentFile
 from fairsweep_definitions.schema.definition import Arm, Definition, RowFile
 
 
@@ -18,12 +19,13 @@ class Draft(NamedTuple):
 
 
 class Turn(Protocol):
-    """A worker's ways to have one request answered. The last two need `runs_code`."""
+    """A worker's ways to have one request answered. The last three need `runs_code`."""
 
     async def ask_model(self) -> Answer: ...
     async def post(self, url: str) -> Answer: ...
     async def call_function(self, reference: str) -> Answer: ...
     async def run_command(self, command: list[str]) -> Answer: ...
+    async def run_agent(self, file: AgentFile) -> Answer: ...
 
 
 class Kind:
@@ -43,6 +45,7 @@ class Kind:
 
     function: str | None = None  # imported before any clock runs
     command: list[str] | None = None  # tried in the sandbox, which is given its `sources`
+    agent_file: AgentFile | None = None  # its program is found, and asked for its version
     url: str | None = None  # where `api_key_env` is sent
     recorded: str | list[str] | RowFile | None = None  # the files that its answers are given from
     lender: str | None = None  # the arm whose answers to other cases it is given

@@ -21,6 +21,7 @@ from fairsweep_definitions.schema.plan import Plan, PlannedModel
 from fairsweep_workers.gateway import providers
 from fairsweep_workers.tasks.rehearsal import Rehearsal, RehearsalRunner
 from fairsweep_workers.workspaces.readiness import check_workspaces
+from fairsweep_workers.workspaces.versions import settle_agents
 
 
 async def dry_run(
@@ -34,6 +35,7 @@ async def dry_run(
     if obstacle is None:
         preflight.check_budget(plan, benchmark.source)
         try:
+            await settle_agents(plan, benchmark.folder)
             await check_workspaces(plan, benchmark.folder)
         except SetupError as error:
             obstacle = error

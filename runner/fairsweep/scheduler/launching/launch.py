@@ -40,6 +40,7 @@ from fairsweep_workers.coordinator.stop_causes import StopCause
 from fairsweep_workers.gateway.providers import settle_models
 from fairsweep_workers.tasks.runner import changed_files
 from fairsweep_workers.workspaces.readiness import changed_folders
+from fairsweep_workers.workspaces.versions import settle_agents
 
 _APP_DIR_FROM_RUN = "app_dir_from_run"
 _CHECK_S = 0.1
@@ -90,6 +91,7 @@ async def launch(
         limits.budget_usd = options.budget_usd
     settle_models(plan)
     preflight.check_budget(plan, benchmark.source)
+    await settle_agents(plan, benchmark.folder)
     state = new_state(benchmark)
     folder = out or RUNS_FOLDER / state.id
     if not os.path.lexists(folder / LEDGER_FILE):

@@ -1,0 +1,16 @@
+# Gemini CLI: npm install -g @google/gemini-cli
+version: [gemini, --version]
+sdk: gemini
+command: [gemini, --yolo, --skip-trust, "--model={{ model }}", --output-format=json]
+stdin: "{{ task }}"
+output: "{{ result.response }}"
+home:
+  .gemini/GEMINI.md: "{{ system }}"
+  .gemini/settings.json: |
+    {
+      "security": {"auth": {"selectedType": "gemini-api-key"}},
+      "privacy": {"usageStatisticsEnabled": false},
+      "general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false}
+    }
+env:
+  GEMINI_CLI_NO_RELAUNCH: "true"  # or it starts Node twice

@@ -1,0 +1,95 @@
+"""Asking each agent's program for its version, which is part of its answers' identity."""
+
+import re
+from pathlib import Path
+
+from fairsweep_definitions.checks.core.commands import WorkspaceError
+from fairsweep_definitions.errors import InputError, SetupError
+from fairsweep_definitions.runtime.threads import in_thread
+from fairsweep_definitions.schema.plan import Plan
+from fairsweep_workers.gateway.protocols.registry import PROTOCOLS
+from fairsweep_workers.sandboxes.installation import Installation, installation_of
+from fairsweep_workers.sandboxes.kinds import SANDBOXES
+from fairsweep_workers.sandboxes.sandbox import Command, ProgramNotFound, task_folder
+from fairsweep_workers.workspaces.workspace import OpenWorkspace
+from fairsweep_workers.workspaces.workspaces import Workspaces
+
+_VERSION = re.compile(r"\d+(\.\d+)+([-+][\w.]*\w|[a-z]+\d+)?")
+_ASKING_S = 120
+_SHOWN_OUTPUT = 400
+# Asking can take seconds, so it is done again only when the program's file has changed.
+_known: dict[str, str] = {}
+
+
+async def settle_agents(plan: Plan, app_dir: Path) -> None:
+    """Give each agent that has no `version` the one that is installed here."""
+    for name, arm in plan.arms.items():
+        if (file := arm.kind.agent_file) is None:
+            continue
+        model = plan.models.get(arm.settings.model or "")
+        if model and file.sdk not in (None, PROTOCOLS[model.protocol].family):
+            raise InputError(
+                f"{file.command[0]} calls the {file.sdk} API, and the provider of"
+                f" {arm.settings.model} is {model.provider}",
+                place=f"arms.{name}.model",
+                fix=f"Give it a model with `provider: {file.sdk}`: nothing is translated.",
+            )
+        if file.version and arm.settings.version is None:
+            installation = await in_thread(installation_of, file.command[0])
+            arm.settings.version = await _version(Workspaces(plan, app_dir), name, installation)
+
+
+async def installed_agent(workspaces: Workspaces, name: str) -> Installation | None:
+    """Where an arm's program is. Raises SetupError unless it is the version that the run has."""
+    arm = workspaces.plan.arms[name]
+    file = arm.kind.agent_file
+    assert file is not None
+    installation = await in_thread(installation_of, file.command[0])
+    if file.version and arm.settings.version is not None:
+        found = await _version(workspaces, name, installation)
+        if found != arm.settings.version:
+            raise SetupError(
+                f"arm {name} is version {arm.settings.version} of {file.command[0]},"
+                f" and this machine has {found}",
+                fix="Install that version. To use this one, take any `version` off the arm,"
+                " and run the definition again.",
+            )
+    return installation
+
+
+async def _version(workspaces: Workspaces, name: str, installation: Installation | None) -> str:
+    arm = workspaces.plan.arms[name]
+    file = arm.kind.agent_file
+    assert file is not None and file.version is not None
+    changed_at = installation and installation.program.stat().st_ctime_ns
+    key = repr((file.version, arm.code, workspaces.settings, installation, changed_at))
+    if key in _known:
+        return _known[key]
+    # Some programs call their makers even to say their version.
+    settings = workspaces.settings.model_copy(update={"network": False})
+    sandbox = SANDBOXES[settings.sandbox](settings, workspaces.sandbox.app_dir)
+    fixed = {variable: value for variable, value in file.env.items() if "{" not in value}
+    asking = Command(file.version, _ASKING_S, environment=fixed, installation=installation)
+    try:
+        async with task_folder() as folder:
+            opened = OpenWorkspace(sandbox, folder, {})
+            opened.show_sources(arm.code)
+            result = await opened.run(asking)
+    except ProgramNotFound:
+        where = f"the image {settings.image}" if settings.image else "the PATH"
+        raise SetupError(
+            f"arm {name} needs the program {file.version[0]!r}, which is not in {where}",
+            fix="Install it. If only the workers have it, give the arm their `version`.",
+        ) from None
+    except WorkspaceError as error:
+        raise SetupError(str(error), fix=sandbox.fix()) from None
+    if result.exit_code or not result.output.strip():
+        ending = result.ending if result.exit_code else "printed nothing"
+        raise SetupError(
+            f"`{' '.join(file.version)}` {ending} in the sandbox:"
+            f" {result.last_words(_SHOWN_OUTPUT)}".rstrip(": "),
+            fix="Install it again, or add any folder that it lacks to workspace.mounts.",
+        )
+    number = _VERSION.search(result.stdout) or _VERSION.search(result.stderr)
+    _known[key] = number[0] if number else result.output.strip().splitlines()[0]
+    return _known[key]
