@@ -55,7 +55,7 @@ scale: .venv/compiled-dev programs
 
 soak: .venv/compiled-dev programs
 	$(BIN)/python -m tests.benchmarks.limits
-	$(BIN)/python -m tests.benchmarks.soak --faults $(FAULTS) --seed $(SEED)
+	unshare --map-root-user --mount $(BIN)/python -m tests.benchmarks.soak --faults $(FAULTS) --seed $(SEED)
 
 sandboxes: .venv/compiled-dev programs .tools/mini/bin/mini
 	$(BIN)/python -m tests.benchmarks.coding_agent .tools/mini

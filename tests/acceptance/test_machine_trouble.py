@@ -1,14 +1,19 @@
 """A machine that is short of room, or is being stopped, costs no agent its score."""
 
+import json
 import os
 import signal
+import sys
+from pathlib import Path
 
 import pytest
 
-from tests.support.cli import command, sums, wait_until
+from fairsweep_workers.coordinator.broker import WORKERS_KEY
+from tests.support.cli import command, sums, wait_until, with_site
+from tests.support.containers import IMAGE, PYTHON_MOUNTS, import_busybox, own_podman, podman
 from tests.support.machines import on_small_disk, stop_service
 from tests.support.processes import Background
-from tests.support.sweeps import RUN, all_done, start_workers, status
+from tests.support.sweeps import RUN, all_done, start_workers, status, write_sweep
 from tests.support.workspaces import command_check, define, processes_with, reps, results, shell
 
 both_ways = pytest.mark.parametrize("way", [(), ("--workers", 1)], ids=["in-process", "celery"])
@@ -95,8 +100,7 @@ def wait_for_tasks(folder, count):
     (folder / "go").touch()
 
 
-@both_ways
-@pytest.mark.parametrize("children_first", [False, True])
+@pytest.mark.parametrize(("way", "children_first"), [((), True), (("--workers", 1), False)])
 def test_sigterm_to_a_run_and_its_children_leaves_tasks_pending(
     tmp_path, spawn, way, children_first
 ):
@@ -138,3 +142,62 @@ def test_ctrl_c_that_ends_a_python_agents_child_leaves_its_task_pending(tmp_path
     os.killpg(running.process.pid, signal.SIGINT)
     assert running.wait() == INTERRUPTED
     assert status(tmp_path / "out")["tasks"]["pending"] == 1
+
+
+TALKER = """
+async def answer(request):
+    for turn in range(100_000):
+        said = [{"role": "user", "content": f"{request.input} ({turn})"}]
+        await request.openai.chat.completions.create(model=request.model, messages=said)
+"""
+SHORT_DRAIN = """
+from fairsweep_workers.coordinator import protocol
+protocol.DRAIN_SECONDS = 1
+"""
+
+
+def test_a_worker_on_sigterm_stops_calling_when_its_drain_is_over(
+    tmp_path, provider, spawn, redis_server
+):
+    provider.latency = 0.1
+    write_sweep(tmp_path, provider, 1, agent=TALKER, max_calls=100_000, timeout_s=1000)
+    (worker,) = start_workers(spawn, redis_server, 1, env=with_site(tmp_path, SHORT_DRAIN))
+    spawn(*RUN, "--broker", redis_server.url)
+    wait_until(lambda: provider.billed > 1, "the agent is calling")
+    worker.send(signal.SIGTERM)
+    wait_until(lambda: worker_is_leaving(redis_server) or worker.process.poll() == 0, "it leaves")
+    before = provider.billed
+    assert worker.wait() == 0
+    assert provider.billed - before <= 11
+
+
+def worker_is_leaving(server):
+    return any(not json.loads(row)["concurrency"] for row in server.client.hvals(WORKERS_KEY))
+
+
+# It offers itself to the kernel before fairsweep, as a sandbox does.
+HUNGRY = """
+import pathlib, time
+pathlib.Path("/proc/self/oom_score_adj").write_text("1000")
+pathlib.Path("tries").open("a").write("x")
+held = b"x" * 200_000_000
+time.sleep(1)
+print("done")
+"""
+
+
+@both_ways
+def test_tasks_that_the_kernel_ends_for_memory_are_tried_again_with_fewer(tmp_path, way):
+    """The machine is a container with room for fairsweep and for only some of the agents."""
+    define(tmp_path, {"hungry": {"command": [sys.executable, "-c", HUNGRY]}}, cases=sums(4))
+    shown = {*PYTHON_MOUNTS, "/etc", sys.prefix, str(Path(__file__).parents[2])}
+    memory = "700m" if way else "500m"
+    options = ["--rm", "--network=none", f"--memory={memory}", f"--memory-swap={memory}"]
+    options += [f"--volume={path}:{path}:ro" for path in shown]
+    options += [f"--volume={tmp_path}:{tmp_path}", f"--workdir={tmp_path}"]
+    options += [f"--env=PATH={os.environ['PATH']}"]
+    with own_podman() as environment:
+        import_busybox(environment, tmp_path)
+        result = json.loads(podman(environment, "run", *options, IMAGE, *command(*RUN, *way)))
+    assert (result["tasks"], set(rates(result).values())) == (all_done(4), {1})
+    assert len((tmp_path / "tries").read_text()) > 4

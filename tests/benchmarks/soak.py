@@ -24,19 +24,26 @@ import redis
 from fairsweep_workers.coordinator.scripts import LEASE_VARIABLE
 from tests.benchmarks.rig import Rig, Targets
 from tests.benchmarks.soak_audit import AuditedProvider, Span
+from tests.benchmarks.soak_machine import WRITER, Disk, Service
 from tests.support import fork_server
 from tests.support.cli import sums, write_definition
+from tests.support.machines import stop_service
 from tests.support.processes import RedisServer
 from tests.support.sweeps import NO_FLOOR, RUBRIC, RUN, status
+from tests.support.workspaces import command_check, shell
 
 FAULTS_IN_A_RUN, MEAN_GAP_S = 50, 0.3
 WORKERS, EACH, LEASE_S = 3, 10, 4
 LONGEST_FREEZE_S, LONGEST_CALM_S = 7, 240
 USD_A_CASE = 0.004  # about half of what one costs, so the budget runs out and is raised
-OUT_OF_BUDGET, SET_UP_ERROR = 8, 3
+OUT_OF_BUDGET, SET_UP_ERROR, INTERRUPTED = 8, 3, 130
+# Before a run has begun, the signal can end the process, or its trial of the sandbox.
+STOPPED = (INTERRUPTED, -signal.SIGTERM, SET_UP_ERROR)
 
 ANYWHERE = {"outage": 2, "refusal": 1, "hang": 3, "kill scheduler": 1, "freeze scheduler": 1}
 ON_CELERY = {"kill worker": 4, "freeze worker": 3, "kill redis": 1, "freeze redis": 1, "evict": 1}
+# To stop is to send SIGTERM to a process and to all its children.
+ON_MACHINE = {"fill disk": 2, "stop scheduler": 1, "stop worker": 2, "fail service": 2}
 
 AGENTS = """
 async def talker(request):
@@ -60,6 +67,7 @@ class Part:
 
     def __init__(self, background, key):
         self.background, self.key, self.is_frozen = background, key, False
+        self.is_stopped = False
 
     def signal(self, number):
         with contextlib.suppress(ProcessLookupError):
@@ -69,13 +77,17 @@ class Part:
 class Storm:
     """One run, and the faults that it meets."""
 
-    def __init__(self, rig, chance, cases, *, on_celery):
+    def __init__(self, rig, chance, cases, *, on_celery, with_machine):
         self.rig, self.chance, self.on_celery = rig, chance, on_celery
         self.provider = AuditedProvider().start()
         rig.callback(self.provider.stop)
         self.faults, self.overspent = Counter(), []
         self.budget = self._step = USD_A_CASE * cases
         self._later, self._numbers = [], itertools.count()
+        self.disk = self.service = None
+        if with_machine:
+            self.disk, self.service = Disk(rig), Service(sums(cases)).start()
+            rig.callback(self.service.stop)
         self._write(cases)
         self._is_refusing = False
         self._flags, self._redis_is_away, self._scheduler_away = [], False, None
@@ -92,20 +104,27 @@ class Storm:
         arms = {
             name: {"model": "adder", "python": f"agents:{name}"} for name in ("talker", "plain")
         }
+        checks, more = {"correct": {"type": "contains", "floor": NO_FLOOR}, "sound": RUBRIC}, {}
+        if self.disk:
+            arms |= {"writer": shell(WRITER), "served": {"http": self.service.url}}
+            checks["written"] = command_check("echo done > file && sleep 0.1 && test -s file")
+            more = {"workspace": {}}
         write_definition(
             self.rig.folder,
             cases=sums(cases),
             models={name: self.provider.model(name, **settings) for name in ("adder", "judge")},
             judge="judge",
             arms=arms | {"model": {"model": "adder"}},
-            checks={"correct": {"type": "contains", "floor": NO_FLOOR}, "sound": RUBRIC},
+            checks=checks,
             # The talker needs 2 s of its own, and a freeze can be longer than what that leaves.
             limits={"timeout_s": 8, "concurrency": WORKERS * EACH},
+            **more,
         )
 
     def _spawn(self, *arguments):
         key = f"soak-key-{next(self._numbers):06}"
         env = {"SOAK_KEY": key, LEASE_VARIABLE: str(LEASE_S)}
+        env |= {"TMPDIR": str(self.disk.folder)} if self.disk else {}
         return Part(self.rig.spawn(*arguments, env=env), key)
 
     def _new_worker(self):
@@ -156,7 +175,10 @@ class Storm:
             self.budget += self._step
         else:
             lacks_redis = code == SET_UP_ERROR and "broker" in scheduler.stderr
-            assert code == -signal.SIGKILL or lacks_redis, f"exit {code}: {scheduler.stderr}"
+            lacks_disk = code == SET_UP_ERROR and "No space left" in scheduler.stderr
+            was_stopped = self.scheduler.is_stopped and code in STOPPED
+            was_struck = code == -signal.SIGKILL or lacks_redis or lacks_disk or was_stopped
+            assert was_struck, f"exit {code}: {scheduler.stderr}"
         self._start_scheduler()
         return None
 
@@ -170,6 +192,7 @@ class Storm:
 
     def _strike(self):
         weights = ANYWHERE | (ON_CELERY if self.on_celery else {})
+        weights |= ON_MACHINE if self.disk else {}
         (fault,) = self.chance.choices(list(weights), list(weights.values()))
         verb, _, victim = fault.partition(" ")
         if verb == "outage":
@@ -181,13 +204,21 @@ class Storm:
             self._refuse()
         elif verb == "hang":
             self.provider.calls_to_hang += self.chance.randint(1, 3)
+        elif victim == "service":
+            self._fail_service()
+        elif victim == "disk":
+            if self.disk.is_full:
+                return
+            self.disk.fill()
+            self._after(self._length(3), self.disk.empty)
         elif victim in ("redis", ""):
             if self._redis_is_away:
                 return
             getattr(self, f"_{verb}_redis")()
         else:
-            part = self.scheduler if victim == "scheduler" else self.chance.choice(self.workers)
-            if verb == "freeze" and part.is_frozen:
+            is_worker = victim == "worker" and self.on_celery
+            part = self.chance.choice(self.workers) if is_worker else self.scheduler
+            if (verb == "freeze" and part.is_frozen) or (verb == "stop" and part.is_stopped):
                 return
             getattr(self, f"_{verb}")(part)
         self.faults[fault] += 1
@@ -200,6 +231,14 @@ class Storm:
         provider = self.provider
         provider.down_with = self.chance.choice([500, 502, 503, 529])
         provider.down_until = max(provider.down_until, time.monotonic() + self._length(3))
+
+    def _fail_service(self):
+        self.service.down_with = self.chance.choice([500, 503])
+        self.service.down_until = time.monotonic() + 2 + self._length(3)
+
+    def _stop(self, part):
+        part.is_stopped = True
+        stop_service(part.background)
 
     def _refuse(self):
         def end():
@@ -262,12 +301,14 @@ class Storm:
         self._started_at = time.time()
 
 
-def soak_once(seed, most_faults, *, on_celery, keep=None):
+def soak_once(seed, most_faults, *, on_celery, with_machine=False, keep=None):
     """One run. Returns its faults, the provider's counts, and each broken promise."""
     with Rig() as rig:
-        storm = Storm(rig, random.Random(seed), max(most_faults * 2 // 3, 6), on_celery=on_celery)
+        chance, cases = random.Random(seed), max(most_faults * 2 // 3, 6)
+        storm = Storm(rig, chance, cases, on_celery=on_celery, with_machine=with_machine)
         if keep:
-            rig.callback(shutil.copytree, rig.folder, keep, dirs_exist_ok=True)
+            skipped = shutil.ignore_patterns("disk")
+            rig.callback(shutil.copytree, rig.folder, keep, ignore=skipped, dirs_exist_ok=True)
         result = storm.run(most_faults)
         storm.check_budget()
         provider, tasks, cost = storm.provider, result["tasks"], result["cost"]
@@ -297,7 +338,9 @@ def main():
     def one_run(number, most_faults):
         on_celery, keep = number % 4 != 1, options.keep and options.keep / str(number)
         seed = f"{options.seed}:{number}"
-        met, billed, broken = soak_once(seed, most_faults, on_celery=on_celery, keep=keep)
+        met, billed, broken = soak_once(
+            seed, most_faults, on_celery=on_celery, with_machine=True, keep=keep
+        )
         targets.note(
             f"run {number}, {'on Celery' if on_celery else 'in process'}",
             f"{met.total()} faults, {billed['billed']} calls, {billed['repeats']} bought again",
