@@ -55,4 +55,4 @@ def test_a_cases_page_agrees_with_the_check():
         [{"name": "book", "arguments": {"bags": 1}}],
     )
     table = against_expected(expected, made, [{"name": "book", "parameters": SCHEMA}], str)
-    assert "as expected" in repr(table.rows)
+    assert "as expected" in repr(table.rows[0].cells)
