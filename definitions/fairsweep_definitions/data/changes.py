@@ -1,10 +1,19 @@
 """The changes that an agent made to its workspace, which are stored with its answer."""
 
+import base64
 from typing import Literal
 
 from pydantic import BaseModel, Field
 
 EntryKind = Literal["file", "link", "folder"]
+
+
+class HiddenKey(BaseModel):
+    """A key that was taken out of a file. `at` is the first byte of the mask in its place."""
+
+    at: int
+    variable: str
+    spelling: str
 
 
 class FileChange(BaseModel):
@@ -17,6 +26,12 @@ class FileChange(BaseModel):
     is_base64: bool = False
     mode: int | None = None
     diff: str = Field(default="", description="Unified hunks, or a line that says what changed.")
+    hidden: list[HiddenKey] = Field(default_factory=list)
+
+    @property
+    def data(self) -> bytes:
+        content = self.content.encode(errors="surrogateescape")
+        return base64.b64decode(content) if self.is_base64 else content
 
 
 class Changes(BaseModel):

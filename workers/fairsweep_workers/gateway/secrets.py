@@ -16,7 +16,7 @@ BROKER_VARIABLES = frozenset({BROKER_VARIABLE, PASSWORD_VARIABLE})
 # A shorter one is a placeholder such as "none" or "anything", and hiding it would garble answers.
 _SHORTEST_KEY = 8
 _SHORTEST_PLAIN_KEY = 16
-_MASK = b"[key hidden]"
+MASK = b"[key hidden]"
 
 
 class Secrets:
@@ -25,6 +25,7 @@ class Secrets:
     def __init__(self, models: Iterable[PlannedModel]) -> None:
         named = {model.key_env for model in models if model.key_env}
         self.variables = named | KEY_VARIABLES | BROKER_VARIABLES
+        self.keys: dict[str, str] = {}  # by variable
         self._spellings: list[bytes] = []
         for variable in self.variables:
             self.read(variable)
@@ -32,15 +33,27 @@ class Secrets:
     def read(self, variable: str) -> str:
         """The key in a variable, which is hidden from now on."""
         key = os.environ.get(variable, "").strip()
-        if _is_key(key):
+        if _is_key(key) and self.keys.get(variable) != key:
+            self.keys[variable] = key
+            texts = [each for each in spellings_of(key).values() if b"\0" not in each]
+            # A text that holds JSON is escaped once more when it is stored.
+            stored = (dumps(os.fsdecode(text))[1:-1] for text in texts)
+            spellings = {*self._spellings, *texts, *stored}
             # The longest goes first, since one key may hold another.
-            self._spellings = sorted({*self._spellings, *_spellings(key)}, key=len, reverse=True)
+            self._spellings = sorted(spellings, key=len, reverse=True)
         return key
 
     def hide(self, content: bytes) -> bytes:
         for spelling in self._spellings:
-            content = content.replace(spelling, _MASK)
+            content = content.replace(spelling, MASK)
         return content
+
+    def hide_by_line(self, diff: str) -> str:
+        """A diff breaks up a key of several lines, and may show only some of them."""
+        lines = (line for key in self.keys.values() if "\n" in key for line in key.splitlines())
+        for line in filter(_is_key, lines):
+            diff = diff.replace(line, MASK.decode())
+        return diff
 
     def hide_in_data(self, data: T) -> T:
         """The same object if it holds no key. Do this before cutting a text short."""
@@ -56,7 +69,12 @@ def _is_key(value: str) -> bool:
     return len(value) >= (_SHORTEST_PLAIN_KEY if is_plain else _SHORTEST_KEY)
 
 
-def _spellings(key: str) -> set[bytes]:
-    """As it is, and as JSON encoders write it."""
+def spellings_of(key: str) -> dict[str, bytes]:
+    """As it is, as JSON encoders write it, and as Windows saves it. Stored runs hold the names."""
     escaped = dumps(key)[1:-1]
-    return {os.fsencode(key), escaped, escaped.replace(b"/", b"\\/")}
+    return {
+        "plain": os.fsencode(key),
+        "json": escaped,
+        "json-slashes": escaped.replace(b"/", b"\\/"),
+        **{name: key.encode(name, errors="replace") for name in ("utf-16-le", "utf-16-be")},
+    }

@@ -1,5 +1,6 @@
 """The one task function: get an answer, make it durable, score it. Both ways to run call it."""
 
+import dataclasses
 import time
 import zlib
 from collections.abc import Callable
@@ -42,6 +43,7 @@ from fairsweep_workers.tasks.perturbation import (
     lacks_rephrasing,
     store_rephrasings,
 )
+from fairsweep_workers.workspaces.hidden_keys import hide_keys, restore_keys
 from fairsweep_workers.workspaces.workspaces import Workspaces
 
 log = structlog.get_logger()
@@ -139,7 +141,8 @@ class TaskRunner:
         return await buy_rephrasing(self._gateway, call, caller)
 
     async def run_command(self, case: Case, command: CheckCommand) -> CommandResult:
-        return await self._workspaces.run_check(case, command)
+        changes = restore_keys(command.changes, self._gateway.secrets)
+        return await self._workspaces.run_check(case, dataclasses.replace(command, changes=changes))
 
     async def _answer(self, case: Case, caller: Caller) -> Outcome:
         assignment = caller.assignment
@@ -158,6 +161,8 @@ class TaskRunner:
                 "arm_crashed", arm=assignment["arm"], case=case.id, error=type(error).__name__
             )
             outcome = failed("crashed", f"{type(error).__name__}: {error}")
+        if outcome.changes:
+            outcome.changes = hide_keys(outcome.changes, self._gateway.secrets)
         plain = outcome.model_dump(exclude_defaults=True)
         stored = self._gateway.secrets.hide_in_data(plain)
         journal = self._gateway.journal_of(caller)
