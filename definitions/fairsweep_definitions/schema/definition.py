@@ -245,7 +245,7 @@ class Limits(Settings):
     concurrency: Count | None = about("Tasks in flight, over all workers.")
     timeout_s: Seconds = about("How long the agent may take on one task.", 600)
     attempts: Count = about("The most sends of one call.", 4)
-    outage_s: Seconds = about("How long to wait for a model that is down, before stopping.", 1800)
+    outage_s: Seconds = about("How long to wait for a model or service that is down.", 1800)
     max_calls: Count = about("The most calls that the agent may make in one task.", 100)
 
 
