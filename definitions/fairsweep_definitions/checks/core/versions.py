@@ -20,6 +20,7 @@ CORRECTED: dict[str, set[str]] = {
         "choice",
         "command",
         "math",
+        "number",
         "preference",
         "python",
         "sensitive_data_leakage",
