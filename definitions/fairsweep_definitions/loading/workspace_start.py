@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from fairsweep_definitions.data.cases import Case, oracle_values, visible
 from fairsweep_definitions.runtime.folders import inner_path
-from fairsweep_definitions.schema.definition import WorkspaceSettings
+from fairsweep_definitions.schema.definition import Arm, WorkspaceSettings
 from fairsweep_definitions.templates import render
 
 
@@ -18,12 +18,24 @@ class Start(NamedTuple):
     setup: list[str]
 
 
-def start_of(settings: WorkspaceSettings, case: Case, expose: Sequence[str]) -> Start:
+def start_of(
+    settings: WorkspaceSettings,
+    case: Case,
+    expose: Sequence[str],
+    arm: Arm | None = None,
+    rep: int = 1,
+    model: str | None = None,
+) -> Start:
     """Files are read by the arm, so they get only what it may see. Raises ValueError."""
-    whole = oracle_values(case)
+    whole, seen = oracle_values(case), visible(case, expose)
+    seen |= {"prompt": case.input, "system": (arm and arm.system) or ""}
+    if arm and arm.prompt is not None and any("prompt" in str(t) for t in settings.files.values()):
+        # A check makes these files again, so nothing in them can come from one try.
+        given = {"system": arm.system, "params": arm.params, "model": model, "session": case.id}
+        seen["prompt"] = render(str(arm.prompt), seen | given | {"rep": rep})
     return Start(
         copy=settings.copy_from and folder_for(settings.copy_from, whole),
-        files=files_for(settings.files, visible(case, expose)),
+        files=files_for(settings.files, seen),
         setup=[render(word, whole) for word in settings.setup or ()],
     )
 

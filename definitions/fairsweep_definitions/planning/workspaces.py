@@ -45,7 +45,8 @@ class WorkspacePlanner:
         if (settings := self._plan.definition.workspace) is not None:
             with at("workspace"):
                 self._check_starts(settings, cases)
-            for name, arm in self._plan.arms.items():
+        for name, arm in self._plan.arms.items():
+            if arm.kind.has_workspace(self._plan.definition):
                 with at(place_of_arm(name)):
                     self._check_command_arm(arm)
         if any(check.type == "command" for check in self._plan.checks.values()):
@@ -142,7 +143,7 @@ class WorkspacePlanner:
         if arm.kind.command is None:
             return
         self._refuse_gold(arm.code, "sources")
-        start = next(iter(self._starts.values()))
+        start = next(iter(self._starts.values()), _BARE)
         for name in self._beside(arm.kind.command, start):
             if name not in arm.code and (self._folder / name).resolve() not in self._gold:
                 raise InputError(

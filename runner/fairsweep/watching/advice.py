@@ -32,6 +32,7 @@ _MEND_THE_DEFINITION = {
     StopCause.BAD_SETUP: "Correct the model's settings in the definition",
     StopCause.UNREACHABLE: "Correct the model's base_url, or the service's URL, in the definition",
     StopCause.REJECTED: "Take out of the definition what the model rejects",
+    StopCause.NO_START: "Mend how the agent is installed or set up",
     StopCause.UNPRICED: "Give the model a price in the definition",
     StopCause.VOID: "Mend the check or the control in the definition",
 }
@@ -154,7 +155,7 @@ def _when_stopped(status: Mapping[str, Any]) -> Iterator[Advice]:
             text = "Or buy the answers all the same. The verdict stays VOID."
             yield Advice(text, _command(status, "resume", "--keep-going"))
         else:
-            yield Advice("If the fault was at the provider and is mended:", resume, "resume")
+            yield Advice("If the fault was elsewhere, and is mended:", resume, "resume")
     else:
         yield Advice(_MEND_AND_RESUME.get(cause, "Mend that, then resume."), resume, "resume")
 

@@ -138,9 +138,17 @@ class _Turn:
 
     @asynccontextmanager
     async def _metered(self) -> AsyncIterator[dict[str, str]]:
-        channel = self.channel
+        """An error before any call is not scored until the program is known to work at all."""
+        channel, caller = self.channel, self.channel.caller
         async with self.agents.loopback.environment(channel, str(self.kind.arm.model)) as proxy:
-            yield proxy
+            try:
+                yield proxy
+            except ChildProcessError as error:
+                has_started = channel.has_called or caller.assignment.get("can_start")
+                if has_started or not caller.in_run:
+                    raise
+                channel.refuse(ReleaseCause.NO_START, str(error))
+                raise ChannelClosed from None
 
     async def _run(self, command: list[str], proxy: dict[str, str]) -> Answer:
         """`proxy` holds the variables that point a metered command at the gateway."""

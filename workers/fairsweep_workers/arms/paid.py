@@ -99,10 +99,10 @@ class PaidAnswer:
         """Making the workspace, and storing what changed in it, is not the agent's time."""
         if not self._kind.has_workspace(self._plan.definition):
             return await self._try(case)
-        sources = self._plan.arms[self._caller.assignment["arm"]].code if self._kind.command else ()
+        arm, rep = self._caller.assignment["arm"], self._caller.assignment["rep"]
         self._retry = None
         try:
-            async with self._agents.workspaces.for_agent(case, sources) as workspace:
+            async with self._agents.workspaces.for_agent(case, arm, rep) as workspace:
                 outcome = await self._try(case, workspace)
                 if outcome.answer:
                     outcome.changes = await workspace.changes()

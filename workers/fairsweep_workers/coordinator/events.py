@@ -73,6 +73,7 @@ class Assignment(TypedDict):
     rulings: NotRequired[dict[str, dict[str, Any]]]
     rephrasings: NotRequired[dict[str, Rephrasing | None]]  # None is not bought yet
     journal: NotRequired[list[Entry]]  # the calls that earlier tries bought
+    can_start: NotRequired[bool]  # its arm's program has made a call, or given an answer
     accepted: NotRequired[list[str]]  # each `model_use` that has had a request accepted
     margins: NotRequired[dict[str, int]]  # what to add to each model's reservations
     stands: NotRequired[dict[str, Any]]  # its service's failure, found to be this case's own
@@ -212,6 +213,7 @@ class ReleaseCause(StrEnum):
     USE_REJECTED = "use_rejected"  # the subject is a `model_use`
     LACKS_RIVAL_ANSWER = "waits"
     BATCHED = "batched"
+    NO_START = "no_start"  # its program failed before any call; the subject is what it said
 
 
 class Released(TypedDict):

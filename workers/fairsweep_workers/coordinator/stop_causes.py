@@ -23,6 +23,7 @@ class StopCause(StrEnum):
     OUTAGE = "outage", "a model or a service was down for too long"
     UNREACHABLE = "unreachable", "a model or a service could never be reached"
     REJECTED = "rejected", "a model rejected every request"
+    NO_START = "no_start", "an agent failed before its first call, on every case"
     BATCH_LOST = "batch_lost", "a batch could not be found or collected"
     UNPRICED = "unpriced", "a call had no price, so the budget could not be kept"
     ERROR_RATE = "error_rate", "too many tasks errored"

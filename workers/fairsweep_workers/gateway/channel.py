@@ -81,6 +81,10 @@ class AgentChannel:
         return self.gateway.limits.timeout_s - self.clock.seconds
 
     @property
+    def has_called(self) -> bool:
+        return self._calls_begun > 0
+
+    @property
     def was_filtered(self) -> bool:
         return any(call.finish_reason == "content_filter" for call in self.trace.calls)
 

@@ -92,7 +92,9 @@ class RehearsalRunner(TaskRunner):
         length = longest_rephrasing(text) if self._rehearsal.thorough else 0
         return Rephrasing(text=text.ljust(length), fault=None), []
 
-    async def run_command(self, case: Case, command: CheckCommand) -> CommandResult:
+    async def run_command(
+        self, case: Case, arm: str, rep: int, command: CheckCommand
+    ) -> CommandResult:
         return CommandResult(int(not self._rehearsal.thorough), f"{MOCK}: no command was run", "")
 
     def judge(self, caller: Caller) -> Judge:

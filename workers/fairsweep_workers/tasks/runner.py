@@ -140,9 +140,13 @@ class TaskRunner:
     async def rephrase(self, call: Call, caller: Caller) -> tuple[Rephrasing, list[str]]:
         return await buy_rephrasing(self._gateway, call, caller)
 
-    async def run_command(self, case: Case, command: CheckCommand) -> CommandResult:
+    async def run_command(
+        self, case: Case, arm: str, rep: int, command: CheckCommand
+    ) -> CommandResult:
         changes = restore_keys(command.changes, self._gateway.secrets)
-        return await self._workspaces.run_check(case, dataclasses.replace(command, changes=changes))
+        return await self._workspaces.run_check(
+            case, arm, rep, dataclasses.replace(command, changes=changes)
+        )
 
     async def _answer(self, case: Case, caller: Caller) -> Outcome:
         assignment = caller.assignment
@@ -189,7 +193,7 @@ class TaskRunner:
                 case,
                 outcome,
                 self.judge(caller),
-                partial(self.run_command, case),
+                partial(self.run_command, case, arm, caller.assignment["rep"]),
                 self.rival_outcomes(caller.assignment),
             )
         except Exception as error:

@@ -5,7 +5,7 @@ import contextlib
 import fcntl
 import os
 import tempfile
-from collections.abc import AsyncIterator, Collection
+from collections.abc import AsyncIterator
 from pathlib import Path
 
 from fairsweep_definitions.checks.core.commands import CheckCommand, CommandResult, WorkspaceError
@@ -37,17 +37,19 @@ class Workspaces:
         self._cores = Cores()
 
     @contextlib.asynccontextmanager
-    async def for_agent(self, case: Case, sources: Collection[str]) -> AsyncIterator[OpenWorkspace]:
+    async def for_agent(self, case: Case, arm: str, rep: int) -> AsyncIterator[OpenWorkspace]:
+        planned = self.plan.arms[arm]
+        sources = planned.code if planned.kind.command else ()
         async with self.empty() as opened:
             async with self._preparing():
-                await self._fill(opened, case)
+                await self._fill(opened, case, arm, rep)
                 await in_thread(opened.show_sources, sources)
                 await in_thread(opened.mark_start)
             yield opened
 
-    async def run_check(self, case: Case, check: CheckCommand) -> CommandResult:
+    async def run_check(self, case: Case, arm: str, rep: int, check: CheckCommand) -> CommandResult:
         async with self._preparing(), self.empty() as opened:
-            await self._fill(opened, case)
+            await self._fill(opened, case, arm, rep)
             await in_thread(self._lay_over, opened, check)
             return await opened.run(Command(check.words, check.timeout_s))
 
@@ -72,9 +74,12 @@ class Workspaces:
         except (OSError, ValueError) as error:
             raise WorkspaceError(f"the workspace could not be made: {error}") from None
 
-    async def _fill(self, opened: OpenWorkspace, case: Case) -> None:
-        definition = self.plan.definition
-        start = start_of(self.settings, case, definition.expose)
+    async def _fill(self, opened: OpenWorkspace, case: Case, arm: str, rep: int) -> None:
+        definition, settings = self.plan.definition, self.plan.arms[arm].settings
+        model = self.plan.models.get(settings.model or "")
+        start = start_of(
+            self.settings, case, definition.expose, settings, rep, model.model if model else None
+        )
         await in_thread(self._write, opened, start)
         if start.setup:
             result = await opened.run(Command(start.setup, definition.limits.timeout_s))

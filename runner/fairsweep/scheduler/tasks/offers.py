@@ -23,6 +23,7 @@ from fairsweep.scheduler.tasks.reasons import (
     InBatch,
     LacksRivalAnswer,
     ModelDown,
+    NoStart,
     RephrasingBeingBought,
     UseRejected,
 )
@@ -91,6 +92,9 @@ class Offers:
         self._rephrasing = RephrasingBeingBought(self.open)
         reasons: list[Reason] = [InBatch(batcher)] if batcher else []
         reasons += [ModelDown(self._plan), self._rejections]
+        self._no_start = NoStart(self._backlog.stored, self._backlog.arm_names)
+        if any(arm.kind.command and arm.kind.is_metered for arm in self._plan.arms.values()):
+            reasons.append(self._no_start)
         if any(arm.rivals for arm in self._plan.arms.values()):
             reasons.append(self._rivals)
         if any(arm.settings.rephraser for arm in self._plan.arms.values()):
@@ -315,6 +319,8 @@ class Offers:
             return
         offer.cost += receipt["cost"] + receipt["unconfirmed"]
         offer.has_sent = True
+        if receipt["purpose"] == "agent":
+            self._no_start.started.add(offer.arm)
         self._spent_on_open += receipt["cost"] + receipt["unconfirmed"]
         if "report" in receipt:
             self._forecast.note_reservation(offer.arm, receipt["report"]["reserved"])
@@ -334,6 +340,8 @@ class Offers:
             self._ledger.redeem(event)
         else:
             offer.is_answering = False
+            if event["failure"] is None:
+                self._no_start.started.add(offer.arm)
             self.services.note_answer(offer.task, offer.arm, event["failure"])
             self.waiting.wake(self._rivals, [offer.task])
         if event.get("served") and event["failure"] not in INSTRUMENT_FAILURES:

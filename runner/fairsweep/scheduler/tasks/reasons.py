@@ -1,7 +1,7 @@
 """The reasons for which a task waits, one class each."""
 
 from collections import deque
-from collections.abc import Callable, Collection, Container, Iterable
+from collections.abc import Callable, Collection, Container, Iterable, Mapping
 
 from fairsweep.ledger.backlog import StoredWork
 from fairsweep.ledger.writer import LedgerWriter, TaskKey
@@ -85,6 +85,37 @@ class UseRejected(Reason):
 
     def give_up(self, subjects: Collection[str]) -> tuple[StopCause, str]:
         return StopCause.REJECTED, " ".join(self._details.get(use, "") for use in subjects)
+
+
+class NoStart(Reason):
+    """A metered program exited with an error before its first call, as its arm has on every case.
+
+    If another task of the arm gets further, these go again and are scored. Otherwise the run stops.
+    """
+
+    cause, most_waiting = ReleaseCause.NO_START, 10
+
+    def __init__(self, stored: StoredWork, arm_names: Mapping[int, str]) -> None:
+        self._names, self._said = arm_names, dict[str, str]()
+        self.started = {arm for arm, purpose, *_ in stored.sends() if purpose == "agent"}
+        self.started |= {
+            name for arm, name in arm_names.items() if stored.an_answered_case(arm) is not None
+        }
+
+    def holds(self, task: TaskKey, assignment: Assignment, gauges: Gauges) -> None:
+        if assignment["arm"] in self.started:
+            assignment["can_start"] = True
+
+    def after_release(self, task: TaskKey, subject: str) -> str:
+        self._said[self._names[task.arm]] = subject
+        return self._names[task.arm]
+
+    def over(self, subjects: Collection[str], gauges: Gauges) -> Iterable[str]:
+        return self.started.intersection(subjects)
+
+    def give_up(self, subjects: Collection[str]) -> tuple[StopCause, str]:
+        details = (f"Arm {arm} is not scored, as {self._said[arm]}" for arm in subjects)
+        return StopCause.NO_START, "\n".join(details)
 
 
 class RephrasingBeingBought(Reason):
