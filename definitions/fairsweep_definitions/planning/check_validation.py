@@ -17,7 +17,9 @@ from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.errors.mistakes import nearest
 from fairsweep_definitions.errors.origin import at
 from fairsweep_definitions.files.decoding import require_file
+from fairsweep_definitions.files.paths import metadata_at
 from fairsweep_definitions.loading.definition import parse_file
+from fairsweep_definitions.loading.paths import paths_in
 from fairsweep_definitions.runtime.user_code import code_of, load_function
 from fairsweep_definitions.schema.definition import Definition, FileText
 from fairsweep_definitions.schema.floors import Floor
@@ -27,12 +29,16 @@ from fairsweep_definitions.schema.prompts import inlined
 FUNCTION_OPTIONS = {"function": ("case", "answer"), "classifier": ("text",)}
 
 
+def _has(case: Case, key: str) -> bool:
+    return key in case.metadata or metadata_at(case.metadata, key) is not None
+
+
 def testable_cases(leaf: Node, cases: Sequence[Case], warnings: list[str]) -> list[Case]:
     """The cases that can test a leaf, having tried its options on each."""
     options = leaf.options
     for key in options.metadata_keys:
-        if cases and not any(key in case.metadata for case in cases):
-            near = nearest(key, cases[0].metadata)
+        if cases and not any(_has(case, key) for case in cases):
+            near = nearest(key, list(paths_in(cases[0].metadata)))
             fix = f"Did you mean `{near}`?" if near else "Add it to the cases."
             raise InputError(f"no case has {key!r} in its metadata", place=leaf.place, fix=fix)
     testable = []

@@ -11,6 +11,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, mod
 
 from fairsweep_definitions.data.cases import Case
 from fairsweep_definitions.files.cells import structure_in
+from fairsweep_definitions.files.paths import metadata_at
 
 FROM_CASE = "$case.metadata."
 LARGEST_INPUT = 10**9
@@ -53,9 +54,9 @@ def _read(value: int | str, case: Case | None) -> int:
     if case is None:
         raise _NeedsCaseError
     key = value.removeprefix(FROM_CASE)
-    if key not in case.metadata:
+    found = metadata_at(case.metadata, key)
+    if found is None:
         raise ValueError(f"it has no metadata {key!r}")
-    found = case.metadata[key]
     # Tables hold numbers as text, and spreadsheets as floats.
     digits = str(found).strip().removesuffix(".0")
     if not digits.isdecimal() or int(digits) > LARGEST_INPUT:
@@ -67,7 +68,9 @@ def _chance_among(options: int | str, case: Case | None) -> float:
     """The share of the options that are right. A case can list them, or give their count."""
     if case is None:
         raise _NeedsCaseError
-    listed = isinstance(options, str) and case.metadata.get(options.removeprefix(FROM_CASE))
+    listed = isinstance(options, str) and metadata_at(
+        case.metadata, options.removeprefix(FROM_CASE)
+    )
     listed = structure_in(listed)
     if isinstance(listed, dict) and isinstance(listed.get("label"), list):
         listed = listed["label"]

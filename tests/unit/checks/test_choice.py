@@ -59,6 +59,64 @@ def test_an_answer_can_choose_none_or_several(answer, letters):
     assert chosen(answer) == letters
 
 
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "Answer: B. A tempting answer is D.", "Answer: B\nSome might think the answer is A.",
+        "Answer: B\nIf it had to float, the answer would be A.", "B\n\nThe wrong answer is D.",
+        "It is B. A popular choice is D.", "Answer: B. Option A is wrong. D is right, for windows.",
+        "Answer: A. That is wrong, the answer is B.", "Answer: A\nWait, actually it's B.",
+        "Answer: D. Hmm, I change my answer to B.", "If it rusts, the answer would be B.",
+        "Option A burns. Option D breaks. Option B is the best choice.",
+        "(A) burns. (C) is rust. (D) breaks. That leaves (B).",
+        "A is correct. C is correct. Therefore B is the answer.",
+        "Option A burns.\n\n## Answer\n\n> B. iron\n\nGood luck!",
+        "Answer:\nA. It burns.\nB. It holds.\nC. It crumbles.\nSo, B.",
+        "None of the options is exact, but the closest is B.", "It is B. None of the others fit.",
+        "B. Iron is the one that we get from the", "Option A burns.\nAnswer B",
+        "Answer: «B»", "The answer is \u2018B\u2019.", "Answer: *B*", "_B_", "Answer \u2014 B",
+        "Answer: <b>B</b>", "Answer: 【B】", "Answer\uff1a\uff22", "**Answer** - _iron_",
+    ],
+)  # fmt: skip
+def test_a_remark_a_review_or_a_wrapping_does_not_hide_the_choice(answer):
+    assert chosen(answer) == "B"
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "الإجابة: B", "الإجابة الصحيحة هي: ب", "উত্তরঃ B", "উত্তর: খ", "Antwort: B",
+        "Die richtige Antwort ist B.", "Respuesta: B", "La respuesta correcta es la B.",
+        "Réponse\u00a0: B", "उत्तर: B", "Jawaban: B", "Jawabannya adalah B.", "Risposta: B",
+        "答え\uff1aB", "正解はBです。", "정답: B", "정답은 B입니다.", "Resposta: B", "Jibu: B",
+        "Ìdáhùn: B", "答案\uff1aB", "答\uff1a\uff22",
+    ],
+)  # fmt: skip
+def test_the_answer_words_of_other_languages_are_read(answer):
+    assert chosen(f"(A), (C), (D)?\n{answer}") == "B"
+
+
+@pytest.mark.parametrize(
+    ("answer", "letters"),
+    [
+        ("The capacitance is $C = Q/V$.", ""),
+        ("With $D_1$ known, the drag is D and then we", ""),
+        ("The mass is 30 g, which we divide by", ""),
+        ("I get 20 g at first, then 25. None of these match.", ""),
+        ("It is between 5 g and 40 g.", ""),
+        ("Antwort: B oder C", "BC"),
+        ("Answer: “A” or “D”", "AD"),
+        ("A is correct. D is correct.", "AD"),
+    ],
+)
+def test_a_mention_or_a_hedge_is_not_one_choice(answer, letters):
+    assert chosen(answer, ["10 g", "20 g", "30 g", "40 g"]) == letters
+
+
+def test_rejecting_the_options_can_be_an_option():
+    assert chosen("It is 7, so none of the above.", ["5", "6", "None of the above"]) == "C"
+
+
 def test_options_can_be_numbers_or_differ_only_in_capitals():
     assert chosen("The answer is 4.5.", ["4", "5", "4.5", "-4"]) == "C"
     assert chosen("It comes to -4", ["4", "5", "4.5", "-4"]) == "D"
@@ -88,6 +146,8 @@ def scored(answer, expected, choices=METALS, **options):
         ("iron", "['wood' 'iron']", {}),
         ("iron", {"A": "wood", "B": "iron"}, {}),
         ("B", {"label": ["A", "B"], "text": ["wood", "iron"]}, {}),
+        ("B", [{"label": "A", "text": "wood"}, {"label": "B", "text": "iron"}], {}),
+        ("iron", [{"text": "wood"}, {"text": "iron"}], {}),
         ("1", [0, 4, 1], {"first_index": 0}),
         ("2", METALS, {"first_index": 1}),
         ("2", ["wood", "iron"], {}),
@@ -124,6 +184,8 @@ def test_a_gold_that_names_no_one_option_is_refused(expected, choices, options, 
         (["$case.metadata.choices", "iron"], "wood", "B", 1 / 2),
         ("$case.metadata.choices", METALS, "B", 1 / 4),
         ("$case.metadata.choices", METALS, ["B", "C"], 1 / 2),
+        ("$case.metadata.choices.all", {"all": [{"text": t} for t in METALS]}, "B", 1 / 4),
+        ("$case.metadata.choices.count", '{"count": 5}', "B", 1 / 5),
         ("$case.metadata.choices", "['a' 'b' 'c']", "B", 1 / 3),
         ("$case.metadata.choices", {"label": list("ABC"), "text": list("xyz")}, "B", 1 / 3),
     ],
@@ -132,3 +194,10 @@ def test_it_derives_its_floor(options, choices, expected, floor):
     case = case_of(expected=expected, metadata={"choices": choices})
     plan = plan_of({"it": {"type": "choice", "options": options}}, [case])
     assert plan.checks["it"].floor.chance(case) == floor
+
+
+def test_a_dotted_path_reaches_the_options():
+    choices = {"of": [{"name": "wood"}, {"name": "iron"}]}
+    assert scored("Iron", "B", choices, options="$case.metadata.choices.of.name").passed
+    with pytest.raises(InputError, match=r"Did you mean `choices\.of`"):
+        scored("Iron", "B", choices, options="$case.metadata.choices.off")

@@ -24,17 +24,25 @@ _WHOLE = re.compile(r"\d{1,9}(?:\.0)?")
 _SHORT_ANSWER = 500
 
 
+def _is_record(option: Any) -> bool:
+    return isinstance(option, dict) and "text" in option
+
+
 def _choices(options: Any) -> Choices:
-    """From a count, a list, `{A: ..., B: ...}` or `{label: [...], text: [...]}`."""
+    """From a count, a list, `{A: ..., B: ...}`, or `label` and `text` as columns or records."""
     options = structure_in(options)
     labels: Any = None
+    if isinstance(options, list) and options and all(map(_is_record, options)):
+        texts = [option["text"] for option in options]
+        given = [option["label"] for option in options if "label" in option]
+        options = {"label": given, "text": texts}
     if isinstance(options, dict):
         in_columns = all(isinstance(options.get(key), list) for key in ("label", "text"))
         labels = options["label"] if in_columns else list(options)
         options = options["text"] if in_columns else list(options.values())
     texts = [as_text(option) for option in options] if isinstance(options, list) else []
     if not all(isinstance(text, str) for text in texts):
-        raise ValueError("each option must be a text or a number")
+        raise ValueError("each option must be a text, a number or `{label: ..., text: ...}`")
     count = int(float(options)) if _WHOLE.fullmatch(str(options).strip()) else len(texts)
     if not 2 <= count <= len(ascii_uppercase) or (labels and len(labels) != count):
         raise ValueError("give a list of 2 to 26 options, or their count")

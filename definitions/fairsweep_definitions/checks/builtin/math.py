@@ -99,4 +99,7 @@ class Math(GoldCheck):
             return False, "The output holds no final answer."
         if not found["gold_parsed"]:
             raise Undecided(f"The expected answer, {wanted}, cannot be read as mathematics.")
+        if found["unclear"]:
+            given = quoted(found["given"])
+            raise Undecided(f"Whether {given} equals {wanted} depends on how they are read.")
         return False, f"Expected {wanted}, got {quoted(found['given'])}."

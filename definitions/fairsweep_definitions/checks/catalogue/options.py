@@ -7,6 +7,7 @@ from fairsweep_definitions.checks.core.check import Check
 from fairsweep_definitions.data.cases import Case
 from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.errors.mistakes import validated
+from fairsweep_definitions.files.paths import metadata_at
 
 REFERENCE = "$case.metadata."
 LOOKALIKES = ("$case.", "$answer.", "$result.")
@@ -31,7 +32,7 @@ class Options:
         check = self._fixed
         if check is None:
             for key in self.metadata_keys:
-                if case.metadata.get(key) in (None, ""):
+                if metadata_at(case.metadata, key) in (None, ""):
                     return f"The case's metadata has no {key!r}."
             check = validated(self.kind, _filled(self.values, case.metadata), self.place)
         return check.inapplicable(case) or check
@@ -69,5 +70,5 @@ def _filled(value: Any, metadata: Mapping[str, Any]) -> Any:
     if isinstance(value, list):
         return [_filled(inner, metadata) for inner in value]
     if isinstance(value, str) and value.startswith(REFERENCE):
-        return metadata[value.removeprefix(REFERENCE)]
+        return metadata_at(metadata, value.removeprefix(REFERENCE))
     return value

@@ -5,30 +5,44 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+from fairsweep_definitions.checks.matchers.choice_wording import (
+    APPROVED,
+    CONCLUDED,
+    CUT_OFF,
+    NATIVE_LABELS,
+    REJECTION,
+    STATEMENT,
+    SUPPOSED,
+    unmarked,
+)
+from fairsweep_definitions.checks.matchers.statements import REVISION, is_aside
 from fairsweep_definitions.checks.matchers.words import canonical, find_whole
 
 # A longer answer is read at its two ends, where a choice is stated.
 _END_LENGTH = 10_000
 
-_MARKUP = re.compile(r"\\(?:text|math)\w*\{([^{}]*)\}|\*\*|__|`|\\[()\[\]]|\$(?!\d)")
-_STATEMENT = re.compile(
-    r"(?:\banswers?|\b(?:correct|right|best|final|my) (?:option|choice)s?)[\"']?"
-    r"(?:(?: to (?:the|this) question)? (?:is|are|would be|must be|should be)\b:?|\s*[:=])"
-    r"|\\boxed\{|<answer>|\bI(?: would|'d| will|'ll)? (?:choose|pick|select|go with)\b"
-    r"|答案[是为]?[:\uff1a]?",
-    re.IGNORECASE,
-)
 _FILLER = re.compile(
-    r"(?:[\s\"'*:]|(?:either|both|therefore|clearly|probably|(?:most )?likely)\b,?"
-    r"|(?:option|choice|letter)s? )*",
+    r"(?:[\s\"'*:>#]|- |(?:either|both|therefore|clearly|probably|(?:most )?likely)\b,?"
+    r"|(?:option|choice|letter|opción|opção|opzione|letra)s? |选项)*",
     re.IGNORECASE,
 )
-_BETWEEN = re.compile(r"\.?[ ]*(?:,? ?(?:or|and)\b(?: maybe| perhaps| possibly)?|[,/&;])[ ]*")
+_OR = r"or|and|oder|und|ou|et|o|y|e|atau|dan|au|na|tàbí|أو|या|বা|또는"
+_BETWEEN = re.compile(
+    rf"[\"'*]?\.?[ ]*(?:,? ?(?:{_OR})(?= )(?: maybe| perhaps| possibly)?|[,/&;、或和と]|または)[ ]*"
+)
 _AFTER_LABEL = re.compile(r"[.:,]? *(?:[-\u2013\u2014] )?\(?")
 # What shows that "A" is an article, or "I" a pronoun.
-_GOES_ON = re.compile(r"'| (?!(?:or|and|is|because|since|as)\b)[a-z]")
-_DENIED_BEFORE = re.compile(r"(?:\bnot|n't|\bnor|\bneither|\bthan)(?: be)? (?:\w+ )?\Z", re.I)
+_GOES_ON = re.compile(
+    rf"'\w| (?!(?:{_OR}|is|because|since|as|weil|porque|perché|parce|car|karena)\b)[a-z]"
+)
+_DENIED_BEFORE = re.compile(
+    r"(?:(?:\bnot|n't|\bnor|\bneither|\bthan)(?: be)? (?:\w+ )?|\bbetween (?:[^,;\n]+ and )?)\Z",
+    re.IGNORECASE,
+)
 _DENIED_AFTER = re.compile(r"\)?,? (?:is|are)(?: not|n't| wrong| incorrect| false)\b")
+_SENTENCE_END = re.compile(r"[)\"'*]*[ ]*(?:[.!](?!\w)|\n|\Z)")
+# Chinese, Japanese and Korean go on after a letter with no space.
+_IN_A_WORD = r"[^\W_\u3040-\u9fff\uac00-\ud7af]"
 _BEFORE_A_LETTER = r"(?i:\b(?:options?|choice|letter|is|be|think|say|with|it's|so|or|not)\b,? )"
 
 
@@ -64,17 +78,77 @@ class Choices:
     def _chosen(self, answer: str) -> set[int]:
         if whole := self.with_label(answer) or self.with_text(answer):
             return whole
-        answer = _unmarked(answer)
-        for statement in reversed(list(_STATEMENT.finditer(answer))):
-            if stated := self._leading(answer[statement.end() :])[0]:
-                return stated
+        answer = unmarked(answer)
+        stated, end = self._stated(answer, supposed=False)
+        if stated:
+            revision = REVISION.search(answer, end)
+            return (revision and self._concluded(answer[revision.start() :], True)) or stated
         lines = [line.strip() for line in answer.splitlines() if line.strip()]
         alone = [self._all_of(line) for line in lines]
         # A line that is only a choice counts, unless the answer recites the options.
         named = {frozenset(found) for found in alone if found}
         if len(named) == 1 and (alone[0] or alone[-1]):
             return set(named.pop())
+        if found := self._concluded(answer) or self._stated(answer, supposed=True)[0]:
+            return found
+        # What is left is only mentioned, which is no choice if the answer declines or breaks off.
+        if rejection := REJECTION.search(answer):
+            own = self._text_at(answer[rejection.start() :])[0]
+            if own or not self._opening(answer):
+                return own
+        if CUT_OFF.search(answer[-20:]):
+            return self._opening(answer)
         return self._labels_in(answer, lines) or set(self._texts_in(answer))
+
+    def _opening(self, answer: str) -> set[int]:
+        """A choice that is the first sentence, and does not begin a review of the options."""
+        found, rest = self._leading(answer)
+        is_sentence = _SENTENCE_END.match(rest) or rest.startswith((" because", ", "))
+        is_sentence = is_sentence or re.match(rf"\(?{self._label}[.)] ", answer)
+        return found if is_sentence and not self._recites(answer) else set()
+
+    def _recites(self, text: str) -> bool:
+        first, second = map(re.escape, self.labels[:2])
+        return bool(re.match(rf"[\s*-]*\(?{first}[.):].*\n[\s*-]*\(?{second}[.):]", text))
+
+    def _stated(self, answer: str, supposed: bool) -> tuple[set[int], int]:
+        """The last choice given as the answer, and where. "If ..., it would be" is supposed."""
+        for statement in reversed(list(STATEMENT.finditer(answer))):
+            start, end = statement.span()
+            tail = answer[end:]
+            if is_aside(answer, start) or (tail.lstrip(" ")[:1] == "\n" and self._recites(tail)):
+                continue
+            is_supposed = "would be" in statement[0] and SUPPOSED.search(answer[:start][-200:])
+            if (supposed or not is_supposed) and (found := self._leading(tail)[0]):
+                return found, end
+            if native := self._native(tail):
+                return native, end
+        return set(), 0
+
+    def _native(self, text: str) -> set[int]:
+        letter = re.match(r"[ (]*(\w)(?:\)|\.? *(?:\n|\Z))", text)
+        index = NATIVE_LABELS.get(letter[1]) if letter else None
+        return {index} if index is not None and index < len(self.labels) else set()
+
+    def _concluded(self, answer: str, is_revision: bool = False) -> set[int]:
+        """The options that it calls right, unless it ends by drawing one as its conclusion."""
+        found: set[int] = set()
+        at = 0
+        for mark in re.finditer(rf"(?<![\w(])\(?{self._label}\b", answer):
+            start = mark.start()
+            if start < at:
+                continue
+            before = answer[max(start - 40, 0) : start]
+            named, rest = self._leading(answer[start:])
+            at = len(answer) - len(rest)
+            approved = APPROVED.match(rest)
+            if not named or is_aside(answer, start) or _DENIED_BEFORE.search(before):
+                continue
+            if CONCLUDED.search(before) and (approved or _SENTENCE_END.match(rest)):
+                found = named
+            elif approved and not is_revision and not SUPPOSED.search(before):
+                found |= named
+        return found
 
     @cached_property
     def _label(self) -> str:
@@ -83,7 +157,7 @@ class Choices:
     @cached_property
     def _phrases(self) -> list[tuple[str, int]]:
         """Longest first, so that "iron oxide" is not also "iron"."""
-        phrases = [(_tidy(_unmarked(text), False), i) for i, text in enumerate(self.texts)]
+        phrases = [(_tidy(unmarked(text), False), i) for i, text in enumerate(self.texts)]
         return sorted((each for each in phrases if each[0]), key=lambda each: -len(each[0]))
 
     def _all_of(self, line: str) -> set[int]:
@@ -111,7 +185,7 @@ class Choices:
     def _one(self, text: str) -> tuple[set[int], str]:
         """A label with another option's text names both."""
         label = re.match(
-            rf"[(\[]((?i:{self._label}))[)\]]|({self._label})(?![^\W_]|[-'.]\w)\)?"
+            rf"[(\[]((?i:{self._label}))[)\]]|({self._label})(?!{_IN_A_WORD}|[-'.]\w)\)?"
             rf"|((?i:{self._label}))(?:\)|(?=[.}}\"]?[ ]*(?:\n|\Z)))",
             text,
         )
@@ -147,11 +221,14 @@ class Choices:
             rf"(?<!\w)\({label}\)|^{label}(?=[.):,]| is\b| because\b| [-\u2013\u2014] |$)"
             rf"|(?<=[.;,] ){label}(?=\)| is\b|\.? *$)|(?<= ){label}(?=\)| or {label}\b)"
         )
+        variables = re.findall(rf"\b({label})(?: ?[=+^_<>\u2248\u00d7·]| \\|\()", answer)
         found: set[int] = set()
         for line in lines:
             for mark in re.finditer(rf"{marks}|{_BEFORE_A_LETTER}(?P<bare>{label})\b", line):
                 start = mark.start("bare") if mark["bare"] else mark.start()
-                if not _DENIED_BEFORE.search(line[max(start - 30, 0) : start]):
+                before = line[max(start - 30, 0) : start]
+                is_variable = line[start] in variables and not before.lower().endswith("option ")
+                if not (is_variable or _DENIED_BEFORE.search(before) or is_aside(line, start)):
                     found |= self._leading(line[start:])[0]
         return found
 
@@ -162,13 +239,9 @@ class Choices:
             while (at := find_whole(phrase, answer, at + 1)) >= 0:
                 end = at + len(phrase)
                 denied = _DENIED_BEFORE.search(answer[max(at - 30, 0) : at])
-                if not (denied or _DENIED_AFTER.match(answer, end)):
+                if not (denied or _DENIED_AFTER.match(answer, end) or is_aside(answer, at)):
                     yield index
                 answer = answer[:at] + "\0" * len(phrase) + answer[end:]
-
-
-def _unmarked(text: str) -> str:
-    return _MARKUP.sub(lambda match: match[1] or "", text)
 
 
 def _tidy(text: str, ignore_case: bool) -> str:

@@ -44,7 +44,7 @@ _RESPELLED = (
     (regex.compile(r"\\,"), "\u2009"),
     (regex.compile(r"\\([$%])"), r"\1"),
 )
-_OPERAND = r"(?:[\d)}!π]|\bpi|(?<![\w'\u2019])[a-zA-Z])"
+_OPERAND = r"(?:[\d)}!π]|\bpi|(?<![^\W\d]|['\u2019])[a-zA-Z])"
 _FUNCTION = r"(?:sqrt|log|ln|sin|cos|tan|exp)"
 _JOINED_BEFORE = regex.compile(
     rf"""(?r) (?:
@@ -52,7 +52,8 @@ _JOINED_BEFORE = regex.compile(
           | \\(?:[dtc]?frac|binom|overline|pm|times|cdot|div|[lgn]eq?)
           | {_OPERAND} (?: [ ]?[+\u00d7÷/·] | [ ]?\*(?!\*) | [ ][<>]=?[ ] ) | \d\*\*(?=$)
           | {_OPERAND} [ ]{_DASH}[ ] | (?:(?<!\w)[a-zA-Z]|\d[a-z]|[)}}π]|\\pi) {_DASH}
-          | \d[ ]?x(?![a-z]) | \d[ ](?:plus|minus|times)
+          | \d[ ]?x(?![a-z]) | \d[ ](?:plus|minus|times|over|divided[ ]by)
+          | (?:(?:square|cube)[ ]root|the[ ]power)[ ]of
         ) [ ]? [({{\[]? [ ]?
       | \d: | \d{_DASH}\d+{_DASH} | \de{_DASH}? | [(\[] [ ]? {_SIGNED} (?:,[ ]?{_SIGNED})* ,[ ]?
     ) \Z""",
@@ -60,7 +61,9 @@ _JOINED_BEFORE = regex.compile(
 )
 _JOINED_AFTER = regex.compile(
     rf"""[)}}]? (?: \^ | [⁰¹²³⁴-⁹⁻] | \.?\\(?:overline|bar|dot)
-        | [abcinrxyz](?!\w) | /[abnxyz](?!\w)
+        | (?: [a-fijnp-rt-zBM] | ab | x[yz] | \p{{Greek}} ) (?!\w) | /[abnxyz](?!\w)
+        | [ ]? \\(?:alpha|beta|gamma|theta|lambda|omega|phi|sigma)\b
+        | [ ] (?: squared | cubed | factorial | and[ ]a[ ]half | halves | thirds ) \b
         | [ ]? /? (?: [π√] | \\?(?:pi|{_FUNCTION})\b )
         | [ ]? (?: [+*\u00d7÷] | {_DASH} | \\times | \\cdot ) [ ]?
           (?: [b-z](?![\w'-]) | π | \\pi\b )
@@ -68,9 +71,10 @@ _JOINED_AFTER = regex.compile(
     )""",
     regex.VERBOSE,
 )
-_SCALES = {"hundred": 2, "thousand": 3, "k": 3, "lakh": 5, "million": 6, "crore": 7}
-_SCALES |= {"billion": 9, "bn": 9, "trillion": 12}
-_SCALE = regex.compile(rf"(?i)[ ]?({'|'.join(_SCALES)})s?\b")
+SCALES = {"dozen": 12, "hundred": 100, "thousand": 10**3, "k": 10**3, "lakh": 10**5}
+SCALES |= {"million": 10**6, "crore": 10**7, "billion": 10**9, "bn": 10**9, "trillion": 10**12}
+_SCALE = regex.compile(rf"(?i)[ $\u2009-]*(?:\\text\{{[ ]*)?({'|'.join(SCALES)})s?\b")
+_SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺", "0123456789-+")
 # In threes, or in India's twos before the last three.
 _GROUPED = regex.compile(r"(?!0)\d{1,3}(?:(?:_\d{3})+|(?:_\d{2})+_\d{3})")
 
@@ -86,11 +90,17 @@ class Numeral:
     values: tuple[Fraction, ...]
 
 
+def with_plain_powers(text: str, base: str = "") -> str:
+    """With each raised power after `base` written as LaTeX would have it."""
+    raised = rf"(?<={base})[⁻⁺]?[⁰¹²³⁴-⁹]+"
+    return regex.sub(raised, lambda power: f"^{{{power[0].translate(_SUPERSCRIPTS)}}}", text)
+
+
 def last_number(text: str) -> Numeral | None:
     if not (last := _LAST_DIGIT.search(text)):
         return None
     start = max(last.end() - _BEFORE, 0)
-    near = text[start : last.end() + _AFTER]
+    near = with_plain_powers(text[start : last.end() + _AFTER], base=r"[\u00d7x*·] ?10")
     for pattern, plain in _RESPELLED:
         near = pattern.sub(plain, near)
     if not (matches := list(_NUMBER.finditer(near))):
@@ -105,7 +115,7 @@ def last_number(text: str) -> Numeral | None:
         values = [-value for value in values]
     if scale := _SCALE.match(after):
         # "5 million" is 5 to a question that asks for millions.
-        values += [value * 10 ** _SCALES[scale[1].lower()] for value in values]
+        values += [value * SCALES[scale[1].lower()] for value in values]
     return Numeral(match[0] + (scale[0] if scale else ""), tuple(dict.fromkeys(values)))
 
 
