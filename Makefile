@@ -21,7 +21,13 @@ COMPILE_SOURCE := $(BIN)/python -m compileall -qq definitions workers runner || 
 # Many tests wait on a lease or a rate limit, so more of them run at once than there are cores.
 JOBS ?= 6
 
-.PHONY: demo check test unit lint bench scale soak sandboxes programs pins renew lowest
+# The published agents. Each would contact its maker, so only a sandbox with no network runs them.
+CLAUDE_CODE := .tools/claude-code/node_modules/.bin/claude
+CODEX := .tools/codex/node_modules/.bin/codex
+GEMINI_CLI := .tools/gemini-cli/node_modules/.bin/gemini
+NPM := npm install --silent --ignore-scripts --no-audit --no-fund --no-package-lock --prefix
+
+.PHONY: demo check test unit lint bench scale soak sandboxes agents programs pins renew lowest
 
 demo: .venv/installed
 	$(BIN)/fairsweep run definitions/fairsweep_definitions/examples/help-centre/benchmark.yaml
@@ -30,7 +36,7 @@ check:
 	$(MAKE) --no-print-directory -j 2 lint unit
 
 test:
-	$(MAKE) --no-print-directory -j 3 lint programs .venv/compiled-dev
+	$(MAKE) --no-print-directory -j 3 lint programs .venv/compiled-dev $(CLAUDE_CODE)
 	$(COMPILE_SOURCE)
 	$(BIN)/pytest -q -n $(JOBS) --dist worksteal
 
@@ -60,6 +66,20 @@ soak: .venv/compiled-dev programs
 sandboxes: .venv/compiled-dev programs .tools/mini/bin/mini
 	$(BIN)/python -m tests.benchmarks.coding_agent .tools/mini
 	$(BIN)/python -m tests.benchmarks.image
+
+agents: .venv/compiled-dev programs $(CLAUDE_CODE) $(CODEX) $(GEMINI_CLI) .tools/mini/bin/mini
+	$(BIN)/python -m tests.benchmarks.real_agents
+
+# Its install script puts the binary for this machine in place.
+$(CLAUDE_CODE): | programs
+	$(NPM) .tools/claude-code @anthropic-ai/claude-code@2.1.358
+	bwrap --unshare-net --dev-bind / / node .tools/claude-code/node_modules/@anthropic-ai/claude-code/install.cjs
+
+$(CODEX): | programs
+	$(NPM) .tools/codex @openai/codex@0.177.3
+
+$(GEMINI_CLI): | programs
+	$(NPM) .tools/gemini-cli @google/gemini-cli@0.72.0
 
 .tools/mini/bin/mini:
 	$(PYTHON) -m venv .tools/mini

@@ -26,12 +26,12 @@ STEPS = 3
 
 
 def next_step(body):
-    """Read the task, mend the file that it names, and hand in."""
+    """Look around, mend the file that the task names, and hand in."""
     seen = [message["content"] for message in body["messages"] if message["role"] == "tool"]
     if not seen:
-        command = "cat task.md"
+        command = "ls"
     elif len(seen) == 1:
-        command = next(mend for file, mend in MENDS.items() if file in seen[0])
+        command = next(mend for file, mend in MENDS.items() if file in str(body["messages"]))
     else:
         command = "echo COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT"
     function = {"name": "bash", "arguments": json.dumps({"command": command})}

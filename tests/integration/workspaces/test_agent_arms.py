@@ -27,7 +27,7 @@ version: [mine, --version]
 command: [mine, "{% if system %}--system={{ system }}{% endif %}", "{{ home }}/task"]
 home: {task: "{{ task }}"}
 """
-SCRIPT = '[ "$1" = --version ] && exec echo "mine v%s (stable)"\necho "$#"; cat "$1" 2>/dev/null\n'
+SCRIPT = '[ "$1" = --version ] && exec echo "mine v%s (stable)"\necho "$#"; cat "$@" || true\n'
 CALL = (
     "import os, urllib.request as r; r.urlopen(r.Request(os.environ['OPENAI_BASE_URL']"
     " + '/chat/completions', b'{\"messages\": []}',"
@@ -126,13 +126,10 @@ def test_it_runs_however_it_was_installed_and_sees_no_more(
     tmp_path, provider, machine, monkeypatch, install
 ):
     install(machine, monkeypatch)
-    secrets = [machine / name for name in ("secret", "bin/secret", "share/secret")]
+    secrets = [str(machine / name) for name in ("secret", "bin/secret", "share/secret")]
     write_files(machine, dict.fromkeys(secrets, "hidden"))
-    assert said(run_mine(tmp_path, provider)) == "1\nMend it."
-    for secret in secrets[1:]:
-        shutil.rmtree(tmp_path / "out")
-        file = MINE.replace('"{{ home }}/task"', str(secret))
-        assert "hidden" not in str(run_mine(tmp_path, provider, file=file + "stdin: x\n"))
+    file = MINE.replace('/task"]', f'/task", {", ".join(secrets)}]')
+    assert said(run_mine(tmp_path, provider, file=file)) == "4\nMend it."
 
 
 def test_a_new_version_outdates_the_answers(tmp_path, provider, machine):

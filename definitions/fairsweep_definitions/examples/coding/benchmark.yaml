@@ -12,18 +12,10 @@ models:
 
 workspace:
   copy: "repos/{{ id }}"
-  files: {task.md: "{{ input }}"}
-  env:  # mini-swe-agent asks no questions, fetches no price list, and leaves the bill to fairsweep
-    MSWEA_CONFIGURED: "true"
-    MSWEA_COST_TRACKING: ignore_errors
-    LITELLM_LOCAL_MODEL_COST_MAP: "True"
 
 arms:
-  # Any program that honours OPENAI_BASE_URL is metered. It has no other way out of the sandbox.
-  mini:
-    command: [mini, --yolo, --exit-immediately, --cost-limit, "0", --model, openai/small, --task, Do what task.md asks.]
-    model: small
-    version: "2.4"
+  # Or claude-code, codex or gemini-cli. Its only way out of the sandbox is to its model.
+  mini: {agent: mini-swe-agent, model: small}
   untouched:
     constant: Nothing was changed.
     control: {must: fail, why: The tests would pass without any mending.}
