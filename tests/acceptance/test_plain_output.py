@@ -6,6 +6,7 @@ import pytest
 
 from fairsweep.export import spreadsheet_cell
 from tests.support.cli import fairsweep
+from tests.support.fork_server import FRESH
 from tests.support.loading import settings
 
 
@@ -24,3 +25,12 @@ def test_a_character_that_the_terminal_lacks_is_spelled_out(tmp_path):
     (tmp_path / "b.json").write_text(json.dumps(written))
     done = fairsweep("validate", "b.json", cwd=tmp_path, env={"PYTHONIOENCODING": "ascii"})
     assert done.returncode == 0 and "Malm\\xf6?" in done.stdout
+
+
+def test_a_command_gets_words_that_the_locale_lacks(tmp_path):
+    arms = {"one": {"command": ["echo", "Malmö"]}}
+    written = settings(cases=[{"input": "Where?", "expected": "Malmö"}], arms=arms)
+    (tmp_path / "b.json").write_text(json.dumps(written))
+    narrow = FRESH | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    fairsweep("run", "b.json", "--out", "out", cwd=tmp_path, env=narrow)
+    assert json.loads(fairsweep("export", "out", cwd=tmp_path).stdout)["passed"] is True

@@ -1,6 +1,7 @@
 """What tables and sheets share: finding the header, and putting each record under it."""
 
 import re
+import unicodedata
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import chain, zip_longest
@@ -25,6 +26,11 @@ class TableRow(dict[str, Any]):
 def loose(name: str) -> str:
     """A header or key, without the differences that matching ignores."""
     return _IGNORED.sub("", name).casefold()
+
+
+def spelling(value: str) -> str:
+    """The same for values that people would take for one."""
+    return loose(unicodedata.normalize("NFKC", value)).rstrip(".")
 
 
 def key_in(record: Mapping[str, Any], name: str) -> str | None:
@@ -106,6 +112,9 @@ def rows_under(
         if sum(loose(cell[:200]) in reading.known for cell in titles) > len(titles) / 2:
             problem = f"{quoted(', '.join(titles))} looks like a header, and would be read as data"
             raise InputError(problem, place=place, fix="Remove `columns`, and use `fields`.")
+        if filled(titles) == 1 and len(reading.columns) > 2:
+            problem = f"{quoted(''.join(titles))} looks like a title, and would be read as data"
+            raise InputError(problem, place=place, fix="Remove the row, or fill in its cells.")
         records, titles = chain([first], records), list(reading.columns)
     names = _column_names(place, titles, reading)
     least = max((index + 1 for index, name in enumerate(names) if name), default=0)

@@ -2,7 +2,6 @@
 
 import gc
 import hashlib
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -22,7 +21,7 @@ from fairsweep_definitions.files.reading import Row, RowKind
 from fairsweep_definitions.files.rows import READERS as FORMATS
 from fairsweep_definitions.files.rows import read_rows_as
 from fairsweep_definitions.files.shards import find_shards
-from fairsweep_definitions.files.tables import TableRow, key_in, loose, offer_columns
+from fairsweep_definitions.files.tables import TableRow, key_in, loose, offer_columns, spelling
 from fairsweep_definitions.loading.case_fields import (
     READERS,
     is_chat,
@@ -288,6 +287,6 @@ def _chat_in(value: Any, from_table: bool) -> Any:
 def _warn_of_split_slices(names: set[str], warn: Warn) -> None:
     spellings: dict[str, str] = {}
     for name in sorted(names):
-        first = spellings.setdefault(loose(unicodedata.normalize("NFKC", name)).rstrip("."), name)
+        first = spellings.setdefault(spelling(name), name)
         if first != name:
             warn(f"{quoted(first)} and {quoted(name)} are spelled differently, so are two slices.")

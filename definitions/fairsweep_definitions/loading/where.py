@@ -10,7 +10,7 @@ from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.errors.mistakes import quoted, suggest, unknown
 from fairsweep_definitions.files.decoding import Warn
 from fairsweep_definitions.files.reading import Row
-from fairsweep_definitions.files.tables import key_in
+from fairsweep_definitions.files.tables import key_in, spelling
 from fairsweep_definitions.loading.paths import paths_in, value_at
 
 _MOST_REMEMBERED = 200
@@ -67,6 +67,10 @@ class Where:
             elif unmet:
                 problem = f"no row has {quoted(unmet[0])} under {quoted(column)}"
                 raise InputError(problem, place=at, fix=suggest(unmet[0], seen))
+            near = {spelling(one) for one in wanted if one is not None}
+            for text in seen:
+                if spelling(text) in near and not any(_is(text, one) for one in wanted):
+                    warn(f"`where` leaves out {quoted(text)}. If it is a misspelling, list it too.")
         if not self._kept_any:
             raise InputError("no row meets all the conditions", place=place, fix="Loosen one.")
 

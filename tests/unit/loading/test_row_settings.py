@@ -205,6 +205,18 @@ def test_a_where_that_finds_nothing_is_refused(tmp_path, where, cause):
     assert "cases.where" in message and cause in message
 
 
+def test_where_names_a_row_that_it_leaves_out_by_a_spelling(tmp_path):
+    write(tmp_path / "c.csv", "input,expected,split\na,1,test\nb,2,Test.\nc,3,dev\n")
+    benchmark = prepared(tmp_path, cases={"path": "c.csv", "where": {"split": "test"}})
+    (warning,) = benchmark.plan.warnings
+    assert "`Test.`" in warning
+
+
+def test_a_title_above_a_table_with_no_header_is_no_case(tmp_path):
+    columns = ["input", "A", "expected"]
+    assert "a title" in refusal(cases_in, tmp_path, "c.csv", "Quiz,,\nq,a,A\n", columns=columns)
+
+
 def test_a_row_for_each_filter_is_neither_a_rep_nor_a_case(tmp_path):
     row = {"doc_id": 0, "doc": {"question": "q"}}
     content = lines(*(row | {"filter": name, "got": [name]} for name in ("strict", "loose")))

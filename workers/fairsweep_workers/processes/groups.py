@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import os
 from collections.abc import Callable
 from contextvars import ContextVar
 from pathlib import Path
@@ -40,7 +41,7 @@ class ProcessGroup(asyncio.SubprocessProtocol):
     ) -> Self:
         # Its own session keeps Ctrl-C from it, and lets a time-out end its children too.
         transport, process = await asyncio.get_running_loop().subprocess_exec(
-            cls, *words, cwd=folder, env=environment, start_new_session=True
+            cls, *map(_encoded, words), cwd=folder, env=environment, start_new_session=True
         )
         pipe = cast(asyncio.WriteTransport, transport.get_pipe_transport(0))
         pipe.write(stdin)
@@ -99,3 +100,11 @@ class ProcessGroup(asyncio.SubprocessProtocol):
 
     def connection_lost(self, error: Exception | None) -> None:
         self._drained.set()
+
+
+def _encoded(word: str) -> bytes:
+    """Paths need the locale's encoding, and a word that it lacks is not the agent's failure."""
+    try:
+        return os.fsencode(word)
+    except UnicodeEncodeError:
+        return word.encode(errors="surrogateescape")
