@@ -10,7 +10,7 @@ from fairsweep_definitions.data.changes import Changes
 
 FailureKind = Literal[
     "agent_error", "timeout", "filtered", "provider", "missing", "crashed", "workspace", "user",
-    "rephraser",
+    "rephraser", "limit",
 ]  # fmt: skip
 
 # These say nothing about the agent, so its checks are not measured.

@@ -247,6 +247,12 @@ class Limits(Settings):
     attempts: Count = about("The most sends of one call.", 4)
     outage_s: Seconds = about("How long to wait for a model or service that is down.", 1800)
     max_calls: Count = about("The most calls that the agent may make in one task.", 100)
+    task_usd: Dollars | None = about("The most that the agent's calls may cost in one task.")
+    task_tokens: Count | None = about("The most tokens, in and out, that those calls may use.")
+
+    @property
+    def caps_money(self) -> bool:
+        return self.budget_usd is not None or self.task_usd is not None
 
 
 class StopEarly(Settings):

@@ -17,7 +17,7 @@ from fairsweep_definitions.errors import SetupError
 LABELS_FILE = "labels.sqlite"
 PASS, FAIL, SKIP = "pass", "fail", "skip"
 # The causes of results that a rule gives, with no check run. There is nothing in them to label.
-SETTLED_BY_RULE = ("empty", "needs", "agent_error", "timeout", "filtered")
+SETTLED_BY_RULE = ("empty", "needs", "agent_error", "timeout", "limit", "filtered")
 
 _FORMAT = 1
 _SCHEMA = (

@@ -20,6 +20,7 @@ Severity = Literal["critical", "high", "medium", "low"]
 AGENT_FAILURES = {
     "agent_error": "raised an error",
     "timeout": "timed out",
+    "limit": "was stopped by a task limit",
     "filtered": "was filtered",
 }
 

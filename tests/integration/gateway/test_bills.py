@@ -110,7 +110,7 @@ def test_an_agents_own_cap_and_n_are_reserved_before_it_sends(trial, provider):
         async def answer(request):
             await request.openai.chat.completions.create(**chat(request), max_tokens=1000, n=10)
     """
-    done = trial(agent=agent, limits={"budget_usd": 0.039})
+    done = trial(agent=agent, model={"max_output_tokens": None}, limits={"budget_usd": 0.039})
     assert (done.stop[0], provider.requests) == ("budget", [])
 
 

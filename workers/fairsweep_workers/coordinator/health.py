@@ -5,7 +5,7 @@ model is down once a canary, a tiny request of our own, fails too. `lua/health.l
 for a fleet. Times are on the coordinator's clock.
 """
 
-from typing import Literal, TypedDict
+from typing import Literal, NotRequired, TypedDict
 
 Probe = Literal["", "canary", "real"]
 
@@ -54,6 +54,7 @@ class Report(TypedDict):
     message: str
     costly: bool
     reserved: int
+    least: NotRequired[int]  # what it could have gone with, at a lower output cap
     margin: int  # what would have covered it well, if its reservation did not
 
 

@@ -53,8 +53,8 @@ class LocalCoordinator:
         decision = self._decide(ask, health, time.monotonic())
         if self._writes_ahead and decision.action == "go" and ask.reservation["unconfirmed"]:
             await self.flush()
-        action, cause, seconds, _, _ = decision
-        return Decision(action, cause, seconds, time.monotonic(), health.copy())
+        action, cause, seconds, _, _, room = decision
+        return Decision(action, cause, seconds, time.monotonic(), health.copy(), room)
 
     def _decide(self, ask: SendRequest, health: Health, now: float) -> Decision:
         if ask.reservation["id"] in self._holds:
@@ -93,7 +93,7 @@ class LocalCoordinator:
         # Two tasks with cost holds must not wait for each other's.
         can_settle = len(self._holds) - (len(self._cost_holds) if ask.has_cost_hold else 0)
         if self.final and not can_settle:
-            return Decision("refuse", StopCause.BUDGET)
+            return Decision("refuse", StopCause.BUDGET, room=max(self.granted - self.used, 0))
         self.wanted = max(self.wanted, amount * (1 + ask.behind))
         if not self.final:
             self.changed.set()

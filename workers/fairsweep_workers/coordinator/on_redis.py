@@ -84,10 +84,11 @@ class RedisCoordinator:
         reply = await self.scripts.run(b"admit", dumps(receipt), dumps(terms))
         if reply is None:
             return Decision("refuse", StopCause.BROKER_ERROR)
-        action, cause, seconds, now, health = reply
+        action, cause, seconds, now, health, *room = reply
         if action == b"go" and not ask.peek:
             self._reserved[receipt["id"]] = receipt
-        return Decision(action.decode(), cause.decode(), float(seconds), float(now), loads(health))
+        times = float(seconds), float(now)
+        return Decision(action.decode(), cause.decode(), *times, loads(health), *room)
 
     def record(self, event: Event) -> None:
         if event["kind"] == "receipt":

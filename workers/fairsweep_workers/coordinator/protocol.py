@@ -44,6 +44,7 @@ class Decision(NamedTuple):
     seconds: float = 0.0
     now: float = 0.0
     health: Health = HEALTHY
+    room: int | None = None  # with a refusal for want of money, all that is left
 
 
 class OldestSend(NamedTuple):

@@ -34,6 +34,9 @@ _LONGEST_PACING_S = 60.0
 # A model that has never answered, and that fails like this, is at the wrong address.
 _UNREACHABLE = ("network", "malformed")
 
+# From the last of the budget to a reservation that fits it. It raises Interrupted if none does.
+Shrink = Callable[[int], int]
+
 
 @dataclass(slots=True)
 class Caller:
@@ -118,10 +121,12 @@ class Admission:
         self._is_contended, self._has_other_models = is_contended, has_other_models
         self._queues: defaultdict[tuple[str, bool, bool, bool], _Queue] = defaultdict(_Queue)
 
-    async def wait(self, caller: Caller, ask: SendRequest) -> Decision:
+    async def wait(
+        self, caller: Caller, ask: SendRequest, shrink: Shrink | None = None
+    ) -> Decision:
         """Return when the decision is no longer to wait. A refusal raises Interrupted."""
         # An answer that must let others finish first waits outside the queue, out of their way.
-        while (decision := await self._wait_in_queue(caller, ask)).cause == "deferred":
+        while (decision := await self._wait_in_queue(caller, ask, shrink)).cause == "deferred":
             caller.deferred_at = time.monotonic()
             if not caller.has_invested:
                 raise Interrupted(ReleaseCause.YIELDED)
@@ -144,11 +149,13 @@ class Admission:
         caller.wasted += receipts
         self.coordinator.record(Wasted(kind="wasted", receipts=receipts))
 
-    async def _wait_in_queue(self, caller: Caller, ask: SendRequest) -> Decision:
+    async def _wait_in_queue(
+        self, caller: Caller, ask: SendRequest, shrink: Shrink | None
+    ) -> Decision:
         since = time.monotonic()
         # Others may wait for a cost hold to settle, or for a probe, so neither is behind them.
         queue = self._queues[ask.limiter, ask.continuing, ask.has_cost_hold, bool(ask.probe)]
-        if not queue.length and not _must_queue(decision := await self._try(caller, ask)):
+        if not queue.length and not _must_queue(decision := await self._try(caller, ask, shrink)):
             return decision
         queue.length += 1
         try:
@@ -156,7 +163,8 @@ class Admission:
             has_waited = False
             try:
                 while True:
-                    decision = await self._try(caller, ask._replace(behind=queue.length - 1))
+                    at_head = ask._replace(behind=queue.length - 1)
+                    decision = await self._try(caller, at_head, shrink)
                     if not _must_queue(decision):
                         return decision
                     has_waited = True
@@ -183,10 +191,17 @@ class Admission:
         if waited_s > _PATIENCE_S and not ask.continuing and self._is_contended():
             raise Interrupted(ReleaseCause.YIELDED)
 
-    async def _try(self, caller: Caller, ask: SendRequest) -> Decision:
+    async def _try(
+        self, caller: Caller, ask: SendRequest, shrink: Shrink | None = None
+    ) -> Decision:
         if caller.abandoned:
             raise Interrupted(ReleaseCause.ABANDONED)
         decision = await self.coordinator.admit(ask)
+        if decision.room is not None:
+            if shrink is None:
+                raise Interrupted(decision.cause, str(ask.reservation["unconfirmed"]))
+            ask.reservation["unconfirmed"] = shrink(decision.room)
+            return await self._try(caller, ask, shrink)
         if decision.action == "refuse":
             raise Interrupted(decision.cause)
         if decision.health["down_since"]:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from fairsweep_definitions.data.encoding import dumps
 from fairsweep_definitions.schema.plan import PlannedModel
 from fairsweep_workers.coordinator.events import Purpose
+from fairsweep_workers.gateway.allowance import Allowance
 from fairsweep_workers.gateway.protocols.base import (
     Attachment,
     Json,
@@ -75,7 +76,9 @@ class Reservations:
         self._hidden = [hidden for hidden in _HIDDEN if hidden.name.search(described)]
         self._window = model.context_window or _UNKNOWN_CONTEXT_WINDOW
 
-    def bounds(self, protocol: Protocol, request: Json, body: bytes, cap: int) -> Bounds:
+    def bounds(
+        self, protocol: Protocol, request: Json, body: bytes, cap: int, most_text: int | None = None
+    ) -> Bounds:
         """Text is at most a token a byte. Input that cannot be measured may fill the window."""
         if protocol.is_free:
             return Bounds(0, 0, 0)
@@ -84,7 +87,8 @@ class Reservations:
         for kind, part in attached:
             images += kind == "image"
             text_bytes -= len(dumps(part))
-        most_input, most_output = text_bytes + images * protocol.image_tokens, cap
+        text_tokens = min(text_bytes, most_text or text_bytes)
+        most_input, most_output = text_tokens + images * protocol.image_tokens, cap
         most_input += protocol.hidden_input(request, most_input)
         for hidden in self._hidden:
             most_input += hidden.input + images * hidden.for_image
@@ -118,6 +122,7 @@ class ModelQuirks:
     chat_cap_name: str
     reservations: Reservations
     takes_temperature: bool = True
+    longest_cap: int = 65_536  # for a request that had none; halved when the model refuses it
 
     @classmethod
     def of(cls, model: PlannedModel) -> "ModelQuirks":
@@ -148,6 +153,9 @@ class Payload(NamedTuple):
     likely_input: int
     cap_name: str | None  # set when the gateway, and not the caller, chose it
     has_temperature: bool
+    cap: int = 0  # the most tokens in each of its `replies`
+    replies: int = 1
+    is_uncapped: bool = False  # `cap` is not in the request: no reply can be longer
 
 
 @dataclass
@@ -166,19 +174,23 @@ class Call:
     ruling: str = ""  # the key of its ruling, or of a rephrasing
     protocol: Protocol = field(init=False)
     delayed_by: str = field(init=False, default="")  # why the gateway kept its reply waiting
-    _native: Json = field(init=False, repr=False)
+    most_text: int | None = field(init=False, default=None)  # by an earlier call's count
+    allowance: Allowance | None = field(init=False, default=None)  # of its task's limits
+    native: Json = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
         self.protocol = self.route.protocol if self.route else PROTOCOLS[self.model.protocol]
         written = self.request if self.route else self.protocol.write(self.request)
-        self._native = self.protocol.with_options(written, self._options())
+        self.native = self.protocol.with_options(written, self._options())
 
     @property
     def own(self) -> bool:
         return self.route is not None
 
-    def payload(self, quirks: ModelQuirks) -> Payload:
-        protocol, route, request = self.protocol, self.route, dict(self._native)
+    def payload(
+        self, quirks: ModelQuirks, lowered_cap: int | None = None, most_text: int | None = None
+    ) -> Payload:
+        protocol, route, request = self.protocol, self.route, dict(self.native)
         path = protocol.address(request, self.model, route.ending if route else None)
         has_temperature = (
             self.purpose in ("judge", "rephraser")
@@ -188,18 +200,20 @@ class Call:
         )
         if has_temperature:
             protocol.change_setting(request, "temperature", 0)
-        cap, cap_name = self._cap(request, quirks)
+        cap, cap_name = self._cap(request, quirks, lowered_cap)
+        is_uncapped = not any(protocol.setting(request, name) for name in protocol.cap_names)
         protocol.finish(request, own=self.own)
         body = dumps(request)
-        bounds = quirks.reservations.bounds(protocol, request, body, cap)
+        bounds = quirks.reservations.bounds(protocol, request, body, cap, most_text)
         if route and request == self.request:
             body = route.content
         headers = route.headers if route else {}
-        return Payload(protocol, path, headers, body, *bounds, cap_name, has_temperature)
+        capping = cap, protocol.replies_wanted(request), is_uncapped
+        return Payload(protocol, path, headers, body, *bounds, cap_name, has_temperature, *capping)
 
     def hosted_tool(self) -> str | None:
         """A tool that the provider runs and bills apart from tokens, if the request has one."""
-        return self.protocol.hosted_tool(self._native)
+        return self.protocol.hosted_tool(self.native)
 
     def system_prompt(self) -> str | None:
         if self.route:
@@ -214,22 +228,35 @@ class Call:
         shared = ("service_tier",) if self.protocol.cap_names else ()
         return {name: options[name] for name in shared if name in options}
 
-    def _cap(self, request: Json, quirks: ModelQuirks) -> tuple[int, str | None]:
+    def _cap(
+        self, request: Json, quirks: ModelQuirks, lowered: int | None
+    ) -> tuple[int, str | None]:
         protocol, model, names = self.protocol, self.model, self.protocol.cap_names
         if not names:
             return 0, None
-        caps = [cap for name in names if (cap := protocol.setting(request, name))]
-        if caps and (asked := max(map(count_of, caps))):
-            return asked, None
+        caps = {name: count_of(protocol.setting(request, name)) for name in names}
+        if asked := max(caps.values()):
+            cap = min(asked, lowered or self._most_for_an_agent(request) or asked)
+            for name in names:
+                if caps[name] > cap:
+                    protocol.change_setting(request, name, cap)
+            return cap, None
         longest = protocol.longest_reply or model.context_window
-        if self.own and longest and not model.max_output_tokens:
+        if self.own and longest and not (model.max_output_tokens or lowered):
             return longest, None
         for name in names:
             request.pop(name, None)
         name = quirks.chat_cap_name if isinstance(protocol, Chat) else names[0]
         cap = model.max_output_tokens or output_cap(model) + protocol.thinking_budget(request)
-        protocol.change_setting(request, name, cap)
-        return cap, name
+        protocol.change_setting(request, name, lowered or cap)
+        return lowered or cap, name
+
+    def _most_for_an_agent(self, request: Json) -> int | None:
+        """Providers refuse a cap within the thinking that a request asks for, so it goes on top."""
+        most, thinking = self.model.max_output_tokens, self.protocol.thinking_budget(request)
+        if not (self.own and most):
+            return None
+        return most if most > thinking else most + thinking
 
 
 def output_cap(model: PlannedModel) -> int:

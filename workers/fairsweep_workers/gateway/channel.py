@@ -9,8 +9,10 @@ from fairsweep_definitions.data.outcomes import Failure, FailureKind, Trace, Tra
 from fairsweep_definitions.runtime.timing.stopwatch import Stopwatch
 from fairsweep_workers.coordinator.events import NANO
 from fairsweep_workers.gateway.admission import Caller
+from fairsweep_workers.gateway.allowance import Allowance, LimitReached, Use
 from fairsweep_workers.gateway.calls import Call
 from fairsweep_workers.gateway.gateway import Gateway
+from fairsweep_workers.gateway.input_counts import InputCounts
 from fairsweep_workers.gateway.replies import Reply
 
 # The agent sees these replies and may cope with them.
@@ -71,6 +73,10 @@ class AgentChannel:
         self.refusal: Interrupted | None = None
         self.failure: Failure | None = None
         self._calls_begun = 0
+        limits = gateway.limits
+        is_limited = limits.task_usd is not None or limits.task_tokens is not None
+        self._allowance = Allowance(limits) if is_limited else None
+        self._counts = InputCounts() if is_limited or limits.caps_money else None
         self._detached: set[asyncio.Task[Reply]] = set()
         # The calls of an agent's SDK whose replies no client has had.
         self.undelivered: dict[int, Call] = {}
@@ -94,6 +100,8 @@ class AgentChannel:
         if self._calls_begun > (most := self.gateway.limits.max_calls):
             self.fail("agent_error", f"the agent made more than {most} calls (limits.max_calls)")
         self._check_open()
+        call.allowance = self._allowance
+        call.most_text = self._counts.most_text(call) if self._counts else None
         reply = await self._send(call)
         self._note(call, reply)
         if reply.status not in _AGENTS_OWN:
@@ -124,6 +132,10 @@ class AgentChannel:
         except Interrupted as interrupted:
             self.refuse(interrupted.cause, interrupted.subject)
             raise ChannelClosed from None
+        except LimitReached as reached:
+            if reached.cut:
+                self._note(call, reached.cut)
+            raise self.fail(reached.kind, str(reached)) from None
         finally:
             self.clock.leave(send_s)
         self.receipts += reply.receipts
@@ -188,6 +200,12 @@ class AgentChannel:
         self.caller.continuing = True
         if call.protocol.is_free:
             return
+        if self._counts:
+            self._counts.note(call, reply)
+        if self._allowance and reply.replayed_s is not None:
+            # Starting again gives an agent no more to spend.
+            tokens = reply.usage.input + reply.usage.output if reply.usage else 0
+            self._allowance.spend(Use(reply.cost or 0, tokens))
         system = call.system_prompt()
         if system is not None and system not in self.trace.systems:
             self.trace.systems.append(system)

@@ -44,7 +44,7 @@ class Gateway:
     async def call(self, caller: Caller, call: Call) -> Reply:
         """The call's last reply, good or not. Raises Interrupted if the task must stay pending."""
         unpriced = unpriced_part(call)
-        if unpriced and not call.protocol.is_free and self.limits.budget_usd is not None:
+        if unpriced and not call.protocol.is_free and self._must_be_priced(call):
             detail = f"{unpriced} has no known price, so the budget could not hold."
             raise self.admission.halt(caller, StopCause.UNPRICED, detail)
         reply = await self._sender(caller, call).run()
@@ -59,6 +59,10 @@ class Gateway:
         elif reply.fault == "unknown":
             await self._check_rejection(caller, use, call, now)
         return reply
+
+    def _must_be_priced(self, call: Call) -> bool:
+        limits = self.limits
+        return limits.caps_money if call.allowance else limits.budget_usd is not None
 
     def oldest_send(self) -> OldestSend | None:
         endpoints = self._endpoints.copy().items()

@@ -5,8 +5,10 @@ import random
 import secrets
 import time
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
+from fairsweep_definitions.checks.core.judging import Interrupted
 from fairsweep_definitions.data.encoding import digest
 from fairsweep_definitions.schema.plan import PlannedModel
 from fairsweep_workers.coordinator.events import PROBE, Paced, Receipt, ReleaseCause
@@ -15,8 +17,9 @@ from fairsweep_workers.coordinator.protocol import Decision, SendRequest
 from fairsweep_workers.coordinator.stop_causes import StopCause
 from fairsweep_workers.gateway.admission import Admission, Caller
 from fairsweep_workers.gateway.billing import Bill, bill
-from fairsweep_workers.gateway.calls import Call, ModelQuirks, Payload, learn_from_refusal
-from fairsweep_workers.gateway.prices import most_cost_of
+from fairsweep_workers.gateway.calls import Call, ModelQuirks, learn_from_refusal
+from fairsweep_workers.gateway.fitting import Fitting
+from fairsweep_workers.gateway.input_counts import InputCounts
 from fairsweep_workers.gateway.replies import Reply
 from fairsweep_workers.gateway.transport import Transport
 
@@ -48,6 +51,7 @@ class Endpoint:
     model: PlannedModel
     transport: Transport
     margin: int = 0
+    counts: InputCounts = field(default_factory=InputCounts)
     canary_turn: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     def __post_init__(self) -> None:
@@ -57,7 +61,7 @@ class Endpoint:
 
 class _Sent(NamedTuple):
     reply: Reply
-    payload: Payload
+    fitting: Fitting
     ask: SendRequest
     decision: Decision
 
@@ -121,8 +125,14 @@ class Sender:
             if fault not in _UNANSWERED:
                 if self._call.model.tpm:
                     await self._share_pace(sent, 0)
-                if self._is_worth_rewording(sent, tried):
+                if self._is_worth_rewording(sent, tried) or sent.fitting.was_too_high(reply):
                     continue
+                if sent.fitting.was_cut(reply):
+                    reply.receipts, reply.cost = self._receipts, self._cost
+                    ending = sent.fitting.after_cut(reply)
+                    if isinstance(ending, Interrupted):
+                        self._admission.write_off(self._caller, self._receipts)
+                    raise ending
                 return reply
             if await self._gives_up(sent):
                 if fault == "throttle":
@@ -131,7 +141,7 @@ class Sender:
 
     def _is_worth_rewording(self, sent: _Sent, tried: set[str]) -> bool:
         return sent.reply.status == "rejected" and learn_from_refusal(
-            self._endpoint.quirks, sent.payload, sent.reply.message, tried
+            self._endpoint.quirks, sent.fitting.payload, sent.reply.message, tried
         )
 
     async def _gives_up(self, sent: _Sent) -> bool:
@@ -192,40 +202,47 @@ class Sender:
             await self._admission.peek(self._caller, self._call.alias)
 
     async def _send(self, call: Call, probe: Probe = "") -> _Sent:
-        endpoint, caller = self._endpoint, self._caller
+        endpoint = self._endpoint
         while True:
-            payload = call.payload(endpoint.quirks)
-            ask = self._ask(call, payload, probe)
-            decision = await self._admission.wait(caller, ask)
-            if decision.action == "go":
-                break
+            fitting = Fitting(call, endpoint.quirks, endpoint.margin)
+            async with fitting.within_task():
+                ask = self._ask(call, fitting, probe)
+                shrink = partial(fitting.fit_budget, counts=endpoint.counts)
+                decision = await self._admission.wait(self._caller, ask, shrink)
+                if decision.action == "go":
+                    return await self._post(call, fitting, ask, decision)
             endpoint.margin = max(endpoint.margin, int(decision.health["margin"]))
             if decision.cause == "canary":
                 await self.canary()
             elif decision.cause == "real":
                 probe = "real"
-        sent_at = time.time()
+
+    async def _post(
+        self, call: Call, fitting: Fitting, ask: SendRequest, decision: Decision
+    ) -> _Sent:
+        caller, sent_at = self._caller, time.time()
         caller.in_flight += 1
         try:
-            reply = await endpoint.transport.post(payload)
+            reply = await self._endpoint.transport.post(fitting.payload)
         finally:
             caller.in_flight -= 1
-        sent = _Sent(reply, payload, ask, decision)
+        if self._limits.budget_usd is not None:
+            self._endpoint.counts.note(call, reply)
+        sent = _Sent(reply, fitting, ask, decision)
         self._record(call, sent, sent_at)
         return sent
 
-    def _ask(self, call: Call, payload: Payload, probe: Probe) -> SendRequest:
-        model, caller, margin = call.model, self._caller, self._endpoint.margin
-        most = most_cost_of(model.rates, payload.most_input, payload.most_output)
+    def _ask(self, call: Call, fitting: Fitting, probe: Probe) -> SendRequest:
+        model, caller, payload = call.model, self._caller, fitting.payload
         tokens = payload.likely_input + payload.most_output
         return SendRequest(
-            caller.new_reservation(call.purpose, call.alias, most + margin),
+            caller.new_reservation(call.purpose, call.alias, int(fitting.worst.money)),
             self._endpoint.limiter,
             request_s=60 / model.rpm if model.rpm else 0,
             token_s=60 * min(tokens / model.tpm, 1) if model.tpm else 0,
             continuing=caller.continuing,
             has_cost_hold=caller.has_cost_hold,
-            margin=margin,
+            margin=fitting.margin,
             probe=probe,
         )
 
@@ -242,6 +259,7 @@ class Sender:
         self._admission.coordinator.record(receipt)
         if receipt["status"] != "ok" and receipt["cost"]:
             self._admission.write_off(self._caller, [receipt["id"]])
+        sent.fitting.charge_task(reply, receipt)
         if not is_canary:
             self._receipts.append(receipt["id"])
             if self._cost is not None:
@@ -251,7 +269,7 @@ class Sender:
         reply, reserved = sent.reply, sent.ask.reservation["unconfirmed"]
         is_silent = reply.fault in _UNANSWERED
         has_failed = is_silent and reply.fault == "outage" and self._caller.waits_out_outages
-        overran = receipt["cost"] > reserved and self._limits.budget_usd is not None
+        overran = receipt["cost"] > reserved and self._limits.caps_money
         return Report(
             sent_at=sent.decision.now,
             outcome="failed" if has_failed else "throttled" if is_silent else "answered",
@@ -261,6 +279,7 @@ class Sender:
             message=reply.message.encode(errors="replace").decode() if is_silent else "",
             costly=reply.maybe_billed,
             reserved=reserved,
+            least=sent.fitting.least,
             # The same request would then reserve twice what it cost.
             margin=2 * receipt["cost"] - (reserved - sent.ask.margin) if overran else 0,
         )

@@ -29,7 +29,7 @@ SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 
 _MEASURED_MARKS = {"PASS": column.PASSED, "WARN": column.WARNED, "FAIL": column.FAILED}
 # After these, the agent's own answer never reached the checks.
-_CRASHES = frozenset({"agent_error", "timeout", "filtered", "crashed"})
+_CRASHES = frozenset({"agent_error", "timeout", "limit", "filtered", "crashed"})
 _MOST_REASONS = 50
 _LONGEST_REASON = 300
 

@@ -35,6 +35,7 @@ _DUELS: dict[int, tuple[str, Tone]] = {
 _FAILURES = {
     "agent_error": "The agent raised an error",
     "timeout": "The agent timed out",
+    "limit": "The agent reached a task limit",
     "filtered": "The provider filtered the answer",
     "provider": "The provider failed, so nothing was measured",
     "missing": "No answer was recorded",

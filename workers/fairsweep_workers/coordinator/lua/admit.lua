@@ -6,8 +6,8 @@ local offer, id, amount, model, limiter_name, sender, request_s, token_s, behind
   is_probe, peek, continuing, has_cost_hold, deferrable = unpack(cjson.decode(ARGV[2]))
 
 local health_text = read_health(model)
-local function decide(action, cause, seconds)
-  return {action, cause or '', tostring(seconds or 0), tostring(now), health_text}
+local function decide(action, cause, seconds, room)
+  return {action, cause or '', tostring(seconds or 0), tostring(now), health_text, room}
 end
 
 local function wait_for_scheduler(cause, seconds)
@@ -75,7 +75,9 @@ if amount > 0 and used + amount > tonumber(granted) then
   local can_settle = redis.call('HLEN', key('holds'))
   -- Two tasks with cost holds must not wait for each other's.
   if has_cost_hold then can_settle = can_settle - redis.call('SCARD', key('cost_holds')) end
-  if final == '1' and can_settle == 0 then return decide('refuse', 'budget') end
+  if final == '1' and can_settle == 0 then
+    return decide('refuse', 'budget', 0, math.max(granted - used, 0))
+  end
   redis.call('HSET', key('state'), 'wanted', math.max(tonumber(wanted), amount * (1 + behind)))
   if can_settle == 0 then return wait_for_scheduler('budget', 0.02) end
   return decide('wait', 'budget', 0.02)
