@@ -123,4 +123,5 @@ def assert_mended(folder, provider, name, result):
     first = provider.requests[0]["body"]
     assert any(SYSTEM in text for text in instructions_in(first)), "it did not get `system`"
     assert any(TASK in text for text in texts_in(prompt_of(first))), "it did not get its task"
-    assert math.isclose(result["cost"]["total_usd"], bill_usd(provider, name))
+    bill = bill_usd(provider, name)
+    assert math.isclose(result["cost"]["total_usd"], bill), (result["cost"], bill, provider.counts)

@@ -89,9 +89,9 @@ def _with_files_inlined(arm: Arm, folder: Path) -> Arm:
         if value is not None:
             with at(key):
                 texts[key] = inlined(value, folder)
-    if isinstance(arm.agent, str):
-        with at("agent"):
-            texts["agent"] = load_agent(arm.agent, folder)
+    if (kind := kind_of(arm)).agent_name is not None:
+        with at(kind.key):
+            texts[kind.key] = load_agent(kind.agent_name, folder)
     return arm.model_copy(update=texts)
 
 

@@ -18,9 +18,10 @@ class AgentArm(Agent):
     runs_code = is_metered = withholds_keys = True
 
     def declare(self) -> None:
-        # Planning puts the file in place of its name.
         if isinstance(self.value, AgentFile):
             self.agent_file, self.command = self.value, self.value.command
+        else:
+            self.agent_name = self.value
 
     def has_workspace(self, definition: Definition) -> bool:
         return True

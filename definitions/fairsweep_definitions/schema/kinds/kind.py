@@ -45,6 +45,7 @@ class Kind:
 
     function: str | None = None  # imported before any clock runs
     command: list[str] | None = None  # tried in the sandbox, which is given its `sources`
+    agent_name: str | None = None  # planning puts that agent's file in its place
     agent_file: AgentFile | None = None  # its program is found, and asked for its version
     url: str | None = None  # where `api_key_env` is sent
     recorded: str | list[str] | RowFile | None = None  # the files that its answers are given from
