@@ -55,14 +55,17 @@ def _patterns(**by_status: str) -> list[tuple[Any, re.Pattern[str]]]:
 _BY_CODE = _patterns(
     no_credit=r"insufficient_quota|credit_balance_exhausted|billing_(not_active|error|disabled)"
     r"|.*(spend|usage|billing|budget|credit).*_limit_(exceeded|reached)",
-    filtered=r"content_filter|content_policy_violation|responsibleaipolicyviolation",
+    filtered=r"content_filter|\w+_policy(_violation)?|responsibleaipolicyviolation",
     bad_model=r"model_not_found|deploymentnotfound|model_decommissioned|invalid_model",
     bad_key=r"api_key_\w+|invalid_api_key|authentication_error|permission_error|unauthenticated"
     r"|account_deactivated|consumer_suspended|service_disabled",
-    bad_setup=r"unsupported_country_region_territory|operationnotsupported",
+    bad_setup=r"unsupported_country_region_territory|operationnotsupported"
+    r"|data_residency_mismatch",
     bad_generation=r"tool_use_failed|json_validate_failed|output_parse_failed",
     overloaded=r"overloaded_error|server_is_overloaded|capacity_exceeded",
-    rejected=r"context_length_exceeded|string_above_max_length|request_too_large",
+    rejected=r"context_length_exceeded|string_above_max_length|request_too_large"
+    r"|invalid_(base64_)?image\w*|image_(file_)?(too_large|too_small|parse_error|not_found)"
+    r"|unsupported_image_media_type|empty_image_file",
 )
 # Whole phrases only: throttling and an empty account use much the same words.
 _BY_PHRASE = _patterns(

@@ -38,6 +38,8 @@ class Protocol(ABC):
     cap_names: ClassVar[tuple[str, ...]] = ()
     # The most that a reply with no cap can hold, if that is less than the context window.
     longest_reply: ClassVar[int | None] = None
+    # The most that it writes, if it takes no cap at all.
+    uncapped_output: ClassVar[int] = 0
     # The most tokens that one picture becomes.
     image_tokens: ClassVar[int] = 16_384
     # The fields that point to input which the provider holds.

@@ -9,7 +9,10 @@ from fairsweep_workers.gateway.usage import as_mapping, mappings_in
 
 _END = re.compile(rb"^data: ?\[DONE\]", re.MULTILINE)
 _WHOLE_FIELDS = ("model", "usage", "error", "service_tier")
-_CUT_OFF = ("max_output_tokens", "max_tokens", "model_length")
+_ENDINGS = {
+    **dict.fromkeys(("max_output_tokens", "max_tokens", "model_length"), "length"),
+    "function_call": "tool_calls",
+}
 
 
 class Chat(OpenAIProtocol):
@@ -73,8 +76,10 @@ class Chat(OpenAIProtocol):
         reply.reasoning = _reasoning(message)
         if calls := message.get("tool_calls"):
             reply.tool_calls = [_tool_use(call) for call in mappings_in(calls)]
+        elif function := message.get("function_call"):
+            reply.tool_calls = [_tool_use({"function": function})]
         if isinstance(reason, str):
-            reply.finish_reason = "length" if reason in _CUT_OFF else reason
+            reply.finish_reason = _ENDINGS.get(reason, reason)
         return True
 
 
@@ -126,6 +131,8 @@ def _message(deltas: list[Json]) -> Json:
         for call in mappings_in(delta.get("tool_calls")):
             pieces = functions.setdefault(str(call.get("index")), [])
             pieces.append(as_mapping(call.get("function")))
+        if function := as_mapping(delta.get("function_call")):
+            functions.setdefault("function_call", []).append(function)
     calls = [{"function": _joined(pieces, "name", "arguments")} for pieces in functions.values()]
     reasoning = "".join(map(_reasoning, deltas))
     return {**_joined(deltas, "content", "refusal"), "reasoning": reasoning, "tool_calls": calls}

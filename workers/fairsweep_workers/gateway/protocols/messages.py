@@ -74,7 +74,7 @@ class Messages(Protocol):
 
     def replies_wanted(self, request: Json) -> int:
         """Compacting the context is a pass of its own."""
-        return 2 if request.get("context_management") else 1
+        return 2 if _may_compact(request) else 1
 
     def hidden_input(self, request: Json, tokens: int) -> int:
         tools = mappings_in(request.get("tools"))
@@ -82,7 +82,7 @@ class Messages(Protocol):
         hidden = described * _DESCRIBED_TOOL_TOKENS
         if tools or as_mapping(request.get("output_config")).get("format"):
             hidden += _TOOL_PROMPT_TOKENS
-        return hidden + (tokens if request.get("context_management") else 0)
+        return hidden + (tokens if _may_compact(request) else 0)
 
     def attachment(self, part: Json) -> Attachment | None:
         if part.get("type") == "image":
@@ -165,6 +165,12 @@ class MessagesCount(TokenCount):
     family = "anthropic"
     endings = ("messages/count_tokens",)
     count_field = "input_tokens"
+
+
+def _may_compact(request: Json) -> bool:
+    """The edits that clear old thinking or tool results only take input away."""
+    edits = mappings_in(as_mapping(request.get("context_management")).get("edits"))
+    return any(not str(edit.get("type")).startswith("clear_") for edit in edits)
 
 
 def _blocks(message: Json) -> list[Json]:

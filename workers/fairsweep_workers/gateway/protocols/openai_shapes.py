@@ -11,7 +11,10 @@ from fairsweep_workers.gateway.usage import (
     tokens,
 )
 
-_OWN_TOOLS = ("function", "custom", "namespace", "local_shell", "apply_patch", "computer")
+_OWN_TOOLS = (
+    "function", "custom", "namespace", "local_shell", "apply_patch", "computer",
+    "computer_use_preview",
+)  # fmt: skip
 _IMAGES = ("image_url", "input_image", "computer_screenshot")
 _FILES = ("input_audio", "input_file", "file", "item_reference")
 _TICKS_IN_A_DOLLAR = 10**10
@@ -31,10 +34,10 @@ class OpenAIProtocol(Protocol):
     def hosted_tool(self, request: Json) -> str | None:
         if request.get("web_search_options") is not None:
             return "web_search"
-        if "tools" not in request:
-            return None
-        kinds = (tool.get("type", "function") for tool in mappings_in(request.get("tools")))
-        return next((str(kind) for kind in kinds if kind not in _OWN_TOOLS), None)
+        # An item of the input, such as `additional_tools`, can offer tools too.
+        offers = (request, *mappings_in(request.get("input")))
+        tools = (tool for offer in offers for tool in mappings_in(offer.get("tools")))
+        return next((str(tool["type"]) for tool in tools if not _runs_on_client(tool)), None)
 
     def read_usage(self, document: Json) -> Usage | None:
         usage = as_mapping(document.get("usage"))
@@ -49,14 +52,23 @@ class OpenAIProtocol(Protocol):
         details = as_mapping(
             usage.get("prompt_tokens_details") or usage.get("input_tokens_details")
         )
+        by_lifetime = as_mapping(details.get("cache_write_tokens_details"))
         return Usage(
             int(tokens_in),
             _whole_output(usage, int(tokens_in), int(tokens_out)),
             tokens(details.get("cached_tokens") or usage.get("prompt_cache_hit_tokens")),
             tokens(details.get("cache_write_tokens") or usage.get("cache_creation_input_tokens")),
+            tokens(by_lifetime.get("ttl_12h_tokens")),
             reported_usd=reported_usd,
             tier=tier_named(document.get("service_tier") or usage.get("service_tier")),
         )
+
+
+def _runs_on_client(tool: Json) -> bool:
+    kind = tool.get("type", "function")
+    if kind == "shell":
+        return as_mapping(tool.get("environment")).get("type", "local") == "local"
+    return kind in _OWN_TOOLS or tool.get("execution") == "client"
 
 
 def _whole_output(usage: Json, tokens_in: int, tokens_out: int) -> int:

@@ -4,9 +4,12 @@ from fairsweep_workers.gateway.protocols.base import Protocol
 from fairsweep_workers.gateway.protocols.chat import Chat, Embeddings
 from fairsweep_workers.gateway.protocols.gemini import Gemini, GeminiCount
 from fairsweep_workers.gateway.protocols.messages import Messages, MessagesCount
-from fairsweep_workers.gateway.protocols.responses import Responses
+from fairsweep_workers.gateway.protocols.responses import Compaction, Responses, ResponsesCount
 
-_ALL = (Chat(), Responses(), Embeddings(), Messages(), MessagesCount(), Gemini(), GeminiCount())
+_ALL = (
+    Chat(), Responses(), Compaction(), ResponsesCount(), Embeddings(),
+    Messages(), MessagesCount(), Gemini(), GeminiCount(),
+)  # fmt: skip
 PROTOCOLS: dict[str, Protocol] = {protocol.name: protocol for protocol in _ALL}
 
 

@@ -1,10 +1,12 @@
 """OpenAI's Responses."""
 
 from collections.abc import Iterator
+from typing import ClassVar
 
 from fairsweep_definitions.data.encoding import dumps
 from fairsweep_workers.gateway.protocols.base import (
     Json,
+    TokenCount,
     as_text,
     calls_of,
     image_address,
@@ -17,6 +19,14 @@ from fairsweep_workers.gateway.usage import as_mapping, mappings_in
 
 _FINAL_EVENTS = ("response.completed", "response.incomplete", "response.failed")
 _CALLS = ("function_call", "custom_tool_call")
+# A call of one of OpenAI's own tools has no name. Each has its arguments in one of these fields.
+_UNNAMED_CALLS = {
+    "shell_call": "action",
+    "local_shell_call": "action",
+    "computer_call": "action",
+    "apply_patch_call": "operation",
+    "tool_search_call": "arguments",
+}
 # Pro mode works in several hidden passes: 218 bytes have been billed as 1,549 tokens.
 _PRO_PASSES = 4
 _PRO_PROMPT = 2_048
@@ -25,7 +35,7 @@ _PRO_PROMPT = 2_048
 class Responses(OpenAIProtocol):
     name = "responses"
     endings = ("responses",)
-    cap_names = ("max_output_tokens",)
+    cap_names: ClassVar[tuple[str, ...]] = ("max_output_tokens",)
     stored_input = ("previous_response_id", "conversation", "prompt")
 
     def write(self, neutral: Json) -> Json:
@@ -78,16 +88,42 @@ class Responses(OpenAIProtocol):
             for item in items
             if item.get("type") == "reasoning"
         )
-        reply.tool_calls = [
-            ToolUse(str(item.get("name")), item.get("arguments", item.get("input")))
-            for item in items
-            if item.get("type") in _CALLS
-        ]
+        reply.tool_calls = [use for item in items if (use := _tool_use(item))]
         reason = text_of(as_mapping(document.get("incomplete_details")).get("reason"))
         if reason in ("max_output_tokens", "max_tokens"):
             reason = "length"
         reply.finish_reason = reason or ("tool_calls" if reply.tool_calls else "stop")
         return True
+
+
+class Compaction(Responses):
+    """A request to shorten a conversation. It is billed as a reply is, and takes no cap."""
+
+    name = "responses_compact"
+    endings = ("responses/compact",)
+    cap_names = ()
+    uncapped_output = 128_000
+
+    def read_result(self, document: Json, reply: Reply) -> bool:
+        """Its output repeats earlier messages and calls, which the model did not make now."""
+        reply.finish_reason = "stop"
+        return isinstance(document.get("output"), list)
+
+
+class ResponsesCount(TokenCount):
+    name = "responses_count"
+    family = "openai"
+    endings = ("responses/input_tokens",)
+    count_field = "input_tokens"
+
+
+def _tool_use(item: Json) -> ToolUse | None:
+    kind = str(item.get("type"))
+    if kind in _CALLS:
+        return ToolUse(str(item.get("name")), item.get("arguments", item.get("input")))
+    if kind in _UNNAMED_CALLS and item.get("execution") != "server":
+        return ToolUse(kind.removesuffix("_call"), item.get(_UNNAMED_CALLS[kind]))
+    return None
 
 
 def _items(message: Json) -> Iterator[Json]:
