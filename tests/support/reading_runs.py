@@ -98,7 +98,7 @@ def graded_pairs(project):
     """No score passes, so only the scores tell the arms apart. `c` is paired with `b` too."""
     scores = {
         "a": [0.2] * 40,
-        "b": [0.4] * 30 + [0.1] * 10,
+        "b": [0.8] * 30 + [0.1] * 10,
         "c": [0.3] * 35 + [0.1] * 5,
         "x": [0] * 40,
     }
