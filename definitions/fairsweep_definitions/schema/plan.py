@@ -25,6 +25,7 @@ class Rates(BaseModel):
     output: float
     cached_input: float
     cache_write: float | None = Field(default=None, description="None is as `input`.")
+    output_image: float | None = Field(default=None, description="None is as `output`.")
 
 
 class PlannedModel(BaseModel):

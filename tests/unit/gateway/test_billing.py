@@ -7,8 +7,9 @@ from genai_prices import Usage, calc_price
 
 from fairsweep_definitions.schema.definition import Model
 from fairsweep_workers.coordinator.events import NANO
-from fairsweep_workers.gateway.billing import Bill, bill
+from fairsweep_workers.gateway.billing import Bill, bill, in_batch
 from fairsweep_workers.gateway.model_names import is_same_model
+from fairsweep_workers.gateway.prices import most_cost_of
 from fairsweep_workers.gateway.protocols.registry import PROTOCOLS
 from fairsweep_workers.gateway.providers import settle_model
 
@@ -21,10 +22,10 @@ def model(name, provider="openai", **settings):
     return settle_model("m", Model(model=name, provider=provider, **settings))
 
 
-def billed(asked, others=(), **document):
+def billed(asked, others=(), is_batched=False, **document):
     body = json.dumps({"usage": TOKENS} | document).encode()
     reply = PROTOCOLS[asked.protocol].read_reply(200, {}, body)
-    return bill(asked, reply, {other.model: other for other in others})
+    return bill(asked, reply, {other.model: other for other in others}, is_batched=is_batched)
 
 
 def listed(name, provider="openai", context=None, **tokens):
@@ -93,6 +94,50 @@ def test_each_pass_is_billed_at_its_own_models_price():
     assert found.cost == 2 * own + advisor
 
 
+def test_a_declared_price_stands_for_the_snapshot_behind_an_alias():
+    alias = model("claude-sonnet-4-0", "anthropic", price=PRICE)
+    assert billed(alias, model="claude-sonnet-4-20250514").cost == DECLARED
+
+
+@pytest.mark.parametrize(("place", "cost"), [("us", 1_540_000), ("global", DECLARED)])
+def test_inference_within_the_us_costs_a_tenth_more(place, cost):
+    usage = TOKENS | {"inference_geo": place}
+    assert billed(model("mine", "anthropic", price=PRICE), usage=usage).cost == cost
+
+
+@pytest.mark.parametrize("price", [PRICE, PRICE | {"cache_write": 1.25}])
+def test_openais_twelve_hour_cache_is_written_at_twice_the_input_rate(price):
+    written = {"cache_write_tokens": 300, "cache_write_tokens_details": {"ttl_12h_tokens": 300}}
+    usage = TOKENS | {"input_tokens_details": written}
+    assert billed(model("mine", price=price), usage=usage).cost == DECLARED + 300_000
+
+
+def test_geminis_pictures_have_their_own_rate_which_is_reserved():
+    name = "gemini-3.1-flash-image-preview"
+    usage = {"promptTokenCount": 1000, "candidatesTokenCount": 1200}
+    usage["candidatesTokensDetails"] = [{"modality": "IMAGE", "tokenCount": 1120}]
+    painter = model(name, "gemini")
+    cost = billed(painter, usageMetadata=usage).cost
+    assert cost == listed(name, "google", output_tokens=1200, output_image_tokens=1120)
+    assert 0.067 * NANO < cost <= most_cost_of(painter.rates, 1000, 1200)
+
+
+@pytest.mark.parametrize("cached", [0, 900])
+@pytest.mark.parametrize(
+    ("name", "maker", "address"),
+    [
+        ("grok-4.3", "x-ai", "https://api.x.ai/v1"),
+        ("gpt-4o", "openai", "https://api.openai.com/v1"),
+    ],
+)
+def test_a_batch_is_billed_at_the_tables_batch_rates(name, maker, address, cached):
+    asked = model(name, None, base_url=address, batch=True)
+    usage = TOKENS | {"input_tokens_details": {"cached_tokens": cached}}
+    cost = billed(asked, is_batched=True, usage=usage).cost
+    assert cost == listed(name, maker, {"processing": "batch"}, cache_read_tokens=cached)
+    assert cost <= in_batch(asked, most_cost_of(asked.rates, 1000, 100))
+
+
 def test_xais_ticks_are_the_bill():
     usage = TOKENS | {"cost_in_usd_ticks": 12_345_600}
     assert billed(model("mine", price=PRICE), usage=usage).cost == 1_234_560
@@ -106,6 +151,8 @@ def test_xais_ticks_are_the_bill():
         ("mistral-small-latest", "mistral-small-2603", True),
         ("gemini-3.5-flash", "models/gemini-3.5-flash-001", True),
         ("Maker/Small-135M", "Maker/Small-135M@main", True),
+        ("claude-sonnet-4-0", "claude-sonnet-4-20250514", True),
+        ("claude-sonnet-4-0", "claude-sonnet-4-5-20250929", False),
         ("gpt-5.4", "gpt-5.4-mini", False),
         ("gpt-5.4", "gpt-4.5", False),
         ("qwen3:8b", "qwen3:32b", False),

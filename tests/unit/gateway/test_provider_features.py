@@ -100,6 +100,16 @@ def test_a_compaction_is_billed_and_gets_no_cap_and_repeats_no_call():
     assert (reply.status, reply.usage[:2], reply.tool_calls) == ("ok", (1000, 100), [])
 
 
+def test_a_reply_that_the_provider_paused_is_unfinished():
+    late = {"reason": "reasoning_deadline_exceeded"}
+    replies = [
+        read("messages", content=[], stop_reason="pause_turn"),
+        read("gemini", candidates=[{"finishReason": "CONTINUATION"}]),
+        read("responses", output=[], status="incomplete", incomplete_details=late),
+    ]
+    assert [reply.finish_reason for reply in replies] == ["unfinished"] * 3
+
+
 def test_counting_a_responses_input_is_free():
     sent = payload("/v1/responses/input_tokens", {"model": "m", "input": "Hello"})
     assert (sent.path, sent.most_input, sent.most_output) == ("responses/input_tokens", 0, 0)

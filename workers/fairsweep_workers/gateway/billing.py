@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from fairsweep_definitions.schema.plan import PlannedModel, Rates
 from fairsweep_workers.gateway.model_names import is_same_model
-from fairsweep_workers.gateway.prices import asked_tier, cost_of, listing, to_nano
+from fairsweep_workers.gateway.prices import asked_tier, batch_rates, cost_of, listing, to_nano
 from fairsweep_workers.gateway.replies import Reply
 from fairsweep_workers.gateway.usage import STANDARD, Usage
 
@@ -20,21 +20,33 @@ class Bill(NamedTuple):
     unpriced: bool = False
 
 
-def bill(model: PlannedModel, reply: Reply, models: Mapping[str, PlannedModel]) -> Bill:
+def bill(
+    model: PlannedModel,
+    reply: Reply,
+    models: Mapping[str, PlannedModel],
+    *,
+    is_batched: bool = False,
+) -> Bill:
     """`models` are the run's, one of which may price a model that answered in this one's place."""
     usage = reply.usage
     if usage is None:
         return Bill(unpriced=reply.status == "ok")
     if usage.reported_usd is not None:
         return Bill(to_nano(usage.reported_usd))
-    if not usage.steps:
-        return _bill(_served(model, reply.answered_by, models), usage, usage.tier)
-    bills = [
-        _bill(_served(model, name or reply.answered_by, models), step, None if name else usage.tier)
-        for name, step in usage.steps
-    ]
-    costs, unconfirmed, unpriced = zip(*bills, strict=True)
-    return Bill(sum(costs), sum(unconfirmed), any(unpriced))
+    cost, unconfirmed, unpriced = Bill()
+    for name, step in usage.steps or ((None, usage),):
+        served = _served(model, name or reply.answered_by, models)
+        part = _bill(served, step, None if name else usage.tier)
+        if is_batched and served.priced_as and (rates := batch_rates(served)):
+            part = Bill(_cost(rates, step))
+        elif is_batched:
+            part = Bill(
+                in_batch(model, part.cost), in_batch(model, part.unconfirmed), part.unpriced
+            )
+        cost += round(part.cost * usage.markup)
+        unconfirmed += round(part.unconfirmed * usage.markup)
+        unpriced |= part.unpriced
+    return Bill(cost, unconfirmed, unpriced)
 
 
 def in_batch(model: PlannedModel, amount: int) -> int:
@@ -80,4 +92,6 @@ def _bill(model: PlannedModel, usage: Usage, served_tier: str | None) -> Bill:
 
 def _cost(rates: list[Rates], usage: Usage) -> int:
     written, for_an_hour = usage.cache_written, usage.written_for_an_hour
-    return cost_of(rates, usage.input, usage.output, usage.cached, written, for_an_hour)
+    return cost_of(
+        rates, usage.input, usage.output, usage.cached, written, for_an_hour, usage.output_image
+    )

@@ -21,4 +21,6 @@ def is_same_model(model: PlannedModel, served: str) -> bool:
 def _essence(name: str) -> tuple[frozenset[str], tuple[str, ...]]:
     """Its words and its numbers: routers turn `claude-sonnet-4-6` into `claude-4.6-sonnet`."""
     bare = _DECORATION.sub("", name.lower().rpartition("/")[2])
+    # The alias of `claude-sonnet-4-20250514` is `claude-sonnet-4-0`.
+    bare = re.sub(r"(?<=\d)[-.]0\b", "", bare)
     return frozenset(re.findall(r"[a-z]+", bare)), tuple(re.findall(r"\d+", bare))

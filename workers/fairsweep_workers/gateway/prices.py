@@ -19,8 +19,10 @@ _TABLE_PROVIDERS = {
     "anthropic": "anthropic",
     "gemini": "google",
 }
+# The table lists a batch's rates as it does a service tier's.
+BATCH = "batch"
 _CHARGES_THE_MAKERS_PRICE = "https://openrouter.ai/"
-# Anthropic writes to its cache at these multiples of the input rate.
+# A cache is written at these multiples of the input rate. OpenAI's 12 hours cost as an hour does.
 _CACHE_WRITE = 1.25
 _CACHE_WRITE_FOR_AN_HOUR = 2
 # A model that charges for one of these on an ordinary call cannot be priced by its tokens.
@@ -60,8 +62,29 @@ def listed_price(model: PlannedModel) -> PlannedModel:
     if found is None:
         return model.model_copy(update={"rates": [], "priced_as": None})
     window = model.context_window or found.context_window
-    return model.model_copy(
-        update={"rates": found.rates, "priced_as": found.entry, "context_window": window}
+    listed = {"rates": found.rates, "priced_as": found.entry, "context_window": window}
+    if model.batch and (batched := batch_rates(model)):
+        listed["batch_discount"] = _least_discount(found.rates[0], batched[0])
+    return model.model_copy(update=listed)
+
+
+def batch_rates(model: PlannedModel) -> list[Rates] | None:
+    """The table's rates for a batch, if it has any of their own."""
+    found = listing(model, model.model, BATCH)
+    return found.rates if found and found.has_tier else None
+
+
+def _least_discount(direct: Rates, batched: Rates) -> float:
+    """Of the rates that a reservation goes by, so that it covers the bill."""
+    pairs = zip(_dearest(direct), _dearest(batched), strict=True)
+    return 1 - max((paid / full for full, paid in pairs if full), default=1)
+
+
+def _dearest(rates: Rates) -> tuple[float, float]:
+    """The most that a token of input costs, and one of output."""
+    return (
+        max(rates.input, rates.cached_input, rates.cache_write or 0),
+        max(rates.output, rates.output_image or 0),
     )
 
 
@@ -89,7 +112,8 @@ def _listing(provider_name: str, base_url: str, name: str, tier: str) -> Listing
             continue
     else:
         return None
-    context: Any = None if tier == STANDARD else {"service_tier": tier, "speed": tier}
+    keys = ("service_tier", "speed", "processing")
+    context: Any = None if tier == STANDARD else dict.fromkeys(keys, tier)
     now = datetime.now(UTC)
     # Some prices vary with the hour. The dearest is frozen, so that the budget holds at any hour.
     by_hour = [_rates(entry.get_prices(now + timedelta(hours=hour), context)) for hour in range(24)]
@@ -111,6 +135,8 @@ def _rates(prices: Any) -> list[Rates]:
     }
     if prices.cache_write_mtok is not None:
         columns["cache_write"] = prices.cache_write_mtok
+    if prices.output_image_mtok is not None:
+        columns["output_image"] = prices.output_image_mtok
     starts = {tier.start for price in columns.values() for tier in getattr(price, "tiers", ())}
     return [
         Rates(above=start, **{name: _rate_from(price, start) for name, price in columns.items()})
@@ -130,34 +156,33 @@ def cost_of(
     cached: int = 0,
     written: int = 0,
     for_an_hour: int = 0,
+    output_image: int = 0,
 ) -> int:
     """Nano-dollars. Tokens read from the cache or `written` to it are parts of the input."""
     tier = rates[0]
     for higher in rates:
         if input_tokens > higher.above:
             tier = higher
-    if not (cached or written):
+    if not (cached or written or output_image):
         dollars = input_tokens * tier.input + output_tokens * tier.output
         return round(dollars * _NANO_FOR_A_TOKEN_AT_ONE_DOLLAR)
     cached = min(cached, input_tokens)
-    written = 0 if tier.cache_write is None else min(written, input_tokens - cached)
+    written = min(written, input_tokens - cached)
+    output_image = 0 if tier.output_image is None else min(output_image, output_tokens)
     for_an_hour = min(for_an_hour, written)
     dollars = (
         (input_tokens - cached - written) * tier.input
         + cached * tier.cached_input
-        + (written - for_an_hour) * (tier.cache_write or 0)
+        + (written - for_an_hour) * (tier.input if tier.cache_write is None else tier.cache_write)
         + for_an_hour * tier.input * _CACHE_WRITE_FOR_AN_HOUR
-        + output_tokens * tier.output
+        + (output_tokens - output_image) * tier.output
+        + output_image * (tier.output_image or 0)
     )
     return round(dollars * _NANO_FOR_A_TOKEN_AT_ONE_DOLLAR)
 
 
 def most_cost_of(rates: list[Rates], input_tokens: int, output_tokens: int) -> int:
     """The most that a call within these bounds can cost. It is 0 for an unpriced model."""
-    costs = [
-        input_tokens * max(tier.input, tier.cached_input, tier.cache_write or 0)
-        + output_tokens * tier.output
-        for tier in rates
-        if tier.above <= input_tokens
-    ]
+    reached = (_dearest(tier) for tier in rates if tier.above <= input_tokens)
+    costs = [input_tokens * for_input + output_tokens * output for for_input, output in reached]
     return math.ceil(max(costs, default=0) * _NANO_FOR_A_TOKEN_AT_ONE_DOLLAR)

@@ -12,6 +12,9 @@ from fairsweep_workers.gateway.usage import Usage, as_mapping
 # Server-sent events. The gateway reads a stream to its end, to bill and retry it whole.
 EVENT_STREAM = "text/event-stream"
 
+# The provider paused a reply, or gave up on it, for a cause that is not the request's cap.
+UNFINISHED = "unfinished"
+
 _EVENT_BREAK = re.compile(rb"\r?\n\r?\n")
 
 
@@ -26,8 +29,8 @@ class ToolUse(NamedTuple):
 class Reply:
     """What came of one send.
 
-    `finish_reason` is stop, length, tool_calls, content_filter or bad_generation, or else the
-    provider's own word. `maybe_billed` says that the provider may charge although no usage came.
+    `finish_reason` is stop, length, tool_calls, content_filter, bad_generation or unfinished, or
+    else the provider's own word. `maybe_billed` says that it may charge although no usage came.
     """
 
     status: Status

@@ -13,9 +13,10 @@ STANDARD = "standard"
 class Usage(NamedTuple):
     """Tokens by kind, for one reply.
 
-    `cached` and `cache_written` are parts of `input`, `written_for_an_hour` is a part of
-    `cache_written`, and reasoning is a part of `output`. `steps` divides the whole by model, where
-    a provider made several passes; a step with no name is the reply's own model's.
+    `cached` and `cache_written` are parts of `input`, `written_for_an_hour`, or longer, is a part
+    of `cache_written`, and reasoning and `output_image` are parts of `output`. `steps` divides the
+    whole by model, where a provider made several passes; a step with no name is the reply's own
+    model's. `markup` multiplies every rate.
     """
 
     input: int
@@ -26,6 +27,8 @@ class Usage(NamedTuple):
     reported_usd: float | None = None
     tier: str | None = None
     steps: "tuple[tuple[str | None, Usage], ...]" = ()
+    output_image: int = 0
+    markup: float = 1
 
 
 def as_mapping(value: object) -> dict[str, Any]:

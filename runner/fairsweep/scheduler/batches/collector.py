@@ -27,7 +27,7 @@ from fairsweep_workers.coordinator.events import (
     Receipt,
 )
 from fairsweep_workers.coordinator.stop_causes import StopCause
-from fairsweep_workers.gateway.billing import bill, in_batch
+from fairsweep_workers.gateway.billing import bill
 from fairsweep_workers.gateway.calls import Call, ModelQuirks, Payload, learn_from_refusal
 from fairsweep_workers.gateway.replies import Reply
 from fairsweep_workers.gateway.sending import receipt_for, unpriced_part
@@ -137,10 +137,7 @@ class Collector:
         )
 
     def _book(self, row: QueuedRow, reply: Reply) -> Receipt:
-        billed = bill(self.model, reply, self._ledger.plan.models)
-        if reply.usage and reply.usage.reported_usd is None:
-            cost, unconfirmed = (in_batch(self.model, amount) for amount in billed[:2])
-            billed = billed._replace(cost=cost, unconfirmed=unconfirmed)
+        billed = bill(self.model, reply, self._ledger.plan.models, is_batched=True)
         unpriced = bool(unpriced_part(call_of(row.call, self.model)))
         receipt = receipt_for(
             self._reservation(row), self.model, reply, billed, self._batch.sent_at, unpriced

@@ -93,6 +93,13 @@ class Protocol(ABC):
         """What the provider may bill on top of the `tokens` that the request holds."""
         return 0
 
+    def has_stored_input(self, request: Json) -> bool:
+        return any(map(request.get, self.stored_input))
+
+    def markup(self, settings: Json) -> float:
+        """What a request's settings multiply every rate by."""
+        return 1
+
     def attachment(self, part: Json) -> Attachment | None:
         """Whether an object, found anywhere in a request, is input that is not text."""
         return None

@@ -19,7 +19,7 @@ from fairsweep_workers.gateway.protocols.base import (
     system_text,
     turns_of,
 )
-from fairsweep_workers.gateway.replies import Reply, ToolUse, events_in, text_of
+from fairsweep_workers.gateway.replies import UNFINISHED, Reply, ToolUse, events_in, text_of
 from fairsweep_workers.gateway.usage import Usage, as_mapping, mappings_in, tier_named, tokens
 
 _FILTERED = (
@@ -32,6 +32,7 @@ _BADLY_MADE = (
 _ENDINGS = {
     "STOP": "stop",
     "MAX_TOKENS": "length",
+    "CONTINUATION": UNFINISHED,
     **dict.fromkeys(_FILTERED, "content_filter"),
     **dict.fromkeys(_BADLY_MADE, "bad_generation"),
 }
@@ -66,7 +67,7 @@ class Gemini(_ModelInPath):
     cap_names = ("maxOutputTokens",)
     longest_reply = 65_536
     image_tokens = 5_000
-    stored_input = ("cachedContent", "cached_content")
+    stored_input = ("cachedContent", "cached_content", "continuationToken", "continuation_token")
     model_field = "modelVersion"
     usage_field = "usageMetadata"
     # Google's SDK takes a comment for the start of an error.
@@ -149,11 +150,14 @@ class Gemini(_ModelInPath):
     def read_usage(self, document: Json) -> Usage | None:
         """A count of zero is left out."""
         usage = as_mapping(document.get(self.usage_field))
+        written = mappings_in(usage.get("candidatesTokensDetails"))
+        images = (each for each in written if each.get("modality") == "IMAGE")
         whole = Usage(
             tokens(usage.get("promptTokenCount")) + tokens(usage.get("toolUsePromptTokenCount")),
             tokens(usage.get("candidatesTokenCount")) + tokens(usage.get("thoughtsTokenCount")),
             tokens(usage.get("cachedContentTokenCount")),
             tier=tier_named(usage.get("serviceTier")),
+            output_image=sum(tokens(each.get("tokenCount")) for each in images),
         )
         return whole if whole.input else None
 

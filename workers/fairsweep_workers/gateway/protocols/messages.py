@@ -14,7 +14,7 @@ from fairsweep_workers.gateway.protocols.base import (
     system_text,
     turns_of,
 )
-from fairsweep_workers.gateway.replies import Reply, ToolUse, events_in, text_of
+from fairsweep_workers.gateway.replies import UNFINISHED, Reply, ToolUse, events_in, text_of
 from fairsweep_workers.gateway.usage import (
     Usage,
     amount,
@@ -29,6 +29,8 @@ _ENDINGS = {
     "stop_sequence": "stop",
     "max_tokens": "length",
     "model_context_window_exceeded": "length",
+    "pause_turn": UNFINISHED,
+    "compaction": UNFINISHED,
     "tool_use": "tool_calls",
     "refusal": "content_filter",
     "schema_enforcement_failed": "bad_generation",
@@ -40,6 +42,8 @@ _DESCRIBED_TOOL_TOKENS = 5_000
 _TOOL_PROMPT_TOKENS = 1_000
 # Anthropic asks for a stream above this cap, since networks drop a connection that idles so long.
 _LONGEST_UNSTREAMED = 21_333
+# Inference that is kept within the United States costs this many times as much.
+_US_MARKUP = 1.1
 _DELTA_FIELDS = ("text", "thinking", "partial_json")
 
 
@@ -83,6 +87,12 @@ class Messages(Protocol):
         if tools or as_mapping(request.get("output_config")).get("format"):
             hidden += _TOOL_PROMPT_TOKENS
         return hidden + (tokens if _may_compact(request) else 0)
+
+    def markup(self, settings: Json) -> float:
+        return _US_MARKUP if settings.get("inference_geo") == "us" else 1
+
+    def has_stored_input(self, request: Json) -> bool:
+        return as_mapping(request.get("thread")).get("type") == "continue"
 
     def attachment(self, part: Json) -> Attachment | None:
         if part.get("type") == "image":
@@ -139,6 +149,7 @@ class Messages(Protocol):
             # Its `service_tier` is bought ahead, and does not change a token's price.
             tier=tier_named(usage.get("speed")),
             steps=steps,
+            markup=self.markup(usage),
         )
         return whole if whole.input or whole.output else None
 

@@ -14,7 +14,7 @@ from fairsweep_workers.gateway.protocols.base import (
     system_text,
 )
 from fairsweep_workers.gateway.protocols.openai_shapes import OpenAIProtocol
-from fairsweep_workers.gateway.replies import Reply, ToolUse, events_in, text_of
+from fairsweep_workers.gateway.replies import UNFINISHED, Reply, ToolUse, events_in, text_of
 from fairsweep_workers.gateway.usage import as_mapping, mappings_in
 
 _FINAL_EVENTS = ("response.completed", "response.incomplete", "response.failed")
@@ -92,6 +92,8 @@ class Responses(OpenAIProtocol):
         reason = text_of(as_mapping(document.get("incomplete_details")).get("reason"))
         if reason in ("max_output_tokens", "max_tokens"):
             reason = "length"
+        elif reason != "content_filter" and (reason or document.get("status") == "incomplete"):
+            reason = UNFINISHED
         reply.finish_reason = reason or ("tool_calls" if reply.tool_calls else "stop")
         return True
 
