@@ -3,13 +3,16 @@
 `make agents` installs them and runs every trial. Arguments name the agents or trials to keep.
 """
 
+import json
 import sys
 import tempfile
 import time
 from pathlib import Path
 
 from tests.support.provider import Provider
-from tests.support.real_agents import AGENTS, assert_mended, define, mender, run
+from tests.support.real_agents import AGENTS, assert_mended, bill_usd, define, mender, run
+
+SHORT_BUDGET_USD = {"claude-code": 3, "codex": 3, "gemini-cli": 1, "mini-swe-agent": 0.15}
 
 
 def in_process(folder, provider, name):
@@ -22,7 +25,31 @@ def on_celery(folder, provider, name):
     assert_mended(folder, provider, name, run(folder, provider, "--workers", "1"))
 
 
-TRIALS = {trial.__name__: trial for trial in (in_process, on_celery)}
+def one_dollar(folder, provider, name):
+    define(folder, name)
+    assert_mended(folder, provider, name, run(folder, provider, "--budget", "1"))
+
+
+def short_budget(folder, provider, name):
+    """32 tasks may run at once, with money for about half of them."""
+    mend = provider.script
+
+    def script(body):
+        """Like a real provider, it bills the system prompt, the tools and some thinking."""
+        provider.hidden_tokens = len(json.dumps(body)) // 4
+        provider.reasoning_tokens = 500
+        return mend(body)
+
+    provider.script = script
+    define(folder, name, cases=32, limits={"concurrency": 32})
+    result = run(folder, provider, "--budget", str(SHORT_BUDGET_USD[name]))
+    used = bill_usd(provider, name) / SHORT_BUDGET_USD[name]
+    print(f"{name}: {used:.1%} of the budget, {result['tasks']}", flush=True)
+    assert result["stop_cause"] == "budget"
+    assert 0.9 <= used <= 1
+
+
+TRIALS = {trial.__name__: trial for trial in (in_process, on_celery, one_dollar, short_budget)}
 
 
 def main(chosen):

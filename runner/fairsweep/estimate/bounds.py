@@ -38,6 +38,8 @@ async def cost_bounds(benchmark: Benchmark) -> dict[str, Any]:
     arms: list[dict[str, Any]] = []
     for name, count in tasks.items():
         most = high[name] + count * to_nano(plan.arms[name].settings.max_cost_usd or 0)
+        if _makes_own_calls(plan, name):
+            most += count * (_task_limit(plan, name) or 0)
         high_usd = most / NANO if _is_bounded(plan, name) else None
         low_usd = low[name] / NANO
         arms.append({"arm": name, "tasks": count, "low_usd": low_usd, "high_usd": high_usd})
@@ -117,7 +119,31 @@ def _most_cost(plan: Plan, unsent: UnsentCall) -> int:
     else:
         is_one = arm.kind.makes_one_call(plan.definition) or call.purpose != "agent"
         sends = 1 if is_one else plan.definition.limits.max_calls
-    return sends * most_cost_of(call.model.rates, payload.most_input + quoted, payload.most_output)
+    most = sends * most_cost_of(call.model.rates, payload.most_input + quoted, payload.most_output)
+    if call.purpose != "agent" or (limit := _task_limit(plan, unsent.arm)) is None:
+        return most
+    # An agent's prompts grow, so only its limit bounds it. That is added once for each task.
+    return min(most, limit) if arm.kind.makes_one_call(plan.definition) else 0
+
+
+def _task_limit(plan: Plan, name: str) -> int | None:
+    """The most that `task_usd` and `task_tokens` let a task's own calls cost."""
+    limits, arm = plan.definition.limits, plan.arms[name]
+    bounds = [] if limits.task_usd is None else [to_nano(limits.task_usd)]
+    if tokens := limits.task_tokens:
+        # Code may call any of the run's models, and any token may be of the dearest kind.
+        own = [model for alias, model in plan.models.items() if alias == arm.settings.model]
+        for_each = [0]
+        for model in plan.models.values() if arm.kind.runs_code else own:
+            as_input = most_cost_of(model.rates, tokens, 0)
+            for_each += [as_input, most_cost_of(model.rates, tokens, tokens) - as_input]
+        bounds.append(max(for_each))
+    return min(bounds, default=None)
+
+
+def _makes_own_calls(plan: Plan, name: str) -> bool:
+    arm = plan.arms[name]
+    return arm.kind.is_metered and not arm.kind.makes_one_call(plan.definition)
 
 
 def _is_bounded(plan: Plan, name: str) -> bool:
@@ -151,12 +177,14 @@ def _notes(plan: Plan) -> Iterator[str]:
             )
     if any(arm.settings.rephraser for arm in plan.arms.values()):
         yield "Each rephrasing is bought once, and counted under the first arm that sees it."
-    for name, arm in plan.arms.items():
+    for name in plan.arms:
         if _spends_unseen(plan, name):
             yield f"What arm {name} spends, if anything, is unknown until a pilot has run it."
-        elif arm.kind.is_metered and not arm.kind.makes_one_call(plan.definition):
+        elif _makes_own_calls(plan, name) and _task_limit(plan, name) is not None:
+            yield f"Arm {name} makes its own calls. The high end has every task reach its limit."
+        elif _makes_own_calls(plan, name):
             yield (
                 f"Arm {name} makes its own calls. The range takes 1 to"
                 f" {plan.definition.limits.max_calls} (max_calls), each as long as the case;"
-                " longer prompts cost more, and a pilot measures them."
+                " longer prompts cost more. A pilot measures them, and limits.task_usd bounds them."
             )

@@ -29,6 +29,7 @@ class RunState:
     stop_cause: StopCause | None = None
     stop_detail: str = ""
     budget_usd: float | None = None
+    needed_usd: float | None = None  # at its latest stop on budget, to let the next call go
     broker: str | None = None  # without its password
     workers: int | None = None
     app_dir: str = "."

@@ -312,6 +312,9 @@ class Scheduler:
             self._stopper.catch_up()
         if (left := open_batches(self._ledger)) or self._ledger.tasks()["pending"]:
             cause, detail = self._stopping or (StopCause.INTERRUPTED, "")
+            if cause == StopCause.BUDGET:
+                # The tasks that were under way have spent more since it began to stop.
+                detail, state.needed_usd = budget.exhausted[1], budget.needed_usd
             self._store_stop(cause, f"{detail} {describe_left(left, cause)}".strip())
         else:
             state.status = "finished"

@@ -167,7 +167,8 @@ def _larger_budget(status: Mapping[str, Any]) -> Advice:
         enough, text = 2 * max(budget, cost["total_usd"]), "What the rest costs is not known yet."
     else:
         enough, text = _HEADROOM * max(budget, projected), "This one covers the projected bill."
-    usd = _rounded(enough + cost["unconfirmed_usd"], ROUND_CEILING) or 1
+    enough = max(enough + cost["unconfirmed_usd"], status.get("needed_usd") or 0)
+    usd = _rounded(enough, ROUND_CEILING) or 1
     command = _command(status, "resume", "--budget", typed(usd))
     return Advice(f"Resume with a larger total budget. {text}", command, "raise_budget", typed(usd))
 

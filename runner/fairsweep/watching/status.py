@@ -99,6 +99,7 @@ def status_of(ledger: Ledger) -> dict[str, Any]:
         "tasks": tasks,
         "cost": cost,
         "budget_usd": state.budget_usd,
+        "needed_usd": state.needed_usd if state.stop_cause == StopCause.BUDGET else None,
         "projected_usd": None if to_finish is None else cost["total_usd"] + to_finish,
         "projected_finish": None,
         "arms": arms,

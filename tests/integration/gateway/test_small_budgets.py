@@ -3,10 +3,12 @@
 import pytest
 
 import fairsweep
-from tests.support.cli import sums
+from tests.support.cli import document, sums
+from tests.support.cli import fairsweep as cli
 from tests.support.provider import Said
 from tests.support.provider.common import error
 from tests.support.trials import completion, in_turn
+from tests.support.workspaces import ANY_ANSWER, changed, command_check, results
 
 UNCAPPED = {"max_output_tokens": None}
 # Its conversation starts long and grows, and it asks for as much output as Claude Code does.
@@ -118,3 +120,54 @@ def test_a_limit_too_small_for_any_call_is_not_the_agents_failure(trial, provide
 def test_a_limit_that_a_providers_failures_used_up_is_not_the_agents_failure(trial, provider):
     provider.script = in_turn(completion(choices=[]))
     assert talk(trial, limits={"task_usd": 0.1}).failure == "provider"
+
+
+def test_a_stop_names_the_least_budget_that_lets_the_call_go(trial, provider):
+    done = talk(trial, GREEDY | {"steps": 1}, limits={"budget_usd": 0.001})
+    assert done.stop[1].endswith("A budget of $0.03 would let it go.")
+    assert resumed(trial, done, 0.02)["tasks"]["pending"] == 1
+    assert resumed(trial, done, 0.03)["tasks"]["done"] == 1
+
+
+@pytest.mark.parametrize("mode", [(), ("--workers", 2)], ids=["in_process", "on_celery"])
+def test_32_greedy_agents_use_most_of_a_short_budget_and_no_more(trial, provider, mode):
+    trial.write(agent=TALKER, arm={"params": GREEDY}, model=UNCAPPED, cases=sums(32))
+    flags = ("--out", "out", "--json", "--budget", 0.15, "--concurrency", 32, *mode)
+    result = document(cli("run", "benchmark.yaml", *flags, cwd=trial.folder))
+    assert 0.9 * 0.15 <= provider.bill_usd <= 0.15
+    assert (result["stop_cause"], result["tasks"]["errored"]) == ("budget", 0)
+    assert result["tasks"]["done"] >= 8  # of the 15 that it could pay for
+
+
+def test_max_cost_usd_leaves_nothing_unconfirmed_on_a_metered_arm(trial):
+    done = trial(agent=TALKER, arm={"max_cost_usd": 0.5, "params": {}})
+    assert (done.output, done.cost["unconfirmed_usd"]) == ("1000", 0)
+
+
+@pytest.mark.parametrize(("limit", "high"), [({"task_usd": 2}, 6), ({"task_tokens": 1000}, 0.012)])
+def test_an_estimates_high_end_is_every_task_at_its_limit(trial, limit, high):
+    trial.write(agent=TALKER, model=UNCAPPED, cases=sums(3), limits=limit)
+    estimate = document(cli("estimate", "benchmark.yaml", "--json", cwd=trial.folder))
+    assert estimate["cost"]["high_usd"] == pytest.approx(high)
+
+
+def test_task_usd_is_refused_for_a_model_with_no_price(trial):
+    with pytest.raises(fairsweep.InputError, match=r"limits\.task_usd could not hold"):
+        trial(model={"price": None}, limits={"task_usd": 1})
+
+
+@pytest.mark.parametrize(
+    ("ending", "kind"), [("1 / 0", "agent_error"), ("await asyncio.Event().wait()", "timeout")]
+)
+def test_the_files_of_an_agent_that_gave_no_answer_are_kept_and_scored(trial, ending, kind):
+    agent = f"""
+        async def answer(request):
+            request.workspace.write("mended.txt", "yes")
+            {ending}
+    """
+    checks = {"tests": command_check("grep yes mended.txt"), "words": ANY_ANSWER}
+    limits = {"timeout_s": 1}
+    done = trial(agent=agent, workspace={"files": {"a.txt": "a"}}, checks=checks, limits=limits)
+    assert (done.failure, list(changed(done.first))) == (kind, ["mended.txt"])
+    statuses = {name: result["status"] for name, result in results(done.first).items()}
+    assert statuses == {"tests": "PASS", "words": "FAIL"}

@@ -104,7 +104,7 @@ class PaidAnswer:
         try:
             async with self._agents.workspaces.for_agent(case, arm, rep) as workspace:
                 outcome = await self._try(case, workspace)
-                if outcome.answer:
+                if not (outcome.failure and outcome.failure.kind in INSTRUMENT_FAILURES):
                     outcome.changes = await workspace.changes()
                 return outcome
         except WorkspaceError as error:
@@ -199,7 +199,11 @@ class PaidAnswer:
             cost_hold.copy() if cost_hold else self._caller.new_reservation("agent", _REPORTED, 0)
         )
         receipt["status"], receipt["unreserved"] = _REPORTED, cost_hold is None
-        is_known = (is_complete and self._reported) or self._retry
+        # A metered arm's calls have their own receipts, but its code may crash before it reports.
+        has_crashed = channel.failure and channel.failure.kind in ("agent_error", "timeout")
+        may_owe = has_crashed and (self._kind.function or self._kind.command)
+        is_all_metered = self._kind.is_metered and not may_owe
+        is_known = (is_complete if self._reported else is_all_metered) or self._retry
         receipt["cost"] = reported
         receipt["unconfirmed"] = 0 if is_known else max(receipt["unconfirmed"] - reported, 0)
         channel.receipts.append(receipt["id"])

@@ -87,10 +87,23 @@ class Suite:
             known = [(other, rivals[other]) for other in others if rivals and other in rivals]
             sides = [Side(other, own, self._foregone(own, live=True)) for other, own in known]
             subject.sides[name] = [Side(arm_name, outcome, foregone), *sides]
+        of_files = self._scoring_left_files(outcome)
         for stage in self._stages[arm_name]:
-            to_run = [name for name in stage if not self._settle(name, subject, foregone, arm.live)]
-            await self._run(to_run, subject)
+            to_run = [
+                name
+                for name in stage
+                if not self._settle(name, subject, None if name in of_files else foregone, arm.live)
+            ]
+            await self._run(to_run, subject, foregone if of_files else None)
         return {name: subject.results[name] for name in self._reported[arm_name]}
+
+    def _scoring_left_files(self, outcome: Outcome) -> set[str]:
+        """The checks that can still score the files of an agent that was stopped, or crashed."""
+        if not (outcome.failure and outcome.changes) or outcome.failure.kind == "filtered":
+            return set()
+        if self._plan.definition.on_agent_error == "exclude":
+            return set()
+        return {self._plan.checks[name].root for name in self._plan.workspace.commands}
 
     def _foregone(self, outcome: Outcome, live: bool) -> Result | None:
         """The result of every check, when the outcome leaves nothing to read."""
@@ -153,7 +166,8 @@ class Suite:
                 return measured("FAIL", 0.0, f"Not run, because {needed} failed.", cause="needs")
         return None
 
-    async def _run(self, names: list[str], subject: Subject) -> None:
+    async def _run(self, names: list[str], subject: Subject, no_answer: Result | None) -> None:
+        """`no_answer` is the result of the parts that do not read the workspace, if it is set."""
         results = subject.results
         paid = {}
         for name in names:
@@ -161,6 +175,10 @@ class Suite:
                 check = check_for(leaf, subject.case)
                 if isinstance(check, Result):
                     results[leaf.name] = check
+                elif no_answer and not (
+                    leaf.name in self._plan.workspace.commands or name in subject.sides
+                ):
+                    results[leaf.name] = replace(no_answer)
                 elif self._plan.checks[leaf.name].judges:
                     paid[leaf.name] = (check, leaf.setup)
                 else:

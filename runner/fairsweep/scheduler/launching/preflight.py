@@ -41,15 +41,35 @@ def check_amount(budget: float) -> None:
         raise InputError(f"a budget of {budget} cannot be used", place="--budget", fix=fix)
 
 
-def check_budget(plan: Plan, source: Path | None = None) -> None:
-    budget = plan.definition.limits.budget_usd
-    if budget is None:
+def _check_task_limits(plan: Plan, source: Path | None) -> None:
+    limits = plan.definition.limits
+    if limits.task_usd is None and limits.task_tokens is None:
         return
-    check_amount(budget)
-    for name, model in models_in_use(plan).items():
-        if not model.rates:
+    for name, arm in plan.arms.items():
+        model = plan.models.get(arm.settings.model or "")
+        if arm.paid and model and model.batch:
             raise InputError(
-                f"{model.model} has no known price, so a budget could not hold",
+                "limits.task_usd and task_tokens cannot stop a call that is sent in a batch",
+                file=source,
+                place=f"arms.{name}.model",
+                fix="Bound its calls with the model's `max_output_tokens`, or take away `batch`.",
+            )
+
+
+def check_budget(plan: Plan, source: Path | None = None) -> None:
+    limits = plan.definition.limits
+    _check_task_limits(plan, source)
+    if not limits.caps_money:
+        return
+    capped = {arm.settings.model for arm in plan.arms.values() if arm.paid}
+    limit = "limits.task_usd"
+    if limits.budget_usd is not None:
+        check_amount(limits.budget_usd)
+        capped, limit = set(plan.models), "a budget"
+    for name, model in models_in_use(plan).items():
+        if name in capped and not model.rates:
+            raise InputError(
+                f"{model.model} has no known price, so {limit} could not hold",
                 file=source,
                 place=f"models.{name}",
                 fix="Give it `price: {input: …, output: …}` in dollars for a million tokens.",

@@ -19,6 +19,7 @@ log = structlog.get_logger()
 
 # On a broker, a grant covers this much time at the present rate of spending.
 _GRANT_AHEAD_S = 0.5
+_CENT = NANO // 100
 
 
 class BudgetController:
@@ -45,6 +46,7 @@ class BudgetController:
             if terms == self._terms(model)
         }
         self.notes: list[str] = []
+        self._refused = 0
         self.begin(epoch)
 
     def begin(self, epoch: Epoch) -> None:
@@ -87,10 +89,23 @@ class BudgetController:
             self._ledger.update_epoch(self.epoch, used)
         return self._budget - earlier - held_by_batches(self._ledger) - max(used, self.granted)
 
+    def note_refusal(self, amount: int) -> None:
+        """A call could not go for want of this much."""
+        self._refused = max(self._refused, amount)
+
+    @property
+    def needed_usd(self) -> float | None:
+        """A total budget with which any one of the refused calls would go, up to a whole cent."""
+        if self._budget is None or not self._refused:
+            return None
+        return math.ceil((self._budget - self.left + self._refused) / _CENT) / 100
+
     @property
     def exhausted(self) -> tuple[StopCause, str]:
         budget = self._plan.definition.limits.budget_usd
         detail = f"What is left of the ${budget:g} budget cannot cover the next call's worst case."
+        if needed := self.needed_usd:
+            detail += f" A budget of ${needed:,.2f} would let it go."
         return StopCause.BUDGET, detail
 
     def _grant_ahead(self, gauges: Gauges, spent: int) -> int:

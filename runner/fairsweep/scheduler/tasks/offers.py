@@ -322,8 +322,8 @@ class Offers:
         if receipt["purpose"] == "agent":
             self._no_start.started.add(offer.arm)
         self._spent_on_open += receipt["cost"] + receipt["unconfirmed"]
-        if "report" in receipt:
-            self._forecast.note_reservation(offer.arm, receipt["report"]["reserved"])
+        if report := receipt.get("report"):
+            self._forecast.note_reservation(offer.arm, report.get("least", report["reserved"]))
         if use := self._rejections.note_receipt(offer.arm, receipt):
             offer.accepted.add(use)
 
@@ -379,6 +379,7 @@ class Offers:
         elif cause == ReleaseCause.LACKS_RIVAL_ANSWER and offer.buys_answer:
             self._answer_costs[offer.task] = offer.cost
         elif cause == StopCause.BUDGET:
+            self.budget.note_refusal(int(event.get("subject") or 0))
             self._out_of_budget()
 
     def _on_finish(self, event: Finished) -> None:
