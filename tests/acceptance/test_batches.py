@@ -1,7 +1,9 @@
 """A batch outlives its scheduler: kills at each step, cancels, and a fleet whose Redis is lost."""
 
 import asyncio
+import sqlite3
 import threading
+from contextlib import closing
 
 import pytest
 
@@ -14,7 +16,7 @@ PROVIDERS = ("openai", "anthropic", "gemini")
 
 
 def write(folder, provider, name, *, judged=False, **limits):
-    settings = {"provider": name, "batch": True, "timeout_s": 0.01}
+    settings = {"provider": name, "batch": True}
     write_definition(
         folder,
         cases=sums(CASES),
@@ -47,6 +49,14 @@ def kill_at(spawn, provider, moment, step, arguments):
     killed.set()
 
 
+def backdate_batches(run):
+    """A batch that is absent a day after it was sent is not waited for."""
+    sent = "json_extract(CAST(body AS TEXT), '$.sent_at')"
+    earlier = f"json_set(CAST(body AS TEXT), '$.sent_at', {sent} - 86400)"
+    with closing(sqlite3.connect(run / "ledger.sqlite")) as ledger, ledger:
+        ledger.execute(f"UPDATE batches SET body = CAST({earlier} AS BLOB) WHERE {sent} > 0")
+
+
 def assert_bought_once(folder, provider, calls=CASES):
     result = document(fairsweep("resume", "out", "--json", cwd=folder))
     assert (result["status"], result["tasks"]) == ("finished", all_done(CASES))
@@ -68,6 +78,8 @@ def test_a_kill_at_each_step_buys_nothing_twice(tmp_path, provider, spawn, name)
     write(tmp_path, provider, name)
     for step in STEPS[name].split(", "):
         kill_at(spawn, provider, *step.split(), RUN)
+        if step == "before create":
+            backdate_batches(tmp_path / "out")
     assert_bought_once(tmp_path, provider)
     assert provider.batches.sizes == [CASES]
 

@@ -5,6 +5,7 @@ import json
 import random
 import re
 import time
+import uuid
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from types import SimpleNamespace
@@ -62,10 +63,10 @@ class Batches:
         self.held, self.queue_rows = False, None
         self.finishes = lambda job: len(job.rows)
         self.before = self.after = lambda step: None
-        self._uploads = 0
         routes = {
             "POST /v1/files": ("upload", self._upload),
             "GET /v1/files": ("list_files", self._list_files),
+            "GET /v1/files/[^/]+": ("file", self._file),
             "GET /v1/files/[^/]+/content": ("download", self._content),
             "DELETE /v1/files/[^/]+": ("delete", self._delete),
             "POST /v1/batches": ("create", self._create_openai),
@@ -99,8 +100,8 @@ class Batches:
         return job
 
     def _store(self, content, filename, purpose):
-        self._uploads += 1
-        name = f"file-{self._uploads}"
+        # Never a count: a restored run deletes the files that an earlier provider numbered.
+        name = f"file-{uuid.uuid4().hex}"
         facts = {"id": name, "object": "file", "bytes": len(content), "created_at": 1}
         facts |= {"filename": filename, "purpose": purpose, "status": "processed"}
         self.files[name] = (facts, content)
@@ -112,7 +113,16 @@ class Batches:
             content, filename = file.read(), form["file"].filename
         if form["purpose"] != "batch" or not filename.endswith(".jsonl"):
             return error(400, "invalid_request_error", message="Invalid file format for Batch API.")
-        return web.json_response(self._store(content, filename, "batch"))
+        facts = self._store(content, filename, "batch")
+        if "api-key" in request.headers:
+            facts["status"] = "pending"
+        return web.json_response(facts)
+
+    async def _file(self, request):
+        """Azure's files go through these states, here by one for each look."""
+        facts = self.files[request.path.split("/")[3]][0]
+        facts["status"] = {"pending": "running"}.get(facts["status"], "processed")
+        return web.json_response(facts)
 
     async def _list_files(self, request):
         wanted = request.query.get("purpose")
@@ -132,6 +142,8 @@ class Batches:
         asked = await request.json()
         if asked["input_file_id"] not in self.files or asked["completion_window"] != "24h":
             return error(400, "invalid_request_error")
+        if self.files[asked["input_file_id"]][0]["status"] != "processed":
+            return error(400, "invalidPayload", message="The file is not in a processed state.")
         lines = [json.loads(line) for line in self.files[asked["input_file_id"]][1].splitlines()]
         rows = {line["custom_id"]: line["body"] for line in lines}
         queued = len(rows) + sum(len(job.rows) for job in self.jobs.values() if not job.ending)

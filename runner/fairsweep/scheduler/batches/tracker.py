@@ -21,7 +21,13 @@ from fairsweep.scheduler.batches.collector import Collector, OnBill
 from fairsweep.scheduler.batches.pacing import FIRST_POLL_S, Pace, poll_interval, retry_interval
 from fairsweep_workers.coordinator.events import ACCEPTED, LOST
 from fairsweep_workers.coordinator.stop_causes import StopCause
-from fairsweep_workers.gateway.batches.base import BatchError, Row, RowResult, Snapshot
+from fairsweep_workers.gateway.batches.base import (
+    LONGEST_REQUEST_S,
+    BatchError,
+    Row,
+    RowResult,
+    Snapshot,
+)
 from fairsweep_workers.gateway.batches.registry import BATCH_APIS
 from fairsweep_workers.gateway.providers import unset_keys
 from fairsweep_workers.gateway.replies import Reply
@@ -31,7 +37,7 @@ log = structlog.get_logger()
 
 T = TypeVar("T")
 
-# How long a batch may take to show in its provider's list, unless the model has a `timeout_s`.
+# How long a batch may take to show in its provider's list. A model's `timeout_s` can only add.
 _TIME_TO_SHOW_S = 120.0
 _ROWS_IN_A_COMMIT = 500
 _PASSING = ("outage", "throttle")
@@ -67,7 +73,8 @@ class Tracker:
         self._model = model = self._collector.model
         secrets = Secrets([model, *self._ledger.plan.models.values()])
         self._api = BATCH_APIS[model.protocol](services.session, model, secrets)
-        self._woken, self._polling_since = asyncio.Event(), batch.created_at
+        # Not its own age, or a resumed run would leave an old batch for minutes between looks.
+        self._woken, self._polling_since = asyncio.Event(), time.time()
         self._has_asked_to_cancel = False
         self.is_sending = self.is_collecting = self.is_asleep = False
 
@@ -158,7 +165,9 @@ class Tracker:
     async def _find(self) -> None:
         """The request to create it got no answer, so it may exist. It is never sent again blind."""
         batch, since = self.batch, time.monotonic()
-        patience_s = self._model.timeout_s or _TIME_TO_SHOW_S
+        patience_s = max(self._model.timeout_s or 0, _TIME_TO_SHOW_S)
+        if time.time() - batch.sent_at > LONGEST_REQUEST_S + patience_s:
+            patience_s = 0  # It has had its time to show, while no scheduler ran.
         while True:
             waited_s = time.monotonic() - since
             async with self._lock:

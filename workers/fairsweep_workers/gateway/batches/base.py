@@ -22,7 +22,8 @@ from fairsweep_workers.gateway.secrets import Secrets
 from fairsweep_workers.gateway.transport import CONNECT_SECONDS, key_headers, proxy_for
 from fairsweep_workers.gateway.usage import as_mapping, mappings_in
 
-_TIMEOUT = aiohttp.ClientTimeout(total=3600, connect=CONNECT_SECONDS, sock_read=300)
+LONGEST_REQUEST_S = 3600
+_TIMEOUT = aiohttp.ClientTimeout(total=LONGEST_REQUEST_S, connect=CONNECT_SECONDS, sock_read=300)
 # How far a batch's time of creation may lie from the time at which it was sent.
 _EARLIER_S, _LATER_S = 600, 2 * 3600
 

@@ -1,5 +1,6 @@
 """OpenAI's batches, whose rows and results travel in files. Its imitators speak the same."""
 
+import asyncio
 import io
 from collections.abc import Sequence
 from typing import IO
@@ -25,6 +26,7 @@ from fairsweep_workers.gateway.usage import as_mapping, mappings_in
 _ENDINGS = ("completed", "failed", "expired", "cancelled")
 _NEVER_RAN = ("batch_expired", "batch_cancelled")
 _QUEUE_IS_FULL = "token_limit_exceeded"
+_MOST_LOOKS_AT_A_FILE, _LONGEST_PAUSE_S = 120, 5
 
 
 class OpenAiBatches(BatchApi):
@@ -40,7 +42,22 @@ class OpenAiBatches(BatchApi):
         content.seek(0)
         form = aiohttp.FormData({"purpose": "batch"})
         form.add_field("file", content, filename=_file_name(label))
-        return [await self._created("files", form)]
+        name = await self._created("files", form)
+        if self._model.key_header == "api-key":
+            await self._until_processed(name)
+        return [name]
+
+    async def _until_processed(self, name: str) -> None:
+        """Azure refuses a batch whose file it is still reading."""
+        for looks in range(_MOST_LOOKS_AT_A_FILE):
+            file = await self._json("GET", _file_path(name))
+            if file.get("status") == "error":
+                message = file.get("status_details") or "its file could not be processed"
+                raise BatchError(self.reply_of(400, {"error": {"message": message}}))
+            if file.get("status") in ("processed", None):
+                return
+            await asyncio.sleep(min(0.05 * 2**looks, _LONGEST_PAUSE_S))
+        raise BatchError(Reply("timeout", f"its file is still {file.get('status')}"))
 
     async def create(self, label: str, rows: Sequence[Row], files: Sequence[str]) -> str:
         settings = {"input_file_id": files[0], "endpoint": self._endpoint}
