@@ -96,6 +96,7 @@ def test_a_failed_response_is_known_by_its_code(code, status):
 def test_a_compaction_is_billed_and_gets_no_cap_and_repeats_no_call():
     sent = payload("/v1/responses/compact", {"model": "m", "input": "Hello"})
     assert (sent.path, json.loads(sent.body).keys()) == ("responses/compact", {"model", "input"})
+    assert sent.most_output == 128_000
     reply = read("responses_compact", output=[{"type": "function_call", "name": "rm"}])
     assert (reply.status, reply.usage[:2], reply.tool_calls) == ("ok", (1000, 100), [])
 
@@ -108,6 +109,17 @@ def test_a_reply_that_the_provider_paused_is_unfinished():
         read("responses", output=[], status="incomplete", incomplete_details=late),
     ]
     assert [reply.finish_reason for reply in replies] == ["unfinished"] * 3
+
+
+@pytest.mark.parametrize(("kind", "fills_window"), [("continue", True), ("create", False)])
+def test_a_thread_that_continues_may_fill_the_window(kind, fills_window):
+    sent = payload("/v1/messages", CLAUDE | {"thread": {"type": kind}})
+    assert sent.most_input == (200_000 if fills_window else len(sent.body))
+
+
+def test_the_twelve_hour_cache_reserves_its_input_twice():
+    sent = payload("/v1/responses", {"input": "Hello", "prompt_cache_options": {"ttl": "12h"}})
+    assert sent.most_input == 2 * len(sent.body)
 
 
 def test_counting_a_responses_input_is_free():

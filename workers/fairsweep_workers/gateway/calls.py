@@ -18,7 +18,7 @@ from fairsweep_workers.gateway.protocols.base import (
 )
 from fairsweep_workers.gateway.protocols.chat import Chat
 from fairsweep_workers.gateway.protocols.registry import PROTOCOLS
-from fairsweep_workers.gateway.replies import Reply
+from fairsweep_workers.gateway.replies import UNFINISHED, Reply
 
 _REASONING_MODEL = re.compile(r"(^|/)(o\d|gpt-[5-9])")
 _DEFAULT_CAP = 4_096
@@ -33,8 +33,8 @@ _BYTES_IN_A_TOKEN = 4
 _USUAL_IMAGE_TOKENS = 1_500
 # Only a request that holds one of these is searched for attachments.
 _MAY_ATTACH = re.compile(rb'"(?:image|input_|file|inline|document|item_ref|computer_screenshot)')
-# An hour's cache is written at twice the input rate, which is above the rate that is reserved.
-_LONG_CACHE = b'"ttl":"1h"'
+# A long cache is written at twice the input rate, which is above the rate that is reserved.
+_LONG_CACHE = re.compile(rb'"ttl":"(?:1|12)h"')
 
 
 class _Hidden(NamedTuple):
@@ -94,9 +94,10 @@ class Reservations:
             most_input += hidden.input + images * hidden.for_image
             most_input += hidden.with_tools if request.get("tools") else 0
             most_output += hidden.output
-        if len(attached) > images or any(map(request.get, protocol.stored_input)):
+        most_output += protocol.uncapped_output
+        if len(attached) > images or protocol.has_stored_input(request):
             most_input = self._window
-        if _LONG_CACHE in body:
+        if _LONG_CACHE.search(body):
             most_input *= 2
         likely_input = text_bytes // _BYTES_IN_A_TOKEN + images * _USUAL_IMAGE_TOKENS
         return Bounds(most_input, most_output * protocol.replies_wanted(request), likely_input)
@@ -156,6 +157,7 @@ class Payload(NamedTuple):
     cap: int = 0  # the most tokens in each of its `replies`
     replies: int = 1
     is_uncapped: bool = False  # `cap` is not in the request: no reply can be longer
+    markup: float = 1  # of every rate
 
 
 @dataclass
@@ -208,7 +210,7 @@ class Call:
         if route and request == self.request:
             body = route.content
         headers = route.headers if route else {}
-        capping = cap, protocol.replies_wanted(request), is_uncapped
+        capping = cap, protocol.replies_wanted(request), is_uncapped, protocol.markup(request)
         return Payload(protocol, path, headers, body, *bounds, cap_name, has_temperature, *capping)
 
     def hosted_tool(self) -> str | None:
@@ -280,6 +282,8 @@ def failure_of(reply: Reply, call: Call) -> str | None:
         return f"the provider filtered its call. {reply.message}".strip()
     if reply.status != "ok":
         return f"its call failed: {reply.message}"
+    if reply.finish_reason == UNFINISHED:
+        return "the provider left its reply unfinished"
     if reply.finish_reason == "length":
         return f"its reply was cut off: raise {cap_setting(call.model)} of that model"
     return None

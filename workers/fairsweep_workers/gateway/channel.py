@@ -13,7 +13,7 @@ from fairsweep_workers.gateway.allowance import Allowance, LimitReached, Use
 from fairsweep_workers.gateway.calls import Call
 from fairsweep_workers.gateway.gateway import Gateway
 from fairsweep_workers.gateway.input_counts import InputCounts
-from fairsweep_workers.gateway.replies import Reply
+from fairsweep_workers.gateway.replies import UNFINISHED, Reply
 
 # The agent sees these replies and may cope with them.
 _AGENTS_OWN = ("ok", "rejected", "filtered", "bad_generation")
@@ -73,6 +73,7 @@ class AgentChannel:
         self.refusal: Interrupted | None = None
         self.failure: Failure | None = None
         self._calls_begun = 0
+        self._lacked = ""
         limits = gateway.limits
         is_limited = limits.task_usd is not None or limits.task_tokens is not None
         self._allowance = Allowance(limits) if is_limited else None
@@ -96,6 +97,7 @@ class AgentChannel:
 
     async def call(self, call: Call) -> Reply:
         """Make a call from code that is never cancelled. Raises ChannelClosed."""
+        self._lacked = ""
         self._calls_begun += not call.protocol.is_free
         if self._calls_begun > (most := self.gateway.limits.max_calls):
             self.fail("agent_error", f"the agent made more than {most} calls (limits.max_calls)")
@@ -169,6 +171,16 @@ class AgentChannel:
             self.refusal = Interrupted(cause, subject)
             self._close()
 
+    def note_lack(self, method: str, message: str) -> None:
+        """The agent asked for what the gateway lacks, which is never its own failure.
+
+        Clients look things up unasked, so that counts only if the agent fails before its next call.
+        """
+        if method in ("GET", "HEAD", "OPTIONS"):
+            self._lacked = message
+        else:
+            self.fail("crashed", message)
+
     def time_out(self) -> None:
         self.fail("timeout", timed_out(self.gateway.limits.timeout_s).message)
 
@@ -180,6 +192,14 @@ class AgentChannel:
             await asyncio.wait(self._detached)
         for call in given_up:
             self._excuse(call)
+        calls = self.trace.calls
+        if calls and calls[-1].finish_reason == UNFINISHED and not self.failure:
+            message = f"{calls[-1].model}: the provider left the last reply unfinished"
+            self.failure = Failure(kind="provider", message=message)
+        if self._lacked and self.failure and self.failure.kind == "agent_error":
+            self.failure = Failure(
+                kind="crashed", message=self._lacked, details=self.failure.details
+            )
 
     def _excuse(self, call: Call) -> None:
         """An agent whose client gave up on a call that the gateway was holding is not scored."""

@@ -125,5 +125,5 @@ class Fitting:
     def _worst_at(self, cap: int) -> Use:
         payload = self.payload
         output = payload.most_output + (cap - payload.cap) * payload.replies
-        money = most_cost_of(self._call.model.rates, payload.most_input, output)
+        money = most_cost_of(self._call.model.rates, payload.most_input, output, payload.markup)
         return Use(money + self.margin, payload.most_input + output)

@@ -93,7 +93,7 @@ _AZURE_JUDGE = _Variables(
 )
 KEY_VARIABLES = frozenset(
     key for variables in (*_PROVIDERS.values(), _AZURE_JUDGE) for key in variables.keys
-)
+) | {"CODEX_API_KEY", "ANTHROPIC_AWS_API_KEY"}  # Agents prefer these to the proxy's key.
 # The proxy does not stand in for these providers, so a command keeps their keys.
 _OTHER_KEYS = (
     "XAI_API_KEY", "OPENROUTER_API_KEY", "GROQ_API_KEY", "MISTRAL_API_KEY", "DEEPSEEK_API_KEY",

@@ -12,7 +12,7 @@ from fairsweep_workers.coordinator.events import Ruled
 from fairsweep_workers.gateway.admission import Caller
 from fairsweep_workers.gateway.calls import Call, cap_setting
 from fairsweep_workers.gateway.gateway import Gateway
-from fairsweep_workers.gateway.replies import Reply
+from fairsweep_workers.gateway.replies import UNFINISHED, Reply
 
 _JUNK_TRIES = 3
 _RAW_LENGTH = 4000
@@ -91,6 +91,10 @@ def _ruling(reply: Reply, question: Question, call: Call) -> Ruling:
         return Ruling(None, explanation, fault="judge_filtered")
     if reply.status != "ok":
         return Ruling(None, f"the judge's call failed: {reply.message}", fault="judge_provider")
+    if reply.finish_reason == UNFINISHED:
+        return Ruling(
+            None, "the provider left the judge's reply unfinished", fault="judge_provider"
+        )
     if reply.finish_reason == "length":
         explanation = (
             "the judge's reply was cut off at its output cap:"
