@@ -30,7 +30,7 @@ class _Abandonable(ThreadPoolExecutor):
 
     def submit(self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
         future: Future[T] = Future()
-        job: Callable[[], T] = partial(fn, *args, **kwargs)
+        job: Callable[[], T] = partial(contextvars.copy_context().run, fn, *args, **kwargs)
         if CAN_TIME_THREADS and (stopwatch := current_stopwatch.get()):
             job = partial(TimedJob(stopwatch).run, job)
         _jobs.put((future, job))
@@ -54,8 +54,7 @@ def new_event_loop(*, for_users_code: bool = True) -> asyncio.AbstractEventLoop:
 
 async def in_thread(function: Callable[..., T], *arguments: Any) -> T:
     """Await `function(*arguments)`. If the wait is cancelled, the function runs on unheeded."""
-    context = contextvars.copy_context()
-    return await asyncio.wrap_future(_executor.submit(context.run, function, *arguments))
+    return await asyncio.wrap_future(_executor.submit(function, *arguments))
 
 
 def on_loop(work: Coroutine[Any, Any, Any], loop: asyncio.AbstractEventLoop) -> Any:

@@ -26,6 +26,8 @@ from fairsweep_workers.arms.command import (
 )
 from fairsweep_workers.arms.conversation import Agent
 from fairsweep_workers.arms.model import ask_model, chat_request
+from fairsweep_workers.arms.own_clients.hooks import install_hooks, metering
+from fairsweep_workers.arms.own_clients.meter import Meter
 from fairsweep_workers.arms.request import Request, connect
 from fairsweep_workers.arms.service import ask_service
 from fairsweep_workers.coordinator.events import ReleaseCause
@@ -42,6 +44,8 @@ from fairsweep_workers.workspaces.workspaces import Workspaces
 def load_agents(plan: Plan, folder: Path) -> dict[str, Callable[..., Any]]:
     """Import the Python agents, and all that is slow to import, before any agent's clock runs."""
     specs = {arm.kind.function for arm in plan.arms.values() if arm.kind.function}
+    if specs:
+        install_hooks()
     if specs and plan.models:
         from fairsweep_workers.gateway.clients import import_sdks
 
@@ -99,7 +103,12 @@ class _Turn:
         return await ask_service(self.channel, url, self.kind.arm, self.request)
 
     async def call_function(self, reference: str) -> Answer:
-        function, request = self.agents.functions[reference], self.request
+        arm = self.kind.arm
+        with metering(Meter(self.channel, arm.model, is_trusted=arm.max_cost_usd is not None)):
+            return await self._call(self.agents.functions[reference])
+
+    async def _call(self, function: Callable[..., Any]) -> Answer:
+        request = self.request
         workspace = Workspace(self.workspace) if self.workspace else None
         connect(request, self.channel, self.kind.arm.model, workspace)
         if inspect.iscoroutinefunction(function):

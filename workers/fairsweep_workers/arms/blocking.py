@@ -91,6 +91,18 @@ _answer: ContextVar[_Answer | None] = ContextVar("answer", default=None)
 _scoring: ContextVar[_Scoring | None] = ContextVar("scoring", default=None)
 
 
+def leave_the_loop(channel: AgentChannel) -> None:
+    """Before waiting for the gateway: if that would block its loop, move the answer and its arm."""
+    try:
+        is_on_it = asyncio.get_running_loop() is channel.loop
+    except RuntimeError:
+        return
+    if is_on_it:
+        if answer := _answer.get():
+            answer.conduct.note_hold(channel, _MOVE_AFTER_S, sys._getframe())
+        channel.refuse(ReleaseCause.BLOCKING)
+
+
 class LoopGuard:
     """The watcher of one event loop, while async agents or checks run on it."""
 

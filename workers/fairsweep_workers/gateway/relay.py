@@ -45,6 +45,8 @@ class Incoming(NamedTuple):
     request: Json
     model_name: str | None
     is_resend: bool
+    # Where its client was sending it, if that is no model of the definition.
+    model: PlannedModel | None = None
 
 
 @dataclass(eq=False)
@@ -141,9 +143,11 @@ async def _model_for(
     models: dict[str, PlannedModel], alias: str, incoming: Incoming
 ) -> tuple[str, PlannedModel]:
     """The model that the request names: the client's own, another of the run's, or a new one."""
+    if incoming.model:
+        return alias, await _priced(incoming.model, asked_tier(incoming.request))
     family, asked = incoming.route.protocol.family, incoming.model_name or alias
     reachable, tier = models_of(family, models, alias), asked_tier(incoming.request)
-    named = [name for name in (alias, *models) if _is_called(asked, name, models[name])]
+    named = [name for name in (alias, *models) if is_called(asked, name, models[name])]
     if named and all(models[name].batch for name in named):
         raise SetupError(
             f"the agent called {asked}, which has `batch`, and its own calls cannot wait for one",
@@ -165,7 +169,7 @@ async def _model_for(
     return asked, await _priced(model, tier)
 
 
-def _is_called(asked: str, alias: str, model: PlannedModel) -> bool:
+def is_called(asked: str, alias: str, model: PlannedModel) -> bool:
     return asked in (alias, model.model, model.sent_as, model.sent_as.removeprefix("models/"))
 
 

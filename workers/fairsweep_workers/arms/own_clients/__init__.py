@@ -1,0 +1,1 @@
+"""Metering the SDK clients that a Python agent makes for itself."""
