@@ -30,7 +30,8 @@ _ADD_CALL = (
     " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"
 )
 _CALLS_OF_CASE = (
-    f"SELECT arms.name, calls.rep, purpose, model, status, wasted, receipts.body, {_ENTRY_COLUMNS}"
+    f"SELECT arms.name, calls.rep, purpose, model, status, wasted, despite_noise, receipts.body,"
+    f" {_ENTRY_COLUMNS}"
     " FROM cases CROSS JOIN calls ON calls.case_number = cases.number"
     " CROSS JOIN arms ON arms.number = calls.arm_number"
     " CROSS JOIN receipts ON receipts.id = calls.id"
@@ -64,6 +65,10 @@ def add_call(ledger: LedgerWriter, event: Called, *, late: bool) -> None:
 
 def add_divergence(ledger: LedgerWriter, event: Diverged) -> None:
     """A task's latest count covers its earlier ones. Its first difference stays."""
+    ledger.connection.executemany(
+        f"UPDATE calls SET despite_noise = 1 WHERE {TASK} AND id = ?",
+        [(*TaskKey.parse(event["task"]), call_id) for call_id in event["despite_noise"]],
+    )
     if not event["calls"]:
         ledger.connection.execute(
             f"DELETE FROM divergences WHERE {TASK}", TaskKey.parse(event["task"])
@@ -118,15 +123,25 @@ def divergences(ledger: Ledger) -> list[Divergence]:
     ]
 
 
+def served_despite_noise(ledger: Ledger) -> dict[str, int]:
+    """How many of each arm's calls were served for a request that was not quite their own."""
+    rows = ledger.connection.execute(
+        "SELECT name, count(*) FROM calls CROSS JOIN arms ON arms.number = arm_number"
+        " WHERE despite_noise AND planned >= 0 GROUP BY arm_number"
+    )
+    return dict(rows.fetchall())
+
+
 def calls_of(ledger: Ledger, case_id: str) -> Iterator[dict[str, Any]]:
     """Each with its request, reply and receipt's facts. Task by task, in the order of sending."""
     rows = ledger.connection.execute(_CALLS_OF_CASE, (case_id,))
     for (arm, rep), of_task in groupby(rows, key=lambda row: row[:2]):
-        calls = [(_entry_from(row[7:]), row[2:7]) for row in of_task]
+        calls = [(_entry_from(row[8:]), row[2:8]) for row in of_task]
         calls.sort(key=lambda call: sent_at(call[0]))
         requests = Unpacker(entry for entry, _ in calls)
         request = None
-        for number, (entry, (purpose, model, status, wasted, body)) in enumerate(calls, start=1):
+        for number, (entry, columns) in enumerate(calls, start=1):
+            purpose, model, status, wasted, despite_noise, body = columns
             receipt, facts = loads(body), entry["facts"]
             request = _sharing(request, _as_data(requests.request(entry["id"])))
             yield {
@@ -147,6 +162,7 @@ def calls_of(ledger: Ledger, case_id: str) -> Iterator[dict[str, Any]]:
                 "latency_ms": receipt.get("latency_ms"),
                 "cost_usd": None if facts["cost"] is None else facts["cost"] / NANO,
                 "wasted": bool(wasted),
+                "despite_noise": bool(despite_noise),
                 **_said(entry),
                 "request": request,
             }

@@ -153,6 +153,8 @@ class PaidAnswer:
             self._reported.append(answer.cost_usd)
         if not (answer.output or answer.tool_calls) and channel.was_filtered:
             raise channel.fail("filtered", "the provider filtered it")
+        if self._journal and self._journal.tool_log:
+            self._journal.tool_log.complete(answer)
         return answer
 
     async def _guarded(

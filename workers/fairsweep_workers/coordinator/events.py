@@ -139,6 +139,7 @@ class Diverged(TypedDict):
     calls: int
     cost: int
     difference: str
+    despite_noise: list[str]  # the calls that it was served though their requests differed
 
 
 class Answered(TypedDict):

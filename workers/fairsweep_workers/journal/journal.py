@@ -20,9 +20,11 @@ from fairsweep_workers.gateway.admission import Caller
 from fairsweep_workers.gateway.calls import Call
 from fairsweep_workers.gateway.gateway import Gateway
 from fairsweep_workers.gateway.replies import Reply
+from fairsweep_workers.journal.lookalikes import Lookalikes
 from fairsweep_workers.journal.packing import Compressor, Packer, Unpacker
-from fairsweep_workers.journal.replay import Replay, place_of, sent_at
+from fairsweep_workers.journal.replay import Replay, place_of, sent_at, stored_reply
 from fairsweep_workers.journal.requests import first_difference, key_of
+from fairsweep_workers.journal.tool_calls import ToolLog
 
 Buy = Callable[[Caller, Call], Awaitable[Reply]]
 
@@ -51,6 +53,9 @@ class Journal:
         self._replay = Replay(usable)
         self._bought: list[Entry] = []
         self._served_and_remembered = 0
+        self._lookalikes = Lookalikes(self._entries) if usable else None
+        self._despite_noise: list[str] = []
+        self.tool_log: ToolLog | None = None
 
     @property
     def served(self) -> list[str]:
@@ -68,10 +73,25 @@ class Journal:
 
     async def call(self, call: Call, buy: Buy) -> Reply:
         """The stored reply to this asking of the call, or else one that is bought and stored."""
+        if not call.own:
+            return await self._reply_to(call, buy)
+        log = self.tool_log = self.tool_log or ToolLog()
+        reply = await self._reply_to(call, buy)
+        log.note(call, reply)
+        return reply
+
+    async def _reply_to(self, call: Call, buy: Buy) -> Reply:
         key, replay = key_of(call), self._replay
         asking = replay.ask(key)
         if replay.holds(key, asking):
             return await replay.serve(key, asking)
+        if (
+            self._lookalikes
+            and call.own
+            and (alike := self._lookalikes.find(call, key, replay.unasked))
+        ):
+            self._despite_noise.append(alike["id"])
+            return await replay.serve(*place_of(alike))
         if call.model.batch and not call.own and self._caller.in_run:
             self._queue(call, key, asking)
             raise Interrupted(ReleaseCause.BATCHED)
@@ -129,15 +149,15 @@ class Journal:
                 calls=len(unasked),
                 cost=sum(entry["facts"]["cost"] or 0 for entry in unasked),
                 difference=self._difference_from(unasked) if unasked else "",
+                despite_noise=self._despite_noise,
             )
         )
 
     def _difference_from(self, unasked: list[Entry]) -> str:
         requests = Unpacker(self._entries)
-        before, now = (
-            requests.request(min(entries, key=sent_at)["id"]) for entries in (unasked, self._bought)
-        )
-        return first_difference(before, now) if before and now else ""
+        lost, bought = min(unasked, key=sent_at), min(self._bought, key=sent_at)
+        before, now = requests.request(lost["id"]), requests.request(bought["id"])
+        return first_difference(before, now, stored_reply(lost)) if before and now else ""
 
     def _store(self, call: Call, reply: Reply, key: str, asking: int) -> None:
         *earlier_sends, call_id = reply.receipts

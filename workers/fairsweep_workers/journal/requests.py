@@ -9,9 +9,12 @@ import orjson
 
 from fairsweep_definitions.data.encoding import loads
 from fairsweep_workers.gateway.calls import Call
+from fairsweep_workers.gateway.replies import Reply
+from fairsweep_workers.journal.noise import Noise
 
 # These label a request for the provider's records, and often hold a session's random name.
 _LABELS = frozenset({"user", "metadata", "safety_identifier", "prompt_cache_key"})
+_CHOICES = ("n", "candidateCount")
 _ABSENT = object()
 _BEFORE, _SHOWN = 30, 80
 
@@ -34,10 +37,19 @@ def key_of(call: Call) -> str:
     return hashlib.sha256(content).hexdigest()[:20]
 
 
-def first_difference(before: bytes, now: bytes) -> str:
-    """The place at which two requests part, with a little of each."""
-    place, old, new = "", _unlabelled(loads(before)), _unlabelled(loads(now))
+def has_one_reply(call: Call) -> bool:
+    """Only the first of several choices is read, and the agent may act on another."""
+    return all(call.protocol.setting(call.native, name) in (None, 1) for name in _CHOICES)
+
+
+def first_difference(before: bytes, now: bytes, reply: Reply | None) -> str:
+    """Where two requests part, noise aside, with a little of each. `reply` was to the first."""
+    place, old = "", _unlabelled(loads(before))
+    noise = Noise(old, _unlabelled(loads(now)))
+    new: Any = noise.quiet
     if old == new:
+        if used := reply and noise.used_by(reply):
+            return f"the stored reply uses {_excerpt(used, 0)}, which has changed"
         return "the same request went to another model or endpoint, or with other headers"
     while step := _unequal_part(old, new):
         name, old, new = step

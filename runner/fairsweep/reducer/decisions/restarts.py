@@ -1,9 +1,9 @@
-"""The warning about an arm whose requests differed when its answers started again."""
+"""What is said of an arm whose requests differed when its answers started again."""
 
 from collections.abc import Iterator
 
 from fairsweep.formats import count, money
-from fairsweep.ledger.journal import divergences
+from fairsweep.ledger.journal import divergences, served_despite_noise
 from fairsweep.ledger.reader import Ledger
 from fairsweep_workers.coordinator.events import NANO
 
@@ -16,4 +16,9 @@ def restart_cautions(ledger: Ledger) -> Iterator[str]:
             f"{arm} made other requests when {count(answers, 'answer')} started again, so"
             f" {count(calls, 'stored call')}{price} went to waste.{first}"
             " Keep clocks and random values out of its requests."
+        )
+    for arm, calls in served_despite_noise(ledger).items():
+        yield (
+            f"{arm} was served {count(calls, 'stored call')} whose requests differed only in ids,"
+            " times or temporary names when it started again."
         )

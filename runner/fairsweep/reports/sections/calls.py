@@ -106,6 +106,8 @@ def _measures(call: Data) -> str:
     ]
     if call["status"] != "ok":
         measures.append(call["status"])
+    if call["despite_noise"]:
+        measures.append("served again despite noise")
     if call["wasted"]:
         measures.append("wasted")
     return ", ".join(measures)
