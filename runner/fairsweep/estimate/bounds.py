@@ -119,7 +119,9 @@ def _most_cost(plan: Plan, unsent: UnsentCall) -> int:
     else:
         is_one = arm.kind.makes_one_call(plan.definition) or call.purpose != "agent"
         sends = 1 if is_one else plan.definition.limits.max_calls
-    most = sends * most_cost_of(call.model.rates, payload.most_input + quoted, payload.most_output)
+    most = sends * most_cost_of(
+        call.model.rates, payload.most_input + quoted, payload.most_output, payload.markup
+    )
     if call.purpose != "agent" or (limit := _task_limit(plan, unsent.arm)) is None:
         return most
     # An agent's prompts grow, so only its limit bounds it. That is added once for each task.

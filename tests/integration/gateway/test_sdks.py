@@ -135,7 +135,15 @@ def test_a_provider_outside_the_definition_is_metered_with_this_process_key(
 
 
 def test_a_command_gets_the_proxy_for_every_sdk_and_no_way_round_it(trial, monkeypatch):
-    bypasses = ("ANTHROPIC_AUTH_TOKEN", "GOOGLE_GENAI_USE_VERTEXAI")
+    bypasses = (
+        "ANTHROPIC_AUTH_TOKEN",
+        "GOOGLE_GENAI_USE_VERTEXAI",
+        "CODEX_API_KEY",
+        "ANTHROPIC_AWS_API_KEY",
+        "CLAUDE_CODE_USE_MANTLE",
+        "CLAUDE_CODE_USE_ANTHROPIC_AWS",
+        "GOOGLE_GENAI_USE_GCA",
+    )
     for name in (*bypasses, "ANTHROPIC_API_KEY", "GOOGLE_API_KEY"):
         monkeypatch.setenv(name, "real")
     lines = trial(arm={"command": ["env"]}, model=CLAUDE).output.splitlines()

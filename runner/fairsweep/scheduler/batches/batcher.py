@@ -82,7 +82,9 @@ class Batcher:
                 detail = f"{part} has no known price, so the budget could not hold."
                 self.stop = self.stop or (StopCause.UNPRICED, detail)
             payload = call.payload(self._pace(call.alias, model).quirks)
-            most = most_cost_of(model.rates, payload.most_input, payload.most_output)
+            most = most_cost_of(
+                model.rates, payload.most_input, payload.most_output, payload.markup
+            )
             size = len(payload.body) + _ROW_BYTES
             self.queue.add(event["task"], event["offer"], queued, size, in_batch(model, most))
 

@@ -3,12 +3,13 @@
 from fairsweep_workers.gateway.protocols.base import Protocol
 from fairsweep_workers.gateway.protocols.chat import Chat, Embeddings
 from fairsweep_workers.gateway.protocols.gemini import Gemini, GeminiCount
+from fairsweep_workers.gateway.protocols.interactions import Interactions
 from fairsweep_workers.gateway.protocols.messages import Messages, MessagesCount
 from fairsweep_workers.gateway.protocols.responses import Compaction, Responses, ResponsesCount
 
 _ALL = (
     Chat(), Responses(), Compaction(), ResponsesCount(), Embeddings(),
-    Messages(), MessagesCount(), Gemini(), GeminiCount(),
+    Messages(), MessagesCount(), Gemini(), GeminiCount(), Interactions(),
 )  # fmt: skip
 PROTOCOLS: dict[str, Protocol] = {protocol.name: protocol for protocol in _ALL}
 
