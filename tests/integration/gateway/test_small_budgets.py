@@ -131,8 +131,9 @@ def test_a_stop_names_the_least_budget_that_lets_the_call_go(trial, provider):
 
 @pytest.mark.parametrize("mode", [(), ("--workers", 2)], ids=["in_process", "on_celery"])
 def test_32_greedy_agents_use_most_of_a_short_budget_and_no_more(trial, provider, mode):
-    trial.write(agent=TALKER, arm={"params": GREEDY}, model=UNCAPPED, cases=sums(32))
-    flags = ("--out", "out", "--json", "--budget", 0.15, "--concurrency", 32, *mode)
+    limits = {"concurrency": 32}
+    trial.write(agent=TALKER, arm={"params": GREEDY}, model=UNCAPPED, cases=sums(32), limits=limits)
+    flags = ("--out", "out", "--json", "--budget", 0.15, *mode)
     result = document(cli("run", "benchmark.yaml", *flags, cwd=trial.folder))
     assert 0.9 * 0.15 <= provider.bill_usd <= 0.15
     assert (result["stop_cause"], result["tasks"]["errored"]) == ("budget", 0)
