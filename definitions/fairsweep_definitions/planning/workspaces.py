@@ -9,9 +9,10 @@ from fairsweep_definitions.checks.builtin.command import RunsCommand
 from fairsweep_definitions.checks.catalogue.graph import CheckGraph
 from fairsweep_definitions.checks.catalogue.tree import Node
 from fairsweep_definitions.checks.core.commands import CheckCommand
-from fairsweep_definitions.data.cases import GOLD, Case
+from fairsweep_definitions.data.cases import GOLD, Case, oracle_values
 from fairsweep_definitions.data.changes import Changes
 from fairsweep_definitions.data.encoding import digest
+from fairsweep_definitions.data.environments import Environment
 from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.errors.mistakes import quoted
 from fairsweep_definitions.errors.origin import at
@@ -25,9 +26,10 @@ from fairsweep_definitions.schema.definition import Definition, WorkspaceSetting
 from fairsweep_definitions.schema.endpoints import is_secret_variable
 from fairsweep_definitions.schema.plan import Plan, PlannedArm
 from fairsweep_definitions.schema.prompts import ONLY_EXPOSED, for_case, inlined
-from fairsweep_definitions.templates import names_in
+from fairsweep_definitions.templates import is_template, names_in, render
 
 _VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+_IMAGE = re.compile(r"[A-Za-z0-9][\w.:/@-]*(?<![:/@])")
 _TRIAL_OUTPUT = "text"
 _BARE = Start(None, {}, [])
 
@@ -74,7 +76,10 @@ class WorkspacePlanner:
         return folders[name]
 
     def _check_starts(self, settings: WorkspaceSettings, cases: Sequence[Case]) -> None:
-        _check_settings(settings)
+        _check_settings(settings, has_images=bool(self._plan.workspace.environments))
+        if settings.image and is_template(settings.image):
+            with at("image"):
+                self._plan_images(settings.image, cases)
         self._check_files(settings)
         for case in cases:
             with for_case(case, ONLY_EXPOSED):
@@ -85,6 +90,15 @@ class WorkspacePlanner:
         self._plan.workspace.code = self._setup_code()
         if settings.sandbox == "none":
             self._warn("With `sandbox: none`, agents and checks can read the gold and your files.")
+
+    def _plan_images(self, template: str, cases: Sequence[Case]) -> None:
+        for case in cases:
+            with for_case(case):
+                image = render(template, oracle_values(case)).strip()
+                if not _IMAGE.fullmatch(image):
+                    raise ValueError(f"{quoted(image)} is not the name of an image")
+            own = Environment(image=image, mounts_workspace=True)
+            self._plan.workspace.environments.setdefault(case.id, own)
 
     def _check_command_check(self, leaf: Node, cases: Iterable[Case]) -> None:
         planned, overlays = self._plan.workspace, {}
@@ -178,8 +192,8 @@ def _require_folder(path: Path) -> None:
         raise InputError(f"{path} is not a folder", fix=fix)
 
 
-def _check_settings(settings: WorkspaceSettings) -> None:
-    if settings.sandbox == "container" and not settings.image:
+def _check_settings(settings: WorkspaceSettings, *, has_images: bool) -> None:
+    if settings.sandbox == "container" and not (settings.image or has_images):
         problem = "a container needs an image"
         raise InputError(problem, place="sandbox", fix="Add, say, `image: python:3.12`.")
     if settings.image and settings.sandbox != "container":

@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 
 from fairsweep_definitions.data.cases import Case
 from fairsweep_definitions.data.encoding import digest
+from fairsweep_definitions.data.environments import Environment
 from fairsweep_definitions.data.results import Scope
 from fairsweep_definitions.schema.definition import Arm, Collapse, Definition, Gate
 from fairsweep_definitions.schema.floors import Floor
@@ -131,6 +132,9 @@ class PlannedWorkspace(BaseModel):
     overlays: dict[str, str] = Field(default_factory=dict, description="What each check copies.")
     commands: dict[str, list[str]] = Field(
         default_factory=dict, description="What each check runs."
+    )
+    environments: dict[str, Environment] = Field(
+        default_factory=dict, description="By case id, where cases have containers of their own."
     )
 
 

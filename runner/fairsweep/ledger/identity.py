@@ -20,6 +20,7 @@ FREE = "free"
 
 _SHAPING = {"system", "prompt", "params", "version"}
 _WORKSPACE_LIMITS = ("memory_mb", "processes", "disk_mb")
+_ENVIRONMENT_LIMITS = {"build", "build_timeout_s", "cpus", "memory_mb", "timeout_s"}
 _FIRST_CASE_FIELDS = ("id", "input", "context", "history", "tools", "turns", "metadata")
 
 
@@ -75,6 +76,9 @@ def case_shape(plan: Plan, case: Case) -> dict[str, Any]:
             start = start_of(definition.workspace, case, definition.expose)
             shape["the folder that it copies"] = plan.workspace.folders.get(start.copy or "")
             shape["its setup"] = start.setup
+        if environment := plan.workspace.environments.get(case.id):
+            own = environment.model_dump(exclude=_ENVIRONMENT_LIMITS, exclude_defaults=True)
+            shape["its environment"] = own
         if definition.user:
             shape["the user's instructions"] = definition.user.instructions_for(case)
     return shape

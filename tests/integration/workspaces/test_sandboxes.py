@@ -40,13 +40,11 @@ print(ask(os.environ["OPENAI_BASE_URL"]), ask(sys.argv[1]))
 """
 
 FORGETFUL_ENGINE = """#!/bin/sh
-[ "$1" = run ] || exit 0
-while [ "$1" != -- ]; do shift; done; shift 2
 case $* in
-    *lost*) echo fairsweep-started >&2 ;;
-    *) sh "$@" ;;
+    *lost*) podman rm --all --force --time=0 ;;
+    *) podman "$@" || [ "$1" = exec ] || exit ;;
 esac
-{ending}
+[ "$1" != exec ] || {ending}
 """
 
 
@@ -148,21 +146,19 @@ def test_nothing_outlives_a_killed_run(tmp_path, sandbox, spawn):
     ("ending", "script", "status"),
     [
         ("exit 0", "exit 3", "FAIL"),
-        ("exit 0", "exit 0", "PASS"),
-        ("exit 125", "echo lost", "ERROR"),
+        ("exit 0", "echo lost", "ERROR"),
     ],
 )
 def test_an_engines_own_exit_code_is_never_the_verdict(
-    tmp_path, monkeypatch, ending, script, status
+    tmp_path, container, monkeypatch, ending, script, status
 ):
-    """Docker's client says 0 for any container of Podman's service, and 125 if its daemon dies."""
+    """Docker's client says 0 for any container of Podman's service."""
     engine = tmp_path / "engine"
     engine.write_text(FORGETFUL_ENGINE.format(ending=ending))
     engine.chmod(0o755)
     monkeypatch.setenv("FAIRSWEEP_CONTAINER_ENGINE", str(engine))
-    definition = {"workspace": {"sandbox": "container", "image": "any"}}
     found = run(
-        tmp_path, {"a": {"constant": "x"}}, checks={"c": command_check(script)}, **definition
+        tmp_path, {"a": {"constant": "x"}}, checks={"c": command_check(script)}, workspace=container
     )
     assert results(found["a"])["c"]["status"] == status
 
@@ -188,7 +184,6 @@ def test_a_project_that_lives_in_slash_workspace_stays_out_of_the_task(tmp_path)
         ({"mounts": ["."]}, "true", "could read the gold"),
         ({"mounts": ["absent"]}, "true", "absent, which does not exist"),
         ({"sandbox": "container", "image": "localhost/absent"}, "true", "did not start.*absent"),
-        ({"sandbox": "container"}, "true", "did not start(.|\n)*python3"),
     ],
 )
 def test_a_sandbox_that_cannot_serve_stops_the_run_before_it_spends(

@@ -16,7 +16,9 @@ _CHUNK = 2**16
 
 
 @contextlib.asynccontextmanager
-async def bridged(command: Command, folder: TaskFolder, python: str) -> AsyncIterator[list[str]]:
+async def bridged(
+    command: Command, folder: TaskFolder, python: list[str]
+) -> AsyncIterator[list[str]]:
     """Yields the words to put before the sandbox's first process, for it to reach the proxy."""
     port = command.proxy_port
     if port is None:
@@ -35,8 +37,11 @@ async def bridged(command: Command, folder: TaskFolder, python: str) -> AsyncIte
     shutil.copyfile(_FORWARDER, folder.bridge / _FORWARDER.name)
     with _short_path(folder.bridge) as short:
         server = await asyncio.start_unix_server(connect, short / name)
+    # A container's user may be anyone. On this machine the task's folder keeps others out.
+    (folder.bridge / name).chmod(0o666)
+    (folder.bridge / _FORWARDER.name).chmod(0o644)
     try:
-        yield [python, "-I", "-S", f"{BRIDGE}/{_FORWARDER.name}", str(port), f"{BRIDGE}/{name}"]
+        yield [*python, "-I", "-S", f"{BRIDGE}/{_FORWARDER.name}", str(port), f"{BRIDGE}/{name}"]
     finally:
         server.close()
         for writer in writers:

@@ -76,7 +76,7 @@ class Bubblewrap(Sandbox):
             started, environment = command.installation.starting(started, environment)
         most = str(self.settings.processes + _EXTRA_PROCESSES)
         report = folder.root / f"{secrets.token_hex(8)}.json"
-        async with bridged(command, folder, sys.executable) as forwarder:
+        async with bridged(command, folder, [sys.executable]) as forwarder:
             inside = ["/bin/sh", "-c", _RESTRAINED, "sh", most, *forwarder]
             words = ["/bin/sh", "-c", _REPORTING, str(report), program, *options, "--", *inside]
             words += self.under_init(started)

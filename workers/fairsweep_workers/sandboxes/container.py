@@ -1,111 +1,241 @@
-"""The `container` sandbox: each command in a new container of one image, by Podman or Docker."""
+"""The `container` sandbox: a writable container, by Podman or Docker, that lives for one task."""
 
+import asyncio
 import contextlib
+import copy
+import errno
 import os
 import secrets
-import shutil
-import subprocess
+import time
 from collections.abc import AsyncIterator, Iterator
-from functools import cache
+from pathlib import Path
+from typing import Self
 
 from fairsweep_definitions.checks.core.commands import WorkspaceError
+from fairsweep_definitions.data.environments import Environment, HealthCheck
 from fairsweep_definitions.runtime.threads import in_thread
+from fairsweep_definitions.schema.definition import WorkspaceSettings
 from fairsweep_workers.processes.orphans import container_label
+from fairsweep_workers.sandboxes import engine
 from fairsweep_workers.sandboxes.bridge import bridged
-from fairsweep_workers.sandboxes.sandbox import HOME, Command, Launch, Sandbox, TaskFolder
+from fairsweep_workers.sandboxes.execution import STOP, Execution, carried, open_pipe
+from fairsweep_workers.sandboxes.images import Images, name_of
+from fairsweep_workers.sandboxes.installation import Installation
+from fairsweep_workers.sandboxes.lending import lent, own_python
+from fairsweep_workers.sandboxes.process import Process
+from fairsweep_workers.sandboxes.room import CROWDED, Room, capacity
+from fairsweep_workers.sandboxes.sandbox import BRIDGE, HOME, Command, Sandbox, TaskFolder
 
-ENGINE_VARIABLE = "FAIRSWEEP_CONTAINER_ENGINE"
-
-_ENGINES = ("podman", "docker")
-_ENGINE_TIMEOUT_S = 60
-_APART = (
-    "--rm", "--interactive", "--pull=never", "--read-only", "--cap-drop=ALL",
-    "--security-opt=no-new-privileges", "--stop-timeout=0", "--log-driver=none",
-    f"--env=HOME={HOME}",
-)  # fmt: skip
-# Docker's client adds these to every container if its own settings name a proxy.
-_PROXY_VARIABLES = ("http_proxy", "https_proxy", "ftp_proxy", "all_proxy", "no_proxy")
+_ALWAYS = ("--detach", "--rm", "--pull=never", "--stop-timeout=0", "--log-driver=none")
+_APART = ("--cap-drop=ALL", "--security-opt=no-new-privileges", f"--env=HOME={HOME}")
+# An image can have a /home/agent of its own.
+_LENT_HOME = "/run/fairsweep-home"
+_LIFE = "life"
+# The first process reaps orphans until the pipe that we hold closes, however we end.
+_LIVE = f"""
+exec 4<>{BRIDGE}/{_LIFE} 3<{BRIDGE}/{_LIFE} 4>&-
+until (while read -r _; do :; done <&3); do :; done
+"""
+_WRITE = 'mkdir -p -- "$(dirname -- "$1")" && cat >"$1" || exit 1'
 
 
 class Container(Sandbox):
+    """The run's sandbox, of which `for_case` gives each task a copy to start."""
+
+    keeps_state = True
+
+    def __init__(self, settings: WorkspaceSettings, app_dir: Path) -> None:
+        super().__init__(settings, app_dir)
+        self.environment = Environment(image=settings.image, mounts_workspace=True)
+        self._images, self._room = Images(app_dir, self.waits), Room("containers")
+        self._name: str | None = None
+        self._executions: list[Execution] = []
+
     def fix(self) -> str:
         return (
-            f"Install Podman or Docker ({ENGINE_VARIABLE} chooses one), and pull or build"
-            f" {self.settings.image} on this machine. The image needs `sh`, and `python3` too if"
-            " a command arm has a model."
+            f"Install Podman or Docker ({engine.ENGINE_VARIABLE} chooses one), and see that it can"
+            " pull or build the image, which needs `sh`."
         )
 
-    @contextlib.asynccontextmanager
-    async def launching(self, command: Command, folder: TaskFolder) -> AsyncIterator[Launch]:
-        engine, name = _engine(), f"fairsweep-{secrets.token_hex(8)}"
-        options = [
-            *_APART,
-            f"--name={name}",
-            f"--workdir={self.workspace_path}",
-            f"--label={container_label(engine)}",
-        ]
-        options += [*await in_thread(_options_of, engine), *self._limits(), *self._volumes(folder)]
-        # Only names go among the words, which any user can list. These two steer the engine too.
-        passed = dict(command.environment)
-        options += [f"--env={key}={passed.pop(key)}" for key in ("HOME", "PATH") if key in passed]
-        options += [f"--env={variable}" for variable in passed]
-        async with bridged(command, folder, "python3") as forwarder:
-            first, *rest = [*forwarder, *self.under_init(command.words)]
-            options.append(f"--entrypoint={first}")
-            words = [engine, "run", *options, "--", str(self.settings.image), *rest]
-            try:
-                yield Launch(words, {**os.environ, **passed})
-            finally:
-                # A container outlives a client that was killed.
-                await in_thread(_ask, engine, "rm", "--force", name)
+    def for_case(self, environment: Environment | None) -> Self:
+        own = copy.copy(self)
+        own.environment, own._executions = environment or self.environment, []
+        given = own.environment.model_dump(include={"memory_mb", "network"}, exclude_none=True)
+        own.settings = self.settings.model_copy(update=given | {"image": name_of(own.environment)})
+        return own
 
-    def _limits(self) -> Iterator[str]:
+    @property
+    def mounts_workspace(self) -> bool:
+        return self.environment.mounts_workspace
+
+    def home_path(self, folder: TaskFolder) -> str:
+        return HOME if self.mounts_workspace else _LENT_HOME
+
+    @contextlib.asynccontextmanager
+    async def admitted(self) -> AsyncIterator[None]:
+        """The image comes first, so that it is made while earlier tasks have the room."""
+        await self._images.get(self.environment)
+        cpus, memory_mb = self.environment.cpus or 0, self.settings.memory_mb
+        wanted = f"{memory_mb:,} MB" + (f" and {cpus:g} of the cores" if cpus else "")
+        async with contextlib.AsyncExitStack() as stack:
+            with self.waits.on(CROWDED, wanted):
+                await stack.enter_async_context(self._room.taken(cpus, memory_mb))
+            yield
+
+    @contextlib.asynccontextmanager
+    async def started(
+        self, folder: TaskFolder, installation: Installation | None, *, is_metered: bool
+    ) -> AsyncIterator[None]:
+        image, name = await self._images.get(self.environment), f"fairsweep-{secrets.token_hex(8)}"
+        borrowed = own_python()[1] if is_metered else {}
+        borrowed = borrowed | (lent(installation)[1] if installation else {})
+        options = await in_thread(lambda: [*self._options(), *self._volumes(folder, borrowed)])
+        # A task's own image may start its services from its ENTRYPOINT.
+        first = ["--entrypoint=sh", "--", image] if self.mounts_workspace else ["--", image, "sh"]
+        for shown in (folder.bridge, folder.sources):
+            shown.chmod(0o755)
+        life = open_pipe(folder.bridge / _LIFE)
+        try:
+            words = ["run", f"--name={name}", *options, *first, "-c", _LIVE]
+            await engine.require("the sandbox did not start", *words)
+            self._name = name
+            if check := self.environment.healthcheck:
+                await self._until_healthy(check, folder)
+            yield
+        finally:
+            if self._name is None:
+                self._images.forget(image)
+            self._name = None
+            try:
+                await in_thread(engine.ask_now, "rm", "--force", "--volumes", name)
+            finally:
+                os.close(life)
+                (folder.bridge / _LIFE).unlink(missing_ok=True)
+                for execution in self._executions:
+                    execution.close()
+
+    async def execute(self, command: Command, folder: TaskFolder) -> Process:
+        if self._name is None:
+            once, is_metered = self.for_case(self.environment), command.proxy_port is not None
+            async with once.started(folder, command.installation, is_metered=is_metered):
+                return await once.execute(command, folder)
+        words, variables, first_on_path = self._starting(command, folder)
+        entering = self._entering(command.user, *(f"--env={name}" for name in carried(variables)))
+        execution = Execution(folder.bridge)
+        self._executions.append(execution)
+        python = own_python()[0] if command.proxy_port else []
+        process = None
+        async with bridged(command, folder, python) as forwarder:
+            inside = [*execution.wrapping(variables, first_on_path), *forwarder]
+            try:
+                process = await Process.start(
+                    [engine.find_engine(), *entering, *inside, *self.under_init(words)],
+                    {**os.environ, **carried(variables)},
+                    folder.root,
+                    command.stdin,
+                )
+                execution.feed(process)
+                await self.watch(process, command, folder)
+                execution.drain()
+            finally:
+                pid = execution.withdraw()
+                execution.release()
+                if pid and not (process and process.has_said_farewell):
+                    await self._stop(pid, command.user)
+        return process
+
+    def read(self, path: str) -> bytes:
+        """A file as the agent's user finds it, from the working folder. It blocks."""
+        return self._on_file('cat -- "$1" || exit 1', path, b"")
+
+    def write(self, path: str, content: bytes) -> None:
+        self._on_file(_WRITE, path, content)
+
+    def _on_file(self, line: str, path: str, stdin: bytes) -> bytes:
+        done = engine.ask_now(*self._entering(None), "sh", "-c", line, "sh", path, stdin=stdin)
+        complaint = done.stderr.decode(errors="replace").strip()
+        if done.returncode == 1:
+            codes = (errno.ENOENT, errno.EACCES, errno.EISDIR, errno.ENOTDIR)
+            code = next((each for each in codes if os.strerror(each) in complaint), errno.EIO)
+            raise OSError(code, complaint, path)
+        if done.returncode:
+            raise WorkspaceError(f"the sandbox broke off: {complaint}")
+        return done.stdout
+
+    def _entering(self, user: str | None, *options: str) -> list[str]:
+        if self._name is None:
+            raise WorkspaceError("the task is over")
+        user = user or self.environment.user
+        return [
+            "exec",
+            "--interactive",
+            *([f"--user={user}"] if user else []),
+            *options,
+            self._name,
+        ]
+
+    def _starting(
+        self, command: Command, folder: TaskFolder
+    ) -> tuple[list[str], dict[str, str], list[Path]]:
+        if not command.installation:
+            return command.words, command.environment, []
+        inside, (program, *rest) = lent(command.installation)[0], command.words
+        # The agent's settings are in the task's home, and the image's user may be anyone.
+        for path in (folder.home, *folder.home.rglob("*")):
+            with contextlib.suppress(OSError):
+                if not path.is_symlink():
+                    path.chmod(path.stat().st_mode | (0o777 if path.is_dir() else 0o666))
+        variables = {"HOME": self.home_path(folder)} | command.environment | inside.variables
+        program = str(inside.program) if program == inside.name else program
+        return [program, *rest], variables, inside.search_path
+
+    async def _stop(self, pid: int, user: str | None) -> None:
+        """Killing the engine's client leaves its command running."""
+        words = [*self._entering(user), "sh", "-c", STOP, "sh", str(pid)]
+        done = await in_thread(engine.ask_now, *words)
+        if done.returncode:
+            complaint = done.stderr.decode(errors="replace").strip()[-engine.SHOWN_COMPLAINT :]
+            raise WorkspaceError(f"the sandbox broke off while the command ran: {complaint}")
+
+    async def _until_healthy(self, check: HealthCheck, folder: TaskFolder) -> None:
+        asking = Command(["sh", "-c", check.command], check.timeout_s)
+        counts_from, failures = time.monotonic() + check.start_period_s, 0
+        while (result := await self.run(asking, folder)).exit_code:
+            is_starting = time.monotonic() < counts_from
+            failures += not is_starting
+            if failures >= max(check.retries, 1):
+                said = result.last_words(engine.SHOWN_COMPLAINT)
+                raise WorkspaceError(f"the health check {result.ending}: {said}".rstrip(": "))
+            await asyncio.sleep(check.start_interval_s if is_starting else check.interval_s)
+
+    def _options(self) -> Iterator[str]:
+        program, environment = engine.find_engine(), self.environment
+        yield from (*_ALWAYS, f"--label={container_label(program)}")
+        yield from engine.without_proxies(program)
+        if self.mounts_workspace:
+            yield from (*_APART, f"--user={engine.own_user(program)}")
+            yield f"--workdir={self.workspace_path}"
+        elif environment.workdir:
+            yield f"--workdir={environment.workdir}"
+        yield from (f"--env={name}={value}" for name, value in environment.env.items())
         memory = f"{self.settings.memory_mb}m"
         yield from (f"--memory={memory}", f"--memory-swap={memory}")
         yield f"--pids-limit={self.settings.processes}"
+        if environment.cpus:
+            yield f"--cpus={min(environment.cpus, capacity()[0])}"
         if not self.settings.network:
             yield "--network=none"
 
-    def _volumes(self, folder: TaskFolder) -> Iterator[str]:
-        # `z` gives a folder the label that SELinux wants, so it is only for those of the task.
+    def _volumes(self, folder: TaskFolder, borrowed: dict[str, Path]) -> Iterator[str]:
         writable, readable = self.task_mounts(folder)
+        if not self.mounts_workspace:
+            writable = {_LENT_HOME: folder.home}
+        # `z` gives a folder the label that SELinux wants, so it is only for those of the task.
         for inside, path in writable.items():
             yield f"--volume={path}:{inside}:z"
         for inside, path in readable.items():
             yield f"--volume={path}:{inside}:ro,z"
-        for path in self.mounts:
-            yield f"--volume={path}:{path}:ro"
-
-
-def _engine() -> str:
-    chosen = os.environ.get(ENGINE_VARIABLE, "").strip()
-    names = (chosen,) if chosen else _ENGINES
-    if found := next(filter(None, map(shutil.which, names)), None):
-        return found
-    raise WorkspaceError(f"the sandbox did not start: {' or '.join(names)} is not installed")
-
-
-@cache
-def _options_of(engine: str) -> list[str]:
-    """Above all, the user inside who is this user outside, and so can write to the workspace."""
-    if "podman" in _ask(engine, "--version").lower():
-        return ["--user=0:0", "--http-proxy=false", "--read-only-tmpfs=false"]
-    is_rootless = "rootless" in _ask(engine, "info", "--format", "{{.SecurityOptions}}")
-    user = "0:0" if is_rootless else f"{os.getuid()}:{os.getgid()}"
-    blanks = (f"--env={each}=" for name in _PROXY_VARIABLES for each in (name, name.upper()))
-    return [f"--user={user}", *blanks]
-
-
-def _ask(engine: str, *words: str) -> str:
-    try:
-        return subprocess.run(
-            [engine, *words],
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            errors="replace",
-            timeout=_ENGINE_TIMEOUT_S,
-            start_new_session=True,
-        ).stdout
-    except subprocess.TimeoutExpired:
-        raise WorkspaceError(f"`{engine} {words[0]}` gave no answer") from None
+        for inside, path in (borrowed | {str(path): path for path in self.mounts}).items():
+            if path not in self.mounts and self.app_dir.resolve().is_relative_to(path.resolve()):
+                raise WorkspaceError(f"the agent is installed in {path}, which holds the gold")
+            yield f"--volume={path}:{inside}:ro"

@@ -1,7 +1,6 @@
 """Run inside a sandbox as `forwarder.py PORT SOCKET COMMAND...`: it serves PORT from SOCKET.
 
-It listens before it becomes COMMAND, so no call can come too early. An image's Python may be old,
-so this keeps to what 3.6 has.
+It listens before it becomes COMMAND, so no call can come too early, and it ends with COMMAND.
 """
 
 import contextlib
@@ -10,6 +9,8 @@ import signal
 import socket
 import sys
 import threading
+
+_LOOK_EVERY_S = 0.05
 
 
 def _pass_on(source: socket.socket, target: socket.socket) -> None:
@@ -31,9 +32,9 @@ def _forward(client: socket.socket, path: str) -> None:
 
 
 def main(port: str, path: str, *command: str) -> None:
-    listener = socket.socket()
-    listener.bind(("127.0.0.1", int(port)))
-    listener.listen(1024)
+    # In a container, the forwarder of an earlier command may have had the port just now.
+    listener = socket.create_server(("127.0.0.1", int(port)), backlog=1024, reuse_port=True)
+    parent = os.getpid()
     if os.fork():
         # Python ignores these, and the command would inherit that.
         for number in (signal.SIGPIPE, signal.SIGXFSZ):
@@ -42,8 +43,11 @@ def main(port: str, path: str, *command: str) -> None:
     nowhere = os.open(os.devnull, os.O_RDWR)
     for descriptor in range(3):
         os.dup2(nowhere, descriptor)
-    while True:
-        threading.Thread(target=_forward, args=(listener.accept()[0], path)).start()
+    listener.settimeout(_LOOK_EVERY_S)
+    while os.getppid() == parent:
+        with contextlib.suppress(TimeoutError):
+            threading.Thread(target=_forward, args=(listener.accept()[0], path)).start()
+    os._exit(0)
 
 
 if __name__ == "__main__":

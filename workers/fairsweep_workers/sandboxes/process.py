@@ -39,9 +39,13 @@ class Process(ProcessGroup):
         return _SIGNALLED - code if code < 0 else code or max(reported, default=0)
 
     @property
+    def has_said_farewell(self) -> bool:
+        return bool(_FAREWELL.search(self._stderr))
+
+    @property
     def has_ended_properly(self) -> bool:
         """The command exited, or a signal ended it. Otherwise its engine gave up."""
-        return self.exit_code > _SIGNALLED or bool(_FAREWELL.search(self._stderr))
+        return self.exit_code > _SIGNALLED or self.has_said_farewell
 
     def stderr(self) -> bytes:
         return _FAREWELL.sub(b"", self._stderr)[-self.kept_stderr :]

@@ -10,9 +10,10 @@ from collections.abc import AsyncIterator, Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from fairsweep_definitions.checks.core.commands import CommandResult, WorkspaceError
+from fairsweep_definitions.data.environments import Environment
 from fairsweep_definitions.errors.limits import MAX_REPLY_BYTES, MEGABYTE, megabytes
 from fairsweep_definitions.runtime.threads import in_thread
 from fairsweep_definitions.schema.definition import WorkspaceSettings
@@ -20,6 +21,7 @@ from fairsweep_workers.processes.lookout import current_watch, look_now
 from fairsweep_workers.processes.orphans import REMOVE, own_folder
 from fairsweep_workers.sandboxes.installation import Installation
 from fairsweep_workers.sandboxes.process import ENDED, NOT_FOUND, STARTED, Process
+from fairsweep_workers.sandboxes.room import Waits
 
 # Where a task's folders are, as seen from inside.
 WORKSPACE, SOURCES, HOME, BRIDGE = "/workspace", "/sources", "/home/agent", "/run/fairsweep"
@@ -105,6 +107,7 @@ class Command:
     proxy_port: int | None = None
     shown_for: list[str] | None = None
     installation: Installation | None = None  # an agent's program on this machine
+    user: str | None = None  # in a container, in place of the case's
 
     @property
     def program(self) -> list[str]:
@@ -125,14 +128,42 @@ class ProgramNotFound(WorkspaceError):
 
 
 class Sandbox:
-    """A subclass implements `launching`. `app_dir` holds the definition, and is never shown."""
+    """A subclass implements `launching`, or `execute`. `app_dir` is never shown."""
+
+    # Whether processes, and files outside the task's folder, last from one command to the next.
+    keeps_state = False
 
     def __init__(self, settings: WorkspaceSettings, app_dir: Path) -> None:
-        self.settings, self.app_dir = settings, app_dir
+        self.settings, self.app_dir, self.waits = settings, app_dir, Waits()
         self.mounts = [
             Path(os.path.normpath(app_dir.absolute() / Path(mount).expanduser()))
             for mount in settings.mounts
         ]
+
+    def for_case(self, environment: Environment | None) -> Self:
+        """The sandbox of one task."""
+        return self
+
+    def admitted(self) -> contextlib.AbstractAsyncContextManager[None]:
+        """Entered once this machine is ready for the task. Enter it before taking a core."""
+        return contextlib.nullcontext()
+
+    def started(
+        self, folder: TaskFolder, installation: Installation | None, *, is_metered: bool
+    ) -> contextlib.AbstractAsyncContextManager[None]:
+        """What the task's commands share. They may need this agent's program, and the proxy."""
+        return contextlib.nullcontext()
+
+    @property
+    def mounts_workspace(self) -> bool:
+        """Whether commands run in the task's folder. If not, use `read` and `write`."""
+        return True
+
+    def read(self, path: str) -> bytes:
+        raise NotImplementedError
+
+    def write(self, path: str, content: bytes) -> None:
+        raise NotImplementedError
 
     def launching(
         self, command: Command, folder: TaskFolder
@@ -170,16 +201,31 @@ class Sandbox:
         blocks = (self.settings.disk_mb + 1) * _BLOCKS_IN_A_MEGABYTE
         return ["sh", "-c", _INIT, "sh", str(blocks), *words]
 
+    async def execute(self, command: Command, folder: TaskFolder) -> Process:
+        """The command's process, once it has ended."""
+        async with self.launching(command, folder) as launch:
+            process = await Process.start(
+                launch.words, launch.environment, folder.workspace, command.stdin
+            )
+            await self.watch(process, command, folder, launch.overuse)
+        return process
+
+    async def watch(
+        self,
+        process: Process,
+        command: Command,
+        folder: TaskFolder,
+        overuse: Callable[[], str | None] | None = None,
+    ) -> None:
+        """Wait for the process, and end it at a limit."""
+        looks = [overuse, lambda: self.disk_overuse(folder)]
+        async with _watching(process, filter(None, looks), command.timeout_s):
+            await process.wait()
+
     async def run(self, command: Command, folder: TaskFolder) -> CommandResult:
-        """Nothing that the command started is left after. Raises WorkspaceError if it never ran."""
+        """Raises WorkspaceError if it never ran, or if the sandbox broke off."""
         try:
-            async with self.launching(command, folder) as launch:
-                process = await Process.start(
-                    launch.words, launch.environment, folder.workspace, command.stdin
-                )
-                looks = [launch.overuse, lambda: self.disk_overuse(folder)]
-                async with _watching(process, filter(None, looks), command.timeout_s):
-                    await process.wait()
+            process = await self.execute(command, folder)
         except OSError as error:
             raise WorkspaceError(f"the sandbox did not start: {error}") from None
         stdout = process.stdout[:MAX_REPLY_BYTES].decode(errors="replace")

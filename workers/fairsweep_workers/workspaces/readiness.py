@@ -11,6 +11,7 @@ from fairsweep_definitions.errors import SetupError
 from fairsweep_definitions.runtime.folders import digest_folder
 from fairsweep_definitions.schema.definition import WorkspaceSettings
 from fairsweep_definitions.schema.plan import Plan
+from fairsweep_workers.sandboxes.engine import require_engine
 from fairsweep_workers.sandboxes.programs import program_of
 from fairsweep_workers.sandboxes.sandbox import Command, Sandbox, task_folder
 from fairsweep_workers.workspaces.versions import installed_agent
@@ -60,15 +61,27 @@ async def check_workspaces(plan: Plan, app_dir: Path, private: Collection[Path] 
                 f"the sandbox would show {path}, where an agent could read the gold",
                 fix="Move it out of the mounted folder, or mount less.",
             )
+    if plan.workspace.environments:
+        # An image that is at fault spoils its own cases alone, and is made when they are near.
+        await _try_engine(sandbox)
+        for name in (name for name, arm in plan.arms.items() if arm.kind.agent_file):
+            await installed_agent(workspaces, name)
+        return
     kinds = [arm.kind for arm in plan.arms.values() if arm.kind.has_workspace(plan.definition)]
     await try_sandbox(sandbox, is_metered=any(kind.command and kind.is_metered for kind in kinds))
     commands = [kind.command or [] for kind in kinds if not kind.agent_file]
     commands.append(settings.setup or [])
     for name, arm in plan.arms.items():
-        # What is on this machine's PATH is shown to the sandbox, but an image brings its own.
-        if arm.kind.agent_file and (not await installed_agent(workspaces, name) or settings.image):
+        if arm.kind.agent_file and not await installed_agent(workspaces, name):
             commands.append(arm.kind.agent_file.command)
     await _find_programs(sandbox, [*commands, *plan.workspace.commands.values()])
+
+
+async def _try_engine(sandbox: Sandbox) -> None:
+    try:
+        await require_engine()
+    except WorkspaceError as error:
+        raise SetupError(str(error), fix=sandbox.fix()) from None
 
 
 async def try_sandbox(sandbox: Sandbox, *, is_metered: bool = False) -> None:

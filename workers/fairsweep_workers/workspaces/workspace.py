@@ -3,9 +3,10 @@
 import asyncio
 import contextlib
 import dataclasses
+import secrets
 import shutil
 import stat
-from collections.abc import Callable, Collection, Coroutine, Sequence
+from collections.abc import Callable, Collection, Coroutine, Iterator, Sequence
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
@@ -14,9 +15,12 @@ from fairsweep_definitions.checks.core.commands import CommandResult, WorkspaceE
 from fairsweep_definitions.data.changes import Changes
 from fairsweep_definitions.loading.workspace_start import kept_as, pointed_at
 from fairsweep_definitions.runtime.threads import in_thread, on_loop
-from fairsweep_workers.sandboxes.sandbox import Command, Sandbox, TaskFolder
+from fairsweep_workers.sandboxes.installation import Installation
+from fairsweep_workers.sandboxes.sandbox import BRIDGE, Command, Sandbox, TaskFolder
 from fairsweep_workers.workspaces.changes import find_changes
 from fairsweep_workers.workspaces.files import Files, copy_folder
+
+_COPY = 'rm -rf "$2" && mkdir -p "$2" && cp -R "$1/." "$2" && chmod -R a+rX "$2"'
 
 
 class OpenWorkspace:
@@ -28,12 +32,21 @@ class OpenWorkspace:
         self.sandbox, self._environment = sandbox, environment
         self._sources: Collection[str] = ()
         self._running: set[asyncio.Task[CommandResult]] = set()
-        self._is_over = False
+        self._is_over = self._is_agent_stopped = False
+        self._started = contextlib.AsyncExitStack()
+
+    async def start(
+        self, installation: Installation | None = None, *, is_metered: bool = False
+    ) -> None:
+        """Once the folder is filled. A container lives from now until `end_commands`."""
+        starting = self.sandbox.started(self.folder, installation, is_metered=is_metered)
+        await self._started.enter_async_context(starting)
 
     def show_sources(self, sources: Collection[str]) -> None:
         """From now on commands can read these files of the definition's folder, and no others."""
-        shutil.rmtree(self.folder.sources)
-        self.folder.sources.mkdir()
+        # The folder itself stays, since a live container has it mounted.
+        for path in self.folder.sources.iterdir():
+            Files(self.folder.sources).remove(path.name)
         for source in sources:
             target = self.folder.sources / kept_as(source)
             target.parent.mkdir(parents=True, exist_ok=True)
@@ -51,9 +64,50 @@ class OpenWorkspace:
         return await self._tracked(self.sandbox.run(command, self.folder))
 
     async def run_for_agent(self, command: Command) -> CommandResult:
+        if self._is_agent_stopped:
+            raise WorkspaceError("the task is over")
         # A model's choice of words must not decide what the sandbox shows.
         command = dataclasses.replace(self._with_variables(command), shown_for=["sh"])
         return await self._tracked(self.sandbox.run_leniently(command, self.folder))
+
+    async def stop_agent(self) -> None:
+        """End its commands, and refuse it more. In a container its servers stay up."""
+        self._is_agent_stopped = True
+        for ending in await self._cancel():
+            if isinstance(ending, WorkspaceError):
+                raise ending
+
+    @contextlib.contextmanager
+    def in_container(self) -> Iterator[None]:
+        """Around an agent's blocking use of the container, on any thread."""
+        if self._is_agent_stopped:
+            raise WorkspaceError("the task is over")
+        try:
+            yield
+        except WorkspaceError as error:
+            self.loop.call_soon_threadsafe(self.on_fault, str(error))
+            raise
+
+    async def stage(self, source: Path) -> str:
+        """The path at which commands can read a copy of this folder, from now on."""
+        target = self.folder.bridge / secrets.token_hex(8)
+        target.mkdir()
+        await in_thread(copy_folder, source, target)
+        return f"{BRIDGE}/{target.name}"
+
+    async def copy_in(self, source: Path, target: str) -> None:
+        """Make `target`, in a container, a copy of this folder that any user can read."""
+        words = ["sh", "-c", _COPY, "sh", await self.stage(source), target]
+        result = await self.run(Command(words, user="0"))
+        if result.exit_code:
+            raise WorkspaceError(f"{target} could not be made: {result.output or result.ending}")
+
+    async def read_file(self, path: str) -> bytes | None:
+        """A container's file, or None if it has none that can be read."""
+        try:
+            return await in_thread(self.sandbox.read, path)
+        except OSError:
+            return None
 
     async def changes(self) -> Changes | None:
         await self.end_commands()
@@ -62,11 +116,16 @@ class OpenWorkspace:
 
     async def end_commands(self) -> None:
         self._is_over = True
+        try:
+            await self._cancel()
+        finally:
+            await self._started.aclose()
+
+    async def _cancel(self) -> list[CommandResult | BaseException]:
         for task in self._running:
             if not task.cancelling():
                 task.cancel()
-        if self._running:
-            await asyncio.wait(self._running)
+        return await asyncio.shield(asyncio.gather(*self._running, return_exceptions=True))
 
     def _with_variables(self, command: Command) -> Command:
         return dataclasses.replace(command, environment=self._environment | command.environment)
@@ -101,16 +160,23 @@ class Workspace:
 
     def read(self, path: str | PathLike[str]) -> str:
         """A file's text."""
+        if not self._opened.sandbox.mounts_workspace:
+            with self._opened.in_container():
+                return self._opened.sandbox.read(fspath(path)).decode(errors="replace")
         return self._files.read(self._resolved(path)).decode(errors="replace")
 
     def write(self, path: str | PathLike[str], content: str | bytes) -> None:
         """Write a file, and any folders above it."""
+        data = content.encode() if isinstance(content, str) else content
+        if not self._opened.sandbox.mounts_workspace:
+            with self._opened.in_container():
+                self._opened.sandbox.write(fspath(path), data)
+            return
         inner, mode = self._resolved(path), None
         with contextlib.suppress(FileNotFoundError):
             mode = (self.path / inner).lstat().st_mode
         if mode and stat.S_ISDIR(mode):
             raise IsADirectoryError(fspath(path))
-        data = content.encode() if isinstance(content, str) else content
         self._files.write(inner, data, mode and stat.S_IMODE(mode))
 
     def run(

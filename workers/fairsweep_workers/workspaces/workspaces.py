@@ -15,8 +15,9 @@ from fairsweep_definitions.runtime.folders import digest_folder, entries
 from fairsweep_definitions.runtime.threads import in_thread
 from fairsweep_definitions.schema.definition import WorkspaceSettings
 from fairsweep_definitions.schema.plan import Plan
+from fairsweep_workers.sandboxes.installation import installation_of
 from fairsweep_workers.sandboxes.kinds import SANDBOXES
-from fairsweep_workers.sandboxes.sandbox import Command, task_folder
+from fairsweep_workers.sandboxes.sandbox import Command, Sandbox, task_folder
 from fairsweep_workers.workspaces.changes import apply_changes
 from fairsweep_workers.workspaces.files import Files, copy_folder
 from fairsweep_workers.workspaces.workspace import OpenWorkspace
@@ -40,27 +41,40 @@ class Workspaces:
     async def for_agent(self, case: Case, arm: str, rep: int) -> AsyncIterator[OpenWorkspace]:
         planned = self.plan.arms[arm]
         sources = planned.code if planned.kind.command else ()
-        async with self.empty() as opened:
+        sandbox = self.sandbox_of(case)
+        async with sandbox.admitted(), self.empty(sandbox) as opened:
             async with self._preparing():
-                await self._fill(opened, case, arm, rep)
+                start = await self._fill(opened, case, arm, rep)
+            file = planned.kind.agent_file
+            installation = await in_thread(installation_of, file.command[0]) if file else None
+            is_metered = bool(planned.kind.command and planned.kind.is_metered)
+            await opened.start(installation, is_metered=is_metered)
+            async with self._preparing():
+                await self._set_up(opened, start)
                 await in_thread(opened.show_sources, sources)
                 await in_thread(opened.mark_start)
             yield opened
 
     async def run_check(self, case: Case, arm: str, rep: int, check: CheckCommand) -> CommandResult:
-        async with self._preparing(), self.empty() as opened:
-            await self._fill(opened, case, arm, rep)
+        sandbox = self.sandbox_of(case)
+        async with sandbox.admitted(), self._preparing(), self.empty(sandbox) as opened:
+            start = await self._fill(opened, case, arm, rep)
+            await opened.start()
+            await self._set_up(opened, start)
             await in_thread(self._lay_over, opened, check)
             return await opened.run(Command(check.words, check.timeout_s))
 
+    def sandbox_of(self, case: Case) -> Sandbox:
+        return self.sandbox.for_case(self.plan.workspace.environments.get(case.id))
+
     @contextlib.asynccontextmanager
-    async def empty(self) -> AsyncIterator[OpenWorkspace]:
+    async def empty(self, sandbox: Sandbox) -> AsyncIterator[OpenWorkspace]:
         environment = {
             name: os.environ.get(name, "") if value is None else value
             for name, value in self.settings.env.items()
         }
         async with task_folder() as folder:
-            opened = OpenWorkspace(self.sandbox, folder, environment)
+            opened = OpenWorkspace(sandbox, folder, environment)
             try:
                 yield opened
             finally:
@@ -74,15 +88,18 @@ class Workspaces:
         except (OSError, ValueError) as error:
             raise WorkspaceError(f"the workspace could not be made: {error}") from None
 
-    async def _fill(self, opened: OpenWorkspace, case: Case, arm: str, rep: int) -> None:
+    async def _fill(self, opened: OpenWorkspace, case: Case, arm: str, rep: int) -> Start:
         definition, settings = self.plan.definition, self.plan.arms[arm].settings
         model = self.plan.models.get(settings.model or "")
         start = start_of(
             self.settings, case, definition.expose, settings, rep, model.model if model else None
         )
         await in_thread(self._write, opened, start)
+        return start
+
+    async def _set_up(self, opened: OpenWorkspace, start: Start) -> None:
         if start.setup:
-            result = await opened.run(Command(start.setup, definition.limits.timeout_s))
+            result = await opened.run(Command(start.setup, self.plan.definition.limits.timeout_s))
             if result.exit_code:
                 problem = f"the workspace's setup {result.ending}"
                 raise WorkspaceError(f"{problem}: {result.last_words(_SHOWN_OUTPUT)}".rstrip(": "))
