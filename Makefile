@@ -27,7 +27,7 @@ CODEX := .tools/codex/node_modules/.bin/codex
 GEMINI_CLI := .tools/gemini-cli/node_modules/.bin/gemini
 NPM := npm install --silent --ignore-scripts --no-audit --no-fund --no-package-lock --prefix
 
-.PHONY: demo check test unit lint bench scale soak sandboxes agents programs pins renew lowest
+.PHONY: demo check test unit lint bench scale soak sandboxes agents clients programs pins renew lowest
 
 demo: .venv/installed
 	$(BIN)/fairsweep run definitions/fairsweep_definitions/examples/help-centre/benchmark.yaml
@@ -69,6 +69,13 @@ sandboxes: .venv/compiled-dev programs .tools/mini/bin/mini
 
 agents: .venv/compiled-dev programs $(CLAUDE_CODE) $(CODEX) $(GEMINI_CLI) .tools/mini/bin/mini
 	$(BIN)/python -m tests.benchmarks.real_agents
+
+# LiteLLM is large, so it has an environment of its own.
+clients: programs | .venv/bin/uv
+	$(BIN)/uv venv -q --clear --python $(BIN)/python .tools/clients
+	$(UV) --python .tools/clients --constraints constraints.txt -e '.[anthropic,gemini]' pytest \
+		langchain-openai langchain-anthropic langchain-google-genai litellm==1.115.1
+	.tools/clients/bin/python -m tests.benchmarks.own_clients
 
 # Its install script puts the binary for this machine in place.
 $(CLAUDE_CODE): | programs

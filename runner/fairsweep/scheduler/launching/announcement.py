@@ -30,10 +30,13 @@ def describe_unseen_spend(plan: Plan) -> Iterator[str]:
             if arm.kind.is_agent:
                 yield _unseen_spend(name, arm)
             if keys := inherited_keys(plan, arm):
-                yield (
-                    f"Warning: arm {name} inherits {', '.join(keys)}. Calls from a client that it"
-                    " makes for itself bypass the budget."
-                )
+                yield (f"Warning: arm {name} inherits {', '.join(keys)}. {_bypass(arm)}")
+
+
+def _bypass(arm: PlannedArm) -> str:
+    if arm.kind.function:
+        return "Its SDKs are metered, but a subprocess or another library would bypass the budget."
+    return "Calls from a client that it makes for itself bypass the budget."
 
 
 def _unseen_spend(name: str, arm: PlannedArm) -> str:
@@ -44,8 +47,9 @@ def _unseen_spend(name: str, arm: PlannedArm) -> str:
             f"Arm {name}'s calls through the gateway are metered. For what it spends elsewhere the"
             " cap is soft, unless it sets max_cost_usd."
         )
+    unseen = "what it spends outside the providers' SDKs" if arm.kind.function else "its spend"
     return (
-        f"The cap is soft for arm {name}: the gateway cannot see its spend, and it sets no"
+        f"The cap is soft for arm {name}: the gateway cannot see {unseen}, and it sets no"
         " max_cost_usd. What it reports as cost_usd counts afterwards."
     )
 
