@@ -1,5 +1,8 @@
 """Whole runs that meet a provider's less usual endpoints, endings and prices."""
 
+import json
+import sys
+
 import pytest
 from aiohttp import web
 
@@ -63,3 +66,71 @@ def test_an_agent_counts_and_compacts_through_the_gateway(trial, provider):
             return str(counted.input_tokens + int((await responses.compact(**asked)).id))
     """
     assert trial(agent=agent, limits={"budget_usd": 1}, beyond_bill=0.0014).output == "1000"
+
+
+INTERACTING = {
+    "whole": """
+        async def answer(request):
+            reply = await request.gemini.aio.interactions.create(model="adder", input="Hello")
+            return reply.output_text
+    """,
+    "streamed": """
+        async def answer(request):
+            create = request.gemini.aio.interactions.create
+            events = await create(model="adder", input="Hello", stream=True)
+            return "".join([each.delta.text async for each in events if hasattr(each, "delta")])
+    """,
+}
+
+
+@pytest.mark.parametrize("agent", INTERACTING.values(), ids=INTERACTING)
+def test_geminis_interactions_are_metered(trial, provider, agent):
+    usage = {"total_input_tokens": 1000, "total_output_tokens": 40, "total_thought_tokens": 60}
+    ended = {"id": "one", "status": "completed", "usage": usage}
+    step, text = {"type": "model_output"}, {"type": "text", "text": "1000"}
+    events = [
+        {"event_type": "step.start", "index": 0, "step": step},
+        {"event_type": "step.delta", "index": 0, "delta": text},
+        {"event_type": "interaction.completed", "interaction": ended},
+    ]
+
+    async def interact(request):
+        if not (await request.json()).get("stream"):
+            return web.json_response(ended | {"steps": [step | {"content": [text]}]})
+        body = "".join(f"data: {json.dumps(event)}\n\n" for event in events)
+        return web.Response(text=body, content_type="text/event-stream")
+
+    provider.routes["POST /v1(beta)?/interactions"] = interact
+    done = trial(agent=agent, model={"provider": "gemini"}, beyond_bill=0.0014)
+    assert (done.output, done.first["cost_usd"]) == ("1000", 0.0014)
+
+
+@pytest.mark.parametrize(
+    ("asking", "then", "failure"),
+    [
+        ("moderations.create(input='Hello')", "return 'no idea'", "crashed"),
+        ("responses.create(model='adder', background=True)", "raise", "crashed"),
+        ("models.list()", "raise", "crashed"),
+        ("models.list()", "await create(**chat(request)); raise", "agent_error"),
+    ],
+)
+def test_an_endpoint_that_the_gateway_lacks_is_not_the_agents_failure(trial, asking, then, failure):
+    agent = f"""
+        async def answer(request):
+            create = request.openai.chat.completions.create
+            try:
+                await request.openai.{asking}
+            except Exception:
+                {then}
+    """
+    assert trial(agent=agent).failure == failure
+
+
+def test_a_command_that_posts_to_such_an_endpoint_is_not_measured(trial):
+    program = (
+        "import os, urllib.request as web\n"
+        "key = {'x-api-key': os.environ['OPENAI_API_KEY']}\n"
+        "web.urlopen(web.Request(os.environ['OPENAI_BASE_URL'] + '/moderations', b'', key))"
+    )
+    done = trial(arm={"command": [sys.executable, "-c", program]})
+    assert (done.failure, "/v1/moderations" in done.message) == ("crashed", True)

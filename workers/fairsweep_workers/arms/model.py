@@ -8,7 +8,7 @@ from fairsweep_definitions.data.encoding import loads
 from fairsweep_workers.arms.request import Request
 from fairsweep_workers.gateway.calls import Call
 from fairsweep_workers.gateway.channel import AgentChannel
-from fairsweep_workers.gateway.replies import ToolUse
+from fairsweep_workers.gateway.replies import UNFINISHED, ToolUse
 
 
 def chat_request(request: Request, has_prompt: bool) -> dict[str, Any]:
@@ -43,6 +43,8 @@ async def ask_model(channel: AgentChannel, alias: str, chat: dict[str, Any]) -> 
         raise channel.fail(
             "agent_error", f"the model's reply was not valid. {reply.message}".strip()
         )
+    if reply.finish_reason == UNFINISHED:
+        raise channel.fail("provider", f"{alias}: the provider left the reply unfinished")
     if reply.status != "ok":
         raise channel.fail("provider", f"{alias}: {reply.message}")
     return Answer(

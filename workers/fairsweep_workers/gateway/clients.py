@@ -14,7 +14,7 @@ from fairsweep_definitions.schema.plan import PlannedModel
 from fairsweep_workers.gateway.channel import AgentChannel
 from fairsweep_workers.gateway.protocols.base import Family
 from fairsweep_workers.gateway.protocols.registry import PROTOCOLS
-from fairsweep_workers.gateway.relay import Incoming, Relayed, read_request, relay
+from fairsweep_workers.gateway.relay import Incoming, read_request, relay, turn_away
 
 if TYPE_CHECKING:
     from google.genai import Client as GeminiClient
@@ -113,9 +113,10 @@ class _Transport(httpx2.BaseTransport, httpx2.AsyncBaseTransport):
     async def _relay(self, request: httpx2.Request, content: bytes) -> httpx2.Response:
         path, query = request.url.path, request.url.query.decode()
         read = read_request(request.method, path, query, request.headers, content)
-        relayed: Relayed = (
-            await relay(self._channel, self._alias, read) if isinstance(read, Incoming) else read
-        )
+        if isinstance(read, Incoming):
+            relayed = await relay(self._channel, self._alias, read)
+        else:
+            relayed = turn_away(self._channel, request.method, read)
         return httpx2.Response(relayed.status, headers=relayed.headers, content=relayed.body)
 
     def _on_gateways_loop(self) -> bool:

@@ -16,6 +16,7 @@ from fairsweep_workers.gateway.relay import (
     read_request,
     refusal,
     relay,
+    turn_away,
 )
 from fairsweep_workers.gateway.replies import EVENT_STREAM, is_stream
 from fairsweep_workers.gateway.transport import TooLarge, read_bounded
@@ -91,7 +92,7 @@ class LoopbackProxy:
             return _response(refusal(401, "this key belongs to no running task"))
         incoming = await _read(request)
         if isinstance(incoming, Relayed):
-            return _response(incoming)
+            return _response(turn_away(found[0], request.method, incoming))
         relaying = asyncio.create_task(relay(*found, incoming))
         try:
             if incoming.route.protocol.wants_stream(incoming.route.ending, incoming.request):

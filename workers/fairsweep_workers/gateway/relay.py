@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from fairsweep_definitions.data.encoding import dumps, loads_or_none
+from fairsweep_definitions.data.encoding import dumps, loads, loads_or_none
 from fairsweep_definitions.errors import SetupError
 from fairsweep_definitions.runtime.threads import in_thread
 from fairsweep_definitions.schema.definition import Model
@@ -23,6 +23,7 @@ _FORWARDED_HEADERS = ("anthropic-version", "anthropic-beta")
 _FORWARDED_QUERIES = ("alt=sse", "beta=true")
 # OpenAI's and Anthropic's SDKs count their resends of a request in this header.
 _RESEND_HEADER = "x-stainless-retry-count"
+_LACKED = 404
 
 
 class Relayed(NamedTuple):
@@ -74,10 +75,12 @@ def read_request(
     found = protocol_at(url_path)
     if found is None or method != "POST":
         endings = ", ".join(ending for each in PROTOCOLS.values() for ending in each.endings)
-        return refusal(404, f"only POST to {endings} is metered, not {url_path}")
+        return refusal(_LACKED, f"only POST to {endings} is metered, not {url_path[:200]}")
     request = loads_or_none(content)
-    if not isinstance(request, dict) or request.get("background"):
-        return refusal(400, "the request must be a JSON object, without `background`")
+    if not isinstance(request, dict):
+        return refusal(400, "the request must be a JSON object")
+    if request.get("background"):
+        return refusal(_LACKED, "a request with `background` cannot be metered")
     protocol, ending = found
     name = protocol.model_named(url_path, request)
     if not str(name).isprintable():
@@ -90,6 +93,13 @@ def read_request(
     route = Route(protocol, ending, forwarded, content)
     is_resend = headers.get(_RESEND_HEADER, "0") != "0"
     return Incoming(route, request, str(name) if name else None, is_resend)
+
+
+def turn_away(channel: AgentChannel, method: str, refused: Relayed) -> Relayed:
+    """Give the refusal from `read_request`. What the gateway lacks is not held against an agent."""
+    if refused.status == _LACKED:
+        channel.note_lack(method, loads(refused.body)["error"]["message"])
+    return refused
 
 
 async def relay(channel: AgentChannel, alias: str, incoming: Incoming) -> Relayed:
