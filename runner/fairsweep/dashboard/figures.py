@@ -23,6 +23,8 @@ _WAITS = {
     "model down": "Waiting for a model that is down",
     "service down": "Waiting for a service that is down",
     "provider": "Waiting for the provider's reply",
+    "building": "Building an image",
+    "waiting for the machine": "Waiting for the machine",
     "agent": "Waiting for an agent or a check",
     "batch": "Waiting for the provider's batches",
     "blocked": "Blocked by an agent or a check",

@@ -12,9 +12,15 @@ from fairsweep.scheduler.dispatching.dispatcher import Gauges, Stall
 from fairsweep.scheduler.dispatching.workers import capacity_of
 from fairsweep.watching.status import STARTING, STARTING_SECONDS, status_of
 from fairsweep_workers.coordinator.events import Event
+from fairsweep_workers.sandboxes.room import BUILDING, CROWDED
 
 # A run that has heard nothing from any of its tasks for this long says why.
 _QUIET_S = 5
+_AWAITED = {
+    "provider": "A call to {subject} has had no reply for {age}.",
+    BUILDING: "A task has waited {age} for the image {subject} to be built or pulled.",
+    CROWDED: "A task has waited {age} for {subject}, which other containers hold.",
+}
 _THROTTLE_SHOWN_S = 2
 _RATE_OVER_S = 15
 # Above this many tasks a second, the scheduler's own pace may be what holds a run back.
@@ -158,8 +164,8 @@ def _find_stall(
     if now - heard_at < _QUIET_S:
         return None
     if send := gauges.oldest_send:
-        detail = f"A call to {send.model} has had no reply for {age(send.seconds)}."
-        return Stall("provider", detail, now - send.seconds)
+        detail = _AWAITED[send.cause].format(subject=send.subject, age=age(send.seconds))
+        return Stall(send.cause, detail, now - send.seconds)
     if gauges.workers is not None and not gauges.in_flight:
         return _not_taken(gauges, heard_at, now)
     detail = f"A task of {arm} has been under way for {age(now - since)}"

@@ -114,7 +114,10 @@ class PaidAnswer:
         self._retry, self._reported, self._caller.service_fault = None, [], ""
         self._caller.continuing = self._caller.abandoned = False
         cost_hold = await self._cost_hold()
-        channel, assignment = AgentChannel(self._gateway, self._caller), self._caller.assignment
+        environment = self._plan.workspace.environments.get(case.id)
+        own_s = environment.timeout_s if environment else None
+        channel = AgentChannel(self._gateway, self._caller, own_s)
+        assignment = self._caller.assignment
         agent = partial(self._turn, self._agents.on(channel, self._kind, workspace), channel)
         # A service may keep state by session, so no other try, or other run, has the same one.
         session = secrets.token_hex(12)

@@ -48,10 +48,11 @@ class Decision(NamedTuple):
 
 
 class OldestSend(NamedTuple):
-    """The send that has waited longest for its reply."""
+    """The send that has waited longest for its reply, or else a task for its container."""
 
     seconds: float
-    model: str
+    subject: str  # the model, the image, or the share of the machine
+    cause: str = "provider"
 
 
 class Coordinator(Protocol):

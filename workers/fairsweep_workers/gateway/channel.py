@@ -23,8 +23,10 @@ class ChannelClosed(Exception):
     """The answer's fate is settled, so no more calls are made for it."""
 
 
-def timed_out(limit_s: float) -> Failure:
-    message = f"the agent took more than {limit_s:g} s (limits.timeout_s)"
+def timed_out(limit_s: float, own_s: float | None = None) -> Failure:
+    """A case's own time, if it has one, takes the place of the limit."""
+    source = "its task's time" if own_s else "limits.timeout_s"
+    message = f"the agent took more than {own_s or limit_s:g} s ({source})"
     return Failure(kind="timeout", message=message)
 
 
@@ -63,8 +65,8 @@ class AgentClock:
 class AgentChannel:
     """One answer's way to the gateway. After a `refusal` or `failure`, the agent is unheard."""
 
-    def __init__(self, gateway: Gateway, caller: Caller) -> None:
-        self.gateway, self.caller = gateway, caller
+    def __init__(self, gateway: Gateway, caller: Caller, own_s: float | None = None) -> None:
+        self.gateway, self.caller, self._own_s = gateway, caller, own_s
         self.loop = asyncio.get_running_loop()
         self.closed: asyncio.Future[None] = self.loop.create_future()
         self.clock = AgentClock()
@@ -85,7 +87,7 @@ class AgentChannel:
 
     @property
     def seconds_left(self) -> float:
-        return self.gateway.limits.timeout_s - self.clock.seconds
+        return (self._own_s or self.gateway.limits.timeout_s) - self.clock.seconds
 
     @property
     def has_called(self) -> bool:
@@ -182,7 +184,7 @@ class AgentChannel:
             self.fail("crashed", message)
 
     def time_out(self) -> None:
-        self.fail("timeout", timed_out(self.gateway.limits.timeout_s).message)
+        self.fail("timeout", timed_out(self.gateway.limits.timeout_s, self._own_s).message)
 
     async def close(self) -> None:
         """Refuse further calls, and wait for the receipts of those in flight."""

@@ -76,7 +76,7 @@ class Container(Sandbox):
         """The image comes first, so that it is made while earlier tasks have the room."""
         await self._images.get(self.environment)
         cpus, memory_mb = self.environment.cpus or 0, self.settings.memory_mb
-        wanted = f"{memory_mb:,} MB" + (f" and {cpus:g} of the cores" if cpus else "")
+        wanted = f"{memory_mb:,} MB of memory" + (f" and {cpus:g} of the cores" if cpus else "")
         async with contextlib.AsyncExitStack() as stack:
             with self.waits.on(CROWDED, wanted):
                 await stack.enter_async_context(self._room.taken(cpus, memory_mb))

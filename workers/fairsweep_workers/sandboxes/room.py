@@ -25,8 +25,8 @@ class Wait(NamedTuple):
     """A task that is held up before its agent starts."""
 
     seconds: float
-    cause: str
     subject: str
+    cause: str
 
 
 class Waits:
@@ -47,12 +47,13 @@ class Waits:
     def longest(self) -> Wait | None:
         if not (waits := self._open.copy()):
             return None
-        since, cause, subject = min(waits.values())
-        return Wait(time.monotonic() - since, cause, subject)
+        # A task that has room to wait for has its image, so the build is the news.
+        since, cause, subject = min(waits.values(), key=lambda wait: (wait[1] != BUILDING, wait))
+        return Wait(time.monotonic() - since, subject, cause)
 
 
 def capacity() -> tuple[float, int]:
-    """The machine's cores, and its megabytes of memory."""
+    """The machine's cores, and its megabytes of memory. Containers are outside our own cgroup."""
     affinity = getattr(os, "sched_getaffinity", None)
     cores = len(affinity(0)) if affinity else os.cpu_count() or 1
     return cores, os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // MEGABYTE

@@ -124,7 +124,8 @@ class TaskRunner:
 
     def oldest_send(self) -> OldestSend | None:
         """Any thread may ask."""
-        return self._gateway.oldest_send()
+        wait = self._workspaces.sandbox.waits.longest()
+        return self._gateway.oldest_send() or (OldestSend(*wait) if wait else None)
 
     async def buy(self, case: Case, caller: Caller) -> Outcome:
         paid = PaidAnswer(self.plan, self._gateway, self._agents, caller)
