@@ -29,7 +29,8 @@ from fairsweep_workers.gateway.transport import key_headers, new_session, proxy_
 from fairsweep_workers.gateway.usage import as_mapping
 from fairsweep_workers.sandboxes.bubblewrap import Bubblewrap
 from fairsweep_workers.workspaces.readiness import check_workspaces, try_sandbox, uses_sandbox
-from fairsweep_workers.workspaces.versions import settle_agents
+from fairsweep_workers.workspaces.versions import installed_agent, settle_agents
+from fairsweep_workers.workspaces.workspaces import Workspaces
 
 
 class Finding(NamedTuple):
@@ -111,6 +112,7 @@ async def _agents(plan: Plan, app_dir: Path) -> list[Finding]:
         if file := arm.kind.agent_file:
             try:
                 await settle_agents(preflight.needs_of(plan, [name]), app_dir)
+                await installed_agent(Workspaces(plan, app_dir), name)
             except (SetupError, InputError) as error:
                 findings.append(Finding(f"agent of {name}", "problem", str(error)))
             else:

@@ -19,8 +19,8 @@ from tests.support.workspaces import changed, command_check, reps, said, write_f
 
 TOOLS = Path(__file__).parents[2] / ".tools"
 # They hold what a shell, JSON, TOML, YAML or Jinja would take for its own.
-SYSTEM = 'Run the "tests" before you stop.\nKeep {{ this }}, $HOME, C:\\new and 🙂 as they are.'
-TASK = 'Mend "add" in calc.py, so that {{ 2 + 3 }} is 5 🙂'
+SYSTEM = 'Run the "tests" before you stop.\nKeep {{ this }}, $HOME, @alice, C:\\new and 🙂 as they are.'
+TASK = 'Mend "add" in calc.py, so that {{ 2 + 3 }} is 5 for @bob 🙂'
 LAST_MESSAGE = "I mended add."
 STEPS = ("cat calc.py", "sed -i 's/a - b/a + b/' calc.py")
 CALLS = len(STEPS) + 1
@@ -53,7 +53,7 @@ def step_of(body):
     """How many tool results the conversation holds."""
     text = json.dumps(prompt_of(body))
     marks = ('"tool_result"', '"function_call_output"', '"functionResponse"', '"role": "tool"')
-    return sum(map(text.count, marks))
+    return sum(map(text.count, (*marks, '"function_response"')))
 
 
 def mender(name):

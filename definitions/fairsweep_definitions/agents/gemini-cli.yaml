@@ -6,9 +6,11 @@ stdin: "{{ task }}"
 output: "{{ result.response }}"
 home:
   .gemini/GEMINI.md: "{{ system }}"
+  # With its usual `importFormat`, it would rewrite each @word in that text.
   .gemini/settings.json: |
     {
       "security": {"auth": {"selectedType": "gemini-api-key"}},
+      "context": {"importFormat": "flat"},
       "privacy": {"usageStatisticsEnabled": false},
       "general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false}
     }

@@ -12,7 +12,11 @@ _FIELDS = {
     "model", "contents", "systemInstruction", "tools", "toolConfig", "generationConfig",
     "safetySettings", "cachedContent", "serviceTier",
 }  # fmt: skip
-_PARTS = {"text", "inlineData", "fileData", "functionCall", "functionResponse"}
+# Google takes a name in snake case too, as LiteLLM writes these.
+_PARTS = {
+    "text", "inlineData", "fileData", "functionCall", "functionResponse", "function_call",
+    "function_response",
+}  # fmt: skip
 _REASONS = {"stop": "STOP", "length": "MAX_TOKENS", "filtered": "SAFETY"}
 
 

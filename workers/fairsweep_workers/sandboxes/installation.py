@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import subprocess
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -59,7 +60,7 @@ def _which(name: str) -> Path | None:
         tool = shutil.which(manager) or shutil.which(path.parents[1] / "bin" / manager)
         asking = [tool or "false", "which", name]
         said = subprocess.run(asking, capture_output=True, text=True, timeout=_ASKING_S)
-        return None if said.returncode else Path(said.stdout.strip())
+        return Path(said.stdout.strip()) if Path(said.stdout.strip()).is_file() else None
     return path
 
 
@@ -109,7 +110,9 @@ def _root_of(path: Path) -> Path:
 
 def _started_by(script: Path) -> list[str]:
     """A script's interpreter, and whatever it hands over to."""
-    with script.open("rb") as file:
+    text = ""
+    # A binary need not be readable.
+    with suppress(OSError), script.open("rb") as file:
         text = os.fsdecode(file.read(_SCRIPT_BYTES))
     if not text.startswith("#!") or "\0" in text:
         return []
