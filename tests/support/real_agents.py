@@ -19,7 +19,9 @@ from tests.support.workspaces import changed, command_check, reps, said, write_f
 
 TOOLS = Path(__file__).parents[2] / ".tools"
 # They hold what a shell, JSON, TOML, YAML or Jinja would take for its own.
-SYSTEM = 'Run the "tests" before you stop.\nKeep {{ this }}, $HOME, @alice, C:\\new and 🙂 as they are.'
+SYSTEM = (
+    'Run the "tests" before you stop.\nKeep {{ this }}, $HOME, @alice, C:\\new and 🙂 as they are.'
+)
 TASK = 'Mend "add" in calc.py, so that {{ 2 + 3 }} is 5 for @bob 🙂'
 LAST_MESSAGE = "I mended add."
 STEPS = ("cat calc.py", "sed -i 's/a - b/a + b/' calc.py")
@@ -119,7 +121,7 @@ def assert_mended(folder, provider, name, result):
     assert list(changed(rep)) == ["calc.py"]
     scores = {score["check"]: score["pass_rate"] for score in result["scores"]}
     assert scores["tests"] == 1
-    assert provider.billed == CALLS, provider.by_model
+    assert provider.by_model == {AGENTS[name].model: CALLS}, provider.by_model
     first = provider.requests[0]["body"]
     assert any(SYSTEM in text for text in instructions_in(first)), "it did not get `system`"
     assert any(TASK in text for text in texts_in(prompt_of(first))), "it did not get its task"

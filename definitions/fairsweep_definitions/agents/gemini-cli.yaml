@@ -1,6 +1,7 @@
 # Gemini CLI: npm install -g @google/gemini-cli
 version: [gemini, --version]
 sdk: gemini
+one_model: true  # it asks for its latest Flash in place of an older one, and no setting stops that
 command: [gemini, --yolo, --skip-trust, "--model={{ model }}", --output-format=json]
 stdin: "{{ task }}"
 output: "{{ result.response }}"

@@ -27,6 +27,7 @@ class AgentFile(BaseModel):
     command: Command = Field(description="The program and its arguments. An empty one is dropped.")
     version: Command | None = about("A command that prints the program's version.")
     sdk: Literal["openai", "anthropic", "gemini"] | None = about("Whose API it calls, if one only.")
+    one_model: bool = about("Send every call to the arm's model, whichever it asks for.", False)
     stdin: Text = about("What the program reads.", "")
     env: dict[str, Text] = about("Its variables, besides the proxy's.", dict)
     home: dict[PathText, Text] = about("Files to write in its home folder, by path.", dict)

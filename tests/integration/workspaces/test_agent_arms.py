@@ -1,5 +1,6 @@
 """`agent` arms, templates in commands, and programs that fail before their first call."""
 
+import json
 import os
 import shutil
 import sys
@@ -140,6 +141,13 @@ def test_a_new_version_outdates_the_answers(tmp_path, provider, machine):
         run_mine(tmp_path, provider)
     with pytest.raises(SetupError, match=r"version 1\.2 of mine, and this machine has 1\.3"):
         fairsweep.run(define_mine(tmp_path, provider, {"version": "1.2"}), out=tmp_path / "other")
+
+
+def test_an_agent_that_swaps_its_model_can_be_held_to_the_arms(tmp_path, provider):
+    code = CALL.replace('{"messages"', '{"model": "newer", "messages"')
+    file = {"command": [sys.executable, "-c", code], "stdin": "{{ task }}", "one_model": True}
+    run_mine(tmp_path, provider, file=json.dumps(file))
+    assert provider.by_model == {"adder": 1}
 
 
 def test_doctor_tries_each_agent(tmp_path, provider, machine):

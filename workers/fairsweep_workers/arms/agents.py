@@ -132,7 +132,7 @@ class _Turn:
             installation = await installed_agent(self.agents.workspaces, name)
         except SetupError as error:
             raise self.channel.fail("workspace", str(error)) from None
-        async with self._metered() as proxy:
+        async with self._metered(one_model=file.one_model) as proxy:
             values = agent_values(self.request, has_prompt=arm.prompt is not None)
             values["sdk"] = PROTOCOLS[gateway.models[str(arm.model)].protocol].family
             values["proxy"] = self.agents.loopback.url
@@ -146,10 +146,11 @@ class _Turn:
             return await ask_agent(file, self.workspace, gateway.secrets, values, command)
 
     @asynccontextmanager
-    async def _metered(self) -> AsyncIterator[dict[str, str]]:
+    async def _metered(self, *, one_model: bool = False) -> AsyncIterator[dict[str, str]]:
         """An error before any call is not scored until the program is known to work at all."""
         channel, caller = self.channel, self.channel.caller
-        async with self.agents.loopback.environment(channel, str(self.kind.arm.model)) as proxy:
+        loopback, alias = self.agents.loopback, str(self.kind.arm.model)
+        async with loopback.environment(channel, alias, one_model=one_model) as proxy:
             try:
                 yield proxy
             except ChildProcessError as error:

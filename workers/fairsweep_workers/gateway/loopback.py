@@ -50,12 +50,15 @@ class LoopbackProxy:
 
     def __init__(self) -> None:
         self._channels: dict[str, tuple[AgentChannel, str]] = {}
+        self._held_to_one_model: set[AgentChannel] = set()
         server = web.Server(self._handle, access_log=None, handler_cancellation=True)
         self._runner = web.ServerRunner(server)
         self._starting = asyncio.Lock()
 
     @asynccontextmanager
-    async def environment(self, channel: AgentChannel, alias: str) -> AsyncIterator[dict[str, str]]:
+    async def environment(
+        self, channel: AgentChannel, alias: str, *, one_model: bool = False
+    ) -> AsyncIterator[dict[str, str]]:
         """The variables that point each provider's SDK at this channel."""
         async with self._starting:
             if not self._runner.sites:
@@ -69,10 +72,13 @@ class LoopbackProxy:
             if names := models_of(family, models, alias):
                 variables[variable] = models[names[0]].model
         self._channels[key] = (channel, alias)
+        if one_model:
+            self._held_to_one_model.add(channel)
         try:
             yield variables
         finally:
             del self._channels[key]
+            self._held_to_one_model.discard(channel)
 
     @property
     def port(self) -> int:
@@ -93,6 +99,8 @@ class LoopbackProxy:
         incoming = await _read(request)
         if isinstance(incoming, Relayed):
             return _response(turn_away(found[0], request.method, incoming))
+        if found[0] in self._held_to_one_model:
+            incoming = incoming._replace(model_name=None)
         relaying = asyncio.create_task(relay(*found, incoming))
         try:
             if incoming.route.protocol.wants_stream(incoming.route.ending, incoming.request):
