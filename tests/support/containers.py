@@ -47,6 +47,7 @@ def own_podman(driver="vfs"):
     environment = {
         "CONTAINERS_CONF": str(folder / "containers.conf"),
         "CONTAINERS_STORAGE_CONF": str(folder / "storage.conf"),
+        "CONTAINERS_REGISTRIES_CONF": os.devnull,
         "FAIRSWEEP_CONTAINER_ENGINE": "podman",
     }
     try:

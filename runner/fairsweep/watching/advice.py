@@ -37,6 +37,8 @@ _MEND_THE_DEFINITION = {
     StopCause.VOID: "Mend the check or the control in the definition",
 }
 _WAIT_OR_PAUSE = {
+    "building": "Nothing is needed: an image is made once on each machine. To stop, pause it.",
+    "waiting for the machine": "It goes on as containers end. More machines would be quicker.",
     "throttled": "It goes on at the pace of the provider's limit, or of your rpm or tpm. More"
     " workers will not help. To change a limit, pause it first.",
     "model down": "It goes on by itself when the model answers, and stops if that takes longer"

@@ -13,6 +13,7 @@ from typing import Self
 
 from fairsweep_definitions.checks.core.commands import WorkspaceError
 from fairsweep_definitions.data.environments import Environment, HealthCheck
+from fairsweep_definitions.errors.limits import MEGABYTE
 from fairsweep_definitions.runtime.threads import in_thread
 from fairsweep_definitions.schema.definition import WorkspaceSettings
 from fairsweep_workers.processes.orphans import container_label
@@ -30,6 +31,7 @@ _ALWAYS = ("--detach", "--rm", "--pull=never", "--stop-timeout=0", "--log-driver
 _APART = ("--cap-drop=ALL", "--security-opt=no-new-privileges", f"--env=HOME={HOME}")
 # An image can have a /home/agent of its own.
 _LENT_HOME = "/run/fairsweep-home"
+_MEASURE_EVERY_S = 10
 _LIFE = "life"
 # The first process reaps orphans until the pipe that we hold closes, however we end.
 _LIVE = f"""
@@ -49,6 +51,7 @@ class Container(Sandbox):
         self.environment = Environment(image=settings.image, mounts_workspace=True)
         self._images, self._room = Images(app_dir, self.waits), Room("containers")
         self._name: str | None = None
+        self._measured_at = 0.0
         self._executions: list[Execution] = []
 
     def fix(self) -> str:
@@ -92,13 +95,13 @@ class Container(Sandbox):
         options = await in_thread(lambda: [*self._options(), *self._volumes(folder, borrowed)])
         # A task's own image may start its services from its ENTRYPOINT.
         first = ["--entrypoint=sh", "--", image] if self.mounts_workspace else ["--", image, "sh"]
-        for shown in (folder.bridge, folder.sources):
-            shown.chmod(0o755)
+        folder.bridge.chmod(0o711)
+        folder.sources.chmod(0o755)
         life = open_pipe(folder.bridge / _LIFE)
         try:
             words = ["run", f"--name={name}", *options, *first, "-c", _LIVE]
             await engine.require("the sandbox did not start", *words)
-            self._name = name
+            self._name, self._measured_at = name, time.monotonic()
             if check := self.environment.healthcheck:
                 await self._until_healthy(check, folder)
             yield
@@ -135,7 +138,7 @@ class Container(Sandbox):
                     command.stdin,
                 )
                 execution.feed(process)
-                await self.watch(process, command, folder)
+                await self.watch(process, command, folder, self._overuse)
                 execution.drain()
             finally:
                 pid = execution.withdraw()
@@ -165,14 +168,9 @@ class Container(Sandbox):
     def _entering(self, user: str | None, *options: str) -> list[str]:
         if self._name is None:
             raise WorkspaceError("the task is over")
-        user = user or self.environment.user
-        return [
-            "exec",
-            "--interactive",
-            *([f"--user={user}"] if user else []),
-            *options,
-            self._name,
-        ]
+        if user := user or self.environment.user:
+            options = (f"--user={user}", *options)
+        return ["exec", "--interactive", *options, self._name]
 
     def _starting(
         self, command: Command, folder: TaskFolder
@@ -192,10 +190,27 @@ class Container(Sandbox):
     async def _stop(self, pid: int, user: str | None) -> None:
         """Killing the engine's client leaves its command running."""
         words = [*self._entering(user), "sh", "-c", STOP, "sh", str(pid)]
-        done = await in_thread(engine.ask_now, *words)
+        stopping = asyncio.create_task(in_thread(engine.ask_now, *words))
+        try:
+            done = await asyncio.shield(stopping)
+        finally:
+            await asyncio.wait([stopping])
         if done.returncode:
             complaint = done.stderr.decode(errors="replace").strip()[-engine.SHOWN_COMPLAINT :]
             raise WorkspaceError(f"the sandbox broke off while the command ran: {complaint}")
+
+    def _overuse(self) -> str | None:
+        """What is written outside the task's folder. Few file systems can hold it to a quota."""
+        if self._name is None or time.monotonic() < self._measured_at + _MEASURE_EVERY_S:
+            return None
+        size = b""
+        with contextlib.suppress(WorkspaceError):
+            asking = ("container", "inspect", "--size", "--format={{.SizeRw}}", self._name)
+            size = engine.ask_now(*asking).stdout.strip()
+        self._measured_at = time.monotonic()
+        is_over = size.isdigit() and int(size) > self.settings.disk_mb * MEGABYTE
+        limit = f"used more than {self.settings.disk_mb:,} MB of disk (workspace.disk_mb)"
+        return limit if is_over else None
 
     async def _until_healthy(self, check: HealthCheck, folder: TaskFolder) -> None:
         asking = Command(["sh", "-c", check.command], check.timeout_s)
