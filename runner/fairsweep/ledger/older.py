@@ -73,6 +73,14 @@ def arm_costs(tasks: Progress, agent_cost: int) -> dict[str, Any]:
     return counts | {"answers_cost": agent_cost, "ended_cost": agent_cost}
 
 
+def _keep_braces(plan: "Plan") -> None:
+    """A command's words were no templates, and the rest of its answers must be asked alike."""
+    from fairsweep_definitions.templates import is_template
+
+    for words in filter(None, (arm.kind.command for arm in plan.arms.values())):
+        words[:] = [f"{{{{ {word!r} }}}}" if is_template(word) else word for word in words]
+
+
 def upgrade_plan(plan: "Plan") -> None:
     """Make a stored plan this release's. One from format 1 has no cards, so takes the installed."""
     from fairsweep_definitions.checks.catalogue.graph import CheckGraph
@@ -93,6 +101,8 @@ def upgrade_plan(plan: "Plan") -> None:
             " `fairsweep run DEFINITION --out FOLDER` scores them all alike."
         )
         plan.warnings = list(dict.fromkeys([*plan.warnings, warning]))
+    if plan.fairsweep_version.startswith(("0.1.", "0.2.")):
+        _keep_braces(plan)
     plan.fairsweep_version, plan.cards = __version__, graph.cards
     for check in plan.checks.values():
         check.corrections = installed_corrections(plan, check)

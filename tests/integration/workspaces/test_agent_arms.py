@@ -8,8 +8,11 @@ import sys
 import pytest
 
 import fairsweep
+from fairsweep.ledger.older import upgrade_plan
 from fairsweep_definitions.errors import InputError, SetupError
 from fairsweep_definitions.planning.prepare import prepare
+from fairsweep_definitions.schema.plan import Plan
+from fairsweep_workers.arms.command import filled_words
 from tests.support import cli, real_agents
 from tests.support.sweeps import status
 from tests.support.workspaces import (
@@ -193,6 +196,15 @@ def test_the_words_of_a_command_are_templates(tmp_path, workspace):
     cases = [{"id": "one", "input": "$(id) {{ id }}"}]
     rep = run(tmp_path, {"it": {"command": words}}, cases=cases, workspace=workspace)["it"]
     assert said(rep) == "14 $(id) {{ id }} []"
+
+
+def test_a_run_of_an_earlier_release_goes_on_with_its_braces(tmp_path):
+    plan = prepare(define(tmp_path, {"it": {"command": ["echo", "", ""]}})).plan
+    words = ["echo", "{{.ID}}", "'{{ input }}' \\n\n"]
+    plan.arms["it"].settings.command[:], plan.fairsweep_version = words, "0.2.0"
+    upgrade_plan(plan)
+    stored = Plan.model_validate_json(plan.model_dump_json())
+    assert filled_words(stored.arms["it"].kind.command, {}) == words
 
 
 def test_the_workspace_files_hold_the_arms_prompt_and_system(tmp_path):
