@@ -127,11 +127,15 @@ class _Turn:
     async def run_agent(self, file: AgentFile) -> Answer:
         assert self.workspace is not None
         arm, gateway = self.kind.arm, self.channel.gateway
+        assignment = self.channel.caller.assignment
+        self.channel.clock.enter()  # trying the program in a new image is not the agent's time
         try:
-            name = self.channel.caller.assignment["arm"]
-            installation = await installed_agent(self.agents.workspaces, name)
+            name, case = assignment["arm"], assignment["case"]["id"]
+            installation = await installed_agent(self.agents.workspaces, name, case)
         except SetupError as error:
             raise self.channel.fail("workspace", str(error)) from None
+        finally:
+            self.channel.clock.leave(0)
         async with self._metered(one_model=file.one_model) as proxy:
             values = agent_values(self.request, has_prompt=arm.prompt is not None)
             values["sdk"] = PROTOCOLS[gateway.models[str(arm.model)].protocol].family

@@ -28,7 +28,11 @@ from fairsweep_workers.sandboxes.room import CROWDED, Room, capacity
 from fairsweep_workers.sandboxes.sandbox import BRIDGE, HOME, Command, Sandbox, TaskFolder
 
 _ALWAYS = ("--detach", "--rm", "--pull=never", "--stop-timeout=0", "--log-driver=none")
-_APART = ("--cap-drop=ALL", "--security-opt=no-new-privileges", f"--env=HOME={HOME}")
+# Without this one capability, root cannot write in `/`.
+_APART = (
+    "--cap-drop=ALL", "--cap-add=DAC_OVERRIDE", "--security-opt=no-new-privileges",
+    f"--env=HOME={HOME}",
+)  # fmt: skip
 # An image can have a /home/agent of its own.
 _LENT_HOME = "/run/fairsweep-home"
 _MEASURE_EVERY_S = 10
@@ -174,9 +178,9 @@ class Container(Sandbox):
 
     def _starting(
         self, command: Command, folder: TaskFolder
-    ) -> tuple[list[str], dict[str, str], list[Path]]:
+    ) -> tuple[list[str], dict[str, str], str | None]:
         if not command.installation:
-            return command.words, command.environment, []
+            return command.words, command.environment, None
         inside, (program, *rest) = lent(command.installation)[0], command.words
         # The agent's settings are in the task's home, and the image's user may be anyone.
         for path in (folder.home, *folder.home.rglob("*")):
@@ -185,7 +189,13 @@ class Container(Sandbox):
                     path.chmod(path.stat().st_mode | (0o777 if path.is_dir() else 0o666))
         variables = {"HOME": self.home_path(folder)} | command.environment | inside.variables
         program = str(inside.program) if program == inside.name else program
-        return [program, *rest], variables, inside.search_path
+        # A runtime's whole folder on the PATH would put this machine's tools before the image's.
+        (links := folder.bridge / "bin").mkdir(exist_ok=True)
+        links.chmod(0o755)
+        for name, path in inside.runtimes.items():
+            (links / name).unlink(missing_ok=True)
+            (links / name).symlink_to(path)
+        return [program, *rest], variables, f"{BRIDGE}/bin"
 
     async def _stop(self, pid: int, user: str | None) -> None:
         """Killing the engine's client leaves its command running."""

@@ -65,7 +65,7 @@ class Execution:
         self._pipes = {each: open_pipe(path) for each, path in self._paths.items()}
         self._process: Process | None = None
 
-    def wrapping(self, variables: dict[str, str], first_on_path: list[Path]) -> list[str]:
+    def wrapping(self, variables: dict[str, str], first_on_path: str | None) -> list[str]:
         """The words to put before the command. `carried` has the values, which any user could list.
 
         Nothing starts once `withdraw` has been called, since the pipes are then gone.
@@ -75,7 +75,8 @@ class Execution:
         for number, name in enumerate(variables):
             carrier = f"{_CARRIER}{number}"
             lines.append(f'export {shlex.quote(name)}="${carrier}"; unset {carrier}')
-        lines += [f'PATH={shlex.quote(str(path))}:"$PATH"' for path in reversed(first_on_path)]
+        if first_on_path:
+            lines.append(f'PATH={first_on_path}:"$PATH"')
         return ["sh", "-c", "\n".join([*lines, 'exec "$@"']), "sh"]
 
     def feed(self, process: Process) -> None:

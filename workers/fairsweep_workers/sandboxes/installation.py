@@ -19,12 +19,12 @@ _EXEC = re.compile(r"""\bexec'?\s+["']?([^\s"']+)["']?(?:[ \t]+["']?([^\s"']+))?
 
 @dataclass
 class Installation:
-    """A sandbox shows `paths`, puts `search_path` first, sets `variables` and starts `program`."""
+    """A sandbox shows `paths`, lets the PATH find `runtimes`, sets `variables`, runs `program`."""
 
     name: str
     program: Path
     paths: list[Path] = field(default_factory=list)
-    search_path: list[Path] = field(default_factory=list)
+    runtimes: dict[str, Path] = field(default_factory=dict)
     variables: dict[str, str] = field(default_factory=dict)
 
     def starting(
@@ -32,7 +32,8 @@ class Installation:
     ) -> tuple[list[str], dict[str, str]]:
         """Both as they must be in a sandbox, which lacks the link by which the PATH finds it."""
         usual = environment["PATH"].split(os.pathsep)
-        first = [folder for folder in map(str, self.search_path) if folder not in usual]
+        folders = (str(path.parent) for path in self.runtimes.values())
+        first = [folder for folder in folders if folder not in usual]
         words = [str(self.program), *words[1:]] if words[0] == self.name else words
         return words, environment | self.variables | {"PATH": os.pathsep.join([*first, *usual])}
 
@@ -89,7 +90,7 @@ def _add(installation: Installation, path: Path, seen: set[Path]) -> None:
         installation.variables["PYTHONUSERBASE"] = str(base)
     for word in _started_by(real):
         if os.sep not in word and (runtime := _which(word)):
-            installation.search_path.append(_real(runtime).parent)
+            installation.runtimes[word] = _real(runtime)
             _add(installation, runtime, seen)
         elif word.startswith(os.sep) and Path(word).is_file():
             _add(installation, Path(os.path.normpath(word)), seen)

@@ -10,6 +10,8 @@ from fairsweep_workers.sandboxes.installation import Installation
 # This machine's files are under here, where they must not hide the image's own.
 _HOST = "/run/fairsweep-host"
 _SYSTEM = {Path(path) for path in ("/usr", "/usr/local", "/opt")}
+_SHELLS = ("sh", "dash", "bash")
+_PARTS = ("bin", "lib", "lib64", "share")
 
 
 @cache
@@ -32,7 +34,8 @@ def own_python() -> tuple[list[str], dict[str, Path]]:
 def lent(installation: Installation) -> tuple[Installation, dict[str, Path]]:
     """The installation as a container finds it, and its mounts."""
     system = [path for path in installation.paths if path in _SYSTEM]
-    own = [path for path in installation.paths if path not in _SYSTEM]
+    # The image has its own shell, and this machine's might not run there.
+    own = [path for path in installation.paths if path not in _SYSTEM and path.name not in _SHELLS]
 
     def inside(path: Path) -> Path:
         is_kept = any(map(path.is_relative_to, own)) or not any(map(path.is_relative_to, system))
@@ -41,7 +44,12 @@ def lent(installation: Installation) -> tuple[Installation, dict[str, Path]]:
     found = Installation(
         installation.name,
         inside(installation.program),
-        search_path=[*map(inside, installation.search_path)],
+        runtimes={
+            name: inside(path)
+            for name, path in installation.runtimes.items()
+            if name not in _SHELLS
+        },
         variables=installation.variables,
     )
-    return found, {str(inside(path)): path for path in installation.paths}
+    parts = [root / part for root in system for part in _PARTS if (root / part).is_dir()]
+    return found, {str(inside(path)): path for path in (*own, *parts)}
