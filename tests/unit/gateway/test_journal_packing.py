@@ -72,4 +72,4 @@ def test_a_request_whose_base_was_lost_is_unknown():
     ],
 )
 def test_the_first_difference_is_named_by_its_place(before, now, said):
-    assert first_difference(json.dumps(before).encode(), json.dumps(now).encode()) == said
+    assert first_difference(json.dumps(before).encode(), json.dumps(now).encode(), None) == said
