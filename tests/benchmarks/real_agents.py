@@ -9,8 +9,20 @@ import tempfile
 import time
 from pathlib import Path
 
+from tests.support.cli import wait_until
+from tests.support.processes import Spawner
 from tests.support.provider import Provider
-from tests.support.real_agents import AGENTS, assert_mended, bill_usd, define, mender, run
+from tests.support.real_agents import (
+    AGENTS,
+    CALLS,
+    assert_mended,
+    bill_usd,
+    define,
+    environment,
+    mender,
+    run,
+    step_of,
+)
 
 SHORT_BUDGET_USD = {"claude-code": 3, "codex": 3, "gemini-cli": 1, "mini-swe-agent": 0.15}
 
@@ -49,7 +61,35 @@ def short_budget(folder, provider, name):
     assert 0.9 <= used <= 1
 
 
+def killed(folder, provider, name, *flags):
+    """kill -9 while the provider works on its third call, which it has billed."""
+    mend, spawn = provider.script, Spawner(folder)
+
+    def script(body):
+        if step_of(body) == 2:
+            provider.open.clear()
+        return mend(body)
+
+    provider.script = script
+    define(folder, name)
+    try:
+        spawn("run", "benchmark.yaml", "--out", "out", *flags, env=environment(provider))
+        wait_until(lambda: provider.billed == CALLS, "its third call", seconds=600)
+    finally:
+        spawn.close()
+    provider.script = mend
+    provider.open.set()
+    result = run(folder, provider, *flags)
+    assert [step_of(request["body"]) for request in provider.requests] == [0, 1, 2, 2]
+    assert_mended(folder, provider, name, result, lost_calls=1)
+
+
+def killed_on_celery(folder, provider, name):
+    killed(folder, provider, name, "--workers", "1")
+
+
 TRIALS = {trial.__name__: trial for trial in (in_process, on_celery, one_dollar, short_budget)}
+TRIALS |= {trial.__name__: trial for trial in (killed, killed_on_celery)}
 
 
 def main(chosen):

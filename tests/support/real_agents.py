@@ -77,13 +77,15 @@ def define(folder, name, cases=1, checks=None, **definition):
     agent = AGENTS[name]
     write_files(folder, {"repo/calc.py": "def add(a, b):\n    return a - b\n"})
     tests = command_check("python3 -c 'from calc import add; assert add(2, 3) == 5'")
+    no_shell = {"type": "forbidden_tools", "names": [agent.shell_tool]}
+    no_shell["floor"] = {"not_derivable": "Any tool could be called."}
     return write_definition(
         folder,
         cases=[{"id": f"add-{number}", "input": TASK} for number in range(cases)],
         models={"it": {"provider": agent.provider, "model": agent.model}},
         workspace={"copy": "repo"},
         arms={name: {"agent": name, "model": "it", "system": SYSTEM}},
-        checks={"tests": tests} | (checks or {}),
+        checks={"tests": tests, "no_shell": no_shell} | (checks or {}),
         **definition,
     )
 
@@ -115,15 +117,22 @@ def bill_usd(provider, name):
     return float(calc_price(Usage(**counts), AGENTS[name].model).total_price)
 
 
-def assert_mended(folder, provider, name, result):
+def assert_mended(folder, provider, name, result, lost_calls=0):
     rep = reps(folder, "add-0")[name]
     assert said(rep) == LAST_MESSAGE, said(rep)
     assert list(changed(rep)) == ["calc.py"]
     scores = {score["check"]: score["pass_rate"] for score in result["scores"]}
     assert scores["tests"] == 1
-    assert provider.by_model == {AGENTS[name].model: CALLS}, provider.by_model
+    assert scores["no_shell"] == 0
+    calls = rep["answer"]["tool_calls"]
+    assert tuple(call["arguments"][AGENTS[name].argument] for call in calls[:2]) == STEPS
+    assert "return a - b" in json.dumps(calls[0]["result"])
+    assert calls[1]["executed"]
+    assert provider.by_model == {AGENTS[name].model: CALLS + lost_calls}, provider.by_model
     first = provider.requests[0]["body"]
     assert any(SYSTEM in text for text in instructions_in(first)), "it did not get `system`"
     assert any(TASK in text for text in texts_in(prompt_of(first))), "it did not get its task"
+    if lost_calls:
+        return  # No receipt came for them, so the ledger holds them as unconfirmed.
     bill = bill_usd(provider, name)
     assert math.isclose(result["cost"]["total_usd"], bill), (result["cost"], bill, provider.counts)
