@@ -4,10 +4,13 @@
 """
 
 import json
+import math
 import sys
 import tempfile
 import time
 from pathlib import Path
+
+from genai_prices import Usage, calc_price
 
 from tests.support.cli import wait_until
 from tests.support.processes import Spawner
@@ -16,7 +19,6 @@ from tests.support.real_agents import (
     AGENTS,
     CALLS,
     assert_mended,
-    bill_usd,
     define,
     environment,
     mender,
@@ -44,7 +46,7 @@ def one_dollar(folder, provider, name):
 
 def short_budget(folder, provider, name):
     """32 tasks may run at once, with money for about half of them."""
-    mend = provider.script
+    mend, charge, calls = provider.script, provider.charge, []
 
     def script(body):
         """Like a real provider, it bills the system prompt, the tools and some thinking."""
@@ -52,10 +54,18 @@ def short_budget(folder, provider, name):
         provider.reasoning_tokens = 500
         return mend(body)
 
-    provider.script = script
+    def noting_charge(body):
+        calls.append(charge(body))
+        return calls[-1]
+
+    provider.script, provider.charge = script, noting_charge
     define(folder, name, cases=32, limits={"concurrency": 32})
     result = run(folder, provider, "--budget", str(SHORT_BUDGET_USD[name]))
-    used = bill_usd(provider, name) / SHORT_BUDGET_USD[name]
+    # Call by call, since a rate can depend on the length of a prompt.
+    usages = [Usage(input_tokens=c.input, output_tokens=c.output + c.reasoning) for c in calls]
+    bill = float(sum(calc_price(usage, AGENTS[name].model).total_price for usage in usages))
+    assert math.isclose(result["cost"]["total_usd"], bill)
+    used = bill / SHORT_BUDGET_USD[name]
     print(f"{name}: {used:.1%} of the budget, {result['tasks']}", flush=True)
     assert result["stop_cause"] == "budget"
     assert 0.9 <= used <= 1
