@@ -81,5 +81,7 @@ def test_a_python_agent_that_raises_leaves_its_own_traceback(sweep, kind):
 
 def test_a_command_that_fails_leaves_its_stderr(sweep):
     arm = sweep.command("import sys; sys.exit('The first line' + '\\nand more' * 500)")
+    # With a model, it would be a set-up error to exit before the first call.
+    arm["model"] = None
     assert sweep.go(arm=arm).first["failure"]["details"].startswith("The first line\nand more")
     assert "The first line" in page_of(sweep)
