@@ -52,6 +52,15 @@ class Perturbed(BaseModel):
     unchanged: bool = False
 
 
+class Verification(BaseModel):
+    """What a task's own tests gave: `rewards` by name, or else the `problem` with them."""
+
+    rewards: dict[str, float] = Field(default_factory=dict)
+    problem: str | None = None
+    is_forged: bool = Field(default=False, description="The agent tried to write a reward.")
+    log: str = Field(default="", description="The end of the tests' output.")
+
+
 class Outcome(BaseModel):
     """A task's `answer` or its `failure`, never both. An unknown cost or latency is None."""
 
@@ -62,6 +71,7 @@ class Outcome(BaseModel):
         default_factory=list, description="The case's `turns` and the arm's replies to them."
     )
     changes: Changes | None = Field(default=None, description="None if it changed no file.")
+    verification: Verification | None = None
     perturbed: Perturbed | None = None
     latency_ms: float | None = None
     cost_usd: float | None = None

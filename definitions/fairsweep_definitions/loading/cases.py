@@ -29,11 +29,13 @@ from fairsweep_definitions.loading.case_fields import (
 )
 from fairsweep_definitions.loading.columns import GROUND_TRUTH, Columns
 from fairsweep_definitions.loading.golds import FieldsRead, Golds
+from fairsweep_definitions.loading.harbor import TaskReader
 from fairsweep_definitions.loading.images import ImageReader
 from fairsweep_definitions.loading.paths import paths_in
 from fairsweep_definitions.loading.row_files import reading_of, rewritten, with_value
 from fairsweep_definitions.loading.where import Mixture, Where
-from fairsweep_definitions.schema.definition import CaseFile, Definition
+from fairsweep_definitions.schema.definition import CaseFile, Definition, HarborTasks
+from fairsweep_definitions.schema.harbor_task import PlannedTask
 
 
 @contextmanager
@@ -52,7 +54,7 @@ class CaseReader:
     """One reading of a definition's cases.
 
     `wanted` holds the metadata keys that the definition uses, in the spelling to keep. Afterwards,
-    `sources` has the column that each field was read from.
+    `sources` has the column that each field was read from, and `tasks` has Harbor's tasks.
     """
 
     def __init__(
@@ -66,6 +68,7 @@ class CaseReader:
         self._definition, self._folder, self._warn = definition, folder, warn
         self.source = file_settings(definition.cases)
         self.sources: dict[str, str] = {}
+        self.tasks: dict[str, PlannedTask] = {}
         self._columns = Columns(self.source.fields if self.source else {}, wanted, self.source)
         self._golds = Golds(self.source, self._columns, fields_read)
         self._images = ImageReader()
@@ -89,7 +92,12 @@ class CaseReader:
     @collector_paused()
     def read(self) -> list[Case]:
         file, columns = self._definition._origin.file, self._columns
-        if self.source is None:
+        if isinstance(written := self._definition.cases, HarborTasks):
+            reader = TaskReader(self._definition, written, self._folder, self._warn)
+            for path, row in reader.rows():
+                self._add_rows(iter([("metadata", row)]), path, path.parent)
+            self.tasks = reader.tasks
+        elif self.source is None:
             self._add_rows(self._inline_rows(), file, self._folder)
         else:
             where = Where(self.source.where)
@@ -262,8 +270,10 @@ class _Fields:
         metadata[key] = value
 
 
-def file_settings(cases: str | CaseFile | list[Any]) -> CaseFile | None:
-    """None when the definition holds the cases itself."""
+def file_settings(cases: str | CaseFile | HarborTasks | list[Any]) -> CaseFile | None:
+    """None when the definition holds the cases itself, or names a folder of tasks."""
+    if isinstance(cases, HarborTasks):
+        return None
     if isinstance(cases, CaseFile):
         return cases
     if isinstance(cases, str) or (cases and all(map(_is_file_name, cases))):

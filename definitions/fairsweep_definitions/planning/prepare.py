@@ -30,6 +30,12 @@ from fairsweep_definitions.planning.extras import (
     plan_user,
 )
 from fairsweep_definitions.planning.gates import find_reference, plan_gates
+from fairsweep_definitions.planning.harbor import (
+    freeze_tasks,
+    plan_tasks,
+    plan_vetting,
+    settle_workspace,
+)
 from fairsweep_definitions.planning.measurable import require_a_score
 from fairsweep_definitions.planning.preferences import cut_preferences, plan_preferences
 from fairsweep_definitions.planning.subsets import check_cut, cut_cases, cut_plan
@@ -61,6 +67,8 @@ def prepare(source: Source, cut: Subset = _WHOLE) -> Benchmark:
         wanted = _metadata_in_use(definition)
         reader = CaseReader(written, folder, wanted, warnings.append, fields_read)
         cases = reader.read()
+        if reader.tasks:
+            settle_workspace(definition, written)
         draft = Draft(definition, cases, folder)
         check_cluster(definition, cases)
         _check_invariants(draft)
@@ -73,6 +81,8 @@ def prepare(source: Source, cut: Subset = _WHOLE) -> Benchmark:
         plan_stop_early(plan)
         check_batches(plan)
         plan_preferences(plan)
+        plan_tasks(plan, reader.tasks, arms.place)
+        plan_vetting(plan)
         workspaces = WorkspacePlanner(plan, written, folder, warnings.append)
         workspaces.check(cases, arms.place)
     kept = cut_cases(ordered, cut)
@@ -83,6 +93,7 @@ def prepare(source: Source, cut: Subset = _WHOLE) -> Benchmark:
     with origin.locating():
         require_a_score(plan, kept)
         workspaces.freeze(kept)
+        freeze_tasks(plan, kept, folder)
         replays = _read_replays(plan, arms, draft, warnings.append)
     warnings += unseen_columns(plan, cases, reader.source)
     plan.warnings = list(dict.fromkeys(warnings + plan.warnings))

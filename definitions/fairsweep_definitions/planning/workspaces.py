@@ -76,7 +76,7 @@ class WorkspacePlanner:
         return folders[name]
 
     def _check_starts(self, settings: WorkspaceSettings, cases: Sequence[Case]) -> None:
-        _check_settings(settings, has_images=bool(self._plan.workspace.environments))
+        _check_settings(settings, has_images=bool(self._plan.workspace.tasks))
         if settings.image and is_template(settings.image):
             with at("image"):
                 self._plan_images(settings.image, cases)

@@ -82,6 +82,13 @@ class CaseFile(RowFile):
     )
 
 
+class HarborTasks(Settings):
+    """Tasks in Harbor's format, each of which is a case."""
+
+    harbor: PathText = Field(description="A folder of task folders, or one task's folder.")
+    where: dict[Text, Values] = about("Keeps tasks with one of these values under each key.", dict)
+
+
 class Price(Settings):
     """US dollars for a million tokens."""
 
@@ -302,7 +309,7 @@ class Definition(Settings):
     name: Text = Field(min_length=1, description="The benchmark's name.")
     version: Text = about("The benchmark's version.", "1")
     description: Text = about("What it measures.", "")
-    cases: Annotated[str | CaseFile | list[Any], ReadPath] = Field(
+    cases: Annotated[str | CaseFile | HarborTasks | list[Any], ReadPath] = Field(
         description="The file or files of cases, or the cases themselves."
     )
     reps: Reps = about("How many times each arm answers each case.", 1)
@@ -314,6 +321,9 @@ class Definition(Settings):
     arms: dict[str, Arm] = Field(description="The ways of answering, by name.")
     checks: dict[str, CheckSettings] = Field(description="The ways of scoring, by name.")
     workspace: WorkspaceSettings | None = about("Gives each task a folder, in a sandbox.")
+    vet: bool | None = about(
+        "Leave out a case if its solution fails or doing nothing passes. Default: Harbor's tasks."
+    )
     user: SimulatedUser | None = about("A model that carries on each conversation.")
     rubrics: Record = about("Judged checks of your own, by type.", dict)
     composites: Record = about("Composite checks of your own, by type.", dict)

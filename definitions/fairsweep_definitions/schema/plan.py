@@ -12,6 +12,7 @@ from fairsweep_definitions.data.environments import Environment
 from fairsweep_definitions.data.results import Scope
 from fairsweep_definitions.schema.definition import Arm, Collapse, Definition, Gate
 from fairsweep_definitions.schema.floors import Floor
+from fairsweep_definitions.schema.harbor_task import PlannedTask
 from fairsweep_definitions.schema.kinds import kind_of
 from fairsweep_definitions.schema.kinds.kind import Kind
 
@@ -112,6 +113,7 @@ class PlannedCheck(BaseModel):
     against: str | None = Field(default=None, description="The arm that a preference pairs with.")
     ranks: bool = Field(default=False, description="It also judges every pair of live arms.")
     of: str | None = Field(default=None, description="The check whose results it reads.")
+    reward: str | None = Field(default=None, description="Which of its verifier's rewards it is.")
     recommendation: str = ""
     notes: list[str] = Field(default_factory=list, description="Skipped and dropped parts.")
     code: dict[str, str] = Field(default_factory=dict, description="A digest for each file.")
@@ -136,6 +138,17 @@ class PlannedWorkspace(BaseModel):
     environments: dict[str, Environment] = Field(
         default_factory=dict, description="By case id, where cases have containers of their own."
     )
+    tasks: dict[str, PlannedTask] = Field(default_factory=dict, description="Harbor's, by case.")
+    asked_for: list[str] = Field(
+        default_factory=list, description="The host's variables that go only where a task says."
+    )
+
+
+class PlannedVetting(BaseModel):
+    """The checks that a case's solution must pass, and doing nothing must not."""
+
+    checks: list[str]
+    oracle: Literal[True] | str = Field(description="The solution, as an arm's `oracle` key.")
 
 
 class Plan(BaseModel):
@@ -149,6 +162,7 @@ class Plan(BaseModel):
     models: dict[str, PlannedModel] = Field(default_factory=dict)
     judge: str | None = Field(default=None, description="The key in `models` of the run's judge.")
     workspace: PlannedWorkspace = Field(default_factory=PlannedWorkspace)
+    vetting: PlannedVetting | None = None
     warnings: list[str] = Field(default_factory=list)
     cards: dict[str, Any] = Field(
         default_factory=dict, description="The built-in checks that it uses, as they were then."
@@ -201,4 +215,5 @@ class Plan(BaseModel):
     def runs_users_code(self) -> bool:
         has_agent = any(arm.kind.runs_code for arm in self.arms.values())
         has_command = any(name in self.workspace.commands for name in self.checks)
-        return has_agent or has_command or any(check.code for check in self.checks.values())
+        has_function = any(check.code for check in self.checks.values())
+        return has_agent or has_command or has_function or bool(self.workspace.tasks)

@@ -84,6 +84,24 @@ def case_shape(plan: Plan, case: Case) -> dict[str, Any]:
     return shape
 
 
+def case_content(plan: Plan, case_id: str, body: dict[str, Any]) -> str:
+    """When this changes, the case is scored again. A task's solution is a part of its gold."""
+    if (task := plan.workspace.tasks.get(case_id)) is None:
+        return digest(body)
+    solution = [plan.workspace.folders.get(task.path("solution")), task.file.solution.env]
+    environment = plan.workspace.environments[case_id]
+    return digest(body, solution, environment.model_dump(exclude=_ENVIRONMENT_LIMITS))
+
+
+def vetting_key(plan: Plan, case_id: str, content: str) -> str:
+    """All that a case's vetting rests on. More time or memory can make a broken task sound."""
+    assert plan.vetting
+    checks = [check_identity(plan, plan.checks[name]) for name in plan.vetting.checks]
+    task = plan.workspace.tasks.get(case_id)
+    settings = task and task.file.model_dump(exclude_defaults=True)
+    return digest(content, checks, plan.vetting.oracle, settings, _workspace_shape(plan))
+
+
 def check_identity(plan: Plan, check: PlannedCheck) -> str:
     models = (plan.models.get(judge or plan.judge or "") for judge in check.judges)
     judges = [model and model.identity for model in models]

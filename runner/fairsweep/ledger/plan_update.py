@@ -5,12 +5,13 @@ from itertools import chain
 from operator import itemgetter
 from typing import Any, Literal, NamedTuple
 
-from fairsweep.ledger import identity
+from fairsweep.ledger import identity, vettings
 from fairsweep.ledger.counts import PAID_ANSWERS, recount
 from fairsweep.ledger.journal import BEGUN_ANSWERS
 from fairsweep.ledger.writer import BROKEN, LedgerWriter
+from fairsweep_definitions.checks.builtin.verifier import NO_REWARD
 from fairsweep_definitions.data.cases import Case, shuffled
-from fairsweep_definitions.data.encoding import digest, dumps, loads
+from fairsweep_definitions.data.encoding import dumps, loads
 from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.loading.cases import collector_paused
 from fairsweep_definitions.loading.replays import Replay
@@ -73,6 +74,7 @@ class PlanUpdate:
             self._ledger.connection.rollback()
             raise self._refusal()
         store_plan(self._ledger, self._plan)
+        vettings.forget_outdated(self._ledger)
         recount(self._ledger)
         if self._kept:
             return [f"--keep-answers kept answers from before a change to {_named(self._kept)}."]
@@ -100,7 +102,8 @@ class PlanUpdate:
         # Numbered in the order of work, so that a new run's rows are written at its tables' ends.
         for rank, case in enumerate(shuffled(cases, self._plan.definition.seed)):
             body = case.model_dump(exclude_defaults=True)
-            seen, content = identity.case_identity(self._plan, case), digest(body)
+            seen = identity.case_identity(self._plan, case)
+            content = identity.case_content(self._plan, case.id, body)
             found = self._version_of_case(case, seen, versions.get(case.id, []))
             if found and found.stamp != content:
                 self._execute("DELETE FROM scenarios WHERE case_number = ?", (found.number,))
@@ -227,6 +230,7 @@ def clear_scores(ledger: LedgerWriter) -> None:
 
 def clear_errors(ledger: LedgerWriter) -> None:
     """Make errored tasks pending. Good answers and rulings stay, and so do wrong ones."""
+    vettings.forget_broken(ledger)
     for statement in (
         # The reply at which a simulated user broke off would only break it off again.
         "UPDATE calls SET reusable = 0 WHERE rowid IN (SELECT max(calls.rowid) FROM answers"
@@ -236,6 +240,9 @@ def clear_errors(ledger: LedgerWriter) -> None:
         "UPDATE calls SET reusable = 0 WHERE reusable"
         f" AND id IN (SELECT id FROM receipts WHERE status NOT IN {ACCEPTED})",
         f"DELETE FROM answers WHERE failure IN {BROKEN}",
+        # The tests need the agent's container, which its journal makes again.
+        "DELETE FROM answers WHERE (case_number, arm_number, rep)"
+        f" IN (SELECT case_number, arm_number, rep FROM scenarios WHERE error = '{NO_REWARD}')",
         "UPDATE calls SET reusable = 0 WHERE (case_number, arm_number, rep, ruling)"
         " IN (SELECT case_number, arm_number, rep, key FROM rulings WHERE fault IS NOT NULL)",
         "DELETE FROM rulings WHERE fault IS NOT NULL",

@@ -33,6 +33,8 @@ if TYPE_CHECKING:
 class Ledger:
     """The current plan's part of a ledger. Use one from one thread at a time."""
 
+    adds_reward_parts = True
+
     def __init__(self, connection: sqlite3.Connection, folder: Path) -> None:
         self.connection = connection
         self.folder = folder
@@ -72,7 +74,12 @@ class Ledger:
     def plan(self) -> "Plan":
         from fairsweep_definitions.schema.plan import Plan
 
-        return older.plan(Plan.model_validate(self.meta("plan")))
+        plan = older.plan(Plan.model_validate(self.meta("plan")))
+        if plan.workspace.tasks and self.adds_reward_parts:
+            from fairsweep.ledger.rewards import with_reward_parts
+
+            return with_reward_parts(plan, self.connection)
+        return plan
 
     @cached_property
     def arm_numbers(self) -> dict[str, int]:

@@ -84,6 +84,8 @@ class Epoch(NamedTuple):
 class LedgerWriter(Ledger):
     """Nothing is durable until `commit`. The counts of tasks are kept in the same transaction."""
 
+    adds_reward_parts = False  # its plan is the one that is stored, and given to workers
+
     @classmethod
     def at(cls, folder: Path) -> Self:
         return cls(open_for_writing(folder / LEDGER_FILE), folder)

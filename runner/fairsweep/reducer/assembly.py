@@ -1,7 +1,9 @@
 """Putting the parts of the result document together."""
 
 from fairsweep.ledger.reader import Ledger
+from fairsweep.ledger.vettings import broken_cases
 from fairsweep.reducer.counting.tally import Tally
+from fairsweep.reducer.decisions.broken import broken_cautions, is_mostly_broken, mostly_broken
 from fairsweep.reducer.decisions.controls import control_rows
 from fairsweep.reducer.decisions.findings import cautions, findings
 from fairsweep.reducer.decisions.gates import gate_rows, unexcused_cases
@@ -9,6 +11,7 @@ from fairsweep.reducer.decisions.metering import metering_cautions
 from fairsweep.reducer.decisions.restarts import restart_cautions
 from fairsweep.reducer.decisions.verdict import decide
 from fairsweep.reducer.document import (
+    CaseList,
     Clustering,
     ControlRow,
     Cost,
@@ -42,7 +45,10 @@ def assemble(ledger: Ledger, tally: Tally) -> ResultDocument:
         for check in plan.arms[arm].checks
     }
     verdict, reasons = decide(state, tasks, scores, controls, gates, unexcused)
-    warnings = [*plan.warnings, *state.notes]
+    broken = broken_cases(ledger)
+    if is_mostly_broken(len(broken), len(tally.ids)):
+        verdict, reasons = "VOID", [mostly_broken(len(broken), len(tally.ids))]
+    warnings = [*broken_cautions(broken), *plan.warnings, *state.notes]
     if not state.mock:
         warnings += [*metering_cautions(tally, spend), *cautions(tally, scores)]
         warnings += restart_cautions(ledger)
@@ -74,6 +80,7 @@ def assemble(ledger: Ledger, tally: Tally) -> ResultDocument:
         gates=gates,
         arms=[arm_row(tally, arm, progress[arm], spend) for arm in plan.arms],
         findings=[],
+        broken_cases=CaseList(count=len(broken), ids=list(broken)),
         slices=slices(tally),
         provenance=provenance(tally, state, spend),
         cluster=Clustering(by=by, groups=tally.group_count)

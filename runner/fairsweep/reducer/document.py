@@ -406,6 +406,9 @@ class ResultDocument(Row):
     cluster: Clustering | None = None
     labelling: Labelling | None = None
     preferences: list[PreferenceRow] = Field(default_factory=list)
+    broken_cases: CaseList = Field(
+        default_factory=CaseList, description="The cases that failed vetting, with every id."
+    )
 
 
 def result_schema() -> dict[str, Any]:

@@ -151,6 +151,9 @@ def _when_stopped(status: Mapping[str, Any]) -> Iterator[Advice]:
         yield _larger_budget(status)
     elif cause == StopCause.ERROR_RATE:
         yield Advice("Mend what made them fail. Resuming leaves them errored.", resume, "resume")
+    elif cause == StopCause.BROKEN_CASES:
+        text = "Mend what a broken case's log shows, then vet them again."
+        yield Advice(text, _command(status, "resume", "--retry-errors"))
     elif cause in _MEND_THE_DEFINITION:
         yield _run_again(status, _MEND_THE_DEFINITION[cause])
         if cause == StopCause.VOID:

@@ -27,6 +27,7 @@ from fairsweep_workers.gateway.prices import to_nano
 from fairsweep_workers.gateway.sending import back_off
 from fairsweep_workers.gateway.usage import MOST_DOLLARS
 from fairsweep_workers.journal.journal import JournalledGateway
+from fairsweep_workers.workspaces.harbor import OpenTask
 from fairsweep_workers.workspaces.workspace import OpenWorkspace
 
 _REPORTED = "reported"
@@ -103,12 +104,23 @@ class PaidAnswer:
         self._retry = None
         try:
             async with self._agents.workspaces.for_agent(case, arm, rep) as workspace:
+                if self._plan.workspace.tasks:
+                    return await self._try_task(case, workspace)
                 outcome = await self._try(case, workspace)
                 if not (outcome.failure and outcome.failure.kind in INSTRUMENT_FAILURES):
                     outcome.changes = await workspace.changes()
                 return outcome
         except WorkspaceError as error:
             return failed("workspace", str(error))
+
+    async def _try_task(self, case: Case, workspace: OpenWorkspace) -> Outcome:
+        """The tests need the agent's own container, so what they find is a part of the answer."""
+        task = OpenTask(self._agents.workspaces, workspace, case)
+        await task.prepare(with_skills=self._kind.agent_file is not None)
+        outcome = await self._try(case, workspace)
+        if not (outcome.failure and outcome.failure.kind in INSTRUMENT_FAILURES):
+            outcome.verification = await task.verify(after_agent=True)
+        return outcome
 
     async def _try(self, case: Case, workspace: OpenWorkspace | None = None) -> Outcome:
         self._retry, self._reported, self._caller.service_fault = None, [], ""

@@ -59,6 +59,13 @@ class Rephrasing(TypedDict):
     fault: str | None
 
 
+class Vetting(TypedDict):
+    """Why a case is broken, or None if it is sound."""
+
+    problem: str | None
+    log: str
+
+
 class Assignment(TypedDict):
     task: str
     offer: str
@@ -73,6 +80,7 @@ class Assignment(TypedDict):
     rulings: NotRequired[dict[str, dict[str, Any]]]
     rephrasings: NotRequired[dict[str, Rephrasing | None]]  # None is not bought yet
     journal: NotRequired[list[Entry]]  # the calls that earlier tries bought
+    vets: NotRequired[bool]  # it vets its case, and starts again
     can_start: NotRequired[bool]  # its arm's program has made a call, or given an answer
     accepted: NotRequired[list[str]]  # each `model_use` that has had a request accepted
     margins: NotRequired[dict[str, int]]  # what to add to each model's reservations
@@ -176,6 +184,12 @@ class Rephrased(TypedDict):
     receipts: list[str]  # the sends behind it
 
 
+class Vetted(TypedDict):
+    kind: Literal["vetted"]
+    task: str
+    vetting: Vetting
+
+
 class Wasted(TypedDict):
     kind: Literal["wasted"]
     receipts: list[str]
@@ -209,6 +223,7 @@ class ReleaseCause(StrEnum):
     MACHINE_SHORT = "machine_short"  # of disk or memory, so it will run with fewer beside it
     SIGNALLED = "signalled"  # a signal from outside ended its processes
     REPHRASED = "rephrased"  # it bought its case's rephrasing, and starts again with that
+    VETTED = "vetted"
     MODEL_DOWN = "model_down"  # the subject is the model
     SERVICE_FAILED = "service_failed"
     USE_REJECTED = "use_rejected"  # the subject is a `model_use`
@@ -282,6 +297,7 @@ Event = (
     | Unserved
     | Ruled
     | Rephrased
+    | Vetted
     | Wasted
     | Finished
     | Released

@@ -33,4 +33,5 @@ class StopCause(StrEnum):
     DISK = "disk", "the disk could not be written"
     BROKER_ERROR = "broker_error", "the broker refused a command"
     VOID = "void", "a gating control did not trip"
+    BROKEN_CASES = "broken_cases", "over half of the cases are broken"
     SCHEDULER_GONE = "scheduler_gone", "its scheduler is gone"

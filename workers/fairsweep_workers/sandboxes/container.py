@@ -106,6 +106,10 @@ class Container(Sandbox):
             words = ["run", f"--name={name}", *options, *first, "-c", _LIVE]
             await engine.require("the sandbox did not start", *words)
             self._name, self._measured_at = name, time.monotonic()
+            if workdir := self.environment.workdir:
+                # Podman, unlike Docker, starts nothing in a folder that the image lacks.
+                making = ["exec", "--user=0", name, "mkdir", "-p", "--", workdir]
+                await engine.require(f"{workdir} could not be made", *making)
             if check := self.environment.healthcheck:
                 await self._until_healthy(check, folder)
             yield
@@ -172,8 +176,11 @@ class Container(Sandbox):
     def _entering(self, user: str | None, *options: str) -> list[str]:
         if self._name is None:
             raise WorkspaceError("the task is over")
-        if user := user or self.environment.user:
+        # An empty name asks for the image's own user.
+        if user := self.environment.user if user is None else user:
             options = (f"--user={user}", *options)
+        if self.environment.workdir:
+            options = (f"--workdir={self.environment.workdir}", *options)
         return ["exec", "--interactive", *options, self._name]
 
     def _starting(
@@ -240,8 +247,6 @@ class Container(Sandbox):
         if self.mounts_workspace:
             yield from (*_APART, f"--user={engine.own_user(program)}")
             yield f"--workdir={self.workspace_path}"
-        elif environment.workdir:
-            yield f"--workdir={environment.workdir}"
         yield from (f"--env={name}={value}" for name, value in environment.env.items())
         memory = f"{self.settings.memory_mb}m"
         yield from (f"--memory={memory}", f"--memory-swap={memory}")

@@ -5,13 +5,14 @@ from pathlib import Path
 
 import structlog
 
+from fairsweep_definitions.checks.core.commands import WorkspaceError
 from fairsweep_definitions.checks.core.judging import Interrupted
 from fairsweep_definitions.data.outcomes import Outcome, failed
 from fairsweep_definitions.data.results import Result, errored
 from fairsweep_definitions.errors.limits import MEGABYTE
 from fairsweep_definitions.schema.definition import WorkspaceSettings
 from fairsweep_definitions.schema.plan import Plan
-from fairsweep_workers.coordinator.events import ReleaseCause
+from fairsweep_workers.coordinator.events import ReleaseCause, Vetting
 from fairsweep_workers.gateway.admission import Caller
 from fairsweep_workers.processes.lookout import Lookout, Trouble, Watch
 
@@ -31,7 +32,7 @@ class Machine:
 
     async def answer(self, answering: Awaitable[Outcome], caller: Caller) -> Outcome:
         kind = self._plan.arms[caller.assignment["arm"]].kind
-        if not kind.runs_code:
+        if not (kind.runs_code or self._plan.workspace.tasks):
             return await answering
         with self.lookout.watching() as watch:
             outcome = await answering
@@ -45,6 +46,14 @@ class Machine:
         if trouble and await self._spoils(trouble, watch, caller):
             return failed("crashed", trouble.message)
         return outcome
+
+    async def vet(self, vetting: Awaitable[Vetting], caller: Caller) -> Vetting:
+        with self.lookout.watching() as watch:
+            found = await vetting
+            trouble = await self.lookout.trouble_in(watch, is_exposed=bool(found["problem"]))
+        if trouble and found["problem"] and await self._spoils(trouble, watch, caller):
+            raise WorkspaceError(trouble.message)
+        return found
 
     async def score(
         self, scoring: Awaitable[dict[str, Result]], caller: Caller

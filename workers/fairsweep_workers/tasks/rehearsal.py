@@ -8,7 +8,7 @@ from fairsweep_definitions.checks.core.commands import CheckCommand, CommandResu
 from fairsweep_definitions.checks.core.judging import Judge, Question, Ruling
 from fairsweep_definitions.data.answers import Answer, ToolCall
 from fairsweep_definitions.data.cases import Case
-from fairsweep_definitions.data.outcomes import Outcome, failed
+from fairsweep_definitions.data.outcomes import Outcome, Verification, failed
 from fairsweep_workers.arms.conversation import DONE, BadTemplate, converse, user_call
 from fairsweep_workers.arms.model import chat_request
 from fairsweep_workers.arms.request import Request
@@ -76,7 +76,15 @@ class RehearsalRunner(TaskRunner):
             conversation = await converse(agent, self.plan, name, case, rep, MOCK, user)
         except BadTemplate as error:
             return failed("crashed", str(error))
-        return Outcome(answer=conversation.answer, dialogue=conversation.dialogue)
+        answer, dialogue = conversation.answer, conversation.dialogue
+        return Outcome(answer=answer, dialogue=dialogue, verification=self._verification())
+
+    async def without_agent(self, case: Case, assignment: Assignment) -> Outcome:
+        return Outcome(answer=_BARE, verification=self._verification())
+
+    def _verification(self) -> Verification:
+        rewards = {"reward": float(self._rehearsal.thorough)}
+        return Verification(rewards=rewards, log=f"{MOCK}: no tests were run")
 
     def rival_outcomes(self, assignment: Assignment) -> dict[str, Outcome]:
         """Equal answers need no judge, and the stand-ins are all equal."""

@@ -10,7 +10,7 @@ from typing import Any
 
 import structlog
 
-from fairsweep_definitions.checks.core.commands import CheckCommand, CommandResult
+from fairsweep_definitions.checks.core.commands import CheckCommand, CommandResult, WorkspaceError
 from fairsweep_definitions.checks.core.judging import Interrupted, Judge
 from fairsweep_definitions.checks.scoring.suite import Suite
 from fairsweep_definitions.data.answers import to_answer
@@ -29,6 +29,7 @@ from fairsweep_workers.coordinator.events import (
     Finished,
     ReleaseCause,
     Rephrasing,
+    Vetted,
     released,
 )
 from fairsweep_workers.coordinator.protocol import Coordinator, OldestSend
@@ -43,6 +44,8 @@ from fairsweep_workers.tasks.perturbation import (
     lacks_rephrasing,
     store_rephrasings,
 )
+from fairsweep_workers.tasks.vetting import vet
+from fairsweep_workers.workspaces.harbor import without_agent
 from fairsweep_workers.workspaces.hidden_keys import hide_keys, restore_keys
 from fairsweep_workers.workspaces.workspaces import Workspaces
 
@@ -106,11 +109,13 @@ class TaskRunner:
         case = Case.model_validate(assignment["case"])
         began = time.monotonic()
         try:
-            if "stored" in assignment:
+            if assignment.get("vets"):
+                outcome = await self._vet(case, caller)
+            elif "stored" in assignment:
                 outcome = Outcome.model_validate(assignment["stored"])
             else:
                 outcome = await self._answer(case, caller)
-            if assignment.get("waits"):
+            if assignment.get("waits") and not assignment.get("vets"):
                 raise Interrupted(ReleaseCause.LACKS_RIVAL_ANSWER)
             results = await self._machine.score(self._score(case, outcome, caller), caller)
         except Interrupted as interrupted:
@@ -149,6 +154,37 @@ class TaskRunner:
             case, arm, rep, dataclasses.replace(command, changes=changes)
         )
 
+    async def without_agent(self, case: Case, assignment: Assignment) -> Outcome:
+        """A free arm's outcome on a Harbor task."""
+        arm, rep = assignment["arm"], assignment["rep"]
+        kind = self.plan.arms[arm].kind
+        solves = kind.in_container == "solves"
+        try:
+            outcome = await without_agent(self._workspaces, case, arm, rep, solves=solves)
+        except WorkspaceError as error:
+            return failed("workspace", str(error))
+        if not solves:
+            outcome.answer = kind.free_outcome(case, None).answer
+        return outcome
+
+    async def _vet(self, case: Case, caller: Caller) -> Outcome:
+        """Raises Interrupted once the case is vetted, and otherwise gives the reason why not."""
+        assignment, checks = (
+            caller.assignment,
+            self.plan.vetting.checks if self.plan.vetting else [],
+        )
+        run_command = partial(self.run_command, case, assignment["arm"], assignment["rep"])
+        score = partial(
+            self.loaded.suite.score_leaves, checks, case, self.judge(caller), run_command
+        )
+        try:
+            found = await self._machine.vet(vet(self._workspaces, case, assignment, score), caller)
+        except WorkspaceError as error:
+            return failed("workspace", f"the case could not be vetted: {error}")
+        found = self._gateway.secrets.hide_in_data(found)
+        self.coordinator.record(Vetted(kind="vetted", task=assignment["task"], vetting=found))
+        raise Interrupted(ReleaseCause.VETTED)
+
     async def _answer(self, case: Case, caller: Caller) -> Outcome:
         assignment = caller.assignment
         arm = self.plan.arms[assignment["arm"]]
@@ -159,6 +195,8 @@ class TaskRunner:
                 outcome = await answer_perturbed(self.plan, case, caller, self.buy)
             elif arm.paid:
                 outcome = await self.buy(case, caller)
+            elif self.plan.workspace.tasks:
+                outcome = await self._machine.answer(self.without_agent(case, assignment), caller)
             else:
                 outcome = arm.kind.free_outcome(case, _given(assignment))
         except Exception as error:

@@ -26,7 +26,7 @@ _ANY_PORT = 8080
 def uses_sandbox(plan: Plan) -> bool:
     has_agents = any(arm.kind.has_workspace(plan.definition) for arm in plan.arms.values())
     has_checks = any(name in plan.workspace.commands for name in plan.checks)
-    return has_checks or has_agents
+    return has_checks or has_agents or bool(plan.workspace.tasks)
 
 
 def changed_folders(plan: Plan, app_dir: Path) -> list[str]:

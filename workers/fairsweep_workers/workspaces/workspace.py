@@ -42,6 +42,10 @@ class OpenWorkspace:
         starting = self.sandbox.started(self.folder, installation, is_metered=is_metered)
         await self._started.enter_async_context(starting)
 
+    def change_variables(self, without: Collection[str], added: dict[str, str]) -> None:
+        kept = {name: value for name, value in self._environment.items() if name not in without}
+        self._environment = kept | added
+
     def show_sources(self, sources: Collection[str]) -> None:
         """From now on commands can read these files of the definition's folder, and no others."""
         # The folder itself stays, since a live container has it mounted.

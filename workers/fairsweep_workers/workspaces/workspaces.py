@@ -108,7 +108,7 @@ class Workspaces:
         root, planned = opened.folder.workspace, self.plan.workspace
         if start.copy:
             copy_folder(self._app_dir / start.copy, root)
-            self._verify(start.copy, root)
+            self.require_unchanged(start.copy, root)
         for path, text in start.files.items():
             Files(root).write(path, _encoded(text), age_s=_STARTING_AGE_S)
         if overuse := self.sandbox.disk_overuse(opened.folder):
@@ -116,7 +116,7 @@ class Workspaces:
         # The workspace's own file of the same name is the one that `setup` would find.
         opened.show_sources([name for name in planned.code if not os.path.lexists(root / name)])
 
-    def _verify(self, name: str, folder: Path) -> None:
+    def require_unchanged(self, name: str, folder: Path) -> None:
         if digest_folder(folder, self.settings.ignore) != self.plan.workspace.folders.get(name):
             raise WorkspaceError(f"{name} is not as it was when the run was launched")
 
@@ -126,7 +126,7 @@ class Workspaces:
         apply_changes(check.changes, files)
         if check.copy:
             source = self._app_dir / check.copy
-            self._verify(check.copy, source)
+            self.require_unchanged(check.copy, source)
             for entry in entries(source, self.settings.ignore):
                 if entry.kind == "file":
                     files.write(entry.path, (source / entry.path).read_bytes(), entry.mode | 0o200)

@@ -44,7 +44,7 @@ def parts_by_composite(checks: Mapping[str, PlannedCheck]) -> dict[str, list[Pla
         name: [] for name, check in reversed(list(checks.items())) if check.composite
     }
     for check in checks.values():
-        if check.parent is not None:
+        if check.parent in parts:
             parts[check.parent].append(check)
     return parts
 

@@ -132,6 +132,8 @@ class Suite:
             names = [leaf.name for leaf in self._leaves[name]] + self._composites[name]
             results.update({each: not_applicable(outside) for each in names})
             return True
+        if foregone and foregone.status == "FAIL" and self._is_verified(name, subject.outcome):
+            foregone = None
         # A control is there to test the check itself, so nothing spares it the real one.
         if foregone is None and live:
             foregone = self._unmet_need(name, results)
@@ -151,6 +153,25 @@ class Suite:
             idle = all(part.state == "not_applicable" for part in parts)
             results[composite] = replace(parts[0] if idle else foregone)
         return True
+
+    def _is_verified(self, name: str, outcome: Outcome) -> bool:
+        leaves = self._leaves[name]
+        return bool(outcome.verification) and any(leaf.kind.reads_verification for leaf in leaves)
+
+    async def score_leaves(
+        self, names: list[str], case: Case, judge: Judge, run_command: RunCommand, outcome: Outcome
+    ) -> dict[str, Result]:
+        """The results of these checks or parts alone, whatever the answer looks like."""
+        answer = outcome.answer or NO_ANSWER
+        subject = Subject(
+            case, answer, outcome, None, judge, False, self._call, self._rescore, run_command
+        )
+        for leaf in self._graph.leaves:
+            if leaf.name in names and self._plan.checks[leaf.name].covers(case):
+                check = check_for(leaf, case)
+                if not isinstance(check, Result):
+                    subject.results[leaf.name] = await evaluate(check, subject, leaf.setup)
+        return subject.results
 
     def _outside(self, name: str, case: Case) -> str | None:
         planned = self._plan.checks[name]

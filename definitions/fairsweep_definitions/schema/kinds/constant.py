@@ -8,6 +8,7 @@ from fairsweep_definitions.schema.kinds.kind import Draft, Kind
 
 class ConstantArm(Kind):
     varies_by_rep = False
+    in_container = "idles"
 
     def check(self, draft: Draft) -> None:
         to_answer(self.value)

@@ -1,7 +1,7 @@
 """What a kind of arm declares, and what a worker offers it to get an answer with."""
 
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 from fairsweep_definitions.data.answers import Answer
 from fairsweep_definitions.data.cases import Case
@@ -49,6 +49,7 @@ class Kind:
     agent_file: AgentFile | None = None  # its program is found, and asked for its version
     url: str | None = None  # where `api_key_env` is sent
     recorded: str | list[str] | RowFile | None = None  # the files that its answers are given from
+    in_container: Literal["solves", "idles"] | None = None  # a free kind, on a Harbor task
     lender: str | None = None  # the arm whose answers to other cases it is given
 
     def __init__(self, key: str, arm: Arm) -> None:

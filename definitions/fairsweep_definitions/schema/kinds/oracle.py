@@ -11,6 +11,9 @@ from fairsweep_definitions.templates import render
 class OracleArm(Kind):
     varies_by_rep = False
 
+    def declare(self) -> None:
+        self.in_container = "solves" if self.value is True else None
+
     def check(self, draft: Draft) -> None:
         if isinstance(self.value, str):
             check_oracle(self.value, draft.cases)

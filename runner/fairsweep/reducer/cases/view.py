@@ -9,6 +9,7 @@ from fairsweep.ledger.journal import calls_of
 from fairsweep.ledger.reader import Ledger
 from fairsweep.ledger.records import CaseRecord, FinishedTask
 from fairsweep.ledger.search import cases_between
+from fairsweep.ledger.vettings import vetting_of
 from fairsweep.reducer.counting.completion import Completer, Reps
 from fairsweep_definitions.data.outcomes import Outcome
 from fairsweep_definitions.data.results import Result
@@ -38,7 +39,7 @@ def case_view(
         calls = defaultdict(list)
         for call in calls_of(ledger, case_id):
             calls[call["arm"], call["rep"]].append(call)
-        leaks = _leaks(ledger, record)
+        leaks, vetting = _leaks(ledger, record), vetting_of(ledger, record.position)
 
     plan = ledger.plan
     arms = []
@@ -64,7 +65,8 @@ def case_view(
             }
         )
     case = record.case.model_dump()
-    return {"run": ledger.state().id, "position": record.position, "case": case, "arms": arms}
+    view = {"run": ledger.state().id, "position": record.position, "case": case, "arms": arms}
+    return view | {"broken": vetting if vetting and vetting["problem"] else None}
 
 
 def narrowed(view: CaseView, arms: Sequence[str], rep: int | None) -> CaseView:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from fairsweep.ledger.reader import Ledger
 from fairsweep.ledger.records import CaseRecord, FinishedTask
 from fairsweep_definitions.checks.builtin.preference import overall, reversed_comparison
+from fairsweep_definitions.checks.core.bands import band, measured
 from fairsweep_definitions.checks.scoring.across_reps import AcrossReps
 from fairsweep_definitions.data.cases import Case
 from fairsweep_definitions.data.results import Result, not_applicable, not_measured
@@ -94,6 +95,11 @@ class Completer:
         unfinished: StoredResult,
     ) -> list[StoredResult]:
         absent = unfinished if self.covers(check, case) else _OUT_OF_SCOPE
+        if check.reward and check.parent:
+            wholes = self._results(
+                self._plan.checks[check.parent], case, finished_tasks, unfinished
+            )
+            return [_reward_part(check, whole) for whole in wholes]
         return [
             finished_task.results.get(check.name, _NOT_REPORTED) if finished_task else absent
             for finished_task in finished_tasks
@@ -103,6 +109,16 @@ class Completer:
         if not check.covers(case):
             return False
         return check.parent is None or self.covers(self._plan.checks[check.parent], case)
+
+
+def _reward_part(check: PlannedCheck, whole: StoredResult) -> StoredResult:
+    """An answer that got no rewards at all fares on each part as it does on the whole."""
+    details = whole.get("details", {})
+    if (rewards := details.get("rewards")) is None:
+        return whole
+    if not 0 <= (reward := rewards.get(check.reward, -1)) <= 1:
+        return not_applicable("The task's tests give no such reward.").stored()
+    return measured(band(reward, check.threshold, None), reward, "").stored()
 
 
 def _results_by_rep(finished: dict[int, FinishedTask]) -> dict[int, dict[str, StoredResult]]:

@@ -56,7 +56,9 @@ class ResultReader:
         self._completer = Completer(ledger, pool=False)
         self._stops = ledger.decisions().stops
         checks = self._plan.checks.values()
-        self._spans_tasks = any(check.scope != "answer" or check.ranks for check in checks)
+        self._spans_tasks = any(
+            check.scope != "answer" or check.ranks or check.reward for check in checks
+        )
 
     def read(self, arms: Collection[str], start: int, end: int) -> dict[str, ArmResults]:
         cases = cases_between(self._ledger, start, end)

@@ -58,6 +58,10 @@ class CaseSheet:
     def blocks(self, view: CaseView) -> list[Block]:
         """Arms stand side by side. One whose reps differ has a row to itself, for its reps."""
         blocks = list(self._case(view["case"]))
+        if broken := view.get("broken"):
+            why = Paragraph(f"No arm is asked and no score holds it, since {broken['problem']}.")
+            notice = Notice("warn", "This case is broken", [why])
+            return [notice, *blocks, *self._quotes(broken, "log")]
         for is_wide, arms in groupby(view["arms"], _reps_differ):
             groups = [self._arm(view["case"], arm) for arm in arms]
             blocks += groups if is_wide else [SideBySide(groups)]
@@ -136,6 +140,8 @@ class CaseSheet:
         yield from _measurements(rep)
         if rep["changes"]:
             yield from self._changes(rep["changes"])
+        if rep["verification"] and (log := rep["verification"]["log"]):
+            yield from self._fold("The tests' output", [self._quote("Log", log)])
         yield from self._fold("Earlier turns", self._messages(rep["dialogue"]))
         if answer:
             yield from self._workings(answer)

@@ -58,6 +58,16 @@ def describe_start(ledger: Ledger) -> Iterator[str]:
     tasks, cases = count(ledger.tasks()["planned"], "task"), count(ledger.case_count(), "case")
     budget = ledger.plan.definition.limits.budget_usd
     yield f"{tasks} over {cases}" + ("." if budget is None else f", within {money(budget)}.")
+    planned = ledger.plan.workspace
+    if planned.tasks:
+        online = sum(bool(each.network) for each in planned.environments.values())
+        closing = " `workspace: {network: false}` closes it." if online else ""
+        published = count(len(planned.tasks), "Harbor task")
+        yield f"The network is open in {online:,} of {published}.{closing}"
+    if ledger.plan.vetting:
+        unsolved = sum(not task.has_solution for task in planned.tasks.values())
+        lacking = f" There is no solution for {count(unsolved, 'case')}." if unsolved else ""
+        yield f"Cases are vetted first: the solution must pass, and doing nothing fail.{lacking}"
     if settings := ledger.plan.definition.stop_early:
         goal = "the best arm is known" if settings.goal == "best" else "each pair is decided"
         yield f"It stops early where it can, once {goal} on {settings.check}."

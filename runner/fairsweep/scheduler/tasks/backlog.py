@@ -8,7 +8,8 @@ from fairsweep.ledger.journal import entries_to_serve
 from fairsweep.ledger.perturbations import rephrasings
 from fairsweep.ledger.writer import LedgerWriter, TaskKey
 from fairsweep_definitions.data.cases import Case
-from fairsweep_definitions.data.outcomes import failed
+from fairsweep_definitions.data.outcomes import Outcome, failed
+from fairsweep_definitions.data.results import not_applicable
 from fairsweep_definitions.schema.plan import Plan
 from fairsweep_workers.coordinator.events import Assignment
 from fairsweep_workers.tasks.perturbation import rephrasing_keys
@@ -137,6 +138,13 @@ class Backlog:
         crashed = all_crashed(self._plan, assignment["arm"], message)
         results = {name: result.stored() for name, result in crashed.items()}
         self._ledger.add_finished_tasks([finished(assignment, failed("crashed", message), results)])
+
+    def leave_out(self, assignment: Assignment, problem: str) -> None:
+        """Finish a task of a broken case, without asking its arm."""
+        result = not_applicable(f"The case is broken: {problem}.").stored()
+        roots, checks = self._plan.arms[assignment["arm"]].checks, self._plan.checks.items()
+        results = {name: result for name, check in checks if check.root in roots}
+        self._ledger.add_finished_tasks([finished(assignment, Outcome(), results)])
 
     def _body(self, number: int) -> dict[str, Any]:
         if self._case[0] != number:

@@ -28,6 +28,7 @@ from fairsweep.scheduler.tasks.reasons import (
     UseRejected,
 )
 from fairsweep.scheduler.tasks.services import ServiceDown, ServiceFailed
+from fairsweep.scheduler.tasks.vetting import Unvetted
 from fairsweep.scheduler.tasks.waiting import Reason, Waiting
 from fairsweep_definitions.data.outcomes import INSTRUMENT_FAILURES
 from fairsweep_workers.coordinator.events import (
@@ -91,6 +92,9 @@ class Offers:
         self._rivals = LacksRivalAnswer(ledger, self._backlog, self._again, self._is_answering)
         self._rephrasing = RephrasingBeingBought(self.open)
         reasons: list[Reason] = [InBatch(batcher)] if batcher else []
+        self._vetting = Unvetted(ledger, self.open)
+        if self._plan.vetting and not self._is_mock:
+            reasons.append(self._vetting)
         reasons += [ModelDown(self._plan), self._rejections]
         self._no_start = NoStart(self._backlog.stored, self._backlog.arm_names)
         if any(arm.kind.command and arm.kind.is_metered for arm in self._plan.arms.values()):
@@ -205,6 +209,10 @@ class Offers:
         if is_taken or self._has_stopped(task) or self._backlog.stored.is_finished(task):
             return None
         assignment = self._backlog.assignment(task, next(self._names), self.budget.epoch)
+        if problem := self._vetting.problems.get(task.case):
+            self._backlog.leave_out(assignment, problem)
+            self.waiting.wake(self._rivals, [task])
+            return None
         if self.waiting.hold(task, assignment):
             return None
         if self._suspects.get(task, 0) >= _DEATHS_BEFORE_GIVING_UP:
@@ -293,7 +301,14 @@ class Offers:
             self.halt_detail = event["detail"]
         elif event["kind"] == "released":
             self._on_release(event)
-        elif event["kind"] == "ruled":
+        elif event["kind"] == "vetted":
+            self._vetting.note(event)
+        else:
+            self._store(event)
+
+    def _store(self, event: Event) -> None:
+        """These change nothing but the ledger."""
+        if event["kind"] == "ruled":
             self._ledger.add_ruling(event)
         elif event["kind"] == "diverged":
             add_divergence(self._ledger, event)

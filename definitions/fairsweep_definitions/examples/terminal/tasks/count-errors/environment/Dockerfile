@@ -1,0 +1,3 @@
+FROM docker.io/library/debian:bookworm-slim
+COPY server.txt /app/server.log
+WORKDIR /app

@@ -1,0 +1,2 @@
+#!/bin/sh
+sort backups.txt | tail -n 1 > newest.txt
