@@ -5,14 +5,18 @@
 
 import json
 import math
+import os
+import signal
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from genai_prices import Usage, calc_price
 
 from tests.support.cli import wait_until
+from tests.support.machines import family_of
 from tests.support.processes import Spawner
 from tests.support.provider import Provider
 from tests.support.real_agents import (
@@ -83,14 +87,19 @@ def killed(folder, provider, name, *flags):
     provider.script = script
     define(folder, name)
     try:
-        spawn("run", "benchmark.yaml", "--out", "out", *flags, env=environment(provider))
+        first = spawn("run", "benchmark.yaml", "--out", "out", *flags, env=environment(provider))
         wait_until(lambda: provider.billed == CALLS, "its third call", seconds=600)
+        # Workers outlive a scheduler, and would finish the call. So they and their Redis die too.
+        for process_id in family_of(first.process.pid):
+            with suppress(ProcessLookupError):
+                os.kill(process_id, signal.SIGKILL)
     finally:
         spawn.close()
     provider.script = mend
     provider.open.set()
     result = run(folder, provider, *flags)
-    assert [step_of(request["body"]) for request in provider.requests] == [0, 1, 2, 2]
+    steps = [step_of(request["body"]) for request in provider.requests]
+    assert steps == [0, 1, 2, 2], steps
     assert_mended(folder, provider, name, result, lost_calls=1)
 
 

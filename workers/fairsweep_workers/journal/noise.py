@@ -23,6 +23,8 @@ _IDS = ("id", "call_id", "tool_call_id", "tool_use_id")
 _HELD_BY_PROVIDER = ("item_reference", "reasoning", "compaction")
 _ARGUMENTS = ("input", "args", "arguments", "action")
 _SECONDS = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "ms": 1e-3, "mi": 1e-3}
+# Searching a longer line would hold up the other tasks.
+_LONGEST_LINE = 100_000
 _YEAR_S = 366 * 86_400
 
 # A result may be JSON in a string, where a line starts after the letters \n.
@@ -239,7 +241,9 @@ class Noise:
         return new
 
     def _line(self, old: str, new: str) -> str:
-        if old == new or (changes := _changes_in_line(old, new)) is None:
+        if old == new or len(new) > _LONGEST_LINE:
+            return new
+        if (changes := _changes_in_line(old, new)) is None:
             return new
         self._changes.update(changes)
         return old
