@@ -73,7 +73,7 @@ agents: .venv/compiled-dev programs $(CLAUDE_CODE) $(CODEX) $(GEMINI_CLI) .tools
 # LiteLLM is large, so it has an environment of its own.
 clients: programs | .venv/bin/uv
 	$(BIN)/uv venv -q --clear --python $(BIN)/python .tools/clients
-	$(UV) --python .tools/clients --constraints constraints.txt -e '.[anthropic,gemini]' pytest \
+	$(UV) --python .tools/clients --compile-bytecode --constraints constraints.txt -e '.[anthropic,gemini]' pytest \
 		langchain-openai langchain-anthropic langchain-google-genai litellm==1.115.1
 	.tools/clients/bin/python -m tests.benchmarks.own_clients
 
