@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import socket
+from pathlib import Path
 
 import pytest
 
@@ -14,6 +15,7 @@ from fairsweep_definitions.runtime.folders import digest_folder
 from fairsweep_definitions.schema.definition import WorkspaceSettings
 from fairsweep_workers.sandboxes import container as containers
 from fairsweep_workers.sandboxes import images, room
+from fairsweep_workers.sandboxes.installation import Installation
 from fairsweep_workers.sandboxes.sandbox import Command, task_folder
 from fairsweep_workers.workspaces.workspace import OpenWorkspace, Workspace
 from tests.support.cli import wait_until
@@ -104,6 +106,25 @@ def test_a_stopped_agent_works_no_more_and_its_servers_stay_up(tmp_path, contain
         assert left.stdout == "served\n"
         with pytest.raises(WorkspaceError, match="over"):
             await opened.run_for_agent(line("true"))
+
+    in_container(tmp_path, Environment(image=IMAGE), use)
+
+
+def test_a_published_agent_that_listens_is_not_taken_for_a_server(tmp_path, container):
+    launcher = """
+        httpd -f -p 8001 &
+        (until wget -qO- 127.0.0.1:8001/etc/hosts && wget -qO- 127.0.0.1:8000/etc/hosts; do :; done
+         touch $HOME/ready) &
+        httpd -f -p 8000; true
+    """
+
+    async def use(opened):
+        agent = line(launcher, installation=Installation("sh", Path("sh")))
+        working = asyncio.create_task(opened.run(agent))
+        while not ((opened.folder.home / "ready").exists() or working.done()):
+            await asyncio.sleep(0.02)
+        await opened.stop_agent()
+        assert (await opened.run(line("ps -o args | grep ^httpd"))).stdout == "httpd -f -p 8001\n"
 
     in_container(tmp_path, Environment(image=IMAGE), use)
 

@@ -152,7 +152,7 @@ class Container(Sandbox):
                 pid = execution.withdraw()
                 execution.release()
                 if pid and not (process and process.has_said_farewell):
-                    await self._stop(pid, command.user)
+                    await self._stop(pid, command)
         return process
 
     def read(self, path: str) -> bytes:
@@ -204,9 +204,10 @@ class Container(Sandbox):
             (links / name).symlink_to(path)
         return [program, *rest], variables, f"{BRIDGE}/bin"
 
-    async def _stop(self, pid: int, user: str | None) -> None:
+    async def _stop(self, pid: int, command: Command) -> None:
         """Killing the engine's client leaves its command running."""
-        words = [*self._entering(user), "sh", "-c", STOP, "sh", str(pid)]
+        wraps = "yes" if command.installation else ""
+        words = [*self._entering(command.user), "sh", "-c", STOP, "sh", str(pid), wraps]
         stopping = asyncio.create_task(in_thread(engine.ask_now, *words))
         try:
             done = await asyncio.shield(stopping)

@@ -14,10 +14,11 @@ _STDOUT, _STDERR = 1, 2
 _CHUNK = 2**20
 _CARRIER = "FAIRSWEEP_VALUE_"
 
-# Run as `sh -c STOP sh PID`. It freezes the command's tree of processes, so that none can fork,
-# and then kills it. One that listens on a socket is a server, and stays with its children, unless
-# it is the command itself.
+# Run as `sh -c STOP sh PID WRAPS`. It freezes the command's tree of processes, so that none can
+# fork, and then kills it. One that listens on a socket is a server, and stays with its children,
+# unless it is the command itself. A published agent WRAPS itself in launchers that share its stdin.
 STOP = r"""
+first=$1 wraps=$2
 listening=" "
 for table in tcp tcp6; do
     while read -r _ _ _ state _ _ _ _ _ inode _; do
@@ -29,13 +30,14 @@ while read -r _ _ _ flags _ _ inode _; do
 done </proc/net/unix
 serves() {
     [ "$listening" != " " ] || return
+    [ -n "$wraps" ] && [ "/proc/$1/fd/0" -ef "/proc/$first/fd/0" ] && return 1
     sockets=$(ls -l "/proc/$1/fd")
     for inode in $listening; do
         case $sockets in *"socket:[$inode]"*) return 0 ;; esac
     done
     return 1
 }
-first=$1; found=" $first "; kill -s STOP "$first"; more=1
+found=" $first "; kill -s STOP "$first"; more=1
 while [ -n "$more" ]; do
     more=
     for folder in /proc/[0-9]*; do
