@@ -1,4 +1,4 @@
-"""Exporting a run: a row for each result or call, or its cases as a case file. All stream."""
+"""Exporting a run: a row for each result, call or trajectory, or its cases. All stream."""
 
 import csv
 import json
@@ -12,6 +12,10 @@ from fairsweep.ledger.reader import Ledger
 from fairsweep.ledger.records import CaseRecord
 from fairsweep.reducer.counting.completion import Completer, StoredResult
 from fairsweep.terminal import printable
+from fairsweep_definitions.data import atif
+from fairsweep_definitions.data.cases import Case
+from fairsweep_definitions.data.outcomes import Outcome
+from fairsweep_definitions.data.transcripts import Message, calls_in, last_reply
 from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.schema.plan import Plan
 
@@ -44,7 +48,8 @@ def write_export(ledger: Ledger, stream: TextIO, *, form: str, failed: bool) -> 
         if form in ("csv", "tsv"):
             _write_table(result_rows(ledger, failed=failed), stream, "," if form == "csv" else "\t")
             return
-        rows = {"cases": case_rows, "calls": call_rows}.get(form, result_rows)
+        forms = {"cases": case_rows, "calls": call_rows, "atif": trajectory_rows}
+        rows = forms.get(form, result_rows)
         for row in rows(ledger, failed=failed):
             # ASCII escapes keep lone surrogates, and U+2028 from splitting a line.
             stream.write(json.dumps(row) + "\n")
@@ -102,6 +107,50 @@ def call_rows(ledger: Ledger, *, failed: bool = False) -> Iterator[dict[str, Any
         for call in calls_of(ledger, record.case.id) if failures or not failed else ():
             if not failed or (call["arm"], call["rep"]) in failures:
                 yield call
+
+
+def trajectory_rows(ledger: Ledger, *, failed: bool = False) -> Iterator[dict[str, Any]]:
+    """An ATIF trajectory for each stored answer or failure."""
+    completer, plan = Completer(ledger), ledger.plan
+    for record in ledger.records():
+        case, failures = record.case, _failed_tasks(plan, completer, record) if failed else set()
+        for (arm, rep), outcome in ledger.outcomes(case.id).items():
+            if arm not in plan.arms or (failed and (arm, rep) not in failures):
+                continue
+            settings, task = plan.arms[arm].settings, record.finished_tasks[arm].get(rep)
+            model, answer = plan.models.get(settings.model or ""), outcome.answer
+            failure = {"failure": outcome.failure.model_dump()} if outcome.failure else {}
+            yield {
+                "schema_version": atif.VERSION,
+                "session_id": f"{case.id}/{arm}/{rep}",
+                "agent": {
+                    "name": arm,
+                    "version": str(settings.version or "unknown"),
+                    "model_name": model.model if model else None,
+                    "tool_definitions": answer.tools if answer else None,
+                },
+                "steps": atif.steps_of(_transcript(case, outcome)),
+                "final_metrics": {"total_cost_usd": task.cost_usd if task else None},
+                "extra": {"arm": arm, "rep": rep, "case": case.id} | failure,
+            }
+
+
+def _transcript(case: Case, outcome: Outcome) -> list[Message]:
+    """An answer's own, with the question, the calls and the reply wherever it lacks them."""
+    answer = outcome.answer
+    messages: list[Message] = [*((answer and answer.messages) or outcome.dialogue)]
+    if not any(message.get("role") == "user" for message in messages):
+        messages[:0] = [*case.history, {"role": "user", "content": case.input}]
+    if answer is None:
+        return messages
+    if answer.tool_calls and not (answer.messages and calls_in(answer.messages)):
+        calls = [call.model_dump(exclude_none=True) for call in answer.tool_calls]
+        before_reply = len(messages) - (messages[-1].get("role") == "assistant")
+        messages.insert(before_reply, {"role": "assistant", "tool_calls": calls})
+    if not (answer.messages or outcome.dialogue) or last_reply(messages) != answer.output:
+        thought = None if answer.messages else answer.reasoning
+        messages.append({"role": "assistant", "content": answer.output, "reasoning": thought})
+    return messages
 
 
 def _results(

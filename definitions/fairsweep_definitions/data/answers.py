@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from fairsweep_definitions.data import transcripts
+from fairsweep_definitions.data import atif, transcripts
 from fairsweep_definitions.data.encoding import dumps
 from fairsweep_definitions.data.thinking import split_thinking
 from fairsweep_definitions.data.transcript_formats import is_message, is_part, plain, to_chat
@@ -68,6 +68,8 @@ class Answer(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _from_structured_output(cls, value: Any) -> Any:
+        if isinstance(value, dict):
+            value = _with_trajectory_read(value)
         if isinstance(value, dict) and isinstance(value.get("output"), list):
             return _with_output_read(value)
         return value
@@ -91,6 +93,14 @@ class Answer(BaseModel):
             self.reasoning = transcripts.reasoning_in(messages)
         if self.tool_calls is None and not transcripts.unread_in(messages):
             self.tool_calls = [ToolCall.model_validate(c) for c in transcripts.calls_in(messages)]
+
+
+def _with_trajectory_read(fields: dict[str, Any]) -> dict[str, Any]:
+    for key in ("messages", "output"):
+        if atif.is_trajectory(fields.get(key)):
+            stated = {k: v for k, v in fields.items() if v is not None and k != key}
+            return atif.answer_fields(fields[key]) | stated
+    return fields
 
 
 def _with_output_read(fields: dict[str, Any]) -> dict[str, Any]:
@@ -126,7 +136,9 @@ def to_answer(value: Any) -> Answer:
     elif not (isinstance(value, Mapping) and Answer.model_fields.keys() >= value.keys()):
         written = plain(value)
         messages = written if isinstance(written, list) else [written]
-        if any(map(is_message, messages)):
+        if atif.is_trajectory(written):
+            value = {"messages": written}
+        elif any(map(is_message, messages)):
             value = {"messages": messages}
     if not isinstance(value, Mapping):
         raise ValueError(f"an arm must return text or an answer, not {type(value).__name__}")

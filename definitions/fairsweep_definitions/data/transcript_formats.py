@@ -11,6 +11,7 @@ from typing import Any
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
+from fairsweep_definitions.data import atif
 from fairsweep_definitions.data.transcripts import (
     CHAT_ROLES,
     Message,
@@ -65,7 +66,7 @@ def is_message(value: object) -> bool:
     """Whether it is a message in any format, as against a part of one or a tool call."""
     if not isinstance(value, dict):
         return False
-    return "role" in value or "parts" in value or _langchain(value) is not None
+    return "role" in value or "parts" in value or bool(_langchain(value) or atif.messages_of(value))
 
 
 def is_part(value: object) -> bool:
@@ -80,7 +81,8 @@ def to_chat(messages: list[Message]) -> list[Message]:
     """Chat messages, with reasoning under `reasoning_content`. A second pass changes nothing."""
     chat = _Chat()
     for message in messages:
-        chat.add(_langchain(message) or message)
+        for each in atif.messages_of(message) or [_langchain(message) or message]:
+            chat.add(each)
     return chat.messages
 
 

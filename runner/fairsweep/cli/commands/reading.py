@@ -60,7 +60,7 @@ def show(
 def export(
     run: flags.RunName,
     form: Annotated[
-        Literal["jsonl", "csv", "cases", "calls"] | None,
+        Literal["jsonl", "csv", "cases", "calls", "atif"] | None,
         typer.Option("--format", help="By default, what the name of --output says, or jsonl."),
     ] = None,
     failed: Annotated[
@@ -68,7 +68,7 @@ def export(
     ] = False,
     output: flags.OutputFile = None,
 ) -> None:
-    """Write a row for each (arm, rep, case, check), or the cases or calls as JSON Lines."""
+    """Write a row for each (arm, rep, case, check), or the cases, calls or ATIF trajectories."""
     from fairsweep.export import format_for, write_export
     from fairsweep.ledger.reader import Ledger
     from fairsweep.output_file import writing
