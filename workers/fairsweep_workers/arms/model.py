@@ -5,6 +5,7 @@ from typing import Any
 from fairsweep_definitions.data.answers import Answer, ToolCall
 from fairsweep_definitions.data.cases import user_content
 from fairsweep_definitions.data.encoding import loads
+from fairsweep_workers.arms.portable_tools import portable
 from fairsweep_workers.arms.request import Request
 from fairsweep_workers.gateway.calls import Call
 from fairsweep_workers.gateway.channel import AgentChannel
@@ -36,6 +37,7 @@ def _chat_tool(tool: dict[str, Any]) -> dict[str, Any]:
 
 
 async def ask_model(channel: AgentChannel, alias: str, chat: dict[str, Any]) -> Answer:
+    chat, real_names = portable(chat)
     reply = await channel.call(Call(alias, channel.gateway.models[alias], "agent", chat))
     if reply.finish_reason == "content_filter":
         raise channel.fail("filtered", f"the provider filtered it. {reply.message}".strip())
@@ -49,13 +51,13 @@ async def ask_model(channel: AgentChannel, alias: str, chat: dict[str, Any]) -> 
         raise channel.fail("provider", f"{alias}: {reply.message}")
     return Answer(
         output=reply.text,
-        tool_calls=[_tool_call(use) for use in reply.tool_calls],
+        tool_calls=[_tool_call(use, real_names) for use in reply.tool_calls],
         reasoning=reply.reasoning or None,
     )
 
 
-def _tool_call(use: ToolUse) -> ToolCall:
-    name, arguments = use.name, use.arguments or {}
+def _tool_call(use: ToolUse, real_names: dict[str, str]) -> ToolCall:
+    name, arguments = real_names.get(use.name, use.name), use.arguments or {}
     try:
         parsed = loads(arguments) if isinstance(arguments, str) else arguments
         return ToolCall(name=name, arguments=parsed)
