@@ -1,9 +1,10 @@
 """Listing and identifying the files in a folder, without ever following a link."""
 
 import os
+import re
 import stat
-from collections.abc import Iterator, Sequence
-from fnmatch import fnmatchcase
+from collections.abc import Callable, Iterator, Sequence
+from fnmatch import translate
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
@@ -23,13 +24,16 @@ class Entry(NamedTuple):
     size: int
 
 
-def entries(folder: Path, ignore: Sequence[str] = ()) -> Iterator[Entry]:
-    """Each folder comes before what it holds. Pipes, sockets and devices are left out.
+def ignoring(patterns: Sequence[str]) -> Callable[[str, str], object]:
+    """A test of a name and its whole path, either of which a pattern can match."""
+    either = "|".join(translate(pattern.removeprefix("./").strip("/")) for pattern in patterns)
+    matches = re.compile(either).match
+    return lambda name, path: either and (matches(name) or matches(path))
 
-    A pattern of `ignore` is matched against both the name and the whole path.
-    """
-    patterns = [pattern.removeprefix("./").strip("/") for pattern in ignore]
-    waiting = [""]
+
+def entries(folder: Path, ignore: Sequence[str] = ()) -> Iterator[Entry]:
+    """Each folder comes before what it holds. Pipes, sockets and devices are left out."""
+    is_ignored, waiting = ignoring(ignore), [""]
     while waiting:
         above = waiting.pop()
         with os.scandir(folder / above) as listing:
@@ -37,8 +41,7 @@ def entries(folder: Path, ignore: Sequence[str] = ()) -> Iterator[Entry]:
         for item in items:
             path, facts = above + item.name, item.stat(follow_symlinks=False)
             kind = _KINDS.get(stat.S_IFMT(facts.st_mode))
-            is_ignored = any(fnmatchcase(item.name, p) or fnmatchcase(path, p) for p in patterns)
-            if kind is None or is_ignored:
+            if kind is None or is_ignored(item.name, path):
                 continue
             yield Entry(path, kind, facts.st_mode & 0o777, facts.st_size)
             if kind == "folder":

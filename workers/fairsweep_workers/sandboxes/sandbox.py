@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -57,7 +58,8 @@ class TaskFolder:
         self.tmp, self.shared_memory = self.root / "tmp", self.root / "shm"
         self.sources, self.bridge = self.root / "sources", self.root / "bridge"
         self.original = self.root / "original"
-        self._writable = (self.workspace, self.home, self.tmp, self.shared_memory)
+        self.beside_workspace = (self.home, self.tmp, self.shared_memory)
+        self._writable = (self.workspace, *self.beside_workspace)
         for folder in (*self._writable, self.sources, self.bridge, self.original):
             folder.mkdir()
 
@@ -74,9 +76,13 @@ class TaskFolder:
                             waiting.append(item.path)
         return total
 
-    def remove(self) -> None:
+
+def remove_folder(folder: Path) -> None:
+    try:
+        shutil.rmtree(folder)
+    except (OSError, RecursionError):
         subprocess.run(
-            ["/bin/sh", "-c", REMOVE, "sh", self.root],
+            ["/bin/sh", "-c", REMOVE, "sh", folder],
             stderr=subprocess.DEVNULL,
             start_new_session=True,
         )
@@ -93,7 +99,7 @@ async def task_folder() -> AsyncIterator[TaskFolder]:
         yield folder
     finally:
         look_now()
-        await in_thread(folder.remove)
+        await in_thread(remove_folder, folder.root)
 
 
 @dataclass(frozen=True)
@@ -132,6 +138,8 @@ class Sandbox:
 
     # Whether processes, and files outside the task's folder, last from one command to the next.
     keeps_state = False
+    # Whether the task's folder has a fixed path inside, and no process outlives the task.
+    confines = True
 
     def __init__(self, settings: WorkspaceSettings, app_dir: Path) -> None:
         self.settings, self.app_dir, self.waits = settings, app_dir, Waits()

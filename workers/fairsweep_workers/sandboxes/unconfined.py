@@ -10,6 +10,8 @@ from fairsweep_workers.sandboxes.sandbox import Command, Launch, Sandbox, TaskFo
 
 
 class Unconfined(Sandbox):
+    confines = False
+
     def fix(self) -> str:
         return "Set TMPDIR to a folder that you can write to."
 

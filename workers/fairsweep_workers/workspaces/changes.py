@@ -5,7 +5,7 @@ import difflib
 import filecmp
 import io
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from itertools import islice
 from pathlib import Path
 
@@ -27,11 +27,15 @@ _MOST_LINES = 20_000
 _HEADER_LINES = 2
 
 
-def find_changes(before: Path, after: Path, ignore: Sequence[str]) -> Changes | None:
-    """None if nothing differs."""
+def find_changes(
+    before: Path, after: Path, ignore: Sequence[str], only: Container[str] | None = None
+) -> Changes | None:
+    """None if nothing differs. With `only`, no other path is compared."""
     try:
-        old = {entry.path: entry for entry in entries(before, ignore)}
-        new = {entry.path: entry for entry in entries(after, ignore)}
+        old, new = (
+            {it.path: it for it in entries(folder, ignore) if only is None or it.path in only}
+            for folder in (before, after)
+        )
         gone = [entry for path, entry in old.items() if path not in new]
         changed = [
             each for path, each in new.items() if _differs(old.get(path), each, before, after)
@@ -41,8 +45,7 @@ def find_changes(before: Path, after: Path, ignore: Sequence[str]) -> Changes | 
         files = [_deleted(entry, before) for entry in gone]
         files += [_written(old.get(entry.path), entry, before, after) for entry in changed]
     except OSError as error:
-        place = str(error.filename).removeprefix(f"{after}/")[:200]
-        return Changes(problem=f"{place} could not be read: {error.strerror}")
+        return unreadable(error, after)
     files.sort(key=lambda change: change.path.split("/"))
     room = _ALL_DIFFS
     for change in files:
@@ -50,6 +53,11 @@ def find_changes(before: Path, after: Path, ignore: Sequence[str]) -> Changes | 
         if room < 0 and change.diff:
             change.diff = f"Not shown: the diffs come to more than {megabytes(_ALL_DIFFS)}."
     return Changes(files=files) if files else None
+
+
+def unreadable(error: OSError, folder: Path) -> Changes:
+    place = str(error.filename).removeprefix(f"{folder}/").removesuffix("/")[:200]
+    return Changes(problem=f"{place} could not be read: {error.strerror}")
 
 
 def apply_changes(changes: Changes, files: Files) -> None:

@@ -28,6 +28,11 @@ def copy_folder(source: Path, target: Path, ignore: Sequence[str] = ()) -> None:
             (target / entry.path).chmod(entry.mode | stat.S_IWUSR)
 
 
+def encoded(text: str) -> bytes:
+    """An answer can hold half of a surrogate pair."""
+    return text.encode(errors="replace")
+
+
 class Files:
     """The files under `root`. A write replaces whatever is in its way, and never follows a link."""
 

@@ -17,8 +17,8 @@ from fairsweep_definitions.loading.workspace_start import kept_as, pointed_at
 from fairsweep_definitions.runtime.threads import in_thread, on_loop
 from fairsweep_workers.sandboxes.installation import Installation
 from fairsweep_workers.sandboxes.sandbox import BRIDGE, Command, Sandbox, TaskFolder
-from fairsweep_workers.workspaces.changes import find_changes
 from fairsweep_workers.workspaces.files import Files, copy_folder
+from fairsweep_workers.workspaces.trees import Original
 
 _COPY = 'rm -rf "$2" && mkdir -p "$2" && cp -R "$1/." "$2" && chmod -R a+rX "$2"'
 
@@ -30,6 +30,9 @@ class OpenWorkspace:
         self.folder, self.loop = folder, asyncio.get_running_loop()
         self.on_fault: Callable[[str], object] = lambda _: None
         self.sandbox, self._environment = sandbox, environment
+        self.original: Original | None = None
+        # An agent that has the folder's path can leave processes of its own there.
+        self.is_exposed = False
         self._sources: Collection[str] = ()
         self._running: set[asyncio.Task[CommandResult]] = set()
         self._is_over = self._is_agent_stopped = False
@@ -56,10 +59,6 @@ class OpenWorkspace:
             target.parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(self.sandbox.app_dir / source, target)
         self._sources = sources
-
-    def mark_start(self) -> None:
-        """What differs from now on is the agent's doing."""
-        copy_folder(self.folder.workspace, self.folder.original, self.sandbox.settings.ignore)
 
     async def run(self, command: Command) -> CommandResult:
         """Run one of the definition's commands, in which a word can name a source."""
@@ -115,8 +114,8 @@ class OpenWorkspace:
 
     async def changes(self) -> Changes | None:
         await self.end_commands()
-        ignore = self.sandbox.settings.ignore
-        return await in_thread(find_changes, self.folder.original, self.folder.workspace, ignore)
+        assert self.original is not None
+        return await in_thread(self.original.changes, self.folder.original)
 
     async def end_commands(self) -> None:
         self._is_over = True
@@ -160,6 +159,7 @@ class Workspace:
     @property
     def path(self) -> Path:
         """The folder on this machine. What you do to it directly is not confined."""
+        self._opened.is_exposed = True
         return self._files.root
 
     def read(self, path: str | PathLike[str]) -> str:
@@ -178,7 +178,7 @@ class Workspace:
             return
         inner, mode = self._resolved(path), None
         with contextlib.suppress(FileNotFoundError):
-            mode = (self.path / inner).lstat().st_mode
+            mode = (self._files.root / inner).lstat().st_mode
         if mode and stat.S_ISDIR(mode):
             raise IsADirectoryError(fspath(path))
         self._files.write(inner, data, mode and stat.S_IMODE(mode))

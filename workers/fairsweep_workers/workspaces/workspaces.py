@@ -6,25 +6,25 @@ import fcntl
 import os
 import tempfile
 from collections.abc import AsyncIterator
+from functools import partial
 from pathlib import Path
 
-from fairsweep_definitions.checks.core.commands import CheckCommand, CommandResult, WorkspaceError
+from fairsweep_definitions.checks.core.commands import CheckCommand, CommandResult
 from fairsweep_definitions.data.cases import Case
 from fairsweep_definitions.loading.workspace_start import Start, start_of
-from fairsweep_definitions.runtime.folders import digest_folder, entries
+from fairsweep_definitions.runtime.folders import entries
 from fairsweep_definitions.runtime.threads import in_thread
 from fairsweep_definitions.schema.definition import WorkspaceSettings
 from fairsweep_definitions.schema.plan import Plan
 from fairsweep_workers.sandboxes.installation import installation_of
 from fairsweep_workers.sandboxes.kinds import SANDBOXES
+from fairsweep_workers.sandboxes.room import capacity
 from fairsweep_workers.sandboxes.sandbox import Command, Sandbox, task_folder
 from fairsweep_workers.workspaces.changes import apply_changes
-from fairsweep_workers.workspaces.files import Files, copy_folder
+from fairsweep_workers.workspaces.files import Files, encoded
+from fairsweep_workers.workspaces.starts import Starts, preparing
 from fairsweep_workers.workspaces.workspace import OpenWorkspace
 
-_SHOWN_OUTPUT = 400
-# Python and make take a file for unchanged if it is rewritten within the same second.
-_STARTING_AGE_S = 60
 _LOOK_AGAIN_S = 0.02
 
 
@@ -35,7 +35,10 @@ class Workspaces:
         self.plan, self._app_dir = plan, app_dir
         self.settings = plan.definition.workspace or WorkspaceSettings()
         self.sandbox = SANDBOXES[self.settings.sandbox](self.settings, app_dir)
-        self._cores = Cores()
+        self._cores, self._starts = Cores(), Starts(plan, self.settings, app_dir)
+        # Each holds a copy of its repository while it waits for a core.
+        self._checking = asyncio.Semaphore(2 * int(capacity()[0]))
+        self.require_unchanged = self._starts.require_unchanged
 
     @contextlib.asynccontextmanager
     async def for_agent(self, case: Case, arm: str, rep: int) -> AsyncIterator[OpenWorkspace]:
@@ -43,26 +46,28 @@ class Workspaces:
         sources = planned.code if planned.kind.command else ()
         sandbox = self.sandbox_of(case)
         async with sandbox.admitted(), self.empty(sandbox) as opened:
-            async with self._preparing():
-                start = await self._fill(opened, case, arm, rep)
             file = planned.kind.agent_file
-            installation = await in_thread(installation_of, file.command[0]) if file else None
+            with preparing():
+                installation = await in_thread(installation_of, file.command[0]) if file else None
             is_metered = bool(planned.kind.command and planned.kind.is_metered)
-            await opened.start(installation, is_metered=is_metered)
-            async with self._preparing():
-                await self._set_up(opened, start)
-                await in_thread(opened.show_sources, sources)
-                await in_thread(opened.mark_start)
-            yield opened
+            begin = partial(opened.start, installation, is_metered=is_metered)
+            async with self._starts.made(opened, case.id, self._start_of(case, arm, rep), begin):
+                with preparing():
+                    await in_thread(opened.show_sources, sources)
+                yield opened
 
     async def run_check(self, case: Case, arm: str, rep: int, check: CheckCommand) -> CommandResult:
         sandbox = self.sandbox_of(case)
-        async with sandbox.admitted(), self._preparing(), self.empty(sandbox) as opened:
-            start = await self._fill(opened, case, arm, rep)
-            await opened.start()
-            await self._set_up(opened, start)
-            await in_thread(self._lay_over, opened, check)
-            return await opened.run(Command(check.words, check.timeout_s))
+        async with (
+            sandbox.admitted(),
+            self._checking,
+            self.empty(sandbox) as opened,
+            self._starts.made(opened, case.id, self._start_of(case, arm, rep), opened.start),
+        ):
+            with preparing():
+                await in_thread(self._lay_over, opened, check)
+                async with self._cores.one():
+                    return await opened.run(Command(check.words, check.timeout_s))
 
     def sandbox_of(self, case: Case) -> Sandbox:
         return self.sandbox.for_case(self.plan.workspace.environments.get(case.id))
@@ -80,45 +85,13 @@ class Workspaces:
             finally:
                 await opened.end_commands()
 
-    @contextlib.asynccontextmanager
-    async def _preparing(self) -> AsyncIterator[None]:
-        try:
-            async with self._cores.one():
-                yield
-        except (OSError, ValueError) as error:
-            raise WorkspaceError(f"the workspace could not be made: {error}") from None
-
-    async def _fill(self, opened: OpenWorkspace, case: Case, arm: str, rep: int) -> Start:
-        definition, settings = self.plan.definition, self.plan.arms[arm].settings
+    def _start_of(self, case: Case, arm: str, rep: int) -> Start:
+        expose, settings = self.plan.definition.expose, self.plan.arms[arm].settings
         model = self.plan.models.get(settings.model or "")
-        start = start_of(
-            self.settings, case, definition.expose, settings, rep, model.model if model else None
-        )
-        await in_thread(self._write, opened, start)
-        return start
-
-    async def _set_up(self, opened: OpenWorkspace, start: Start) -> None:
-        if start.setup:
-            result = await opened.run(Command(start.setup, self.plan.definition.limits.timeout_s))
-            if result.exit_code:
-                problem = f"the workspace's setup {result.ending}"
-                raise WorkspaceError(f"{problem}: {result.last_words(_SHOWN_OUTPUT)}".rstrip(": "))
-
-    def _write(self, opened: OpenWorkspace, start: Start) -> None:
-        root, planned = opened.folder.workspace, self.plan.workspace
-        if start.copy:
-            copy_folder(self._app_dir / start.copy, root)
-            self.require_unchanged(start.copy, root)
-        for path, text in start.files.items():
-            Files(root).write(path, _encoded(text), age_s=_STARTING_AGE_S)
-        if overuse := self.sandbox.disk_overuse(opened.folder):
-            raise WorkspaceError(f"before any command ran, the workspace {overuse}")
-        # The workspace's own file of the same name is the one that `setup` would find.
-        opened.show_sources([name for name in planned.code if not os.path.lexists(root / name)])
-
-    def require_unchanged(self, name: str, folder: Path) -> None:
-        if digest_folder(folder, self.settings.ignore) != self.plan.workspace.folders.get(name):
-            raise WorkspaceError(f"{name} is not as it was when the run was launched")
+        with preparing():
+            return start_of(
+                self.settings, case, expose, settings, rep, model.model if model else None
+            )
 
     def _lay_over(self, opened: OpenWorkspace, check: CheckCommand) -> None:
         opened.show_sources(())
@@ -133,12 +106,7 @@ class Workspaces:
                 elif entry.kind == "link":
                     files.link(entry.path, str((source / entry.path).readlink()))
         for path, text in check.files.items():
-            files.write(path, _encoded(text))
-
-
-def _encoded(text: str) -> bytes:
-    """An answer can hold half of a surrogate pair."""
-    return text.encode(errors="replace")
+            files.write(path, encoded(text))
 
 
 class Cores:

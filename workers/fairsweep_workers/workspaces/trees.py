@@ -1,0 +1,241 @@
+"""Copies of a repository that serve one task after another, and what `setup` lays over them.
+
+Whatever changes a file moves its `ctime`, which no user can set. So a listing shows what a task
+touched, and only that is read or put back. Unlike an overlay this needs no rights, and leaves a
+plain folder for every sandbox and for `request.workspace.path`.
+"""
+
+import contextlib
+import os
+import stat
+import tempfile
+import threading
+import time
+import weakref
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from fairsweep_definitions.data.changes import Changes
+from fairsweep_definitions.runtime.folders import ignoring
+from fairsweep_workers.processes.orphans import own_folder
+from fairsweep_workers.sandboxes.sandbox import TaskFolder, remove_folder
+from fairsweep_workers.workspaces.changes import find_changes, unreadable
+from fairsweep_workers.workspaces.files import Files
+
+_CHUNK = 2**20
+_TICK_S = 0.001
+_LONGEST_TICK_S = 2
+
+
+class Stamp(NamedTuple):
+    mode: int
+    size: int
+    inode: int
+    modified_ns: int
+    changed_ns: int
+
+
+Listing = dict[str, Stamp]
+
+
+def listing_of(folder: Path, ignore: Sequence[str] = ()) -> Listing:
+    """All that is in it, by path. No link is followed."""
+    found, waiting, is_ignored = {}, [""], ignoring(ignore)
+    while waiting:
+        above = waiting.pop()
+        with os.scandir(f"{folder}/{above}") as items:
+            for item in items:
+                path, it = above + item.name, item.stat(follow_symlinks=False)
+                if is_ignored(item.name, path):
+                    continue
+                found[path] = Stamp(
+                    it.st_mode, it.st_size, it.st_ino, it.st_mtime_ns, it.st_ctime_ns
+                )
+                if stat.S_ISDIR(it.st_mode):
+                    waiting.append(f"{path}/")
+    return found
+
+
+def settled_listing(folder: Path, ignore: Sequence[str] = ()) -> Listing:
+    """A listing from which any later change differs, although a file system's clock is coarse."""
+    listing = listing_of(folder, ignore)
+    latest = max((stamp.changed_ns for stamp in listing.values()), default=0)
+    for _ in range(int(_LONGEST_TICK_S / _TICK_S)):
+        os.utime(folder)
+        if folder.stat().st_ctime_ns > latest:
+            break
+        time.sleep(_TICK_S)
+    return listing
+
+
+def touched(before: Listing, after: Listing) -> list[str]:
+    """Each folder comes before what it holds."""
+    differing = [path for path, stamp in after.items() if before.get(path) != stamp]
+    return sorted([*differing, *before.keys() - after.keys()])
+
+
+class _Kept:
+    """A folder that goes when nothing refers to this any more."""
+
+    def __init__(self) -> None:
+        own_folder().mkdir(mode=0o700, exist_ok=True)
+        self.root = Path(tempfile.mkdtemp(prefix="", dir=own_folder()))
+        removing = threading.Thread(target=remove_folder, args=(self.root,), daemon=True)
+        # At exit it is the watchdog's to remove.
+        weakref.finalize(self, removing.start).atexit = False
+        self.files = self.root / "files"
+        self.files.mkdir()
+
+
+class Repository(_Kept):
+    """A private copy of a folder, which no task is shown, and the copies that tasks gave back."""
+
+    def __init__(self, source: Path) -> None:
+        super().__init__()
+        _copy(listing_of(source), source, self.files, writable=True)
+        self.listing = listing_of(self.files)
+        self._size = sum(stamp.size for stamp in self.listing.values())
+        self._spares: list[tuple[Path, Listing]] = []
+
+    @property
+    def size(self) -> int:
+        return self._size * (1 + len(self._spares))
+
+    def lend(self, target: Path) -> Listing:
+        """Make the empty folder `target` a copy, and list it."""
+        if not self._lend_spare(target):
+            _copy(self.listing, self.files, target)
+        return settled_listing(target)
+
+    def take_back(self, folder: Path, as_lent: Listing) -> None:
+        """Nothing may be running in it."""
+        with contextlib.suppress(OSError):
+            spare = Path(tempfile.mkdtemp(dir=self.root))
+            folder.rename(spare)
+            self._spares.append((spare, as_lent))
+
+    def _lend_spare(self, target: Path) -> bool:
+        try:
+            spare, as_lent = self._spares.pop()
+        except IndexError:
+            return False
+        try:
+            paths = touched(as_lent, listing_of(spare))
+            _make_same(paths, self.listing, self.files, spare)
+            # A folder that stayed could carry something of the last task's to the next.
+            stayed = [p for p in paths if p in self.listing and stat.S_ISDIR(self.listing[p].mode)]
+            if all(_marks(spare / path) == _marks(self.files / path) for path in ["", *stayed]):
+                spare.rename(target)
+                return True
+        except (OSError, RecursionError):
+            pass  # A task can leave what we may not read or remove, and a new copy is as good.
+        remove_folder(spare)
+        return False
+
+
+class Layer(_Kept):
+    """What `files` and `setup` made of a task's folder."""
+
+    def __init__(self, folder: TaskFolder, before: Listing) -> None:
+        super().__init__()
+        after = listing_of(folder.workspace)
+        self._paths = touched(before, after)
+        made = {path for path in self._paths if path in after}
+        made |= {str(above) for path in made for above in Path(path).parents[:-1]}
+        self.listing = {path: after[path] for path in made}
+        _copy(self.listing, folder.workspace, self.files)
+        self.size = sum(stamp.size for stamp in self.listing.values())
+
+    def keep_others(self, folder: TaskFolder) -> None:
+        for other in folder.beside_workspace:
+            (self.root / other.name).mkdir()
+            listing = listing_of(other)
+            _copy(listing, other, self.root / other.name)
+            self.size += sum(stamp.size for stamp in listing.values())
+
+    def lay_on(self, folder: TaskFolder) -> None:
+        _make_same(self._paths, self.listing, self.files, folder.workspace)
+        for other in folder.beside_workspace:
+            _copy(listing_of(self.root / other.name), self.root / other.name, other)
+
+
+class Original:
+    """A workspace as it is now. The first of `stores` that lists a path has its bytes."""
+
+    def __init__(
+        self, workspace: Path, stores: Sequence[Layer | Repository], ignore: Sequence[str]
+    ) -> None:
+        self._workspace, self._stores, self._ignore = workspace, stores, ignore
+        self.listing = settled_listing(workspace, ignore)
+
+    def changes(self, scratch: Path) -> Changes | None:
+        """What has changed since. `scratch` is an empty folder."""
+        try:
+            paths = touched(self.listing, listing_of(self._workspace, self._ignore))
+            self._write(paths, scratch)
+        except OSError as error:
+            return unreadable(error, self._workspace)
+        return find_changes(scratch, self._workspace, self._ignore, set(paths)) if paths else None
+
+    def _write(self, paths: list[str], target: Path) -> None:
+        left = [path for path in paths if path in self.listing]
+        for store in self._stores:
+            own = {path: self.listing[path] for path in left if path in store.listing}
+            for above in {(target / path).parent for path in own}:
+                above.mkdir(parents=True, exist_ok=True)
+            _copy(own, store.files, target, writable=True)
+            left = [path for path in left if path not in own]
+
+
+def _make_same(paths: Iterable[str], listing: Listing, source: Path, target: Path) -> None:
+    files, wanted = Files(target), {}
+    for path in paths:
+        if path in listing:
+            wanted[path] = listing[path]
+        if path in listing and stat.S_ISDIR(listing[path].mode):
+            files.make_folder(path)
+            (target / path).chmod(stat.S_IRWXU)
+        else:
+            files.remove(path)
+    _copy(wanted, source, target)
+
+
+def _copy(listing: Listing, source: Path, target: Path, *, writable: bool = False) -> None:
+    """With modes and times, in fewer calls than `shutil`. Pipes and sockets are left out."""
+    folders = []
+    for path, stamp in sorted(listing.items()):
+        old, new, mode = f"{source}/{path}", f"{target}/{path}", stat.S_IMODE(stamp.mode)
+        if stat.S_ISDIR(stamp.mode):
+            with contextlib.suppress(FileExistsError):
+                os.mkdir(new, stat.S_IRWXU)  # noqa: PTH102
+            folders.append((new, mode | stat.S_IRWXU if writable else mode, stamp.modified_ns))
+        elif stat.S_ISLNK(stamp.mode):
+            Path(new).symlink_to(os.readlink(old))  # noqa: PTH115
+        elif stat.S_ISREG(stamp.mode):
+            _copy_file(old, new, mode | stat.S_IWUSR if writable else mode, stamp.modified_ns)
+    for new, mode, modified_ns in reversed(folders):
+        os.utime(new, ns=(modified_ns, modified_ns))
+        Path(new).chmod(mode)
+
+
+def _copy_file(old: str, new: str, mode: int, modified_ns: int) -> None:
+    reading = os.open(old, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+    try:
+        writing = os.open(new, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+        try:
+            while chunk := os.read(reading, _CHUNK):
+                while chunk:
+                    chunk = chunk[os.write(writing, chunk) :]
+            os.fchmod(writing, mode)
+            os.utime(writing, ns=(modified_ns, modified_ns))
+        finally:
+            os.close(writing)
+    finally:
+        os.close(reading)
+
+
+def _marks(folder: Path) -> object:
+    facts = folder.stat()
+    attributes = sorted(os.listxattr(folder)) if hasattr(os, "listxattr") else []
+    return facts.st_mode, facts.st_uid, facts.st_gid, attributes
