@@ -2,10 +2,11 @@
 
 import hashlib
 from collections.abc import Iterable, Sequence
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
+from fairsweep_definitions.data.accepted import check_choices, example_of, from_bfcl
 from fairsweep_definitions.data.transcripts import read_call
 from fairsweep_definitions.data.values import Record
 
@@ -19,8 +20,24 @@ class ExpectedTool(BaseModel):
 
     name: str
     arguments: Record | None = None
+    # By BFCL's rules, texts are compared loosely and a tool's defaults count for nothing.
+    rules: Literal["bfcl"] | None = Field(default=None, exclude_if=lambda rules: not rules)
 
-    _from_any_shape = model_validator(mode="before")(read_call)
+    @model_validator(mode="before")
+    @classmethod
+    def _from_any_shape(cls, value: Any) -> Any:
+        return from_bfcl(value) or read_call(value)
+
+    @field_validator("arguments")
+    @classmethod
+    def _can_be_met(cls, arguments: Record | None) -> Record | None:
+        check_choices(arguments)
+        return arguments
+
+    @property
+    def example_arguments(self) -> dict[str, Any]:
+        """Arguments that it accepts."""
+        return example_of(self.arguments) or {}
 
 
 class Case(BaseModel):

@@ -31,6 +31,7 @@ from fairsweep_definitions.loading.columns import GROUND_TRUTH, Columns
 from fairsweep_definitions.loading.golds import FieldsRead, Golds
 from fairsweep_definitions.loading.harbor import TaskReader
 from fairsweep_definitions.loading.images import ImageReader
+from fairsweep_definitions.loading.joins import Joined
 from fairsweep_definitions.loading.paths import paths_in
 from fairsweep_definitions.loading.row_files import reading_of, rewritten, with_value
 from fairsweep_definitions.loading.where import Mixture, Where
@@ -100,11 +101,7 @@ class CaseReader:
         elif self.source is None:
             self._add_rows(self._inline_rows(), file, self._folder)
         else:
-            where = Where(self.source.where)
-            for file in find_shards(self._folder, self.source.path, "cases"):
-                rows = where.kept(read_rows_as(file, self._reading), file)
-                self._add_rows(rows, file, file.parent)
-            where.check("cases.where", self._warn)
+            file = self._read_files(self.source)
         if not self._cases:
             raise InputError("there are no cases", file=file, fix="Add a case that has an `input`.")
         for field, column in columns.chosen.items():
@@ -118,6 +115,18 @@ class CaseReader:
         _warn_of_split_slices({case.category for case in self._cases if case.category}, self._warn)
         _warn_of_split_slices({tag for case in self._cases for tag in case.tags}, self._warn)
         return self._cases
+
+    def _read_files(self, source: CaseFile) -> Path:
+        """Returns the last of them."""
+        where, joined = Where(source.where), None
+        if source.join:
+            others = find_shards(self._folder, source.join.path, "cases.join.path")
+            joined = Joined(others, source.join.key, self._reading)
+        for file in find_shards(self._folder, source.path, "cases"):
+            rows = where.kept(read_rows_as(file, self._reading), file)
+            self._add_rows(joined.added_to(rows, file) if joined else rows, file, file.parent)
+        where.check("cases.where", self._warn)
+        return file
 
     def _inline_rows(self) -> Iterator[Row]:
         for index, row in enumerate(self._definition.cases):

@@ -214,5 +214,6 @@ def _check_settings(settings: WorkspaceSettings, *, has_images: bool) -> None:
 def _files_with_gold(written: Definition, folder: Path) -> list[Path]:
     cases = file_settings(written.cases)
     files = find_shards(folder, cases.path) if cases else []
+    files += find_shards(folder, cases.join.path) if cases and cases.join else []
     files += [folder / written._origin.file.name] if written._origin.file else []
     return [file.resolve() for file in files]

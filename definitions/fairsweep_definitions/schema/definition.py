@@ -73,9 +73,17 @@ class RowFile(Settings):
     quoted: bool | None = about("Whether quotes enclose a table's cells. Default: from the file.")
 
 
+class Join(Settings):
+    """A second file, with more columns for each case."""
+
+    path: Annotated[str | list[PathText], ReadPath] = Field(description="As the cases' `path`.")
+    key: Text = about("The column, or dotted path, that has the same value in both files.", "id")
+
+
 class CaseFile(RowFile):
     """The file or files that hold the cases."""
 
+    join: Join | None = about("A second file, whose row with the same `key` is added to each.")
     expected_lists: Literal["any", "whole"] | None = about(
         "Whether `any` item of a list under `expected` is right, or the list as a `whole`."
         " Default: any item, but a table's cell that spells a list needs this key."

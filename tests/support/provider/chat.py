@@ -2,12 +2,18 @@
 
 import json
 
+from tests.support.provider.common import error
+from tests.support.provider.tool_rules import tool_problem
+
 ENDINGS = ("/chat/completions", "/embeddings")
 
 _REASONS = {"stop": "stop", "length": "length", "filtered": "content_filter"}
 
 
 def refuse(request, body):
+    functions = [tool.get("function", {}) for tool in body.get("tools") or ()]
+    if problem := tool_problem(functions, needs_items=True):
+        return error(400, "invalid_function_parameters", message=problem)
     return None
 
 

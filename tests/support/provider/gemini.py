@@ -5,6 +5,7 @@ import json
 from aiohttp import web
 
 from tests.support.provider.common import halves
+from tests.support.provider.tool_rules import tool_problem
 
 ENDINGS = (":generateContent", ":streamGenerateContent")
 
@@ -41,6 +42,7 @@ def refuse(request, body):
         ),
     }
     found = next((problem for problem, holds in problems.items() if holds), None)
+    found = found or tool_problem(declared, r"[a-zA-Z_][a-zA-Z0-9_.:-]{0,63}")
     return error(400, "INVALID_ARGUMENT", found) if found else None
 
 

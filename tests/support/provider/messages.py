@@ -5,6 +5,7 @@ import json
 from aiohttp import web
 
 from tests.support.provider.common import halves, id_for, named_events
+from tests.support.provider.tool_rules import tool_problem
 
 ENDINGS = ("/messages",)
 
@@ -41,6 +42,7 @@ def refuse(request, body):
         ),
     }
     found = next((problem for problem, holds in problems.items() if holds), None)
+    found = found or tool_problem(body.get("tools", ()), r"[a-zA-Z0-9_-]{1,128}")
     return error(400, "invalid_request_error", found) if found else None
 
 

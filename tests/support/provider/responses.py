@@ -3,11 +3,14 @@
 import json
 
 from tests.support.provider.common import error, halves, id_for, named_events
+from tests.support.provider.tool_rules import tool_problem
 
 ENDINGS = ("/responses",)
 
 
 def refuse(request, body):
+    if problem := tool_problem(body.get("tools") or (), needs_items=True):
+        return error(400, "invalid_function_parameters", message=problem)
     for name in ("messages", "max_tokens", "max_completion_tokens", "reasoning_effort"):
         if name in body:
             return error(400, "unsupported_parameter", message=f"Unsupported parameter: '{name}'.")

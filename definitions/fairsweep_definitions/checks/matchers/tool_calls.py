@@ -1,15 +1,28 @@
 """Reading a tool call: its arguments, and how it ended."""
 
 import json
+import re
 from collections.abc import Iterator
-from typing import Any, Literal
+from itertools import zip_longest
+from typing import Any, Literal, NamedTuple
 
+from fairsweep_definitions.data.accepted import ONE_OF, OPTIONAL, is_choice, is_optional
 from fairsweep_definitions.data.answers import ToolCall
 
 Ending = Literal["not executed", "failed", "succeeded", "unknown"]
 _NULL = {"type": "null"}
+_IGNORED_BY_BFCL = re.compile(r"[-_ ,./*^]")
 # References can go round in a circle.
 _MOST_REFERENCES = 10
+ABSENT = object()
+
+
+class Difference(NamedTuple):
+    """A place in a call's arguments. Either side is `ABSENT` if it has nothing there."""
+
+    path: str
+    accepted: list[Any]
+    given: Any
 
 
 def arguments_of(call: ToolCall) -> Any:
@@ -62,6 +75,42 @@ def same_json(left: object, right: object) -> bool:
     return isinstance(left, bool) == isinstance(right, bool) and left == right
 
 
+def accepts(expected: Any, value: Any, *, bfcl: bool = False) -> bool:
+    """Whether a value is one that the expected value, with its choices, stands for."""
+    return next(differences(expected, value, bfcl), None) is None
+
+
+def differences(expected: Any, given: Any, bfcl: bool, path: str = "") -> Iterator[Difference]:
+    if is_choice(expected):
+        options = expected.get(ONE_OF, [])
+        if given is ABSENT:
+            is_met = is_optional(expected)
+        else:
+            is_met = not options or any(accepts(each, given, bfcl=bfcl) for each in options)
+        if not is_met:
+            yield Difference(path, options, given)
+    elif isinstance(expected, dict) and isinstance(given, dict):
+        for name in expected | given:
+            inner = f"{path}.{name}" if path else name
+            yield from differences(expected.get(name, ABSENT), given.get(name, ABSENT), bfcl, inner)
+    elif isinstance(expected, list) and isinstance(given, list):
+        for index, (ours, theirs) in enumerate(zip_longest(expected, given, fillvalue=ABSENT)):
+            yield from differences(ours, theirs, bfcl, f"{path}[{index}]")
+    elif not (same_json(expected, given) or (bfcl and _same_to_bfcl(expected, given))):
+        yield Difference(path, [expected], given)
+
+
+def _same_to_bfcl(expected: object, given: object) -> bool:
+    if isinstance(expected, str) and isinstance(given, str):
+        return _as_bfcl_reads(expected) == _as_bfcl_reads(given)
+    # It also takes an empty list for an argument that may be left out.
+    return expected == "" and given == []
+
+
+def _as_bfcl_reads(text: str) -> str:
+    return _IGNORED_BY_BFCL.sub("", text).lower().replace("'", '"')
+
+
 def schemas_of(definitions: list[dict[str, Any]]) -> dict[str, Any]:
     """Each tool's parameters, from a definition in the Chat, Responses, Anthropic or MCP form."""
     schemas: dict[str, Any] = {}
@@ -77,6 +126,8 @@ def without_defaults(value: Any, schema: Any, root: Any = None) -> Any:
     """The arguments less those that spell out an optional parameter's default, at any depth."""
     root = schema if root is None else root
     schema = _resolved(schema, root)
+    if isinstance(value, dict) and isinstance(options := value.get(ONE_OF), list):
+        return value | {ONE_OF: [without_defaults(each, schema, root) for each in options]}
     if isinstance(value, list):
         return [without_defaults(item, schema.get("items"), root) for item in value]
     properties = schema.get("properties")
@@ -87,9 +138,14 @@ def without_defaults(value: Any, schema: Any, root: Any = None) -> Any:
     for name, given in value.items():
         declared = _resolved(properties.get(name), root)
         kept[name] = without_defaults(given, declared, root)
-        is_optional = "default" in declared and name not in required
-        if is_optional and any(same_json(declared["default"], v) for v in (given, kept[name])):
+        if "default" not in declared or name in required:
+            continue
+        if any(same_json(declared["default"], each) for each in (given, kept[name])):
             del kept[name]
+        elif is_choice(given) and any(
+            accepts(each, declared["default"]) for each in (given, kept[name])
+        ):
+            kept[name] = kept[name] | {OPTIONAL: True}
     return kept
 
 

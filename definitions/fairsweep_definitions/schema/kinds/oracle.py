@@ -20,7 +20,7 @@ class OracleArm(Kind):
 
     def free_outcome(self, case: Case, given: Outcome | None) -> Outcome:
         calls = [
-            ToolCall(name=tool.name, arguments=tool.arguments or {})
+            ToolCall(name=tool.name, arguments=tool.example_arguments)
             for tool in case.expected_tools or ()
         ]
         output = next(iter(case.golds), "")

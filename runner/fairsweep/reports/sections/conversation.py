@@ -2,18 +2,14 @@
 
 import json
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
 from typing import Any
 
 from fairsweep.formats import as_json
 from fairsweep.reports.view.blocks import Cell, Paragraph, Quote, Row, Table
-from fairsweep_definitions.checks.matchers.tool_calls import (
-    arguments_of,
-    same_json,
-    schemas_of,
-    without_defaults,
-)
+from fairsweep_definitions.checks.matchers.expected_calls import CallMatch
+from fairsweep_definitions.checks.matchers.tool_calls import ABSENT, Difference
 from fairsweep_definitions.data.answers import ToolCall
+from fairsweep_definitions.data.cases import ExpectedTool
 from fairsweep_definitions.data.transcripts import flatten_call, is_text_part, parts_of
 
 Data = dict[str, Any]
@@ -21,7 +17,6 @@ Data = dict[str, Any]
 _SPEAKERS = {"user": "user", "assistant": "assistant", "tool": "tool", "function": "tool"}
 _DEEPEST = 8
 _MOST_DIFFERENCES = 12
-_NOTHING = object()
 
 
 def outline(value: object, depth: int = 0) -> str:
@@ -73,31 +68,27 @@ def against_expected(
     short: Callable[[object], str],
 ) -> Table:
     """Each expected call beside the real one that is nearest to it, and then the calls left."""
-    unused = [(call["name"], arguments_of(ToolCall.model_construct(**call))) for call in made]
-    schemas = schemas_of(tools)
-    found: dict[int, list[str]] = {}
-    # As in the `tools` check, calls with arguments choose first. Near misses take what is left.
-    order = sorted(range(len(expected)), key=lambda index: expected[index]["arguments"] is None)
-    for only_equal in (True, False):
-        for index in (index for index in order if index not in found):
-            name, wanted = expected[index]["name"], expected[index]["arguments"]
-            less = partial(without_defaults, schema=schemas.get(name))
-            options = [
-                ([] if wanted is None else list(_differences(less(wanted), less(arguments))), place)
-                for place, (called, arguments) in enumerate(unused)
-                if called == name
-            ]
-            if options:
-                differences, place = min(options, key=lambda option: len(option[0]))
-                if not (only_equal and differences):
-                    found[index] = differences
-                    del unused[place]
+    golds = [ExpectedTool.model_construct(**tool) for tool in expected]
+    match = CallMatch(golds, [ToolCall.model_construct(**call) for call in made], tools)
+    found: dict[int, list[str]] = {index: [] for index in match.pairs}
+    unused = list(match.extra)
+    # Near misses take the calls that are left.
+    for index, tool in enumerate(golds):
+        options = [
+            (list(match.differences(call, tool)), place)
+            for place, call in enumerate(unused)
+            if index not in found and call.name == tool.name
+        ]
+        if options:
+            differences, place = min(options, key=lambda option: len(option[0]))
+            found[index] = list(map(_in_words, differences))
+            del unused[place]
     rows = [
         _comparison(short(tool["name"]), found.get(index), short)
         for index, tool in enumerate(expected)
     ]
     if unused:
-        names = Paragraph(short(", ".join(dict.fromkeys(name for name, _ in unused))), aside=True)
+        names = Paragraph(short(", ".join(dict.fromkeys(call.name for call in unused))), aside=True)
         rows.append(Row("Other calls", Cell(str(len(unused)), "plain"), remarks=[names]))
     return Table(["Expected call", "Actual"], [], rows)
 
@@ -112,22 +103,12 @@ def _comparison(name: str, differences: list[str] | None, short: Callable[[objec
     return Row(name, status, remarks=remarks)
 
 
-def _differences(wanted: object, given: object, path: str = "") -> Iterator[str]:
-    if isinstance(wanted, dict) and isinstance(given, dict):
-        for name in wanted | given:
-            inner = f"{path}.{name}" if path else name
-            yield from _differences(wanted.get(name, _NOTHING), given.get(name, _NOTHING), inner)
-    elif isinstance(wanted, list) and isinstance(given, list):
-        for index in range(max(len(wanted), len(given))):
-            ours, theirs = (
-                side[index] if index < len(side) else _NOTHING for side in (wanted, given)
-            )
-            yield from _differences(ours, theirs, f"{path}[{index}]")
-    elif not same_json(wanted, given):
-        ours, theirs = (
-            "nothing" if side is _NOTHING else as_json(side) for side in (wanted, given)
-        )
-        yield f"{path or 'arguments'}: expected {ours}, got {theirs}"
+def _in_words(difference: Difference) -> str:
+    theirs, *ours = (
+        "nothing" if side is ABSENT else as_json(side)
+        for side in (difference.given, *difference.accepted)
+    )
+    return f"{difference.path or 'arguments'}: expected {' or '.join(ours)}, got {theirs}"
 
 
 def _part(part: object) -> str:
