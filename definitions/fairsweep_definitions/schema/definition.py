@@ -289,7 +289,7 @@ class WorkspaceSettings(Settings):
     files: dict[Text, TextOrFile] = about("Templates for files to write there, by path.", dict)
     setup: Command | None = about("A command that is run there first, in the sandbox.")
     sandbox: SandboxKind = about("What confines the commands.", "bubblewrap")
-    image: Text | None = about("For `container`: the image, which must be on the machine.")
+    image: Text | None = about("For `container`: the image, as a template over the case.")
     network: bool = about("Whether commands can reach more than the metering proxy.", False)
     env: Variables = about("Variables to pass in: their names, or a mapping to values.", dict)
     mounts: Names = about("Further paths of the machine to show, read-only.", list)

@@ -168,8 +168,8 @@ def _find_stall(
         return Stall(send.cause, detail, now - send.seconds)
     if gauges.workers is not None and not gauges.in_flight:
         return _not_taken(gauges, heard_at, now)
-    detail = f"A task of {arm} has been under way for {age(now - since)}"
-    return Stall("agent", f"{detail}, in its own code or a check's.", heard_at)
+    detail = f"A task of {arm} began {age(now - since)} ago"
+    return Stall("agent", f"{detail}, and is now in its own code or a check's.", heard_at)
 
 
 def _no_worker(gauges: Gauges) -> Stall:
