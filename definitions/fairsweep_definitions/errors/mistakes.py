@@ -92,7 +92,8 @@ def explain(error: ValidationError, model: type[BaseModel], data: object) -> Inp
     )
     place = ".".join(path)
     if details["type"] == "extra_forbidden":
-        return unknown("key", path[-1], _keys_at(model, path[:-1]), place)
+        others = dict.fromkeys(key for key in _keys_at(model, path[:-1]) if key != path[-1])
+        return unknown("key", path[-1], others, place)
     problem, fix = _problem_and_fix(details)
     return InputError(problem, place=place, fix=fix)
 

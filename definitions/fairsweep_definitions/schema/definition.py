@@ -3,7 +3,16 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, get_args
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Discriminator,
+    Field,
+    PrivateAttr,
+    Tag,
+    model_validator,
+)
 
 from fairsweep_definitions.data.cases import Case, oracle_values
 from fairsweep_definitions.data.values import Record, Text, as_settings
@@ -95,6 +104,18 @@ class HarborTasks(Settings):
 
     harbor: PathText = Field(description="A folder of task folders, or one task's folder.")
     where: dict[Text, Values] = about("Keeps tasks with one of these values under each key.", dict)
+
+
+def _form_of_cases(value: Any) -> str:
+    has_tasks = isinstance(value, HarborTasks) or (isinstance(value, Mapping) and "harbor" in value)
+    return "of tasks" if has_tasks else "of rows"
+
+
+# Told apart first, so that a mistake in one form is not explained as a mistake in the other.
+Cases = Annotated[
+    Annotated[str | CaseFile | list[Any], Tag("of rows")] | Annotated[HarborTasks, Tag("of tasks")],
+    Discriminator(_form_of_cases),
+]
 
 
 class Price(Settings):
@@ -317,7 +338,7 @@ class Definition(Settings):
     name: Text = Field(min_length=1, description="The benchmark's name.")
     version: Text = about("The benchmark's version.", "1")
     description: Text = about("What it measures.", "")
-    cases: Annotated[str | CaseFile | HarborTasks | list[Any], ReadPath] = Field(
+    cases: Annotated[Cases, ReadPath] = Field(
         description="The file or files of cases, or the cases themselves."
     )
     reps: Reps = about("How many times each arm answers each case.", 1)

@@ -15,7 +15,7 @@ from fairsweep_definitions.errors import InputError, SetupError
 
 _EXAMPLE = (
     "help-centre needs no key or network; judged uses a model and a judge;"
-    " coding runs a coding agent in a sandbox."
+    " coding runs a coding agent in a sandbox; terminal runs Harbor's tasks in containers."
 )
 
 if TYPE_CHECKING:
