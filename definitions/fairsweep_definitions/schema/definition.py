@@ -299,6 +299,22 @@ class StopEarly(Settings):
     margin: Margin | None = about("Arms shown to differ by less than this are equivalent.")
 
 
+class Notify(Settings):
+    """Who gets the status document when a run finishes, stops, or has stalled for ten minutes."""
+
+    command: Command | None = about("A program that reads it on stdin.")
+    url_env: str | None = about("The variable that holds the address of a webhook to POST it to.")
+
+    @model_validator(mode="after")
+    def _check_receiver(self) -> "Notify":
+        if not self.command and not self.url_env:
+            raise InputError("this names nobody to tell", fix="Give `command` or `url_env`.")
+        if self.url_env and not self.url_env.isidentifier():
+            fix = "A webhook's address is a secret: put it in a variable, and name that here."
+            raise InputError("`url_env` is not the name of a variable", fix=fix)
+        return self
+
+
 class WorkspaceSettings(Settings):
     """The fresh folder that each task gets, and the sandbox around it."""
 
@@ -369,6 +385,7 @@ class Definition(Settings):
     cluster: Text | None = about("`category` or `metadata.KEY`: groups of cases that are alike.")
     stop_early: StopEarly | None = about("Stops each arm once more cases would tell nothing.")
     store_calls: bool = about("Keep each call's request and reply, so none is bought twice.", True)
+    notify: Notify | None = about("Who is told when the run finishes, stops or stalls.")
     limits: Limits = about("Bounds on money, concurrency and time.", Limits)
 
     _origin: Origin = PrivateAttr(default=Origin())

@@ -36,6 +36,7 @@ async def estimate(
         few = dataclasses.replace(cut, limit=min(pilot.cases, len(whole.cases)))
         trial = prepare(definition, few)
         trial.plan.definition.stop_early = None  # the projection needs every arm on every case
+        trial.plan.definition.notify = None  # or a pilot would be announced as the run
         folder = await launch(trial, pilot.out, pilot.options, observer)
         document["pilot"] = project(folder, whole)
     return document

@@ -73,6 +73,12 @@ def advise(status: Mapping[str, Any]) -> list[Advice]:
     return advice
 
 
+def published(status: Mapping[str, Any]) -> dict[str, Any]:
+    """The status as users get it. The history feeds the dashboard, and its shape is no promise."""
+    advice = [{"text": each.text, "command": each.command} for each in advise(status)]
+    return {name: value for name, value in status.items() if name != "history"} | {"advice": advice}
+
+
 def is_stopping(status: Mapping[str, Any]) -> bool:
     """Whether a running run is only waiting for its calls in flight before it stops."""
     cause = (status["waiting_on"] or "").replace(" ", "_")

@@ -37,6 +37,15 @@ def request_stop(run: str | Path, cause: StopCause, broker: str | None = None) -
     return True
 
 
+def wait_for(run: str | Path) -> Path:
+    """The run's folder, once its scheduler has stored the result and let go of it."""
+    with Ledger.open(run) as ledger:
+        folder = ledger.folder
+    while has_scheduler(folder):
+        time.sleep(0.2)
+    return folder
+
+
 def has_unwatched_batches(run: str | Path) -> bool:
     """Whether the run is on this machine, with batches at a provider and no scheduler."""
     try:

@@ -151,6 +151,11 @@ def _at_rest(status: dict[str, Any], cause: str | None, detail: str) -> dict[str
     )
 
 
+def as_abandoned(status: dict[str, Any]) -> dict[str, Any]:
+    """What a running run's status becomes when its scheduler goes without a word."""
+    return _at_rest(status | {"status": "stopped"}, StopCause.SCHEDULER_GONE, "")
+
+
 def _status_on_broker(broker: Broker, run: str) -> dict[str, Any]:
     for status in sorted(statuses_on(broker), key=lambda status: -status["created_at"]):
         if run in (status["run"], Path(status["folder"]).name):
@@ -174,7 +179,7 @@ def statuses_on(broker: Broker) -> list[dict[str, Any]]:
             if body is None or "launch" not in (status := loads(body)):
                 continue
             if status["status"] == "running" and scheduler is None:
-                status = _at_rest(status | {"status": "stopped"}, StopCause.SCHEDULER_GONE, "")
+                status = as_abandoned(status)
             statuses.append(status)
     return statuses
 

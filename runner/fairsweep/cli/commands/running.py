@@ -1,6 +1,7 @@
 """The commands that start, stop and serve a run."""
 
 import shlex
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NamedTuple, NoReturn, TextIO
 
@@ -153,6 +154,14 @@ def _conclude(document: "ResultDocument", folder: Path | None, output: _Output) 
     else:
         print_summary(document, console(file=output.stdout), folder)
     raise typer.Exit(exit_code(document))
+
+
+@command
+def wait(run: flags.RunName, as_json: flags.AsJson = False) -> None:
+    """Wait until a run finishes or stops. Then print its summary, and exit as it does."""
+    from fairsweep.watching.control import wait_for
+
+    _finish(wait_for(run), None, _Output(sys.stdout, as_json, log_json=False), detach=False)
 
 
 @command

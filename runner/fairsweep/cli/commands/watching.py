@@ -1,7 +1,7 @@
 """The commands that follow runs as they go."""
 
 from functools import partial
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -17,9 +17,10 @@ def runs(as_json: flags.AsJson = False, broker: flags.BrokerUrl = None) -> None:
     """List the runs started from this folder and those on the broker, newest first."""
     from fairsweep.dashboard.runs import Runs
     from fairsweep.dashboard.screen import runs_table
+    from fairsweep.watching.advice import published
 
     if as_json:
-        print_json({"runs": [_published(run.status) for run in Runs(broker).all()]})
+        print_json({"runs": [published(run.status) for run in Runs(broker).all()]})
         return
     found, broker_problem = Runs(broker).listing()
     if found:
@@ -38,28 +39,21 @@ def status(
     broker: flags.BrokerUrl = None,
 ) -> None:
     """Show how far a run is, what it will cost and what it is waiting on."""
+    from fairsweep.watching.advice import published
     from fairsweep.watching.status import read_status
 
     read = partial(read_status, run, broker)
     if as_json and not watch:
-        print_json(_published(read()))
+        print_json(published(read()))
         return
 
     from fairsweep.dashboard import screen
 
     document = screen.watch(read, console(stderr=as_json)) if watch else read()
     if as_json:
-        print_json(_published(document))
+        print_json(published(document))
     else:
         console(highlight=False).print(screen.status_screen(document), crop=False)
-
-
-def _published(status: dict[str, Any]) -> dict[str, Any]:
-    """The history feeds the dashboard's charts, and its shape is no promise."""
-    from fairsweep.watching.advice import advise
-
-    advice = [{"text": each.text, "command": each.command} for each in advise(status)]
-    return {name: value for name, value in status.items() if name != "history"} | {"advice": advice}
 
 
 @command
