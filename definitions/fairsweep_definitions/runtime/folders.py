@@ -3,7 +3,7 @@
 import os
 import re
 import stat
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from fnmatch import translate
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
@@ -31,7 +31,9 @@ def ignoring(patterns: Sequence[str]) -> Callable[[str, str], object]:
     return lambda name, path: either and (matches(name) or matches(path))
 
 
-def entries(folder: Path, ignore: Sequence[str] = ()) -> Iterator[Entry]:
+def entries(
+    folder: Path, ignore: Sequence[str] = (), only: Container[str] | None = None
+) -> Iterator[Entry]:
     """Each folder comes before what it holds. Pipes, sockets and devices are left out."""
     is_ignored, waiting = ignoring(ignore), [""]
     while waiting:
@@ -39,6 +41,8 @@ def entries(folder: Path, ignore: Sequence[str] = ()) -> Iterator[Entry]:
         with os.scandir(folder / above) as listing:
             items = sorted(listing, key=lambda item: item.name)
         for item in items:
+            if only is not None and above + item.name not in only:
+                continue
             path, facts = above + item.name, item.stat(follow_symlinks=False)
             kind = _KINDS.get(stat.S_IFMT(facts.st_mode))
             if kind is None or is_ignored(item.name, path):

@@ -6,6 +6,7 @@ import secrets
 import shutil
 import sys
 from collections.abc import AsyncIterator, Iterator
+from functools import cache
 from pathlib import Path
 
 from fairsweep_definitions.checks.core.commands import WorkspaceError
@@ -98,12 +99,16 @@ class Bubblewrap(Sandbox):
         return sorted(view.items(), key=lambda item: len(item[0].parts))
 
     def _machine(self, words: list[str], installed: list[Path]) -> Iterator[str]:
-        for pattern in _FROM_ETC:
-            for name in map(str, Path("/etc").glob(pattern)):
-                yield from ("--ro-bind-try", name, name)
+        yield from _shown_of_etc()
         view = self._view(words, installed)
         for path, is_shown in view:
-            yield from ("--ro-bind", str(path), str(path)) if is_shown else ("--tmpfs", str(path))
+            if not is_shown:
+                yield from ("--tmpfs", str(path))
+            elif str(path) in _SYSTEM and path.resolve().parent == Path("/usr"):
+                # Where /bin only leads to /usr/bin, a link is far cheaper than a mount.
+                yield from ("--symlink", str(path.resolve()), str(path))
+            else:
+                yield from ("--ro-bind", str(path), str(path))
         for path, is_shown in view:
             yield from () if is_shown else ("--remount-ro", str(path))
 
@@ -133,6 +138,12 @@ class Bubblewrap(Sandbox):
         ):
             return f"used more than {self.memory_limit}"
         return None
+
+
+@cache
+def _shown_of_etc() -> list[str]:
+    names = [str(path) for pattern in _FROM_ETC for path in Path("/etc").glob(pattern)]
+    return [word for name in names for word in ("--ro-bind-try", name, name)]
 
 
 def _processes(report: Path) -> list[Path]:

@@ -1,53 +1,64 @@
 """Run inside a sandbox as `forwarder.py PORT SOCKET COMMAND...`: it serves PORT from SOCKET.
 
 It listens before it becomes COMMAND, so no call can come too early, and it ends with COMMAND.
+It starts for every command, so it uses only Python's built-in modules: importing `socket`,
+`threading`, `signal` and `os` would cost more than all the rest of a short task.
 """
 
-import contextlib
-import os
-import signal
-import socket
+import _signal  # type: ignore[import-not-found]
+import _socket
+import _thread
+import posix
 import sys
-import threading
 
 _LOOK_EVERY_S = 0.05
 
 
-def _pass_on(source: socket.socket, target: socket.socket) -> None:
-    with contextlib.suppress(OSError):
-        for chunk in iter(lambda: source.recv(65536), b""):
-            target.sendall(chunk)
-    with contextlib.suppress(OSError):
-        target.shutdown(socket.SHUT_WR)
+def _pass_on(source: _socket.socket, target: _socket.socket) -> None:
+    try:
+        try:
+            while chunk := source.recv(65536):
+                target.sendall(chunk)
+        finally:
+            target.shutdown(_socket.SHUT_WR)
+    except OSError:
+        pass
 
 
-def _forward(client: socket.socket, path: str) -> None:
-    with client, socket.socket(socket.AF_UNIX) as bridge:
-        client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        bridge.connect(path)
-        sending = threading.Thread(target=_pass_on, args=(client, bridge))
-        sending.start()
-        _pass_on(bridge, client)
-        sending.join()
+def _forward(descriptor: int, path: str) -> None:
+    """Both sockets close when neither thread refers to them."""
+    client, bridge = _socket.socket(fileno=descriptor), _socket.socket(_socket.AF_UNIX)
+    client.setblocking(True)
+    client.setsockopt(_socket.IPPROTO_TCP, _socket.TCP_NODELAY, 1)
+    bridge.connect(path)
+    _thread.start_new_thread(_pass_on, (client, bridge))
+    _pass_on(bridge, client)
 
 
 def main(port: str, path: str, *command: str) -> None:
+    listener = _socket.socket()
     # In a container, the forwarder of an earlier command may have had the port just now.
-    listener = socket.create_server(("127.0.0.1", int(port)), backlog=1024, reuse_port=True)
-    parent = os.getpid()
-    if os.fork():
+    for option in (_socket.SO_REUSEADDR, _socket.SO_REUSEPORT):
+        listener.setsockopt(_socket.SOL_SOCKET, option, 1)
+    listener.bind((b"127.0.0.1", int(port)))
+    listener.listen(1024)
+    parent = posix.getpid()
+    if posix.fork():
         # Python ignores these, and the command would inherit that.
-        for number in (signal.SIGPIPE, signal.SIGXFSZ):
-            signal.signal(number, signal.SIG_DFL)
-        os.execvp(command[0], command)
-    nowhere = os.open(os.devnull, os.O_RDWR)
+        for number in (_signal.SIGPIPE, _signal.SIGXFSZ):
+            _signal.signal(number, _signal.SIG_DFL)
+        posix.execv("/bin/sh", ["sh", "-c", 'exec "$@"', "sh", *command])
+    nowhere = posix.open("/dev/null", posix.O_RDWR)
     for descriptor in range(3):
-        os.dup2(nowhere, descriptor)
+        posix.dup2(nowhere, descriptor)
     listener.settimeout(_LOOK_EVERY_S)
-    while os.getppid() == parent:
-        with contextlib.suppress(TimeoutError):
-            threading.Thread(target=_forward, args=(listener.accept()[0], path)).start()
-    os._exit(0)
+    while posix.getppid() == parent:
+        try:
+            accepted, _ = listener._accept()  # type: ignore[attr-defined]
+        except TimeoutError:
+            continue
+        _thread.start_new_thread(_forward, (accepted, path))
+    posix._exit(0)
 
 
 if __name__ == "__main__":

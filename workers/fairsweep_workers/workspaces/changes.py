@@ -30,10 +30,10 @@ _HEADER_LINES = 2
 def find_changes(
     before: Path, after: Path, ignore: Sequence[str], only: Container[str] | None = None
 ) -> Changes | None:
-    """None if nothing differs. With `only`, no other path is compared."""
+    """None if nothing differs. `only` has the paths to compare, and the folders above them."""
     try:
         old, new = (
-            {it.path: it for it in entries(folder, ignore) if only is None or it.path in only}
+            {entry.path: entry for entry in entries(folder, ignore, only)}
             for folder in (before, after)
         )
         gone = [entry for path, entry in old.items() if path not in new]

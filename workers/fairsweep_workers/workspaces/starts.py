@@ -17,7 +17,7 @@ from fairsweep_workers.sandboxes.room import capacity
 from fairsweep_workers.sandboxes.sandbox import Command
 from fairsweep_workers.workspaces.files import Files, encoded
 from fairsweep_workers.workspaces.shelf import Shelf
-from fairsweep_workers.workspaces.trees import Layer, Listing, Original, Repository
+from fairsweep_workers.workspaces.trees import Layer, Listing, Repository
 from fairsweep_workers.workspaces.workspace import OpenWorkspace
 
 _SHOWN_OUTPUT = 400
@@ -40,19 +40,16 @@ class Starts:
     @contextlib.asynccontextmanager
     async def made(
         self, opened: OpenWorkspace, case: str, start: Start, begin: Callable[[], Awaitable[None]]
-    ) -> AsyncIterator[None]:
-        """`begin` starts the sandbox, once the files are there."""
-        workspace, lent = opened.folder.workspace, Listing()
+    ) -> AsyncIterator[list[Layer | Repository]]:
+        """`begin` starts the sandbox, once the files are there. Yields what has their bytes."""
+        workspace, repository, lent = opened.folder.workspace, None, Listing()
         with preparing():
-            if repository := await self._repository(start.copy):
-                async with self._copying:
-                    lent = await in_thread(repository.lend, workspace)
+            if start.copy:
+                repository, lent = await self._lend(start.copy, workspace)
             await in_thread(self._write, opened, start)
             await begin()
             layer = await self._set_up(opened, case, start, lent)
-            stores = [store for store in (layer, repository) if store]
-            opened.original = await in_thread(Original, workspace, stores, self._settings.ignore)
-        yield
+        yield [store for store in (layer, repository) if store]
         # After an error a thread may still be writing there, so the copy is not used again.
         await opened.end_commands()
         if repository and opened.sandbox.confines and not opened.is_exposed:
@@ -62,16 +59,14 @@ class Starts:
         if digest_folder(folder, self._settings.ignore) != self._plan.workspace.folders.get(name):
             raise WorkspaceError(f"{name} is not as it was when the run was launched")
 
-    async def _repository(self, name: str | None) -> Repository | None:
-        if not name:
-            return None
-        async with self._repositories.finding(name) as repository:
+    async def _lend(self, name: str, workspace: Path) -> tuple[Repository, Listing]:
+        """One at a time, so that a task further back in the line may get a copy that came back."""
+        async with self._repositories.finding(name) as repository, self._copying:
             if repository is None:
-                async with self._copying:
-                    repository = await in_thread(Repository, self._app_dir / name)
-                    await in_thread(self.require_unchanged, name, repository.files)
+                repository = await in_thread(Repository, self._app_dir / name)
+                await in_thread(self.require_unchanged, name, repository.files)
                 self._repositories.put(name, repository)
-            return repository
+            return repository, await in_thread(repository.lend, workspace)
 
     def _write(self, opened: OpenWorkspace, start: Start) -> None:
         root, code = opened.folder.workspace, self._plan.workspace.code
@@ -97,8 +92,7 @@ class Starts:
                 await in_thread(layer.keep_others, folder)
                 self._layers.put(key, layer)
                 return layer
-        async with self._copying:
-            await in_thread(layer.lay_on, folder)
+        await in_thread(layer.lay_on, folder)
         return layer
 
     async def _run_setup(self, opened: OpenWorkspace, start: Start, lent: Listing) -> Layer | None:

@@ -49,17 +49,22 @@ def listing_of(folder: Path, ignore: Sequence[str] = ()) -> Listing:
                 path, it = above + item.name, item.stat(follow_symlinks=False)
                 if is_ignored(item.name, path):
                     continue
-                found[path] = Stamp(
-                    it.st_mode, it.st_size, it.st_ino, it.st_mtime_ns, it.st_ctime_ns
-                )
+                found[path] = _stamp(it)
                 if stat.S_ISDIR(it.st_mode):
                     waiting.append(f"{path}/")
     return found
 
 
-def settled_listing(folder: Path, ignore: Sequence[str] = ()) -> Listing:
-    """A listing from which any later change differs, although a file system's clock is coarse."""
-    listing = listing_of(folder, ignore)
+def _stamp(it: os.stat_result) -> Stamp:
+    return Stamp(it.st_mode, it.st_size, it.st_ino, it.st_mtime_ns, it.st_ctime_ns)
+
+
+def _with_folders(paths: Iterable[str]) -> set[str]:
+    return {str(each) for path in paths for each in (path, *Path(path).parents[:-1])}
+
+
+def _settled(listing: Listing, folder: Path) -> Listing:
+    """Wait until any later change would show, since a file system's clock is coarse."""
     latest = max((stamp.changed_ns for stamp in listing.values()), default=0)
     for _ in range(int(_LONGEST_TICK_S / _TICK_S)):
         os.utime(folder)
@@ -104,9 +109,10 @@ class Repository(_Kept):
 
     def lend(self, target: Path) -> Listing:
         """Make the empty folder `target` a copy, and list it."""
-        if not self._lend_spare(target):
+        if (listing := self._lend_spare(target)) is None:
             _copy(self.listing, self.files, target)
-        return settled_listing(target)
+            listing = listing_of(target)
+        return _settled(listing, target)
 
     def take_back(self, folder: Path, as_lent: Listing) -> None:
         """Nothing may be running in it."""
@@ -115,23 +121,25 @@ class Repository(_Kept):
             folder.rename(spare)
             self._spares.append((spare, as_lent))
 
-    def _lend_spare(self, target: Path) -> bool:
+    def _lend_spare(self, target: Path) -> Listing | None:
         try:
             spare, as_lent = self._spares.pop()
         except IndexError:
-            return False
+            return None
         try:
             paths = touched(as_lent, listing_of(spare))
             _make_same(paths, self.listing, self.files, spare)
             # A folder that stayed could carry something of the last task's to the next.
             stayed = [p for p in paths if p in self.listing and stat.S_ISDIR(self.listing[p].mode)]
             if all(_marks(spare / path) == _marks(self.files / path) for path in ["", *stayed]):
+                put_back = _with_folders(paths) & self.listing.keys()
+                listing = as_lent | {path: _stamp((spare / path).lstat()) for path in put_back}
                 spare.rename(target)
-                return True
+                return listing
         except (OSError, RecursionError):
             pass  # A task can leave what we may not read or remove, and a new copy is as good.
         remove_folder(spare)
-        return False
+        return None
 
 
 class Layer(_Kept):
@@ -141,8 +149,7 @@ class Layer(_Kept):
         super().__init__()
         after = listing_of(folder.workspace)
         self._paths = touched(before, after)
-        made = {path for path in self._paths if path in after}
-        made |= {str(above) for path in made for above in Path(path).parents[:-1]}
+        made = _with_folders(path for path in self._paths if path in after)
         self.listing = {path: after[path] for path in made}
         _copy(self.listing, folder.workspace, self.files)
         self.size = sum(stamp.size for stamp in self.listing.values())
@@ -167,18 +174,18 @@ class Original:
         self, workspace: Path, stores: Sequence[Layer | Repository], ignore: Sequence[str]
     ) -> None:
         self._workspace, self._stores, self._ignore = workspace, stores, ignore
-        self.listing = settled_listing(workspace, ignore)
+        self.listing = _settled(listing_of(workspace, ignore), workspace)
 
     def changes(self, scratch: Path) -> Changes | None:
         """What has changed since. `scratch` is an empty folder."""
         try:
-            paths = touched(self.listing, listing_of(self._workspace, self._ignore))
+            paths = _with_folders(touched(self.listing, listing_of(self._workspace, self._ignore)))
             self._write(paths, scratch)
         except OSError as error:
             return unreadable(error, self._workspace)
-        return find_changes(scratch, self._workspace, self._ignore, set(paths)) if paths else None
+        return find_changes(scratch, self._workspace, self._ignore, paths) if paths else None
 
-    def _write(self, paths: list[str], target: Path) -> None:
+    def _write(self, paths: set[str], target: Path) -> None:
         left = [path for path in paths if path in self.listing]
         for store in self._stores:
             own = {path: self.listing[path] for path in left if path in store.listing}

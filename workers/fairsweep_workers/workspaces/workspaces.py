@@ -23,6 +23,7 @@ from fairsweep_workers.sandboxes.sandbox import Command, Sandbox, task_folder
 from fairsweep_workers.workspaces.changes import apply_changes
 from fairsweep_workers.workspaces.files import Files, encoded
 from fairsweep_workers.workspaces.starts import Starts, preparing
+from fairsweep_workers.workspaces.trees import Original
 from fairsweep_workers.workspaces.workspace import OpenWorkspace
 
 _LOOK_AGAIN_S = 0.02
@@ -51,9 +52,11 @@ class Workspaces:
                 installation = await in_thread(installation_of, file.command[0]) if file else None
             is_metered = bool(planned.kind.command and planned.kind.is_metered)
             begin = partial(opened.start, installation, is_metered=is_metered)
-            async with self._starts.made(opened, case.id, self._start_of(case, arm, rep), begin):
+            start, root = self._start_of(case, arm, rep), opened.folder.workspace
+            async with self._starts.made(opened, case.id, start, begin) as stores:
                 with preparing():
                     await in_thread(opened.show_sources, sources)
+                    opened.original = await in_thread(Original, root, stores, self.settings.ignore)
                 yield opened
 
     async def run_check(self, case: Case, arm: str, rep: int, check: CheckCommand) -> CommandResult:
