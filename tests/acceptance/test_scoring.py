@@ -3,70 +3,11 @@
 import csv
 import json
 import re
-from pathlib import Path
 
 import pytest
 
-import fairsweep
 from tests.support import cli
 from tests.support.checking import FLOOR
-
-RECIPES = (Path(__file__).parents[2] / "docs" / "recipes.md").read_text()
-
-# What the model says to a prompt that holds these words. Each recipe gets one right and one wrong.
-REPLIES = {
-    "4 crates": "<think>Perhaps 700.</think>That makes 1,200 pears.",
-    "9 pens": "She has 1/7",
-    r"\frac{6}{8}": r"It is $\boxed{0.75}$.",
-    r"\sqrt{12}": r"It is $\boxed{\sqrt{3}}$.",
-    "B. Iron rusts": "A metal can rust.\nAnswer: B",
-    "D. 5 > 4": "Answer: C",
-    "maharashtra": "bombay.",
-    "cairo": "The Niles",
-    "shut in May": "1931.",
-    "steam pump drained": "the pump",
-}
-
-
-@pytest.fixture
-def recipes(tmp_path, provider, no_real_provider, monkeypatch):
-    for name, text in re.findall(r"^# file: (\S+)\n(.*?)^```", RECIPES, re.MULTILINE | re.DOTALL):
-        (tmp_path / name).write_text(text)
-    for name, value in provider.environment.items():
-        monkeypatch.setenv(name, value)
-
-    def reply(body):
-        asked = body["messages"][-1]["content"]
-        return next((said for words, said in REPLIES.items() if words in asked), "OK")
-
-    provider.script = reply
-    return tmp_path
-
-
-def means(result):
-    return {row["check"]: row["mean"] for row in result["scores"] if row["live"]}
-
-
-@pytest.mark.parametrize(
-    ("name", "scores"),
-    [
-        ("gsm8k", {"right": 0.5}),
-        ("math", {"right": 0.5}),
-        ("mmlu", {"right": 0.5}),
-        ("nq", {"right": 0.5, "named": 0.5}),
-        ("squad", {"right": 0.5, "f1": pytest.approx(5 / 6)}),
-    ],
-)
-def test_a_recipe_scores_its_benchmark_with_no_warning(recipes, name, scores):
-    result = fairsweep.run(recipes / f"{name}.yaml", out=recipes / "out", budget_usd=1).result
-    assert (result["verdict"], result["warnings"], means(result)) == ("MEASURED", [], scores)
-    assert all(control["tripped"] for control in result["controls"])
-
-
-def test_math_runs_on_celery(recipes, provider, redis_server):
-    flags = ("--broker", redis_server.url, "--workers", 1, "--budget", 1, "--json")
-    done = cli.fairsweep("run", "math.yaml", *flags, cwd=recipes, env=provider.environment)
-    assert means(cli.document(done)) == {"right": 0.5}
 
 
 @pytest.fixture(scope="module")

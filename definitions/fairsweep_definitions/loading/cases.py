@@ -28,6 +28,7 @@ from fairsweep_definitions.loading.case_fields import (
     split_chat,
 )
 from fairsweep_definitions.loading.columns import GROUND_TRUTH, Columns
+from fairsweep_definitions.loading.distractors import mixed_options
 from fairsweep_definitions.loading.golds import FieldsRead, Golds
 from fairsweep_definitions.loading.harbor import TaskReader
 from fairsweep_definitions.loading.images import ImageReader
@@ -189,6 +190,11 @@ class CaseReader:
                 raise InputError(str(error), place=name, fix="Correct the value.") from None
         if not case.values.get("input", "").strip():
             raise self._no_input(row, layout)
+        if self.source and self.source.distractors:
+            options, case.values["expected"] = mixed_options(
+                case.values["input"], case.values.get("expected"), row, self.source.distractors
+            )
+            case.add_metadata("options", options)
         if case.history:
             case.values["history"] = case.values.get("history", []) + case.history
         return case.values

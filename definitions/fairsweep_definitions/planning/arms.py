@@ -8,6 +8,7 @@ from fairsweep_definitions.errors.limits import MAX_ARMS
 from fairsweep_definitions.errors.mistakes import quoted, unknown
 from fairsweep_definitions.errors.origin import at
 from fairsweep_definitions.loading.agents import load_agent
+from fairsweep_definitions.planning.default_prompts import apply_default_prompts
 from fairsweep_definitions.planning.matrix import expand
 from fairsweep_definitions.planning.sources import source_digests
 from fairsweep_definitions.runtime.user_code import code_of
@@ -50,6 +51,7 @@ class Arms:
 def plan_arms(draft: Draft) -> Arms:
     """Every arm as if it were live; controls are narrowed afterwards."""
     definition, cases, folder = draft
+    apply_default_prompts(draft)
     arms = Arms()
     for written, settings in definition.arms.items():
         with at(f"arms.{written}"):

@@ -6,6 +6,7 @@ from fairsweep_definitions.checks.catalogue.lookup import Catalogue, implementat
 from fairsweep_definitions.checks.catalogue.options import REFERENCE
 from fairsweep_definitions.data.cases import Case
 from fairsweep_definitions.schema.definition import CheckSettings, Definition
+from fairsweep_definitions.schema.recipes import recipe_names
 
 
 def definition_schema() -> dict[str, Any]:
@@ -17,6 +18,10 @@ def definition_schema() -> dict[str, Any]:
     for form in properties["cases"]["anyOf"]:
         if form.get("type") == "array":
             form["items"] = {"$ref": "#/$defs/Case"}
+    properties["recipe"]["examples"] = recipe_names()
+    # A recipe brings all the rest.
+    schema["if"], schema["else"] = {"required": ["recipe"]}, {"required": schema["required"]}
+    schema["required"] = ["cases"]
     properties["$schema"] = {"type": "string", "description": "Where an editor finds this schema."}
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}
 

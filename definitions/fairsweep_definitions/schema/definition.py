@@ -17,7 +17,7 @@ from pydantic import (
 from fairsweep_definitions.data.cases import Case, oracle_values
 from fairsweep_definitions.data.values import Record, Text, as_settings
 from fairsweep_definitions.errors import InputError
-from fairsweep_definitions.errors.mistakes import describe
+from fairsweep_definitions.errors.mistakes import describe, unknown
 from fairsweep_definitions.errors.origin import Origin
 from fairsweep_definitions.runtime.user_code import reference_to
 from fairsweep_definitions.schema.agent_file import AgentFile
@@ -41,6 +41,7 @@ from fairsweep_definitions.schema.fields import (
     about,
 )
 from fairsweep_definitions.schema.floors import Floor
+from fairsweep_definitions.schema.recipes import recipe_names, with_recipe
 from fairsweep_definitions.templates import render
 
 Provider = Literal[
@@ -92,6 +93,7 @@ class Join(Settings):
 class CaseFile(RowFile):
     """The file or files that hold the cases."""
 
+    distractors: Names = about("Columns of wrong answers, to mix with the right one.", list)
     join: Join | None = about("A second file, whose row with the same `key` is added to each.")
     expected_lists: Literal["any", "whole"] | None = about(
         "Whether `any` item of a list under `expected` is right, or the list as a `whole`."
@@ -348,6 +350,12 @@ class SimulatedUser(Settings):
         return render(str(self.instructions), oracle_values(case))
 
 
+def _known_recipe(name: Any) -> Any:
+    if name is not None and name not in recipe_names():
+        raise unknown("recipe", str(name), recipe_names(), "")
+    return name
+
+
 class Definition(Settings):
     """A benchmark: cases, the arms that answer them and the checks that score the answers."""
 
@@ -357,6 +365,12 @@ class Definition(Settings):
     cases: Annotated[Cases, ReadPath] = Field(
         description="The file or files of cases, or the cases themselves."
     )
+    # It is left out of a dump, which already holds all that it brought.
+    recipe: Annotated[str | None, BeforeValidator(_known_recipe)] = Field(
+        default=None, exclude=True, description="A published benchmark to take the other keys from."
+    )
+    system: TextOrFile | None = about("The system prompt of arms that have none.")
+    prompt: TextOrFile | None = about("The template of the user message, for arms that have none.")
     reps: Reps = about("How many times each arm answers each case.", 1)
     seed: int = about("Decides the order of the cases, and so every sample.", 0)
     models: dict[str, Model] = about("The models that arms and judges use, by name.", dict)
@@ -389,3 +403,9 @@ class Definition(Settings):
     limits: Limits = about("Bounds on money, concurrency and time.", Limits)
 
     _origin: Origin = PrivateAttr(default=Origin())
+
+    @model_validator(mode="before")
+    @classmethod
+    def _follow_recipe(cls, value: Any) -> Any:
+        name = value.get("recipe") if isinstance(value, Mapping) else None
+        return with_recipe(value) if name and name in recipe_names() else value
