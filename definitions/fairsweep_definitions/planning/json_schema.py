@@ -15,6 +15,8 @@ def definition_schema() -> dict[str, Any]:
     schema["$defs"] |= check.pop("$defs", {}) | {"CheckSettings": check}
     schema["$defs"]["Case"] = _inline_case()
     properties = schema["properties"]
+    rows, tasks = properties["cases"].pop("oneOf")
+    properties["cases"]["anyOf"] = [*rows["anyOf"], tasks]
     for form in properties["cases"]["anyOf"]:
         if form.get("type") == "array":
             form["items"] = {"$ref": "#/$defs/Case"}
