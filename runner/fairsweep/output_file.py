@@ -28,10 +28,16 @@ def writing(file: Path | None) -> Iterator[TextIO]:
     if file.suffix.lower() in _NEVER_WRITTEN:
         fix = "Give `--output` another name. A spreadsheet opens an export named .csv."
         raise InputError(f"fairsweep does not write {file.suffix} files", file=file, fix=fix)
+    with creating(file), file.open("w", encoding="utf-8", errors=_ERRORS, newline="") as stream:
+        yield stream
+
+
+@contextmanager
+def creating(file: Path) -> Iterator[None]:
+    """Make the file's folder, and explain a failure to write within."""
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
-        with file.open("w", encoding="utf-8", errors=_ERRORS, newline="") as stream:
-            yield stream
+        yield
     except OSError as error:
         raise SetupError(
             f"{file}: it cannot be written: {error.strerror}",

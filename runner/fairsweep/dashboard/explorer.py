@@ -4,6 +4,7 @@ import time
 from typing import NamedTuple
 
 from fairsweep.ledger.reader import Ledger
+from fairsweep.ledger.records import CaseRecord
 from fairsweep.reducer.cases.search import BLOCK, CaseQuery, CaseSearch
 from fairsweep.reducer.counting.completion import Completer, Reps
 from fairsweep_definitions.data.cases import Case
@@ -61,7 +62,7 @@ def find_window(
 ) -> Window:
     """It looks ahead until the window is full, then behind, and counts with the time left."""
     start = min(start, cases)
-    if search.query.filter == "all" and not search.query.terms:
+    if search.query.filter == "all" and not (search.query.terms or search.query.way):
         end = min(start + limit, cases)
         previous = max(start - limit, 0) if start else None
         return Window(list(range(start, end)), end if end < cases else None, previous, start, cases)
@@ -98,19 +99,23 @@ def describe(ledger: Ledger, search: CaseSearch, positions: list[int]) -> list[M
             for check in search.checks
             if check in met or not met
         }
-        excerpts = _excerpts(ledger, search, record.case)
+        excerpts = _excerpts(ledger, search, record)
+        for (arm, rep), ways in search.failing_so(position).items() if search.query.way else ():
+            excerpts[f"{arm}, rep {rep}"] = ", ".join(ways)
         matches.append(Match(record.case, checks, leaking.met_at(position), excerpts))
     return matches
 
 
-def _excerpts(ledger: Ledger, search: CaseSearch, case: Case) -> dict[str, str]:
-    terms = search.query.terms
+def _excerpts(ledger: Ledger, search: CaseSearch, record: CaseRecord) -> dict[str, str]:
+    case, terms = record.case, search.query.terms
     excerpts = {"": _excerpt(case.input, terms)}
     elsewhere = [term for term in terms if term not in f"{case.id}\n{case.input}".lower()]
-    for (arm, _), outcome in ledger.outcomes(case.id).items() if elsewhere else ():
-        output = outcome.answer.output if outcome.answer else ""
-        if arm in search.arms and elsewhere[0] in output.lower():
-            return excerpts | {arm: _excerpt(output, elsewhere)}
+    for (arm, rep), outcome in ledger.outcomes(case.id).items() if elsewhere else ():
+        answer, task = outcome.answer, record.finished_tasks.get(arm, {}).get(rep)
+        texts = [answer.output, *(call.name for call in answer.tool_calls or ())] if answer else []
+        for text in (*texts, *search.reasons(task.results.items() if task else ())):
+            if arm in search.arms and elsewhere[0] in text.lower():
+                return excerpts | {arm: _excerpt(text, elsewhere)}
     return excerpts
 
 

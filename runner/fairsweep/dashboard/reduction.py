@@ -5,9 +5,11 @@ import sys
 from functools import partial
 
 from fairsweep.dashboard.links import case_link, run_link
+from fairsweep.dashboard.results import END_OF_LEAD
 from fairsweep.ledger.reader import Ledger
 from fairsweep.reducer.cases.examples import with_whole_lists
 from fairsweep.reducer.reduce import result_of
+from fairsweep.reports.sections.failures import first_to_mend
 from fairsweep.reports.view.blocks import Paragraph
 from fairsweep.reports.writers.html import Links, fragment, results_fragment, verdict_fragment
 
@@ -19,7 +21,8 @@ def results_html(folder: str, run_id: str) -> str:
     # A running run is always INDETERMINATE, which the page already says by marking it interim.
     if document.status == "running" and document.verdict == "INDETERMINATE":
         return results
-    return verdict_fragment(document) + results
+    lead = fragment(first_to_mend(document), _links(run_id))
+    return lead + END_OF_LEAD + verdict_fragment(document) + results
 
 
 def trend_html(*folders: str) -> str:

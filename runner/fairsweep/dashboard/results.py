@@ -14,6 +14,9 @@ _REST_RATIO = 3
 
 _REDUCTIONS_AT_ONCE = 2
 
+# What comes before it opens a finished run's page. Users' text is escaped, so cannot hold it.
+END_OF_LEAD = "<!-- results -->"
+
 
 @dataclass(frozen=True)
 class Results:
@@ -24,6 +27,7 @@ class Results:
     at: float
     stamp: tuple[object, ...]
     rest_until: float
+    lead: str = ""
 
 
 class ResultCache:
@@ -54,7 +58,8 @@ class ResultCache:
             at, began = time.time(), time.monotonic()
             html, problem = await in_child_process("results", str(folder), run.id)
         rest = (time.monotonic() - began) * _REST_RATIO
-        self._latest[folder] = Results(html, problem, at, stamp(run), time.monotonic() + rest)
+        lead, _, html = html.rpartition(END_OF_LEAD)
+        self._latest[folder] = Results(html, problem, at, stamp(run), time.monotonic() + rest, lead)
 
 
 def stamp(run: Run) -> tuple[object, ...]:

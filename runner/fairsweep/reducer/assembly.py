@@ -19,6 +19,8 @@ from fairsweep.reducer.document import (
     ScoreRow,
     Tasks,
 )
+from fairsweep.reducer.failures.groups import failure_groups
+from fairsweep.reducer.failures.suspects import suspects
 from fairsweep.reducer.measures.arms import arm_row
 from fairsweep.reducer.measures.corrected_scores import add_labels
 from fairsweep.reducer.measures.pairs import pair_controls, pair_live_arms
@@ -91,6 +93,8 @@ def assemble(ledger: Ledger, tally: Tally) -> ResultDocument:
         finished = state.status == "finished"
         document.robustness = robustness_rows(ledger, tally, document.pairs)
         document.warnings += unchanged_cautions(document.robustness)
+        document.failure_groups, document.failure_censuses = failure_groups(ledger, tally)
+        document.suspects = suspects(ledger, tally)
         document.best = best_arms(tally)
         document.stop_early = early_stopping(tally, document.arms, spend, finished=finished)
     if not state.mock:

@@ -5,6 +5,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from fairsweep.ledger.records import StopReason
+from fairsweep.reducer.failure_rows import FailureCensus, FailureGroup, Suspects
 from fairsweep.reducer.label_rows import CorrectedDifference, CorrectedRate, Labelling
 from fairsweep.reducer.robustness_row import RobustnessRow
 from fairsweep.reducer.row import CaseList as CaseList
@@ -406,6 +407,9 @@ class ResultDocument(Row):
     cluster: Clustering | None = None
     labelling: Labelling | None = None
     preferences: list[PreferenceRow] = Field(default_factory=list)
+    failure_groups: list[FailureGroup] = Field(default_factory=list)
+    failure_censuses: list[FailureCensus] = Field(default_factory=list)
+    suspects: Suspects = Field(default_factory=Suspects)
     broken_cases: CaseList = Field(
         default_factory=CaseList, description="The cases that failed vetting, with every id."
     )

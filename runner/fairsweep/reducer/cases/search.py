@@ -3,16 +3,17 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fairsweep.ledger.reader import Ledger
-from fairsweep.ledger.search import cases_like, outcomes_like
+from fairsweep.ledger.search import cases_like, outcomes_like, results_like
 from fairsweep.reducer.counting import column as marks
 from fairsweep.reducer.counting.column import Column
 from fairsweep.reducer.counting.comparisons import matchups
 from fairsweep.reducer.counting.ranges import ArmResults, ResultReader
+from fairsweep.reducer.failures.signs import CaseSigns
 from fairsweep.reducer.measures.pairs import live_pairs
 from fairsweep.statistics.inference import TIE, Flags, Floats
 from fairsweep_definitions.data.encoding import loads
@@ -36,6 +37,12 @@ class CaseQuery:
     arm: str | None = None
     reference: str | None = None
     q: str | None = None
+    way: str | None = None
+
+    @property
+    def ways(self) -> list[str]:
+        """Labels of failure groups, one to a line, of which a failed rep must show one."""
+        return (self.way or "").splitlines()
 
     @property
     def terms(self) -> list[str]:
@@ -81,9 +88,24 @@ class CaseSearch:
             for _, _, flags in self._flags(start, end):
                 met |= flags
             kept = (np.flatnonzero(met) + start).tolist()
+        if self.query.way:
+            kept = [position for position in kept if self.failing_so(position)]
         for term in self.query.terms:
             kept = self._holding(term, kept) if kept else []
         return list(kept)
+
+    def failing_so(self, position: int) -> dict[tuple[str, int], list[str]]:
+        """The query's ways of failing that each failed (arm, rep) of one case shows, if any."""
+        record = next(self._ledger.records(position, self.arms))
+        signs = CaseSigns(self._ledger, record)
+        return {
+            (arm, rep): ways
+            for arm, tasks in record.finished_tasks.items()
+            for rep, task in tasks.items()
+            for check in self.checks
+            if task.results.get(check, {}).get("status") in ("FAIL", "WARN")
+            if (ways := sorted(signs.of(arm, rep, check).intersection(self.query.ways)))
+        }
 
     def met_at(self, position: int) -> set[tuple[str, str]]:
         """Each (arm, check) on which one case meets the filter."""
@@ -135,18 +157,39 @@ class CaseSearch:
                 yield ours, theirs
 
     def _holding(self, term: str, positions: Sequence[int]) -> list[int]:
-        """Those with the term in their id, input or answers. LIKE only saves decoding the rest."""
+        """Those with the term in their words, tools or reasons. LIKE saves decoding the rest."""
         missing, pattern = set(positions), f"%{_NOT_LITERAL.sub('%', term)}%"
         for position, body in cases_like(self._ledger, positions, pattern):
             case = loads(body)
-            if term in "\n".join([case["id"], case["input"], *case.get("turns", ())]).lower():
+            tools = _names(case.get("expected_tools"))
+            if (
+                term
+                in "\n".join([case["id"], case["input"], *case.get("turns", ()), *tools]).lower()
+            ):
                 missing.remove(position)
         for position, body in outcomes_like(self._ledger, self.arms, missing, pattern):
             if position in missing:
                 answer = loads(body).get("answer") or {}
-                if term in answer.get("output", "").lower():
+                said = [answer.get("output", ""), *_names(answer.get("tool_calls"))]
+                if term in "\n".join(said).lower():
                     missing.remove(position)
+        for position, body in results_like(self._ledger, self.arms, missing, pattern):
+            results = loads(body).items() if position in missing else ()
+            if any(term in reason.lower() for reason in self.reasons(results)):
+                missing.remove(position)
         return [position for position in positions if position not in missing]
+
+    def reasons(self, results: Iterable[tuple[str, dict[str, Any]]]) -> Iterator[str]:
+        """What the query's checks and their parts said of one task."""
+        for name, result in results:
+            if not self.query.check or f"{name}/".startswith(f"{self.query.check}/"):
+                yield result.get("reason", "")
+                assertions = result.get("details", {}).get("assertions", {})
+                yield from (assertion for assertion, held in assertions.items() if not held)
+
+
+def _names(calls: list[dict[str, Any]] | None) -> list[str]:
+    return [call["name"] for call in calls or ()]
 
 
 def _choose(what: str, name: str | None, known: Iterable[str]) -> None:

@@ -7,6 +7,7 @@ from pathlib import Path
 from fairsweep import formats
 from fairsweep.reducer.document import ResultDocument, Slice
 from fairsweep.reports.sections.costs import cost_section
+from fairsweep.reports.sections.failures import failures_section, suspects_section
 from fairsweep.reports.sections.headline import (
     alerts,
     controls_section,
@@ -65,6 +66,8 @@ def result_sections(document: ResultDocument, *, slices: bool = True) -> list[Gr
         scores_section(document),
         preferences_section(document),
         pairs_section(document),
+        failures_section(document),
+        suspects_section(document),
         labels_section(document),
         robustness_section(document),
         stops_section(document),

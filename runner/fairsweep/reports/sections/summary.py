@@ -10,6 +10,7 @@ from fairsweep import formats
 from fairsweep.reducer.document import AGENT_FAILURES, ResultDocument, ScoreRow
 from fairsweep.reducer.wording import about_groups
 from fairsweep.reports.sections.costs import arm_table, bill
+from fairsweep.reports.sections.failures import failure_summary
 from fairsweep.reports.sections.headline import (
     alerts,
     control_status,
@@ -50,6 +51,7 @@ def summary(document: ResultDocument, folder: Path | None) -> Iterator[Sequence[
         yield from robustness_summary(document)
         yield list(arm_table(document))
         yield [Points(formats.first_few(main_conclusions(document), _MOST_CONCLUSIONS))]
+        yield from failure_summary(document)
     errors = formats.first_few(list(_agent_errors(document)), _MOST_WARNINGS)
     yield [Paragraph(sentence, "warn") for sentence in errors]
     warnings = formats.first_few(document.warnings, _MOST_WARNINGS)

@@ -118,6 +118,7 @@ class Cell:
     tone: Tone | None = None
     order: float | None = None  # What it sorts by, where its first number would mislead.
     run: str = ""  # The id of a run that it names, which the dashboard links to.
+    query: Query | None = None
 
 
 class Row:
