@@ -7,15 +7,16 @@ from pydantic import BaseModel, Field, field_validator
 
 from fairsweep_definitions.data.answers import Answer
 from fairsweep_definitions.data.changes import Changes
+from fairsweep_definitions.data.states import LeftState
 
 FailureKind = Literal[
     "agent_error", "timeout", "filtered", "provider", "missing", "crashed", "workspace", "user",
-    "rephraser", "limit",
+    "rephraser", "limit", "environment",
 ]  # fmt: skip
 
 # These say nothing about the agent, so its checks are not measured.
 INSTRUMENT_FAILURES: frozenset[FailureKind] = frozenset(
-    {"provider", "missing", "crashed", "workspace", "user", "rephraser"}
+    {"provider", "missing", "crashed", "workspace", "user", "rephraser", "environment"}
 )
 
 
@@ -72,6 +73,7 @@ class Outcome(BaseModel):
     )
     changes: Changes | None = Field(default=None, description="None if it changed no file.")
     verification: Verification | None = None
+    state: LeftState | None = Field(default=None, description="What it left in its environment.")
     perturbed: Perturbed | None = None
     latency_ms: float | None = None
     cost_usd: float | None = None

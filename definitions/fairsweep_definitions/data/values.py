@@ -95,7 +95,7 @@ def as_settings(value: Any, text: bool = False, depth: int = 0) -> Any:
         return as_data(as_text(value) if text else value)
     settings = {}
     for key, item in value.items():
-        if key == "schema":
+        if key == "schema" or (key == "value" and value.get("type") == "state"):
             settings[key] = as_data(item, depth + 1)
         else:
             settings[_as_key(key)] = as_settings(item, key in _TEXT_OPTIONS, depth + 1)

@@ -6,7 +6,7 @@ from fairsweep_definitions.errors import InputError, SetupError
 from fairsweep_definitions.errors.mistakes import unknown
 from fairsweep_definitions.runtime.folders import entries
 
-EXAMPLES = ("help-centre", "judged", "coding", "terminal")
+EXAMPLES = ("help-centre", "judged", "support", "coding", "terminal")
 DEFINITION_FILE = "benchmark.yaml"
 
 

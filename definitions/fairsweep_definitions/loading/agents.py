@@ -8,6 +8,7 @@ from fairsweep_definitions.errors.origin import Origin
 from fairsweep_definitions.files.decoding import require_file
 from fairsweep_definitions.loading.definition import parse_file
 from fairsweep_definitions.schema.agent_file import AgentFile
+from fairsweep_definitions.schema.kinds.shell import SHELL
 
 _BUILT_IN = Path(__file__).parents[1] / "agents"
 
@@ -16,7 +17,7 @@ def load_agent(name: str, folder: Path) -> AgentFile:
     built_in = {file.stem: file for file in sorted(_BUILT_IN.glob("*.yaml"))}
     if name not in built_in:
         if not Path(name).suffix:
-            fix = f"{suggest(name, built_in)} For your own, give its file, such as mine.yaml."
+            fix = f"{suggest(name, [*built_in, SHELL])} For your own, give its file: mine.yaml."
             raise InputError(f"no agent is called {quoted(name)}", fix=fix.strip())
         require_file(folder, name, "")
     path = built_in.get(name, folder / name)

@@ -18,6 +18,9 @@ def plan_user(draft: Draft) -> None:
     if user is None:
         return
     check_model_name(user.model, draft.definition, "user.model")
+    if user.opens and (case := next((case for case in draft.cases if case.turns), None)):
+        problem = f"case {quoted(case.id)} has `turns`, which would come before the user opens"
+        raise InputError(problem, place="user.opens", fix="Remove one or the other.")
     with at("user.instructions"):
         user.instructions = inlined(user.instructions, draft.folder)
         for case in draft.cases:
@@ -41,6 +44,9 @@ def check_perturbations(plan: Plan, place_of: Callable[[str], str]) -> None:
                 place=place,
                 fix="Remove it, or move it to a model, python, http or command arm.",
             )
+        if plan.definition.user and plan.definition.user.opens:
+            problem = "the user opens, so no arm sees the input that `perturb` changes"
+            raise InputError(problem, place=place, fix="Remove it, or `user.opens`.")
         check_model_name(arm.settings.rephraser, plan.definition, f"{place}.rephrase")
         if arm.live and name not in paired:
             plan.warnings.append(
@@ -80,7 +86,12 @@ def cut_stop_early(plan: Plan) -> None:
 def check_batches(plan: Plan) -> None:
     """The calls that go in batches must be able to wait for their replies."""
     definition = plan.definition
-    agents = [name for name, arm in plan.arms.items() if arm.paid and not arm.kind.fits_batches]
+    # An environment is not kept for hours, and a new one may not give the same results.
+    agents = [
+        name
+        for name, arm in plan.arms.items()
+        if arm.paid and (definition.environment or not arm.kind.fits_batches)
+    ]
     for name, model in definition.models.items():
         if not model.batch:
             continue

@@ -22,6 +22,7 @@ from fairsweep_definitions.planning.benchmark import Benchmark, Subset
 from fairsweep_definitions.planning.checks import plan_checks
 from fairsweep_definitions.planning.clusters import check_cluster, metadata_key
 from fairsweep_definitions.planning.controls import check_control_floors, plan_control
+from fairsweep_definitions.planning.environments import plan_environment
 from fairsweep_definitions.planning.extras import (
     check_batches,
     check_perturbations,
@@ -79,6 +80,7 @@ def prepare(source: Source, cut: Subset = _WHOLE) -> Benchmark:
         plan = _plan(definition, arms, ordered, folder)
         check_perturbations(plan, arms.place)
         plan_stop_early(plan)
+        plan_environment(plan, draft, arms.place)
         check_batches(plan)
         plan_preferences(plan)
         plan_tasks(plan, reader.tasks, arms.place)
@@ -134,6 +136,8 @@ def _fields_read(definition: Definition) -> set[str]:
         compares = leaf.card.key == "choice" or "extract_expected" in leaf.kind.model_fields
         if compares and "value" not in leaf.values:
             read.add("expected")
+        if leaf.card.key == "state" and "value" not in leaf.values:
+            read.add("expected_tools")
     return read
 
 

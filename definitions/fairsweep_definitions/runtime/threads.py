@@ -83,3 +83,24 @@ def _run(future: Future[Any], job: Callable[[], Any]) -> None:
         future.set_exception(RuntimeError(repr(error)))
     except BaseException as error:
         future.set_exception(error)
+
+
+class OwnThread:
+    """One thread for a series of jobs, which is given back when it is closed."""
+
+    def __init__(self) -> None:
+        self._jobs: queue.SimpleQueue[tuple[Future[Any], Callable[[], Any]] | None]
+        self._jobs = queue.SimpleQueue()
+        _executor.submit(self._serve)
+
+    async def run(self, job: Callable[[], T]) -> T:
+        future: Future[T] = Future()
+        self._jobs.put((future, job))
+        return await asyncio.wrap_future(future)
+
+    def close(self) -> None:
+        self._jobs.put(None)
+
+    def _serve(self) -> None:
+        while work := self._jobs.get():
+            _run(*work)

@@ -21,6 +21,7 @@ from fairsweep_definitions.errors.mistakes import describe, unknown
 from fairsweep_definitions.errors.origin import Origin
 from fairsweep_definitions.runtime.user_code import reference_to
 from fairsweep_definitions.schema.agent_file import AgentFile
+from fairsweep_definitions.schema.environment import EnvironmentKey
 from fairsweep_definitions.schema.fields import (
     Command,
     Constant,
@@ -196,7 +197,7 @@ class Arm(Settings):
     allow_http: bool = about("Send that token over plain HTTP beyond loopback.", False)
     command: Command | None = about("A program: the request on stdin, the answer on stdout.")
     agent: Annotated[str | AgentFile | None, ReadPath] = about(
-        "claude-code, codex, gemini-cli, mini-swe-agent, or the file of an agent of your own."
+        "claude-code, codex, gemini-cli, mini-swe-agent, shell, or the file of your own agent."
     )
     replay: Annotated[str | list[PathText] | RowFile | None, ReadPath] = about(
         "The file or files of recorded answers."
@@ -344,6 +345,7 @@ class SimulatedUser(Settings):
     model: Text = Field(description="A key of `models`.")
     instructions: TextOrFile = Field(description="A template over the case, which no arm sees.")
     max_turns: Count = about("The most messages of the user, the case's `input` included.", 10)
+    opens: bool = about("The user speaks first, and no arm sees the case's `input`.", False)
 
     def instructions_for(self, case: Case) -> str:
         """Raises ValueError if the template does not fit the case."""
@@ -383,6 +385,7 @@ class Definition(Settings):
     vet: bool | None = about(
         "Leave out a case if its solution fails or doing nothing passes. Default: Harbor's tasks."
     )
+    environment: EnvironmentKey = about("Gives each task tools that are run, and a state.")
     user: SimulatedUser | None = about("A model that carries on each conversation.")
     rubrics: Record = about("Judged checks of your own, by type.", dict)
     composites: Record = about("Composite checks of your own, by type.", dict)

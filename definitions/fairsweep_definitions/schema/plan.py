@@ -163,6 +163,7 @@ class Plan(BaseModel):
     judge: str | None = Field(default=None, description="The key in `models` of the run's judge.")
     workspace: PlannedWorkspace = Field(default_factory=PlannedWorkspace)
     vetting: PlannedVetting | None = None
+    environment_code: dict[str, str] = Field(default_factory=dict, description="Files' digests.")
     warnings: list[str] = Field(default_factory=list)
     cards: dict[str, Any] = Field(
         default_factory=dict, description="The built-in checks that it uses, as they were then."
@@ -200,6 +201,7 @@ class Plan(BaseModel):
         """The agents and checks in this process's `__main__`, which no other process can see."""
         functions = [arm.kind.function for arm in self.arms.values()]
         functions += [getattr(check, "function", None) for check in self.definition.checks.values()]
+        functions += self.definition.environment.references if self.definition.environment else []
         return [function for function in map(str, functions) if function.startswith("__main__:")]
 
     def is_pooled(self, root: str) -> bool:
@@ -216,4 +218,5 @@ class Plan(BaseModel):
         has_agent = any(arm.kind.runs_code for arm in self.arms.values())
         has_command = any(name in self.workspace.commands for name in self.checks)
         has_function = any(check.code for check in self.checks.values())
+        has_function = has_function or self.definition.environment is not None
         return has_agent or has_command or has_function or bool(self.workspace.tasks)

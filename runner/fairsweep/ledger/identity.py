@@ -42,6 +42,9 @@ def arm_shape(plan: Plan, name: str) -> dict[str, Any]:
     if user := plan.definition.user:
         model = plan.models.get(user.model)
         shape["the simulated user"] = [model and _model_identity(model), user.max_turns]
+        shape |= {"who speaks first": "the user"} if user.opens else {}
+    if environment := _environment_shape(plan):
+        shape["the environment"] = environment
     if arm.kind.has_workspace(plan.definition):
         shape["the workspace"] = _workspace_shape(plan, _WORKSPACE_LIMITS)
     return shape | {f"the code in {file}": content for file, content in arm.code.items()}
@@ -79,6 +82,9 @@ def case_shape(plan: Plan, case: Case) -> dict[str, Any]:
         if environment := plan.workspace.environments.get(case.id):
             own = environment.model_dump(exclude=_ENVIRONMENT_LIMITS, exclude_defaults=True)
             shape["its environment"] = own
+        if definition.environment:
+            given = {"metadata", "category", "tags", "paired_with"}
+            shape["what its environment is given"] = case.model_dump(include=given)
         if definition.user:
             shape["the user's instructions"] = definition.user.instructions_for(case)
     return shape
@@ -135,6 +141,7 @@ def scoring_stamp(plan: Plan, name: str, folder: Path, case_contents: list[str])
         definition.on_agent_error,
         definition.on_filtered,
         rivals=[arm.rivals, sorted(rivals.items())] if rivals else None,
+        environment=_environment_shape(plan),
     )
 
 
@@ -157,6 +164,12 @@ def _workspace_shape(plan: Plan, left_out: Collection[str] = ()) -> list[object]
     settings = plan.definition.workspace or WorkspaceSettings()
     excluded = {"copy_from", "setup", *left_out}
     return [settings.model_dump(exclude=excluded, exclude_defaults=True), plan.workspace.code]
+
+
+def _environment_shape(plan: Plan) -> list[object] | None:
+    if (settings := plan.definition.environment) is None:
+        return None
+    return [settings.model_dump(exclude={"sources"}, exclude_defaults=True), plan.environment_code]
 
 
 def _model_identity(model: PlannedModel) -> str:

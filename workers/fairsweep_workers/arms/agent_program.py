@@ -5,13 +5,14 @@ from typing import Any
 
 from fairsweep_definitions.checks.core.commands import CommandResult
 from fairsweep_definitions.data.answers import Answer, to_answer
-from fairsweep_definitions.data.encoding import loads
+from fairsweep_definitions.data.encoding import dumps, loads
 from fairsweep_definitions.runtime.folders import inner_path
 from fairsweep_definitions.schema.agent_file import AgentFile
 from fairsweep_definitions.templates import render
 from fairsweep_workers.arms.command import check_exit, filled, filled_words, template_values
 from fairsweep_workers.arms.conversation import BadTemplate
 from fairsweep_workers.arms.request import Request
+from fairsweep_workers.gateway.protocols.base import calls_of
 from fairsweep_workers.gateway.replies import text_of
 from fairsweep_workers.gateway.secrets import Secrets
 from fairsweep_workers.sandboxes.sandbox import Command
@@ -49,6 +50,8 @@ def agent_values(request: Request, *, has_prompt: bool) -> dict[str, Any]:
     for message in request.history:
         role = message.get("role", "user")
         parts.append(f"<earlier_message from={role}>\n{text_of(message.get('content'))}")
+        for _, name, arguments in calls_of(message):
+            parts[-1] += f"[called {name} with {dumps(arguments).decode()}]"
         parts[-1] += "\n</earlier_message>"
     return template_values(request) | {"task": "\n\n".join([*parts, request.input])}
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from fairsweep_definitions.data.answers import Answer, to_answer
+from fairsweep_definitions.environments.opening import Environments
 from fairsweep_definitions.errors import SetupError
 from fairsweep_definitions.runtime.threads import in_thread
 from fairsweep_definitions.runtime.user_code import load_function
@@ -25,11 +26,13 @@ from fairsweep_workers.arms.command import (
     template_values,
 )
 from fairsweep_workers.arms.conversation import Agent
+from fairsweep_workers.arms.environment import Environment, TryEnvironment
 from fairsweep_workers.arms.model import ask_model, chat_request
 from fairsweep_workers.arms.own_clients.hooks import install_hooks, metering
 from fairsweep_workers.arms.own_clients.meter import Meter
 from fairsweep_workers.arms.request import Request, connect
 from fairsweep_workers.arms.service import ask_service
+from fairsweep_workers.arms.tool_loop import ToolLoop
 from fairsweep_workers.coordinator.events import ReleaseCause
 from fairsweep_workers.gateway.channel import AgentChannel, ChannelClosed
 from fairsweep_workers.gateway.loopback import BYPASS_VARIABLES, LoopbackProxy
@@ -55,8 +58,13 @@ def load_agents(plan: Plan, folder: Path) -> dict[str, Callable[..., Any]]:
 
 class Agents:
     def __init__(
-        self, functions: dict[str, Callable[..., Any]], folder: Path, workspaces: Workspaces
+        self,
+        functions: dict[str, Callable[..., Any]],
+        folder: Path,
+        workspaces: Workspaces,
+        environments: Environments | None,
     ) -> None:
+        self.environments = environments
         self.functions, self.folder, self.workspaces = functions, folder, workspaces
         self.loopback = LoopbackProxy()
         self._conduct: dict[str, ArmConduct] = {}
@@ -65,10 +73,20 @@ class Agents:
         """Whether the arm has been found to block this process's event loop."""
         return arm in self._conduct and self._conduct[arm].blocks
 
-    def on(self, channel: AgentChannel, kind: Kind, workspace: OpenWorkspace | None) -> Agent:
+    def on(
+        self,
+        channel: AgentChannel,
+        kind: Kind,
+        workspace: OpenWorkspace | None,
+        environment: TryEnvironment | None,
+    ) -> Agent:
         if workspace:
             workspace.on_fault = partial(channel.fail, "workspace")
-        return lambda request: kind.answer(_Turn(self, channel, kind, workspace, request))
+        loop = None
+        if kind.loops and (workspace or environment):
+            loop = ToolLoop(channel, str(kind.arm.model), environment, workspace)
+        turn = partial(_Turn, self, channel, kind, workspace, environment, loop)
+        return lambda request: kind.answer(turn(request))
 
     async def close(self) -> None:
         await self.loopback.close()
@@ -93,9 +111,13 @@ class _Turn:
     channel: AgentChannel
     kind: Kind
     workspace: OpenWorkspace | None
+    environment: TryEnvironment | None
+    loop: ToolLoop | None
     request: Request
 
     async def ask_model(self) -> Answer:
+        if self.loop:
+            return await self.loop.answer(self.request, has_prompt=self.kind.arm.prompt is not None)
         chat = chat_request(self.request, self.kind.arm.prompt is not None)
         return await ask_model(self.channel, str(self.kind.arm.model), chat)
 
@@ -110,7 +132,8 @@ class _Turn:
     async def _call(self, function: Callable[..., Any]) -> Answer:
         request = self.request
         workspace = Workspace(self.workspace) if self.workspace else None
-        connect(request, self.channel, self.kind.arm.model, workspace)
+        environment = Environment(self.environment) if self.environment else None
+        connect(request, self.channel, self.kind.arm.model, workspace, environment)
         if inspect.iscoroutinefunction(function):
             return to_answer(await self.agents.watched(self.channel, lambda: function(request)))
         returned = await in_thread(function, request)

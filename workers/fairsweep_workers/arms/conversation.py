@@ -15,7 +15,7 @@ from fairsweep_definitions.data.thinking import split_thinking
 from fairsweep_definitions.schema.plan import Plan
 from fairsweep_definitions.templates import render
 from fairsweep_workers.arms.request import Request, as_data
-from fairsweep_workers.arms.turns import calls_of_turns
+from fairsweep_workers.arms.turns import as_messages, calls_of_turns
 from fairsweep_workers.gateway.calls import Call, failure_of
 from fairsweep_workers.gateway.channel import AgentChannel
 from fairsweep_workers.gateway.replies import text_of
@@ -63,14 +63,21 @@ async def converse(
     dialogue: list[dict[str, str]] = []
     answers: list[Answer] = []
     inputs: list[str] = []
-    scripted = [*turns, case.input]
+    history, calls_told = case.history, 0
     simulated = plan.definition.user
+    scripted = [] if simulated and simulated.opens else [*turns, case.input]
+    # Calls that nothing runs have no results, and a provider would refuse them.
+    tells_calls = not plan.arms[arm].kind.makes_one_call(plan.definition)
     for turn in range(len(turns) + (simulated.max_turns if simulated else 1)):
         is_scripted = turn < len(scripted)
         said, is_last = (scripted[turn], False) if is_scripted else _words(await user(dialogue))
         if is_last and not said:
             break
-        values: dict[str, Any] = given | {"input": said, "history": case.history + dialogue}
+        if answers:
+            calls = calls_of_turns(answers, inputs)[calls_told:] if tells_calls else []
+            history = [*history, dialogue[-2], *as_messages(calls, calls_told), dialogue[-1]]
+            calls_told += len(calls)
+        values: dict[str, Any] = given | {"input": said, "history": history}
         values["images"] = case.images if len(answers) == len(turns) else []
         # Only a Python agent could change what the next task is given.
         request = Request(
@@ -131,8 +138,10 @@ def user_call(plan: Plan, case: Case, dialogue: list[dict[str, str]]) -> Call:
         for said in dialogue
     ]
     # Some providers refuse a conversation that the model itself opens.
-    if turns[0]["role"] == "assistant":
+    if not turns or turns[0]["role"] == "assistant":
         turns.insert(0, {"role": "user", "content": _OPENING})
+    if turns[-1]["role"] == "assistant":
+        turns.append({"role": "user", "content": _SILENCE})
     system = _RULES.format(instructions=user.instructions_for(case).strip())
     chat = {"messages": [{"role": "system", "content": system}, *turns]}
     return Call(user.model, plan.models[user.model], "user", chat)
@@ -145,6 +154,8 @@ async def ask_user(
     call = user_call(plan, case, dialogue)
     reply = await channel.call_aside(call)
     said, problem = split_thinking(reply.text)[1].strip(), failure_of(reply, call)
+    if said and not dialogue and not _words(said)[0]:
+        problem = problem or "it was done before it had said anything"
     if problem or not said:
         why = problem or "its reply was empty"
         raise channel.fail("user", f"the simulated user ({call.alias}) broke off, as {why}")

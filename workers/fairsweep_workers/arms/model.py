@@ -1,4 +1,4 @@
-"""Asking a model: one call. The tool calls that it asks for are recorded, not run."""
+"""Asking a model: one call, and its reply as an answer."""
 
 from typing import Any
 
@@ -9,7 +9,7 @@ from fairsweep_workers.arms.portable_tools import portable
 from fairsweep_workers.arms.request import Request
 from fairsweep_workers.gateway.calls import Call
 from fairsweep_workers.gateway.channel import AgentChannel
-from fairsweep_workers.gateway.replies import UNFINISHED, ToolUse
+from fairsweep_workers.gateway.replies import UNFINISHED, Reply, ToolUse
 
 
 def chat_request(request: Request, has_prompt: bool) -> dict[str, Any]:
@@ -39,6 +39,12 @@ def _chat_tool(tool: dict[str, Any]) -> dict[str, Any]:
 async def ask_model(channel: AgentChannel, alias: str, chat: dict[str, Any]) -> Answer:
     chat, real_names = portable(chat)
     reply = await channel.call(Call(alias, channel.gateway.models[alias], "agent", chat))
+    return answer_in(reply, real_names, channel, alias)
+
+
+def answer_in(
+    reply: Reply, real_names: dict[str, str], channel: AgentChannel, alias: str
+) -> Answer:
     if reply.finish_reason == "content_filter":
         raise channel.fail("filtered", f"the provider filtered it. {reply.message}".strip())
     if reply.finish_reason == "bad_generation":

@@ -12,10 +12,15 @@ from fairsweep_definitions.checks.core.judging import Interrupted
 from fairsweep_definitions.data.answers import Answer
 from fairsweep_definitions.data.cases import Case
 from fairsweep_definitions.data.outcomes import INSTRUMENT_FAILURES, Failure, Outcome, failed
+from fairsweep_definitions.data.states import LeftState
+from fairsweep_definitions.environments.base import EnvironmentFault
+from fairsweep_definitions.environments.opening import OpenEnvironment
+from fairsweep_definitions.runtime.threads import in_thread
 from fairsweep_definitions.schema.plan import Plan
 from fairsweep_workers.arms.agents import Agents
 from fairsweep_workers.arms.blame import blame, details_of, retry_behind
 from fairsweep_workers.arms.conversation import Agent, Conversation, ask_user, converse
+from fairsweep_workers.arms.environment import TryEnvironment
 from fairsweep_workers.arms.request import Request, Retry
 from fairsweep_workers.arms.service import RetryLater
 from fairsweep_workers.arms.supervision import DETAILS_LENGTH, latency_ms, supervised
@@ -44,6 +49,7 @@ class PaidAnswer:
         self._plan, self._gateway, self._agents, self._caller = plan, gateway, agents, caller
         planned = plan.arms[caller.assignment["arm"]]
         self._arm, self._kind = planned.settings, planned.kind
+        self._is_supervised = self._kind.is_supervised or agents.environments is not None
         self._journal = gateway.journal_of(caller)
         self._retry: Retry | None = None
         self._reported: list[float] = []
@@ -51,8 +57,8 @@ class PaidAnswer:
 
     async def outcome(self, case: Case) -> Outcome:
         """Raises Interrupted if the gateway refused a call, whatever the agent made of that."""
-        if not self._kind.is_supervised:
-            return await self._try(case)
+        if not self._is_supervised:
+            return await self._converse(case)
         if stands := self._caller.assignment.get("stands"):
             return Outcome.model_validate(stands)
         outcome = await self._with_attempts(case)
@@ -123,6 +129,26 @@ class PaidAnswer:
         return outcome
 
     async def _try(self, case: Case, workspace: OpenWorkspace | None = None) -> Outcome:
+        """Starting the environment, and reading its state, is not the agent's time."""
+        if self._agents.environments is None:
+            return await self._converse(case, workspace)
+        self._retry, outcome = None, Outcome()
+        try:
+            async with self._agents.environments.fresh(case) as opened:
+                outcome = await self._converse(case, workspace, opened)
+                if outcome.answer and opened.start and (end := await opened.state()):
+                    outcome.state = await in_thread(LeftState.between, opened.start, end)
+        except EnvironmentFault as fault:
+            self._gateway.write_off(self._caller, self._receipts.copy())
+            outcome.answer, outcome.failure = None, Failure(kind="environment", message=str(fault))
+        return outcome
+
+    async def _converse(
+        self,
+        case: Case,
+        workspace: OpenWorkspace | None = None,
+        opened: OpenEnvironment | None = None,
+    ) -> Outcome:
         self._retry, self._reported, self._caller.service_fault = None, [], ""
         self._caller.continuing = self._caller.abandoned = False
         cost_hold = await self._cost_hold()
@@ -130,7 +156,9 @@ class PaidAnswer:
         own_s = environment.timeout_s if environment else None
         channel = AgentChannel(self._gateway, self._caller, own_s)
         assignment = self._caller.assignment
-        agent = partial(self._turn, self._agents.on(channel, self._kind, workspace), channel)
+        used = TryEnvironment(opened, channel, retry_behind) if opened else None
+        agent = self._agents.on(channel, self._kind, workspace, used)
+        agent = partial(self._turn, agent, channel, None if self._kind.loops else used)
         # A service may keep state by session, so no other try, or other run, has the same one.
         session = secrets.token_hex(12)
         user = partial(ask_user, channel, self._plan, case)
@@ -138,7 +166,7 @@ class PaidAnswer:
             agent, self._plan, assignment["arm"], case, assignment["rep"], session, user
         )
         guarded = self._guarded(talking, channel)
-        conversation = await (supervised(guarded, channel) if self._kind.is_supervised else guarded)
+        conversation = await (supervised(guarded, channel) if self._is_supervised else guarded)
         own_ms = latency_ms(channel)
         await channel.close()
         self._settle(cost_hold, channel, is_complete=conversation is not None)
@@ -159,7 +187,9 @@ class PaidAnswer:
         if channel.refusal or (channel.failure and channel.failure.kind in INSTRUMENT_FAILURES):
             self._gateway.write_off(self._caller, receipts)
 
-    async def _turn(self, agent: Agent, channel: AgentChannel, request: Request) -> Answer:
+    async def _turn(
+        self, agent: Agent, channel: AgentChannel, used: TryEnvironment | None, request: Request
+    ) -> Answer:
         """What one turn reports that it spent counts, even if a later turn fails."""
         answer = await agent(request)
         if answer.cost_usd is not None:
@@ -170,6 +200,8 @@ class PaidAnswer:
             raise channel.fail("filtered", "the provider filtered it")
         if self._journal and self._journal.tool_log:
             self._journal.tool_log.complete(answer)
+        if used:
+            used.complete(answer)
         return answer
 
     async def _guarded(

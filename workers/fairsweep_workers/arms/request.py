@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from google.genai import Client as GeminiClient
     from openai import AsyncOpenAI, OpenAI
 
+    from fairsweep_workers.arms.environment import Environment
     from fairsweep_workers.gateway.channel import AgentChannel
     from fairsweep_workers.workspaces.workspace import Workspace
 
@@ -29,7 +30,7 @@ class NoModel(LookupError):
 
 
 class NoWorkspace(AttributeError):
-    """The agent asks for a workspace, and the definition gives none."""
+    """The agent asks for a workspace or an environment, and the definition gives none."""
 
 
 @dataclass(kw_only=True)
@@ -53,6 +54,14 @@ class Request:
         self._channel: AgentChannel | None = None
         self._alias: str | None = None
         self._workspace: Workspace | None = None
+        self._environment: Environment | None = None
+
+    @property
+    def environment(self) -> "Environment":
+        """This try's own environment, whose calls are recorded."""
+        if self._environment is None:
+            raise NoWorkspace("there is no environment: add `environment` to the definition")
+        return self._environment
 
     @property
     def workspace(self) -> "Workspace":
@@ -130,7 +139,10 @@ def connect(
     channel: "AgentChannel",
     alias: str | None,
     workspace: "Workspace | None" = None,
+    environment: "Environment | None" = None,
 ) -> None:
+    if environment:
+        request._environment, request.tools = environment, environment.tools
     request._channel, request._alias, request._workspace = channel, alias, workspace
 
 

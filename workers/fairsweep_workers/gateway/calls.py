@@ -17,10 +17,10 @@ from fairsweep_workers.gateway.protocols.base import (
     system_text,
 )
 from fairsweep_workers.gateway.protocols.chat import Chat
+from fairsweep_workers.gateway.protocols.openai_shapes import REASONING_MODEL
 from fairsweep_workers.gateway.protocols.registry import PROTOCOLS
 from fairsweep_workers.gateway.replies import UNFINISHED, Reply
 
-_REASONING_MODEL = re.compile(r"(^|/)(o\d|gpt-[5-9])")
 _DEFAULT_CAP = 4_096
 _DEFAULT_REASONING_CAP = 16_384
 _NAME_REFUSED = re.compile(
@@ -129,7 +129,7 @@ class ModelQuirks:
     def of(cls, model: PlannedModel) -> "ModelQuirks":
         # A compatible server may ignore a name that it does not know, so it gets the older one.
         newer = model.key_header == "api-key" or "//api.openai.com/" in model.base_url
-        name = Chat.cap_names[0] if newer or _REASONING_MODEL.search(model.model) else "max_tokens"
+        name = Chat.cap_names[0] if newer or REASONING_MODEL.search(model.model) else "max_tokens"
         return cls(name, Reservations(model))
 
 
@@ -264,7 +264,7 @@ class Call:
 def output_cap(model: PlannedModel) -> int:
     if model.max_output_tokens:
         return model.max_output_tokens
-    thinks = model.protocol != "chat" or _REASONING_MODEL.search(model.model)
+    thinks = model.protocol != "chat" or REASONING_MODEL.search(model.model)
     return _DEFAULT_REASONING_CAP if thinks else _DEFAULT_CAP
 
 

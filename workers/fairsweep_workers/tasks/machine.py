@@ -32,7 +32,7 @@ class Machine:
 
     async def answer(self, answering: Awaitable[Outcome], caller: Caller) -> Outcome:
         kind = self._plan.arms[caller.assignment["arm"]].kind
-        if not (kind.runs_code or self._plan.workspace.tasks):
+        if not (kind.runs_code or self._plan.workspace.tasks or self._plan.definition.environment):
             return await answering
         with self.lookout.watching() as watch:
             outcome = await answering

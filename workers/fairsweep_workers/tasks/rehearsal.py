@@ -1,17 +1,20 @@
 """A task runner that sends nothing: it takes the real path up to each call, and notes the call."""
 
+import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from fairsweep_definitions.checks.core.commands import CheckCommand, CommandResult
 from fairsweep_definitions.checks.core.judging import Judge, Question, Ruling
 from fairsweep_definitions.data.answers import Answer, ToolCall
 from fairsweep_definitions.data.cases import Case
 from fairsweep_definitions.data.outcomes import Outcome, Verification, failed
+from fairsweep_definitions.environments.base import EnvironmentFault
 from fairsweep_workers.arms.conversation import DONE, BadTemplate, converse, user_call
 from fairsweep_workers.arms.model import chat_request
 from fairsweep_workers.arms.request import Request
+from fairsweep_workers.arms.shell import SHELL_TOOL
 from fairsweep_workers.coordinator.events import Assignment, Rephrasing
 from fairsweep_workers.coordinator.protocol import Coordinator
 from fairsweep_workers.gateway.admission import Caller
@@ -52,7 +55,8 @@ class Rehearsal:
 class RehearsalRunner(TaskRunner):
     def __init__(self, loaded: LoadedPlan, coordinator: Coordinator, rehearsal: Rehearsal) -> None:
         super().__init__(loaded, coordinator)
-        self._rehearsal = rehearsal
+        self._rehearsal, self._starting = rehearsal, asyncio.Lock()
+        self._offered: list[dict[str, Any]] | None = None
 
     async def buy(self, case: Case, caller: Caller) -> Outcome:
         name, rep = caller.assignment["arm"], caller.assignment["rep"]
@@ -61,7 +65,15 @@ class RehearsalRunner(TaskRunner):
         if self._rehearsal.thorough and arm.kind.is_agent and not case.context:
             answer = answer.model_copy(update={"context": [MOCK]})
 
+        try:
+            tools = await self._tools(case)
+        except EnvironmentFault as fault:
+            return failed("environment", str(fault))
+        if arm.kind.loops and arm.kind.has_workspace(self.plan.definition):
+            tools = [*(tools or ()), SHELL_TOOL]
+
         async def agent(request: Request) -> Answer:
+            request.tools = tools or request.tools
             if settings.model and arm.kind.is_metered:
                 chat = chat_request(request, settings.prompt is not None)
                 call = Call(settings.model, self.plan.models[settings.model], "agent", chat)
@@ -69,8 +81,9 @@ class RehearsalRunner(TaskRunner):
             return answer
 
         async def user(dialogue: list[dict[str, str]]) -> str:
+            is_first = not dialogue
             self._rehearsal.on_call(UnsentCall(name, case.id, user_call(self.plan, case, dialogue)))
-            return MOCK_OUTPUT if self._rehearsal.thorough else DONE
+            return MOCK_OUTPUT if self._rehearsal.thorough or is_first else DONE
 
         try:
             conversation = await converse(agent, self.plan, name, case, rep, MOCK, user)
@@ -78,6 +91,15 @@ class RehearsalRunner(TaskRunner):
             return failed("crashed", str(error))
         answer, dialogue = conversation.answer, conversation.dialogue
         return Outcome(answer=answer, dialogue=dialogue, verification=self._verification())
+
+    async def _tools(self, case: Case) -> list[dict[str, Any]] | None:
+        """One environment is started, whose tools stand for every case's."""
+        if environments := self.loaded.suite.environments:
+            async with self._starting:
+                if self._offered is None:
+                    async with environments.fresh(case) as opened:
+                        self._offered = opened.tools
+        return self._offered
 
     async def without_agent(self, case: Case, assignment: Assignment) -> Outcome:
         return Outcome(answer=_BARE, verification=self._verification())

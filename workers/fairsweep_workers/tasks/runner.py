@@ -55,7 +55,7 @@ log = structlog.get_logger()
 def changed_files(plan: Plan, folder: Path) -> list[str]:
     """The agents' and checks' files that are missing under `folder`, or differ from the plan's."""
     owners = [arm.code for arm in plan.arms.values()] + [c.code for c in plan.checks.values()]
-    owners.append(plan.workspace.code)
+    owners += [plan.workspace.code, plan.environment_code]
     expected = {name: digest for code in owners for name, digest in code.items()}
     return sorted(
         name
@@ -87,8 +87,12 @@ class TaskRunner:
         self._gateway = JournalledGateway(self.plan.models, limits, coordinator, is_contended)
         self._workspaces = Workspaces(self.plan, loaded.folder)
         self._machine = Machine(self.plan, loaded.folder, self._workspaces.settings)
-        self._agents = Agents(loaded.functions, loaded.folder, self._workspaces)
-        for name in filter(is_secret_variable, self._workspaces.settings.env):
+        self._agents = Agents(
+            loaded.functions, loaded.folder, self._workspaces, loaded.suite.environments
+        )
+        environment = self.plan.definition.environment
+        passed = [*self._workspaces.settings.env, *(environment.env if environment else ())]
+        for name in filter(is_secret_variable, passed):
             self._gateway.secrets.read(name)
 
     async def close(self) -> None:

@@ -80,7 +80,7 @@ class Python(Extracting):
 
     async def measure(self, subject: Subject, setup: Setup) -> Reading | Result:
         # Copies, so that a function which edits them cannot change another check's result.
-        case, answer = subject.case.model_copy(deep=True), subject.answer.model_copy(deep=True)
+        case, answer = subject.case.model_copy(deep=True), await subject.answer_for_function()
         if setup.name not in subject.most_calls:
             return _reading(await subject.call(self.function, case, answer), self.function)
         asker = Asker(subject.judge, setup.judge, setup.name, subject.most_calls[setup.name])
@@ -104,7 +104,7 @@ class Plugin(Extracting):
     reads_gold = ALL_GOLD
 
     async def measure(self, subject: Subject, setup: Setup) -> Reading:
-        case, answer = subject.case.model_copy(deep=True), subject.answer.model_copy(deep=True)
+        case, answer = subject.case.model_copy(deep=True), await subject.answer_for_function()
         function = load_plugin(setup.card.key)
         returned = await subject.call(function, case, answer, **(self.model_extra or {}))
         return _reading(returned, setup.card.key)

@@ -10,9 +10,11 @@ from fairsweep_definitions.checks.core.commands import RunCommand
 from fairsweep_definitions.checks.core.judging import Judge
 from fairsweep_definitions.data.answers import Answer, ToolCall
 from fairsweep_definitions.data.cases import Case
+from fairsweep_definitions.data.encoding import loads
 from fairsweep_definitions.data.outcomes import Outcome, Trace, TracedCall
 from fairsweep_definitions.data.results import Result
 from fairsweep_definitions.data.transcripts import text_of, unread_in
+from fairsweep_definitions.environments.final_state import AnswerWithState, FinalState
 
 Turn = tuple[str, str]
 
@@ -57,10 +59,19 @@ class Subject:
     rescore: Rescore
     run_command: RunCommand | None = None
     results: dict[str, Result] = field(default_factory=dict)
+    state: FinalState | None = None
     # For each preference check, this answer's side and then its rivals'.
     sides: dict[str, list[Side]] = field(default_factory=dict)
     # The most calls of each check that may ask a model of its own accord.
     most_calls: dict[str, int] = field(default_factory=dict)
+
+    async def answer_for_function(self) -> Answer:
+        """A copy, so that a function which edits it cannot change another check's result."""
+        answer = self.answer.model_copy(deep=True)
+        if self.state is None:
+            return answer
+        state = await self.state.left()
+        return AnswerWithState.model_construct(**dict(answer), state=state and loads(state))
 
     def lacks(self, inputs: tuple[str, ...]) -> str | None:
         """What is wrong with the first of these inputs that is missing."""

@@ -20,6 +20,9 @@ from fairsweep_definitions.data.answers import Answer
 from fairsweep_definitions.data.cases import Case
 from fairsweep_definitions.data.outcomes import INSTRUMENT_FAILURES, Outcome
 from fairsweep_definitions.data.results import Result, errored, not_applicable, not_measured
+from fairsweep_definitions.environments.base import EnvironmentFault
+from fairsweep_definitions.environments.final_state import FinalState
+from fairsweep_definitions.environments.opening import Environments
 from fairsweep_definitions.schema.plan import Plan
 
 FAILURE_LENGTH = 500
@@ -33,6 +36,8 @@ class Suite:
         self._plan = plan
         self._graph = CheckGraph(plan.definition, plan.cards)
         self._call = Functions(folder, plan.definition.limits.timeout_s)
+        settings, timeout_s = plan.definition.environment, plan.definition.limits.timeout_s
+        self.environments = Environments(settings, folder, timeout_s) if settings else None
         self._parts = parts_by_composite(plan.checks)
         self._most_calls = {
             name: plan.definition.limits.max_calls
@@ -81,6 +86,7 @@ class Suite:
             rescore=self._rescore,
             run_command=run_command,
             most_calls=self._most_calls,
+            state=self.environments and FinalState(self.environments, case, outcome),
         )
         foregone = self._foregone(outcome, arm.live)
         for name, others in arm.rivals.items():
@@ -243,6 +249,8 @@ async def evaluate(check: Check, subject: Subject, setup: Setup) -> Result:
 def _broken(error: BaseException) -> Result:
     if isinstance(error, PatternTooSlow):
         return errored(str(error), "regex_timeout")
+    if isinstance(error, EnvironmentFault):
+        return errored(clipped(str(error)), "environment")
     if isinstance(error, NotAScore):
         return errored(str(error), "not_a_score")
     return errored(clipped(f"The check raised {type(error).__name__}: {error}"), "check_error")

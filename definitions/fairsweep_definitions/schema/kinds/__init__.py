@@ -5,6 +5,7 @@ from pkgutil import iter_modules
 
 from fairsweep_definitions.schema.definition import Arm
 from fairsweep_definitions.schema.kinds.kind import Kind
+from fairsweep_definitions.schema.kinds.shell import SHELL, ShellArm
 
 _MODULES = {module.name for module in iter_modules(__path__)}
 KINDS: dict[str, type[Kind]] = {
@@ -21,4 +22,5 @@ def keys_set(arm: Arm) -> list[str]:
 
 def kind_of(arm: Arm) -> Kind:
     key = next(iter(keys_set(arm)), "model")
-    return KINDS[key](key, arm)
+    kind = ShellArm if key == "agent" and arm.agent == SHELL else KINDS[key]
+    return kind(key, arm)

@@ -40,6 +40,8 @@ class Kind:
     withholds_keys = False  # the providers' keys are taken out of those variables
     sees_only_prompt = False  # metadata reaches it through `prompt` alone
     finds_own_sources = False  # its code is known without `sources`
+    reaches_environment = False
+    loops = False  # our own loop runs its model's tool calls, if there are tools to run
     varies_by_rep = True
     key_shapes_answers = True  # what is written under its key is part of its answers' identity
 

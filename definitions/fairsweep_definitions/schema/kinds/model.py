@@ -1,4 +1,4 @@
-"""A `model` arm: one call. The tool calls that it asks for are recorded, not run."""
+"""A `model` arm: one call or, in an environment, as many as its tool calls take."""
 
 from fairsweep_definitions.data.answers import Answer
 from fairsweep_definitions.schema.definition import Definition
@@ -6,11 +6,11 @@ from fairsweep_definitions.schema.kinds.kind import Kind, Turn
 
 
 class ModelArm(Kind):
-    paid = is_metered = fits_batches = sees_only_prompt = True
+    paid = is_metered = fits_batches = sees_only_prompt = reaches_environment = loops = True
     key_shapes_answers = False  # The model does, under any name.
 
     def makes_one_call(self, definition: Definition) -> bool:
-        return True
+        return definition.environment is None
 
     async def answer(self, turn: Turn) -> Answer:
         return await turn.ask_model()

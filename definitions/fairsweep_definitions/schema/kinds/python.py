@@ -10,7 +10,7 @@ from fairsweep_definitions.schema.kinds.kind import Agent, Draft, Turn
 
 
 class PythonArm(Agent):
-    runs_code = finds_own_sources = True
+    runs_code = finds_own_sources = reaches_environment = True
 
     def declare(self) -> None:
         self.function, self.is_metered = self.value, self.arm.model is not None

@@ -40,6 +40,7 @@ _FAILURES = {
     "provider": "The provider failed, so nothing was measured",
     "missing": "No answer was recorded",
     "crashed": "The task killed its worker",
+    "environment": "The environment failed, so nothing was measured",
     "workspace": "The workspace failed, so nothing was measured",
     "rephraser": "The rephraser failed, so nothing was measured",
     "user": "The simulated user failed, so nothing was measured",

@@ -2,11 +2,12 @@
 
 A neutral request has the shape of a stored transcript: `messages` and `tools` as OpenAI's Chat
 Completions spells them, with pictures as `image_url` parts. A neutral reply is a `Reply`.
+A message with `native` holds parts in one protocol's own form, which are sent as they are.
 """
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, NamedTuple
 
 from fairsweep_definitions.data.encoding import dumps, loads, loads_or_none
 from fairsweep_definitions.schema.plan import PlannedModel
@@ -25,6 +26,11 @@ _NAME_LENGTH = 200
 # No model writes more, and "no limit" is often spelled as the largest integer.
 _LARGEST_COUNT = 2**21
 _FINISH_OF_STATUS = {"filtered": "content_filter", "bad_generation": "bad_generation"}
+
+
+class ToolResult(NamedTuple):
+    text: str
+    is_error: bool
 
 
 class Protocol(ABC):
@@ -55,6 +61,18 @@ class Protocol(ABC):
     def write(self, neutral: Json) -> Json:
         """A neutral request in this protocol's shape."""
         return neutral
+
+    def loop_options(self, model: PlannedModel) -> Json:
+        """The options of a conversation that will be sent again with each tool's result."""
+        return {}
+
+    def carried_on(self, reply: Reply, results: list[ToolResult]) -> list[Json]:
+        """The messages that give a reply back as it was written, and then its calls' results."""
+        document = self._document(reply.body, streamed=is_stream(reply.content_type))
+        return self.write_back(document, results)
+
+    def write_back(self, document: Json, results: list[ToolResult]) -> list[Json]:
+        raise NotImplementedError
 
     def with_options(self, request: Json, options: Json) -> Json:
         """A copy of the request, with the model's options wherever it is silent."""
@@ -196,7 +214,8 @@ def turns_of(
     turns: list[Json] = []
     for message in neutral["messages"]:
         role = assistant if message.get("role") == "assistant" else "user"
-        if message.get("role") in SYSTEM_ROLES or not (parts := write(message)):
+        parts = list(message["native"]) if "native" in message else write(message)
+        if message.get("role") in SYSTEM_ROLES or not parts:
             continue
         if turns and turns[-1]["role"] == role:
             turns[-1][key] += parts

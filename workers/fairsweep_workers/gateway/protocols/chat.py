@@ -2,13 +2,22 @@
 
 import re
 
-from fairsweep_workers.gateway.protocols.base import Json, count_of, system_text
+from fairsweep_definitions.data.encoding import loads_or_none
+from fairsweep_workers.gateway.protocols.base import (
+    Json,
+    ToolResult,
+    as_text,
+    count_of,
+    system_text,
+)
 from fairsweep_workers.gateway.protocols.openai_shapes import OpenAIProtocol
 from fairsweep_workers.gateway.replies import Reply, ToolUse, events_in, is_stream, text_of
 from fairsweep_workers.gateway.usage import as_mapping, mappings_in
 
 _END = re.compile(rb"^data: ?\[DONE\]", re.MULTILINE)
 _WHOLE_FIELDS = ("model", "usage", "error", "service_tier")
+# Where compatible servers put the thinking that they want back.
+_THINKING = ("reasoning_content", "reasoning_details", "extra_content")
 _ENDINGS = {
     **dict.fromkeys(("max_output_tokens", "max_tokens", "model_length"), "length"),
     "function_call": "tool_calls",
@@ -19,6 +28,20 @@ class Chat(OpenAIProtocol):
     name = "chat"
     endings = ("chat/completions",)
     cap_names = ("max_completion_tokens", "max_tokens")
+
+    def write_back(self, document: Json, results: list[ToolResult]) -> list[Json]:
+        message = as_mapping(_first_choice(document).get("message"))
+        said = {"role": "assistant", "content": message.get("content") or ""}
+        said |= {key: message[key] for key in _THINKING if message.get(key)}
+        asked = mappings_in(message.get("tool_calls")) or [
+            {"function": message.get("function_call")}
+        ]
+        calls = [_call_again(call, number) for number, call in enumerate(asked[: len(results)])]
+        answers = [
+            {"role": "tool", "tool_call_id": call["id"], "content": result.text}
+            for call, result in zip(calls, results, strict=True)
+        ]
+        return [said | {"tool_calls": calls} if calls else said, *answers]
 
     def finish(self, request: Json, *, own: bool) -> None:
         if request.get("stream"):
@@ -123,6 +146,15 @@ def _reasoning(message: Json) -> str:
 def _tool_use(call: Json) -> ToolUse:
     function = as_mapping(call.get("function") or call.get("custom"))
     return ToolUse(str(function.get("name")), function.get("arguments", function.get("input")))
+
+
+def _call_again(call: Json, number: int) -> Json:
+    """Some servers refuse a conversation that holds arguments which are not JSON."""
+    name, arguments = _tool_use(call)
+    text = as_text(arguments)
+    function = {"name": name, "arguments": text if isinstance(loads_or_none(text), dict) else "{}"}
+    again = {"id": call.get("id") or f"call_{number}", "type": "function", "function": function}
+    return again | {key: call[key] for key in _THINKING if call.get(key)}
 
 
 def _message(deltas: list[Json]) -> Json:

@@ -10,6 +10,7 @@ from fairsweep_workers.gateway.protocols.base import (
     Json,
     Protocol,
     TokenCount,
+    ToolResult,
     as_text,
     calls_of,
     count_of,
@@ -83,6 +84,16 @@ class Gemini(_ModelInPath):
         if neutral.get("tools"):
             request["tools"] = _tools(neutral["tools"])
         return request
+
+    def write_back(self, document: Json, results: list[ToolResult]) -> list[Json]:
+        parts = [part for part in _parts_in(_candidate(document)) if part != {"text": ""}]
+        calls = mappings_in([part.get("functionCall") for part in parts])
+        answers = []
+        for call, (text, is_error) in zip(calls, results, strict=True):
+            named = {key: call[key] for key in ("id", "name") if key in call}
+            response = {"error" if is_error else "output": text}
+            answers.append({"functionResponse": named | {"response": response}})
+        return [{"role": "assistant", "native": parts}, {"role": "tool", "native": answers}]
 
     def with_options(self, request: Json, options: Json) -> Json:
         """As in Google's SDK, an option such as `temperature` may stand outside its section."""

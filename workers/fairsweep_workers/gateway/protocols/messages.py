@@ -1,10 +1,13 @@
 """Anthropic's Messages."""
 
+from fairsweep_definitions.data.encoding import loads_or_none
+from fairsweep_definitions.schema.plan import PlannedModel
 from fairsweep_workers.gateway.protocols.base import (
     Attachment,
     Json,
     Protocol,
     TokenCount,
+    ToolResult,
     as_text,
     calls_of,
     count_of,
@@ -44,7 +47,7 @@ _TOOL_PROMPT_TOKENS = 1_000
 _LONGEST_UNSTREAMED = 21_333
 # Inference that is kept within the United States costs this many times as much.
 _US_MARKUP = 1.1
-_DELTA_FIELDS = ("text", "thinking", "partial_json")
+_DELTA_FIELDS = ("text", "thinking", "signature", "partial_json")
 
 
 class Messages(Protocol):
@@ -62,6 +65,19 @@ class Messages(Protocol):
         if neutral.get("tools"):
             request["tools"] = [_tool(tool) for tool in neutral["tools"]]
         return request
+
+    def loop_options(self, model: PlannedModel) -> Json:
+        return {"cache_control": {"type": "ephemeral"}}
+
+    def write_back(self, document: Json, results: list[ToolResult]) -> list[Json]:
+        blocks = [_block_again(block) for block in mappings_in(document.get("content"))]
+        blocks = [block for block in blocks if block.get("text", "-").strip()]
+        uses = [block for block in blocks if block.get("type") == "tool_use"]
+        answers = [
+            {"type": "tool_result", "tool_use_id": use.get("id"), "content": text, "is_error": bad}
+            for use, (text, bad) in zip(uses, results, strict=True)
+        ]
+        return [{"role": "assistant", "native": blocks}, {"role": "tool", "native": answers}]
 
     def finish(self, request: Json, *, own: bool) -> None:
         if own:
@@ -193,6 +209,13 @@ def _blocks(message: Json) -> list[Json]:
         for call_id, name, arguments in calls_of(message)
     ]
     return [*map(_block, parts_of(message)), *uses]
+
+
+def _block_again(block: Json) -> Json:
+    """A stream gives a call's input as pieces of text."""
+    if pieces := block.pop("partial_json", None):
+        block["input"] = as_mapping(loads_or_none(pieces))
+    return block
 
 
 def _block(part: Json) -> Json:

@@ -1,5 +1,7 @@
 """What OpenAI's protocols share: their usage, their attachments and their kinds of tool."""
 
+import re
+
 from fairsweep_workers.gateway.protocols.base import Attachment, Json, Protocol
 from fairsweep_workers.gateway.usage import (
     MOST_DOLLARS,
@@ -11,6 +13,7 @@ from fairsweep_workers.gateway.usage import (
     tokens,
 )
 
+REASONING_MODEL = re.compile(r"(^|/)(o\d|gpt-[5-9])")
 _OWN_TOOLS = (
     "function", "custom", "namespace", "local_shell", "apply_patch", "computer",
     "computer_use_preview",

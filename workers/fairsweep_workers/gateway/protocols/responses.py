@@ -4,16 +4,18 @@ from collections.abc import Iterator
 from typing import ClassVar
 
 from fairsweep_definitions.data.encoding import dumps
+from fairsweep_definitions.schema.plan import PlannedModel
 from fairsweep_workers.gateway.protocols.base import (
     Json,
     TokenCount,
+    ToolResult,
     as_text,
     calls_of,
     image_address,
     parts_of,
     system_text,
 )
-from fairsweep_workers.gateway.protocols.openai_shapes import OpenAIProtocol
+from fairsweep_workers.gateway.protocols.openai_shapes import REASONING_MODEL, OpenAIProtocol
 from fairsweep_workers.gateway.replies import UNFINISHED, Reply, ToolUse, events_in, text_of
 from fairsweep_workers.gateway.usage import as_mapping, mappings_in
 
@@ -43,6 +45,25 @@ class Responses(OpenAIProtocol):
         if neutral.get("tools"):
             request["tools"] = [_tool(tool) for tool in neutral["tools"]]
         return request
+
+    def loop_options(self, model: PlannedModel) -> Json:
+        """Nothing is stored, so thinking must travel. A model with none refuses to be asked."""
+        is_asked = any(name.startswith("reasoning") for name in model.options)
+        thinks = is_asked or REASONING_MODEL.search(model.model)
+        return {"include": ["reasoning.encrypted_content"]} if thinks else {}
+
+    def write_back(self, document: Json, results: list[ToolResult]) -> list[Json]:
+        items = mappings_in(document.get("output"))
+        if kept_there := [item for item in items if _is_only_a_reference(item)]:
+            # The provider would look in vain for it, and for what the others' ids tie to it.
+            items = [item for item in items if item not in kept_there]
+            items = [{key: item[key] for key in item if key != "id"} for item in items]
+        calls = [item for item in items if _tool_use(item)]
+        answers = [
+            {"type": f"{call['type']}_output", "call_id": call.get("call_id"), "output": text}
+            for call, (text, _) in zip(calls, results, strict=True)
+        ]
+        return [{"role": "assistant", "native": items}, {"role": "tool", "native": answers}]
 
     def with_options(self, request: Json, options: Json) -> Json:
         """`reasoning_effort` is moved, so that `api: responses` is the only change to make."""
@@ -119,6 +140,11 @@ class ResponsesCount(TokenCount):
     count_field = "input_tokens"
 
 
+def _is_only_a_reference(item: Json) -> bool:
+    is_whole = item.get("encrypted_content") or item.get("content")
+    return item.get("type") == "reasoning" and not is_whole
+
+
 def _tool_use(item: Json) -> ToolUse | None:
     kind = str(item.get("type"))
     if kind in _CALLS:
@@ -130,7 +156,9 @@ def _tool_use(item: Json) -> ToolUse | None:
 
 def _items(message: Json) -> Iterator[Json]:
     role, content = message.get("role"), message.get("content")
-    if role == "tool":
+    if "native" in message:
+        yield from message["native"]
+    elif role == "tool":
         call_id = message.get("tool_call_id")
         yield {"type": "function_call_output", "call_id": call_id, "output": as_text(content)}
     elif role != "assistant" and isinstance(content, list):
