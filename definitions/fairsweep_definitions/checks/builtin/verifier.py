@@ -15,7 +15,7 @@ NO_REWARD = "no_reward"
 @basic_check(
     "verifier",
     inputs=[],
-    floor="A task's tests are not passed by guessing, and vetting shows that doing nothing fails.",
+    floor="A task's tests are not passed by guessing.",
     recommendation="Read the tests' output beside the agent's transcript.",
 )
 class Verifier(Check):

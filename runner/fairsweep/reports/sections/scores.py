@@ -236,11 +236,13 @@ def _parts(document: ResultDocument, checks: dict[str, CheckRecord], root: str) 
     for score in document.scores:
         if score.live and score.check.startswith(f"{root}/"):
             trees[score.arm].append(score)
+    # A verifier's named rewards are only reported.
+    is_weighed = checks[root].composite
     for arm, scores in trees.items():
         tree = [(_part_label(score), score.check.count("/") - 1, score) for score in scores]
-        table = rate_table("Part (weight, effect)", tree)
+        table = rate_table("Part (weight, effect)" if is_weighed else "Reward", tree)
         yield Group(f"Parts for {arm}", [table], folded=len(trees) > 2)
-    if trees:
+    if trees and is_weighed:
         yield Paragraph(_EFFECTS, aside=True)
     for name, check in checks.items():
         if name.partition("/")[0] == root:
@@ -248,4 +250,5 @@ def _parts(document: ResultDocument, checks: dict[str, CheckRecord], root: str) 
 
 
 def _part_label(score: ScoreRow) -> str:
-    return f"{score.check.rpartition('/')[2]} ({score.weight or 0:.2f} {score.effect})"
+    name = score.check.rpartition("/")[2]
+    return f"{name} ({score.weight or 0:.2f} {score.effect})" if score.effect else name
