@@ -1,7 +1,7 @@
 """Planning a run on Harbor's tasks, and which checks vet each case before it is asked."""
 
 from collections.abc import Callable, Iterable
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from fairsweep_definitions.data.cases import Case
 from fairsweep_definitions.data.encoding import digest
@@ -37,6 +37,7 @@ def plan_tasks(plan: Plan, tasks: dict[str, PlannedTask], place: Callable[[str],
                 problem = "a task's container is gone before a `command` check could run in it"
                 fix = "Use `type: verifier`, and put the command in the task's tests/test.sh."
             raise InputError(problem, place=f"checks.{check.root}", fix=fix)
+    gold = {task.path(name) for task in tasks.values() for name in ("tests", "solution")}
     for name, arm in plan.arms.items() if tasks else ():
         if not (arm.kind.runs_code or arm.kind.in_container):
             raise InputError(
@@ -44,6 +45,14 @@ def plan_tasks(plan: Plan, tasks: dict[str, PlannedTask], place: Callable[[str],
                 place=place(name),
                 fix="Use `agent`, `command`, `python`, `constant` or `oracle: true`.",
             )
+        for source in arm.code if arm.kind.command else ():
+            if any(parent.as_posix() in gold for parent in PurePosixPath(source).parents):
+                problem = (
+                    f"{quoted(source)} would be in the container, where it gives away the gold"
+                )
+                raise InputError(
+                    problem, place=place(name), fix="Name only the program's own files."
+                )
     plan.workspace.tasks = tasks
     asked = {name for task in tasks.values() for name, _ in task.file.host_variables}
     plan.workspace.asked_for = sorted(asked)

@@ -38,7 +38,7 @@ def test_the_terminal_example_runs_and_its_broken_task_is_left_out(tmp_path, eng
 def test_only_work_earns_a_reward(tmp_path, container, monkeypatch):
     monkeypatch.setenv("LISTED", "for-the-tests")
     monkeypatch.setenv("UNLISTED", "of-the-host")
-    toml = '[agent]\ntimeout_sec = 3\n[verifier.env]\nGIVEN = "${LISTED}"'
+    toml = '[verifier.env]\nGIVEN = "${LISTED}"'
     test = f'echo "$GIVEN $OTHER"; [ -f /no-reward ] || {TEST}'
     write_task(tmp_path, "one", toml, 'env = {OTHER = "${UNLISTED:-default}"}', test=test)
     plant = """echo '{"reward": 1}' > /logs/verifier/reward.json"""
@@ -47,18 +47,24 @@ def test_only_work_earns_a_reward(tmp_path, container, monkeypatch):
             f'ls -d /tests /solution 2>/dev/null; echo "[$LISTED$GIVEN] $OTHER"; {plant}'
         ),
         "stays": shell(f"(while :; do {plant}; sleep 0.1; done) >/dev/null 2>&1 &"),
-        "slow": shell("touch /done; sleep 600"),
+        "silent": shell("touch /done"),
         "unmeasured": shell("touch /no-reward"),
     }
     found = run(
         tmp_path, arms, **TASKS | {"vet": False, "workspace": {"network": False, "env": ["LISTED"]}}
     )
     statuses = {arm: results(rep)["solved"]["status"] for arm, rep in found.items()}
-    assert statuses == {"looks": "FAIL", "stays": "FAIL", "slow": "PASS", "unmeasured": "ERROR"}
+    assert statuses == {"looks": "FAIL", "stays": "FAIL", "silent": "PASS", "unmeasured": "ERROR"}
     assert said(found["looks"]).strip() == "[] default"
     assert found["looks"]["verification"]["log"].strip() == "for-the-tests default"
     assert found["stays"]["verification"]["is_forged"]
-    assert found["slow"]["failure"]["kind"] == "timeout"
+
+
+def test_the_tests_run_after_a_time_out_and_decide(tmp_path, container):
+    test = "ps | grep '[s]leep 600' || echo 1 > /logs/verifier/reward.txt"
+    write_task(tmp_path, "one", "[agent]\ntimeout_sec = 1", test=test)
+    rep = run(tmp_path, {"slow": shell("sleep 600")}, **TASKS, vet=False)["slow"]
+    assert (rep["failure"]["kind"], results(rep)["solved"]["status"]) == ("timeout", "PASS")
 
 
 def test_each_phase_has_its_user(tmp_path, container):

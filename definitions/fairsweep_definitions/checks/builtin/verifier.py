@@ -21,8 +21,6 @@ NO_REWARD = "no_reward"
 class Verifier(Check):
     """A Harbor task's own tests give a full reward."""
 
-    reads_verification = True
-
     reward: str | None = Field(
         default=None, description="The named reward that counts. Default: `reward`, or the mean."
     )

@@ -80,8 +80,6 @@ class Check(BaseModel):
     reads_gold: ClassVar[tuple[str, ...]] = ()
     # It looks at how calls went, so `tool_calls: []` leaves it nothing to examine.
     examines_calls: ClassVar[bool] = False
-    # It reads what the tests found, which holds even if the agent said nothing or was stopped.
-    reads_verification: ClassVar[bool] = False
     # The reducer finishes one that spans more than an answer.
     scope: ClassVar[Scope] = "answer"
 

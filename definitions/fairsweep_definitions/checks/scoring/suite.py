@@ -44,6 +44,8 @@ class Suite:
             for name, check in plan.checks.items()
             if check.asks_freely
         }
+        verifiers = (name for name, check in plan.checks.items() if check.type == "verifier")
+        self._reading_files = {*plan.workspace.commands, *verifiers}
         self._leaves = {name: root.leaves() for name, root in self._graph.roots.items()}
         self._composites = {
             root: [name for name in self._parts if plan.checks[name].root == root]
@@ -105,11 +107,13 @@ class Suite:
 
     def _scoring_left_files(self, outcome: Outcome) -> set[str]:
         """The checks that can still score the files of an agent that was stopped, or crashed."""
-        if not (outcome.failure and outcome.changes) or outcome.failure.kind == "filtered":
+        failure, is_excluded = outcome.failure, self._plan.definition.on_agent_error == "exclude"
+        if failure and (failure.kind == "filtered" or is_excluded):
             return set()
-        if self._plan.definition.on_agent_error == "exclude":
+        # In a container the files are unseen, so an agent that says nothing may have done the work.
+        if not (outcome.verification or (failure and outcome.changes)):
             return set()
-        return {self._plan.checks[name].root for name in self._plan.workspace.commands}
+        return {self._plan.checks[name].root for name in self._reading_files}
 
     def _foregone(self, outcome: Outcome, live: bool) -> Result | None:
         """The result of every check, when the outcome leaves nothing to read."""
@@ -138,8 +142,6 @@ class Suite:
             names = [leaf.name for leaf in self._leaves[name]] + self._composites[name]
             results.update({each: not_applicable(outside) for each in names})
             return True
-        if foregone and foregone.status == "FAIL" and self._is_verified(name, subject.outcome):
-            foregone = None
         # A control is there to test the check itself, so nothing spares it the real one.
         if foregone is None and live:
             foregone = self._unmet_need(name, results)
@@ -159,10 +161,6 @@ class Suite:
             idle = all(part.state == "not_applicable" for part in parts)
             results[composite] = replace(parts[0] if idle else foregone)
         return True
-
-    def _is_verified(self, name: str, outcome: Outcome) -> bool:
-        leaves = self._leaves[name]
-        return bool(outcome.verification) and any(leaf.kind.reads_verification for leaf in leaves)
 
     async def score_leaves(
         self, names: list[str], case: Case, judge: Judge, run_command: RunCommand, outcome: Outcome
@@ -202,9 +200,7 @@ class Suite:
                 check = check_for(leaf, subject.case)
                 if isinstance(check, Result):
                     results[leaf.name] = check
-                elif no_answer and not (
-                    leaf.name in self._plan.workspace.commands or name in subject.sides
-                ):
+                elif no_answer and not (leaf.name in self._reading_files or name in subject.sides):
                     results[leaf.name] = replace(no_answer)
                 elif self._plan.checks[leaf.name].judges:
                     paid[leaf.name] = (check, leaf.setup)
