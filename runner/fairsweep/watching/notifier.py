@@ -15,6 +15,7 @@ import subprocess
 import sys
 import time
 from collections.abc import AsyncIterator, Callable, Iterator
+from http import HTTPStatus
 from pathlib import Path
 from typing import Any
 
@@ -106,7 +107,7 @@ def _tell(settings: Notify, app_dir: Path, event: str, status: dict[str, Any]) -
     message = published(status) | {"event": event, "text": text}
     failures = [
         settings.command and _run(settings.command, app_dir, message),
-        settings.url_env and _post(settings.url_env, message),
+        settings.url_env and asyncio.run(_post(settings.url_env, message)),
     ]
     for failure in filter(None, failures):
         with contextlib.suppress(OSError):  # The scheduler may be gone.
@@ -137,27 +138,29 @@ def _address(variable: str) -> str | None:
     return address if address.startswith(("http://", "https://")) else None
 
 
-def _post(variable: str, message: dict[str, Any]) -> str | None:
+async def _post(variable: str, message: dict[str, Any]) -> str | None:
     """No error's own words are passed on, since they can hold the address."""
-    import httpx2
+    import aiohttp
 
     if not (address := _address(variable)):
         return f"${variable} holds no http or https address"
     # Chat services show `text`, and would take <...> in it for a link or a mention.
-    body = json.dumps(message | {"text": html.escape(message["text"], quote=False)})
-    headers = {"content-type": "application/json"}
-    for attempt in range(_TRIES):
-        time.sleep(attempt)
-        try:
-            reply = httpx2.post(address, content=body, headers=headers, timeout=_PATIENCE_S / 2)
-        except (httpx2.HTTPError, httpx2.InvalidURL, ValueError) as error:
-            failure = f"could not be reached ({type(error).__name__})"
-            continue
-        if reply.is_success:
-            return None
-        failure = f"answered {reply.status_code}"
-        if not reply.is_server_error and reply.status_code != httpx2.codes.TOO_MANY_REQUESTS:
-            break
+    body = message | {"text": html.escape(message["text"], quote=False)}
+    timeout = aiohttp.ClientTimeout(total=_PATIENCE_S / 2)
+    async with aiohttp.ClientSession(timeout=timeout, trust_env=True) as session:
+        for attempt in range(_TRIES):
+            await asyncio.sleep(attempt)
+            try:
+                async with session.post(address, json=body, allow_redirects=False) as reply:
+                    code = reply.status
+            except (aiohttp.ClientError, OSError, ValueError) as error:
+                failure = f"could not be reached ({type(error).__name__})"
+                continue
+            if code < HTTPStatus.MULTIPLE_CHOICES:
+                return None
+            failure = f"answered {code}"
+            if code < HTTPStatus.INTERNAL_SERVER_ERROR and code != HTTPStatus.TOO_MANY_REQUESTS:
+                break
     return f"the webhook in ${variable} {failure}"
 
 

@@ -30,6 +30,7 @@ from fairsweep.scheduler.launching import announcement, preflight
 from fairsweep.scheduler.launching.session import Observer, Session, store_result, writing
 from fairsweep.scheduler.tasks.backlog import phases
 from fairsweep.stopping.start import start_stopper
+from fairsweep.watching import notifier
 from fairsweep.watching.status import ARGUMENTS_KEY
 from fairsweep_definitions.checks.core.versions import outdated_checks
 from fairsweep_definitions.errors import InputError, SetupError
@@ -214,6 +215,7 @@ async def _go(session: Session, earlier: Plan | None, *, hold: bool) -> None:
     warnings = await preflight.check_setup(
         needs, ledger.folder, Path(state.app_dir), session.broker, state.workers
     )
+    warnings = [*warnings, *notifier.obstacles(plan.definition.notify, Path(state.app_dir))]
     lines = [f"Run {state.id} of {state.name}, in {ledger.folder}"]
     lines += announcement.describe_models(plan)
     lines += [f"Warning: {warning}" for warning in (*warnings, *plan.warnings, *state.notes)]
@@ -232,8 +234,9 @@ async def _go(session: Session, earlier: Plan | None, *, hold: bool) -> None:
     for line in lines:
         session.observer.tell(line)
     if not hold:
-        await session.schedule(phases(plan))
-        await store_result(ledger.folder)
+        async with notifier.notifying(ledger, session.observer.tell):
+            await session.schedule(phases(plan))
+            await store_result(ledger.folder)
 
 
 async def cancel_batches(run: str | Path, observer: Observer) -> None:
