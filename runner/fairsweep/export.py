@@ -4,32 +4,44 @@ import csv
 import json
 import re
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any, TextIO
 
 from fairsweep.ledger.journal import calls_of
 from fairsweep.ledger.reader import Ledger
 from fairsweep.ledger.records import CaseRecord
+from fairsweep.output_file import creating, writing
 from fairsweep.reducer.counting.completion import Completer, StoredResult
+from fairsweep.reducer.failures.suspects import FEWEST_ARMS, checks_of_golds, suspects_in
 from fairsweep.terminal import printable
+from fairsweep_definitions.checks.matchers.tool_calls import arguments_of
 from fairsweep_definitions.data import atif
 from fairsweep_definitions.data.cases import Case
 from fairsweep_definitions.data.outcomes import Outcome
 from fairsweep_definitions.data.transcripts import Message, calls_in, last_reply
-from fairsweep_definitions.errors import InputError
+from fairsweep_definitions.errors import InputError, SetupError
 from fairsweep_definitions.schema.plan import Plan
 
 COLUMNS = (
     *("arm", "rep", "case", "check", "state", "score", "passed", "reason", "input", "output"),
     *("expected", "expected_tools", "criteria", "category", "tags", "metadata"),
-    *("cost_usd", "latency_ms"),
+    *("cost_usd", "latency_ms", "input_tokens", "output_tokens", "tool_calls"),
 )
+# The other columns are text. Stated types hold even where a column is empty.
+_PARQUET_TYPES = (
+    {"passed": "bool"}
+    | dict.fromkeys(("rep", "input_tokens", "output_tokens"), "int64")
+    | dict.fromkeys(("score", "cost_usd", "latency_ms"), "double")
+)
+_PARQUET_BATCH = 1_000
+_TOKEN_NAMES = {"input_tokens": "prompt_tokens", "output_tokens": "completion_tokens"}
 
 _OF_THE_CASE = {"expected", "expected_tools", "criteria", "category", "tags", "metadata"}
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
 _SIGNED_NUMBER = re.compile(r" *[+-]\$?[.,]?\d++([.,]\d++)*+\.?([eE][+-]?\d++)?%?\s*", re.ASCII)
-_FORMATS = {".csv": "csv", ".tsv": "tsv"}
+_FORMATS = {".csv": "csv", ".tsv": "tsv", ".parquet": "parquet"}
 _OTHER_FORMATS = (".pdf", ".html", ".htm", ".md", ".xml", ".yaml", ".yml", ".toml")
 
 
@@ -37,42 +49,82 @@ def format_for(file: Path | None) -> str:
     """The format that a file's name says. Programs rely on JSON Lines under the name `.json`."""
     suffix = file.suffix.lower() if file else ""
     if suffix in _OTHER_FORMATS:
-        fix = "Name it .csv, .tsv or .jsonl. For a document, use `fairsweep report`."
+        fix = "Name it .csv, .tsv, .parquet or .jsonl. For a document, use `fairsweep report`."
         raise InputError(f"an export cannot be written as {suffix}", file=file, fix=fix)
     return _FORMATS.get(suffix, "jsonl")
 
 
-def write_export(ledger: Ledger, stream: TextIO, *, form: str, failed: bool) -> None:
+def export_to(
+    ledger: Ledger, file: Path | None, *, form: str, failed: bool, check: str | None = None
+) -> None:
+    """Whatever is refused is refused before the file is touched."""
+    plan = ledger.plan
+    if check is not None and check not in plan.checks:
+        fix = f"Choose one of: {', '.join(plan.checks)}."
+        raise InputError(f"this run has no check {check!r}", fix=fix)
+    if form == "suspects":
+        _require_suspects(plan, check)
+    elif check and not failed and form in ("cases", "calls", "atif"):
+        raise InputError(f"{form} belong to no one check", fix="Add `--failed`, or drop `--check`.")
+    if form != "parquet":
+        with writing(file) as stream:
+            write_export(ledger, stream, form=form, failed=failed, check=check)
+    elif file is None:
+        raise InputError("Parquet is not written to stdout", fix="Add `--output FILE.parquet`.")
+    else:
+        with ledger.snapshot():
+            _write_parquet(result_rows(ledger, failed=failed, check=check), file)
+
+
+def _require_suspects(plan: Plan, check: str | None) -> None:
+    """An empty file would say that the golds are sound."""
+    if len(plan.live_arms) < FEWEST_ARMS:
+        problem = f"suspects need {FEWEST_ARMS} live arms, and this run has {len(plan.live_arms)}"
+        raise InputError(problem, fix="Add arms, and run it again in the same folder.")
+    if not any(check in (None, name) for name in checks_of_golds(plan)):
+        raise InputError(
+            "suspects need a check that sets the answer against the case's `expected`",
+            fix="Use one such as `choice`, `number` or `exact`.",
+        )
+
+
+def write_export(
+    ledger: Ledger, stream: TextIO, *, form: str, failed: bool, check: str | None = None
+) -> None:
     """`failed` keeps the measured results of live arms that did not pass, or their cases."""
     with ledger.snapshot():
         if form in ("csv", "tsv"):
-            _write_table(result_rows(ledger, failed=failed), stream, "," if form == "csv" else "\t")
+            table = result_rows(ledger, failed=failed, check=check)
+            _write_table(table, stream, "," if form == "csv" else "\t")
             return
         forms = {"cases": case_rows, "calls": call_rows, "atif": trajectory_rows}
-        rows = forms.get(form, result_rows)
-        for row in rows(ledger, failed=failed):
+        rows = forms.get(form, result_rows)(ledger, failed=failed, check=check)
+        for row in _suspect_rows(ledger, check) if form == "suspects" else rows:
             # ASCII escapes keep lone surrogates, and U+2028 from splitting a line.
             stream.write(json.dumps(row) + "\n")
 
 
-def result_rows(ledger: Ledger, *, failed: bool = False) -> Iterator[dict[str, Any]]:
+def result_rows(
+    ledger: Ledger, *, failed: bool = False, check: str | None = None
+) -> Iterator[dict[str, Any]]:
     """A row for each planned (arm, rep, case, check), whether or not it has run."""
     completer = Completer(ledger)
     for record in ledger.records():
         kept = [
-            (arm, rep, check, result)
-            for arm, rep, check, result in _results(completer, record)
-            if not failed or _is_failure(ledger.plan, arm, result)
+            (arm, rep, name, result)
+            for arm, rep, name, result in _results(completer, record)
+            if check in (None, name) and (not failed or _is_failure(ledger.plan, arm, result))
         ]
         outcomes = ledger.outcomes(record.case.id) if kept else {}
         of_the_case = record.case.model_dump(include=_OF_THE_CASE)
-        for arm, rep, check, result in kept:
+        used = {task: _used(outcome) for task, outcome in outcomes.items()}
+        for arm, rep, name, result in kept:
             outcome, task = outcomes.get((arm, rep)), record.finished_tasks[arm].get(rep)
             yield {
                 "arm": arm,
                 "rep": rep,
                 "case": record.case.id,
-                "check": check,
+                "check": name,
                 "state": result["state"],
                 "score": result.get("score"),
                 "passed": result["status"] == "PASS" if result["state"] == "measured" else None,
@@ -82,14 +134,40 @@ def result_rows(ledger: Ledger, *, failed: bool = False) -> Iterator[dict[str, A
                 **of_the_case,
                 "cost_usd": task.cost_usd if task else None,
                 "latency_ms": task.latency_ms if task else None,
+                **(used.get((arm, rep)) or _used(Outcome())),
             }
 
 
-def case_rows(ledger: Ledger, *, failed: bool = False) -> Iterator[dict[str, Any]]:
+def _used(outcome: Outcome) -> dict[str, Any]:
+    """The agent's tokens and tool calls. What is unknown is None, never 0 or an empty list."""
+    answer = outcome.answer
+    traced = [call for call in outcome.trace.calls if call.ok] if outcome.trace else []
+    usage = (answer and answer.usage) or {}
+    used: dict[str, Any] = {}
+    for name, other in _TOKEN_NAMES.items():
+        counts = [getattr(call, name) for call in traced] or [usage.get(name, usage.get(other))]
+        is_known = all(type(count) is int and 0 <= count < 2**50 for count in counts)
+        used[name] = sum(counts) if is_known else None
+    calls = answer.tool_calls if answer else None
+    return used | {
+        "tool_calls": calls and [{"name": c.name, "arguments": arguments_of(c)} for c in calls]
+    }
+
+
+def _suspect_rows(ledger: Ledger, check: str | None) -> Iterator[dict[str, Any]]:
+    checks = [name for name in checks_of_golds(ledger.plan) if check in (None, name)]
+    for record in ledger.records():
+        for suspect in suspects_in(ledger, record, checks):
+            yield suspect.model_dump() | {"input": record.case.input}
+
+
+def case_rows(
+    ledger: Ledger, *, failed: bool = False, check: str | None = None
+) -> Iterator[dict[str, Any]]:
     completer = Completer(ledger)
 
     def is_kept(record: CaseRecord | None) -> bool:
-        return bool(record and (not failed or _failed_tasks(ledger.plan, completer, record)))
+        return bool(record and (not failed or _failed_tasks(ledger.plan, completer, record, check)))
 
     for record in filter(is_kept, ledger.records()):
         row = record.case.model_dump(exclude_defaults=True)
@@ -99,21 +177,28 @@ def case_rows(ledger: Ledger, *, failed: bool = False) -> Iterator[dict[str, Any
         yield row
 
 
-def call_rows(ledger: Ledger, *, failed: bool = False) -> Iterator[dict[str, Any]]:
+def call_rows(
+    ledger: Ledger, *, failed: bool = False, check: str | None = None
+) -> Iterator[dict[str, Any]]:
     """A row for each stored call. `failed` keeps those of the tasks that failed a check."""
     completer, plan = Completer(ledger), ledger.plan
     for record in ledger.records():
-        failures = _failed_tasks(plan, completer, record) if failed else set()
+        failures = _failed_tasks(plan, completer, record, check) if failed else set()
         for call in calls_of(ledger, record.case.id) if failures or not failed else ():
             if not failed or (call["arm"], call["rep"]) in failures:
                 yield call
 
 
-def trajectory_rows(ledger: Ledger, *, failed: bool = False) -> Iterator[dict[str, Any]]:
+def trajectory_rows(
+    ledger: Ledger, *, failed: bool = False, check: str | None = None
+) -> Iterator[dict[str, Any]]:
     """An ATIF trajectory for each stored answer or failure."""
     completer, plan = Completer(ledger), ledger.plan
     for record in ledger.records():
-        case, failures = record.case, _failed_tasks(plan, completer, record) if failed else set()
+        case, failures = (
+            record.case,
+            _failed_tasks(plan, completer, record, check) if failed else set(),
+        )
         for (arm, rep), outcome in ledger.outcomes(case.id).items():
             if arm not in plan.arms or (failed and (arm, rep) not in failures):
                 continue
@@ -166,11 +251,14 @@ def _is_failure(plan: Plan, arm: str, result: StoredResult) -> bool:
     return plan.arms[arm].live and result["status"] in ("FAIL", "WARN")
 
 
-def _failed_tasks(plan: Plan, completer: Completer, record: CaseRecord) -> set[tuple[str, int]]:
+def _failed_tasks(
+    plan: Plan, completer: Completer, record: CaseRecord, check: str | None
+) -> set[tuple[str, int]]:
     return {
         (arm, rep)
-        for arm, rep, check, result in _results(completer, record)
-        if _is_failure(plan, arm, result) and plan.checks[check].parent is None
+        for arm, rep, name, result in _results(completer, record)
+        if _is_failure(plan, arm, result)
+        and (name == check if check else plan.checks[name].parent is None)
     }
 
 
@@ -180,6 +268,26 @@ def _write_table(rows: Iterator[dict[str, Any]], stream: TextIO, delimiter: str)
     writer.writerow(COLUMNS)
     for row in rows:
         writer.writerow(spreadsheet_cell(row[column], on_terminal) for column in COLUMNS)
+
+
+def _write_parquet(rows: Iterator[dict[str, Any]], file: Path) -> None:
+    try:
+        import pyarrow.parquet
+    except ImportError:
+        fix = "Run `pip install 'fairsweep[parquet]'`."
+        raise SetupError(f"writing {file.name} needs pyarrow", fix=fix) from None
+    schema = pyarrow.schema([(name, _PARQUET_TYPES.get(name, "string")) for name in COLUMNS])
+    cells = ({name: _parquet_cell(row[name]) for name in COLUMNS} for row in rows)
+    with creating(file), file.open("wb") as out, pyarrow.parquet.ParquetWriter(out, schema) as sink:
+        while batch := list(islice(cells, _PARQUET_BATCH)):
+            sink.write_table(pyarrow.Table.from_pylist(batch, schema))
+
+
+def _parquet_cell(value: object) -> object:
+    if isinstance(value, list | dict):
+        value = json.dumps(value, ensure_ascii=False)
+    # Parquet's text is UTF-8, which has no lone surrogates.
+    return value.encode(errors="backslashreplace").decode() if isinstance(value, str) else value
 
 
 def spreadsheet_cell(value: object, on_terminal: bool) -> object:

@@ -27,7 +27,8 @@ def writing(file: Path | None) -> Iterator[TextIO]:
         return
     if file.suffix.lower() in _NEVER_WRITTEN:
         fix = "Give `--output` another name. A spreadsheet opens an export named .csv."
-        raise InputError(f"fairsweep does not write {file.suffix} files", file=file, fix=fix)
+        what = "this as Parquet" if file.suffix.lower() == ".parquet" else f"{file.suffix} files"
+        raise InputError(f"fairsweep does not write {what}", file=file, fix=fix)
     with creating(file), file.open("w", encoding="utf-8", errors=_ERRORS, newline="") as stream:
         yield stream
 

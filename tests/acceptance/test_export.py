@@ -20,7 +20,7 @@ def awkward_run(tmp_path_factory):
     definition = {
         "name": "awkward",
         "cases": [
-            {"id": "@one", "input": " +2", "expected": "2", **ABOUT},
+            {"id": "@one", "input": " +2+2", "expected": "2", **ABOUT},
             {"id": "two", "input": "plain", "expected": "2"},
         ],
         "arms": {"a": {"replay": "answers.jsonl"}},
@@ -43,7 +43,7 @@ def test_json_lines_give_back_any_answer_and_null_for_what_is_unmeasured(tmp_pat
         "state": "measured",
         "score": 0,
         "passed": False,
-        "input": " +2",
+        "input": " +2+2",
         "output": AWKWARD,
         "expected": "2",
         "expected_tools": None,
@@ -51,6 +51,9 @@ def test_json_lines_give_back_any_answer_and_null_for_what_is_unmeasured(tmp_pat
         **ABOUT,
         "cost_usd": 0.25,
         "latency_ms": 40,
+        "input_tokens": None,
+        "output_tokens": None,
+        "tool_calls": None,
     }
     assert missing["cost_usd"] is missing["latency_ms"] is None
     assert missing["state"] == "not_measured"
@@ -61,7 +64,7 @@ def test_a_spreadsheet_reads_every_cell_as_text(tmp_path, awkward_run):
     fairsweep("export", awkward_run, "--output", "rows.csv", cwd=tmp_path)
     with (tmp_path / "rows.csv").open(encoding="utf-8", newline="") as file:
         answered, missing = csv.DictReader(file)
-    assert (answered["case"], answered["input"], answered["passed"]) == ("'@one", "' +2", "false")
+    assert (answered["case"], answered["input"], answered["passed"]) == ("'@one", "' +2+2", "false")
     assert answered["output"] == "'" + AWKWARD.replace("\ud800", "\\ud800")
     assert (answered["category"], answered["cost_usd"], missing["tags"]) == ("'=sums", "0.25", "")
     assert all(json.loads(answered[name]) == ABOUT[name] for name in ("tags", "metadata"))

@@ -24,10 +24,7 @@ from fairsweep_definitions.templates import render
 _ANY_BLOCK = "So:\n```python\npass\n```\n"
 
 
-@basic_check(
-    "command",
-    recommendation="Read the output of the failed commands beside the files that were changed.",
-)
+@basic_check("command")
 class RunsCommand(Extracting):
     """The program `run` exits with 0, in a sandbox that holds the agent's work and `files`."""
 

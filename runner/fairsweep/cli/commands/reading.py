@@ -60,21 +60,32 @@ def show(
 def export(
     run: flags.RunName,
     form: Annotated[
-        Literal["jsonl", "csv", "cases", "calls", "atif"] | None,
+        Literal["jsonl", "csv", "parquet", "cases", "calls", "atif"] | None,
         typer.Option("--format", help="By default, what the name of --output says, or jsonl."),
     ] = None,
     failed: Annotated[
         bool, typer.Option("--failed", help="Only what a live arm was measured not to pass.")
     ] = False,
+    check: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Only this check's results, or failures.")
+    ] = None,
+    suspects: Annotated[
+        bool,
+        typer.Option("--suspects", help="The cases whose gold is probably wrong, as JSON Lines."),
+    ] = False,
     output: flags.OutputFile = None,
 ) -> None:
     """Write a row for each (arm, rep, case, check), or the cases, calls or ATIF trajectories."""
-    from fairsweep.export import format_for, write_export
+    from fairsweep.export import export_to, format_for
     from fairsweep.ledger.reader import Ledger
-    from fairsweep.output_file import writing
+    from fairsweep_definitions.errors import InputError
 
     chosen = form or format_for(output)
-    with Ledger.open(run) as ledger, writing(output) as stream:
-        write_export(ledger, stream, form=chosen, failed=failed)
+    if suspects and chosen != "jsonl":
+        raise InputError("suspects are written as JSON Lines", fix="Use `--output FILE.jsonl`.")
+    with Ledger.open(run) as ledger:
+        export_to(
+            ledger, output, form="suspects" if suspects else chosen, failed=failed, check=check
+        )
     if output:
         notice(f"Wrote {output}")

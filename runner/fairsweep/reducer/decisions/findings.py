@@ -13,6 +13,7 @@ from fairsweep.reducer.document import (
     ScoreRow,
     Severity,
 )
+from fairsweep.reducer.failure_rows import FailureGroup
 from fairsweep.reducer.measures.provenance import judges_of, self_judged_arms
 from fairsweep.reducer.measures.slices import MOST_SLICES
 
@@ -44,7 +45,7 @@ def findings(tally: Tally, document: ResultDocument) -> list[Finding]:
         found.extend(_about_pairs(document))
         for row in document.scores:
             if row.live:
-                found.extend(_about_failures(tally, row))
+                found.extend(_about_failures(tally, row, document.failure_groups))
             if row.live and row.parent is None:
                 found.extend(_about_score(tally, row))
         found.extend(_about_crashes(document))
@@ -92,7 +93,9 @@ def _about_pairs(document: ResultDocument) -> Iterator[Finding]:
             )
 
 
-def _about_failures(tally: Tally, row: ScoreRow) -> Iterator[Finding]:
+def _about_failures(
+    tally: Tally, row: ScoreRow, groups: Sequence[FailureGroup]
+) -> Iterator[Finding]:
     """Leaves only: a composite's failures are those of its parts."""
     check, column = tally.plan.checks[row.check], tally.columns[row.arm, row.check]
     positions = column.positions[column.reps_marked(WARNED, FAILED) > 0]
@@ -102,12 +105,14 @@ def _about_failures(tally: Tally, row: ScoreRow) -> Iterator[Finding]:
     verb = "failed" if row.statuses.failed else "warned on"
     if row.statuses.failed and row.statuses.warned:
         verb = "failed or warned on"
+    first = next((way for way in groups if (way.arm, way.check) == (row.arm, row.check)), None)
+    advice = [first and f'Start with "{first.label}".', check.recommendation]
     yield Finding(
         severity=results.worst_severity or "low",
         arm=row.arm,
         check=row.check,
         summary=f"{row.arm} {verb} {row.check} in {count(len(positions), 'case')}.",
-        recommendation=check.recommendation or _READ_THE_CASES,
+        recommendation=" ".join(filter(None, advice)),
         example=results.example_failure,
         cases=tally.case_list(positions),
         filter="failed",

@@ -102,6 +102,8 @@ def _ranked(
         for label in labels
         if label.startswith(DEPARTURES) and ours[label] >= _TELLING_RATIO * theirs.get(label, 0)
     ]
+    # With no passes, nothing tells a harmful departure from a harmless one.
+    telling = telling if passes.reps else []
     holds_most = len(telling) > 1 and 2 * len(failures.showing(telling)) > len(failures.reps)
     census = FailureCensus(
         arm=arm,
