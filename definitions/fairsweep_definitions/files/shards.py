@@ -10,6 +10,7 @@ from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.errors.limits import MAX_SOURCE_FILES
 from fairsweep_definitions.errors.mistakes import quoted
 from fairsweep_definitions.files.decoding import require_file
+from fairsweep_definitions.files.hub import HUB, fetch
 
 
 def find_shards(folder: Path, paths: str | list[str], place: str = "") -> list[Path]:
@@ -17,8 +18,14 @@ def find_shards(folder: Path, paths: str | list[str], place: str = "") -> list[P
     if not paths:
         raise InputError("this names no file", place=place, fix="Name one.")
     names = [paths] if isinstance(paths, str) else paths
-    found = (folder / name for each in names for name in _matching(folder, each, place))
+    found = (file for each in names for file in _files(folder, each, place))
     return list({os.path.normpath(file): file for file in found}.values())
+
+
+def _files(folder: Path, pattern: str, place: str) -> list[Path]:
+    if pattern.startswith(HUB):
+        folder, pattern = fetch(pattern, place)
+    return [folder / name for name in _matching(folder, pattern, place)]
 
 
 def _matching(folder: Path, pattern: str, place: str) -> list[str]:
