@@ -18,7 +18,10 @@ _SCHEMA_KEY = "$schema"
 
 def load(path: str | Path) -> Definition:
     """Read a definition file. Its cases, and the names that it refers to, are checked at launch."""
-    path = Path(path)
+    return from_mapping(*read_mapping(Path(path)))
+
+
+def read_mapping(path: Path) -> tuple[dict[str, Any], Origin]:
     data, lines = parse_file(path)
     if not isinstance(data, dict):
         raise InputError(
@@ -28,7 +31,7 @@ def load(path: str | Path) -> Definition:
             fix="`fairsweep init` writes one to start from.",
         )
     data.pop(_SCHEMA_KEY, None)
-    return from_mapping(data, Origin(path, path.absolute().parent.resolve(), lines))
+    return data, Origin(path, path.absolute().parent.resolve(), lines)
 
 
 def from_mapping(data: Mapping[str, Any], origin: Origin) -> Definition:

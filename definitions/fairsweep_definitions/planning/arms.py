@@ -1,5 +1,6 @@
 """Planning the arms: matrices expanded, files inlined, and each arm checked for its kind."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -48,24 +49,30 @@ class Arms:
         return [name for name, arm in self.planned.items() if arm.live]
 
 
-def plan_arms(draft: Draft) -> Arms:
-    """Every arm as if it were live; controls are narrowed afterwards."""
-    definition, cases, folder = draft
+def plan_arms(draft: Draft, folders: Mapping[str, str]) -> Arms:
+    """Every arm as if it were live; controls are narrowed afterwards.
+
+    `folders` lead to the arms that were written in another folder, as a suite's are.
+    """
+    definition, cases = draft.definition, draft.cases
     apply_default_prompts(draft)
     arms = Arms()
     for written, settings in definition.arms.items():
+        home = folders.get(written, ".")
+        folder = draft.folder / home
         with at(f"arms.{written}"):
             for name, arm in expand(written, settings).items():
                 _check_name(name, arms)
                 arm = _with_files_inlined(arm, folder)
                 _check_kind(arm)
-                _check_arm(arm, draft)
+                _check_arm(arm, draft._replace(folder=folder))
                 arms.written_as[name] = written
                 arms.planned[name] = PlannedArm(
                     settings=arm,
                     reps=definition.reps,
                     checks=list(definition.checks),
                     code=_code(arm, folder),
+                    folder=home,
                 )
     if not arms.planned:
         fix = 'Add one, such as `mine: {python: "agent:answer"}`.'

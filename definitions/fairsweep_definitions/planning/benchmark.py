@@ -39,10 +39,23 @@ class Benchmark:
     columns: dict[str, str] = field(default_factory=dict)  # By the field that each became.
     replays: dict[str, Replay] = field(default_factory=dict)  # By arm.
     subset: Subset = field(default_factory=Subset)
+    members: dict[str, "Benchmark"] = field(default_factory=dict)  # A suite's, which has no cases.
+
+    @property
+    def parts(self) -> dict[str, "Benchmark"]:
+        """As the plan's `parts`."""
+        return self.members or {"": self}
 
     def outline(self) -> dict[str, Any]:
         """What a run of it would hold, as JSON data."""
         plan, count = self.plan, len(self.cases)
+        if self.members:
+            outlines = {name: member.outline() for name, member in self.members.items()}
+            totals = {
+                key: sum(each[key] for each in outlines.values()) for key in ("cases", "tasks")
+            }
+            named = {"name": plan.definition.name, "warnings": plan.warnings}
+            return named | totals | {"benchmarks": outlines}
         tasks = (
             arm.reps * (count if arm.sample is None else len(arm.sample))
             for arm in plan.arms.values()

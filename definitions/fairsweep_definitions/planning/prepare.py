@@ -14,8 +14,9 @@ from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.errors.mistakes import quoted, suggest, validated
 from fairsweep_definitions.errors.origin import Origin, at
 from fairsweep_definitions.files.decoding import Warn
+from fairsweep_definitions.loading import suite
 from fairsweep_definitions.loading.cases import CaseReader
-from fairsweep_definitions.loading.definition import from_mapping, load
+from fairsweep_definitions.loading.definition import from_mapping, read_mapping
 from fairsweep_definitions.loading.replays import Replay
 from fairsweep_definitions.planning.arms import Arms, plan_arms
 from fairsweep_definitions.planning.benchmark import Benchmark, Subset
@@ -40,6 +41,7 @@ from fairsweep_definitions.planning.harbor import (
 from fairsweep_definitions.planning.measurable import require_a_score
 from fairsweep_definitions.planning.preferences import cut_preferences, plan_preferences
 from fairsweep_definitions.planning.subsets import check_cut, cut_cases, cut_plan
+from fairsweep_definitions.planning.suite import prepare_suite
 from fairsweep_definitions.planning.unseen import unseen_columns
 from fairsweep_definitions.planning.workspaces import WorkspacePlanner
 from fairsweep_definitions.runtime.user_code import load_function
@@ -57,7 +59,17 @@ _METADATA_OPTION = re.compile(r"\$case\.metadata\.([^'\"]+)")
 def prepare(source: Source, cut: Subset = _WHOLE) -> Benchmark:
     """Raises InputError at the first mistake. What `cut` leaves out is checked too."""
     check_cut(cut)
-    written = _read(source)
+    if not isinstance(source, Definition):
+        data, origin = (
+            (source, Origin()) if isinstance(source, Mapping) else read_mapping(Path(source))
+        )
+        if suite.KEY in data:
+            return prepare_suite(suite.suite_from(data, origin), cut, _prepare_one)
+        source = from_mapping(data, origin)
+    return _prepare_one(source, cut, {})
+
+
+def _prepare_one(written: Definition, cut: Subset, arm_folders: Mapping[str, str]) -> Benchmark:
     origin = written._origin
     folder = origin.folder or Path.cwd()
     warnings: list[str] = []
@@ -74,7 +86,7 @@ def prepare(source: Source, cut: Subset = _WHOLE) -> Benchmark:
         check_cluster(definition, cases)
         _check_invariants(draft)
         _check_exposed(draft, warnings.append)
-        arms = plan_arms(draft)
+        arms = plan_arms(draft, arm_folders)
         ordered = shuffled(cases, definition.seed)
         plan_user(draft)
         plan = _plan(definition, arms, ordered, folder)
@@ -104,14 +116,6 @@ def prepare(source: Source, cut: Subset = _WHOLE) -> Benchmark:
     return Benchmark(
         plan, [case for case in cases if case.id in ids], folder, file, reader.sources, replays, cut
     )
-
-
-def _read(source: Source) -> Definition:
-    if isinstance(source, Definition):
-        return source
-    if isinstance(source, Mapping):
-        return from_mapping(source, Origin())
-    return load(source)
 
 
 def _working_copy(written: Definition, cut: Subset) -> Definition:
@@ -186,7 +190,8 @@ def _read_replays(plan: Plan, arms: Arms, draft: Draft, warn: Warn) -> dict[str,
         if (source := arm.kind.recorded) is not None:
             if repr(source) not in by_source:
                 with at(f"{arms.place(name)}.{arm.kind.key}"):
-                    replay = Replay(source, draft.folder, ids, plan.definition.reps, warn)
+                    folder = draft.folder / arm.folder
+                    replay = Replay(source, folder, ids, plan.definition.reps, warn)
                 by_source[repr(source)] = replay
             replays[name] = by_source[repr(source)]
     return replays

@@ -60,6 +60,15 @@ def load_function(reference: str, folder: Path) -> Callable[..., Any]:
     return function
 
 
+def keep_importable(folders: Iterable[Path]) -> None:
+    """Functions from several folders are to run here, and may import more when they are called."""
+    with _lock:
+        missing = dict.fromkeys(str(folder.resolve()) for folder in folders)
+        missing = {folder: None for folder in missing if folder not in sys.path}
+        sys.path.extend(missing)
+        _added_to_path.update(missing)
+
+
 def code_of(reference: str, folder: Path) -> dict[str, str]:
     """A digest for the function's file, and each under `folder` that it imports at any depth."""
     module_name, _ = _split(reference)

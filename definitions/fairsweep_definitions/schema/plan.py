@@ -2,9 +2,10 @@
 
 from difflib import SequenceMatcher
 from functools import cached_property
-from typing import Any, Literal
+from pathlib import Path
+from typing import Any, Literal, Self
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 
 from fairsweep_definitions.data.cases import Case
 from fairsweep_definitions.data.encoding import digest
@@ -64,6 +65,8 @@ class PlannedArm(BaseModel):
     rivals: dict[str, list[str]] = Field(
         default_factory=dict, description="By check, the arms that its tasks are judged against."
     )
+    folder: str = Field(default=".", description="Where its paths start, from the plan's folder.")
+    benchmark: str = Field(default="", description="In a suite's plan, the member that it answers.")
 
     @cached_property
     def kind(self) -> Kind:
@@ -151,8 +154,25 @@ class PlannedVetting(BaseModel):
     oracle: Literal[True] | str = Field(description="The solution, as an arm's `oracle` key.")
 
 
+class Member(BaseModel):
+    """One benchmark of a suite."""
+
+    plan: "Plan"
+    folder: str = Field(description="Its definition's, from the suite's.")
+    weight: float
+    check: str = Field(description="The one that counts in the overall score.")
+
+
+def name_in_run(benchmark: str, arm: str) -> str:
+    return f"{benchmark}/{arm}" if benchmark else arm
+
+
 class Plan(BaseModel):
-    """A definition frozen at launch: arms expanded, files inlined, `cases` emptied."""
+    """A definition frozen at launch: arms expanded, files inlined, `cases` emptied.
+
+    A suite's plan has an arm for each arm of each member, and no checks. What concerns one
+    benchmark is asked of `parts` or `part_of`, which serve any plan alike.
+    """
 
     fairsweep_version: str
     definition: Definition
@@ -168,6 +188,53 @@ class Plan(BaseModel):
     cards: dict[str, Any] = Field(
         default_factory=dict, description="The built-in checks that it uses, as they were then."
     )
+    members: dict[str, Member] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _join_arms(self) -> Self:
+        if self.members:
+            self.arms = {
+                name_in_run(benchmark, name): arm.model_copy(update={"benchmark": benchmark})
+                for benchmark, part in self.parts.items()
+                for name, arm in part.arms.items()
+            }
+        return self
+
+    @property
+    def parts(self) -> dict[str, "Plan"]:
+        """The plan of each benchmark. Outside a suite there is one, whose name is empty."""
+        return {name: member.plan for name, member in self.members.items()} or {"": self}
+
+    def part_of(self, arm: str) -> "Plan":
+        return self.members[self.arms[arm].benchmark].plan if self.members else self
+
+    def own_name(self, arm: str) -> str:
+        """An arm's name in the plan of its benchmark."""
+        return arm.partition("/")[2] if self.members else arm
+
+    def beside(self, arm: str, other: str) -> str:
+        """The run's name for another arm of this arm's benchmark."""
+        return name_in_run(self.arms[arm].benchmark, other)
+
+    def folder_of(self, benchmark: str, folder: Path) -> Path:
+        return (folder / self.members[benchmark].folder).resolve() if benchmark else folder
+
+    def placed_parts(self, folder: Path) -> list[tuple["Plan", Path]]:
+        return [(part, self.folder_of(name, folder)) for name, part in self.parts.items()]
+
+    def set_budget(self, budget_usd: float | None) -> None:
+        for plan in (self, *self.parts.values()):
+            plan.definition.limits.budget_usd = budget_usd
+
+    @property
+    def every_check(self) -> list[PlannedCheck]:
+        return [check for part in self.parts.values() for check in part.checks.values()]
+
+    @property
+    def scoring_checks(self) -> list[str]:
+        """The top-level checks that give each answer a score of its own."""
+        apart = {check.root for check in self.checks.values() if check.scope in ("arms", "run")}
+        return [name for name in self.definition.checks if name not in apart]
 
     @property
     def live_arms(self) -> list[str]:
@@ -200,8 +267,9 @@ class Plan(BaseModel):
     def functions_of_script(self) -> list[str]:
         """The agents and checks in this process's `__main__`, which no other process can see."""
         functions = [arm.kind.function for arm in self.arms.values()]
-        functions += [getattr(check, "function", None) for check in self.definition.checks.values()]
-        functions += self.definition.environment.references if self.definition.environment else []
+        for definition in (part.definition for part in self.parts.values()):
+            functions += [getattr(check, "function", None) for check in definition.checks.values()]
+            functions += definition.environment.references if definition.environment else []
         return [function for function in map(str, functions) if function.startswith("__main__:")]
 
     def is_pooled(self, root: str) -> bool:
@@ -215,6 +283,8 @@ class Plan(BaseModel):
 
     @property
     def runs_users_code(self) -> bool:
+        if self.members:
+            return any(part.runs_users_code for part in self.parts.values())
         has_agent = any(arm.kind.runs_code for arm in self.arms.values())
         has_command = any(name in self.workspace.commands for name in self.checks)
         has_function = any(check.code for check in self.checks.values())

@@ -14,7 +14,7 @@ _ANYTHING_STORED = " UNION ALL ".join(
 _RULINGS_ELSEWHERE = (
     "SELECT key, body FROM rulings CROSS JOIN arms ON number = arm_number"
     " WHERE case_number = :case AND rep = :rep AND arm_number != :arm AND fault IS NULL"
-    " AND (name = :name OR json_extract(CAST(body AS TEXT), '$.rival') = :name)"
+    " AND (name = :name OR json_extract(CAST(body AS TEXT), '$.rival') = :own)"
 )
 
 
@@ -49,9 +49,9 @@ class StoredWork:
         rows = self._execute(f"SELECT key, body FROM rulings WHERE {TASK}", task)
         return {key: loads(body) for key, body in rows}
 
-    def rulings_elsewhere(self, task: TaskKey, arm: str) -> dict[str, Any]:
+    def rulings_elsewhere(self, task: TaskKey, arm: str, own_name: str) -> dict[str, Any]:
         """What an earlier version of the arm, or its rival in an earlier plan, asked of a pair."""
-        rows = self._execute(_RULINGS_ELSEWHERE, task._asdict() | {"name": arm})
+        rows = self._execute(_RULINGS_ELSEWHERE, task._asdict() | {"name": arm, "own": own_name})
         return {key: loads(body) for key, body in rows}
 
     def deaths(self, least_lost: int) -> dict[TaskKey, int]:

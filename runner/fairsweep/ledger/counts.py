@@ -49,8 +49,9 @@ def recount(ledger: LedgerWriter) -> None:
         ledger.set_meta(LOOKED_AT_KEY, looked_at)
     ledger.connection.execute("DELETE FROM meta WHERE key = ?", (DECISIONS_KEY,))
     errors: Counter[object] = Counter()
+    case_counts = ledger.case_counts()
     for name, arm in ledger.plan.arms.items():
-        cases = ledger.case_count() if arm.sample is None else len(arm.sample)
+        cases = case_counts[arm.benchmark] if arm.sample is None else len(arm.sample)
         by_error = _count_rows(ledger, name, "scenarios", "error")
         done = by_error.pop(None, 0)
         errors += by_error

@@ -14,6 +14,7 @@ RUNS_FOLDER = Path(".fairsweep/runs")
 # A file for each run that is kept elsewhere, holding its path. Links would let a careless
 # `rm -r` here reach the runs themselves.
 _POINTERS = Path(".fairsweep/elsewhere")
+BENCHMARKS_KEY = "benchmarks"
 RESULT_FILE = "result.json"
 MIGRATIONS = tuple(sorted((Path(__file__).parent / "migrations").glob("*.sql")))
 
@@ -80,6 +81,20 @@ def find_run(run: str | Path) -> Path:
     )
 
 
+def find_benchmark(run: str | Path) -> tuple[Path, str]:
+    """A run's folder, and the benchmark if one is named, as in `RUN/gsm8k`."""
+    try:
+        return find_run(run), ""
+    except InputError as error:
+        with suppress(InputError):
+            folder = find_run(Path(run).parent)
+            with closing(open_for_reading(folder / LEDGER_FILE)) as connection:
+                query = "SELECT 1 FROM meta WHERE key = ?"
+                if Path(run).name and connection.execute(query, (BENCHMARKS_KEY,)).fetchone():
+                    return folder, Path(run).name
+        raise error from None
+
+
 def run_id_in(folder: Path) -> str | None:
     """None unless the folder holds a run that can be read."""
     if not holds_a_run(folder):
@@ -129,6 +144,27 @@ def open_for_reading(file: Path) -> sqlite3.Connection:
         views = _views(_script(0, version), _script(0))
         connection.executescript(f"PRAGMA temp_store = MEMORY; {views}")
     return connection
+
+
+def narrow_to(connection: sqlite3.Connection, benchmark: str) -> None:
+    """Have a suite's ledger read as that of a run of this benchmark alone."""
+    (name,) = connection.execute("SELECT quote(?)", (benchmark,)).fetchone()
+    is_own = f"substr(name, 1, {len(benchmark) + 1}) = {name} || '/'"
+    numbers = connection.execute(f"SELECT number FROM main.arms WHERE {is_own}")
+    of_arms = f"+arm_number IN ({', '.join(str(number) for (number,) in numbers)})"
+    conditions = {"arms": is_own, "cases": f"benchmark = {name}", "epochs": "0"}
+    connection.execute("PRAGMA temp_store = MEMORY")
+    for table, columns in _latest_columns().items():
+        if condition := conditions.get(table, of_arms if '"arm_number"' in columns else None):
+            own = {'"name"': f"substr(name, {len(benchmark) + 2})"} if table == "arms" else {}
+            values = ", ".join(f"{own.get(column, column)} AS {column}" for column in columns)
+            view = f"SELECT {values} FROM main.{table} WHERE {condition}"
+            connection.execute(f"CREATE TEMP VIEW {table} AS {view}")
+
+
+@cache
+def _latest_columns() -> dict[str, dict[str, str]]:
+    return _columns(_script(0))
 
 
 @cache

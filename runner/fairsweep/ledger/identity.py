@@ -152,7 +152,7 @@ def _source(plan: Plan, name: str, folder: Path, case_contents: list[str]) -> li
     if not arm.paid:
         source.append(_written(arm.kind, {"system"}))
     if arm.kind.recorded:
-        source.append(replay_digest(arm.kind.recorded, folder))
+        source.append(replay_digest(arm.kind.recorded, folder / arm.folder))
     if lender := arm.kind.lender:
         source += [arm_identity(plan, lender), helper_identities(plan, lender)]
         source += [scoring_stamp(plan, lender, folder, []), _ordered(arm.sample), case_contents]

@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 from fairsweep.ledger import identity, vettings
 from fairsweep.ledger.counts import PAID_ANSWERS, recount
+from fairsweep.ledger.database import BENCHMARKS_KEY
 from fairsweep.ledger.journal import BEGUN_ANSWERS
 from fairsweep.ledger.writer import BROKEN, LedgerWriter
 from fairsweep_definitions.checks.builtin.verifier import NO_REWARD
@@ -16,7 +17,7 @@ from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.loading.cases import collector_paused
 from fairsweep_definitions.loading.replays import Replay
 from fairsweep_definitions.planning.benchmark import Benchmark
-from fairsweep_definitions.schema.plan import Plan
+from fairsweep_definitions.schema.plan import Plan, name_in_run
 from fairsweep_workers.coordinator.events import ACCEPTED
 
 OnChange = Literal["refuse", "redo", "keep"]
@@ -56,24 +57,27 @@ class PlanUpdate:
 
     def __init__(self, ledger: LedgerWriter, benchmark: Benchmark, on_change: OnChange) -> None:
         self._ledger, self._benchmark, self._on_change = ledger, benchmark, on_change
-        self._plan, self._execute = benchmark.plan, ledger.connection.execute
-        self._earlier = ledger.plan if ledger.meta("plan") else None
-        self._case_numbers: dict[str, int] = {}
-        self._contents: list[str] = []
         self._outdated: list[_Change] = []
         self._kept: list[_Change] = []
 
     @collector_paused()
     def apply(self) -> list[str]:
         """Returns the notes that the run must carry."""
-        self._adopt_cases()
-        self._execute("UPDATE arms SET planned = NULL")
-        for name in self._plan.arms:
-            self._adopt_arm(name)
+        plan = self._benchmark.plan
+        if self._ledger.meta("plan") and bool(plan.members) != bool(self._ledger.plan.members):
+            problem = "a suite and a single benchmark cannot continue each other's run"
+            raise InputError(problem, file=self._ledger.folder, fix="Use another --out.")
+        self._ledger.connection.execute("UPDATE cases SET position = NULL, rank = NULL")
+        self._ledger.connection.execute("UPDATE arms SET planned = NULL")
+        for name, part in self._benchmark.parts.items():
+            adoption = _Adoption(self._ledger, name, part, self._on_change)
+            adoption.adopt()
+            self._outdated += adoption.outdated
+            self._kept += adoption.kept
         if self._outdated and self._on_change != "redo":
             self._ledger.connection.rollback()
             raise self._refusal()
-        store_plan(self._ledger, self._plan)
+        store_plan(self._ledger, plan)
         vettings.forget_outdated(self._ledger)
         recount(self._ledger)
         if self._kept:
@@ -90,15 +94,36 @@ class PlanUpdate:
             fix=", or ".join(ways),
         )
 
+
+class _Adoption:
+    """One benchmark's cases and arms, each matched with the stored version that it continues."""
+
+    def __init__(
+        self, ledger: LedgerWriter, name: str, part: Benchmark, on_change: OnChange
+    ) -> None:
+        self._ledger, self._name, self._benchmark, self._on_change = ledger, name, part, on_change
+        self._plan, self._execute = part.plan, ledger.connection.execute
+        self._earlier = ledger.plan.parts.get(name) if ledger.meta("plan") else None
+        self._case_numbers: dict[str, int] = {}
+        self._contents: list[str] = []
+        self.outdated: list[_Change] = []
+        self.kept: list[_Change] = []
+
+    def adopt(self) -> None:
+        self._adopt_cases()
+        for name in self._plan.arms:
+            self._adopt_arm(name)
+
     def _adopt_cases(self) -> None:
         cases = self._benchmark.cases
         positions = {case.id: position for position, case in enumerate(cases)}
         versions: dict[str, list[_Version]] = {}
         for case_id, *version in self._execute(
-            "SELECT id, number, identity, content FROM cases ORDER BY latest DESC"
+            "SELECT id, number, identity, content FROM cases"
+            " WHERE benchmark = ? ORDER BY latest DESC",
+            (self._name,),
         ):
             versions.setdefault(case_id, []).append(_Version(*version))
-        self._execute("UPDATE cases SET position = NULL, rank = NULL")
         # Numbered in the order of work, so that a new run's rows are written at its tables' ends.
         for rank, case in enumerate(shuffled(cases, self._plan.definition.seed)):
             body = case.model_dump(exclude_defaults=True)
@@ -110,9 +135,10 @@ class PlanUpdate:
                 self._execute(_FORGET_FREE_ANSWERS, (found.number, identity.FREE))
             number = found.number if found else None
             cursor = self._execute(
-                "INSERT OR REPLACE INTO cases (number, id, identity, content, position, rank, body)"
-                " VALUES (?, ?, ?, ?, ?, ?, ?)",
-                (number, case.id, seen, content, positions[case.id], rank, dumps(body)),
+                "INSERT OR REPLACE INTO cases"
+                " (number, benchmark, id, identity, content, position, rank, body)"
+                " VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                (number, self._name, case.id, seen, content, positions[case.id], rank, dumps(body)),
             )
             self._case_numbers[case.id] = cursor.lastrowid or 0
             self._contents.append(content)
@@ -136,11 +162,12 @@ class PlanUpdate:
         arm, shaped_by = self._plan.arms[name], identity.arm_identity(self._plan, name)
         found = self._version_of_arm(name, shaped_by)
         stamp = identity.scoring_stamp(self._plan, name, self._benchmark.folder, self._contents)
-        self._execute("UPDATE arms SET latest = 0 WHERE name = ?", (name,))
+        in_run = name_in_run(self._name, name)
+        self._execute("UPDATE arms SET latest = 0 WHERE name = ?", (in_run,))
         cursor = self._execute(
             "INSERT OR REPLACE INTO arms (number, name, identity, scoring, planned)"
             " VALUES (?, ?, ?, ?, 0)",
-            (found.number if found else None, name, shaped_by, stamp),
+            (found.number if found else None, in_run, shaped_by, stamp),
         )
         number = cursor.lastrowid or 0
         if helpers := identity.helper_identities(self._plan, name):
@@ -155,7 +182,7 @@ class PlanUpdate:
         """The stored version whose answers the arm takes."""
         rows = self._execute(
             "SELECT number, identity, scoring FROM arms WHERE name = ? ORDER BY latest DESC",
-            (name,),
+            (name_in_run(self._name, name),),
         )
         versions = [_Version(*row) for row in rows]
         alike = (version for version in versions if version.identity == shaped_by)
@@ -194,7 +221,8 @@ class PlanUpdate:
         if not change.answers:
             return False
         is_kept = can_be and self._on_change == "keep"
-        (self._kept if is_kept else self._outdated).append(change)
+        named = change._replace(name=name_in_run(self._name, change.name))
+        (self.kept if is_kept else self.outdated).append(named)
         return is_kept
 
     def _store_replay(self, arm_number: int, replay: Replay) -> None:
@@ -215,6 +243,8 @@ class PlanUpdate:
 
 def store_plan(ledger: LedgerWriter, plan: Plan) -> None:
     ledger.set_meta("plan", plan.model_dump(mode="json", exclude_defaults=True))
+    if plan.members:
+        ledger.set_meta(BENCHMARKS_KEY, list(plan.members))
     ledger.plan = plan
     vars(ledger).pop("arm_numbers", None)
 

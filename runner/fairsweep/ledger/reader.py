@@ -8,7 +8,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from fairsweep.ledger import older
-from fairsweep.ledger.database import LEDGER_FILE, find_run, open_for_reading
+from fairsweep.ledger.database import (
+    BENCHMARKS_KEY,
+    LEDGER_FILE,
+    find_benchmark,
+    narrow_to,
+    open_for_reading,
+)
 from fairsweep.ledger.lock import has_scheduler
 from fairsweep.ledger.records import (
     DECISIONS_KEY,
@@ -31,22 +37,49 @@ if TYPE_CHECKING:
 
 
 class Ledger:
-    """The current plan's part of a ledger. Use one from one thread at a time."""
+    """The current plan's part of a ledger. Use one from one thread at a time.
+
+    A suite's cases are read through its `parts`, each of which reads as a run of its own.
+    """
 
     adds_reward_parts = True
 
     def __init__(self, connection: sqlite3.Connection, folder: Path) -> None:
         self.connection = connection
-        self.folder = folder
+        self.folder = self.run_folder = folder
 
     @classmethod
-    def open(cls, run: str | Path) -> Self:
-        folder = find_run(run)
+    def open(cls, run: str | Path) -> "Ledger":
+        """A run, or one benchmark of a suite, as in `RUN/gsm8k`."""
+        folder, benchmark = find_benchmark(run)
+        if benchmark:
+            return _Member(folder, benchmark)
         ledger = cls(open_for_reading(folder / LEDGER_FILE), folder)
         if ledger.meta("state") is None:
             ledger.close()
             raise InputError("this run never started", file=folder, fix="Run it again.")
         return ledger
+
+    @property
+    def benchmarks(self) -> list[str]:
+        """A suite's members. Any other run has none."""
+        return self.meta(BENCHMARKS_KEY) or []
+
+    def parts(self) -> Iterator[tuple[str, "Ledger"]]:
+        """As the plan's `parts`. A member shows what is committed, and is open for its turn."""
+        if not self.benchmarks:
+            yield "", self
+        for name in self.benchmarks:
+            with _Member(self.folder, name) as member:
+                yield name, member
+
+    def require_one_benchmark(self) -> None:
+        if names := self.benchmarks:
+            raise InputError(
+                f"this run is a suite, of {', '.join(names)}",
+                file=self.folder,
+                fix=f"Name one of them, as in {self.folder / names[0]}.",
+            )
 
     def close(self) -> None:
         self.connection.close()
@@ -86,7 +119,7 @@ class Ledger:
         return dict(self.connection.execute("SELECT name, number FROM arms WHERE planned >= 0"))
 
     def state(self) -> RunState:
-        alive = has_scheduler(self.folder)
+        alive = has_scheduler(self.run_folder)
         state = RunState(**self.meta("state"))
         if state.status == "running" and not alive:
             state.status, state.stop_cause = "stopped", StopCause.SCHEDULER_GONE
@@ -153,7 +186,14 @@ class Ledger:
         """The nano-dollars that a user has said unconfirmed sends cost."""
         return self.meta("settled") or 0
 
+    def case_counts(self) -> dict[str, int]:
+        """By benchmark, as the plan's `parts` name them."""
+        query = "SELECT benchmark, count(*) FROM cases WHERE position >= 0 GROUP BY 1"
+        return dict(self.connection.execute(query)) if self.benchmarks else {"": self.case_count()}
+
     def case_count(self) -> int:
+        if self.benchmarks:
+            return sum(self.case_counts().values())
         (last,) = self.connection.execute("SELECT max(position) FROM cases").fetchone()
         return 0 if last is None else int(last) + 1
 
@@ -176,6 +216,11 @@ class Ledger:
     def cases_in_order(self) -> list[tuple[int, str]]:
         """Each planned case's number and id, in the seeded order."""
         query = "SELECT number, id FROM cases WHERE rank >= 0 ORDER BY rank"
+        return self.connection.execute(query).fetchall()
+
+    def cases_in_turns(self) -> list[tuple[int, str, str]]:
+        """The same with their benchmarks: the first case of each, then the second, and so on."""
+        query = "SELECT number, id, benchmark FROM cases WHERE rank >= 0 ORDER BY rank, benchmark"
         return self.connection.execute(query).fetchall()
 
     def finished_reps(self, case_number: int) -> set[tuple[int, int]]:
@@ -223,6 +268,7 @@ class Ledger:
     ) -> Iterator[CaseRecord]:
         from fairsweep_definitions.data.cases import Case
 
+        self.require_one_benchmark()
         stops = self.decisions().stops
         query = f"SELECT number, position, rank, content, body FROM cases WHERE {condition}"
         for value in values:
@@ -255,3 +301,29 @@ class Ledger:
                     error, failure, bool(cut_off), output, latency, cost, loads(results)
                 )
         return finished_tasks
+
+
+class _Member(Ledger):
+    """One benchmark of a suite. Its `folder`, inside the run's, is for its labels and result."""
+
+    def __init__(self, run_folder: Path, name: str) -> None:
+        super().__init__(open_for_reading(run_folder / LEDGER_FILE), run_folder / name)
+        self.run_folder, self._name = run_folder, name
+        if name not in (names := super().meta(BENCHMARKS_KEY) or []):
+            self.close()
+            fix = f"Name one of: {', '.join(names)}."
+            raise InputError("the run has no such benchmark", file=self.folder, fix=fix)
+        narrow_to(self.connection, name)
+
+    def meta(self, key: str) -> Any:
+        if key == "plan":
+            return super().meta(key)["members"][self._name]["plan"]
+        return None if key in (BENCHMARKS_KEY, "settled") else super().meta(key)
+
+    def state(self) -> RunState:
+        state = super().state()
+        state.id, state.name = f"{state.id}/{self._name}", self._name
+        state.notes, state.budget_usd = [], None
+        if state.status == "stopped" and not self.tasks()["pending"]:
+            state.status, state.stop_cause, state.stop_detail = "finished", None, ""
+        return state

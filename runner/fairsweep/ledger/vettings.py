@@ -12,8 +12,9 @@ _BROKEN = "FROM vettings CROSS JOIN cases ON number = case_number WHERE problem 
 def add_vetting(ledger: LedgerWriter, event: Vetted) -> None:
     """The first one stands."""
     number, found = TaskKey.parse(event["task"]).case, event["vetting"]
-    query = "SELECT id, content FROM cases WHERE number = ?"
-    key = vetting_key(ledger.plan, *ledger.connection.execute(query, (number,)).fetchone())
+    query = "SELECT benchmark, id, content FROM cases WHERE number = ?"
+    benchmark, case_id, content = ledger.connection.execute(query, (number,)).fetchone()
+    key = vetting_key(ledger.plan.parts[benchmark], case_id, content)
     row = {"case_number": number, "key": key, "problem": found["problem"], "body": dumps(found)}
     ledger.insert("vettings", row, "DO NOTHING")
 
@@ -32,6 +33,12 @@ def problems(ledger: Ledger) -> dict[int, str | None]:
     return dict(ledger.connection.execute(f"{query} WHERE position >= 0"))
 
 
+def broken_counts(ledger: Ledger) -> dict[str, int]:
+    """By benchmark."""
+    query = f"SELECT benchmark, count(*) {_BROKEN} AND position >= 0 GROUP BY 1"
+    return dict(ledger.connection.execute(query))
+
+
 def broken_cases(ledger: Ledger) -> dict[str, str]:
     """Each one's problem by its id, in the definition's order."""
     query = f"SELECT id, problem {_BROKEN} AND position >= 0 ORDER BY position"
@@ -40,16 +47,17 @@ def broken_cases(ledger: Ledger) -> dict[str, str]:
 
 def forget_outdated(ledger: LedgerWriter) -> None:
     """A case that must be vetted again is scored again too, from its stored answers."""
+    parts = ledger.plan.parts
     rows = ledger.connection.execute(
-        "SELECT number, id, content, key, problem FROM cases"
+        "SELECT number, benchmark, id, content, key, problem FROM cases"
         " LEFT JOIN vettings ON case_number = number WHERE position >= 0 AND (? OR key NOT NULL)",
-        (ledger.plan.vetting is not None,),
+        (any(part.vetting for part in parts.values()),),
     )
-    for number, case_id, content, key, problem in rows.fetchall():
-        if ledger.plan.vetting is None:
+    for number, benchmark, case_id, content, key, problem in rows.fetchall():
+        if parts[benchmark].vetting is None:
             if problem:
                 _forget(ledger, number)
-        elif key != vetting_key(ledger.plan, case_id, content):
+        elif key != vetting_key(parts[benchmark], case_id, content):
             _forget(ledger, number)
 
 

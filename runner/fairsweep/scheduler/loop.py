@@ -132,8 +132,11 @@ class Scheduler:
         await self._commit()
         judging = asyncio.ensure_future(in_thread(self._faults_of, phase.gating))
         await self._until(judging.done)
-        if faults := await judging:
-            self._stop(StopCause.VOID, " ".join(faults))
+        for benchmark, faults in (await judging).items():
+            if faults:
+                offers.abandon(benchmark, StopCause.VOID, " ".join(faults))
+        if offers.stop:
+            self._stop(*offers.stop)
 
     async def _leave_batches(self, batcher: Batcher) -> None:
         """When the work is done, a batch that is still open is one that no task needs."""
@@ -142,9 +145,15 @@ class Scheduler:
         await self._until(lambda: batcher.can_leave)
         await batcher.close()
 
-    def _faults_of(self, controls: list[str]) -> list[str]:
+    def _faults_of(self, controls: list[str]) -> dict[str, list[str]]:
+        """By benchmark, what is said of each of these controls that voids it."""
+        plan, faults = self._ledger.plan, {}
         with Ledger.open(self._ledger.folder) as reader:
-            return [row.summary for row in reduce_controls(reader, controls) if row.voids]
+            for name, part in reader.parts():
+                own = [plan.own_name(arm) for arm in controls if plan.arms[arm].benchmark == name]
+                rows = reduce_controls(part, own) if own else []
+                faults[name] = [row.summary for row in rows if row.voids]
+        return faults
 
     async def _until(self, condition: Callable[[], bool]) -> None:
         await self._offer()
@@ -311,7 +320,7 @@ class Scheduler:
         if self._stopper:
             self._stopper.catch_up()
         if (left := open_batches(self._ledger)) or self._ledger.tasks()["pending"]:
-            cause, detail = self._stopping or (StopCause.INTERRUPTED, "")
+            cause, detail = self._stopping or self._offers.abandoned or (StopCause.INTERRUPTED, "")
             if cause == StopCause.BUDGET:
                 # The tasks that were under way have spent more since it began to stop.
                 detail, state.needed_usd = budget.exhausted[1], budget.needed_usd

@@ -5,7 +5,7 @@ import os
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -33,7 +33,7 @@ from fairsweep_workers.arms.own_clients.meter import Meter
 from fairsweep_workers.arms.request import Request, connect
 from fairsweep_workers.arms.service import ask_service
 from fairsweep_workers.arms.tool_loop import ToolLoop
-from fairsweep_workers.coordinator.events import ReleaseCause
+from fairsweep_workers.coordinator.events import ReleaseCause, arm_in_run
 from fairsweep_workers.gateway.channel import AgentChannel, ChannelClosed
 from fairsweep_workers.gateway.loopback import BYPASS_VARIABLES, LoopbackProxy
 from fairsweep_workers.gateway.protocols.registry import PROTOCOLS
@@ -46,14 +46,15 @@ from fairsweep_workers.workspaces.workspaces import Workspaces
 
 def load_agents(plan: Plan, folder: Path) -> dict[str, Callable[..., Any]]:
     """Import the Python agents, and all that is slow to import, before any agent's clock runs."""
-    specs = {arm.kind.function for arm in plan.arms.values() if arm.kind.function}
+    specs = {name: arm.kind.function for name, arm in plan.arms.items() if arm.kind.function}
     if specs:
         install_hooks()
     if specs and plan.models:
         from fairsweep_workers.gateway.clients import import_sdks
 
         import_sdks(plan.models.values())
-    return {spec: load_function(spec, folder) for spec in specs}
+    load = cache(load_function)
+    return {name: load(spec, folder / plan.arms[name].folder) for name, spec in specs.items()}
 
 
 class Agents:
@@ -68,6 +69,9 @@ class Agents:
         self.functions, self.folder, self.workspaces = functions, folder, workspaces
         self.loopback = LoopbackProxy()
         self._conduct: dict[str, ArmConduct] = {}
+
+    def folder_of(self, arm: str) -> Path:
+        return Path(os.path.normpath(self.folder / self.workspaces.plan.arms[arm].folder))
 
     def blocks(self, arm: str) -> bool:
         """Whether the arm has been found to block this process's event loop."""
@@ -100,7 +104,7 @@ class Agents:
             channel.refuse(ReleaseCause.BLOCKING)
             raise ChannelClosed
         if name not in self._conduct:
-            self._conduct[name] = ArmConduct(name, self.folder)
+            self._conduct[name] = ArmConduct(arm_in_run(caller.assignment), self.folder_of(name))
         with LoopGuard.running().watching(channel, self._conduct[name]):
             return await start()
 
@@ -115,6 +119,10 @@ class _Turn:
     loop: ToolLoop | None
     request: Request
 
+    @property
+    def _name(self) -> str:
+        return self.channel.caller.assignment["arm"]
+
     async def ask_model(self) -> Answer:
         if self.loop:
             return await self.loop.answer(self.request, has_prompt=self.kind.arm.prompt is not None)
@@ -127,7 +135,7 @@ class _Turn:
     async def call_function(self, reference: str) -> Answer:
         arm = self.kind.arm
         with metering(Meter(self.channel, arm.model, is_trusted=arm.max_cost_usd is not None)):
-            return await self._call(self.agents.functions[reference])
+            return await self._call(self.agents.functions[self._name])
 
     async def _call(self, function: Callable[..., Any]) -> Answer:
         request = self.request
@@ -202,7 +210,8 @@ class _Turn:
         )
         inherited = {name: value for name, value in os.environ.items() if name not in hidden}
         environment = _reaching(proxy, inherited)
-        return await ask_command(words, self.agents.folder, environment, secrets, self.request)
+        folder = self.agents.folder_of(self._name)
+        return await ask_command(words, folder, environment, secrets, self.request)
 
 
 def _reaching(proxy: dict[str, str], environment: dict[str, str]) -> dict[str, str]:

@@ -73,6 +73,7 @@ class Assignment(TypedDict):
     arm: str
     rep: int
     case: dict[str, Any]
+    arm_in_run: NotRequired[str]  # in a suite's worker, where `arm` is as its benchmark names it
     stored: NotRequired[dict[str, Any]]  # an outcome that is already in the ledger
     given: NotRequired[dict[str, Any]]  # the answer of a replay or a shuffle
     rivals: NotRequired[dict[str, dict[str, Any]]]  # the outcome of each rival arm
@@ -89,6 +90,11 @@ class Assignment(TypedDict):
     alone: NotRequired[bool]  # it may have killed a process
     moved: NotRequired[bool]  # it blocks the event loop, or starved beside others
     last_try: NotRequired[bool]  # if the machine fails it once more, it is not measured
+
+
+def arm_in_run(assignment: Assignment) -> str:
+    """The name by which the scheduler knows the task's arm."""
+    return assignment.get("arm_in_run", assignment["arm"])
 
 
 class Receipt(TypedDict):

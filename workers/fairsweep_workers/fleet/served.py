@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import redis.asyncio
@@ -19,7 +20,8 @@ from fairsweep_workers.coordinator.on_redis import RedisCoordinator
 from fairsweep_workers.coordinator.protocol import OldestSend
 from fairsweep_workers.gateway.providers import missing_keys
 from fairsweep_workers.tasks.isolation import IsolatingRunner
-from fairsweep_workers.tasks.runner import LoadedPlan, TaskRunner, changed_files
+from fairsweep_workers.tasks.run_runner import LoadedRun, RunRunner
+from fairsweep_workers.tasks.runner import changed_files
 from fairsweep_workers.workspaces.readiness import changed_folders, check_workspaces
 
 log = structlog.get_logger()
@@ -45,8 +47,8 @@ class ServedRun:
         self._launch = ""
         self._considered_at = 0.0
         self._loading: asyncio.Task[None] | None = None
-        self._runner: TaskRunner | None = None
-        self._retired: list[TaskRunner] = []
+        self._runner: RunRunner | None = None
+        self._retired: list[RunRunner] = []
         self._busy = 0
 
     @property
@@ -121,14 +123,16 @@ class ServedRun:
                 log.warning("run_refused", run=self.id, reason=str(error))
             self.refusal = str(error)
         else:
-            self.refusal, self.timeout_s = None, loaded.plan.definition.limits.timeout_s
-            self._runner = IsolatingRunner(loaded, self.coordinator, self._is_contended)
+            limits = (part.definition.limits for part in loaded.plan.parts.values())
+            self.refusal, self.timeout_s = None, max(each.timeout_s for each in limits)
+            make = partial(IsolatingRunner, is_contended=self._is_contended)
+            self._runner = RunRunner(loaded, make, self.coordinator)
             log.info("run_accepted", run=self.id)
         finally:
             self._loading = None
         self._launch, self._considered_at = launch, time.monotonic()
 
-    def _load_plan(self, body: bytes | str) -> LoadedPlan:
+    def _load_plan(self, body: bytes | str) -> LoadedRun:
         stored = loads(body)
         if (wanted := stored.get("fairsweep_version")) != __version__:
             raise FairsweepError(f"it runs fairsweep {__version__}, and the run needs {wanted}")
@@ -139,4 +143,4 @@ class ServedRun:
             )
         if missing := missing_keys(plan):
             raise FairsweepError(f"{NO_KEY} {', '.join(missing)}")
-        return LoadedPlan(plan, self._app_dir)
+        return LoadedRun(plan, self._app_dir)

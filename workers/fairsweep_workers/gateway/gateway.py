@@ -6,7 +6,7 @@ from collections.abc import Callable
 from fairsweep_definitions.checks.core.judging import Interrupted
 from fairsweep_definitions.schema.definition import Limits
 from fairsweep_definitions.schema.plan import PlannedModel
-from fairsweep_workers.coordinator.events import ACCEPTED, ReleaseCause, model_use
+from fairsweep_workers.coordinator.events import ACCEPTED, ReleaseCause, arm_in_run, model_use
 from fairsweep_workers.coordinator.protocol import Coordinator, OldestSend
 from fairsweep_workers.coordinator.stop_causes import StopCause
 from fairsweep_workers.gateway.admission import Admission, Caller
@@ -50,7 +50,10 @@ class Gateway:
         reply = await self._sender(caller, call).run()
         if call.protocol.is_free or not caller.in_run:
             return reply
-        use, now = model_use(caller.assignment["arm"], call.purpose, call.alias), time.monotonic()
+        use, now = (
+            model_use(arm_in_run(caller.assignment), call.purpose, call.alias),
+            time.monotonic(),
+        )
         if reply.status in ACCEPTED:
             self._accepted_at[use] = max(self._accepted_at.get(use, 0), now - reply.latency_s)
         elif reply.fault == "unknown" and call.purpose == "agent":

@@ -105,6 +105,16 @@ _GEMINI_VERSION = re.compile(r"/v1(alpha|beta)?$")
 
 def settle_models(plan: Plan) -> None:
     """Fill in `plan.models` and `plan.judge`, for the models that the run can call."""
+    for part in plan.parts.values():
+        _settle_part(part)
+    join_models(plan)
+
+
+def join_models(plan: Plan) -> None:
+    plan.models = {name: each for part in plan.parts.values() for name, each in part.models.items()}
+
+
+def _settle_part(plan: Plan) -> None:
     for name, arm in plan.arms.items():
         if arm.kind.url and arm.settings.api_key_env and not arm.settings.allow_http:
             _refuse_plain_http(name, arm.kind.url, arm.settings.api_key_env)
@@ -131,8 +141,10 @@ def settle_models(plan: Plan) -> None:
 
 def models_in_use(plan: Plan) -> dict[str, PlannedModel]:
     """The models that an arm or a check names. An agent may ask for the others too."""
-    names = _answering_models(plan)
-    names |= {judge or plan.judge for check in plan.checks.values() for judge in check.judges}
+    names: set[str | None] = set()
+    for part in plan.parts.values():
+        names |= _answering_models(part)
+        names |= {judge or part.judge for check in part.checks.values() for judge in check.judges}
     return {name: model for name, model in plan.models.items() if name in names}
 
 

@@ -1,6 +1,7 @@
 """The one task function: get an answer, make it durable, score it. Both ways to run call it."""
 
 import dataclasses
+import os
 import time
 import zlib
 from collections.abc import Callable
@@ -54,9 +55,14 @@ log = structlog.get_logger()
 
 def changed_files(plan: Plan, folder: Path) -> list[str]:
     """The agents' and checks' files that are missing under `folder`, or differ from the plan's."""
-    owners = [arm.code for arm in plan.arms.values()] + [c.code for c in plan.checks.values()]
-    owners += [plan.workspace.code, plan.environment_code]
-    expected = {name: digest for code in owners for name, digest in code.items()}
+    expected: dict[str, str] = {}
+    for benchmark, part in plan.parts.items():
+        home = plan.members[benchmark].folder if benchmark else "."
+        owners = [(arm.folder, arm.code) for arm in part.arms.values()]
+        owners += [(".", check.code) for check in part.checks.values()]
+        owners += [(".", part.workspace.code), (".", part.environment_code)]
+        for place, code in owners:
+            expected |= {os.path.normpath(Path(home, place, name)): code[name] for name in code}
     return sorted(
         name
         for name, digest in expected.items()

@@ -24,6 +24,8 @@ _ANY_PORT = 8080
 
 
 def uses_sandbox(plan: Plan) -> bool:
+    if plan.members:
+        return any(map(uses_sandbox, plan.parts.values()))
     has_agents = any(arm.kind.has_workspace(plan.definition) for arm in plan.arms.values())
     has_checks = any(name in plan.workspace.commands for name in plan.checks)
     return has_checks or has_agents or bool(plan.workspace.tasks)
@@ -31,6 +33,10 @@ def uses_sandbox(plan: Plan) -> bool:
 
 def changed_folders(plan: Plan, app_dir: Path) -> list[str]:
     """The folders to copy that are missing under `app_dir`, or differ from the plan's."""
+    return [name for placed in plan.placed_parts(app_dir) for name in _changed_folders(*placed)]
+
+
+def _changed_folders(plan: Plan, app_dir: Path) -> list[str]:
     ignore = (plan.definition.workspace or WorkspaceSettings()).ignore
 
     def is_same(name: str) -> bool:
@@ -43,8 +49,13 @@ def changed_folders(plan: Plan, app_dir: Path) -> list[str]:
 
 async def check_workspaces(plan: Plan, app_dir: Path, private: Collection[Path] = ()) -> None:
     """Raises SetupError unless its commands could start here, and could not read `private`."""
-    if not uses_sandbox(plan):
-        return
+    parts = plan.placed_parts(app_dir)
+    for part, folder in parts:
+        if uses_sandbox(part):
+            await _check_part(part, folder, [app_dir, *(each for _, each in parts), *private])
+
+
+async def _check_part(plan: Plan, app_dir: Path, private: Collection[Path]) -> None:
     workspaces = Workspaces(plan, app_dir)
     settings, sandbox = workspaces.settings, workspaces.sandbox
     if unset := [n for n, value in settings.env.items() if value is None and n not in os.environ]:
@@ -55,7 +66,7 @@ async def check_workspaces(plan: Plan, app_dir: Path, private: Collection[Path] 
     if missing := next((path for path in sandbox.mounts if not path.exists()), None):
         fix = "Put it on this machine, or correct workspace.mounts."
         raise SetupError(f"the workspace needs {missing}, which does not exist", fix=fix)
-    for path in (app_dir, *private) if settings.sandbox != "none" else ():
+    for path in private if settings.sandbox != "none" else ():
         if sandbox.shows(path):
             raise SetupError(
                 f"the sandbox would show {path}, where an agent could read the gold",

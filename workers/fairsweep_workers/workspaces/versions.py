@@ -27,6 +27,11 @@ _known: dict[str, str] = {}
 
 async def settle_agents(plan: Plan, app_dir: Path) -> None:
     """Give each agent that has no `version` the one that is installed here."""
+    for part, folder in plan.placed_parts(app_dir):
+        await _settle_part(part, folder)
+
+
+async def _settle_part(plan: Plan, app_dir: Path) -> None:
     for name, arm in plan.arms.items():
         if (file := arm.kind.agent_file) is None:
             continue
@@ -100,7 +105,7 @@ async def _version_in(
     try:
         async with task_folder() as folder:
             opened = OpenWorkspace(sandbox, folder, {})
-            opened.show_sources(arm.code)
+            opened.show_sources(arm.code, arm.folder)
             result = await opened.run(asking)
     except ProgramNotFound:
         where = f"the PATH or the image {image}" if image else "the PATH"

@@ -49,7 +49,7 @@ class OpenWorkspace:
         kept = {name: value for name, value in self._environment.items() if name not in without}
         self._environment = kept | added
 
-    def show_sources(self, sources: Collection[str]) -> None:
+    def show_sources(self, sources: Collection[str], home: str = ".") -> None:
         """From now on commands can read these files of the definition's folder, and no others."""
         # The folder itself stays, since a live container has it mounted.
         for path in self.folder.sources.iterdir():
@@ -57,7 +57,7 @@ class OpenWorkspace:
         for source in sources:
             target = self.folder.sources / kept_as(source)
             target.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(self.sandbox.app_dir / source, target)
+            shutil.copy(self.sandbox.app_dir / home / source, target)
         self._sources = sources
 
     async def run(self, command: Command) -> CommandResult:

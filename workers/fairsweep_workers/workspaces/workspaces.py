@@ -55,7 +55,7 @@ class Workspaces:
             start, root = self._start_of(case, arm, rep), opened.folder.workspace
             async with self._starts.made(opened, case.id, start, begin) as stores:
                 with preparing():
-                    await in_thread(opened.show_sources, sources)
+                    await in_thread(opened.show_sources, sources, self.plan.arms[arm].folder)
                     opened.original = await in_thread(Original, root, stores, self.settings.ignore)
                 yield opened
 

@@ -20,7 +20,7 @@ from fairsweep_workers.coordinator.events import Assignment, ReleaseCause, relea
 from fairsweep_workers.coordinator.local import LocalCoordinator
 from fairsweep_workers.coordinator.protocol import Coordinator
 from fairsweep_workers.coordinator.stop_causes import StopCause
-from fairsweep_workers.tasks.runner import TaskRunner
+from fairsweep_workers.tasks.run_runner import RunRunner
 
 DEFAULT_CONCURRENCY = 32
 _LISTEN_S = 0.1
@@ -43,7 +43,7 @@ def take_suspects(folder: Path) -> list[TaskKey]:
 
 
 class LocalDispatcher:
-    def __init__(self, make_runner: Callable[[Coordinator], TaskRunner], folder: Path) -> None:
+    def __init__(self, make_runner: Callable[[Coordinator], RunRunner], folder: Path) -> None:
         self.coordinator = LocalCoordinator(writes_ahead=True)
         self._runner = make_runner(self.coordinator)
         plan = self._runner.plan

@@ -70,7 +70,8 @@ class BrokerDispatcher:
         self._announcement = (run_id, launch, body)
         # After Redis restarts, workers get this long to hand in the answers that were on their way.
         sends = [model.timeout_s or 0 for model in plan.models.values()]
-        self._catch_up_s = max(_LEAST_CATCH_UP_S, plan.definition.limits.timeout_s, *sends)
+        timeouts = (part.definition.limits.timeout_s for part in plan.parts.values())
+        self._catch_up_s = max(_LEAST_CATCH_UP_S, *timeouts, *sends)
         self._epoch, self._granted, self._final = "", 0, False
         self._halt: tuple[str, float] = ("", 0)
         self._deferred = ""

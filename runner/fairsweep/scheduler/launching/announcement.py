@@ -1,6 +1,6 @@
 """What a launch tells the user before anything is spent."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from urllib.parse import urlsplit
 
 from fairsweep.formats import count, money
@@ -8,7 +8,7 @@ from fairsweep.ledger.counts import AnswerCounts
 from fairsweep.ledger.identity import check_identity
 from fairsweep.ledger.journal import begun_answers
 from fairsweep.ledger.reader import Ledger
-from fairsweep_definitions.schema.plan import Plan, PlannedArm
+from fairsweep_definitions.schema.plan import Plan, PlannedArm, name_in_run
 from fairsweep_workers.gateway.providers import inherited_keys, models_in_use
 
 
@@ -26,7 +26,7 @@ def describe_models(plan: Plan) -> Iterator[str]:
 
 def describe_unseen_spend(plan: Plan) -> Iterator[str]:
     if plan.definition.limits.budget_usd is not None:
-        for name, arm in plan.arms.items():
+        for name, arm in {plan.own_name(name): arm for name, arm in plan.arms.items()}.items():
             if arm.kind.is_agent:
                 yield _unseen_spend(name, arm)
             if keys := inherited_keys(plan, arm):
@@ -58,17 +58,22 @@ def describe_start(ledger: Ledger) -> Iterator[str]:
     tasks, cases = count(ledger.tasks()["planned"], "task"), count(ledger.case_count(), "case")
     budget = ledger.plan.definition.limits.budget_usd
     yield f"{tasks} over {cases}" + ("." if budget is None else f", within {money(budget)}.")
-    planned = ledger.plan.workspace
+    for name, part in ledger.plan.parts.items():
+        yield from (f"{name}: {line}" if name else line for line in _describe_part(part))
+
+
+def _describe_part(plan: Plan) -> Iterator[str]:
+    planned = plan.workspace
     if planned.tasks:
         online = sum(bool(each.network) for each in planned.environments.values())
         closing = " `workspace: {network: false}` closes it." if online else ""
         published = count(len(planned.tasks), "Harbor task")
         yield f"The network is open in {online:,} of {published}.{closing}"
-    if ledger.plan.vetting:
+    if plan.vetting:
         unsolved = sum(not task.has_solution for task in planned.tasks.values())
         lacking = f" There is no solution for {count(unsolved, 'case')}." if unsolved else ""
         yield f"Cases are vetted first: the solution must pass, and doing nothing fail.{lacking}"
-    if settings := ledger.plan.definition.stop_early:
+    if settings := plan.definition.stop_early:
         goal = "the best arm is known" if settings.goal == "best" else "each pair is decided"
         yield f"It stops early where it can, once {goal} on {settings.check}."
 
@@ -76,7 +81,7 @@ def describe_start(ledger: Ledger) -> Iterator[str]:
 def describe_continuation(ledger: Ledger, earlier: Plan, stock: AnswerCounts) -> Iterator[str]:
     plan, tasks = ledger.plan, ledger.tasks()
     yield from _unseen_changes(earlier, plan)
-    if upgraded := _upgraded_checks(earlier, plan):
+    if upgraded := _in_each_part(_upgraded_checks, earlier, plan):
         yield (
             f"Warning: an upgrade has changed the rubric or threshold of {', '.join(upgraded)},"
             " and every answer is scored by the installed one."
@@ -87,15 +92,15 @@ def describe_continuation(ledger: Ledger, earlier: Plan, stock: AnswerCounts) ->
         yield f"  It will reuse {reused} and buy {to_buy:,}."
     if plan.definition.store_calls and (begun := begun_answers(ledger)):
         yield f"  It will reuse the stored calls of {count(begun, 'unfinished answer')}."
-    if changed := _changed_checks(earlier, plan):
+    if changed := _in_each_part(_changed_checks, earlier, plan):
         yield f"  It will score the stored answers on what is new or changed: {', '.join(changed)}."
-    unseen = dict.fromkeys(check.root for check in plan.checks.values() if check.reads_unseen)
+    unseen = dict.fromkeys(check.root for check in plan.every_check if check.reads_unseen)
     if unseen and tasks["pending"] and not tasks["done"]:
         yield (
             f"  It will score the stored answers again, since {', '.join(unseen)} may read a file"
             " that has changed. A check's `sources` spare that."
         )
-    if tasks["pending"] and any(check.judges for check in plan.checks.values()):
+    if tasks["pending"] and any(check.judges for check in plan.every_check):
         yield "  It will reuse the judge's rulings, and buy one for each new question."
     if stock.set_aside:
         yield f"  It keeps {count(stock.set_aside, 'paid answer')} that this plan does not use."
@@ -122,6 +127,15 @@ def _unseen_changes(earlier: Plan, plan: Plan) -> Iterator[str]:
         before = earlier.models.get(name)
         if before and before.identity == model.identity and before.base_url != model.base_url:
             yield f"Warning: {name} has moved from {before.base_url}, and counts as the same model."
+
+
+def _in_each_part(find: Callable[[Plan, Plan], list[str]], earlier: Plan, plan: Plan) -> list[str]:
+    kept = (name for name in plan.parts if name in earlier.parts)
+    return [
+        name_in_run(name, check)
+        for name in kept
+        for check in find(earlier.parts[name], plan.parts[name])
+    ]
 
 
 def _upgraded_checks(earlier: Plan, plan: Plan) -> list[str]:

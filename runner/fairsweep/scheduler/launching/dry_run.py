@@ -30,7 +30,7 @@ async def dry_run(
     """Rehearse, and say what would stop the real run here. No provider is needed."""
     plan = benchmark.plan
     if budget_usd is not None:
-        plan.definition.limits.budget_usd = budget_usd
+        plan.set_budget(budget_usd)
     obstacle = settle_or_assume(plan)
     if obstacle is None:
         preflight.check_budget(plan, benchmark.source)
@@ -51,6 +51,12 @@ async def dry_run(
 
 def settle_or_assume(plan: Plan) -> SetupError | None:
     """Settle the models, taking any with no provider for OpenAI's. Returns what is not set up."""
+    obstacles = [_settle_or_assume(part) for part in plan.parts.values()]
+    providers.join_models(plan)
+    return next(filter(None, obstacles), None)
+
+
+def _settle_or_assume(plan: Plan) -> SetupError | None:
     try:
         providers.settle_models(plan)
     except SetupError as error:
@@ -81,13 +87,14 @@ async def rehearsed(
     benchmark: Benchmark, rehearsal: Rehearsal, observer: Observer
 ) -> AsyncIterator[Ledger]:
     """Yields the ledger of a finished rehearsal, which is then thrown away. Nothing is sent."""
-    state, definition = new_state(benchmark), benchmark.plan.definition
+    state, plan = new_state(benchmark), benchmark.plan
     state.mock = state.keep_going = True
-    definition.limits.budget_usd = None
+    plan.set_budget(None)
     if rehearsal.thorough:
         # A stand-in answer fails the cheap checks, which would spare those that need them.
-        for check in definition.checks.values():
-            check.needs = []
+        for part in plan.parts.values():
+            for check in part.definition.checks.values():
+                check.needs = []
     with tempfile.TemporaryDirectory() as scratch, writing(Path(scratch)) as ledger:
         PlanUpdate(ledger, benchmark, "refuse").apply()
         runner = partial(RehearsalRunner, rehearsal=rehearsal)

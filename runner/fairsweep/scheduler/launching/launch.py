@@ -32,6 +32,7 @@ from fairsweep.scheduler.tasks.backlog import phases
 from fairsweep.stopping.start import start_stopper
 from fairsweep.watching import notifier
 from fairsweep.watching.status import ARGUMENTS_KEY
+from fairsweep_definitions import __version__
 from fairsweep_definitions.checks.core.versions import outdated_checks
 from fairsweep_definitions.errors import InputError, SetupError
 from fairsweep_definitions.planning.benchmark import Benchmark
@@ -89,7 +90,7 @@ async def launch(
     if broker or options.workers:
         preflight.check_importable(plan)
     if options.budget_usd is not None:
-        limits.budget_usd = options.budget_usd
+        plan.set_budget(options.budget_usd)
     settle_models(plan)
     preflight.check_budget(plan, benchmark.source)
     await settle_agents(plan, benchmark.folder)
@@ -108,12 +109,13 @@ async def launch(
             await Session(ledger, before, broker, observer).collect_leftovers()
             state = dataclasses.replace(before, name=state.name, app_dir=state.app_dir)
             if limits.budget_usd is None:
-                limits.budget_usd = before.budget_usd
+                plan.set_budget(before.budget_usd)
                 preflight.check_budget(plan, benchmark.source)
         _settle(ledger, options, observer)
         state.notes += PlanUpdate(ledger, benchmark, options.on_change).apply()
-        benchmark.cases.clear()  # the ledger has them now, and a run can last for days
-        if earlier and (options.rescore or any(c.reads_unseen for c in plan.checks.values())):
+        for part in benchmark.parts.values():
+            part.cases.clear()  # the ledger has them now, and a run can last for days
+        if earlier and (options.rescore or any(c.reads_unseen for c in plan.every_check)):
             clear_scores(ledger)
         if options.retry_errors:
             clear_errors(ledger)
@@ -130,7 +132,7 @@ async def resume(
 ) -> Path:
     """Continue with the plan that the run has stored, the way it ran before unless told."""
     with Ledger.open(run) as reader:
-        folder = reader.folder
+        folder = reader.run_folder
     with writing(folder) as ledger:
         state, plan = ledger.state(), ledger.plan
         address = options.broker or state.broker
@@ -146,7 +148,7 @@ async def resume(
         state.workers = options.workers or state.workers
         state.keep_going |= options.keep_going
         if options.budget_usd is not None:
-            plan.definition.limits.budget_usd = options.budget_usd
+            plan.set_budget(options.budget_usd)
         preflight.check_budget(plan)
         # A pending task can hold a stored error too, so the count of errored ones does not decide.
         if options.retry_errors:
@@ -161,9 +163,11 @@ async def resume(
         if broker is None or state.workers:
             state.app_dir = str(_find_code(ledger, state, app_dir))
         earlier = plan.model_copy(deep=True)
-        upgrade_plan(plan)
+        for each in plan.parts.values():
+            upgrade_plan(each)
+        plan.fairsweep_version = __version__
         store_plan(ledger, plan)
-        if outdated_checks(earlier):
+        if any(map(outdated_checks, earlier.parts.values())):
             clear_scores(ledger)  # or one column would hold the scores of two versions
         await _go(session, earlier, hold=options.hold)
     return folder
@@ -242,7 +246,7 @@ async def _go(session: Session, earlier: Plan | None, *, hold: bool) -> None:
 async def cancel_batches(run: str | Path, observer: Observer) -> None:
     """Cancel them, and wait to store the rows that had finished."""
     with Ledger.open(run) as reader:
-        folder = reader.folder
+        folder = reader.run_folder
     with writing(folder) as ledger:
         calls = count(sum(batch.rows for batch in open_batches(ledger)), "call")
         observer.tell(f"Cancelling {calls} in batches, which can take some minutes.")

@@ -32,7 +32,13 @@ _MOST_BUDGET_USD = 1_000_000
 def needs_of(plan: Plan, buying: Collection[str], *, judging: bool = True) -> Plan:
     """The plan with only the arms that are `buying`: another's server may have been shut down."""
     arms = {name: plan.arms[name] for name in buying}
-    return plan.model_copy(update={"arms": arms, "checks": plan.checks if judging else {}})
+    members = {}
+    for name, member in plan.members.items():
+        own = [plan.own_name(each) for each, arm in arms.items() if arm.benchmark == name]
+        needs = needs_of(member.plan, own, judging=judging)
+        members[name] = member.model_copy(update={"plan": needs})
+    checks = plan.checks if judging else {}
+    return plan.model_copy(update={"arms": arms, "checks": checks, "members": members})
 
 
 def check_amount(budget: float) -> None:
@@ -57,6 +63,11 @@ def _check_task_limits(plan: Plan, source: Path | None) -> None:
 
 
 def check_budget(plan: Plan, source: Path | None = None) -> None:
+    for part in plan.parts.values():
+        _check_budget(part, source)
+
+
+def _check_budget(plan: Plan, source: Path | None) -> None:
     limits = plan.definition.limits
     _check_task_limits(plan, source)
     if not limits.caps_money:

@@ -25,12 +25,9 @@ from fairsweep.watching.control import take_stop_request
 from fairsweep_definitions.errors import SetupError
 from fairsweep_definitions.runtime.threads import in_thread
 from fairsweep_workers.coordinator.broker import Broker, redis_error
-from fairsweep_workers.coordinator.protocol import Coordinator
 from fairsweep_workers.fleet.supervisor import DEFAULT_CONCURRENCY, WorkerSettings
 from fairsweep_workers.tasks.isolation import IsolatingRunner
-from fairsweep_workers.tasks.runner import LoadedPlan, TaskRunner
-
-MakeRunner = Callable[[LoadedPlan, Coordinator], TaskRunner]
+from fairsweep_workers.tasks.run_runner import LoadedRun, MakeRunner, RunRunner
 
 
 @dataclass
@@ -124,7 +121,9 @@ class Session:
         plan, folder = self.ledger.plan, self.ledger.folder
         broker, app_dir = self.broker, self.state.app_dir
         if broker is None and workers is None:
-            yield LocalDispatcher(partial(runner, LoadedPlan(plan, Path(app_dir))), folder)
+            yield LocalDispatcher(
+                partial(RunRunner, LoadedRun(plan, Path(app_dir)), runner), folder
+            )
             return
         # Importing Celery takes a while, and a run in process has no use for it.
         from fairsweep.scheduler.dispatching.on_broker import BrokerDispatcher

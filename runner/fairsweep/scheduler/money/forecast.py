@@ -128,7 +128,7 @@ class Forecast:
 
 def _guessed_reservations(plan: Plan, name: str) -> list[int]:
     """A high guess at what one of the arm's tasks reserves, call by call."""
-    arm = plan.arms[name]
+    arm, plan = plan.arms[name], plan.part_of(name)
 
     def reservation(alias: str | None) -> int:
         model = plan.models.get(alias or "")

@@ -10,7 +10,7 @@ from fairsweep.ledger.writer import LedgerWriter, TaskKey
 from fairsweep_definitions.data.cases import Case
 from fairsweep_definitions.data.outcomes import Outcome, failed
 from fairsweep_definitions.data.results import not_applicable
-from fairsweep_definitions.schema.plan import Plan
+from fairsweep_definitions.schema.plan import Plan, PlannedArm
 from fairsweep_workers.coordinator.events import Assignment
 from fairsweep_workers.tasks.perturbation import rephrasing_keys
 from fairsweep_workers.tasks.runner import all_crashed, finished
@@ -48,9 +48,10 @@ def phases(plan: Plan) -> list[Phase]:
     for name in gating:
         arm, control = plan.arms[name], controls[name]
         if arm.kind.lender:
-            needed.append(ArmTasks(arm.kind.lender, arm.sample, 1))
-        if control and control.must == "lose" and plan.reference:
-            needed.append(ArmTasks(plan.reference, arm.sample, plan.arms[plan.reference].reps))
+            needed.append(ArmTasks(plan.beside(name, arm.kind.lender), arm.sample, 1))
+        if control and control.must == "lose" and (own := plan.part_of(name).reference):
+            reference = plan.beside(name, own)
+            needed.append(ArmTasks(reference, arm.sample, plan.arms[reference].reps))
         if arm.kind.lender or (control and control.must == "lose"):
             dependent.append(name)
     standalone = [name for name in gating if name not in dependent]
@@ -73,7 +74,7 @@ class Backlog:
     def __init__(self, ledger: LedgerWriter) -> None:
         self._ledger, self._plan, self.stored = ledger, ledger.plan, StoredWork(ledger)
         self.arm_names = {number: name for name, number in ledger.arm_numbers.items()}
-        self._cases = ledger.cases_in_order()
+        self._cases = ledger.cases_in_turns()
         self._case: tuple[int, dict[str, Any]] = (-1, {})
         self._lenders: dict[str, dict[int, int]] = {}
 
@@ -81,14 +82,15 @@ class Backlog:
         """The phase's unfinished tasks, all those of a case together. `stopped` arms can grow."""
         progress, numbers = self._ledger.progress(), self._ledger.arm_numbers
         parts = [part for part in phase.parts if progress[part.arm].pending]
-        for number, case_id in self._cases:
+        arms = self._plan.arms
+        for number, case_id, benchmark in self._cases:
             parts = [part for part in parts if part.arm not in stopped]
             if not parts:
                 return
             here = [
                 part
                 for part in parts
-                if _holds(part.cases, case_id) and _holds(self._plan.arms[part.arm].sample, case_id)
+                if _holds(part.cases, case_id) and _answers(arms[part.arm], benchmark, case_id)
             ]
             if not here:
                 continue
@@ -119,7 +121,8 @@ class Backlog:
         if has_begun and arm.paid and (stored := self.stored.outcome(task)):
             assignment["stored"] = stored
         elif arm.settings.rephraser:
-            keys = rephrasing_keys(self._plan, name, Case.model_validate(assignment["case"]))
+            case = Case.model_validate(assignment["case"])
+            keys = rephrasing_keys(self._plan.part_of(name), self._plan.own_name(name), case)
             assignment["rephrasings"] = rephrasings(self._ledger, keys.values())
         elif given := self._given(name, task):
             assignment["given"] = given["answer"]
@@ -135,14 +138,16 @@ class Backlog:
 
     def give_up(self, assignment: Assignment) -> None:
         message = "this task killed its process, even when run alone, and was given up"
-        crashed = all_crashed(self._plan, assignment["arm"], message)
+        arm = assignment["arm"]
+        crashed = all_crashed(self._plan.part_of(arm), self._plan.own_name(arm), message)
         results = {name: result.stored() for name, result in crashed.items()}
         self._ledger.add_finished_tasks([finished(assignment, failed("crashed", message), results)])
 
     def leave_out(self, assignment: Assignment, problem: str) -> None:
         """Finish a task of a broken case, without asking its arm."""
         result = not_applicable(f"The case is broken: {problem}.").stored()
-        roots, checks = self._plan.arms[assignment["arm"]].checks, self._plan.checks.items()
+        arm = assignment["arm"]
+        roots, checks = self._plan.arms[arm].checks, self._plan.part_of(arm).checks.items()
         results = {name: result for name, check in checks if check.root in roots}
         self._ledger.add_finished_tasks([finished(assignment, Outcome(), results)])
 
@@ -157,7 +162,7 @@ class Backlog:
             answer = self.stored.replay(task)
             return None if answer is None else {"answer": answer}
         if kind.lender and (lender := self._lender(name, task.case)) != task.case:
-            source = self._ledger.arm_numbers[kind.lender]
+            source = self._ledger.arm_numbers[self._plan.beside(name, kind.lender)]
             outcome = self.stored.outcome(TaskKey(lender, source, 1))
             return outcome if outcome and "answer" in outcome else None
         return None
@@ -165,11 +170,15 @@ class Backlog:
     def _lender(self, name: str, case: int) -> int:
         """The next case in the seeded order, so that each lends once and none to itself."""
         if name not in self._lenders:
-            sample = self._plan.arms[name].sample
-            ring = [number for number, case_id in self._cases if _holds(sample, case_id)]
+            arm = self._plan.arms[name]
+            ring = [number for number, case, of in self._cases if _answers(arm, of, case)]
             self._lenders[name] = dict(zip(ring, ring[1:] + ring[:1], strict=True))
         return self._lenders[name][case]
 
 
 def _holds(sample: frozenset[str] | None, case_id: str) -> bool:
     return sample is None or case_id in sample
+
+
+def _answers(arm: PlannedArm, benchmark: str, case_id: str) -> bool:
+    return arm.benchmark == benchmark and _holds(arm.sample, case_id)

@@ -4,7 +4,7 @@ import itertools
 import math
 import secrets
 from collections import Counter, deque
-from collections.abc import Container, Iterator
+from collections.abc import Collection, Iterator
 from typing import TYPE_CHECKING
 
 import structlog
@@ -68,7 +68,8 @@ class Offers:
         self._ledger, self._plan, self.budget = ledger, ledger.plan, budget
         self._backlog = Backlog(ledger)
         self._stopper, self._is_paced = stopper, False
-        self._stopped: Container[str] = stopper.stopped if stopper else ()
+        self._stopped = set(stopper.stopped if stopper else ())
+        self.abandoned: tuple[StopCause, str] | None = None  # why some benchmarks were given up
         self.open: dict[str, Offer] = {}
         self.stop: tuple[StopCause, str] | None = None
         self.halt_detail = ""
@@ -93,7 +94,7 @@ class Offers:
         self._rephrasing = RephrasingBeingBought(self.open)
         reasons: list[Reason] = [InBatch(batcher)] if batcher else []
         self._vetting = Unvetted(ledger, self.open)
-        if self._plan.vetting and not self._is_mock:
+        if self._vetting.is_needed and not self._is_mock:
             reasons.append(self._vetting)
         reasons += [ModelDown(self._plan), self._rejections]
         self._no_start = NoStart(self._backlog.stored, self._backlog.arm_names)
@@ -132,6 +133,21 @@ class Offers:
         """Let `stop_early` see the new results. Returns the open offers of the arms that stop."""
         if not (self._stopper and (arms := self._stopper.advance())):
             return []
+        self._drop(arms)
+        return [name for name, offer in self.open.items() if offer.arm in arms]
+
+    def abandon(self, benchmark: str, cause: StopCause, detail: str) -> None:
+        """Buy nothing more for a VOID benchmark. The run stops once it has no other."""
+        earlier = f"{self.abandoned[1]} " if self.abandoned else ""
+        self.abandoned = (cause, earlier + (f"{benchmark}: {detail}" if benchmark else detail))
+        arms = {name for name, arm in self._plan.arms.items() if arm.benchmark == benchmark}
+        if self._stopped | arms == self._plan.arms.keys():
+            self.stop = self.stop or self.abandoned
+        else:
+            self._drop(arms)
+
+    def _drop(self, arms: Collection[str]) -> None:
+        self._stopped.update(arms)
         self.waiting.forget(arms)
         if self._batcher:
             for arm in arms:
@@ -139,7 +155,6 @@ class Offers:
         if self._next_case:
             going = [task for task in self._next_case if not self._has_stopped(task)]
             self._next_case = going or next(self._cases, None)
-        return [name for name, offer in self.open.items() if offer.arm in arms]
 
     def _has_stopped(self, task: TaskKey) -> bool:
         return self._backlog.arm_names[task.arm] in self._stopped
@@ -178,7 +193,9 @@ class Offers:
                 self._has_more = True
                 break
         if not (self.open or self._again or self.stop):
-            self.stop = self.waiting.end_standstill()
+            for benchmark, detail in self._vetting.take_void().items():
+                self.abandon(benchmark, StopCause.BROKEN_CASES, detail)
+            self.stop = self.stop or self.waiting.end_standstill()
         return assignments
 
     def _next_task(self) -> TaskKey | None:

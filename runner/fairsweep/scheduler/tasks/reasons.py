@@ -188,10 +188,12 @@ class LacksRivalAnswer(Reason):
             assignment["waits"], self._needs[task] = True, needed
             return self.after_release(task, "") if "stored" in assignment else None
         if needed:
+            arm, own_name = assignment["arm"], self._ledger.plan.own_name
             assignment["rivals"] = {
-                self._names[each.arm]: self._stored.outcome(each) or _GIVEN_UP for each in needed
+                own_name(self._names[each.arm]): self._stored.outcome(each) or _GIVEN_UP
+                for each in needed
             }
-            elsewhere = self._stored.rulings_elsewhere(task, assignment["arm"])
+            elsewhere = self._stored.rulings_elsewhere(task, arm, own_name(arm))
             assignment["rulings"] = elsewhere | assignment.get("rulings", {})
         return None
 
@@ -209,10 +211,11 @@ class LacksRivalAnswer(Reason):
         if not (by_check := plan.arms[assignment["arm"]].rivals):
             return []
         case = Case.model_validate(assignment["case"])
-        names = (by_check[check] for check in by_check if plan.checks[check].covers(case))
+        arm, checks = assignment["arm"], plan.part_of(assignment["arm"]).checks
+        names = (by_check[check] for check in by_check if checks[check].covers(case))
         return [
             TaskKey(task.case, numbers[name], min(task.rep, plan.arms[name].reps))
-            for name in dict.fromkeys(name for some in names for name in some)
+            for name in dict.fromkeys(plan.beside(arm, name) for some in names for name in some)
         ]
 
     def _is_final(self, task: TaskKey) -> bool:

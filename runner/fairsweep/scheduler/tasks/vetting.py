@@ -1,5 +1,6 @@
 """Holding a case's tasks back until one of them has vetted it."""
 
+from collections import Counter
 from collections.abc import Collection, Container, Iterable
 
 from fairsweep.ledger import vettings
@@ -8,7 +9,6 @@ from fairsweep.reducer.decisions.broken import is_mostly_broken, mostly_broken
 from fairsweep.scheduler.dispatching.dispatcher import Gauges
 from fairsweep.scheduler.tasks.waiting import Reason
 from fairsweep_workers.coordinator.events import Assignment, Vetted
-from fairsweep_workers.coordinator.stop_causes import StopCause
 
 _VOID = "void"
 
@@ -16,25 +16,35 @@ _VOID = "void"
 class Unvetted(Reason):
     """One task vets its case for all. If it cannot, the next of them tries.
 
-    Once over half of the cases are broken the run is VOID, so the rest are vetted but not asked.
+    Once over half of the cases are broken the benchmark is VOID, so the rest
+    are vetted but not asked.
     """
 
     def __init__(self, ledger: LedgerWriter, open_offers: Container[str]) -> None:
         self._ledger, self._open, self._vetters = ledger, open_offers, dict[int, str]()
-        self.problems = vettings.problems(ledger) if ledger.plan.vetting else {}
-        self._broken = sum(map(bool, self.problems.values()))
-        self._cases, self._keeps_going = ledger.case_count(), ledger.meta("state")["keep_going"]
+        self.is_needed = any(part.vetting for part in ledger.plan.parts.values())
+        self.problems = vettings.problems(ledger) if self.is_needed else {}
+        self._broken = Counter(vettings.broken_counts(ledger))
+        self._cases, self._keeps_going = ledger.case_counts(), ledger.meta("state")["keep_going"]
+        self._void: set[str] = set()
 
     def note(self, event: Vetted) -> None:
         if (case := TaskKey.parse(event["task"]).case) not in self.problems:
             vettings.add_vetting(self._ledger, event)
             self.problems[case] = event["vetting"]["problem"]
-            self._broken += bool(self.problems[case])
+            if self.problems[case]:
+                self._broken = Counter(vettings.broken_counts(self._ledger))
 
     def holds(self, task: TaskKey, assignment: Assignment, gauges: Gauges) -> str | None:
+        plan = self._ledger.plan
+        if not plan.part_of(assignment["arm"]).vetting:
+            return None
         if task.case in self.problems:
-            is_void = is_mostly_broken(self._broken, self._cases) and not self._keeps_going
-            return _VOID if is_void else None
+            name = plan.arms[assignment["arm"]].benchmark
+            if self._keeps_going or not is_mostly_broken(self._broken[name], self._cases[name]):
+                return None
+            self._void.add(name)
+            return _VOID
         if (vetter := self._vetters.get(task.case)) in self._open:
             return vetter
         self._vetters[task.case], assignment["vets"] = assignment["offer"], True
@@ -43,7 +53,7 @@ class Unvetted(Reason):
     def over(self, subjects: Collection[str], gauges: Gauges) -> Iterable[str]:
         return (offer for offer in subjects if offer != _VOID and offer not in self._open)
 
-    def give_up(self, subjects: Collection[str]) -> tuple[StopCause, str] | None:
-        if _VOID not in subjects:
-            return None
-        return StopCause.BROKEN_CASES, mostly_broken(self._broken, self._cases)
+    def take_void(self) -> dict[str, str]:
+        """The benchmarks whose tasks are held for good, each with the reason."""
+        void, self._void = self._void, set()
+        return {name: mostly_broken(self._broken[name], self._cases[name]) for name in void}
