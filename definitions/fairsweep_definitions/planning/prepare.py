@@ -14,6 +14,7 @@ from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.errors.mistakes import quoted, suggest, validated
 from fairsweep_definitions.errors.origin import Origin, at
 from fairsweep_definitions.files.decoding import Warn
+from fairsweep_definitions.files.hub import one_revision_each, revisions_read
 from fairsweep_definitions.loading import suite
 from fairsweep_definitions.loading.cases import CaseReader
 from fairsweep_definitions.loading.definition import from_mapping, read_mapping
@@ -69,6 +70,7 @@ def prepare(source: Source, cut: Subset = _WHOLE) -> Benchmark:
     return _prepare_one(source, cut, {})
 
 
+@one_revision_each()
 def _prepare_one(written: Definition, cut: Subset, arm_folders: Mapping[str, str]) -> Benchmark:
     origin = written._origin
     folder = origin.folder or Path.cwd()
@@ -109,6 +111,7 @@ def _prepare_one(written: Definition, cut: Subset, arm_folders: Mapping[str, str
         workspaces.freeze(kept)
         freeze_tasks(plan, kept, folder)
         replays = _read_replays(plan, arms, draft, warnings.append)
+    plan.revisions = revisions_read()
     warnings += unseen_columns(plan, cases, reader.source)
     plan.warnings = list(dict.fromkeys(warnings + plan.warnings))
     ids = {case.id for case in kept}

@@ -185,6 +185,7 @@ class Plan(BaseModel):
     vetting: PlannedVetting | None = None
     environment_code: dict[str, str] = Field(default_factory=dict, description="Files' digests.")
     warnings: list[str] = Field(default_factory=list)
+    revisions: dict[str, str] = Field(default_factory=dict, description="Of `hf://` data sets.")
     cards: dict[str, Any] = Field(
         default_factory=dict, description="The built-in checks that it uses, as they were then."
     )

@@ -368,6 +368,7 @@ class Provenance(Row):
     seed: int
     cases: int
     cases_digest: str
+    revisions: dict[str, str] = Field(default_factory=dict, description="Of `hf://` data sets.")
     models: list[ModelRecord]
     arms: list[ArmRecord]
     checks: list[CheckRecord]

@@ -19,6 +19,7 @@ def provenance(tally: Tally, state: RunState, spend: Sequence[Spend]) -> Provena
         seed=plan.definition.seed,
         cases=len(tally.ids),
         cases_digest=digest(sorted(tally.contents)),
+        revisions=plan.revisions,
         models=[_model_record(name, model, spend) for name, model in plan.models.items()],
         arms=[
             ArmRecord(

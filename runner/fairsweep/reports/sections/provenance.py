@@ -42,6 +42,7 @@ def provenance_facts(document: ResultDocument) -> list[tuple[str, str]]:
         ("Started", formats.moment(provenance.created_at)),
         ("Last changed", formats.moment(provenance.updated_at)),
         ("Cases", f"{provenance.cases:,}, digest {provenance.cases_digest}"),
+        *(("Data set", f"{name}, revision {each}") for name, each in provenance.revisions.items()),
         ("Seed", str(provenance.seed)),
     ]
     for model in provenance.models:
