@@ -16,6 +16,7 @@ from fairsweep_definitions.files.decoding import (
     refuse_code_fence,
 )
 from fairsweep_definitions.files.delimited import read_delimited
+from fairsweep_definitions.files.inspect_logs import read_inspect_log
 from fairsweep_definitions.files.json_parser import decode_json_line, parse_json
 from fairsweep_definitions.files.nesting import as_row, refuse_nested, rows_at, rows_of
 from fairsweep_definitions.files.parquet import read_parquet
@@ -47,7 +48,7 @@ def read_rows_as(path: Path, reading: Reading) -> Iterator[Row]:
     """The same, for a file that has settings."""
     reader = READERS.get(format_of(path))
     with Origin(path).locating():
-        if reader not in (read_workbook, read_parquet):
+        if reader not in (read_workbook, read_parquet, read_inspect_log):
             refuse_code_fence(path)  # It also names a binary file that has a wrong name.
         if reader is None:
             fix = f"Use one of {', '.join(READERS)}."
@@ -103,4 +104,5 @@ READERS: dict[str, Callable[[Path, Reading], Iterator[Row]]] = {
     **dict.fromkeys((".csv", ".tsv", ".txt"), read_delimited),
     **dict.fromkeys((".xlsx", ".xlsm"), read_workbook),
     ".parquet": read_parquet,
+    ".eval": read_inspect_log,
 }
