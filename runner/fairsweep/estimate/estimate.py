@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from fairsweep.estimate.bounds import cost_bounds
+from fairsweep.estimate.detection import check_gap
 from fairsweep.estimate.pilot import project
 from fairsweep.scheduler.launching.dry_run import settle_or_assume
 from fairsweep.scheduler.launching.launch import Options, launch
@@ -17,6 +18,7 @@ class Pilot(NamedTuple):
     cases: int
     out: Path | None
     options: Options
+    gap: float | None = None  # the one to size the run for
 
 
 async def estimate(
@@ -24,6 +26,8 @@ async def estimate(
 ) -> dict[str, Any]:
     """The run's tasks and a range for its cost, and what the pilot projects."""
     whole = prepare(definition, cut)
+    if pilot and pilot.gap is not None:
+        check_gap(pilot.gap, whole)
     obstacle = settle_or_assume(whole.plan)
     document = await cost_bounds(whole)
     document["pilot"] = None
@@ -38,5 +42,5 @@ async def estimate(
         trial.plan.definition.stop_early = None  # the projection needs every arm on every case
         trial.plan.definition.notify = None  # or a pilot would be announced as the run
         folder = await launch(trial, pilot.out, pilot.options, observer)
-        document["pilot"] = project(folder, whole)
+        document["pilot"] = project(folder, whole, pilot.gap)
     return document

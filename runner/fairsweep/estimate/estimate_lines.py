@@ -49,3 +49,23 @@ def _pilot_lines(pilot: dict[str, Any]) -> Iterator[str]:
     for check, difference in pilot["detectable_difference"].items():
         if difference is not None:
             yield f"On {check} it can detect a difference of {difference * 100:.1f} points."
+    if pilot["detect"] == []:
+        yield "The pilot measured no case for two arms, so it cannot say what a gap would take."
+    for need in pilot["detect"] or ():
+        yield from _need_lines(need)
+
+
+def _need_lines(need: dict[str, Any]) -> Iterator[str]:
+    cost = "an unknown cost" if need["usd"] is None else f"about {money(need['usd'])}"
+    yield (
+        f"To show a gap of {need['gap'] * 100:g} points on {need['check']} four times in five takes"
+        f" {count(need['cases'], 'case')} with {count(need['reps'], 'rep')}, for {cost}"
+        f" ({need['arm']} against {need['reference']})."
+    )
+    if not need["enough"]:
+        yield (
+            f"  The file is too small: its {count(need['usable_cases'], 'case')} for this check can"
+            f" show {need['can_show'] * 100:.1f} points."
+        )
+        if need["reps"] == 1:
+            yield "  A pilot with --reps 2 tells whether more reps would do instead."

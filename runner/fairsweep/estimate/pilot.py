@@ -1,24 +1,19 @@
 """Projecting a whole run's cost, time and power from a pilot on a few of its cases."""
 
-import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from scipy import special
-
 from fairsweep.estimate.bounds import planned_tasks
+from fairsweep.estimate.detection import detectable_difference, needs_for
 from fairsweep.estimate.saving import project_saving
 from fairsweep.ledger.reader import Ledger
 from fairsweep.reducer.counting.tally import Tally
 from fairsweep.reducer.decisions.verdict import EXIT_CODES, exit_code
-from fairsweep.reducer.measures.pairs import pair_live_arms
 from fairsweep.reducer.reduce import result_of
 from fairsweep.scheduler.dispatching.in_process import DEFAULT_CONCURRENCY
-from fairsweep.statistics.inference import ALPHA, Floats
 from fairsweep_definitions.data.cases import Case
 from fairsweep_definitions.planning.benchmark import Benchmark
 from fairsweep_definitions.schema.plan import Plan
@@ -26,8 +21,6 @@ from fairsweep_workers.gateway.providers import uses_batches
 
 # A pilot is too small for its gates to mean anything, but a stop or a VOID does.
 _GATE_CODES = {EXIT_CODES["FAIL"], EXIT_CODES["WARN"], EXIT_CODES["INDETERMINATE"]}
-
-POWER = 0.8
 
 
 @dataclass
@@ -46,7 +39,7 @@ class _Usage:
         self.sends.update(receipt["model"] for receipt in receipts)
 
 
-def project(folder: Path, whole: Benchmark) -> dict[str, Any]:
+def project(folder: Path, whole: Benchmark, gap: float | None = None) -> dict[str, Any]:
     """What the pilot in `folder` says of the whole run. What it cannot say is None."""
     concurrency = whole.plan.definition.limits.concurrency or DEFAULT_CONCURRENCY
     is_timed = not uses_batches(whole.plan)  # a batch takes as long as its provider likes
@@ -58,6 +51,7 @@ def project(folder: Path, whole: Benchmark) -> dict[str, Any]:
         usd = {arm: sum(work.usd * scale for work, scale in priced[arm]) for arm in priced}
         with ledger.snapshot():
             tally = Tally(ledger)
+        whole_usd = sum(usd.values()) if usd else None
         return {
             "run": state.id,
             "folder": str(folder),
@@ -67,12 +61,13 @@ def project(folder: Path, whole: Benchmark) -> dict[str, Any]:
             "cases": ledger.case_count(),
             "tasks": ledger.tasks(),
             "cost": cost,
-            "projected_usd": sum(usd.values()) if usd else None,
+            "projected_usd": whole_usd,
             "projected_seconds": _time(scaled, whole.plan, concurrency)
             if by_arm and is_timed
             else None,
             "concurrency": concurrency,
-            "detectable_difference": detectable_difference(tally, len(whole.cases)),
+            "detectable_difference": detectable_difference(tally, whole),
+            "detect": needs_for(gap, tally, whole, whole_usd) if gap and by_arm else None,
             "projected_saving": project_saving(tally, whole, usd) if by_arm else None,
         }
 
@@ -136,33 +131,3 @@ def _time(scaled: list[tuple[_Usage, float]], plan: Plan, concurrency: int) -> f
         if model.rpm:
             bounds.append(60 * sum(work.sends[name] * scale for work, scale in scaled) / model.rpm)
     return max(bounds)
-
-
-def smallest_difference(differences: Floats, cases: int, family: int = 1) -> float:
-    """The mean difference that `cases` cases find four times in five, among `family` pairs."""
-    # An imagined win and loss keep a pilot with no untied case from promising to detect anything.
-    spread = float(np.append(differences, [1.0, -1.0]).std(ddof=1))
-    quantiles = float(special.ndtri(1 - ALPHA / (2 * family)) + special.ndtri(POWER))
-    return min(quantiles * spread / math.sqrt(cases), 1.0)
-
-
-def detectable_difference(tally: Tally, cases: int) -> dict[str, float | None]:
-    """For each top-level check, on its noisiest live pair; None when the pilot paired nothing."""
-    return {
-        name: _for_check(tally, name, cases)
-        for name, check in tally.plan.checks.items()
-        if check.parent is None
-    }
-
-
-def _for_check(tally: Tally, check: str, cases: int) -> float | None:
-    pairings = pair_live_arms(tally, check)
-    sample = tally.plan.definition.checks[check].sample
-    estimates = []
-    for pairing in pairings:
-        if pairing.test.paired:
-            # Under a sample, the pilot's share of applicable cases says nothing of the full run's.
-            applicable = round(cases * len(pairing.test.least) / pairing.cases)
-            usable = min(sample, cases) if sample else max(applicable, 1)
-            estimates.append(smallest_difference(pairing.test.differences, usable, len(pairings)))
-    return max(estimates, default=None)

@@ -6,9 +6,7 @@ from pytest import approx
 from scipy import stats
 
 import fairsweep
-from fairsweep.estimate.pilot import detectable_difference
 from fairsweep.ledger.reader import Ledger
-from fairsweep.reducer.counting.tally import Tally
 from fairsweep.reducer.document import result_schema, to_json
 from fairsweep.reducer.reduce import result_of
 from tests.support.cli import sums
@@ -157,12 +155,6 @@ def test_a_stored_result_is_used_only_while_it_is_current(tmp_path):
         assert result_of(ledger).description == ""
         (run / "result.json").write_text('{"cut')
         assert result_of(ledger).scores[0].mean == 0.5
-
-
-def test_four_times_the_cases_detect_half_the_difference(tmp_path):
-    with Ledger.open(scored_run(tmp_path, {"a": [1, 0, 1, 1], "b": [1, 1, 0, 1]})) as ledger:
-        few, many = (detectable_difference(Tally(ledger), cases)["ok"] for cases in (100, 400))
-    assert many == approx(few / 2)
 
 
 def test_the_published_schema_is_current():

@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 from pytest import approx
 from scipy import stats
 
-from fairsweep.estimate.pilot import smallest_difference
 from fairsweep.statistics.bounded import BoundedMean
 from fairsweep.statistics.contrast import contrast
 from fairsweep.statistics.inference import (
@@ -19,6 +18,7 @@ from fairsweep.statistics.inference import (
     sign_test,
     upper_tail,
 )
+from fairsweep.statistics.sizing import Sizing
 
 seeded = settings(derandomize=True, max_examples=50, deadline=None, database=None)
 counts = st.integers(0, 300)
@@ -178,7 +178,7 @@ def test_a_difference_within_rounding_is_a_tie():
 
 def test_the_smallest_detectable_difference_is_found_about_four_times_in_five():
     random = np.random.default_rng(0)
-    smallest = smallest_difference(np.repeat([1.0, -1.0, 0.0], [150, 150, 700]), cases=1000)
+    smallest = Sizing.of_pilot(np.repeat([1.0, -1.0, 0.0], [150, 150, 700])).smallest_gap(1000)
     chances = [0.15 + smallest / 2, 0.15 - smallest / 2, 0.7]
     sweeps = [split(*random.multinomial(1000, chances)).outcome() for _ in range(400)]
     assert math.isclose(sweeps.count("better") / 400, 0.8, abs_tol=0.07)

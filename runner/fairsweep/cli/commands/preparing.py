@@ -108,6 +108,10 @@ def estimate(
         int | None,
         typer.Option(min=1, metavar="N", help="Really run this many cases, and project from them."),
     ] = None,
+    detect: Annotated[
+        float | None,
+        typer.Option(metavar="GAP", help="Say what it takes to show this gap, such as 0.02."),
+    ] = None,
     out: Annotated[
         Path | None, typer.Option(help="The pilot's folder. `run --out` on it reuses the answers.")
     ] = None,
@@ -132,9 +136,12 @@ def estimate(
 
     if out and not pilot:
         raise InputError("only a pilot stores anything", place="--out", fix="Add --pilot N.")
+    if detect is not None and not pilot:
+        problem = "only a pilot shows how much the arms disagree"
+        raise InputError(problem, place="--detect", fix="Add --pilot N, with 30 cases or more.")
     subset = Subset(tuple(only or ()), tuple(tags or ()), limit, reps, budget_tier)
     options = Options(broker, budget_usd=budget, on_change=on_change(redo_changed, keep_answers))
-    trial = estimates.Pilot(pilot, out, options) if pilot else None
+    trial = estimates.Pilot(pilot, out, options, detect) if pilot else None
     stdout = reserve_stdout()
     with watched(log_json=False) as observer:
         work = estimates.estimate(definition, subset, trial, observer)
