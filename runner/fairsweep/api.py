@@ -38,6 +38,7 @@ class RunOptions(TypedDict, total=False):
     limit: int | None
     reps: int | None
     budget_tier: str | None
+    holdout: bool
     redo_changed: bool
     keep_answers: bool
     rescore: bool
@@ -114,7 +115,8 @@ def _prepare(definition: Source, options: RunOptions) -> Benchmark:
         known = ", ".join(RunOptions.__annotations__)
         raise TypeError(f"there is no option {min(unknown)!r}; there are: {known}")
     only, tags = (_names(options.get(name, ())) for name in ("only", "tags"))
-    cut = Subset(only, tags, options.get("limit"), options.get("reps"), options.get("budget_tier"))
+    limit, reps, tier = options.get("limit"), options.get("reps"), options.get("budget_tier")
+    cut = Subset(only, tags, limit, reps, tier, options.get("holdout", False))
     return prepare(definition, cut)
 
 

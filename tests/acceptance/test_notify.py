@@ -68,7 +68,7 @@ def test_a_killed_run_is_told_of_and_wait_exits_as_the_resumed_run_does(tmp_path
 
 
 def test_failures_to_tell_harm_nothing_and_never_show_the_address(tmp_path, webhook):
-    define(tmp_path, {"url_env": "HOOK", "command": ["./absent"]})
+    define(tmp_path, {"url_env": "HOOK", "command": ["./absent"]}, {"command": "env"})
     webhook.codes = [503, 404]
     done = fairsweep(*RUN, cwd=tmp_path, env=webhook.env)
     assert (done.returncode, document(done)["status"]) == (0, "finished")

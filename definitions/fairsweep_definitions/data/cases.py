@@ -108,7 +108,11 @@ def shuffled(cases: Iterable[Case], seed: int) -> list[Case]:
 
     A sample is its first cases, so a larger sample contains a smaller one.
     """
-    return sorted(cases, key=lambda case: hashlib.sha256(f"{seed}:{case.id}".encode()).digest())
+    return sorted(cases, key=lambda case: seeded_rank(case.id, seed))
+
+
+def seeded_rank(case_id: str, seed: int) -> bytes:
+    return hashlib.sha256(f"{seed}:{case_id}".encode()).digest()
 
 
 def user_content(text: str, images: Sequence[str]) -> str | list[dict[str, Any]]:

@@ -20,11 +20,13 @@ class Subset:
     limit: int | None = None
     reps: int | None = None
     budget_tier: str | None = None
+    holdout: bool = False
 
     def flags(self) -> list[str]:
         """The same, as `fairsweep run` takes it."""
         values = {"limit": self.limit, "reps": self.reps, "budget-tier": self.budget_tier}
         flags = [f"--only={arm}" for arm in self.only] + [f"--tags={tag}" for tag in self.tags]
+        flags += ["--holdout"] * self.holdout
         return flags + [f"--{name}={value}" for name, value in values.items() if value is not None]
 
 

@@ -39,6 +39,7 @@ from fairsweep_definitions.planning.harbor import (
     plan_vetting,
     settle_workspace,
 )
+from fairsweep_definitions.planning.holdout import side_of
 from fairsweep_definitions.planning.measurable import require_a_score
 from fairsweep_definitions.planning.preferences import cut_preferences, plan_preferences
 from fairsweep_definitions.planning.subsets import check_cut, cut_cases, cut_plan
@@ -101,7 +102,10 @@ def _prepare_one(written: Definition, cut: Subset, arm_folders: Mapping[str, str
         plan_vetting(plan)
         workspaces = WorkspacePlanner(plan, written, folder, warnings.append)
         workspaces.check(cases, arms.place)
-    kept = cut_cases(ordered, cut)
+        side = side_of(ordered, definition, held_out=cut.holdout)
+    kept = cut_cases(side, cut)
+    plan.limited = len(kept) == cut.limit and len(kept) < len(side)
+    plan.held_out = cut.holdout
     if cut.only or len(kept) < len(cases):
         cut_plan(plan, arms, kept, cut)
         cut_stop_early(plan)

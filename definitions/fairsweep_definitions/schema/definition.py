@@ -400,6 +400,7 @@ class Definition(Settings):
         "What becomes of the checks when the provider filters the agent's call.", "fail"
     )
     cluster: Text | None = about("`category` or `metadata.KEY`: groups of cases that are alike.")
+    holdout: Margin | None = about("The share of the cases that run only with --holdout.")
     stop_early: StopEarly | None = about("Stops each arm once more cases would tell nothing.")
     store_calls: bool = about("Keep each call's request and reply, so none is bought twice.", True)
     notify: Notify | None = about("Who is told when the run finishes, stops or stalls.")

@@ -184,6 +184,8 @@ class Plan(BaseModel):
     workspace: PlannedWorkspace = Field(default_factory=PlannedWorkspace)
     vetting: PlannedVetting | None = None
     environment_code: dict[str, str] = Field(default_factory=dict, description="Files' digests.")
+    limited: bool = Field(default=False, description="`--limit` left some of its cases out.")
+    held_out: bool = Field(default=False, description="Its cases are those of `holdout`.")
     warnings: list[str] = Field(default_factory=list)
     revisions: dict[str, str] = Field(default_factory=dict, description="Of `hf://` data sets.")
     cards: dict[str, Any] = Field(

@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import BaseModel, Field, NonNegativeInt, ValidationError, model_validator
 
 from fairsweep.ledger import older
-from fairsweep.ledger.identity import arm_identity
+from fairsweep.ledger.identity import arm_identity, case_identity
 from fairsweep.ledger.reader import Ledger
 from fairsweep.output_file import writing
 from fairsweep.reducer.assembly import assemble
@@ -18,6 +18,7 @@ from fairsweep.reducer.counting.tally import Tally
 from fairsweep.reducer.document import Verdict
 from fairsweep.reducer.measures.provenance import judges_of, self_judged_arms
 from fairsweep_definitions.checks.core.versions import outdated_checks
+from fairsweep_definitions.data.cases import seeded_rank
 from fairsweep_definitions.data.encoding import digest, loads
 from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.schema.plan import PlannedCheck
@@ -40,6 +41,7 @@ _AS_PLANNED = {
 _NOT_SCORING = {"floor", "floors", "gate", "judge"}
 # Far finer than a tie, and shorter to write than a float's full length.
 _SCORE_DIGITS = 12
+_SEEN_DIGITS = 8
 
 
 class JudgeFingerprint(BaseModel):
@@ -110,11 +112,16 @@ class Baseline(BaseModel):
     groups: list[NonNegativeInt] | None = Field(
         default=None, description="Each case's, under `cluster`."
     )
+    seen: list[str] | None = Field(default=None, description="A digest of what arms see of each.")
+    sample_seed: int | None = Field(default=None, description="Its seed, if `--limit` cut it.")
+    held_out: bool = Field(default=False, description="Its cases are those of `holdout`.")
 
     @model_validator(mode="after")
     def _check_scores(self) -> Self:
         if self.groups is not None and len(self.groups) != len(self.cases):
             raise ValueError("the groups do not match the cases")
+        if self.seen is not None and len(self.seen) != len(self.cases):
+            raise ValueError("the digests under `seen` do not match the cases")
         for name, arm in self.arms.items():
             if any(len(scores) != len(self.cases) for scores in arm.scores.values()):
                 raise ValueError(f"the scores of {name} do not match the cases")
@@ -125,6 +132,14 @@ class Baseline(BaseModel):
         for check in self.checks.values():
             check.corrections = older.corrections(self.fairsweep_version, check.corrections)
         return self
+
+    def is_sample_of(self, whole: "Baseline") -> bool:
+        """Whether `--limit` alone left out what it lacks, so that nobody chose its cases."""
+        if self.sample_seed is None:
+            return False
+        shared = self.cases.keys() & whole.cases.keys()
+        order = sorted(whole.cases, key=lambda case: seeded_rank(case, self.sample_seed or 0))
+        return 0 < len(shared) < len(order) and shared == set(order[: len(shared)])
 
     def is_cut_short(self, arm: str) -> bool:
         """Whether its number of cases was not fixed in advance."""
@@ -188,6 +203,8 @@ def capture(run: str | Path) -> Baseline:
         tally = Tally(ledger)
         document = assemble(ledger, tally)
         checks = {name: _check_fingerprint(tally, each) for name, each in tally.plan.checks.items()}
+        cases = (record.case for record in ledger.records(arms=()))
+        seen = [case_identity(tally.plan, case)[:_SEEN_DIGITS] for case in cases]
         for check in tally.plan.preferences:
             arms = tally.plan.live_arms if check.ranks else [check.against or ""]
             checks[check.name].opponents = {
@@ -208,6 +225,9 @@ def capture(run: str | Path) -> Baseline:
         cases=dict(zip(tally.ids, tally.contents, strict=True)),
         arms={name: _arm_fingerprint(tally, name, finished) for name in tally.live_arms()},
         groups=None if groups is None else groups.tolist(),
+        seen=seen,
+        sample_seed=definition.seed if tally.plan.limited else None,
+        held_out=tally.plan.held_out,
     )
 
 

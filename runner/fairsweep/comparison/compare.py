@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from fairsweep.comparison.baseline import Baseline
 from fairsweep.comparison.document import Comparison, Drift, RunSummary
-from fairsweep.comparison.drift import blind_spots, find_drift, remarks
+from fairsweep.comparison.drift import blind_spots, find_drift, left_out, remarks
 from fairsweep.comparison.pairing import RunPairing
 from fairsweep.formats import count
 from fairsweep.reducer.decisions.verdict import EXIT_CODES
@@ -52,7 +52,7 @@ def compare_runs(
         reasons=reasons,
         drift=drift,
         blind_spots=unseen,
-        notes=list(remarks(before, after, arm_pairs)),
+        notes=[*left_out(drift), *remarks(before, after, arm_pairs)],
         pairs=[pair for check in checks for pair in pairing.family(arm_pairs, check)],
         max_drop=max_drop,
     )
@@ -113,7 +113,7 @@ def _drift_faults(drift: Drift, shared_cases: bool) -> list[str]:
         faults.append(f"The second run added {added}; --shared-cases accepts that.")
     if drift.removed:
         faults.append(f"The second run removed {count(len(drift.removed), 'case')}.")
-    if drift.redrawn:
+    if drift.redrawn and not drift.mended:
         faults.append(f"The content of {count(len(drift.redrawn), 'case')} changed.")
     faults.extend(f"The check {row.check}: {row.change}." for row in drift.checks)
     faults.extend(f"The setting {change}." for change in drift.policies)

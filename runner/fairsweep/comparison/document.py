@@ -25,6 +25,8 @@ class Drift(Row):
     added: list[str]
     removed: list[str]
     redrawn: list[str]
+    mended: list[str] = Field(description="A few redrawn cases that arms see as they did before.")
+    unsampled: int = Field(description="The cases that `--limit` left out of one run.")
     checks: list[Change]
     judges: list[Change]
     policies: list[str]

@@ -4,18 +4,24 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from fairsweep.comparison.baseline import ArmFingerprint, Baseline, CheckFingerprint
 from fairsweep.comparison.document import Change, Drift
+from fairsweep.formats import count
 from fairsweep_definitions.schema.kinds import KINDS
 
 ArmPairs = Sequence[tuple[str, str]]
 
 _NAMED_FIELDS = ("type", "version", "threshold", "collapse", "rubric_hash")
+_FEW_CASES, _FEW_SHARE = 3, 0.1
 
 
 def find_drift(before: Baseline, after: Baseline) -> Drift:
+    added, removed = _lacking(before, after), _lacking(after, before)
+    redrawn = [case for case, old in before.cases.items() if after.cases.get(case, old) != old]
     return Drift(
-        added=[case for case in after.cases if case not in before.cases],
-        removed=[case for case in before.cases if case not in after.cases],
-        redrawn=[case for case, old in before.cases.items() if after.cases.get(case, old) != old],
+        added=added,
+        removed=removed,
+        redrawn=redrawn,
+        mended=redrawn if _are_mended_golds(redrawn, before, after) else [],
+        unsampled=len(before.cases.keys() ^ after.cases.keys()) - len(added) - len(removed),
         checks=[
             Change(check=name, change=change)
             for name in before.checks | after.checks
@@ -32,6 +38,36 @@ def find_drift(before: Baseline, after: Baseline) -> Drift:
             for key in _differing(before.policies, after.policies)
         ],
     )
+
+
+def _lacking(run: Baseline, other: Baseline) -> list[str]:
+    """The other's cases that it does not have, unless it is a seeded sample of them."""
+    lacking = [case for case in other.cases if case not in run.cases]
+    return [] if lacking and run.is_sample_of(other) else lacking
+
+
+def _are_mended_golds(redrawn: list[str], before: Baseline, after: Baseline) -> bool:
+    """Leaving out more than a few could leave out a regression."""
+    shared = len(before.cases.keys() & after.cases.keys())
+    is_few = len(redrawn) <= max(_FEW_CASES, shared * _FEW_SHARE) and len(redrawn) < shared / 2
+    if not (redrawn and is_few and before.seen and after.seen):
+        return False
+    old, new = (dict(zip(run.cases, run.seen or (), strict=True)) for run in (before, after))
+    return all(old[case] == new[case] for case in redrawn)
+
+
+def left_out(drift: Drift) -> Iterator[str]:
+    """The cases that are not paired, where that refuses nothing."""
+    if drift.unsampled:
+        yield (
+            "One run is a seeded sample of the other, so only its cases are paired. A small change"
+            f" can go unseen without the other {count(drift.unsampled, 'case')}."
+        )
+    if drift.mended:
+        yield (
+            f"The gold or labels of {count(len(drift.mended), 'case')} changed, so only the"
+            " unchanged cases are paired."
+        )
 
 
 def blind_spots(before: Baseline, after: Baseline, arms: ArmPairs) -> Iterator[str]:

@@ -5,6 +5,7 @@ from itertools import groupby
 
 from fairsweep import formats
 from fairsweep.comparison.document import Comparison, Drift, RunPair
+from fairsweep.comparison.drift import left_out
 from fairsweep.reducer import wording
 from fairsweep.reports.view.blocks import (
     OUTCOME_TONES,
@@ -27,19 +28,23 @@ _FIGURES = ("Before", "After", "W/L/T", "Points (95%)", "p")
 
 
 def lay_out(comparison: Comparison) -> Report:
+    partly = list(left_out(comparison.drift)) if comparison.pairs else []
+    notes = [note for note in comparison.notes if note not in partly]
     sections = [
         Group("Drift", list(_drift(comparison.drift))),
         Group("Pairs", list(_pairs(comparison.pairs, comparison.drops_not_ruled_out()))),
         Group("Cases that moved", list(_moved(comparison.pairs))),
         Group("Blind spots", points_if_any(comparison.blind_spots)),
-        Group("Notes", points_if_any(comparison.notes)),
+        Group("Notes", points_if_any(notes)),
     ]
     before, after = comparison.before, comparison.after
     return Report(
         title=after.name,
         subtitle=f"Run {after.run} against run {before.run}.",
         verdict=_headline(comparison),
-        alerts=[],
+        alerts=[Notice("warn", "Not every case is paired", points_if_any(partly))]
+        if partly
+        else [],
         sections=[section for section in sections if section.blocks],
         closing=f"The verdict was {before.verdict} before, and is {after.verdict} after.",
     )
@@ -80,7 +85,8 @@ def _drops(comparison: Comparison) -> list[str]:
 def _drift(drift: Drift) -> Iterator[CaseList]:
     yield from _cases("Added", drift.added)
     yield from _cases("Removed", drift.removed)
-    yield from _cases("Redrawn (same id, new content)", drift.redrawn)
+    kind = "Mended (same input, new gold)" if drift.mended else "Redrawn (same id, new content)"
+    yield from _cases(kind, drift.redrawn)
 
 
 def _pairs(pairs: Sequence[RunPair], drops: Sequence[RunPair]) -> Iterator[Block]:

@@ -100,6 +100,9 @@ class TaskRunner:
         passed = [*self._workspaces.settings.env, *(environment.env if environment else ())]
         for name in filter(is_secret_variable, passed):
             self._gateway.secrets.read(name)
+        if (notify := self.plan.definition.notify) and notify.url_env:
+            self._gateway.secrets.variables.add(notify.url_env)
+            self._gateway.secrets.read(notify.url_env)
 
     async def close(self) -> None:
         self._machine.lookout.close()

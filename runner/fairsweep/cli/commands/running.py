@@ -40,6 +40,9 @@ def run(
     limit: flags.Limit = None,
     reps: flags.Reps = None,
     budget_tier: flags.BudgetTier = None,
+    holdout: Annotated[
+        bool, typer.Option("--holdout", help="Run the cases that are set aside, and only those.")
+    ] = False,
     redo_changed: flags.RedoChanged = False,
     keep_answers: flags.KeepAnswers = False,
     rescore: Annotated[
@@ -75,7 +78,7 @@ def run(
         settle_unconfirmed,
         rescore,
     )
-    cut = Subset(tuple(only or ()), tuple(tags or ()), limit, reps, budget_tier)
+    cut = Subset(tuple(only or ()), tuple(tags or ()), limit, reps, budget_tier, holdout)
     output = _Output(reserve_stdout(), as_json, log_json)
     benchmark = prepare(definition, cut)
     if dry_run:
