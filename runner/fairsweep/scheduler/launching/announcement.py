@@ -63,6 +63,8 @@ def describe_start(ledger: Ledger) -> Iterator[str]:
 
 
 def _describe_part(plan: Plan) -> Iterator[str]:
+    if plan.definition.holdout and not plan.held_out:
+        yield "The cases of `holdout` are set aside. --holdout runs them."
     planned = plan.workspace
     if planned.tasks:
         online = sum(bool(each.network) for each in planned.environments.values())
