@@ -47,7 +47,7 @@ def test_what_passes_also_do_ranks_below_what_only_failures_do(flights):
     calls = document.failure_censuses[0].calls
     assert calls.label == "wrong, missing or extra call to cancel or book"
     assert (calls.failures, calls.passes) == (9, 0)
-    assert "Most failures of agent on solved (9 of 10)" in rendered(flights, "text")
+    assert "Most failures of agent on solved (9 of 10)" in rendered(flights, "text").decode()
 
 
 def test_each_group_leads_to_just_its_cases(flights):

@@ -49,11 +49,7 @@ def _reading(returned: Any, source: str) -> Reading:
     )
 
 
-@basic_check(
-    "recorded",
-    recommendation="Read the transcripts of the failed cases for what they have in common.",
-    inputs=[],
-)
+@basic_check("recorded", inputs=[])
 class Recorded(Check):
     """The score is the answer's `metadata[field]`, from 0 to 1."""
 
@@ -66,9 +62,7 @@ class Recorded(Check):
         return Reading(recorded_score(value, self.field))
 
 
-@basic_check(
-    "python", recommendation="Read the reasons and assertions of the failed cases.", inputs=[]
-)
+@basic_check("python", inputs=[])
 class Python(Extracting):
     """`function(case, answer)` returns a bool, a float or a Score."""
 

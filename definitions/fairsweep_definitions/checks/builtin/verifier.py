@@ -16,7 +16,6 @@ NO_REWARD = "no_reward"
     "verifier",
     inputs=[],
     floor="A task's tests are not passed by guessing.",
-    recommendation="Read the tests' output beside the agent's transcript.",
 )
 class Verifier(Check):
     """A Harbor task's own tests give a full reward."""
