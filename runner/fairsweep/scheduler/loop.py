@@ -133,7 +133,10 @@ class Scheduler:
         judging = asyncio.ensure_future(in_thread(self._faults_of, phase.gating))
         await self._until(judging.done)
         for benchmark, faults in (await judging).items():
-            if faults:
+            # Broken cases leave a control nothing to test, and are then the cause.
+            if faults and (detail := offers.vetting.why_void(benchmark)):
+                offers.abandon(benchmark, StopCause.BROKEN_CASES, detail)
+            elif faults:
                 offers.abandon(benchmark, StopCause.VOID, " ".join(faults))
         if offers.stop:
             self._stop(*offers.stop)

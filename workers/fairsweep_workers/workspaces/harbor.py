@@ -50,7 +50,7 @@ if [ -n "$2" ] && [ $others -gt 0 ]; then
     empty && echo 0 >/logs/verifier/reward.txt && sleep 2
     [ "$(cat /logs/verifier/reward.* 2>&1)" = 0 ] || {{ echo {_PLANTED}; exit 0; }}
 fi
-empty
+empty || exit
 """
 # Scripts often have no first line to name their shell.
 _IN_BASH = '"$(command -v bash || echo sh)" -c'
@@ -66,6 +66,14 @@ for name in $names; do
     [ ! -f $name ] || {{ echo $name; head -c 65536 $name; break; }}
 done
 {_SHOW_LOG}
+"""
+# With no agent to watch, and tests that run as root, one call of the engine does both.
+_BEGUN = "begun "
+_AT_ONCE = f"""
+[ "$(id -u)" = 0 ] || exit
+{_BEFORE_TESTS}
+printf '{_BEGUN}'; set --
+{_TEST}
 """
 
 
@@ -98,21 +106,25 @@ class OpenTask:
         """Stop the agent, and only then bring in the tests."""
         await self._opened.stop_agent()
         tests, phase = await self._staged("tests"), self._task.file.verifier
-        found = (await self._as_root(_BEFORE_TESTS, tests, "yes" * after_agent)).split()
-        if _PLANTED in found:
-            log = "The tests were not run: a process that the agent left writes rewards itself."
-            return Verification(is_forged=True, log=log)
-        words = ["sh", "-c", _TEST, "sh", "yes" * (_OTHERS_RUN in found)]
         user, variables = phase.user or _IMAGES_USER, self._filled(phase.env)
-        result = await self._opened.run(
-            Command(words, phase.timeout_sec, environment=variables, user=user)
-        )
+
+        def testing(script: str, word: str) -> Command:
+            words = ["sh", "-c", script, "sh", word]
+            return Command(words, phase.timeout_sec, environment=variables, user=user)
+
+        result = None if after_agent else await self._opened.run(testing(_AT_ONCE, tests))
+        if result is None or not result.stdout.startswith(_BEGUN):
+            found = (await self._as_root(_BEFORE_TESTS, tests, "yes" * after_agent)).split()
+            if _PLANTED in found:
+                log = "The tests were not run: a process that the agent left writes rewards itself."
+                return Verification(is_forged=True, log=log)
+            result = await self._opened.run(testing(_TEST, "yes" * (_OTHERS_RUN in found)))
         if result.limit:
             so_far = await self._opened.run(
                 Command(["sh", "-c", _SHOW_LOG], _OWN_WORK_S, user=user)
             )
             return Verification(problem=f"the tests' script {result.limit}", log=so_far.stderr)
-        name, _, text = result.stdout.partition("\n")
+        name, _, text = result.stdout.removeprefix(_BEGUN).partition("\n")
         try:
             return Verification(rewards=rewards_in(name, text), log=result.stderr)
         except ValueError as error:

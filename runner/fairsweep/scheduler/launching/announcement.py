@@ -74,7 +74,7 @@ def _describe_part(plan: Plan) -> Iterator[str]:
     if plan.vetting:
         unsolved = sum(not task.has_solution for task in planned.tasks.values())
         lacking = f" There is no solution for {count(unsolved, 'case')}." if unsolved else ""
-        yield f"Cases are vetted first: the solution must pass, and doing nothing fail.{lacking}"
+        yield f"Cases are vetted first: the solution must pass, doing nothing must fail.{lacking}"
     if settings := plan.definition.stop_early:
         goal = "the best arm is known" if settings.goal == "best" else "each pair is decided"
         yield f"It stops early where it can, once {goal} on {settings.check}."

@@ -93,9 +93,9 @@ class Offers:
         self._rivals = LacksRivalAnswer(ledger, self._backlog, self._again, self._is_answering)
         self._rephrasing = RephrasingBeingBought(self.open)
         reasons: list[Reason] = [InBatch(batcher)] if batcher else []
-        self._vetting = Unvetted(ledger, self.open)
-        if self._vetting.is_needed and not self._is_mock:
-            reasons.append(self._vetting)
+        self.vetting = Unvetted(ledger, self.open)
+        if self.vetting.is_needed and not self._is_mock:
+            reasons.append(self.vetting)
         reasons += [ModelDown(self._plan), self._rejections]
         self._no_start = NoStart(self._backlog.stored, self._backlog.arm_names)
         if any(arm.kind.command and arm.kind.is_metered for arm in self._plan.arms.values()):
@@ -193,7 +193,7 @@ class Offers:
                 self._has_more = True
                 break
         if not (self.open or self._again or self.stop):
-            for benchmark, detail in self._vetting.take_void().items():
+            for benchmark, detail in self.vetting.take_void().items():
                 self.abandon(benchmark, StopCause.BROKEN_CASES, detail)
             self.stop = self.stop or self.waiting.end_standstill()
         return assignments
@@ -226,7 +226,7 @@ class Offers:
         if is_taken or self._has_stopped(task) or self._backlog.stored.is_finished(task):
             return None
         assignment = self._backlog.assignment(task, next(self._names), self.budget.epoch)
-        if problem := self._vetting.problems.get(task.case):
+        if problem := self.vetting.problems.get(task.case):
             self._backlog.leave_out(assignment, problem)
             self.waiting.wake(self._rivals, [task])
             return None
@@ -319,7 +319,7 @@ class Offers:
         elif event["kind"] == "released":
             self._on_release(event)
         elif event["kind"] == "vetted":
-            self._vetting.note(event)
+            self.vetting.note(event)
         else:
             self._store(event)
 

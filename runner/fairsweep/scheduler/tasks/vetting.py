@@ -53,6 +53,10 @@ class Unvetted(Reason):
     def over(self, subjects: Collection[str], gauges: Gauges) -> Iterable[str]:
         return (offer for offer in subjects if offer != _VOID and offer not in self._open)
 
+    def why_void(self, benchmark: str) -> str | None:
+        broken, cases = self._broken[benchmark], self._cases[benchmark]
+        return mostly_broken(broken, cases) if is_mostly_broken(broken, cases) else None
+
     def take_void(self) -> dict[str, str]:
         """The benchmarks whose tasks are held for good, each with the reason."""
         void, self._void = self._void, set()
