@@ -27,7 +27,7 @@ CODEX := .tools/codex/node_modules/.bin/codex
 GEMINI_CLI := .tools/gemini-cli/node_modules/.bin/gemini
 NPM := npm install --silent --ignore-scripts --no-audit --no-fund --no-package-lock --prefix
 
-.PHONY: demo check test unit lint bench repositories scale soak sandboxes agents clients programs pins renew lowest
+.PHONY: overall demo check test unit lint bench repositories scale soak sandboxes agents clients programs pins renew lowest
 
 demo: .venv/installed
 	$(BIN)/fairsweep run definitions/fairsweep_definitions/examples/help-centre/benchmark.yaml
@@ -55,6 +55,9 @@ bench: .venv/compiled-dev programs
 	$(BIN)/python -m tests.benchmarks.journal
 	$(BIN)/python -m tests.benchmarks.search
 	$(BIN)/python -m tests.benchmarks.speed
+
+overall: .venv/compiled-dev
+	$(BIN)/python -m tests.benchmarks.overall
 
 repositories: .venv/compiled-dev programs
 	$(BIN)/python -m tests.benchmarks.repositories

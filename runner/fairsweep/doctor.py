@@ -52,9 +52,11 @@ async def examine(target: Path | str | None, broker: str | None) -> list[Finding
             plan = benchmark.plan
             findings.append(Finding("definition", "ok", f"{target} is valid."))
             findings += [Finding("definition", "warning", warning) for warning in plan.warnings]
-            findings += await _sandbox(plan, benchmark.folder)
+            for part in benchmark.parts.values():
+                findings += await _sandbox(part.plan, part.folder)
             providers.settle_models(plan)
-            findings += await _agents(plan, benchmark.folder)
+            for part in benchmark.parts.values():
+                findings += await _agents(part.plan, part.folder)
             preflight.check_budget(plan, Path(target))
             models = providers.models_in_use(plan)
             for name in providers.unset_service_keys(plan):
@@ -78,7 +80,8 @@ async def _examine_run(folder: Path) -> tuple[list[Finding], dict[str, PlannedMo
             if state.status == "finished" and not ledger.tasks()["errored"]:
                 return findings, {}, None
             if state.broker is None or state.workers:
-                findings += await _sandbox(ledger.plan, Path(state.app_dir))
+                for part, place in ledger.plan.placed_parts(Path(state.app_dir)):
+                    findings += await _sandbox(part, place)
             return findings, providers.models_in_use(ledger.plan), state.broker
     except InputError as error:
         return [Finding("ledger", "problem", str(error))], {}, None

@@ -3,7 +3,7 @@
 import csv
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
 from typing import Any, TextIO
@@ -59,8 +59,11 @@ def export_to(
 ) -> None:
     """Whatever is refused is refused before the file is touched."""
     plan = ledger.plan
-    if check is not None and check not in plan.checks:
-        fix = f"Choose one of: {', '.join(plan.checks)}."
+    if form in ("cases", "suspects"):
+        ledger.require_one_benchmark()  # they are for mending one file of cases
+    checks = dict.fromkeys(each.name for each in plan.every_check)
+    if check is not None and check not in checks:
+        fix = f"Choose one of: {', '.join(checks)}."
         raise InputError(f"this run has no check {check!r}", fix=fix)
     if form == "suspects":
         _require_suspects(plan, check)
@@ -73,7 +76,8 @@ def export_to(
         raise InputError("Parquet is not written to stdout", fix="Add `--output FILE.parquet`.")
     else:
         with ledger.snapshot():
-            _write_parquet(result_rows(ledger, failed=failed, check=check), file)
+            rows = of_whole_run(result_rows, ledger, failed=failed, check=check)
+            _write_parquet(_columns(ledger), rows, file)
 
 
 def _require_suspects(plan: Plan, check: str | None) -> None:
@@ -94,14 +98,30 @@ def write_export(
     """`failed` keeps the measured results of live arms that did not pass, or their cases."""
     with ledger.snapshot():
         if form in ("csv", "tsv"):
-            table = result_rows(ledger, failed=failed, check=check)
-            _write_table(table, stream, "," if form == "csv" else "\t")
+            table = of_whole_run(result_rows, ledger, failed=failed, check=check)
+            _write_table(_columns(ledger), table, stream, "," if form == "csv" else "\t")
             return
         forms = {"cases": case_rows, "calls": call_rows, "atif": trajectory_rows}
-        rows = forms.get(form, result_rows)(ledger, failed=failed, check=check)
+        rows = of_whole_run(forms.get(form, result_rows), ledger, failed=failed, check=check)
         for row in _suspect_rows(ledger, check) if form == "suspects" else rows:
             # ASCII escapes keep lone surrogates, and U+2028 from splitting a line.
             stream.write(json.dumps(row) + "\n")
+
+
+def _columns(ledger: Ledger) -> tuple[str, ...]:
+    return ("benchmark", *COLUMNS) if ledger.benchmarks else COLUMNS
+
+
+def of_whole_run(
+    rows: Callable[..., Iterator[dict[str, Any]]], ledger: Ledger, **options: Any
+) -> Iterator[dict[str, Any]]:
+    """In a suite, each row names its `benchmark`. A trajectory does so under `extra`."""
+    for name, part in ledger.parts():
+        with part.snapshot():
+            for row in rows(part, **options):
+                if name:
+                    row.get("extra", row)["benchmark"] = name
+                yield row
 
 
 def result_rows(
@@ -262,22 +282,24 @@ def _failed_tasks(
     }
 
 
-def _write_table(rows: Iterator[dict[str, Any]], stream: TextIO, delimiter: str) -> None:
+def _write_table(
+    columns: tuple[str, ...], rows: Iterator[dict[str, Any]], stream: TextIO, delimiter: str
+) -> None:
     on_terminal = stream.isatty()
     writer = csv.writer(stream, delimiter=delimiter)
-    writer.writerow(COLUMNS)
+    writer.writerow(columns)
     for row in rows:
-        writer.writerow(spreadsheet_cell(row[column], on_terminal) for column in COLUMNS)
+        writer.writerow(spreadsheet_cell(row[column], on_terminal) for column in columns)
 
 
-def _write_parquet(rows: Iterator[dict[str, Any]], file: Path) -> None:
+def _write_parquet(columns: tuple[str, ...], rows: Iterator[dict[str, Any]], file: Path) -> None:
     try:
         import pyarrow.parquet
     except ImportError:
         fix = "Run `pip install 'fairsweep[parquet]'`."
         raise SetupError(f"writing {file.name} needs pyarrow", fix=fix) from None
-    schema = pyarrow.schema([(name, _PARQUET_TYPES.get(name, "string")) for name in COLUMNS])
-    cells = ({name: _parquet_cell(row[name]) for name in COLUMNS} for row in rows)
+    schema = pyarrow.schema([(name, _PARQUET_TYPES.get(name, "string")) for name in columns])
+    cells = ({name: _parquet_cell(row[name]) for name in columns} for row in rows)
     with creating(file), file.open("wb") as out, pyarrow.parquet.ParquetWriter(out, schema) as sink:
         while batch := list(islice(cells, _PARQUET_BATCH)):
             sink.write_table(pyarrow.Table.from_pylist(batch, schema))

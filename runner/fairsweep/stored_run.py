@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from fairsweep.export import result_rows
+from fairsweep.export import of_whole_run, result_rows
 from fairsweep.ledger.reader import Ledger
 from fairsweep.reducer.decisions.verdict import exit_code
 from fairsweep.reducer.document import ResultDocument, to_json
@@ -35,7 +35,7 @@ class Run:
     def rows(self) -> Iterator[dict[str, Any]]:
         """A row for each (arm, rep, case, check), as `fairsweep export` writes them."""
         with Ledger.open(self.folder) as ledger:
-            yield from result_rows(ledger)
+            yield from of_whole_run(result_rows, ledger)
 
     def __repr__(self) -> str:
         return f"<Run {self._document.run}: {self.verdict}, in {self.folder}>"

@@ -7,7 +7,7 @@ from pathlib import Path
 from fairsweep.calibration.agreement import Judgement, JudgeVerdicts
 from fairsweep.calibration.labelled_rows import Labelled, Stored
 from fairsweep.labelling.material import system_of
-from fairsweep.ledger.database import find_run
+from fairsweep.ledger.database import find_benchmark
 from fairsweep.ledger.drawn import Drawn, still_drawn
 from fairsweep.ledger.labels import SETTLED_BY_RULE, read_items
 from fairsweep.ledger.reader import Ledger
@@ -31,7 +31,7 @@ class RunLabels:
 
 def is_run(path: Path) -> bool:
     try:
-        return not path.is_file() and find_run(path) is not None
+        return not path.is_file() and find_benchmark(path) is not None
     except InputError:
         return False
 
@@ -39,6 +39,7 @@ def is_run(path: Path) -> bool:
 def read_run(run: Path, checks: Sequence[str], edited: Definition | None) -> RunLabels:
     """`edited` takes the place of the run's own definition."""
     with Ledger.open(run) as ledger, ledger.snapshot():
+        ledger.require_one_benchmark()
         plan, folder = ledger.plan, Path(ledger.state().app_dir)
         items = [item for item in read_items(ledger.folder) if item.label]
         wanted = [item for item in items if not checks or item.check in checks]

@@ -58,11 +58,13 @@ def runs_beside(run: str) -> list[Path]:
     They are looked for in the folder that holds it, and under `.fairsweep/runs`.
     """
     with Ledger.open(run) as ledger:
-        name, folder = ledger.state().name, ledger.folder
+        ledger.require_one_benchmark()
+        name, folder = ledger.state().name, ledger.run_folder
+        benchmark = ledger.folder.relative_to(folder)
     places = (folder.resolve().parent, RUNS_FOLDER)
     near = [file.parent for place in places for file in sorted(place.glob(f"*/{LEDGER_FILE}"))]
     found: dict[str, tuple[float, Path]] = {}
-    for candidate in (folder, *near):
+    for candidate in (each / benchmark for each in (folder, *near)):
         try:
             with Ledger.open(candidate) as ledger:
                 state = ledger.state()

@@ -122,6 +122,7 @@ def ledger_of(run: Run) -> Iterator[Ledger]:
             fix="Start a dashboard there.",
         )
     with Ledger.open(run.folder) as ledger:
+        ledger.require_one_benchmark()
         yield ledger
 
 

@@ -91,6 +91,16 @@ class Runs:
         return self._find_here(name) or (Run(name, published, None) if published else None)
 
     def _find_here(self, name: str) -> Run | None:
+        of_suite, _, benchmark = name.partition("/")
+        run = self._find_folder(of_suite)
+        if not benchmark:
+            return run
+        if run is None or run.folder is None or benchmark not in run.status["benchmarks"]:
+            return None
+        folder = run.folder / benchmark
+        return Run(f"{run.id}/{benchmark}", read_status(folder), folder)
+
+    def _find_folder(self, name: str) -> Run | None:
         folders = self._folders()
         if name not in folders:
             # A link names a run by its folder or by its id, as the dashboard that made it did.

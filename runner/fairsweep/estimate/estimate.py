@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from fairsweep.estimate.bounds import cost_bounds
 from fairsweep.estimate.detection import check_gap
 from fairsweep.estimate.pilot import project
+from fairsweep.estimate.suite import joined_bounds
 from fairsweep.scheduler.launching.dry_run import settle_or_assume
 from fairsweep.scheduler.launching.launch import Options, launch
 from fairsweep.scheduler.launching.session import Observer
@@ -27,9 +28,10 @@ async def estimate(
     """The run's tasks and a range for its cost, and what the pilot projects."""
     whole = prepare(definition, cut)
     if pilot and pilot.gap is not None:
-        check_gap(pilot.gap, whole)
+        for part in whole.parts.values():
+            check_gap(pilot.gap, part)
     obstacle = settle_or_assume(whole.plan)
-    document = await cost_bounds(whole)
+    document = joined_bounds({name: await cost_bounds(part) for name, part in whole.parts.items()})
     document["pilot"] = None
     if obstacle:
         document["notes"].append(
@@ -37,7 +39,8 @@ async def estimate(
             " as OpenAI's."
         )
     if pilot:
-        few = dataclasses.replace(cut, limit=min(pilot.cases, len(whole.cases)))
+        most = max(len(part.cases) for part in whole.parts.values())
+        few = dataclasses.replace(cut, limit=min(pilot.cases, most))
         trial = prepare(definition, few)
         trial.plan.definition.stop_early = None  # the projection needs every arm on every case
         trial.plan.definition.notify = None  # or a pilot would be announced as the run

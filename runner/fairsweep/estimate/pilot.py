@@ -9,6 +9,7 @@ from typing import Any
 from fairsweep.estimate.bounds import planned_tasks
 from fairsweep.estimate.detection import detectable_difference, needs_for
 from fairsweep.estimate.saving import project_saving
+from fairsweep.estimate.suite import joined_projections
 from fairsweep.ledger.reader import Ledger
 from fairsweep.reducer.counting.tally import Tally
 from fairsweep.reducer.decisions.verdict import EXIT_CODES, exit_code
@@ -41,17 +42,9 @@ class _Usage:
 
 def project(folder: Path, whole: Benchmark, gap: float | None = None) -> dict[str, Any]:
     """What the pilot in `folder` says of the whole run. What it cannot say is None."""
-    concurrency = whole.plan.definition.limits.concurrency or DEFAULT_CONCURRENCY
-    is_timed = not uses_batches(whole.plan)  # a batch takes as long as its provider likes
     with Ledger.open(folder) as ledger:
         state, cost, code = ledger.state(), ledger.cost(), exit_code(result_of(ledger))
-        by_arm = _scaled(ledger, whole) if state.status == "finished" else {}
-        scaled = [work for works in by_arm.values() for work in works]
-        priced = {} if cost["unpriced_calls"] else by_arm
-        usd = {arm: sum(work.usd * scale for work, scale in priced[arm]) for arm in priced}
-        with ledger.snapshot():
-            tally = Tally(ledger)
-        whole_usd = sum(usd.values()) if usd else None
+        parts = {name: _project_part(part, whole.parts[name], gap) for name, part in ledger.parts()}
         return {
             "run": state.id,
             "folder": str(folder),
@@ -61,15 +54,29 @@ def project(folder: Path, whole: Benchmark, gap: float | None = None) -> dict[st
             "cases": ledger.case_count(),
             "tasks": ledger.tasks(),
             "cost": cost,
-            "projected_usd": whole_usd,
-            "projected_seconds": _time(scaled, whole.plan, concurrency)
-            if by_arm and is_timed
-            else None,
-            "concurrency": concurrency,
-            "detectable_difference": detectable_difference(tally, whole),
-            "detect": needs_for(gap, tally, whole, whole_usd) if gap and by_arm else None,
-            "projected_saving": project_saving(tally, whole, usd) if by_arm else None,
-        }
+        } | joined_projections(parts)
+
+
+def _project_part(ledger: Ledger, whole: Benchmark, gap: float | None) -> dict[str, Any]:
+    concurrency = whole.plan.definition.limits.concurrency or DEFAULT_CONCURRENCY
+    is_timed = not uses_batches(whole.plan)  # a batch takes as long as its provider likes
+    by_arm = _scaled(ledger, whole) if ledger.state().status == "finished" else {}
+    scaled = [work for works in by_arm.values() for work in works]
+    priced = {} if ledger.cost()["unpriced_calls"] else by_arm
+    usd = {arm: sum(work.usd * scale for work, scale in priced[arm]) for arm in priced}
+    with ledger.snapshot():
+        tally = Tally(ledger)
+    whole_usd = sum(usd.values()) if usd else None
+    return {
+        "projected_usd": whole_usd,
+        "projected_seconds": _time(scaled, whole.plan, concurrency)
+        if by_arm and is_timed
+        else None,
+        "concurrency": concurrency,
+        "detectable_difference": detectable_difference(tally, whole),
+        "detect": needs_for(gap, tally, whole, whole_usd) if gap and by_arm else None,
+        "projected_saving": project_saving(tally, whole, usd) if by_arm else None,
+    }
 
 
 def _scaled(ledger: Ledger, whole: Benchmark) -> dict[str, list[tuple[_Usage, float]]]:

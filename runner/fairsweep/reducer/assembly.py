@@ -1,5 +1,7 @@
 """Putting the parts of the result document together."""
 
+from itertools import chain
+
 from fairsweep.ledger.reader import Ledger
 from fairsweep.ledger.vettings import broken_cases
 from fairsweep.reducer.counting.tally import Tally
@@ -23,6 +25,7 @@ from fairsweep.reducer.failures.groups import failure_groups
 from fairsweep.reducer.failures.suspects import suspects
 from fairsweep.reducer.measures.arms import arm_row
 from fairsweep.reducer.measures.corrected_scores import add_labels
+from fairsweep.reducer.measures.overall import Part, add_overall
 from fairsweep.reducer.measures.pairs import pair_controls, pair_live_arms
 from fairsweep.reducer.measures.preferences import preference_rows
 from fairsweep.reducer.measures.provenance import provenance
@@ -32,6 +35,7 @@ from fairsweep.reducer.measures.scores import score_row
 from fairsweep.reducer.measures.slices import slices
 from fairsweep.reducer.wording import conclusions
 from fairsweep.statistics.terms import METHOD_VERSION
+from fairsweep_definitions.schema.plan import Plan
 
 
 def assemble(ledger: Ledger, tally: Tally) -> ResultDocument:
@@ -101,9 +105,24 @@ def assemble(ledger: Ledger, tally: Tally) -> ResultDocument:
         document.preferences = preference_rows(tally, finished=state.status == "finished")
         document.warnings[:0] = [text for row in document.preferences for text in row.warnings]
     add_labels(document, ledger, tally)
+    is_ranked = len(plan.live_arms) > 1 and not state.mock and verdict != "VOID"
+    if is_ranked and (check := _ranking_check(plan)):
+        document.overall_check = check
+        add_overall(document, [Part(tally, document, check, 1)])
     document.conclusions = conclusions(document)
     document.findings = findings(tally, document)
+    parts = (scores, document.pairs, controls, gates, document.arms, document.findings)
+    for row in chain(
+        *parts, document.failure_groups, *(each.scores + each.pairs for each in document.slices)
+    ):
+        row.benchmark = state.name
     return document
+
+
+def _ranking_check(plan: Plan) -> str | None:
+    settings = plan.definition.stop_early
+    wanted = settings.check if settings else None
+    return next((check for check in plan.scoring_checks if wanted in (None, check)), None)
 
 
 def _qualified(row: ScoreRow, controls: list[ControlRow]) -> ScoreRow:

@@ -7,7 +7,9 @@ from pydantic import Field
 from fairsweep.ledger.records import StopReason
 from fairsweep.reducer.failure_rows import FailureCensus, FailureGroup, Suspects
 from fairsweep.reducer.label_rows import CorrectedDifference, CorrectedRate, Labelling
+from fairsweep.reducer.overall_rows import OverallRow
 from fairsweep.reducer.robustness_row import RobustnessRow
+from fairsweep.reducer.row import BenchmarkPart
 from fairsweep.reducer.row import CaseList as CaseList
 from fairsweep.reducer.row import Row as Row
 from fairsweep.statistics.terms import Interval, PairOutcome
@@ -80,7 +82,7 @@ class Twins(Row):
     both_passed: float | None
 
 
-class ScoreRow(Row):
+class ScoreRow(BenchmarkPart):
     """One arm on one check. The ranges let each unmeasured rep go either way."""
 
     arm: str
@@ -137,7 +139,7 @@ class Lack(Row):
     not_applicable: int = Field(description="The check applied to these for the other arm only.")
 
 
-class PairFigures(Row):
+class PairFigures(BenchmarkPart):
     """What every pair has, within a run or across two."""
 
     arm: str
@@ -170,7 +172,7 @@ class PairRow(PairFigures):
     corrected: CorrectedDifference | None = None
 
 
-class ControlRow(Row):
+class ControlRow(BenchmarkPart):
     """One line of the control ledger. A finished gating control that did not trip voids the run."""
 
     arm: str
@@ -194,7 +196,7 @@ class ControlRow(Row):
         return self.gating and self.finished and not self.tripped
 
 
-class GateRow(Row):
+class GateRow(BenchmarkPart):
     """One rule of a gate, on one arm. `range` lets each unmeasured rep go either way."""
 
     arm: str
@@ -283,7 +285,7 @@ class Latency(Row):
     p95_ms: float
 
 
-class ArmRow(Row):
+class ArmRow(BenchmarkPart):
     """What an arm cost and how it ran. The first three amounts are its part of the bill."""
 
     arm: str
@@ -306,7 +308,7 @@ class ArmRow(Row):
     twins: Twins | None = Field(description="A case passes when all its applicable checks do.")
 
 
-class Finding(Row):
+class Finding(BenchmarkPart):
     severity: Severity
     arm: str | None
     check: str | None
@@ -374,6 +376,15 @@ class Provenance(Row):
     checks: list[CheckRecord]
 
 
+class BenchmarkRow(Row):
+    """One benchmark of a suite, with the whole result that it would have alone."""
+
+    benchmark: str
+    check: str = Field(description="The one that counts in the overall score.")
+    weight: float
+    result: "ResultDocument"
+
+
 class ResultDocument(Row):
     """What a fairsweep run found. What was not measured is null."""
 
@@ -411,6 +422,10 @@ class ResultDocument(Row):
     failure_groups: list[FailureGroup] = Field(default_factory=list)
     failure_censuses: list[FailureCensus] = Field(default_factory=list)
     suspects: Suspects = Field(default_factory=Suspects)
+    benchmarks: list[BenchmarkRow] = Field(default_factory=list, description="A suite's.")
+    overall: list[OverallRow] = Field(default_factory=list, description="The highest first.")
+    overall_check: str | None = Field(default=None, description="Its check, outside a suite.")
+    best_buy: str | None = Field(default=None, description="The cheapest that could be the best.")
     broken_cases: CaseList = Field(
         default_factory=CaseList, description="The cases that failed vetting, with every id."
     )
@@ -418,6 +433,8 @@ class ResultDocument(Row):
 
 def result_schema() -> dict[str, Any]:
     schema = ResultDocument.model_json_schema(mode="serialization")
+    # A model that holds itself is only referred to, and readers look for its keys at the top.
+    schema |= schema["$defs"][schema.pop("$ref").rpartition("/")[2]]
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}
 
 

@@ -2,10 +2,10 @@
 
 from pydantic import Field
 
-from fairsweep.reducer.row import CaseList, Row
+from fairsweep.reducer.row import BenchmarkPart, CaseList, Row
 
 
-class FailureGroup(Row):
+class FailureGroup(BenchmarkPart):
     """A way of failing. The counts are of reps, and a rep can be in several groups."""
 
     arm: str

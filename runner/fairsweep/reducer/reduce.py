@@ -19,8 +19,11 @@ def reduce(ledger: Ledger) -> ResultDocument:
     # Imported here, so that reading a stored result loads neither numpy nor scipy.
     from fairsweep.reducer.assembly import assemble
     from fairsweep.reducer.counting.tally import Tally
+    from fairsweep.reducer.suite import assemble_suite
 
     with ledger.snapshot():
+        if ledger.benchmarks:
+            return _with_corrections(assemble_suite(ledger), ledger)
         return _with_corrections(assemble(ledger, Tally(ledger)), ledger)
 
 
@@ -45,8 +48,9 @@ def current_result(ledger: Ledger) -> ResultDocument | None:
     stored = None if state.status == "running" else _stored_result(ledger)
     if stored is None or stored.provenance.updated_at != state.updated_at:
         return None
-    if (stored.labelling.revision if stored.labelling else 0) != labels.revision(ledger.folder):
-        return None
+    for result, folder in _by_folder(stored, ledger.folder):
+        if (result.labelling.revision if result.labelling else 0) != labels.revision(folder):
+            return None
     same_stage = (stored.status, stored.stop_cause) == (state.status, state.stop_cause)
     if not same_stage or stored.run != state.id:
         return None
@@ -54,14 +58,21 @@ def current_result(ledger: Ledger) -> ResultDocument | None:
     return _with_corrections(stored, ledger) if is_older else stored
 
 
+def _by_folder(document: ResultDocument, folder: Path) -> list[tuple[ResultDocument, Path]]:
+    members = [(each.result, folder / each.benchmark) for each in document.benchmarks]
+    return [*members, (document, folder)]
+
+
 def _with_corrections(document: ResultDocument, ledger: Ledger) -> ResultDocument:
     """Say which versions scored the run, and first of all which have been corrected since."""
     from fairsweep_definitions.checks.core.versions import outdated_checks, scored_version
 
-    plan = ledger.plan
-    for record in document.provenance.checks:
-        record.version = scored_version(plan, plan.checks[record.name])
-    if outdated := outdated_checks(plan):
+    results, outdated = {each.benchmark: each.result for each in document.benchmarks}, []
+    for name, plan in ledger.plan.parts.items():
+        outdated += outdated_checks(plan)
+        for record in results.get(name, document).provenance.checks:
+            record.version = scored_version(plan, plan.checks[record.name])
+    if outdated:
         warning = (
             f"Since this run was scored, fairsweep has corrected {', '.join(outdated)}."
             " `fairsweep run DEFINITION --out FOLDER` scores it again, and buys no answer."
@@ -71,6 +82,12 @@ def _with_corrections(document: ResultDocument, ledger: Ledger) -> ResultDocumen
 
 
 def write_result(document: ResultDocument, folder: Path) -> None:
+    for result, place in _by_folder(document, folder):
+        place.mkdir(exist_ok=True)
+        _write(result, place)
+
+
+def _write(document: ResultDocument, folder: Path) -> None:
     draft = folder / f"{RESULT_FILE}.{os.getpid()}.draft"
     text = json.dumps(to_json(document), indent=2, allow_nan=False)
     draft.write_text(text + "\n", encoding="utf-8")

@@ -7,6 +7,12 @@ class Row(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False, json_schema_serialization_defaults_required=True)
 
 
+class BenchmarkPart(Row):
+    benchmark: str | None = Field(
+        default=None, description="A suite's member, or the run's own name. None spans a suite."
+    )
+
+
 class CaseList(Row):
     """How many cases there are, and the ids of the first few."""
 

@@ -2,9 +2,12 @@
 
 from collections.abc import Sequence
 
-from fairsweep.formats import count, percent, percent_range
+from fairsweep.formats import count, money, percent, percent_range
 from fairsweep.reducer.document import ArmRow, Lack, PairRow, ResultDocument, ScoreRow
+from fairsweep.reducer.overall_rows import OVERALL
 from fairsweep.statistics.terms import Interval, PairOutcome
+
+_MOST_ARMS_NAMED = 8
 
 
 def difference(delta: float, interval: Interval) -> str:
@@ -19,6 +22,7 @@ def record(wins: int, losses: int, delta: float | None, interval: Interval | Non
 
 
 def claim(arm: str, reference: str, check: str, outcome: PairOutcome) -> str:
+    check = "the overall score" if check == OVERALL else check
     return {
         "better": f"{arm} beats {reference} on {check}",
         "worse": f"{arm} is worse than {reference} on {check}",
@@ -41,6 +45,7 @@ def conclusions(document: ResultDocument) -> list[str]:
         *(row.summary for row in document.pairs if row.adjusted),
         *(_about_score(row) for row in document.scores if row.live and row.parent is None),
         *(sentence for row in document.arms if row.live and (sentence := _about_twins(row))),
+        *overall_conclusions(document),
     ]
 
 
@@ -57,6 +62,28 @@ def best_arm_conclusions(document: ResultDocument) -> list[str]:
         return []
     dropped = [row.summary for row in reversed(document.stop_early.stops) if row.beaten_by]
     return [document.stop_early.summary, *dropped]
+
+
+def overall_conclusions(document: ResultDocument) -> list[str]:
+    """Which arms could be the best, and which of them to buy. `stop_early` can have said so."""
+    rows = document.overall
+    if len(rows) < 2 or document.best is not None or rows[0].score is None:
+        return []
+    left = [row.arm for row in rows if row.could_be_best]
+    on = "overall" if document.benchmarks else f"on {document.overall_check}"
+    named = ", ".join(left[:_MOST_ARMS_NAMED])
+    if rest := left[_MOST_ARMS_NAMED:]:
+        named += f" and {len(rest):,} more"
+    if len(left) == 1:
+        sentence = f"{named} is the best {on}."
+    else:
+        sentence = f"Any of {named} could be the best {on}."
+    for row in (row for row in rows if row.arm == document.best_buy):
+        why = "the cheapest of them, " if len(left) > 1 else ""
+        sentence += (
+            f" The best buy is {row.arm}, {why}at {money(row.cost_per_answer_usd)} an answer."
+        )
+    return [sentence]
 
 
 def ranking_conclusions(document: ResultDocument) -> list[str]:

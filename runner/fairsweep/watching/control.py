@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from fairsweep.ledger.batches import open_batches
-from fairsweep.ledger.database import find_run
+from fairsweep.ledger.database import find_benchmark
 from fairsweep.ledger.lock import has_scheduler
 from fairsweep.ledger.reader import Ledger
 from fairsweep.watching.status import read_status
@@ -27,7 +27,7 @@ def request_stop(run: str | Path, cause: StopCause, broker: str | None = None) -
     if status["status"] != "running":
         return False
     try:
-        (find_run(run) / _REQUEST_FILE).write_text(cause, encoding="utf-8")
+        (find_benchmark(run)[0] / _REQUEST_FILE).write_text(cause, encoding="utf-8")
     except InputError:
         with Broker(str(broker)).session() as client:
             client.hset(run_key(status["run"], "state"), "request", cause)

@@ -63,7 +63,7 @@ def status_of(ledger: Ledger) -> dict[str, Any]:
     """
     state, live = ledger.state(), ledger.meta("live") or {}
     tasks, cost, spend = ledger.tasks(), ledger.cost(), ledger.spend()
-    holder = lock_holder(ledger.folder) if state.status == "running" else None
+    holder = lock_holder(ledger.run_folder) if state.status == "running" else None
     decisions, to_finish = ledger.decisions(), cost_to_finish(ledger)
     retries: Counter[str] = Counter()
     arm_cost: Counter[str] = Counter()
@@ -102,6 +102,7 @@ def status_of(ledger: Ledger) -> dict[str, Any]:
         "needed_usd": state.needed_usd if state.stop_cause == StopCause.BUDGET else None,
         "projected_usd": None if to_finish is None else cost["total_usd"] + to_finish,
         "projected_finish": None,
+        "benchmarks": ledger.benchmarks,
         "arms": arms,
         "batches": batch_statuses(ledger),
         "retries": dict(retries),

@@ -63,6 +63,7 @@ def test_labels_take_away_a_lead_that_only_the_judge_saw(tmp_path, provider):
     assert pair["corrected"]["delta"] == 0
     assert "Corrected by 80 labels, the pass rates differ by +0.0" in result["conclusions"][0]
     assert "Corrected by 40 labels, it is " in result["conclusions"][1]
+    assert [row["could_be_best"] for row in result["overall"]] == [True, True]
     assert any("do not confirm that verbose is better" in text for text in result["warnings"])
 
     fooled = {row["item"] for row in rows if row["output"].startswith("Plausible")}

@@ -1,5 +1,6 @@
 """The commands that set one run beside another."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -59,23 +60,31 @@ def compare(
 ) -> None:
     """Pair two runs case by case. Exits 13 if they did not measure the same thing."""
     from fairsweep.comparison.baseline import baseline_from
-    from fairsweep.comparison.compare import compare_runs, exit_code
+    from fairsweep.comparison.compare import EXIT_INCOMPARABLE, compare_runs, exit_code
     from fairsweep.comparison.layout import lay_out
+    from fairsweep.comparison.suites import pair_benchmarks, worst_code
 
-    comparison = compare_runs(
-        baseline_from(before),
-        baseline_from(after),
+    sides, removed = pair_benchmarks(before, after)
+    compare_sides = partial(
+        compare_runs,
         arms=arms or (),
         strict=strict,
         shared_cases=shared_cases,
         allow_incomparable=allow_incomparable,
         max_drop=max_drop,
     )
+    found = {name: compare_sides(*map(baseline_from, pair)) for name, pair in sides.items()}
     if as_json or form == "json":
-        print_json(comparison.model_dump())
+        documents = {name: comparison.model_dump() for name, comparison in found.items()}
+        print_json(documents.get("") or {"benchmarks": documents, "removed": removed})
     else:
-        _print(lay_out(comparison), form)
-    raise typer.Exit(exit_code(comparison, fail_on_regression=fail_on_regression))
+        for comparison in found.values():
+            _print(lay_out(comparison), form)
+    codes = [exit_code(each, fail_on_regression=fail_on_regression) for each in found.values()]
+    if removed and not allow_incomparable:
+        notice(f"The second run removed {', '.join(removed)}; --allow-incomparable accepts that.")
+        codes.append(EXIT_INCOMPARABLE)
+    raise typer.Exit(worst_code(codes))
 
 
 @command

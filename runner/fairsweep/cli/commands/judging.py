@@ -200,6 +200,7 @@ def label(
         other = "--import" if sheet else "--json"
         raise InputError(f"it cannot go with {other}", place="--draw", fix="Give one at a time.")
     with Ledger.open(run) as ledger:
+        ledger.require_one_benchmark()
         if draw is not None:
             drawn = drawing.draw(ledger, drawing.chosen_check(ledger.plan, check), draw, arm or ())
             write_sheet(ledger, drawn, output)

@@ -55,6 +55,13 @@ def validate(
         print_json(outline)
         return
     print(printable(f"{definition} is valid."))
+    for name, part in outline.get("benchmarks", {"": outline}).items():
+        if name:
+            print(printable(f"\n== {name} =="))
+        _print_outline(part)
+
+
+def _print_outline(outline: dict[str, Any]) -> None:
     print(f"  cases   {outline['cases']:,}")
     print(f"  reps    {outline['reps']:,}")
     print(printable(f"  arms    {', '.join(outline['arms'])}"))

@@ -36,7 +36,7 @@ def report(
 @command
 def show(
     run: flags.RunName,
-    case: Annotated[str, typer.Argument(help="The case's id.")],
+    case: Annotated[str, typer.Argument(help="The case's id; in a suite, BENCHMARK/ID.")],
     arm: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="Only this arm. Can be repeated.")
     ] = None,
@@ -49,6 +49,11 @@ def show(
     from fairsweep.reports.writers.printing import print_case
 
     with Ledger.open(run) as ledger:
+        if ledger.benchmarks and "/" in case:
+            benchmark, _, case = case.partition("/")
+            run = str(ledger.folder / benchmark)
+    with Ledger.open(run) as ledger:
+        ledger.require_one_benchmark()
         view = narrowed(case_view(ledger, case), arm or [], rep)
     if as_json:
         print_json(view)

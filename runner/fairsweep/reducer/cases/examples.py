@@ -17,7 +17,7 @@ _MOST_LEAKS = 20_000
 def with_whole_lists(ledger: Ledger, document: ResultDocument) -> ResultDocument:
     """The document with every leak of a failed control."""
     document = document.model_copy(deep=True)
-    for control in document.controls:
+    for control in () if document.benchmarks else document.controls:
         if not control.tripped and control.leaks.count > len(control.leaks.ids):
             control.leaks = _leaks(ledger, control.arm, control.check)
     return document

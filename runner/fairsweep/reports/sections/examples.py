@@ -13,6 +13,8 @@ _SCOPE = (
 
 
 def example_sections(ledger: Ledger, document: ResultDocument) -> list[Group]:
+    if document.benchmarks:
+        return []
     title, examples = choose_examples(document)
     if not examples:
         return []

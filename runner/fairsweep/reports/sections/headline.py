@@ -2,7 +2,7 @@
 
 from fairsweep import formats
 from fairsweep.reducer.document import ControlRow, Finding, GateRow, ResultDocument, Slice
-from fairsweep.reducer.wording import best_arm_conclusions, ranking_conclusions
+from fairsweep.reducer.wording import best_arm_conclusions, overall_conclusions, ranking_conclusions
 from fairsweep.reports.view.blocks import (
     VERDICT_TONES,
     Block,
@@ -36,7 +36,9 @@ def verdict_notice(document: ResultDocument) -> Notice:
         reason for reason in document.reasons if not any(fault in reason for fault in faults)
     ]
     if faults:
-        reasons.insert(0, "A gating control failed, so no score of this run can be trusted.")
+        void = [each.benchmark for each in document.benchmarks if each.result.verdict == "VOID"]
+        whose = ", ".join(void) or "this run"
+        reasons.insert(0, f"A gating control failed, so no score of {whose} can be trusted.")
     blocks = [Paragraph(reason) for reason in formats.first_few(reasons, _MOST_REASONS)]
     return Notice(VERDICT_TONES[document.verdict], document.verdict, blocks)
 
@@ -60,12 +62,12 @@ def main_conclusions(document: ResultDocument) -> list[str]:
         # A pair is often left open when a third arm drops one of its own.
         pairs = [pair for pair in pairs if not (pair.anytime and pair.outcome == "inconclusive")]
     summaries = [pair.summary for pair in pairs if pair.delta is not None]
-    return best + ranking_conclusions(document) + summaries
+    return best + overall_conclusions(document) + ranking_conclusions(document) + summaries
 
 
 def without_claims(document: ResultDocument) -> ResultDocument:
     """A VOID run as it is shown: its counts stay, and no arm beats another, or chance."""
-    if document.verdict != "VOID":
+    if document.verdict != "VOID" or document.benchmarks:
         return document
     shown = document.model_copy(deep=True)
     shown.preferences, shown.robustness = [], []
@@ -81,7 +83,7 @@ def key_figures(document: ResultDocument) -> Facts:
     tasks = document.tasks
     figures = [
         ("Cases", formats.count(document.provenance.cases)),
-        ("Live arms", formats.count(sum(arm.live for arm in document.arms))),
+        ("Live arms", formats.count(len({arm.arm for arm in document.arms if arm.live}))),
         ("Tasks done", f"{tasks.done:,} of {tasks.planned:,}"),
     ]
     if tasks.errored:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from fairsweep import formats
 from fairsweep.reducer.document import ResultDocument, Slice
-from fairsweep.reports.sections.costs import cost_section
+from fairsweep.reports.sections.costs import bill, cost_section
 from fairsweep.reports.sections.failures import failures_section, suspects_section
 from fairsweep.reports.sections.headline import (
     alerts,
@@ -19,13 +19,22 @@ from fairsweep.reports.sections.headline import (
     without_claims,
 )
 from fairsweep.reports.sections.label_findings import labels_section
+from fairsweep.reports.sections.overall import overall_sections
 from fairsweep.reports.sections.pairs import forest, pairs_section
 from fairsweep.reports.sections.preferences import preferences_section
 from fairsweep.reports.sections.provenance import LIMITS, method_section, provenance_section
 from fairsweep.reports.sections.robustness import robustness_section
 from fairsweep.reports.sections.scores import by_check, qualifiers, rate_table, scores_section
 from fairsweep.reports.sections.stops import stops_section
-from fairsweep.reports.view.blocks import Block, Group, Paragraph, Report, points_if_any
+from fairsweep.reports.view.blocks import (
+    VERDICT_TONES,
+    Block,
+    Cell,
+    Group,
+    Paragraph,
+    Report,
+    points_if_any,
+)
 
 _MOST_SENTENCES = 30
 
@@ -41,6 +50,7 @@ def lay_out(
     provenance = document.provenance
     sections = [
         *result_sections(document, slices=slices),
+        *(_benchmark(each.result, folder, slices=slices) for each in document.benchmarks),
         *extra,
         method_section(document),
         provenance_section(document, folder),
@@ -58,7 +68,17 @@ def lay_out(
     )
 
 
+def _benchmark(result: ResultDocument, folder: Path, *, slices: bool) -> Group:
+    blocks = [*result_sections(result, slices=slices), provenance_section(result, folder)]
+    verdict = Cell(result.verdict, VERDICT_TONES[result.verdict])
+    return Group(result.name, [Group("In full", blocks, folded=True)], status=verdict)
+
+
 def result_sections(document: ResultDocument, *, slices: bool = True) -> list[Group]:
+    if document.benchmarks:
+        warnings, cost = _points(document.warnings), [Paragraph(bill(document))]
+        whole = [*overall_sections(document), Group("Warnings", warnings), Group("Cost", cost)]
+        return [section for section in whole if section.blocks]
     document = without_claims(document)
     sections = [
         _conclusions(document),

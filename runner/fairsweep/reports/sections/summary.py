@@ -20,6 +20,7 @@ from fairsweep.reports.sections.headline import (
     without_claims,
 )
 from fairsweep.reports.sections.label_findings import corrected_tables
+from fairsweep.reports.sections.overall import benchmarks_table, overall_blocks
 from fairsweep.reports.sections.preferences import preference_summary
 from fairsweep.reports.sections.robustness import robustness_summary
 from fairsweep.reports.sections.scores import by_check, score_table, unmeasured
@@ -38,6 +39,18 @@ def summary(document: ResultDocument, folder: Path | None) -> Iterator[Sequence[
     document = without_claims(document)
     yield [_verdict(document)]
     yield from ([alert] for alert in alerts(document))
+    if document.benchmarks:
+        yield from ([block] for block in (benchmarks_table(document), *overall_blocks(document)))
+    else:
+        yield from _figures(document)
+    errors = formats.first_few(list(_agent_errors(document)), _MOST_WARNINGS)
+    yield [Paragraph(sentence, "warn") for sentence in errors]
+    warnings = formats.first_few(document.warnings, _MOST_WARNINGS)
+    yield [Paragraph(f"Warning: {warning}", "warn") for warning in warnings]
+    yield [*_tallies(document), *_next_steps(document, folder)]
+
+
+def _figures(document: ResultDocument) -> Iterator[Sequence[Block]]:
     for check, scores in by_check(document.scores).items():
         if document.mock or not any(score.measured for score in scores):
             yield _gaps(check, scores)
@@ -52,11 +65,6 @@ def summary(document: ResultDocument, folder: Path | None) -> Iterator[Sequence[
         yield list(arm_table(document))
         yield [Points(formats.first_few(main_conclusions(document), _MOST_CONCLUSIONS))]
         yield from failure_summary(document)
-    errors = formats.first_few(list(_agent_errors(document)), _MOST_WARNINGS)
-    yield [Paragraph(sentence, "warn") for sentence in errors]
-    warnings = formats.first_few(document.warnings, _MOST_WARNINGS)
-    yield [Paragraph(f"Warning: {warning}", "warn") for warning in warnings]
-    yield [*_tallies(document), *_next_steps(document, folder)]
 
 
 def _verdict(document: ResultDocument) -> Notice:
@@ -77,6 +85,7 @@ def _agent_errors(document: ResultDocument) -> Iterator[str]:
         if arm.live and counts:
             tasks = formats.count(arm.tasks.done + arm.tasks.errored, "task")
             sentence = f"{arm.arm} {' and '.join(counts)} of {tasks}."
+            sentence = f"{arm.benchmark}: {sentence}" if document.benchmarks else sentence
             if error := arm.commonest_error:
                 sentence += f" The commonest ({error.count:,}): {error.text}"
             yield sentence

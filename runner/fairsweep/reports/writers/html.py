@@ -42,7 +42,8 @@ def verdict_fragment(document: ResultDocument) -> str:
 def results_fragment(document: ResultDocument, links: Links | None = None) -> str:
     """The faults and then every result."""
     sections = _macros().sections(result_sections(document), links)
-    return fragment(alerts(document), links) + str(sections)
+    # A suite's cases are on the pages of its benchmarks.
+    return fragment(alerts(document), None if document.benchmarks else links) + str(sections)
 
 
 def case_fragment(view: CaseView, *, is_void: bool = False) -> str:

@@ -43,10 +43,11 @@ def render_junit(document: ResultDocument, text_report: str) -> str:
     verdict = f"{document.verdict}: {' '.join(document.reasons)}"
     tests = [
         _Test("verdict", "verdict", _VERDICTS[document.verdict], verdict),
-        *_controls(document),
-        *_gates(document),
-        *_ungated_scores(document),
     ]
+    for name, result in {each.benchmark: each.result for each in document.benchmarks}.items():
+        tests += (test._replace(group=f"{name}.{test.group}") for test in _tests(result))
+    if not document.benchmarks:
+        tests += _tests(document)
     root = Element("testsuites", name="fairsweep", attrib=_counts(tests))
     suite = SubElement(root, "testsuite", name=one_line(document.name), attrib=_counts(tests))
     properties = SubElement(suite, "properties")
@@ -64,6 +65,10 @@ def render_junit(document: ResultDocument, text_report: str) -> str:
     SubElement(suite, "system-out").text = many_lines(text_report)
     indent(root)
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n'
+
+
+def _tests(document: ResultDocument) -> list[_Test]:
+    return [*_controls(document), *_gates(document), *_ungated_scores(document)]
 
 
 def _counts(tests: Sequence[_Test]) -> dict[str, str]:

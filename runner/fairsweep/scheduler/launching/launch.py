@@ -235,6 +235,8 @@ async def _go(session: Session, earlier: Plan | None, *, hold: bool) -> None:
     begin_projection(ledger, stock.to_buy)
     ledger.commit()
     remember(ledger.folder)
+    for name in plan.members:
+        (ledger.folder / name).mkdir(exist_ok=True)  # for its labels
     for line in lines:
         session.observer.tell(line)
     if not hold:
