@@ -2,6 +2,7 @@
 
 import pytest
 
+import fairsweep as api
 from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.planning.benchmark import Subset
 from fairsweep_definitions.planning.prepare import prepare
@@ -51,3 +52,15 @@ def test_groups_and_twins_are_held_out_whole():
         twinned["cases"][n]["paired_with"] = f"c{n + 100}"
     aside = ids(twinned, holdout=True)
     assert len(aside) == 2 * len({int(case[1:]) % 100 for case in aside})
+
+
+def test_each_new_look_at_the_holdout_is_counted():
+    def notes(out, holdout=True, **more):
+        run = api.run(opposed(20, holdout=0.3, **more), out=out, holdout=holdout, quiet=True)
+        return " ".join(run.result["warnings"])
+
+    assert "opened 1 time." in notes("first")
+    assert "opened 1 time." in notes("first")
+    assert "opened 2 times." in notes("second")
+    assert "opened 3 times." in notes("second", arms={"a": {"constant": "c"}})
+    assert "opened" not in notes("second", holdout=False)

@@ -39,6 +39,7 @@ class TrendRun(Row):
     verdict: Verdict
     finished: bool
     cases: int
+    aside: Literal["pilot", "holdout"] | None = Field(description="Why it is off the line.")
     scores: list[TrendScore]
     broken: list[str] = Field(description="The checks that cannot be compared with earlier runs.")
     reasons: list[str] = Field(description="Why they cannot.")
@@ -81,25 +82,36 @@ def trend_of(runs: Iterable[Baseline]) -> Trend:
     earlier: Baseline | None = None
     for run in runs:
         name, has_scores = run.name, run.finished and run.verdict != "VOID"
-        comparison = None
-        if earlier and has_scores:
+        comparison, aside = None, _aside(run, earlier)
+        if earlier and has_scores and aside != "holdout":
             comparison = compare_runs(earlier, run, needs_shared_arm=False)
+        if earlier and comparison and comparison.reasons and _aside(earlier, run) == "pilot":
+            comparison = None  # Only a pilot came before, so the line begins here.
         checks = [check for check in run.checks if "/" not in check] if has_scores else []
         paired = {pair.check for pair in comparison.pairs} if comparison else set()
-        reasons = comparison.reasons if comparison else []
+        reasons = comparison.reasons if comparison and not aside else []
         rows.append(
             TrendRun(
                 run=run.run,
                 verdict=run.verdict,
                 finished=run.finished,
                 cases=len(run.cases),
+                aside=aside,
                 scores=_scores(run, checks, comparison),
                 broken=[check for check in checks if reasons and check not in paired],
                 reasons=reasons,
             )
         )
-        earlier = run if has_scores else earlier
+        earlier = run if has_scores and not aside else earlier
     return Trend(name=name, runs=rows)
+
+
+def _aside(run: Baseline, earlier: Baseline | None) -> Literal["pilot", "holdout"] | None:
+    """A line of runs that all have the same `--limit` is a line like any other."""
+    if run.held_out:
+        return "holdout"
+    is_smaller = earlier is not None and len(run.cases) < len(earlier.cases)
+    return "pilot" if is_smaller and run.sample_seed is not None else None
 
 
 def _scores(

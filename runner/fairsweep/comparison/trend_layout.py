@@ -49,7 +49,8 @@ def _check_blocks(trend: Trend, check: str) -> Iterator[Block]:
         {score.arm: score for score in run.scores if score.check == check} for run in trend.runs
     ]
     arms = list(dict.fromkeys(arm for scores in by_run for arm in scores))
-    means = {arm: [run[arm].mean if arm in run else None for run in by_run] for arm in arms}
+    drawn = [{} if run.aside else scores for run, scores in zip(trend.runs, by_run, strict=True)]
+    means = {arm: [run[arm].mean if arm in run else None for run in drawn] for arm in arms}
     known = [mean for series in means.values() for mean in series if mean is not None]
     if len(trend.runs) > 1 and known:
         scale = zoomed_rate_scale(known, f"Mean score on {check}", lambda mean: f"{mean:.2f}")
@@ -63,7 +64,7 @@ def _check_blocks(trend: Trend, check: str) -> Iterator[Block]:
         )
     rows = [
         Row(
-            Cell(f"{number}. {run.run}", run=run.run),
+            Cell(f"{number}. {run.run}" + (f" ({run.aside})" if run.aside else ""), run=run.run),
             run.verdict if run.finished or run.verdict == "VOID" else "unfinished",
             *(_cell(scores.get(arm), run) for arm in arms),
             remarks=[Paragraph("Not comparable with the runs above.", "warn")]

@@ -5,6 +5,7 @@ import pytest
 import fairsweep
 from fairsweep.comparison.baseline import capture, read_baseline, save_baseline
 from fairsweep.comparison.compare import compare_runs, exit_code
+from fairsweep.comparison.trend import trend_of
 from tests.support.scored_runs import scored_definition
 
 
@@ -46,3 +47,12 @@ def test_a_few_mended_golds_are_left_out_and_other_changes_refused(ran):
     assert "2 cases changed" in comparison.notes[0]
     assert not compare_runs(whole, changed("expected", 5)).comparable
     assert not compare_runs(whole, changed("input", 1)).comparable
+
+
+def test_neither_a_pilot_nor_the_holdout_breaks_a_trend(ran):
+    whole, odd = ran(share=0.3), ran(0, share=0.3, limit=5, tags="odd")
+    runs = [odd, whole, ran(share=0.3, limit=5), odd, ran(share=0.3, holdout=True)]
+    trend = trend_of([*runs, ran(0, share=0.3)])
+    assert not any(run.broken or run.reasons for run in trend.runs)
+    assert [run.aside for run in trend.runs[1:]] == [None, "pilot", "pilot", "holdout", None]
+    assert (trend.runs[-1].scores[0].delta, trend.runs[-1].scores[0].outcome) == (-1, "worse")

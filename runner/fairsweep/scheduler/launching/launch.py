@@ -27,6 +27,7 @@ from fairsweep.ledger.records import RunState
 from fairsweep.ledger.writer import LedgerWriter
 from fairsweep.scheduler.batches.batcher import Batcher
 from fairsweep.scheduler.launching import announcement, preflight
+from fairsweep.scheduler.launching.openings import note_opening
 from fairsweep.scheduler.launching.session import Observer, Session, store_result, writing
 from fairsweep.scheduler.tasks.backlog import phases
 from fairsweep.stopping.start import start_stopper
@@ -117,6 +118,7 @@ async def launch(
             part.cases.clear()  # the ledger has them now, and a run can last for days
         if earlier and (options.rescore or any(c.reads_unseen for c in plan.every_check)):
             clear_scores(ledger)
+        note_opening(benchmark, state)
         if options.retry_errors:
             clear_errors(ledger)
         state.broker, state.workers = str(broker) if broker else None, options.workers
