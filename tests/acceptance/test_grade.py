@@ -25,7 +25,9 @@ def test_every_entry_can_be_explained():
     for card in Catalogue().shipped():
         with console.capture() as printed:
             print_explanation(explanation(card.key), console)
-        assert "If it fails" in printed.get(), card.key
+        # What these find is in the ways of failing, and no advice fits them all.
+        is_general = card.key in ("recorded", "python", "command", "verifier")
+        assert ("If it fails" in printed.get()) != is_general, card.key
         assert all(part in printed.get() for part in card.parts)
 
 

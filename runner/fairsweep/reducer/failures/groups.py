@@ -15,6 +15,8 @@ from fairsweep.reducer.failures.signs import DEPARTURES, CaseSigns
 # Transcripts are slow to read, so a large run is judged by this many failures, and as many passes.
 MOST_REPS = 500
 _MOST_GROUPS = 20
+# Below this, as with 84% of failures and 81% of passes, a sign tells nothing.
+_LEAST_LEAD = 0.2
 # A departure from the gold is taken to matter when its share of failures is this many times more.
 _TELLING_RATIO = 10
 
@@ -95,8 +97,8 @@ def _ranked(
 
     ours, theirs = failures.shares(), passes.shares()
     leads = {sign: _lead(share, theirs.get(sign, 0)) for sign, share in ours.items()}
-    labels = sorted((sign for sign in leads if leads[sign] > 0), key=lambda s: (-leads[s], s))
-    labels = labels[:_MOST_GROUPS]
+    labels = [sign for sign, lead in leads.items() if lead >= _LEAST_LEAD or sign not in theirs]
+    labels = sorted(labels, key=lambda sign: (-leads[sign], sign))[:_MOST_GROUPS]
     telling = [
         label
         for label in labels
@@ -119,7 +121,7 @@ def _ranked(
 
 def _lead(of_failures: float, of_passes: float) -> float:
     """Cohen's h. By a plain difference, 39% against 19% would outrank 19% against none."""
-    return math.asin(math.sqrt(of_failures)) - math.asin(math.sqrt(of_passes))
+    return 2 * (math.asin(math.sqrt(of_failures)) - math.asin(math.sqrt(of_passes)))
 
 
 def _as_one(labels: list[str]) -> str:
