@@ -31,7 +31,8 @@ def test_words_match_in_any_script_and_only_where_they_are_said(tmp_path):
         arms={"one": replay(tmp_path, "rows.jsonl", rows), "other": {"constant": "Same."}},
         checks={"ok": {"type": "exact", "floor": NO_FLOOR}},
     )
-    searches = {"жюль": "a", "éCLAIR где": "a", "100%": "b", "\\": "b", "a_b": "c", "日本": "d"}
+    searches = {"жюль": "a", "éCLAIR где": "a", "100%": "b", "a_b": "c", "日本": "d"}
+    searches |= {'"\\ twice"': "b", "same éclair где": "a", "éclair axb": ""}
     searches |= {"lines two": "c", '"twice say"': "", "output": "", "unsaid": "", "same": "abcd"}
     assert {words: "".join(found(folder, q=words)) for words in searches} == searches
     assert found(folder, arm="one", q="same") == []

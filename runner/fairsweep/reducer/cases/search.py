@@ -90,9 +90,7 @@ class CaseSearch:
             kept = (np.flatnonzero(met) + start).tolist()
         if self.query.way:
             kept = [position for position in kept if self.failing_so(position)]
-        for term in self.query.terms:
-            kept = self._holding(term, kept) if kept else []
-        return list(kept)
+        return self._holding_all(kept)
 
     def failing_so(self, position: int) -> dict[tuple[str, int], list[str]]:
         """The query's ways of failing that each failed (arm, rep) of one case shows, if any."""
@@ -156,28 +154,39 @@ class CaseSearch:
             if ours is not None and theirs is not None:
                 yield ours, theirs
 
-    def _holding(self, term: str, positions: Sequence[int]) -> list[int]:
-        """Those with the term in their words, tools or reasons. LIKE saves decoding the rest."""
-        missing, pattern = set(positions), f"%{_NOT_LITERAL.sub('%', term)}%"
+    def _holding_all(self, positions: Sequence[int]) -> list[int]:
+        """A text that is decoded for one term is searched for all, and so is decoded once."""
+        terms = sorted(set(self.query.terms), key=len, reverse=True)
+        lacking = dict.fromkeys(positions, terms)
+        for term in terms:
+            missing = {position for position, rest in lacking.items() if term in rest}
+            for position, text in self._texts(missing, f"%{_NOT_LITERAL.sub('%', term)}%"):
+                lowered = text.lower()
+                lacking[position] = [each for each in lacking[position] if each not in lowered]
+                if term not in lacking[position]:
+                    missing.discard(position)
+            for position in missing:
+                del lacking[position]
+        return list(lacking)
+
+    def _texts(self, positions: set[int], pattern: str) -> Iterator[tuple[int, str]]:
+        """Their words, tools and reasons, for as long as a position stays in the set.
+
+        LIKE saves decoding the rest.
+        """
         for position, body in cases_like(self._ledger, positions, pattern):
             case = loads(body)
             tools = _names(case.get("expected_tools"))
-            if (
-                term
-                in "\n".join([case["id"], case["input"], *case.get("turns", ()), *tools]).lower()
-            ):
-                missing.remove(position)
-        for position, body in outcomes_like(self._ledger, self.arms, missing, pattern):
-            if position in missing:
-                answer = loads(body).get("answer") or {}
-                said = [answer.get("output", ""), *_names(answer.get("tool_calls"))]
-                if term in "\n".join(said).lower():
-                    missing.remove(position)
-        for position, body in results_like(self._ledger, self.arms, missing, pattern):
-            results = loads(body).items() if position in missing else ()
-            if any(term in reason.lower() for reason in self.reasons(results)):
-                missing.remove(position)
-        return [position for position in positions if position not in missing]
+            yield position, "\n".join([case["id"], case["input"], *case.get("turns", ()), *tools])
+        for arm in self.arms:
+            for position, body in outcomes_like(self._ledger, [arm], positions, pattern):
+                if position in positions:
+                    answer = loads(body).get("answer") or {}
+                    said = [answer.get("output", ""), *_names(answer.get("tool_calls"))]
+                    yield position, "\n".join(said)
+        for position, body in results_like(self._ledger, self.arms, positions, pattern):
+            if position in positions:
+                yield position, "\n".join(self.reasons(loads(body).items()))
 
     def reasons(self, results: Iterable[tuple[str, dict[str, Any]]]) -> Iterator[str]:
         """What the query's checks and their parts said of one task."""
