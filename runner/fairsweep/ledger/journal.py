@@ -139,11 +139,13 @@ def calls_of(ledger: Ledger, case_id: str) -> Iterator[dict[str, Any]]:
         calls = [(_entry_from(row[8:]), row[2:8]) for row in of_task]
         calls.sort(key=lambda call: sent_at(call[0]))
         requests = Unpacker(entry for entry, _ in calls)
-        request = None
+        earlier: dict[str | None, tuple[int, Any]] = {}
         for number, (entry, columns) in enumerate(calls, start=1):
             purpose, model, status, wasted, despite_noise, body = columns
             receipt, facts = loads(body), entry["facts"]
-            request = _sharing(request, _as_data(requests.request(entry["id"])))
+            base, its_request = earlier.get(entry["request"]["base"], (None, None))
+            request = _sharing(its_request, _as_data(requests.request(entry["id"])))
+            earlier[entry["id"]] = number, request
             yield {
                 "arm": arm,
                 "rep": rep,
@@ -164,6 +166,7 @@ def calls_of(ledger: Ledger, case_id: str) -> Iterator[dict[str, Any]]:
                 "wasted": bool(wasted),
                 "despite_noise": bool(despite_noise),
                 **_said(entry),
+                "base": base,
                 "request": request,
             }
 

@@ -45,6 +45,7 @@ def show(
 ) -> None:
     """Show a case with every arm's answers, tool calls, results and model calls."""
     from fairsweep.ledger.reader import Ledger
+    from fairsweep.reducer.cases.repeats import without_repeats
     from fairsweep.reducer.cases.view import case_view, narrowed
     from fairsweep.reports.writers.printing import print_case
 
@@ -56,7 +57,7 @@ def show(
         ledger.require_one_benchmark()
         view = narrowed(case_view(ledger, case), arm or [], rep)
     if as_json:
-        print_json(view)
+        print_json(without_repeats(view))
     else:
         print_case(view, console())
 
