@@ -1,5 +1,6 @@
 """Listing and identifying the files in a folder, without ever following a link."""
 
+import contextlib
 import os
 import re
 import stat
@@ -29,6 +30,19 @@ def ignoring(patterns: Sequence[str]) -> Callable[[str, str], object]:
     either = "|".join(translate(pattern.removeprefix("./").strip("/")) for pattern in patterns)
     matches = re.compile(either).match
     return lambda name, path: either and (matches(name) or matches(path))
+
+
+@contextlib.contextmanager
+def scanning(folder: str) -> Iterator[Iterator[os.DirEntry[str]]]:
+    """As `os.scandir`, but an item's `stat` does not follow its whole path again."""
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        with os.scandir(descriptor) as items:
+            yield items
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, f"{folder}{error.filename or ''}") from None
+    finally:
+        os.close(descriptor)
 
 
 def entries(

@@ -8,7 +8,7 @@ import pytest
 from fairsweep_workers.sandboxes.sandbox import TaskFolder
 from fairsweep_workers.workspaces.changes import apply_changes
 from fairsweep_workers.workspaces.files import Files
-from fairsweep_workers.workspaces.trees import Layer, Original, Repository
+from fairsweep_workers.workspaces.trees import Layer, Making, Original, Repository, listing_of
 from tests.unit.workspaces.test_changes import scribble, state
 
 
@@ -22,17 +22,20 @@ def test_each_task_starts_alike_and_its_changes_remake_its_end(tmp_path, seed):
     scribble(first.home, chance, 3)
     layer, start = Layer(first, lent), state(first.workspace)
     layer.keep_others(first)
-    original = Original(first.workspace, [layer, repository], [])
+    original = Original(first.workspace, Making(repository, lent, layer), [])
     scribble(first.workspace, chance, 8)
     changes, end = original.changes(first.original), state(first.workspace)
     inode = first.workspace.stat().st_ino
     repository.take_back(first.workspace, lent)
 
-    repository.lend(second.workspace)
+    lent = repository.lend(second.workspace)
     assert second.workspace.stat().st_ino == inode
     assert state(second.workspace) == state(tmp_path)
     layer.lay_on(second)
     assert (state(second.workspace), state(second.home)) == (start, state(first.home))
+    ignore = [min(start, default="none")]
+    known = Original(second.workspace, Making(repository, lent, layer), ignore).listing
+    assert known == listing_of(second.workspace, ignore)
     apply_changes(changes, Files(second.workspace))
     assert state(second.workspace) == end
 
@@ -41,7 +44,7 @@ def test_a_change_that_keeps_size_and_time_is_seen_and_undone(tmp_path):
     (tmp_path / "file").write_text("old")
     repository, first, second = Repository(tmp_path), TaskFolder(), TaskFolder()
     lent = repository.lend(first.workspace)
-    original = Original(first.workspace, [repository], [])
+    original = Original(first.workspace, Making(repository, lent, None), [])
     (first.workspace / "file").write_text("new")
     os.utime(first.workspace / "file", ns=(lent["file"].modified_ns,) * 2)
     assert [change.content for change in original.changes(first.original).files] == ["new"]

@@ -12,6 +12,7 @@ from pathlib import Path
 from fairsweep_definitions.checks.core.commands import WorkspaceError
 from fairsweep_definitions.data.encoding import loads
 from fairsweep_definitions.errors.limits import MEGABYTE
+from fairsweep_definitions.schema.definition import WorkspaceSettings
 from fairsweep_workers.processes.orphans import own_folder
 from fairsweep_workers.sandboxes import programs
 from fairsweep_workers.sandboxes.bridge import bridged
@@ -47,6 +48,10 @@ _KILOBYTE = 1024
 
 
 class Bubblewrap(Sandbox):
+    def __init__(self, settings: WorkspaceSettings, app_dir: Path) -> None:
+        super().__init__(settings, app_dir)
+        self._machines: dict[object, tuple[list[str], str]] = {}
+
     def fix(self) -> str:
         return (
             "Install bubblewrap (`apt install bubblewrap`) and allow user namespaces, or set"
@@ -65,12 +70,12 @@ class Bubblewrap(Sandbox):
             raise WorkspaceError("the sandbox did not start: bubblewrap is not installed")
         # The task's /tmp comes first, since a program may be installed under the machine's.
         installed = command.installation.paths if command.installation else []
-        options = [*_APART, *self._own(folder), *self._machine(command.program, installed)]
+        machine, search_path = self._machine_for(command.program, installed)
+        options = [*_APART, *self._own(folder), *machine]
         if self.settings.network:
             options += ["--share-net", "--ro-bind-try", "/etc/resolv.conf", "/etc/resolv.conf"]
             command = dataclasses.replace(command, proxy_port=None)
         options += ["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", self.workspace_path]
-        search_path = programs.search_path(command.program, self.mounts)
         environment = {"PATH": search_path, "HOME": HOME, "LANG": "C.UTF-8"} | command.environment
         started = command.words
         if command.installation:
@@ -83,6 +88,14 @@ class Bubblewrap(Sandbox):
             words += self.under_init(started)
             # Values go in the environment and not among the words, which any user can list.
             yield Launch(words, environment, lambda: self._overuse(report))
+
+    def _machine_for(self, words: list[str], installed: list[Path]) -> tuple[list[str], str]:
+        """The options that show this program, and its PATH. They are worked out once for a run."""
+        key = (programs.program_of(words), *installed)
+        if key not in self._machines:
+            options = list(self._machine(words, installed))
+            self._machines[key] = options, programs.search_path(words, self.mounts)
+        return self._machines[key]
 
     def _view(self, words: list[str], installed: list[Path]) -> list[tuple[Path, bool]]:
         """Paths, and whether each is shown or covered. An inner one overrules those around it."""

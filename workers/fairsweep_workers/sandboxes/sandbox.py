@@ -16,6 +16,7 @@ from typing import NamedTuple, Self
 from fairsweep_definitions.checks.core.commands import CommandResult, WorkspaceError
 from fairsweep_definitions.data.environments import Environment
 from fairsweep_definitions.errors.limits import MAX_REPLY_BYTES, MEGABYTE, megabytes
+from fairsweep_definitions.runtime.folders import scanning
 from fairsweep_definitions.runtime.threads import in_thread
 from fairsweep_definitions.schema.definition import WorkspaceSettings
 from fairsweep_workers.processes.lookout import current_watch, look_now
@@ -64,17 +65,23 @@ class TaskFolder:
             folder.mkdir()
 
     def bytes_used(self) -> int:
-        """It can be called while a command is changing the files."""
-        total, waiting = 0, [os.fspath(folder) for folder in self._writable]
-        while waiting:
-            with contextlib.suppress(OSError), os.scandir(waiting.pop()) as listing:
-                for item in listing:
-                    with contextlib.suppress(OSError):
-                        # An empty file takes no block, and a million of them still fill a disk.
-                        total += _BLOCK * max(item.stat(follow_symlinks=False).st_blocks, 1)
-                        if item.is_dir(follow_symlinks=False):
-                            waiting.append(item.path)
-        return total
+        return bytes_under(self._writable)
+
+
+def bytes_under(folders: Iterable[Path]) -> int:
+    """It can be called while a command is changing the files."""
+    blocks, waiting = 0, [f"{folder}/" for folder in folders]
+    while waiting:
+        with contextlib.suppress(OSError), scanning(above := waiting.pop()) as items:
+            for item in items:
+                try:
+                    # An empty file takes no block, and a million of them still fill a disk.
+                    blocks += item.stat(follow_symlinks=False).st_blocks or 1
+                except OSError:
+                    continue
+                if item.is_dir(follow_symlinks=False):
+                    waiting.append(f"{above}{item.name}/")
+    return blocks * _BLOCK
 
 
 def remove_folder(folder: Path) -> None:

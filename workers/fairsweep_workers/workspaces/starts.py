@@ -8,6 +8,7 @@ from pathlib import Path
 
 from fairsweep_definitions.checks.core.commands import WorkspaceError
 from fairsweep_definitions.data.encoding import digest
+from fairsweep_definitions.errors.limits import MEGABYTE
 from fairsweep_definitions.loading.workspace_start import Start
 from fairsweep_definitions.runtime.folders import digest_folder
 from fairsweep_definitions.runtime.threads import in_thread
@@ -17,10 +18,11 @@ from fairsweep_workers.sandboxes.room import capacity
 from fairsweep_workers.sandboxes.sandbox import Command
 from fairsweep_workers.workspaces.files import Files, encoded
 from fairsweep_workers.workspaces.shelf import Shelf
-from fairsweep_workers.workspaces.trees import Layer, Listing, Repository
+from fairsweep_workers.workspaces.trees import Layer, Listing, Making, Repository
 from fairsweep_workers.workspaces.workspace import OpenWorkspace
 
 _SHOWN_OUTPUT = 400
+_LARGEST_BLOCK = 2**16
 # Python and make take a file for unchanged if it is rewritten within the same second.
 _STARTING_AGE_S = 60
 # Many only wait for a download, so they take no core from other runs' checks.
@@ -40,16 +42,16 @@ class Starts:
     @contextlib.asynccontextmanager
     async def made(
         self, opened: OpenWorkspace, case: str, start: Start, begin: Callable[[], Awaitable[None]]
-    ) -> AsyncIterator[list[Layer | Repository]]:
-        """`begin` starts the sandbox, once the files are there. Yields what has their bytes."""
+    ) -> AsyncIterator[Making]:
+        """`begin` starts the sandbox, once the files are there."""
         workspace, repository, lent = opened.folder.workspace, None, Listing()
         with preparing():
             if start.copy:
                 repository, lent = await self._lend(start.copy, workspace)
-            await in_thread(self._write, opened, start)
+            await in_thread(self._write, opened, start, repository)
             await begin()
             layer = await self._set_up(opened, case, start, lent)
-        yield [store for store in (layer, repository) if store]
+        yield Making(repository, lent, layer)
         # After an error a thread may still be writing there, so the copy is not used again.
         await opened.end_commands()
         if repository and opened.sandbox.confines and not opened.is_exposed:
@@ -68,11 +70,14 @@ class Starts:
                 self._repositories.put(name, repository)
             return repository, await in_thread(repository.lend, workspace)
 
-    def _write(self, opened: OpenWorkspace, start: Start) -> None:
+    def _write(self, opened: OpenWorkspace, start: Start, repository: Repository | None) -> None:
         root, code = opened.folder.workspace, self._plan.workspace.code
+        at_most = repository.bytes_used if repository else 0
         for path, text in start.files.items():
-            Files(root).write(path, encoded(text), age_s=_STARTING_AGE_S)
-        if overuse := opened.sandbox.disk_overuse(opened.folder):
+            Files(root).write(path, content := encoded(text), age_s=_STARTING_AGE_S)
+            at_most += len(content) + _LARGEST_BLOCK * len(Path(path).parts)
+        is_near_limit = at_most > self._settings.disk_mb * MEGABYTE
+        if is_near_limit and (overuse := opened.sandbox.disk_overuse(opened.folder)):
             raise WorkspaceError(f"before any command ran, the workspace {overuse}")
         # The workspace's own file of the same name is the one that `setup` would find.
         opened.show_sources([name for name in code if not os.path.lexists(root / name)])

@@ -1,8 +1,8 @@
 """Copies of a repository that serve one task after another, and what `setup` lays over them.
 
 Whatever changes a file moves its `ctime`, which no user can set. So a listing shows what a task
-touched, and only that is read or put back. Unlike an overlay this needs no rights, and leaves a
-plain folder for every sandbox and for `request.workspace.path`.
+touched, and only that is read or put back. An overlay would spare the copies, but one made
+without rights refuses to rename a folder, and `request.workspace.path` could not show it.
 """
 
 import contextlib
@@ -17,9 +17,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fairsweep_definitions.data.changes import Changes
-from fairsweep_definitions.runtime.folders import ignoring
+from fairsweep_definitions.runtime.folders import ignoring, scanning
 from fairsweep_workers.processes.orphans import own_folder
-from fairsweep_workers.sandboxes.sandbox import TaskFolder, remove_folder
+from fairsweep_workers.sandboxes.sandbox import TaskFolder, bytes_under, remove_folder
 from fairsweep_workers.workspaces.changes import find_changes, unreadable
 from fairsweep_workers.workspaces.files import Files
 
@@ -40,23 +40,32 @@ Listing = dict[str, Stamp]
 
 
 def listing_of(folder: Path, ignore: Sequence[str] = ()) -> Listing:
-    """All that is in it, by path. No link is followed."""
+    """All that is in it, by path, each folder before what it holds. No link is followed."""
     found, waiting, is_ignored = {}, [""], ignoring(ignore)
     while waiting:
         above = waiting.pop()
-        with os.scandir(f"{folder}/{above}") as items:
+        with scanning(f"{folder}/{above}") as items:
             for item in items:
-                path, it = above + item.name, item.stat(follow_symlinks=False)
-                if is_ignored(item.name, path):
+                path = above + item.name
+                if ignore and is_ignored(item.name, path):
                     continue
-                found[path] = _stamp(it)
-                if stat.S_ISDIR(it.st_mode):
+                found[path] = stamp = _stamp(item.stat(follow_symlinks=False))
+                if stat.S_ISDIR(stamp.mode):
                     waiting.append(f"{path}/")
     return found
 
 
 def _stamp(it: os.stat_result) -> Stamp:
-    return Stamp(it.st_mode, it.st_size, it.st_ino, it.st_mtime_ns, it.st_ctime_ns)
+    return Stamp._make((it.st_mode, it.st_size, it.st_ino, it.st_mtime_ns, it.st_ctime_ns))
+
+
+def _without(ignore: Sequence[str], listing: Listing) -> Listing:
+    kept, is_ignored = {}, ignoring(ignore)
+    for path, stamp in listing.items():
+        above, _, name = path.rpartition("/")
+        if (not above or above in kept) and not is_ignored(name, path):
+            kept[path] = stamp
+    return kept
 
 
 def _with_folders(paths: Iterable[str]) -> set[str]:
@@ -101,6 +110,7 @@ class Repository(_Kept):
         _copy(listing_of(source), source, self.files, writable=True)
         self.listing = listing_of(self.files)
         self._size = sum(stamp.size for stamp in self.listing.values())
+        self.bytes_used = bytes_under([self.files])
         self._spares: list[tuple[Path, Listing]] = []
 
     @property
@@ -161,20 +171,42 @@ class Layer(_Kept):
             _copy(listing, other, self.root / other.name)
             self.size += sum(stamp.size for stamp in listing.values())
 
+    def relisted(self, before: Listing, workspace: Path) -> Listing:
+        """The listing of a copy that this now lies on. Only its own paths are looked at."""
+        listing = dict(before)
+        for path in self._paths:
+            if path not in self.listing:
+                listing.pop(path, None)
+        for path in sorted(self.listing):
+            # A pipe or a socket is not laid on.
+            with contextlib.suppress(FileNotFoundError):
+                listing[path] = _stamp((workspace / path).lstat())
+        return listing
+
     def lay_on(self, folder: TaskFolder) -> None:
         _make_same(self._paths, self.listing, self.files, folder.workspace)
         for other in folder.beside_workspace:
             _copy(listing_of(self.root / other.name), self.root / other.name, other)
 
 
-class Original:
-    """A workspace as it is now. The first of `stores` that lists a path has its bytes."""
+class Making(NamedTuple):
+    """What a workspace was made of: a copy, as it was listed when lent, and a layer on that."""
 
-    def __init__(
-        self, workspace: Path, stores: Sequence[Layer | Repository], ignore: Sequence[str]
-    ) -> None:
-        self._workspace, self._stores, self._ignore = workspace, stores, ignore
-        self.listing = _settled(listing_of(workspace, ignore), workspace)
+    repository: Repository | None
+    lent: Listing
+    layer: Layer | None
+
+
+class Original:
+    """A workspace as it is now."""
+
+    def __init__(self, workspace: Path, making: Making, ignore: Sequence[str]) -> None:
+        repository, lent, layer = making
+        self._workspace, self._ignore = workspace, ignore
+        # The first that lists a path has its bytes.
+        self._stores = [store for store in (layer, repository) if store]
+        listing = layer.relisted(lent, workspace) if layer else lent
+        self.listing = _settled(_without(ignore, listing), workspace)
 
     def changes(self, scratch: Path) -> Changes | None:
         """What has changed since. `scratch` is an empty folder."""

@@ -53,10 +53,10 @@ class Workspaces:
             is_metered = bool(planned.kind.command and planned.kind.is_metered)
             begin = partial(opened.start, installation, is_metered=is_metered)
             start, root = self._start_of(case, arm, rep), opened.folder.workspace
-            async with self._starts.made(opened, case.id, start, begin) as stores:
+            async with self._starts.made(opened, case.id, start, begin) as making:
                 with preparing():
                     await in_thread(opened.show_sources, sources, self.plan.arms[arm].folder)
-                    opened.original = await in_thread(Original, root, stores, self.settings.ignore)
+                    opened.original = await in_thread(Original, root, making, self.settings.ignore)
                 yield opened
 
     async def run_check(self, case: Case, arm: str, rep: int, check: CheckCommand) -> CommandResult:
