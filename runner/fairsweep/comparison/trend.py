@@ -78,15 +78,18 @@ def runs_beside(run: str) -> list[Path]:
 
 def trend_of(runs: Iterable[Baseline]) -> Trend:
     """It holds two runs at a time, so pass a generator."""
-    rows, name = [], ""
+    rows: list[TrendRun] = []
+    name = ""
     earlier: Baseline | None = None
     for run in runs:
         name, has_scores = run.name, run.finished and run.verdict != "VOID"
         comparison, aside = None, _aside(run, earlier)
         if earlier and has_scores and aside != "holdout":
             comparison = compare_runs(earlier, run, needs_shared_arm=False)
-        if earlier and comparison and comparison.reasons and _aside(earlier, run) == "pilot":
-            comparison = None  # Only a pilot came before, so the line begins here.
+        line = [row for row in rows if row.scores and not row.aside]
+        if earlier and comparison and len(line) == 1 and _aside(earlier, run) == "pilot":
+            # Only a pilot came before, so the line begins here.
+            line[0].aside, comparison = "pilot", None
         checks = [check for check in run.checks if "/" not in check] if has_scores else []
         paired = {pair.check for pair in comparison.pairs} if comparison else set()
         reasons = comparison.reasons if comparison and not aside else []

@@ -54,5 +54,5 @@ def test_neither_a_pilot_nor_the_holdout_breaks_a_trend(ran):
     runs = [odd, whole, ran(share=0.3, limit=5), odd, ran(share=0.3, holdout=True)]
     trend = trend_of([*runs, ran(0, share=0.3)])
     assert not any(run.broken or run.reasons for run in trend.runs)
-    assert [run.aside for run in trend.runs[1:]] == [None, "pilot", "pilot", "holdout", None]
+    assert [run.aside for run in trend.runs] == ["pilot", None, "pilot", "pilot", "holdout", None]
     assert (trend.runs[-1].scores[0].delta, trend.runs[-1].scores[0].outcome) == (-1, "worse")
