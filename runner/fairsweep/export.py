@@ -169,9 +169,8 @@ def _used(outcome: Outcome) -> dict[str, Any]:
         is_known = all(type(count) is int and 0 <= count < 2**50 for count in counts)
         used[name] = sum(counts) if is_known else None
     calls = answer.tool_calls if answer else None
-    return used | {
-        "tool_calls": calls and [{"name": c.name, "arguments": arguments_of(c)} for c in calls]
-    }
+    listed = [{"name": call.name, "arguments": arguments_of(call)} for call in calls or ()]
+    return used | {"tool_calls": None if calls is None else listed}
 
 
 def _suspect_rows(ledger: Ledger, check: str | None) -> Iterator[dict[str, Any]]:

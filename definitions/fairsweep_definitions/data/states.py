@@ -105,7 +105,8 @@ def edited(state: Any, edits: list[Edit]) -> Any:
     """The state after the edits, which are made in place."""
     root = [state]
     for edit in edits:
-        *above, last = [0, *edit.path]
+        path: Path = [0, *edit.path]
+        *above, last = path
         owner = value_at(root, above)
         if edit.how == "remove":
             del owner[last]

@@ -68,8 +68,12 @@ def read_delimited(path: Path, reading: Reading) -> Iterator[tuple[str, TableRow
 
 
 def _try(delimiter: str, start: list[str], reading: Reading) -> _Layout:
-    quoting = csv.QUOTE_NONE if reading.quoted is False else csv.QUOTE_MINIMAL
-    reader = csv.reader(start, delimiter=delimiter, skipinitialspace=True, quoting=quoting)
+    reader = csv.reader(
+        start,
+        delimiter=delimiter,
+        skipinitialspace=True,
+        quoting=csv.QUOTE_NONE if reading.quoted is False else csv.QUOTE_MINIMAL,
+    )
     records, first_lines = [], [1]
     with suppress(csv.Error):  # The real reading reports it, with its line.
         for cells in reader:

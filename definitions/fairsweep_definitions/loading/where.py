@@ -89,7 +89,7 @@ def _items(value: Any) -> Iterator[Any]:
 def _is(value: Any, wanted: str | None) -> bool:
     if value is None or wanted is None:
         return value is wanted
-    text, wanted = as_text(value).strip(), wanted.strip()
+    text, wanted = str(as_text(value)).strip(), wanted.strip()
     if text.lower() in ("true", "false"):
         return text.lower() == wanted.lower()
     if text != wanted and isinstance(value, float | Spelled | int) and "." in text + wanted:

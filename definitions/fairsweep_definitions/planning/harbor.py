@@ -18,7 +18,11 @@ def settle_workspace(definition: Definition, written: Definition) -> None:
     """Tasks run in containers, and each says for itself what it starts from."""
     settings = definition.workspace = definition.workspace or WorkspaceSettings()
     given = written.workspace.model_fields_set if written.workspace else set()
-    own = {"copy": settings.copy_from, "files": settings.files, "setup": settings.setup}
+    own: dict[str, object] = {
+        "copy": settings.copy_from,
+        "files": settings.files,
+        "setup": settings.setup,
+    }
     own |= {"image": settings.image}
     own |= {"sandbox": "sandbox" in given and settings.sandbox != "container"}
     if key := next((key for key, value in own.items() if value), None):

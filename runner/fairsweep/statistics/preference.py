@@ -110,7 +110,7 @@ class _Ranking:
         errors = weights @ self._errors
         worth = max(case_worth(errors, self._groups, alpha=alpha), 1 / len(errors))
         quantile = float(special.stdtrit(max(len(errors) - 1, 1), 1 - alpha / 2))
-        return quantile * math.sqrt(max(weights @ self._covariance @ weights, 0) / worth)
+        return quantile * math.sqrt(max(float(weights @ self._covariance @ weights), 0) / worth)
 
 
 def _fit(wins: Floats) -> Floats:

@@ -267,5 +267,5 @@ def outline_of(value: Any) -> int:
 
 
 def turns_in(request: Json) -> list[Any]:
-    turns = next((request[name] for name in CONVERSATIONS if name in request), [])
+    turns: object = next((request[name] for name in CONVERSATIONS if name in request), [])
     return turns if isinstance(turns, list) else [turns]

@@ -74,8 +74,9 @@ async def _version(
     """Of cases with their own images a few are tried, so that one bad image stops no run."""
     environments = workspaces.plan.workspace.environments
     own = [environments[case]] if case in environments else environments.values()
-    *first, last = [*{name_of(each): each for each in own}.values()][:_IMAGES_TRIED] or [None]
-    for environment in first:
+    tried = [*{name_of(each): each for each in own}.values()][:_IMAGES_TRIED]
+    last = tried.pop() if tried else None
+    for environment in tried:
         with suppress(SetupError):
             return await _version_in(environment, workspaces, name, installation)
     return await _version_in(last, workspaces, name, installation)

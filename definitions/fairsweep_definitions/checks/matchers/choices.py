@@ -104,7 +104,7 @@ class Choices:
         """A choice that is the first sentence, and does not begin a review of the options."""
         found, rest = self._leading(answer)
         is_sentence = _SENTENCE_END.match(rest) or rest.startswith((" because", ", "))
-        is_sentence = is_sentence or re.match(rf"\(?{self._label}[.)] ", answer)
+        is_sentence = is_sentence or bool(re.match(rf"\(?{self._label}[.)] ", answer))
         return found if is_sentence and not self._recites(answer) else set()
 
     def _recites(self, text: str) -> bool:

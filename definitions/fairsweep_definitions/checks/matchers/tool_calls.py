@@ -118,7 +118,7 @@ def schemas_of(definitions: list[dict[str, Any]]) -> dict[str, Any]:
         tool = definition.get("function", definition)
         tool = tool if isinstance(tool, dict) else definition
         names = ("parameters", "input_schema", "inputSchema")
-        schemas[tool.get("name")] = next((tool[name] for name in names if tool.get(name)), {})
+        schemas[tool.get("name", "")] = next((tool[name] for name in names if tool.get(name)), {})
     return schemas
 
 

@@ -88,7 +88,7 @@ class Suite:
             rescore=self._rescore,
             run_command=run_command,
             most_calls=self._most_calls,
-            state=self.environments and FinalState(self.environments, case, outcome),
+            state=FinalState(self.environments, case, outcome) if self.environments else None,
         )
         foregone = self._foregone(outcome, arm.live)
         for name, others in arm.rivals.items():

@@ -106,7 +106,7 @@ def _about_failures(
     if row.statuses.failed and row.statuses.warned:
         verb = "failed or warned on"
     first = next((way for way in groups if (way.arm, way.check) == (row.arm, row.check)), None)
-    advice = [first and f'Start with "{first.label}".', check.recommendation]
+    advice = [f'Start with "{first.label}".' if first else None, check.recommendation]
     yield Finding(
         severity=results.worst_severity or "low",
         arm=row.arm,

@@ -171,7 +171,8 @@ class Batcher:
                 continue
             amount = most + margins.get(alias, 0)
             if is_short := amount > max(money, 0):
-                self._budget.note_refusal(amount)
+                if self._budget:
+                    self._budget.note_refusal(amount)
                 break
             money -= amount
             numbers[alias].append(number)

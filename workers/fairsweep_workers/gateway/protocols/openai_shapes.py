@@ -70,7 +70,7 @@ class OpenAIProtocol(Protocol):
 def _runs_on_client(tool: Json) -> bool:
     kind = tool.get("type", "function")
     if kind == "shell":
-        return as_mapping(tool.get("environment")).get("type", "local") == "local"
+        return bool(as_mapping(tool.get("environment")).get("type", "local") == "local")
     return kind in _OWN_TOOLS or tool.get("execution") == "client"
 
 
