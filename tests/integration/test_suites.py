@@ -2,7 +2,9 @@
 
 import csv
 import io
+import json
 
+import jsonschema
 import pytest
 
 import fairsweep as api
@@ -10,6 +12,7 @@ from fairsweep.dashboard.reduction import results_html
 from fairsweep.dashboard.runs import Runs
 from fairsweep.reports.render import write_reports
 from fairsweep_definitions.errors import InputError
+from fairsweep_definitions.planning.json_schema import definition_schema
 from fairsweep_definitions.planning.prepare import prepare
 from tests.support.cli import document, fairsweep, sums, write_definition
 from tests.support.sweeps import EXACT, RUBRIC
@@ -83,6 +86,31 @@ def test_a_void_member_is_not_bought_and_withholds_only_the_overall_score(tmp_pa
     )
     assert (bad["verdict"], bad["tasks"]["done"]) == ("VOID", 20)
     assert (good["verdict"], good["pairs"][0]["outcome"]) == ("MEASURED", "better")
+
+
+def test_a_suites_export_replays_by_benchmark_though_the_ids_are_shared(tmp_path):
+    other = [case | {"input": "What is 1 + 1000?", "expected": "1001"} for case in sums(4)]
+    benchmarks = {"a": member(4), "b": member() | {"cases": other}}
+    rows = run(tmp_path, benchmarks, arms={"odd": ARMS["odd"]}).rows()
+    kept = ({key: row[key] for key in ("benchmark", "case", "output")} for row in rows)
+    (tmp_path / "said.jsonl").write_text("\n".join(map(json.dumps, kept)))
+    again = run(tmp_path, benchmarks, out="again", arms={"said": {"replay": "said.jsonl"}})
+    assert [row["mean"] for row in again.result["scores"]] == [0.5, 1]
+
+
+def test_a_suites_holdout_is_set_aside_in_each_benchmark_and_its_openings_counted(tmp_path):
+    suite = write_suite(tmp_path, {"a": member(), "b": member()}, holdout=0.5)
+    rest = api.run(suite, out=tmp_path / "rest", quiet=True).result
+    held = api.run(suite, out=tmp_path / "held", quiet=True, holdout=True).result
+    assert rest["provenance"]["cases"] + held["provenance"]["cases"] == 40
+    assert any("holdout" in warning or "held" in warning for warning in held["warnings"])
+
+
+def test_the_schema_for_editors_knows_a_suite():
+    suite = {"name": "s", "arms": ARMS, "benchmarks": {"a": "a.yaml", "b": member(weight=2)}}
+    validator = jsonschema.Draft202012Validator(definition_schema())
+    assert validator.is_valid(suite)
+    assert not validator.is_valid(suite | {"benchmarks": {"a": {"weight": 0}}})
 
 
 def test_a_plain_run_names_the_cheapest_arm_that_could_be_the_best(tmp_path, provider):

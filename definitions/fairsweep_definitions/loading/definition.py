@@ -18,7 +18,11 @@ _SCHEMA_KEY = "$schema"
 
 def load(path: str | Path) -> Definition:
     """Read a definition file. Its cases, and the names that it refers to, are checked at launch."""
-    return from_mapping(*read_mapping(Path(path)))
+    data, origin = read_mapping(Path(path))
+    if "benchmarks" in data:
+        fix = "Give the file of one benchmark here. `run` takes a suite by its path."
+        raise InputError("this is a suite", file=path, fix=fix)
+    return from_mapping(data, origin)
 
 
 def read_mapping(path: Path) -> tuple[dict[str, Any], Origin]:

@@ -7,6 +7,7 @@ from fairsweep_definitions.checks.catalogue.options import REFERENCE
 from fairsweep_definitions.data.cases import Case
 from fairsweep_definitions.schema.definition import CheckSettings, Definition
 from fairsweep_definitions.schema.recipes import recipe_names
+from fairsweep_definitions.schema.suite import MemberEntry
 
 
 def definition_schema() -> dict[str, Any]:
@@ -21,9 +22,14 @@ def definition_schema() -> dict[str, Any]:
         if form.get("type") == "array":
             form["items"] = {"$ref": "#/$defs/Case"}
     properties["recipe"]["examples"] = recipe_names()
-    # A recipe brings all the rest.
-    schema["if"], schema["else"] = {"required": ["recipe"]}, {"required": schema["required"]}
-    schema["required"] = ["cases"]
+    properties["benchmarks"] = {
+        "type": "object",
+        "description": "Makes it a suite: by name, the benchmarks that its arms answer.",
+        "additionalProperties": {"anyOf": [{"type": "string"}, MemberEntry.model_json_schema()]},
+    }
+    # A recipe brings all but the cases, and a suite's benchmarks bring those too.
+    forms = (schema.pop("required"), ["recipe", "cases"], ["name", "benchmarks", "arms"])
+    schema["anyOf"] = [{"required": keys} for keys in forms]
     properties["$schema"] = {"type": "string", "description": "Where an editor finds this schema."}
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}
 

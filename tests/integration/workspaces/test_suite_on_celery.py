@@ -6,8 +6,10 @@ from collections import Counter
 
 import pytest
 
-from tests.support.cli import document, fairsweep, write_definition
+from fairsweep_definitions.data.cases import Case, shuffled
+from tests.support.cli import document, fairsweep, sums, write_definition
 from tests.support.harbor_tasks import write_task
+from tests.support.sweeps import EXACT, RUN
 
 AGENT = """
 def answer(request):
@@ -89,3 +91,23 @@ def test_a_suite_stops_tells_resumes_and_grows_with_nothing_bought_twice(
     assert grown["cost"]["total_usd"] == pytest.approx(provider.bill_usd)
     told = [json.loads(line) for line in (tmp_path / "told").read_text().splitlines()]
     assert [each["status"] for each in told] == ["stopped", "finished", "finished"]
+
+
+def test_a_member_of_broken_tasks_is_void_and_the_other_runs_its_agent(tmp_path, container):
+    """The other has a sandbox and a folder of its own, and the agent's script is the suite's."""
+    tasks = shuffled((Case(id=name, input="") for name in "xyz"), seed=0)
+    for task, solution in zip(tasks, ["true", "true", "touch /done"], strict=True):
+        write_task(tmp_path, task.id, environment="allow_internet = false", solution=solution)
+    (tmp_path / "agent.sh").write_text("echo 1000")
+    (tmp_path / "own").mkdir()
+    write_definition(tmp_path / "own", cases=sums(2), checks={"correct": EXACT}, workspace={})
+    write_definition(
+        tmp_path,
+        benchmarks={"terminal": "tasks", "sums": "own/benchmark.yaml"},
+        arms={name: {"command": ["sh", "agent.sh"], "sources": ["agent.sh"]} for name in "ab"},
+        limits={"concurrency": 1},
+    )
+    result = document(fairsweep(*RUN, cwd=tmp_path))
+    terminal, other = (each["result"] for each in result["benchmarks"])
+    assert (result["stop_cause"], terminal["verdict"]) == ("broken_cases", "VOID")
+    assert (other["verdict"], [row["mean"] for row in other["scores"]]) == ("MEASURED", [0.5, 0.5])
