@@ -82,6 +82,7 @@ class OpenEnvironment:
 
     async def close(self) -> None:
         """By now the answer is complete, and trouble here takes nothing from it."""
+        self.start = None  # It can be large, and this object waits for the garbage collector.
         with suppress(Exception):
             async with TimeLimit(self._timeout_s):
                 await self.backend.close()

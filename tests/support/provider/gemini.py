@@ -50,6 +50,8 @@ def whole(body, said, used):
     parts = [{"text": said.thinking, "thought": True}] if said.thinking else []
     parts += [{"text": half} for half in halves(said.text) if half]
     parts += [{"functionCall": {"name": name, "args": arguments}} for name, arguments in said.calls]
+    if said.thinking and said.calls:
+        parts[-len(said.calls)]["thoughtSignature"] = "c2ln"
     content = {"role": "model", "parts": parts} if parts else {}
     counts = {
         "promptTokenCount": used.input,

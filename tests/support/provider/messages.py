@@ -86,6 +86,9 @@ def _in_pieces(block):
     kind = block["type"]
     if kind != "tool_use":
         deltas = [{"type": f"{kind}_delta", kind: half} for half in halves(block[kind])]
+        if "signature" in block:
+            deltas.append({"type": "signature_delta", "signature": block["signature"]})
+            block = block | {"signature": ""}
         return block | {kind: ""}, deltas
     pieces = ("", *halves(json.dumps(block["input"]) if block["input"] else ""))
     return block | {"input": {}}, [{"type": "input_json_delta", "partial_json": p} for p in pieces]

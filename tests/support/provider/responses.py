@@ -11,6 +11,10 @@ ENDINGS = ("/responses",)
 def refuse(request, body):
     if problem := tool_problem(body.get("tools") or (), needs_items=True):
         return error(400, "invalid_function_parameters", message=problem)
+    items = body["input"] if isinstance(body.get("input"), list) else ()
+    thoughts = (item for item in items if item.get("type") == "reasoning")
+    if body.get("store") is False and not all(each.get("encrypted_content") for each in thoughts):
+        return error(404, "not_found", message="Items are not persisted when `store` is false.")
     for name in ("messages", "max_tokens", "max_completion_tokens", "reasoning_effort"):
         if name in body:
             return error(400, "unsupported_parameter", message=f"Unsupported parameter: '{name}'.")
@@ -24,6 +28,8 @@ def whole(body, said, used):
     if said.thinking:
         summary = [{"type": "summary_text", "text": said.thinking}]
         output.append({"type": "reasoning", "id": "rs", "summary": summary})
+        if "reasoning.encrypted_content" in body.get("include", ()):
+            output[-1]["encrypted_content"] = "c2ln"
     content = [{"type": "output_text", "text": said.text, "annotations": []}]
     message = {"type": "message", "id": id_for("m", body), "role": "assistant"}
     output.append(message | {"status": "completed", "content": content})
