@@ -104,6 +104,7 @@ def test_the_reference_has_each_flag_under_its_command_and_no_other():
 PAGE_OF_KEYS = {
     "checks.md": ["CheckSettings"],
     "coding-agents.md": ["AgentFile"],
+    "environments.md": ["EnvironmentSettings"],
     "files.md": ["CaseFile", "Join", "RowFile"],
     "statistics.md": ["AtLeastOne", "AvoidsAll", "Control", "Floor", "Gate", "PriorRate"],
     "workspaces.md": ["WorkspaceSettings"],
