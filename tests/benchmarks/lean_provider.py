@@ -1,7 +1,7 @@
 """A stand-in provider that costs little CPU, since a benchmark shares its cores with it.
 
 It prints its base URL, adds up the "A + B" in a prompt, approves as a judge, and keeps its bill
-at /stats. A call is billed when it arrives, as it would be if the caller then died.
+at /stats. /v1/service is an `http` arm. A call is billed when it arrives, as it would be if the caller then died.
 """
 
 import argparse
@@ -86,6 +86,8 @@ class Connection(asyncio.Protocol):
         self.buffer = b""
         if head.startswith(b"GET"):
             self.send(200, self.books.stats())
+        elif head.startswith(b"POST /v1/service "):
+            self.send(200, {"output": answer("", *map(int, TERMS.search(body).groups()))})
         elif code := self.books.refusal():
             self.send(429, {"error": {"code": code, "message": code}})
         elif latency := self.books.options.latency:
