@@ -1,7 +1,8 @@
 """A stand-in provider that costs little CPU, since a benchmark shares its cores with it.
 
 It prints its base URL, adds up the "A + B" in a prompt, approves as a judge, and keeps its bill
-at /stats. /v1/service is an `http` arm. A call is billed when it arrives, as it would be if the caller then died.
+at /stats. A call is billed when it arrives, as it would be if the caller then died.
+/v1/service answers as an `http` arm.
 """
 
 import argparse
