@@ -29,7 +29,8 @@ def test_words_match_in_any_script_and_only_where_they_are_said(tmp_path):
         tmp_path,
         cases=[{"id": id, "input": text, "expected": "gold"} for id, text in inputs.items()],
         arms={"one": replay(tmp_path, "rows.jsonl", rows), "other": {"constant": "Same."}},
-        checks={"ok": {"type": "exact", "floor": NO_FLOOR}},
+        # Reasons are searched too, and this check's quote no answer.
+        checks={"ok": {"type": "recorded", "field": "score", "floor": NO_FLOOR}},
     )
     searches = {"жюль": "a", "éCLAIR где": "a", "100%": "b", "a_b": "c", "日本": "d"}
     searches |= {'"\\ twice"': "b", "same éclair где": "a", "éclair axb": ""}
