@@ -5,8 +5,6 @@ import secrets
 from collections.abc import Awaitable
 from functools import partial
 
-import tenacity
-
 from fairsweep_definitions.checks.core.commands import WorkspaceError
 from fairsweep_definitions.checks.core.judging import Interrupted
 from fairsweep_definitions.data.answers import Answer
@@ -82,25 +80,18 @@ class PaidAnswer:
         raise Interrupted(ReleaseCause.SERVICE_FAILED)
 
     async def _with_attempts(self, case: Case) -> Outcome:
-        retrying = tenacity.AsyncRetrying(
-            retry=lambda _: self._retry is not None,
-            stop=tenacity.stop_after_attempt(self._gateway.limits.attempts),
-            wait=self._back_off,
-            before_sleep=self._start_again,
-            retry_error_callback=lambda state: state.outcome and state.outcome.result(),
-        )
-        outcome: Outcome = await retrying(self._try_in_workspace, case)
+        outcome, attempts = await self._try_in_workspace(case), self._gateway.limits.attempts
+        for failures in range(1, attempts):
+            if self._retry is None:
+                break
+            if journal := self._journal:
+                # If the same replies keep ending in Retry, the last attempt gets another last one.
+                is_last = failures + 1 == attempts
+                journal.start_again(renew_last=is_last and journal.has_only_replayed)
+            asked = self._retry.seconds if isinstance(self._retry, RetryLater) else 0
+            await asyncio.sleep(max(min(asked, _LONGEST_SERVICE_WAIT_S), back_off(failures)))
+            outcome = await self._try_in_workspace(case)
         return outcome
-
-    def _start_again(self, state: tenacity.RetryCallState) -> None:
-        """If the same replies keep ending in Retry, the last attempt gets another last reply."""
-        if self._journal:
-            is_last = state.attempt_number + 1 == self._gateway.limits.attempts
-            self._journal.start_again(renew_last=is_last and self._journal.has_only_replayed)
-
-    def _back_off(self, state: tenacity.RetryCallState) -> float:
-        asked = self._retry.seconds if isinstance(self._retry, RetryLater) else 0
-        return max(min(asked, _LONGEST_SERVICE_WAIT_S), back_off(state.attempt_number))
 
     async def _try_in_workspace(self, case: Case) -> Outcome:
         """Making the workspace, and storing what changed in it, is not the agent's time."""

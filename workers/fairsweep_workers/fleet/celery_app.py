@@ -9,6 +9,7 @@ from celery import Celery, Task
 from celery.exceptions import InvalidTaskError
 from kombu import Message, Queue
 
+from fairsweep_definitions.data.encoding import loads_or_none
 from fairsweep_workers.coordinator.broker import Broker, run_key
 
 TASK_NAME = "fairsweep.task"
@@ -62,7 +63,7 @@ def _call_directly(task: Task, app: Celery, consumer: object) -> Callable[..., N
     def handle(
         message: Message, body: object, acknowledge: Callable[..., None], *rest: Any
     ) -> None:
-        match message.payload:
+        match loads_or_none(message.body):
             case [[str(run), str(key), str(offer)], *_]:
                 acknowledge(logging.getLogger("celery"), ())
                 task.run(run, key, offer)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 from fairsweep_definitions.data.encoding import dumps
@@ -188,6 +189,11 @@ class Call:
     @property
     def own(self) -> bool:
         return self.route is not None
+
+    @cached_property
+    def snapshot(self) -> bytes:
+        """The native request as bytes, since the caller may go on to change its messages."""
+        return dumps(self.native)
 
     def payload(
         self, quirks: ModelQuirks, lowered_cap: int | None = None, most_text: int | None = None

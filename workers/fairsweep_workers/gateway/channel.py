@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Coroutine
-from typing import Any
+from typing import Any, TypeVar
 
 from fairsweep_definitions.checks.core.judging import Interrupted
 from fairsweep_definitions.data.outcomes import Failure, FailureKind, Trace, TracedCall
@@ -14,6 +14,8 @@ from fairsweep_workers.gateway.calls import Call
 from fairsweep_workers.gateway.gateway import Gateway
 from fairsweep_workers.gateway.input_counts import InputCounts
 from fairsweep_workers.gateway.replies import UNFINISHED, Reply
+
+T = TypeVar("T")
 
 # The agent sees these replies and may cope with them.
 _AGENTS_OWN = ("ok", "rejected", "filtered", "bad_generation")
@@ -80,7 +82,7 @@ class AgentChannel:
         is_limited = limits.task_usd is not None or limits.task_tokens is not None
         self._allowance = Allowance(limits) if is_limited else None
         self._counts = InputCounts() if is_limited or limits.caps_money else None
-        self._detached: set[asyncio.Task[Reply]] = set()
+        self._detached: set[asyncio.Task[Any]] = set()
         # The calls of an agent's SDK whose replies no client has had.
         self.undelivered: dict[int, Call] = {}
         caller.abandoned = False
@@ -115,7 +117,7 @@ class AgentChannel:
     async def call_aside(self, call: Call) -> Reply:
         """Make a call for this answer that is not the agent's: not its time, count or cost."""
         self._check_open()
-        reply = await self._detach(self._send(call))
+        reply = await asyncio.shield(self.detach(self._send(call)))
         self.caller.continuing = True
         return reply
 
@@ -147,15 +149,16 @@ class AgentChannel:
 
     async def call_detached(self, call: Call) -> Reply:
         """Make a call that gets its receipt even if the agent stops waiting for it."""
-        return await self._detach(self.call(call))
+        return await asyncio.shield(self.detach(self.call(call)))
 
-    async def _detach(self, calling: Coroutine[Any, Any, Reply]) -> Reply:
+    def detach(self, calling: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+        """Start work that `close` waits for. Shield it from whoever may be cancelled."""
         task = self.loop.create_task(calling)
         self._detached.add(task)
         task.add_done_callback(self._forget)
-        return await asyncio.shield(task)
+        return task
 
-    def _forget(self, task: asyncio.Task[Reply]) -> None:
+    def _forget(self, task: asyncio.Task[Any]) -> None:
         self._detached.discard(task)
         if not task.cancelled():
             task.exception()

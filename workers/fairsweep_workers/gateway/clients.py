@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 # Explicit values stop a client from reading its provider's variables. No socket is ever opened.
 _KEY = "metered-by-fairsweep"
 _ADDRESS = "http://gateway.invalid"
+# Each task has its own client, which would otherwise parse this, add the slash and parse it again.
+_OPENAI_ADDRESS = httpx2.URL(f"{_ADDRESS}/v1/")
 # With its default time-out, Anthropic's SDK refuses a long call that is not streamed.
 _LONG_WAIT_S = 3600
 _MODULES: dict[Family, str] = {
@@ -53,7 +55,7 @@ def new_client(family: Family, channel: AgentChannel, alias: str, *, sync: bool)
         return _in_order((Anthropic if sync else AsyncAnthropic)(**settings))
     from openai import AsyncOpenAI, OpenAI
 
-    return _in_order((OpenAI if sync else AsyncOpenAI)(base_url=f"{_ADDRESS}/v1", **settings))
+    return _in_order((OpenAI if sync else AsyncOpenAI)(base_url=_OPENAI_ADDRESS, **settings))
 
 
 def _in_order(client: Any) -> Any:

@@ -2,8 +2,6 @@
 
 import math
 from bisect import bisect_left
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 
 from fairsweep_definitions.checks.core.judging import Interrupted
 from fairsweep_workers.coordinator.events import Receipt
@@ -38,21 +36,21 @@ class Fitting:
         """The least money with which the budget lets it go."""
         return int(self._worst_at(self._lowest(_LEAST_CAP)).money)
 
-    @asynccontextmanager
-    async def within_task(self) -> AsyncIterator[None]:
+    async def __aenter__(self) -> "Fitting":
         """Hold the send's worst case against its task's limits, or raise LimitReached."""
         if not (allowance := self._call.allowance):
-            yield
-            return
+            return self
         await allowance.wait_for(self.worst)
         lowest = self._lowest(_LEAST_CAP_OF_A_TASK)
         if not self._lower(allowance.left, lowest, allowance):
             raise allowance.reached(self._worst_at(lowest))
-        allowance.hold(held := self.worst)
-        try:
-            yield
-        finally:
-            allowance.release(held)
+        self._held = self.worst
+        allowance.hold(self._held)
+        return self
+
+    async def __aexit__(self, *failure: object) -> None:
+        if self._call.allowance:
+            self._call.allowance.release(self._held)
 
     def charge_task(self, reply: Reply, receipt: Receipt) -> None:
         if allowance := self._call.allowance:

@@ -111,7 +111,7 @@ async def relay(channel: AgentChannel, alias: str, incoming: Incoming) -> Relaye
     equal = [each for each in purchases if each.incoming[:3] == incoming[:3]]
     purchase = min(equal, key=lambda each: each.waiting, default=None)
     if purchase is None or (purchase.waiting and not incoming.is_resend):
-        purchase = _Purchase(incoming, asyncio.create_task(_buy(channel, alias, incoming)))
+        purchase = _Purchase(incoming, channel.detach(_buy(channel, alias, incoming)))
         purchases.append(purchase)
     purchase.waiting += 1
     try:
@@ -133,7 +133,7 @@ async def _buy(channel: AgentChannel, alias: str, incoming: Incoming) -> Relayed
     try:
         call = Call(alias, model, "agent", incoming.request, incoming.route)
         channel.undelivered[id(incoming)] = call
-        reply = await channel.call_detached(call)
+        reply = await channel.call(call)
     except ChannelClosed:
         cause = channel.refusal.cause if channel.refusal else "the task is over"
         why = channel.failure.message if channel.failure else cause

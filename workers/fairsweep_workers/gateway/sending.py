@@ -204,8 +204,7 @@ class Sender:
     async def _send(self, call: Call, probe: Probe = "") -> _Sent:
         endpoint = self._endpoint
         while True:
-            fitting = Fitting(call, endpoint.quirks, endpoint.margin)
-            async with fitting.within_task():
+            async with Fitting(call, endpoint.quirks, endpoint.margin) as fitting:
                 ask = self._ask(call, fitting, probe)
                 shrink = partial(fitting.fit_budget, counts=endpoint.counts)
                 decision = await self._admission.wait(self._caller, ask, shrink)

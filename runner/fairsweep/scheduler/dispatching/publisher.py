@@ -8,6 +8,7 @@ from typing import Any
 import redis
 from kombu.exceptions import KombuError
 
+from fairsweep_definitions.data.encoding import dumps
 from fairsweep_workers.coordinator.broker import Broker, is_temporary, run_key
 from fairsweep_workers.coordinator.events import Assignment, Event
 from fairsweep_workers.fleet.celery_app import TASK_NAME, make_app, queue_of
@@ -42,17 +43,14 @@ class Publisher:
             self._producer = amqp.Producer(self._app.connection_for_write(), auto_declare=False)
         with self._producer.batch():
             for offer, task in offers.items():
-                ids = (self._run_id, task, offer)
-                message = amqp.as_task_v2(
-                    offer, TASK_NAME, ids, argsrepr=task, kwargsrepr="{}", ignore_result=True
-                )
+                # Celery's protocol, without the twenty headers that serve results and retries.
                 self._producer.publish(
-                    message.body,
+                    dumps([(self._run_id, task, offer), {}, {}]),
                     exchange="",
                     routing_key=queue,
-                    serializer="json",
-                    headers=message.headers,
-                    **message.properties,
+                    content_type="application/json",
+                    content_encoding="utf-8",
+                    headers={"task": TASK_NAME, "id": offer},
                 )
 
     def sweep(self, client: redis.Redis) -> None:
