@@ -5,6 +5,8 @@ from fairsweep_definitions.data.encoding import dumps
 from fairsweep_definitions.data.transcripts import Message, calls_in, text_of
 from fairsweep_definitions.errors.limits import MAX_ANSWER_BYTES
 
+_EARLIER = "earlier_"
+
 
 def calls_of_turns(answers: list[Answer], inputs: list[str]) -> list[ToolCall]:
     """`inputs` are what the agent was given on each turn."""
@@ -26,9 +28,13 @@ def _start_of_turn(messages: list[Message], previous: list[Message], said: str) 
     """After the last transcript or, if that was trimmed or rewritten, at this turn's input."""
     if 0 < len(previous) < len(messages) and messages[: len(previous)] == previous:
         return len(previous)
-    asked = {at: text_of(each) for at, each in enumerate(messages) if each.get("role") == "user"}
+    # A result that came from `request.history` is of an earlier turn, as is all before it.
+    ids = (str(each.get("tool_call_id")) for each in messages)
+    first = max((at + 1 for at, each in enumerate(ids) if each.startswith(_EARLIER)), default=0)
+    later = enumerate(messages[first:], first)
+    asked = {at: text_of(each) for at, each in later if each.get("role") == "user"}
     exact = [at for at, text in asked.items() if text.strip() == said.strip()]
-    return max(exact or [at for at, text in asked.items() if said.strip() in text], default=0)
+    return max(exact or [at for at, text in asked.items() if said.strip() in text], default=first)
 
 
 def _take_over(call: ToolCall, calls: list[ToolCall]) -> bool:
@@ -67,7 +73,7 @@ def as_messages(calls: list[ToolCall], earlier: int) -> list[Message]:
     for number, call in enumerate(calls, earlier + 1):
         arguments = call.arguments if isinstance(call.arguments, dict) else {}
         function = {"name": call.name, "arguments": dumps(arguments).decode()}
-        asked = {"id": f"earlier_{number}", "type": "function", "function": function}
+        asked = {"id": f"{_EARLIER}{number}", "type": "function", "function": function}
         messages.append({"role": "assistant", "content": "", "tool_calls": [asked]})
         messages.append({"role": "tool", "tool_call_id": asked["id"], "content": told(call)})
     return messages
