@@ -1,5 +1,6 @@
 """The commands in deploy/, run as plain processes with local paths and ports."""
 
+import configparser
 import re
 import signal
 import subprocess
@@ -39,6 +40,16 @@ def kubernetes_commands():
     return {each["name"]: each["args"] for pod in pods for each in pod["containers"]}
 
 
+def systemd_commands():
+    commands = compose_commands()
+    for name, file in (("worker", "worker"), ("scheduler", "sweep@")):
+        unit = configparser.ConfigParser(interpolation=None)
+        unit.read(DEPLOY / f"systemd/fairsweep-{file}.service")
+        line = unit["Service"]["ExecStart"].replace("%i", "benchmark")
+        commands[name] = re.sub("/(srv|var/lib)/fairsweep", "/app", line).split()[1:]
+    return commands
+
+
 def localised(command, folder):
     swaps = {
         r"^/.*/redis\.conf$": str(DEPLOY / "redis.conf"),
@@ -52,7 +63,7 @@ def localised(command, folder):
     return command
 
 
-@pytest.fixture(params=[compose_commands, kubernetes_commands])
+@pytest.fixture(params=[compose_commands, kubernetes_commands, systemd_commands])
 def commands(request, tmp_path):
     return {name: localised(command, tmp_path) for name, command in request.param().items()}
 
