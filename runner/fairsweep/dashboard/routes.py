@@ -44,6 +44,7 @@ def application(runs: Runs, access: Access) -> web.Application:
             web.get("/", dashboard.home),
             web.get(_RUN, dashboard.overview),
             web.post(f"{_RUN}/pause", dashboard.pause),
+            web.post(f"{_RUN}/cancel", dashboard.cancel),
             web.post(f"{_RUN}/resume", dashboard.resume),
             web.post(f"{_RUN}/dismiss", dashboard.dismiss),
             web.get(f"{_RUN}/cases", partial(dashboard.show, cases_page)),
@@ -113,6 +114,11 @@ class Dashboard:
     async def pause(self, request: web.Request) -> web.Response:
         run = await self.run_of(request)
         await asyncio.to_thread(self.controls.pause, run)
+        raise web.HTTPSeeOther(run_link(run.id))
+
+    async def cancel(self, request: web.Request) -> web.Response:
+        run = await self.run_of(request)
+        await asyncio.to_thread(self.controls.cancel, run)
         raise web.HTTPSeeOther(run_link(run.id))
 
     async def resume(self, request: web.Request) -> web.Response:
