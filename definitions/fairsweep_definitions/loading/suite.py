@@ -12,6 +12,7 @@ from fairsweep_definitions.errors.origin import Origin, at
 from fairsweep_definitions.files.decoding import Warn
 from fairsweep_definitions.loading.definition import from_mapping, read_mapping
 from fairsweep_definitions.schema.definition import Arm, Definition, RowFile
+from fairsweep_definitions.schema.kinds import kind_of
 from fairsweep_definitions.schema.prompts import inlined
 from fairsweep_definitions.schema.suite import OWN_KEYS, TASK_LIMITS, MemberEntry, SuiteDefinition
 
@@ -104,8 +105,9 @@ def with_suite(name: str, own: Definition, shared: Definition, warn: Warn) -> De
 
 def _on_benchmark(name: str, arm: Arm) -> Arm:
     """Two benchmarks can have cases of one id, so a recorded answer must name its own."""
-    if arm.replay is None:
+    kind = kind_of(arm)
+    if (source := kind.recorded) is None:
         return arm
-    file = arm.replay if isinstance(arm.replay, RowFile) else RowFile(path=arm.replay)
+    file = source if isinstance(source, RowFile) else RowFile(path=source)
     where = file.where | {"benchmark": [name]}
-    return arm.model_copy(update={"replay": file.model_copy(update={"where": where})})
+    return arm.model_copy(update={kind.key: file.model_copy(update={"where": where})})

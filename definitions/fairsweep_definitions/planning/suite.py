@@ -13,6 +13,7 @@ from fairsweep_definitions.loading.suite import KEY, own_definition, with_suite
 from fairsweep_definitions.planning.benchmark import Benchmark, Subset
 from fairsweep_definitions.planning.matrix import expand
 from fairsweep_definitions.schema.definition import Definition, Model
+from fairsweep_definitions.schema.kinds import kind_of
 from fairsweep_definitions.schema.plan import Member, Plan
 from fairsweep_definitions.schema.suite import SuiteDefinition
 
@@ -69,8 +70,9 @@ def _first_arm(shared: Definition) -> str:
 def _lend_from(lender: str, written: Definition, own: Definition) -> None:
     """The benchmark's own live arms are not run, so its shuffles borrow from the suite's."""
     for name, arm in own.arms.items():
-        if arm.control and arm.shuffle and arm.shuffle not in written.arms:
-            written.arms[name] = arm.model_copy(update={"shuffle": lender})
+        kind = kind_of(arm)
+        if arm.control and kind.lender and kind.lender not in written.arms:
+            written.arms[name] = arm.model_copy(update={kind.key: lender})
 
 
 def _gather_models(models: dict[str, Model], written: Definition) -> None:
