@@ -27,7 +27,7 @@ CODEX := .tools/codex/node_modules/.bin/codex
 GEMINI_CLI := .tools/gemini-cli/node_modules/.bin/gemini
 NPM := npm install --silent --ignore-scripts --no-audit --no-fund --no-package-lock --prefix
 
-.PHONY: overall demo check test unit lint bench repositories scale soak sandboxes agents clients programs pins renew lowest
+.PHONY: docs overall demo check test unit lint bench repositories scale soak sandboxes agents clients programs pins renew lowest
 
 demo: .venv/installed
 	$(BIN)/fairsweep run definitions/fairsweep_definitions/examples/help-centre/benchmark.yaml
@@ -49,6 +49,9 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/installed-dev
+	$(BIN)/python -m tests.support.reference
 
 bench: .venv/compiled-dev programs
 	$(BIN)/python -m tests.benchmarks.bill

@@ -12,13 +12,12 @@ import sys
 from pathlib import Path
 
 import pytest
-import typer
 
-from fairsweep.cli.app import app
-from fairsweep_definitions.planning.json_schema import definition_schema
+from fairsweep.catalogue.listing import listing
 from tests.support.cli import command, environment
+from tests.support.reference import GENERATED, ROOT, render
+from tests.support.reference.keys import parts
 
-ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
@@ -82,39 +81,33 @@ def test_the_readme_lists_every_page():
     assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
 
 
-def commands_of(group, prefix=""):
-    for name, each in group.commands.items():
-        if hasattr(each, "commands"):
-            yield from commands_of(each, f"{name} ")
-        else:
-            yield prefix + name, each
+@pytest.mark.parametrize("page", GENERATED)
+def test_the_reference_is_current(page):
+    assert (ROOT / "docs" / page).read_text() == render(page), "Run `make docs`."
 
 
-def test_the_reference_has_each_flag_under_its_command_and_no_other():
-    commands = dict(commands_of(typer.main.get_command(app)))
-    for section in (ROOT / "docs/commands.md").read_text().split("\n## ")[1:]:
-        heading, _, text = section.partition("\n")
-        if names := [name for name in heading.split(", ") if name in commands]:
-            flags = {flag for name in names for p in commands.pop(name).params for flag in p.opts}
-            written = set(re.findall(r"--[a-z][a-z-]+", text))
-            assert written == {flag for flag in flags if flag.startswith("--")}, heading
-    assert not commands
+def names_in(page):
+    text = BLOCK.sub("", (ROOT / "docs" / page).read_text())
+    return set(re.findall(r"[\w$-]+", " ".join(re.findall(r"`([^`]+)`", text))))
 
 
-PAGE_OF_KEYS = {
-    "checks.md": ["CheckSettings"],
-    "coding-agents.md": ["AgentFile"],
-    "environments.md": ["EnvironmentSettings"],
-    "files.md": ["CaseFile", "Join", "RowFile"],
-    "statistics.md": ["AtLeastOne", "AvoidsAll", "Control", "Floor", "Gate", "PriorRate"],
-    "workspaces.md": ["WorkspaceSettings"],
-}
-
-
-def test_the_reference_has_every_key_of_a_definition():
-    schema = definition_schema()
-    pages = {part: page for page, parts in PAGE_OF_KEYS.items() for part in parts}
-    for part, described in {"Definition": schema, **schema["$defs"]}.items():
-        text = BLOCK.sub("", (ROOT / "docs" / pages.get(part, "definitions.md")).read_text())
-        written = set(re.findall(r"[\w$]+", " ".join(re.findall(r"`([^`]+)`", text))))
+def test_the_reference_has_every_key():
+    """A new group of keys needs a section in the template."""
+    written = names_in("definitions.md")
+    for part, described in parts().items():
         assert described["properties"].keys() <= written, part
+
+
+def test_the_reference_has_every_check():
+    keys = {entry["key"] for entries in listing().values() for entry in entries}
+    assert keys <= names_in("catalogue.md")
+
+
+def test_the_reference_has_every_variable():
+    sources = [
+        file for top in ("definitions", "workers", "runner") for file in (ROOT / top).rglob("*.py")
+    ]
+    read = {
+        name for file in sources for name in re.findall(r'"(FAIRSWEEP_\w+[A-Z])"', file.read_text())
+    }
+    assert read == {name for name in names_in("commands.md") if name.startswith("FAIRSWEEP_")}

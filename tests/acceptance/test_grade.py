@@ -6,7 +6,6 @@ from rich.console import Console
 from fairsweep.catalogue.check_tables import print_explanation
 from fairsweep.catalogue.listing import explanation
 from fairsweep_definitions.checks.catalogue.lookup import Catalogue
-from tests.support.catalogue_page import PAGE, current_page
 from tests.support.cli import document, fairsweep
 
 
@@ -29,10 +28,6 @@ def test_every_entry_can_be_explained():
         is_general = card.key in ("recorded", "python", "command", "verifier")
         assert ("If it fails" in printed.get()) != is_general, card.key
         assert all(part in printed.get() for part in card.parts)
-
-
-def test_the_reference_page_is_current():
-    assert PAGE.read_text() == current_page(), "Run python -m tests.support.catalogue_page"
 
 
 def test_grade_warns_on_poor_fluency_and_pays_once_for_each_leaf(tmp_path, provider):

@@ -50,17 +50,29 @@ class Answer(BaseModel):
 
     model_config = ConfigDict(extra="forbid")
 
-    output: Annotated[str, BeforeValidator(_text_or_nothing)] = ""
-    tool_calls: list[ToolCall] | None = None
-    messages: Annotated[list[Record] | None, BeforeValidator(plain)] = None
-    context: Annotated[list[Text] | None, BeforeValidator(one_or_more)] = None
-    tools: list[Record] | None = None
-    plan: Text | None = None
-    reasoning: Text | None = None
-    metadata: Record = Field(default_factory=dict)
-    usage: Record | None = None
-    cost_usd: Amount | None = None
-    latency_ms: Amount | None = None
+    output: Annotated[str, BeforeValidator(_text_or_nothing)] = Field(
+        default="", description="The text to score."
+    )
+    tool_calls: list[ToolCall] | None = Field(
+        default=None,
+        description="A list of `{name, arguments, result, error, executed, duration_ms}`."
+        " Absent means unknown, and `[]` none.",
+    )
+    messages: Annotated[list[Record] | None, BeforeValidator(plain)] = Field(
+        default=None, description="A transcript, which supplies what the answer leaves out."
+    )
+    context: Annotated[list[Text] | None, BeforeValidator(one_or_more)] = Field(
+        default=None, description="Passages that the agent retrieved."
+    )
+    tools: list[Record] | None = Field(default=None, description="The tools that it had.")
+    plan: Text | None = Field(default=None, description="Its plan.")
+    reasoning: Text | None = Field(default=None, description="Its thinking.")
+    metadata: Record = Field(default_factory=dict, description="Any JSON data.")
+    usage: Record | None = Field(
+        default=None, description="Its token counts, `calls`, `errors` and `retries`."
+    )
+    cost_usd: Amount | None = Field(default=None, description="What it says that it spent.")
+    latency_ms: Amount | None = Field(default=None, description="How long it took.")
     output_with_thinking: str | None = Field(
         default=None, description="The output as it was written, if it had thinking tags."
     )

@@ -45,14 +45,19 @@ class Case(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
 
-    id: str = Field(default="", description="Left out, it becomes a hash of the input.")
-    input: str = Field(description="What the arm is asked.")
+    id: str = Field(
+        default="",
+        description="Any text. Default: a hash of the input, numbered when inputs repeat.",
+    )
+    input: str = Field(description="What the arm is asked: a text or a chat. Required.")
     expected: str | Annotated[list[str], Field(min_length=1)] | None = Field(
         default=None, description="The right answer, or several of which any one is right."
     )
     context: list[str] = Field(default_factory=list, description="Passages given to the arm.")
     expected_tools: list[ExpectedTool] | None = Field(
-        default=None, description="The calls that a right answer makes."
+        default=None,
+        description="The calls that a right answer makes: names or `{name, arguments}`."
+        " `[]` means none.",
     )
     history: list[dict[str, Any]] = Field(
         default_factory=list, description="Chat messages that come before the input."
@@ -67,10 +72,10 @@ class Case(BaseModel):
         default_factory=list, description="User messages that the arm answers before the input."
     )
     paired_with: str | None = Field(default=None, description="The id of a partner case.")
-    metadata: dict[str, Any] = Field(default_factory=dict, description="Any other JSON data.")
+    metadata: dict[str, Any] = Field(default_factory=dict, description="Every other key or column.")
     images: list[str] = Field(
         default_factory=list,
-        description="Pictures for the input: paths or data URLs, and data URLs once loaded.",
+        description="Pictures for the input: paths or data URLs.",
         exclude_if=lambda images: not images,
     )
 

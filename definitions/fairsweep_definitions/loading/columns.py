@@ -14,7 +14,7 @@ from fairsweep_definitions.schema.definition import CaseFile
 # It holds `expected` or `expected_tools`, by the shape of its value.
 GROUND_TRUTH = "ground_truth"
 
-_ALIASES = {
+ALIASES = {
     "input": ("question", "prompt", "query"),
     "expected": ("expected_output", "answer", "target", "reference"),
     "context": ("contexts", "documents"),
@@ -24,7 +24,7 @@ _BY_NAME = (
     "id", "input", "expected", "context", "expected_tools", "history", "tools", "criteria",
     "category", "tags", "turns", "paired_with", "metadata", GROUND_TRUTH,
 )  # fmt: skip
-_FIELDS = {loose(name): field for field in _BY_NAME for name in (field, *_ALIASES.get(field, ()))}
+_FIELDS = {loose(name): field for field in _BY_NAME for name in (field, *ALIASES.get(field, ()))}
 
 
 # Beside a column that is only called `answer`, say, one of these may be the real gold.

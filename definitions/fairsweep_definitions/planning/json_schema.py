@@ -49,7 +49,11 @@ def check_schema() -> dict[str, Any]:
     cards = [card for card in Catalogue().shipped() if not card.part]
     schema["properties"]["type"]["examples"] = [c.key for c in cards if c.kind != "preset"]
     schema["properties"]["preset"]["examples"] = [c.key for c in cards if c.kind == "preset"]
-    schema["properties"]["parts"] = {"type": "object", "additionalProperties": {"type": "object"}}
+    schema["properties"]["parts"] = {
+        "type": "object",
+        "description": "Changes to a composite's parts, by name or path.",
+        "additionalProperties": {"type": "object"},
+    }
     keys_by_kind: dict[Any, list[str]] = {}
     for card in cards:
         if not card.parts:

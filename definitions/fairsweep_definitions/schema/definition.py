@@ -74,13 +74,18 @@ class RowFile(Settings):
     """A file of rows, or several, whose columns have names of their own."""
 
     path: Annotated[str | list[PathText], ReadPath] = Field(
-        description="A file, a glob pattern or a list of them, relative to the definition."
+        description="A file, a glob pattern or a list of them. Files are read by name, 2 before 10."
     )
     fields: dict[str, Text] = about("For a field, its column or a dotted path into one.", dict)
     sheet: Text | None = about("The sheet of an xlsx file. Default: the one with such rows.")
-    where: dict[Text, Values] = about("Keeps rows with one of these values in each column.", dict)
+    where: dict[Text, Values] = about(
+        "Keeps rows whose column has, or lists, one of these values. `null` matches a missing one.",
+        dict,
+    )
     columns: Names = about("The names of the columns, for a table that has no header.", list)
-    rows: Text | None = about("A dotted path to rows that are nested in other records.")
+    rows: Text | None = about(
+        "A dotted path to nested rows, which also get the keys of the records around them."
+    )
     quoted: bool | None = about("Whether quotes enclose a table's cells. Default: from the file.")
 
 
@@ -94,11 +99,17 @@ class Join(Settings):
 class CaseFile(RowFile):
     """The file or files that hold the cases."""
 
-    distractors: Names = about("Columns of wrong answers, to mix with the right one.", list)
-    join: Join | None = about("A second file, whose row with the same `key` is added to each.")
+    distractors: Names = about(
+        "Columns of wrong answers. They are mixed with the right one into `metadata.options`, and"
+        " `expected` becomes its letter.",
+        list,
+    )
+    join: Join | None = about(
+        "`{path, key}` adds the columns of the one row in that file with the same `key` (default"
+        " `id`)."
+    )
     expected_lists: Literal["any", "whole"] | None = about(
-        "Whether `any` item of a list under `expected` is right, or the list as a `whole`."
-        " Default: any item, but a table's cell that spells a list needs this key."
+        "Whether `any` item of a list under `expected` is right, or only the `whole` list."
     )
 
 
@@ -124,7 +135,7 @@ Cases = Annotated[
 class Price(Settings):
     """US dollars for a million tokens."""
 
-    input: Dollars = Field(description="For input tokens.")
+    input: Dollars = Field(description="US dollars for a million input tokens.")
     output: Dollars = Field(description="For output tokens, reasoning included.")
     cached_input: Dollars | None = about("For cached input tokens. Default: as `input`.")
     cache_write: Dollars | None = about(
@@ -138,17 +149,19 @@ class Model(Settings):
 
     model: Text | None = about("Its name at the provider. Default: from the environment.")
     provider: Provider | None = about("Who serves it. Default: from the environment.")
-    api: Literal["chat", "responses"] | None = about("Which API of OpenAI's. Default: chat.")
+    api: Literal["chat", "responses"] | None = about(
+        "Which API of OpenAI's: `chat` (the default) or `responses`."
+    )
     deployment: Text | None = about("The Azure deployment to call; it is priced as `model`.")
     base_url: str | None = about("Its address. With no `provider`, it is OpenAI-compatible.")
-    api_key_env: str | None = about("The name of the environment variable that holds the key.")
-    allow_http: bool = about("Send the key over plain HTTP to a host other than loopback.", False)
+    api_key_env: str | None = about("The environment variable that holds the key.")
+    allow_http: bool = about("Send the key over plain HTTP beyond loopback.", False)
     price: Price | None = about("Its price, which beats the price table.")
     max_output_tokens: Count | None = about("The cap on the tokens of each reply.")
     context_window: Count | None = about("The most input tokens that one call can hold.")
     rpm: Count | None = about("Requests a minute, for all workers together.")
     tpm: Count | None = about("Tokens a minute, for all workers together.")
-    timeout_s: Seconds | None = about("How long one send may take.")
+    timeout_s: Seconds | None = about("How long one send may take. Default: `limits.timeout_s`.")
     options: Record = about("Fields that go into every request.", dict)
     batch: bool = about("Buy its calls in batches, which cost less and can take a day.", False)
 
@@ -156,7 +169,9 @@ class Model(Settings):
 class Control(Settings):
     """A claim about an arm that tests the checks, not an agent."""
 
-    must: Literal["fail", "lose", "pass"] = Field(description="How the arm is built to do.")
+    must: Literal["fail", "lose", "pass"] = Field(
+        description="Whether the arm is built to `fail`, to `pass`, or to `lose` to the reference."
+    )
     why: Text = about("What it would mean if the claim did not hold.", "")
     checks: Names | None = about("The checks that it tests; needed when there are several.")
     rate: Rate | None = about("The highest pass rate for `fail`, or the lowest for `pass`.")
@@ -191,11 +206,16 @@ class Arm(Settings):
     """One way of answering the cases."""
 
     model: Text | None = about("A key of `models`: the arm itself, or the model of its agent.")
-    python: Function | None = about("`module:name` of a function from a request to an answer.")
+    python: Function | None = about(
+        "`module:name` of a function from a request to an answer, beside the definition."
+    )
     http: str | None = about("A URL that is POSTed the request as JSON and returns an answer.")
     api_key_env: str | None = about("For `http`: the variable that holds a bearer token.")
     allow_http: bool = about("Send that token over plain HTTP beyond loopback.", False)
-    command: Command | None = about("A program: the request on stdin, the answer on stdout.")
+    command: Command | None = about(
+        "A program: the request on stdin, the answer on stdout. Start with `env` if only workers"
+        " have it."
+    )
     agent: Annotated[str | AgentFile | None, ReadPath] = about(
         "claude-code, codex, gemini-cli, mini-swe-agent, shell, or the file of your own agent."
     )
@@ -207,15 +227,26 @@ class Arm(Settings):
         "`true` answers with the gold; a template can use the gold."
     )
     shuffle: Text | None = about("A live arm, whose answers are given to the wrong cases.")
-    matrix: dict[str, Any] | None = about("Lists or named values; each combination is an arm.")
-    system: TextOrFile | None = about("The system prompt.")
-    prompt: TextOrFile | None = about("A Jinja template for the user message.")
+    matrix: dict[str, Any] | None = about(
+        "Lists or named values for any of these keys, or `params.NAME`. Each combination is an"
+        " arm, and the matrix's name stands for them all."
+    )
+    system: TextOrFile | None = about("The system prompt: text, or `{file: PATH}`.")
+    prompt: TextOrFile | None = about(
+        "The user message, likewise. It is Jinja over `id`, `input`, `context`, `history`,"
+        " `tools`, `images`, `rep`, `session`, `system`, `params`, `model` and exposed `metadata`."
+    )
     params: Record = about("JSON data that is passed to the agent.", dict)
-    version: Text | None = about("Identifies the agent's code; change it when the code changes.")
-    sources: Names | None = about("Files or glob patterns that identify the agent's code.")
+    version: Text | None = about("Change it when the agent's code changes.")
+    sources: Names | None = about(
+        "Files or glob patterns of the agent's code. Default for `python`: the local files that"
+        " it imports."
+    )
     max_cost_usd: Dollars | None = about("The most that one answer may report as `cost_usd`.")
-    control: Control | None = about("Makes the arm a control. Without it, the arm is live.")
-    perturb: Perturbation = about("Changes the wording of the input that the arm sees.")
+    control: Control | None = about("Makes the arm a control.")
+    perturb: Perturbation = about(
+        "Rewords its input: `typos`, `casing`, `spacing`, `{rephrase: MODEL}` or `none`."
+    )
 
     @property
     def rephraser(self) -> str | None:
@@ -235,8 +266,10 @@ class Gate(Settings):
     tags: Names | None = about("Limits it to the cases that carry one of these tags.")
     category: Text | None = about("Limits it to the cases of this category.")
     min_pass_rate: Rate | None = about("The lowest pass rate.")
-    min_pass_at: dict[Count, Rate] | None = about("The lowest pass@k, by k.")
-    min_pass_hat: dict[Count, Rate] | None = about("The lowest pass^k, by k.")
+    min_pass_at: dict[Count, Rate] | None = about(
+        "By k, the lowest chance that one of k reps passes."
+    )
+    min_pass_hat: dict[Count, Rate] | None = about("By k, the lowest chance that all k pass.")
     above_floor: bool = about("The arm must be significantly above chance.", False)
     no_regression: bool = about("The arm must not be worse than the reference.", False)
     max_drop: Rate | None = about("The largest drop from the reference that must be ruled out.")
@@ -256,13 +289,22 @@ class CheckSettings(BaseModel):
     preset: str | None = about("A preset, in place of `type`.")
     floor: Floor | None = about("What an arm that understood nothing would score.")
     floors: dict[str, Floor] | None = about("The floors of a composite's leaves.")
-    threshold: Rate | None = about("The lowest score that passes.")
+    threshold: Rate | None = about(
+        "The lowest score that passes. Default: the type's own, which is 1 for most basic checks"
+        " and 0.7 for `rubric`."
+    )
     gate: Literal["none"] | Gate | list[Gate] | None = about("Its gates; `none` only measures.")
     tags: Names | None = about("Limits it to the cases that carry one of these tags.")
     sample: Count | None = about("Scores a seeded sample of this many cases.")
-    needs: Names = about("Checks that must pass before this one is bought.", list)
+    needs: Names = about(
+        "If one of these checks fails, this one fails unpaid. Controls are still scored.", list
+    )
     judge: Text | None = about("A key of `models`, in place of the definition's judge.")
-    votes: Count = about("How many rulings decide an answer near the threshold.", 1)
+    votes: Count = about(
+        "How many rulings decide an answer near the threshold. A strict majority must pass; the"
+        " score is the median.",
+        1,
+    )
     collapse: Collapse | None = about("In place of the definition's `collapse`.")
     version: Text | None = about("Change it to have the stored answers scored again.")
     sources: Names | None = about("Files or glob patterns for all that the check's code reads.")
@@ -281,9 +323,13 @@ class Limits(Settings):
     """Bounds on a run."""
 
     budget_usd: Dollars | None = about("The most that the whole run may spend.")
-    concurrency: Count | None = about("Tasks in flight, over all workers.")
+    concurrency: Count | None = about(
+        "Tasks in flight. Default: 32 in one process, or all that the workers hold."
+    )
     timeout_s: Seconds = about("How long the agent may take on one task.", 600)
-    attempts: Count = about("The most sends of one call.", 4)
+    attempts: Count = about(
+        "The most sends of one call, and tries of an agent that raises `Retry`.", 4
+    )
     outage_s: Seconds = about("How long to wait for a model or service that is down.", 1800)
     max_calls: Count = about("The most calls that the agent may make in one task.", 100)
     task_usd: Dollars | None = about("The most that the agent's calls may cost in one task.")
@@ -298,14 +344,14 @@ class StopEarly(Settings):
     """When a run stops buying for arms whose standing is known."""
 
     check: Text | None = about("The check that decides; needed when there are several.")
-    goal: Literal["pairs", "best"] = about("Decide every pair, or find the best arm.", "pairs")
+    goal: Literal["pairs", "best"] = about("Decide all `pairs`, or find the `best` arm.", "pairs")
     margin: Margin | None = about("Arms shown to differ by less than this are equivalent.")
 
 
 class Notify(Settings):
     """Who gets the status document when a run finishes, stops, or has stalled for ten minutes."""
 
-    command: Command | None = about("A program that reads it on stdin.")
+    command: Command | None = about("A program that reads the run's status on stdin.")
     url_env: str | None = about("The variable that holds the address of a webhook to POST it to.")
 
     @model_validator(mode="after")
@@ -324,19 +370,38 @@ class WorkspaceSettings(Settings):
     model_config = ConfigDict(serialize_by_alias=True)
 
     copy_from: PathText | None = Field(
-        default=None, alias="copy", description="A template for the folder to start from."
+        default=None,
+        alias="copy",
+        description="A template for the folder to start from. Links stay links.",
     )
-    files: dict[Text, TextOrFile] = about("Templates for files to write there, by path.", dict)
-    setup: Command | None = about("A command that is run there first, in the sandbox.")
+    files: dict[Text, TextOrFile] = about(
+        "Templates, or `{file: PATH}`, for files to write there, by path.", dict
+    )
+    setup: Command | None = about(
+        "A command that is run there first, in the sandbox, within `limits.timeout_s`."
+    )
     sandbox: SandboxKind = about("What confines the commands.", "bubblewrap")
     image: Text | None = about("For `container`: the image, as a template over the case.")
-    network: bool = about("Whether commands can reach more than the metering proxy.", False)
-    env: Variables = about("Variables to pass in: their names, or a mapping to values.", dict)
-    mounts: Names = about("Further paths of the machine to show, read-only.", list)
-    ignore: Names = about("Names or patterns whose changes are not stored.", _CACHES.copy)
+    network: bool = about(
+        "Opens the network. With bubblewrap that includes this machine's ports, so give Redis a"
+        " password.",
+        False,
+    )
+    env: Variables = about(
+        "Variables to pass in, by name or with values. Values are stored, so give secrets by name.",
+        dict,
+    )
+    mounts: Names = about(
+        "Further paths to show, read-only. With bubblewrap, each one's `bin` leads the `PATH`.",
+        list,
+    )
+    ignore: Names = about(
+        "Patterns whose changes are not stored. Default: `.git`, `.DS_Store` and Python's caches.",
+        _CACHES.copy,
+    )
     memory_mb: Count = about("The most memory that one command may use.", 4096)
     processes: Count = about("The most processes and threads of one command.", 512)
-    disk_mb: Count = about("The most that one task may hold on disk.", 4096)
+    disk_mb: Count = about("The most in one task's workspace, home and `/tmp` together.", 4096)
 
 
 class SimulatedUser(Settings):
@@ -365,7 +430,7 @@ class Definition(Settings):
     version: Text = about("The benchmark's version.", "1")
     description: Text = about("What it measures.", "")
     cases: Annotated[Cases, ReadPath] = Field(
-        description="The file or files of cases, or the cases themselves."
+        description="Their files, a list of them, or `{harbor: FOLDER, where}` for Harbor's tasks."
     )
     # It is left out of a dump, which already holds all that it brought.
     recipe: Annotated[str | None, BeforeValidator(_known_recipe)] = Field(
@@ -374,10 +439,12 @@ class Definition(Settings):
     system: TextOrFile | None = about("The system prompt of arms that have none.")
     prompt: TextOrFile | None = about("The template of the user message, for arms that have none.")
     reps: Reps = about("How many times each arm answers each case.", 1)
-    seed: int = about("Decides the order of the cases, and so every sample.", 0)
+    seed: int = about("Decides the order of the cases, every sample and each perturbation.", 0)
     models: dict[str, Model] = about("The models that arms and judges use, by name.", dict)
     judge: Text | None = about("A key of `models`. Default: from the environment.")
-    reference: Text | None = about("The arm that others are paired with. Default: the first live.")
+    reference: Text | None = about(
+        "The arm that others are compared with. Default: the first live one with no `perturb`."
+    )
     pairs: list[tuple[Text, Text]] = about("Further [arm, reference] pairs.", list)
     arms: dict[str, Arm] = Field(description="The ways of answering, by name.")
     checks: dict[str, CheckSettings] = Field(description="The ways of scoring, by name.")
@@ -391,19 +458,25 @@ class Definition(Settings):
     composites: Record = about("Composite checks of your own, by type.", dict)
     budget_tier: BudgetTier = about("Drops the parts of composites above this cost tier.", "all")
     expose: Names = about("The keys of a case's metadata that arms may see.", list)
-    invariants: list[Function] = about("`module:name` functions that can refuse the cases.", list)
+    invariants: list[Function] = about(
+        "`module:name` functions that get the list of cases, and refuse it by raising or by"
+        " returning `False` or texts.",
+        list,
+    )
     collapse: Collapse = about("How a case's reps become one score.", "mean")
     on_agent_error: Literal["fail", "exclude"] = about(
-        "What becomes of the checks when the agent raises or times out.", "fail"
+        "Whether to `fail` or `exclude` an answer when the agent raises or times out.", "fail"
     )
     on_filtered: Literal["fail", "pass", "exclude"] = about(
-        "What becomes of the checks when the provider filters the agent's call.", "fail"
+        "Whether to `fail`, `pass` or `exclude` an answer that the provider filters.", "fail"
     )
     cluster: Text | None = about("`category` or `metadata.KEY`: groups of cases that are alike.")
     holdout: Margin | None = about("The share of the cases that run only with --holdout.")
     stop_early: StopEarly | None = about("Stops each arm once more cases would tell nothing.")
     store_calls: bool = about("Keep each call's request and reply, so none is bought twice.", True)
-    notify: Notify | None = about("Who is told when the run finishes, stops or stalls.")
+    notify: Notify | None = about(
+        "Who is told when the run finishes, stops or stalls for ten minutes."
+    )
     limits: Limits = about("Bounds on money, concurrency and time.", Limits)
 
     _origin: Origin = PrivateAttr(default=Origin())

@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from fairsweep_definitions.data.cases import Case
 from fairsweep_definitions.files.cells import structure_in
@@ -159,15 +159,29 @@ class Floor(_Derivation):
 
     _EXAMPLES: ClassVar[str] = "{uniform_choice: 4} or {not_derivable: REASON}"
 
-    uniform_choice: Input | None = None
-    any_option: Input | None = None
-    at_least_one: AtLeastOne | None = None
-    avoids_all: AvoidsAll | None = None
-    prior_rate: PriorRate | None = None
-    ordering: Input | None = None
-    all_of: list["Floor"] | None = None
-    control: Prose | None = None
-    not_derivable: Prose | None = None
+    uniform_choice: Input | None = Field(default=None, description="One guess among this many.")
+    any_option: Input | None = Field(
+        default=None, description="The same, when several options can be right."
+    )
+    at_least_one: AtLeastOne | None = Field(
+        default=None,
+        description="`{pool, favourable, draws, source}`: blind draws find a favourable item.",
+    )
+    avoids_all: AvoidsAll | None = Field(
+        default=None,
+        description="`{pool, forbidden, draws, source}`: they miss every forbidden item.",
+    )
+    prior_rate: PriorRate | None = Field(
+        default=None, description="`{positives, total}`: a rate known beforehand."
+    )
+    ordering: Input | None = Field(
+        default=None, description="A guess at the order of this many items."
+    )
+    all_of: list["Floor"] | None = Field(default=None, description="The product of these floors.")
+    control: Prose | None = Field(default=None, description="What this control scores.")
+    not_derivable: Prose | None = Field(
+        default=None, description="The reason why there is no floor."
+    )
 
     @model_validator(mode="before")
     @classmethod

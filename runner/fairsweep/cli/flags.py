@@ -30,7 +30,7 @@ SettleUnconfirmed = Annotated[
 Workers = Annotated[
     int | None,
     typer.Option(
-        min=1, metavar="N", help="Start this many local workers, and a private Redis if need be."
+        min=1, metavar="N", help="Start N local workers and, with no broker, a redis-server."
     ),
 ]
 RedoChanged = Annotated[
@@ -46,9 +46,12 @@ RetryErrors = Annotated[
 KeepGoing = Annotated[
     bool, typer.Option("--keep-going", help="Go on even if a control shows a broken check.")
 ]
-Detach = Annotated[bool, typer.Option("--detach", help="Go on in the background, and return.")]
+Detach = Annotated[
+    bool, typer.Option("--detach", help="Go on in the background, logging to scheduler.log.")
+]
 Only = Annotated[
-    list[str] | None, typer.Option(metavar="ARM", help="Run only this arm. Can be repeated.")
+    list[str] | None,
+    typer.Option(metavar="ARM", help="Run this arm and those it needs. Can be repeated."),
 ]
 Tags = Annotated[
     list[str] | None,
