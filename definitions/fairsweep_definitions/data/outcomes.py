@@ -62,6 +62,14 @@ class Verification(BaseModel):
     log: str = Field(default="", description="The end of the tests' output.")
 
 
+class RanCommand(BaseModel):
+    """A command that a Python agent gave to `workspace.run`."""
+
+    command: str
+    ending: str = "did not end"
+    output: str = Field(default="", description="The end of what it printed.")
+
+
 class Outcome(BaseModel):
     """A task's `answer` or its `failure`, never both. An unknown cost or latency is None."""
 
@@ -72,6 +80,7 @@ class Outcome(BaseModel):
         default_factory=list, description="The case's `turns` and the arm's replies to them."
     )
     changes: Changes | None = Field(default=None, description="None if it changed no file.")
+    commands: list[RanCommand] = Field(default_factory=list, description="The last 200.")
     verification: Verification | None = None
     state: LeftState | None = Field(default=None, description="What it left in its environment.")
     perturbed: Perturbed | None = None

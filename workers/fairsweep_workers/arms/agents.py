@@ -139,7 +139,8 @@ class _Turn:
 
     async def _call(self, function: Callable[..., Any]) -> Answer:
         request = self.request
-        workspace = Workspace(self.workspace) if self.workspace else None
+        hide = self.channel.gateway.secrets.hide_in_data
+        workspace = Workspace(self.workspace, hide) if self.workspace else None
         environment = Environment(self.environment) if self.environment else None
         connect(request, self.channel, self.kind.arm.model, workspace, environment)
         if inspect.iscoroutinefunction(function):

@@ -166,7 +166,10 @@ class PaidAnswer:
         self._account_for(channel)
         if channel.refusal:
             raise channel.refusal
-        return _outcome(channel, None if channel.failure else conversation, self._reported, own_ms)
+        conversation = None if channel.failure else conversation
+        outcome = _outcome(channel, conversation, self._reported, own_ms)
+        outcome.commands = list(workspace.commands) if workspace else []
+        return outcome
 
     def _account_for(self, channel: AgentChannel) -> None:
         """Stored replies are no waste while their answer is only put off."""

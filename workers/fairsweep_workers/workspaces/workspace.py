@@ -4,15 +4,19 @@ import asyncio
 import contextlib
 import dataclasses
 import secrets
+import shlex
 import shutil
 import stat
+from collections import deque
 from collections.abc import Callable, Collection, Coroutine, Iterator, Sequence
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
 
 from fairsweep_definitions.checks.core.commands import CommandResult, WorkspaceError
+from fairsweep_definitions.checks.core.wording import clipped
 from fairsweep_definitions.data.changes import Changes
+from fairsweep_definitions.data.outcomes import RanCommand
 from fairsweep_definitions.loading.workspace_start import kept_as, pointed_at
 from fairsweep_definitions.runtime.threads import in_thread, on_loop
 from fairsweep_workers.sandboxes.installation import Installation
@@ -21,6 +25,8 @@ from fairsweep_workers.workspaces.files import Files, copy_folder
 from fairsweep_workers.workspaces.trees import Original
 
 _COPY = 'rm -rf "$2" && mkdir -p "$2" && cp -R "$1/." "$2" && chmod -R a+rX "$2"'
+_MOST_COMMANDS = 200
+_LONGEST_TEXT = 2000
 
 
 class OpenWorkspace:
@@ -33,6 +39,7 @@ class OpenWorkspace:
         self.original: Original | None = None
         # An agent that has the folder's path can leave processes of its own there.
         self.is_exposed = False
+        self.commands: deque[RanCommand] = deque(maxlen=_MOST_COMMANDS)
         self._sources: Collection[str] = ()
         self._running: set[asyncio.Task[CommandResult]] = set()
         self._is_over = self._is_agent_stopped = False
@@ -153,8 +160,8 @@ class Workspace:
     `read` and `write` raise PermissionError for a path that leads outside it.
     """
 
-    def __init__(self, opened: OpenWorkspace) -> None:
-        self._opened, self._files = opened, Files(opened.folder.workspace)
+    def __init__(self, opened: OpenWorkspace, hide: Callable[[str], str] = str) -> None:
+        self._opened, self._files, self._hide = opened, Files(opened.folder.workspace), hide
 
     @property
     def path(self) -> Path:
@@ -193,8 +200,18 @@ class Workspace:
         words = ["sh", "-c", command] if isinstance(command, str) else list(map(fspath, command))
         if not words:
             raise ValueError("the command is empty")
-        running = self._opened.run_for_agent(Command(words, timeout_s, stdin.encode()))
+        line = command if isinstance(command, str) else shlex.join(words)
+        running = self._recorded(line, Command(words, timeout_s, stdin.encode()))
         return on_loop(running, self._opened.loop)
+
+    async def _recorded(self, line: str, command: Command) -> CommandResult:
+        """Keys are hidden before a text is cut, which could leave half of one."""
+        ran = RanCommand(command=clipped(self._hide(line), _LONGEST_TEXT))
+        self._opened.commands.append(ran)
+        result = await self._opened.run_for_agent(command)
+        shown = CommandResult(result.exit_code, self._hide(result.output), "")
+        ran.ending, ran.output = result.ending, shown.last_words(_LONGEST_TEXT)
+        return result
 
     def _resolved(self, path: str | PathLike[str]) -> str:
         return self._files.resolved(
