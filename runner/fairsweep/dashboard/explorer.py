@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from fairsweep.ledger.reader import Ledger
 from fairsweep.ledger.records import CaseRecord
-from fairsweep.reducer.cases.search import BLOCK, CaseQuery, CaseSearch
+from fairsweep.reducer.cases.search import BLOCK, CaseQuery, CaseSearch, folded
 from fairsweep.reducer.counting.completion import Completer, Reps
 from fairsweep_definitions.data.cases import Case
 
@@ -48,6 +48,7 @@ class Window(NamedTuple):
     """Some matches by position, and those around them. What time did not allow is None.
 
     `next_start` and `previous_start` are where the neighbouring windows begin, if there are any.
+    `page_start` is where the list's page that holds the first match begins.
     """
 
     positions: list[int]
@@ -55,18 +56,24 @@ class Window(NamedTuple):
     previous_start: int | None
     before: int | None
     total: int | None
+    page_start: int
+
+    @property
+    def may_have_previous(self) -> bool:
+        return self.before != 0
 
 
 def find_window(
-    search: CaseSearch, cases: int, start: int, limit: int, seconds: float = SEARCH_SECONDS
+    search: CaseSearch, cases: int, start: int, limit: int, seconds: float | None = None
 ) -> Window:
     """It looks ahead until the window is full, then behind, and counts with the time left."""
     start = min(start, cases)
     if search.query.filter == "all" and not (search.query.terms or search.query.way):
         end = min(start + limit, cases)
         previous = max(start - limit, 0) if start else None
-        return Window(list(range(start, end)), end if end < cases else None, previous, start, cases)
-    deadline = time.monotonic() + seconds
+        following, page = end if end < cases else None, start - start % PAGE_SIZE
+        return Window(list(range(start, end)), following, previous, start, cases, page)
+    deadline = time.monotonic() + (SEARCH_SECONDS if seconds is None else seconds)
     ahead: list[int] = []
     behind: list[int] = []
     low = high = start
@@ -81,10 +88,25 @@ def find_window(
         if time.monotonic() >= deadline:
             break
     following = ahead[limit] if len(ahead) > limit else high if high < cases else None
-    previous = behind[-limit] if len(behind) >= limit else low if behind or low else None
+    previous = behind[-limit] if len(behind) >= limit else 0 if behind and not low else None
     before = len(behind) if low == 0 else None
     total = len(behind) + len(ahead) if low == 0 and high >= cases else None
-    return Window(ahead[:limit], following, previous, before, total)
+    page = behind[-(before % PAGE_SIZE)] if before and before % PAGE_SIZE else start
+    return Window(ahead[:limit], following, previous, before, total, page)
+
+
+def matches_before(search: CaseSearch, end: int, limit: int) -> list[int]:
+    """The nearest few, in order, however long they take to find."""
+    found: list[int] = []
+    while end > 0 and len(found) < limit:
+        found[:0] = next(search.blocks(max(end - BLOCK, 0), end))
+        end -= BLOCK
+    return found[-limit:]
+
+
+def match_after(search: CaseSearch, position: int, cases: int) -> int | None:
+    """The nearest, however long it takes to find."""
+    return next((block[0] for block in search.blocks(position + 1, cases) if block), None)
 
 
 def describe(ledger: Ledger, search: CaseSearch, positions: list[int]) -> list[Match]:
@@ -109,19 +131,19 @@ def describe(ledger: Ledger, search: CaseSearch, positions: list[int]) -> list[M
 def _excerpts(ledger: Ledger, search: CaseSearch, record: CaseRecord) -> dict[str, str]:
     case, terms = record.case, search.query.terms
     excerpts = {"": _excerpt(case.input, terms)}
-    elsewhere = [term for term in terms if term not in f"{case.id}\n{case.input}".lower()]
+    elsewhere = [term for term in terms if term not in folded(f"{case.id}\n{case.input}")]
     for (arm, rep), outcome in ledger.outcomes(case.id).items() if elsewhere else ():
         answer, task = outcome.answer, record.finished_tasks.get(arm, {}).get(rep)
         texts = [answer.output, *(call.name for call in answer.tool_calls or ())] if answer else []
         for text in (*texts, *search.reasons(task.results.items() if task else ())):
-            if arm in search.arms and elsewhere[0] in text.lower():
+            if arm in search.arms and elsewhere[0] in folded(text):
                 return excerpts | {arm: _excerpt(text, elsewhere)}
     return excerpts
 
 
 def _excerpt(text: str, terms: list[str]) -> str:
     """The part of a text around the first term that it holds, or else its start."""
-    found = next((place for term in terms if (place := text.lower().find(term)) >= 0), 0)
+    found = next((place for term in terms if (place := folded(text).find(term)) >= 0), 0)
     start = found - _LEAD_IN if found > _EXCERPT_LENGTH - _LEAD_IN else 0
     end = start + _EXCERPT_LENGTH
     return f"{'…' * (start > 0)}{text[start:end]}{'…' * (end < len(text))}"

@@ -1,5 +1,7 @@
 """The page on which people label a run's drawn answers, one at a time and blind."""
 
+import threading
+
 from aiohttp import web
 
 from fairsweep.dashboard.links import run_link
@@ -12,6 +14,8 @@ from fairsweep.labelling.queue import Queue
 from fairsweep.labelling.words import LONGEST_NAME, labeller
 from fairsweep.ledger.labels import add_items, read_items
 from fairsweep_definitions.errors import InputError
+
+_DRAWING = threading.Lock()
 
 
 def label_page(run: Run, query: Fields) -> web.Response:
@@ -58,13 +62,15 @@ def give_label(run: Run, form: Fields) -> str:
 
 
 def draw_items(run: Run, form: Fields) -> str:
+    """The form says how many items its page saw, so that sending it twice draws once."""
     by, count = _name(form), form.get("count", "")
     if not count.isdecimal() or len(count) > 12:
         raise InputError("the number of answers to draw must be a whole number")
-    with ledger_of(run) as ledger:
+    with _DRAWING, ledger_of(run) as ledger:
         check = chosen_check(ledger.plan, form.get("check"))
-        drawn = draw(ledger, check, int(count), only_new=True)
-        add_items(ledger.folder, (each.item for each in drawn))
+        if form.get("drawn") in (None, str(Queue(ledger, check, by).counts()["drawn"])):
+            drawn = draw(ledger, check, int(count), only_new=True)
+            add_items(ledger.folder, (each.item for each in drawn))
     return run_link(run.id, "label", check=check, by=by)
 
 

@@ -7,7 +7,14 @@ from http import HTTPStatus
 
 from aiohttp import web
 
-from fairsweep.dashboard.explorer import PAGE_SIZE, describe, find_window
+from fairsweep.dashboard.explorer import (
+    PAGE_SIZE,
+    describe,
+    find_window,
+    match_after,
+    matches_before,
+)
+from fairsweep.dashboard.links import case_link
 from fairsweep.dashboard.rendering import page, problem_page
 from fairsweep.dashboard.runs import Run
 from fairsweep.ledger.reader import Ledger
@@ -38,6 +45,9 @@ def cases_page(run: Run, given: Fields) -> web.Response:
     limit = min(_whole_number(given, "limit", default=PAGE_SIZE), PAGE_SIZE) or 1
     with ledger_of(run) as ledger, ledger.snapshot():
         search, cases, plan = CaseSearch(ledger, query), ledger.case_count(), ledger.plan
+        if "before" in given:
+            end = min(_whole_number(given, "before", default=0), cases)
+            start = next(iter(matches_before(search, end, limit)), 0)
         window = find_window(search, cases, start, limit)
         named = ledger.record(query.q.strip()) if query.q else None
         return page(
@@ -51,6 +61,7 @@ def cases_page(run: Run, given: Fields) -> web.Response:
             meaning=FILTERS[query.filter].meaning,
             is_paired=FILTERS[query.filter].is_paired,
             cases=cases,
+            start=start,
             window=window,
             wanted=limit - len(window.positions),
             matches=describe(ledger, search, window.positions),
@@ -84,18 +95,13 @@ def case_page(run: Run, given: Fields) -> web.Response:
         except InputError as error:
             return problem_page(HTTPStatus.NOT_FOUND, error.problem, error.fix)
         search, position = CaseSearch(ledger, query), view["position"]
+        step = given.get("step")
+        if step and (neighbour := _neighbour(ledger, search, position, step)) is not None:
+            raise web.HTTPSeeOther(case_link(run.id, neighbour, _in_links(query)))
         window = find_window(search, ledger.case_count(), position, limit=1)
         is_listed = window.positions == [position]
-        # Where time ran out, a neighbouring window starts at a case that may not match.
-        earlier, later = (
-            ledger.case_id_at(place)
-            if place is not None and next(search.blocks(place, place + 1))
-            else None
-            for place in (
-                window.previous_start,
-                window.next_start if is_listed else next(iter(window.positions), None),
-            )
-        )
+        # Where time ran out, a match may yet lie that way. Following the link looks for it.
+        has_later = window.next_start is not None or bool(window.positions and not is_listed)
         is_void = _is_void(ledger)
         if query.arm:
             view["arms"].sort(key=lambda arm: arm["name"] not in search.involved)
@@ -106,12 +112,21 @@ def case_page(run: Run, given: Fields) -> web.Response:
             fragment=case_fragment(view, is_void=is_void),
             query=_in_links(query),
             label=FILTERS[query.filter].label,
-            position=position,
+            page_start=window.page_start or None,
             window=window if is_listed else None,
-            earlier=earlier,
-            later=later,
+            has_earlier=window.may_have_previous and step != "previous",
+            has_later=has_later and step != "next",
+            step=step,
             is_void=is_void,
         )
+
+
+def _neighbour(ledger: Ledger, search: CaseSearch, position: int, step: str) -> str | None:
+    if step == "previous":
+        found = next(iter(matches_before(search, position, 1)), None)
+    else:
+        found = match_after(search, position, ledger.case_count())
+    return None if found is None else ledger.case_id_at(found)
 
 
 @contextmanager

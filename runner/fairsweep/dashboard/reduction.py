@@ -8,7 +8,7 @@ from fairsweep.dashboard.links import case_link, run_link
 from fairsweep.dashboard.results import END_OF_LEAD
 from fairsweep.ledger.reader import Ledger
 from fairsweep.reducer.cases.examples import with_whole_lists
-from fairsweep.reducer.reduce import result_of
+from fairsweep.reducer.reduce import renewed_result
 from fairsweep.reports.sections.failures import first_to_mend
 from fairsweep.reports.view.blocks import Paragraph
 from fairsweep.reports.writers.html import Links, fragment, results_fragment, verdict_fragment
@@ -16,7 +16,7 @@ from fairsweep.reports.writers.html import Links, fragment, results_fragment, ve
 
 def results_html(folder: str, run_id: str) -> str:
     with Ledger.open(folder) as ledger:
-        document = with_whole_lists(ledger, result_of(ledger))
+        document = with_whole_lists(ledger, renewed_result(ledger))
     results = results_fragment(document, _links(run_id))
     # A running run is always INDETERMINATE, which the page already says by marking it interim.
     if document.status == "running" and document.verdict == "INDETERMINATE":

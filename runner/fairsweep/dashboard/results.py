@@ -13,6 +13,7 @@ from fairsweep.ledger import labels
 _REST_RATIO = 3
 
 _REDUCTIONS_AT_ONCE = 2
+_GATHER_LABELS_S = 1.5
 
 # What comes before it opens a finished run's page. Users' text is escaped, so cannot hold it.
 END_OF_LEAD = "<!-- results -->"
@@ -34,6 +35,8 @@ class ResultCache:
     def __init__(self) -> None:
         self._latest: dict[Path, Results] = {}
         self._reducing: dict[Path, asyncio.Task[None]] = {}
+        self._labelled: dict[Path, Run] = {}
+        self._storing: asyncio.Task[None] | None = None
         self._slots = asyncio.Semaphore(_REDUCTIONS_AT_ONCE)
 
     def latest(self, run: Run) -> Results | None:
@@ -47,7 +50,22 @@ class ResultCache:
             self._reducing[folder] = reduction
         return self._latest.get(folder)
 
+    def store_labels(self, run: Run) -> None:
+        """Have new labels reach `result.json`, whether or not anybody opens the overview."""
+        if run.folder and run.status["status"] != "running":
+            self._labelled[run.folder] = run
+            if self._storing is None or self._storing.done():
+                self._storing = asyncio.create_task(self._store_labels())
+
+    async def _store_labels(self) -> None:
+        while self._labelled:
+            await asyncio.sleep(_GATHER_LABELS_S)
+            folder, run = self._labelled.popitem()
+            await self._reduce(run, folder)
+
     async def close(self) -> None:
+        if self._storing:
+            await self._storing
         reductions = list(self._reducing.values())
         for reduction in reductions:
             reduction.cancel()
@@ -55,17 +73,18 @@ class ResultCache:
 
     async def _reduce(self, run: Run, folder: Path) -> None:
         async with self._slots:
-            at, began = time.time(), time.monotonic()
+            at, began, seen = time.time(), time.monotonic(), stamp(run)
             html, problem = await in_child_process("results", str(folder), run.id)
         rest = (time.monotonic() - began) * _REST_RATIO
         lead, _, html = html.rpartition(END_OF_LEAD)
-        self._latest[folder] = Results(html, problem, at, stamp(run), time.monotonic() + rest, lead)
+        self._latest[folder] = Results(html, problem, at, seen, time.monotonic() + rest, lead)
 
 
 def stamp(run: Run) -> tuple[object, ...]:
     """A value that changes whenever the run's results may have."""
     status = run.status
-    labelled = run.folder and labels.changed_at(run.folder)
+    parts = ("", *status["benchmarks"])
+    labelled = run.folder and [labels.changed_at(run.folder / part) for part in parts]
     if status["status"] == "running":
         return ("running", *status["tasks"].values(), labelled)
     return (status["status"], status["updated_at"], labelled)

@@ -1,4 +1,4 @@
-"""What a labeller is shown of an answer: what the judge was, and no arm or verdict."""
+"""What a labeller is shown of an answer: all that a judge would see, and no arm or verdict."""
 
 from typing import Any, NoReturn
 
@@ -19,6 +19,7 @@ _ORDER = (
     "system_prompt", "history", "context", "tool_definitions", "input", "plan", "reasoning",
     "trace", "tool_calls", "output", "expected", "expected_tools", "policy", "criteria",
 )  # fmt: skip
+_WORKINGS = ("history", "context", "tool_calls")
 
 
 def system_of(plan: Plan, drawn: Drawn) -> str | None:
@@ -43,6 +44,8 @@ class Material:
     def texts(self, drawn: Drawn) -> dict[str, str]:
         subject = self._subject(drawn)
         names, given, criteria = {"input", "output"}, {}, []
+        # Whatever the check reads, a last message cannot be judged without what led to it.
+        names.update(name for name in _WORKINGS if getattr(subject, name))
         for leaf in self._leaves:
             check = check_for(leaf, subject.case)
             if not isinstance(check, Check):
@@ -57,7 +60,7 @@ class Material:
             if isinstance(check, Judged):
                 stated = check.criteria_for(subject.case)
             elif not leaf.card.rubric:
-                names.add("expected")
+                names.update(("expected", "expected_tools"))
             own = subject.criteria if "criteria" in leaf.card.inputs else None
             criteria.append(stated or own or leaf.card.summary)
         given["criteria"] = "\n".join(dict.fromkeys(criteria))

@@ -50,9 +50,17 @@ class Item:
     history: list[Label] = field(default_factory=list)
 
     @property
+    def labels(self) -> list[Label]:
+        """Each labeller's pass or fail, the latest first. A skip withdraws only one's own."""
+        last_words: dict[str, Label] = {}
+        for label in reversed(self.history):
+            last_words.setdefault(label.by, label)
+        return [label for label in last_words.values() if label.value != SKIP]
+
+    @property
     def label(self) -> Label | None:
-        """The latest pass or fail. A skip never takes one away."""
-        return next((label for label in reversed(self.history) if label.value != SKIP), None)
+        """The one that counts."""
+        return next(iter(self.labels), None)
 
     @property
     def skipped(self) -> bool:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from fairsweep.ledger import labels
-from fairsweep.ledger.database import RESULT_FILE
+from fairsweep.ledger.database import RESULT_FILE, find_benchmark
 from fairsweep.ledger.reader import Ledger
 from fairsweep.reducer.document import ControlRow, ResultDocument, to_json
 from fairsweep.statistics.terms import METHOD_VERSION
@@ -99,9 +99,13 @@ def renewed_result(ledger: Ledger) -> ResultDocument:
     document = result_of(ledger)
     state = ledger.state()
     is_at_rest = state.status != "running" and state.updated_at == document.provenance.updated_at
-    if document.labelling and is_at_rest:
+    if is_at_rest and any(result.labelling for result, _ in _by_folder(document, ledger.folder)):
         with suppress(OSError):  # A folder that is read-only can still be read.
             write_result(document, ledger.folder)
+        folder, benchmark = find_benchmark(ledger.folder)
+        if benchmark:
+            with Ledger.open(folder) as suite:
+                renewed_result(suite)
     return document
 
 

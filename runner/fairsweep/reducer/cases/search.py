@@ -23,9 +23,16 @@ from fairsweep_definitions.errors import InputError
 BLOCK = 1_000
 
 _LONGEST_QUERY = 200
-_TERM = re.compile(r'"([^"]+)"|(\S+)')
-# What JSON may escape, and what SQLite cannot match in either letter case.
-_NOT_LITERAL = re.compile(r'[^ -~]|["\\]')
+_TERM = re.compile(r""" "([^"]+)" | '(\S.*?)'(?!\S) | (\S+) """, re.VERBOSE)
+# Phones and word processors curl quotes as they are typed, and so do models.
+_STRAIGHT = str.maketrans("\u201c\u201d\u201e\xab\xbb\u2018\u2019", '"""""' + "''")
+# What JSON may escape, what may be curled, and what SQLite cannot match in either letter case.
+_NOT_LITERAL = re.compile(r"""[^ -~]|["'\\]""")
+
+
+def folded(text: str) -> str:
+    """As a search reads it: in lower case, with straight quotes."""
+    return text.lower() if text.isascii() else text.lower().translate(_STRAIGHT)
 
 
 @dataclass(frozen=True)
@@ -46,8 +53,8 @@ class CaseQuery:
 
     @property
     def terms(self) -> list[str]:
-        """The words and quoted phrases, in lower case."""
-        return [phrase or word for phrase, word in _TERM.findall((self.q or "").lower())]
+        """The words and quoted phrases, folded."""
+        return ["".join(groups) for groups in _TERM.findall(folded(self.q or ""))]
 
 
 class CaseSearch:
@@ -161,7 +168,7 @@ class CaseSearch:
         for term in terms:
             missing = {position for position, rest in lacking.items() if term in rest}
             for position, text in self._texts(missing, f"%{_NOT_LITERAL.sub('%', term)}%"):
-                lowered = text.lower()
+                lowered = folded(text)
                 lacking[position] = [each for each in lacking[position] if each not in lowered]
                 if term not in lacking[position]:
                     missing.discard(position)

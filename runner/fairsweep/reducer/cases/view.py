@@ -5,7 +5,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
+from fairsweep.ledger.drawn import still_drawn
 from fairsweep.ledger.journal import calls_of
+from fairsweep.ledger.labels import read_items
 from fairsweep.ledger.reader import Ledger
 from fairsweep.ledger.records import CaseRecord, FinishedTask
 from fairsweep.ledger.search import cases_between
@@ -40,6 +42,7 @@ def case_view(
         for call in calls_of(ledger, case_id):
             calls[call["arm"], call["rep"]].append(call)
         leaks, vetting = _leaks(ledger, record), vetting_of(ledger, record.position)
+        labels = _labels(ledger, case_id)
 
     plan = ledger.plan
     arms = []
@@ -50,6 +53,7 @@ def case_view(
             | _progress(finished_task, "spared" if found.stopped else "pending")
             | outcomes.get((name, rep), Outcome()).model_dump(exclude={"trace"})
             | {"results": _results(plan, found, rep), "receipts": receipts[name, rep]}
+            | {"labels": labels[name, rep]}
             | {"calls": calls[name, rep] if with_calls else [], "prompt": _prompt(calls[name, rep])}
             for rep, finished_task in enumerate(found.finished_tasks, start=1)
         ]
@@ -57,6 +61,7 @@ def case_view(
             {
                 "name": name,
                 "reference": name == plan.reference,
+                "is_rival": any(check.against == name for check in plan.checks.values()),
                 "control": control.must if control else None,
                 "stopped": found.stopped,
                 "leaks": sorted(check for arm, check in leaks if arm == name),
@@ -99,6 +104,17 @@ def _find(ledger: Ledger, case_id: str) -> CaseRecord:
         file=ledger.folder,
         fix=f"Name a case by its id, such as {', '.join(map(repr, nearest))}.",
     )
+
+
+def _labels(ledger: Ledger, case_id: str) -> dict[tuple[str, int], list[dict[str, str]]]:
+    """By (arm, rep), the labels on the answers as they are now."""
+    labels = defaultdict(list)
+    items = (item for item in read_items(ledger.folder) if item.case == case_id)
+    for item, *_ in still_drawn(ledger, items):
+        for label in item.labels:
+            given = {"check": item.check, "label": label.value, "labelled_by": label.by}
+            labels[item.arm, item.rep].append(given)
+    return labels
 
 
 def _leaks(ledger: Ledger, record: CaseRecord) -> set[tuple[str, str]]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from fairsweep.formats import count, percent
 from fairsweep.ledger.drawn import Drawn, still_drawn
-from fairsweep.ledger.labels import FAIL, PASS, SKIP, Item, read_items
+from fairsweep.ledger.labels import FAIL, PASS, Item, read_items
 from fairsweep.ledger.reader import Ledger
 from fairsweep.reducer.counting.pool import Pool
 from fairsweep.reducer.counting.tally import Tally
@@ -170,8 +170,7 @@ def _count_labelled(items: Sequence[Item]) -> int:
 
 
 def _is_contested(item: Item) -> bool:
-    last_words = {label.by: label.value for label in item.history if label.value != SKIP}
-    return len(set(last_words.values())) > 1
+    return len({label.value for label in item.labels}) > 1
 
 
 def _disagreements(usable: Sequence[Drawn]) -> Iterator[LabelDisagreement]:

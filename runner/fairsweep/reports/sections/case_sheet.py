@@ -8,6 +8,7 @@ from typing import Any
 from fairsweep import formats
 from fairsweep.reducer.cases.view import CaseView
 from fairsweep.reports.sections.calls import call_group, prompt_quotes, receipt_table
+from fairsweep.reports.sections.case_status import arm_status, failure_parts, result_status
 from fairsweep.reports.sections.conversation import against_expected, conversation, outline
 from fairsweep.reports.view.blocks import (
     Block,
@@ -20,18 +21,10 @@ from fairsweep.reports.view.blocks import (
     Row,
     SideBySide,
     Table,
-    Tone,
 )
-from fairsweep_definitions.checks.builtin.preference import EVEN
 
 Data = dict[str, Any]
 
-_STATUS_TONES: dict[str, Tone] = {"PASS": "good", "WARN": "warn", "FAIL": "bad", "ERROR": "warn"}
-_DUELS: dict[int, tuple[str, Tone]] = {
-    1: ("WON", "good"),
-    0: ("TIED", "plain"),
-    -1: ("LOST", "bad"),
-}
 _FAILURES = {
     "agent_error": "The agent raised an error",
     "timeout": "The agent timed out",
@@ -101,7 +94,7 @@ class CaseSheet:
             Group(
                 f"Rep {rep['rep']}",
                 [*([] if is_shared else self._prompt(arm, rep)), *self._rep(case, arm, rep)],
-                status=self._muted(_status(arm, [rep])),
+                status=self._muted(arm_status(arm, [rep])),
             )
             for rep in reps
         ]
@@ -117,7 +110,9 @@ class CaseSheet:
         note = "reference" if arm["reference"] else ""
         if arm["control"]:
             note = f"control, must {arm['control']}"
-        return Group(arm["name"], blocks, note=note, status=self._muted(_status(arm, arm["reps"])))
+        return Group(
+            arm["name"], blocks, note=note, status=self._muted(arm_status(arm, arm["reps"]))
+        )
 
     def _prompt(self, arm: Data, rep: Data) -> Iterator[Group]:
         if sent := self._shortened(prompt_quotes(rep["prompt"])):
@@ -131,7 +126,7 @@ class CaseSheet:
         yield from self._as_seen(rep["perturbed"])
         yield from self._answer(rep)
         if rep["results"]:
-            yield from self._results(arm, rep["results"])
+            yield from self._results(arm, rep)
         if case["expected_tools"] and answer and answer["tool_calls"] is not None:
             expected = case["expected_tools"]
             tools = [*(answer.get("tools") or ()), *(case.get("tools") or ())]
@@ -139,6 +134,7 @@ class CaseSheet:
             yield replace(table, rows=table.rows[: self.most_items])
             yield from _left_out(len(table.rows[self.most_items or len(table.rows) :]))
         yield from _measurements(rep)
+        yield from self._fold("Commands run", [self._command(each) for each in rep["commands"]])
         if rep["changes"]:
             yield from self._changes(rep["changes"])
         if rep["verification"] and (log := rep["verification"]["log"]):
@@ -163,9 +159,9 @@ class CaseSheet:
     def _answer(self, rep: Data) -> Iterator[Block]:
         answer = rep["answer"]
         if failure := rep["failure"]:
-            message = Paragraph(self._short(failure["message"]))
-            yield Notice("warn", _FAILURES[failure["kind"]], [message])
-            if details := failure["details"]:
+            message, details = failure_parts(failure)
+            yield Notice("warn", _FAILURES[failure["kind"]], [Paragraph(self._short(message))])
+            if details:
                 yield self._quote("Error output", details)
         if answer and answer["output"]:
             yield self._quote("Answer", answer["output"])
@@ -178,16 +174,17 @@ class CaseSheet:
         if rep["cut_off"]:
             yield Paragraph("A reply was cut off at max_output_tokens.", "warn")
 
-    def _results(self, arm: Data, results: Sequence[Data]) -> Iterator[Block]:
-        yield Table(
-            ["Check", "Result"], ["Score"], [self._result(arm, result) for result in results]
-        )
-        for result in filter(_is_output, results):
+    def _results(self, arm: Data, rep: Data) -> Iterator[Block]:
+        rows = [self._result(arm, rep, result) for result in rep["results"]]
+        yield Table(["Check", "Result"], ["Score"], rows)
+        for result in filter(_is_output, rep["results"]):
             yield self._quote(f"Output of {result['check']}", result["reason"])
 
-    def _result(self, arm: Data, result: Data) -> Row:
+    def _result(self, arm: Data, rep: Data, result: Data) -> Row:
         details = result["details"]
         remarks = [result["reason"]] if result["reason"] and not _is_output(result) else []
+        if rep["failure"] and details.get("cause") == rep["failure"]["kind"]:
+            remarks = [f"{_FAILURES[details['cause']]}."]  # Its message stands above.
         if len(rivals := details.get("against", {})) > 1:
             remarks += [f"Against {arm}: {each.get('reason', '')}" for arm, each in rivals.items()]
         if details.get("raw"):
@@ -196,17 +193,14 @@ class CaseSheet:
             f"{name}: {'held' if held else 'did not hold'}"
             for name, held in details.get("assertions", {}).items()
         ]
-        status = self._muted(Cell(result["status"], _STATUS_TONES.get(result["status"], "plain")))
-        if "against" in details and (score := result["score"]) is not None:
-            text, tone = _DUELS[(score > EVEN) - (score < EVEN)]
-            status = self._muted(Cell(text, tone))
-        if _is_leak(arm, result):
-            status = Cell(f"{result['status']}: leaked", "bad")
-        elif arm["control"] and result["state"] == "measured":
-            status = Cell(result["status"], "plain")
+        remarks += [
+            f"{label['labelled_by']} labelled it {label['label']}."
+            for label in rep["labels"]
+            if label["check"] == result["check"]
+        ]
         return Row(
             result["check"].rpartition("/")[2],
-            status,
+            self._muted(result_status(arm, result)),
             formats.score(result["score"]),
             depth=result["depth"],
             remarks=[Paragraph(self._short(remark), aside=True) for remark in remarks],
@@ -235,6 +229,11 @@ class CaseSheet:
         yield from self._fold("Plan and reasoning", self._quotes(answer, "plan", "reasoning"))
         metadata = [self._quote(*item) for item in answer["metadata"].items()]
         yield from self._fold("Metadata", metadata)
+
+    def _command(self, ran: Data) -> Quote:
+        return self._quote(
+            ran["ending"].capitalize(), f"$ {ran['command']}\n{ran['output']}".strip()
+        )
 
     def _call(self, call: Data) -> Quote:
         lines = [self._short(outline(call["arguments"]))]
@@ -294,35 +293,17 @@ def _reps_differ(arm: Data) -> bool:
         answer = rep["answer"] or {}
         said = [answer.get(part) for part in ("output", "tool_calls", "messages")]
         scores = [(result["status"], result["score"]) for result in rep["results"]]
-        return said, scores, rep["failure"], rep["changes"], rep["status"], rep["perturbed"]
+        return (
+            said,
+            scores,
+            rep["failure"],
+            rep["changes"],
+            rep["status"],
+            rep["perturbed"],
+            rep["labels"],
+        )
 
     return any(gist(rep) != gist(arm["reps"][0]) for rep in arm["reps"][1:])
-
-
-def _is_leak(arm: Data, result: Data) -> bool:
-    leaking = {"fail": ["PASS"], "pass": ["WARN", "FAIL"], "lose": ["PASS", "WARN", "FAIL"]}
-    return result["check"] in arm["leaks"] and result["status"] in leaking[arm["control"]]
-
-
-def _status(arm: Data, reps: Sequence[Data]) -> Cell:
-    """One word for the top-level results of some reps, or a count when they differ."""
-    results = [
-        result
-        for rep in reps
-        for result in rep["results"]
-        if result["parent"] is None and result["state"] != "not_applicable"
-    ]
-    if any(_is_leak(arm, result) for result in results):
-        return Cell("leaked", "bad")
-    if arm["control"] and any(result["state"] == "measured" for result in results):
-        return Cell("no leak", "plain")
-    statuses = [result["status"] for result in results]
-    statuses += [rep["status"].upper() for rep in reps if rep["status"] in ("pending", "spared")]
-    if len(set(statuses)) > 1:
-        tone: Tone = "plain" if {"FAIL", "WARN"}.isdisjoint(statuses) else "warn"
-        return Cell(f"{statuses.count('PASS')} of {len(statuses)} results passed", tone)
-    status = statuses[0] if statuses else "SKIPPED"
-    return Cell(status, _STATUS_TONES.get(status, "plain"))
 
 
 def _measurements(rep: Data) -> Iterator[Paragraph]:

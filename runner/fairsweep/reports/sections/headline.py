@@ -31,20 +31,27 @@ _LISTED_CASES = 6
 
 def verdict_notice(document: ResultDocument) -> Notice:
     """The verdict and its reasons. The faults that `alerts` spell out are not said twice."""
-    faults = [control.summary for control in document.controls if control.voids]
+    faults = _voiding(document)
     reasons = [
-        reason for reason in document.reasons if not any(fault in reason for fault in faults)
+        reason for reason in document.reasons if not any(each.summary in reason for each in faults)
     ]
     if faults:
-        void = [each.benchmark for each in document.benchmarks if each.result.verdict == "VOID"]
+        void = [each.benchmark for each in document.benchmarks if _voiding(each.result)]
         whose = ", ".join(void) or "this run"
         reasons.insert(0, f"A gating control failed, so no score of {whose} can be trusted.")
     blocks = [Paragraph(reason) for reason in formats.first_few(reasons, _MOST_REASONS)]
     return Notice(VERDICT_TONES[document.verdict], document.verdict, blocks)
 
 
+def _voiding(document: ResultDocument) -> list[ControlRow]:
+    """The controls that the verdict rests on. Broken cases leave one nothing to test."""
+    if document.benchmarks:
+        return [control for each in document.benchmarks for control in _voiding(each.result)]
+    return [each for each in document.controls if each.voids and each.summary in document.reasons]
+
+
 def alerts(document: ResultDocument) -> list[Notice]:
-    notices = [_fault(control) for control in document.controls if control.voids]
+    notices = [_fault(control) for control in _voiding(document)]
     if document.mock:
         notices.append(Notice("warn", "MOCK: no figure of a dry run is evidence."))
     if document.status != "finished":

@@ -172,6 +172,8 @@ def _next_steps(document: ResultDocument, folder: Path | None) -> Iterator[Parag
     run = shlex.quote(str(folder))
     if document.stop_cause == StopCause.BUDGET:
         yield Paragraph(f"To go on: fairsweep resume {run} --budget USD", aside=True)
+    elif document.stop_cause == StopCause.BROKEN_CASES:
+        yield Paragraph(f"To vet them again: fairsweep resume {run} --retry-errors", aside=True)
     elif document.status == "stopped" and document.stop_cause not in _FINAL_STOPS:
         yield Paragraph(f"To go on: fairsweep resume {run}", aside=True)
     elif document.tasks.errored:

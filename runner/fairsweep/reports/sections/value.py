@@ -23,24 +23,38 @@ def value_blocks(
 ) -> Iterator[Block]:
     """A chart and its table, the cheapest arm first."""
     values = arm_values(document, scores)
-    if len(values) < 2 or not any(value.cost for value in values):
+    placed = {value.score.arm for value in values}
+    others = [score for score in scores if score.live and score.arm not in placed]
+    if len(values) + len(others) < 2 or not any(value.cost for value in values):
         return
-    if any(value.on_frontier for value in values):
+    measure = "Win rate" if scores[0].against else "Pass rate"
+    is_compared = len(values) > 1
+    if is_compared and any(value.on_frontier for value in values):
         yield Paragraph(_FRONTIER, aside=True)
         yield Paragraph(_LEGEND, aside=True, legend=True)
-    measure = "Win rate" if scores[0].against else "Pass rate"
-    yield _scatter(f"{measure} on {check}", values)
+    if others:
+        arms = formats.count(len(others), "arm")
+        yield Paragraph(
+            f"Without a cost or a score, {arms} cannot be placed, and may be better value.", "warn"
+        )
+    if is_compared:
+        yield _scatter(f"{measure} on {check}", values)
     rows = [
         Row(
             f"{number}. {value.score.arm}",
             formats.percent(value.rate),
             formats.money(value.cost),
             formats.money(value.score.cost_per_pass_usd),
-            Cell("frontier", "good") if value.on_frontier else "",
+            Cell("frontier", "good") if value.on_frontier and is_compared else "",
             remarks=list(_about_lacking(value.score)),
         )
         for number, value in enumerate(values, start=1)
     ]
+    costs = {arm.arm: arm.cost_per_answer_usd for arm in document.arms}
+    for score in others:
+        rate, cost = formats.percent(score.main_rate[0]), costs[score.arm]
+        why = Cell("cost unknown" if cost is None else "no score", "warn")
+        rows.append(Row(score.arm, rate, formats.money(cost), formats.ABSENT, why))
     yield Table(["Arm"], [measure, "Per answer", "Per pass"], rows, ["Value"])
 
 

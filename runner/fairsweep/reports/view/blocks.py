@@ -221,6 +221,12 @@ class LineChart:
     def across(self, step: float) -> float:
         return (step + 0.5) / self.steps
 
+    def pen(self, index: int) -> tuple[str, str]:
+        """A series' colour and dashes. Many hues lie close, so dashes tell neighbours apart."""
+        count = len(self.series)
+        colour = f"oklch({(0.58, 0.7)[index % 2]} 0.15 {(255 + 360 * index / count) % 360:.0f})"
+        return colour, ("none", "8 3", "2 3")[index % 3] if count > 5 else "none"
+
     def lines(self, name: str) -> list[tuple[int, int]]:
         """The pairs of steps that a series' line joins."""
         known = [step for step, height in enumerate(self.series[name]) if height is not None]
