@@ -109,7 +109,9 @@ class Dashboard:
 
     async def act(self, action: _Action, request: web.Request) -> web.Response:
         form, run = await _form(request), await self.run_of(request)
-        raise web.HTTPSeeOther(await asyncio.to_thread(action, run, form))
+        address = await asyncio.to_thread(action, run, form)
+        self.results.store_labels(run)
+        raise web.HTTPSeeOther(address)
 
     async def pause(self, request: web.Request) -> web.Response:
         run = await self.run_of(request)

@@ -71,6 +71,7 @@ def case_view(
         )
     case = record.case.model_dump()
     view = {"run": ledger.state().id, "position": record.position, "case": case, "arms": arms}
+    view["user_opens"] = bool(plan.definition.user and plan.definition.user.opens)
     return view | {"broken": vetting if vetting and vetting["problem"] else None}
 
 

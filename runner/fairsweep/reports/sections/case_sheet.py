@@ -51,7 +51,7 @@ class CaseSheet:
 
     def blocks(self, view: CaseView) -> list[Block]:
         """Arms stand side by side. One whose reps differ has a row to itself, for its reps."""
-        blocks = list(self._case(view["case"]))
+        blocks = list(self._case(view["case"], user_opens=view["user_opens"]))
         if broken := view.get("broken"):
             why = Paragraph(f"No arm is asked and no score holds it, since {broken['problem']}.")
             notice = Notice("warn", "This case is broken", [why])
@@ -61,7 +61,7 @@ class CaseSheet:
             blocks += groups if is_wide else [SideBySide(groups)]
         return blocks
 
-    def _case(self, case: Data) -> Iterator[Block]:
+    def _case(self, case: Data, *, user_opens: bool) -> Iterator[Block]:
         labels = {
             "Category": case["category"],
             "Tags": ", ".join(case["tags"]),
@@ -69,7 +69,8 @@ class CaseSheet:
         }
         if known := [(label, value) for label, value in labels.items() if value]:
             yield Facts(known)
-        yield from self._quotes(case, "input")
+        label = "Input, for the simulated user, who speaks first" if user_opens else "Input"
+        yield self._quote(label, case["input"])
         for number, url in enumerate(case.get("images", ()), 1):
             kind, _, data = url.removeprefix("data:image/").partition(";base64,")
             # A report bounds its size, so it only says that the image is there.
