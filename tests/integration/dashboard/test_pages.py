@@ -56,7 +56,7 @@ def test_a_search_out_of_time_says_where_to_go_on(project, monkeypatch):
 
     assert (early.positions, early.next_start, early.total) == ([], 38, None)
     assert further.positions == [40, 41]
-    assert whole == ([28, 29, 30, 40], 41, 24, 27, 32)
+    assert whole == ([28, 29, 30, 40], 41, 24, 27, 32, 26)
 
 
 @pytest.mark.parametrize(

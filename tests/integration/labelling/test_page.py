@@ -1,16 +1,25 @@
 """The dashboard's queue, in a real browser."""
 
+import json
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from playwright.sync_api import expect
 
+import fairsweep
 from fairsweep.ledger.labels import read_items
+from tests.support.cli import write_definition
 from tests.support.labelled_runs import KindlyJudged, truth
-from tests.support.reported_runs import HOSTILE_ANSWER
+from tests.support.processes import wait_until
+from tests.support.reported_runs import HOSTILE_ANSWER, NO_FLOOR, replay
 from tests.support.watching import Site
 
 FORM = {"Content_Type": "application/x-www-form-urlencoded"}
+# Put back in the page, the buttons start their wait anew. It is then held, so load cannot end it.
+AS_AFTER_400_MS = """choices => {
+    choices.parentNode.append(choices);
+    document.getAnimations().forEach(each => { each.pause(); each.currentTime = 400 });
+}"""
 
 
 @pytest.fixture
@@ -28,7 +37,12 @@ def site(sweep, spawn):
     return Site(spawn("dashboard", sweep.out, "--port", 0))
 
 
+def read_it(page):
+    page.evaluate("document.getAnimations().forEach(each => each.finish())")
+
+
 def press(page, key):
+    read_it(page)
     with page.expect_navigation():
         page.keyboard.press(key)
 
@@ -79,6 +93,76 @@ def test_the_queue_is_labelled_by_keyboard_and_corrects_the_overview(sweep, site
     for width in (390, 1280):
         page.set_viewport_size({"width": width, "height": 800})
         assert fits(page)
+
+
+@pytest.fixture
+def conversations(tmp_path, spawn):
+    """A suite's benchmark, whose two checks read only the last message."""
+    call = {"id": "c1", "function": {"name": "refund", "arguments": '{"order": "A3"}'}}
+    messages = [
+        {"role": "user", "content": "Help me."},
+        {"role": "assistant", "content": "Which order?"},
+        {"role": "user", "content": "The torn atlas."},
+        {"role": "assistant", "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": "c1", "content": "Refunded 12.50"},
+        {"role": "assistant", "content": "Done."},
+    ]
+    ids = [f"c{n}" for n in range(6)]
+    rows = [{"benchmark": "shop", "case": case, "messages": messages} for case in ids]
+    check = {"type": "regex", "pattern": "Done", "floor": NO_FLOOR}
+    shop = {
+        "cases": [{"id": case, "input": "Help me."} for case in ids],
+        "checks": {"first": check, "second": check},
+    }
+    arms = {"agent": replay(tmp_path, "agent.jsonl", rows)}
+    file = write_definition(tmp_path, benchmarks={"shop": shop}, arms=arms)
+    with ThreadPoolExecutor() as pool:
+        pool.submit(fairsweep.run, file, out=tmp_path / ".fairsweep/runs/all").result()
+    return Site(spawn("dashboard", "--port", 0))
+
+
+@pytest.mark.parametrize("width", [1280, 390])
+def test_each_choice_is_stored_once_where_it_was_meant(tmp_path, conversations, page, width):
+    folder, path = tmp_path / ".fairsweep/runs/all/shop", "/runs/all%2Fshop"
+    page.set_viewport_size({"width": width, "height": 800})
+    page.goto(f"http://127.0.0.1:{conversations.port}{path}/label?by=me")
+    with page.expect_navigation():
+        page.get_by_label("Check").select_option("second")
+    page.get_by_label("Answers").fill("3")
+    form = page.evaluate("`${new URLSearchParams(new FormData(document.forms[1]))}`")
+    with page.expect_navigation():
+        page.get_by_role("button", name="Draw").dblclick()
+    assert conversations.request(f"{path}/draw", "POST", form, **FORM).status == 303
+    assert [item.check for item in read_items(folder)] == ["second"] * 3
+
+    shown = page.locator("#item").inner_text()
+    assert fits(page) and all(
+        text in shown for text in ("Which order?", "torn atlas", "refund", "A3", "Refunded 12.50")
+    )
+
+    def labelled():
+        return [item for item in read_items(folder) if item.label]
+
+    press(page, "p")
+    page.locator(".choices").evaluate(AS_AFTER_400_MS)
+    page.get_by_role("button", name="Pass").click(force=True)
+    page.keyboard.press("p")
+    press(page, "b")
+    (item,) = labelled()
+
+    def stored(file):
+        result = json.loads(file.read_text())
+        result = result["benchmarks"][0]["result"] if result.get("benchmarks") else result
+        return result.get("labelling") and result["labelling"]["checks"][0]["labellers"]
+
+    for file in (folder / "result.json", folder.parent / "result.json"):
+        wait_until(lambda file=file: stored(file) == {"me": 1}, f"{file} has the label")
+    case = f"{path}/case?id={item.case}"
+    assert "me labelled it pass." in conversations.request(case).text
+
+    press(page, "s")
+    expect(page.locator("#label-counts")).to_contain_text("0 of 3 labelled, 1 skipped")
+    assert not labelled() and "labelled it" not in conversations.request(case).text
 
 
 def test_a_wrong_label_is_refused(sweep, site):
