@@ -439,10 +439,8 @@ def result_schema() -> dict[str, Any]:
 
 
 def to_json(document: ResultDocument) -> dict[str, Any]:
-    """The document as JSON data, checked against the published schema."""
-    from jsonschema import Draft202012Validator
-
+    """The document as JSON data, checked by the model that the published schema is made from."""
     # pydantic's own JSON refuses lone surrogates, which users' text can hold.
     data: dict[str, Any] = loads(dumps(document.model_dump()))
-    Draft202012Validator(result_schema()).validate(data)
+    ResultDocument.model_validate(data)
     return data

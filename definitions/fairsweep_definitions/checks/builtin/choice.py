@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from functools import cached_property
 from string import ascii_uppercase
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import Field, field_validator
 
@@ -12,13 +12,15 @@ from fairsweep_definitions.checks.builtin.text import Extracting
 from fairsweep_definitions.checks.core.check import Reading, Setup, basic_check
 from fairsweep_definitions.checks.core.subject import Subject
 from fairsweep_definitions.checks.core.wording import listed, quoted
-from fairsweep_definitions.checks.matchers.choices import Choices
 from fairsweep_definitions.data.cases import Case
 from fairsweep_definitions.data.values import as_text
 from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.files.cells import structure_in
 from fairsweep_definitions.runtime.threads import in_thread
 from fairsweep_definitions.schema.floors import Floor
+
+if TYPE_CHECKING:
+    from fairsweep_definitions.checks.matchers.choices import Choices
 
 _WHOLE = re.compile(r"\d{1,9}(?:\.0)?")
 _SHORT_ANSWER = 500
@@ -28,8 +30,11 @@ def _is_record(option: Any) -> bool:
     return isinstance(option, dict) and "text" in option
 
 
-def _choices(options: Any) -> Choices:
+def _choices(options: Any) -> "Choices":
     """From a count, a list, `{A: ..., B: ...}`, or `label` and `text` as columns or records."""
+    # Its patterns are slow to compile, and every run loads this module.
+    from fairsweep_definitions.checks.matchers.choices import Choices
+
     options = structure_in(options)
     labels: Any = None
     if isinstance(options, list) and options and all(map(_is_record, options)):
@@ -82,7 +87,7 @@ class Choice(Extracting):
         return options
 
     @cached_property
-    def choices(self) -> Choices:
+    def choices(self) -> "Choices":
         return _choices(self.options)
 
     @classmethod

@@ -4,7 +4,7 @@ import json
 from dataclasses import replace
 from decimal import Decimal
 from fractions import Fraction
-from typing import Annotated, Any, ClassVar, NoReturn
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NoReturn
 
 from pydantic import Field, field_validator
 
@@ -12,7 +12,6 @@ from fairsweep_definitions.checks.core.card import Card
 from fairsweep_definitions.checks.core.check import Check, Reading, Setup, basic_check
 from fairsweep_definitions.checks.core.subject import Subject, unknown_output
 from fairsweep_definitions.checks.core.wording import any_of, quoted
-from fairsweep_definitions.checks.matchers.numbers import Numeral, last_number
 from fairsweep_definitions.checks.matchers.patterns import (
     Pattern,
     first_match,
@@ -33,6 +32,9 @@ from fairsweep_definitions.data.results import Result, errored, not_measured
 from fairsweep_definitions.data.thinking import names_a_tag
 from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.runtime.threads import in_thread
+
+if TYPE_CHECKING:
+    from fairsweep_definitions.checks.matchers.numbers import Numeral
 
 IgnoreCase = Annotated[bool, Field(description="Capitals and small letters count as the same.")]
 
@@ -221,6 +223,13 @@ class Regex(TextCheck):
         return True, f"The output holds {quoted(found)}."
 
 
+def _last_number(text: str) -> "Numeral | None":
+    # Its patterns are slow to compile, and every run loads this module.
+    from fairsweep_definitions.checks.matchers.numbers import last_number
+
+    return last_number(text)
+
+
 @basic_check(
     "number",
     recommendation="Check the arithmetic in the failed answers, and that each ends with its "
@@ -231,8 +240,8 @@ class Number(GoldCheck):
 
     tolerance: Decimal = Field(default=Decimal(0), ge=0, description="The largest difference.")
 
-    def _wanted(self, case: Case) -> list[Numeral]:
-        return list(filter(None, map(last_number, self.golds(case))))
+    def _wanted(self, case: Case) -> list["Numeral"]:
+        return list(filter(None, map(_last_number, self.golds(case))))
 
     def inapplicable(self, case: Case) -> str | None:
         if not self._wanted(case):
@@ -245,7 +254,7 @@ class Number(GoldCheck):
         return f"The expected answer is not a plain number. {_TRY_MATH}"
 
     async def holds(self, output: str, case: Case) -> tuple[bool, str]:
-        golds, found = self._wanted(case), last_number(output)
+        golds, found = self._wanted(case), _last_number(output)
         if found is None:
             return False, "The output holds no number."
         verdicts = [self._agree(found, gold) for gold in golds]
@@ -261,7 +270,7 @@ class Number(GoldCheck):
         problem = "has two readings." if unclear.values else f"is not a plain number. {_TRY_MATH}"
         raise Undecided(f"In the {name}, {quoted(unclear.text)} {problem}")
 
-    def _agree(self, found: Numeral, gold: Numeral) -> bool | None:
+    def _agree(self, found: "Numeral", gold: "Numeral") -> bool | None:
         """None unless every way to read the two gives the same verdict."""
         if found.values and found.values == gold.values:
             return True
