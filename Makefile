@@ -27,7 +27,7 @@ CODEX := .tools/codex/node_modules/.bin/codex
 GEMINI_CLI := .tools/gemini-cli/node_modules/.bin/gemini
 NPM := npm install --silent --ignore-scripts --no-audit --no-fund --no-package-lock --prefix
 
-.PHONY: docs overall demo check test unit lint bench repositories scale soak sandboxes agents clients programs pins renew lowest
+.PHONY: docs overall demo check test unit lint bench race repositories scale soak sandboxes agents clients programs pins renew lowest
 
 demo: .venv/installed
 	$(BIN)/fairsweep run definitions/fairsweep_definitions/examples/help-centre/benchmark.yaml
@@ -54,6 +54,10 @@ docs: .venv/installed-dev
 	$(BIN)/python -m tests.support.reference
 
 bench: .venv/compiled-dev programs
+	$(COMPILE_SOURCE)
+	$(BIN)/python -m tests.benchmarks.table $(if $(ONLY),--only $(ONLY))
+
+race: .venv/compiled-dev programs
 	$(BIN)/python -m tests.benchmarks.bill
 	$(BIN)/python -m tests.benchmarks.journal
 	$(BIN)/python -m tests.benchmarks.search
