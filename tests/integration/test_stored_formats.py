@@ -178,11 +178,10 @@ def test_a_later_migration_needs_no_code_to_read_or_continue_any_format(
     assert (query(run, read), format_of(run)) == ([("old", "old", 0)], LATEST + 1)
 
 
-@pytest.mark.parametrize(("warned", "is_kept"), [(0, True), (1, False)])
-def test_a_result_of_format_1_stands_unless_it_lacks_its_warned_cases(stored, warned, is_kept):
+@pytest.mark.parametrize(("age", "is_kept"), [(0, True), (1, False)])
+def test_a_stored_result_stands_unless_older_statistics_made_it(stored, age, is_kept):
     result = fairsweep.open_run(stored).result | {"description": "As it was stored."}
-    del result["best"]
-    result["scores"][0]["statuses"]["warned"] = warned
+    result["method_version"] -= age
     (stored / "result.json").write_text(json.dumps(result))
     assert (fairsweep.open_run(stored).result["description"] == "As it was stored.") == is_kept
 

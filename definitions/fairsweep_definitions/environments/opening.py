@@ -104,18 +104,18 @@ class OpenEnvironment:
 class Environments:
     """The maker of a definition's environments. It imports their code, or raises InputError."""
 
-    def __init__(self, settings: EnvironmentSettings, folder: Path, timeout_s: float) -> None:
+    def __init__(self, declared: EnvironmentSettings, folder: Path, timeout_s: float) -> None:
         self._timeout_s = timeout_s
         self._make: Callable[[Case], Backend]
         self.can_have_state = True
-        if settings.python:
-            made = load_function(settings.python, folder)
+        if declared.python:
+            made = load_function(declared.python, folder)
             self.can_have_state = not isinstance(made, type) or hasattr(made, "state")
             self._make = partial(ClassBackend, made)
-        elif settings.mcp:
-            self._make = _server_maker(settings.mcp, settings.env, folder)
+        elif declared.mcp:
+            self._make = _server_maker(declared.mcp, declared.env, folder)
         else:
-            tools = _function_tools(settings.functions, folder)
+            tools = _function_tools(declared.functions, folder)
             self.can_have_state = any(tool.takes_state for tool in tools.values())
             self._make = partial(ClassBackend, partial(FunctionSet, tools))
 

@@ -50,18 +50,18 @@ def _refuse_calls_never_run(plan: Plan, draft: Draft, place_of: Callable[[str], 
             raise InputError(problem, place=place_of(name), fix=fix)
 
 
-def _code(settings: EnvironmentSettings, draft: Draft) -> dict[str, str]:
-    code = source_digests(settings.sources, draft.folder)
-    for reference in settings.references:
+def _code(declared: EnvironmentSettings, draft: Draft) -> dict[str, str]:
+    code = source_digests(declared.sources, draft.folder)
+    for reference in declared.references:
         code |= code_of(reference, draft.folder)
-    if settings.python:
-        made = load_function(settings.python, draft.folder)
+    if declared.python:
+        made = load_function(declared.python, draft.folder)
         if isinstance(made, type) and not hasattr(made, "call"):
             fix = "Give it `call(name, arguments)`, beside `tools` and `state()`."
-            raise InputError(f"{quoted(settings.python)} has no method `call`", fix=fix)
-    if settings.mcp:
+            raise InputError(f"{quoted(declared.python)} has no method `call`", fix=fix)
+    if declared.mcp:
         with at("mcp"):
-            code |= _server_code(settings.mcp, draft)
+            code |= _server_code(declared.mcp, draft)
     return code
 
 

@@ -123,10 +123,9 @@ def plan_vetting(plan: Plan) -> None:
     kind = "verifier" if has_tasks else "command"
     checks = [name for name, each in plan.checks.items() if each.type == kind and not each.skipped]
     oracles = (
-        arm.settings.oracle
+        arm.kind.gold
         for arm in plan.arms.values()
-        if arm.settings.oracle
-        and (arm.settings.control is None or arm.settings.control.must == "pass")
+        if arm.kind.gold and (arm.settings.control is None or arm.settings.control.must == "pass")
     )
     oracle = True if has_tasks else next(oracles, None)
     if checks and oracle:

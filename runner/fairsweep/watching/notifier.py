@@ -33,12 +33,12 @@ _TRIES = 3
 _WARNING = "Warning: notify failed, which does not affect the run"
 
 
-def obstacles(settings: Notify | None, app_dir: Path) -> Iterator[str]:
+def obstacles(notify: Notify | None, app_dir: Path) -> Iterator[str]:
     """What can be seen at the start to keep a message from going."""
-    if settings and settings.url_env and not _address(settings.url_env):
-        yield f"notify will tell nobody: ${settings.url_env} holds no http or https address."
-    if settings and settings.command:
-        program = settings.command[0]
+    if notify and notify.url_env and not _address(notify.url_env):
+        yield f"notify will tell nobody: ${notify.url_env} holds no http or https address."
+    if notify and notify.command:
+        program = notify.command[0]
         if not shutil.which(app_dir / program if os.sep in program else program):
             yield f"notify will tell nobody: {program} is not a program that can be run."
 
@@ -98,7 +98,7 @@ def watch(folder: Path) -> None:
     _tell(settings, app_dir, status["status"], status)
 
 
-def _tell(settings: Notify, app_dir: Path, event: str, status: dict[str, Any]) -> None:
+def _tell(notify: Notify, app_dir: Path, event: str, status: dict[str, Any]) -> None:
     verdict = f", {status['verdict']}" if status["verdict"] else ""
     tasks, spent = status["tasks"], money(status["cost"]["total_usd"])
     done = f"{tasks['done']:,} of {count(tasks['planned'], 'task')} done"
@@ -106,8 +106,8 @@ def _tell(settings: Notify, app_dir: Path, event: str, status: dict[str, Any]) -
     text = " ".join(filter(None, [text, status["waiting_detail"], f"Run {status['run']}."]))
     message = published(status) | {"event": event, "text": text}
     failures = [
-        settings.command and _run(settings.command, app_dir, message),
-        settings.url_env and asyncio.run(_post(settings.url_env, message)),
+        notify.command and _run(notify.command, app_dir, message),
+        notify.url_env and asyncio.run(_post(notify.url_env, message)),
     ]
     for failure in filter(None, failures):
         with contextlib.suppress(OSError):  # The scheduler may be gone.

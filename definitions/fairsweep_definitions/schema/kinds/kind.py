@@ -52,6 +52,7 @@ class Kind:
     url: str | None = None  # where `api_key_env` is sent
     recorded: str | list[str] | RowFile | None = None  # the files that its answers are given from
     in_container: Literal["solves", "idles"] | None = None  # a free kind, on a Harbor task
+    gold: Literal[True] | str | None = None  # it answers with the gold, or this template over it
     lender: str | None = None  # the arm whose answers to other cases it is given
 
     def __init__(self, key: str, arm: Arm) -> None:

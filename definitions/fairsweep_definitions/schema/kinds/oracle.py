@@ -12,6 +12,7 @@ class OracleArm(Kind):
     varies_by_rep = False
 
     def declare(self) -> None:
+        self.gold = self.value
         self.in_container = "solves" if self.value is True else None
 
     def check(self, draft: Draft) -> None:
