@@ -27,7 +27,7 @@ CODEX := .tools/codex/node_modules/.bin/codex
 GEMINI_CLI := .tools/gemini-cli/node_modules/.bin/gemini
 NPM := npm install --silent --ignore-scripts --no-audit --no-fund --no-package-lock --prefix
 
-.PHONY: docs overall demo check test unit lint bench race repositories scale soak sandboxes agents clients programs pins renew lowest
+.PHONY: docs overall demo check test unit lint bench race repositories scale soak sandboxes compose install-test agents clients programs pins renew lowest
 
 demo: .venv/installed
 	$(BIN)/fairsweep run definitions/fairsweep_definitions/examples/help-centre/benchmark.yaml
@@ -80,6 +80,12 @@ sandboxes: .venv/compiled-dev programs .tools/mini/bin/mini
 	$(BIN)/python -m tests.benchmarks.coding_agent .tools/mini
 	$(BIN)/python -m tests.benchmarks.image
 
+compose: .venv/compiled-dev programs .tools/compose/bin/docker-compose .tools/podman-helpers
+	$(BIN)/python -m tests.benchmarks.compose
+
+install-test: .venv/compiled-dev programs .tools/mini/bin/mini
+	$(BIN)/python -m tests.benchmarks.install
+
 agents: .venv/compiled-dev programs $(CLAUDE_CODE) $(CODEX) $(GEMINI_CLI) .tools/mini/bin/mini
 	$(BIN)/python -m tests.benchmarks.real_agents
 
@@ -100,6 +106,15 @@ $(CODEX): | programs
 
 $(GEMINI_CLI): | programs
 	$(NPM) .tools/gemini-cli @google/gemini-cli@0.72.0
+
+# Debian's Compose is too old for the file.
+.tools/compose/bin/docker-compose:
+	micromamba create -q -y -p $(CURDIR)/.tools/compose --override-channels -c conda-forge docker-compose=5.5
+
+.tools/podman-helpers:
+	mkdir -p $@.partial
+	cd $@.partial && apt-get download netavark aardvark-dns && for each in *.deb; do dpkg -x $$each . || exit; done
+	mv $@.partial $@
 
 .tools/mini/bin/mini:
 	$(PYTHON) -m venv .tools/mini

@@ -1,43 +1,21 @@
 """Builds deploy/Dockerfile with Podman, and runs benchmarks in the image.
 
-No image is pulled: a Debian root with Debian's Python 3.11, made by mmdebstrap, stands in for
-python:3.11-slim. It needs root, mmdebstrap and redis-server.
+It needs root, mmdebstrap and redis-server.
 """
 
 import json
-import os
-import shutil
-import subprocess
 import tempfile
 from pathlib import Path
 
+from tests.benchmarks.image_store import IMAGE, build, kept_store
 from tests.support.cli import document, fairsweep, wait_until
-from tests.support.containers import own_podman, podman
+from tests.support.containers import podman
 from tests.support.processes import RedisServer
 from tests.support.workspaces import command_check, define, reps, said, shell
 
-ROOT = Path(__file__).parents[2]
-BASE, IMAGE = "python:3.11-slim", "localhost/fairsweep"
-PACKAGES = "python3,python3-venv,python-is-python3,ca-certificates,netbase,tzdata,passwd"
 AS_DEPLOYED = ("--cap-drop=ALL", "--security-opt=no-new-privileges")
 # What docs/workspaces.md says that bubblewrap needs within a container.
 FOR_BUBBLEWRAP = ("--security-opt=seccomp=unconfined", "--security-opt=unmask=ALL")
-
-
-def build(store, folder):
-    root = folder / "root.tar"
-    making = ["mmdebstrap", "--quiet", "--variant=apt", f"--include={PACKAGES}", "bookworm", root]
-    subprocess.run(making, check=True)
-    # pip inside the build reaches its index as pip does here.
-    kept = [name for name in ("PIP_INDEX_URL", "PIP_CERT") if name in os.environ]
-    changes = [f"--change=ENV {name}={os.environ[name]}" for name in kept]
-    changes.append("--change=ENV PATH=/usr/sbin:/usr/bin")
-    podman(store, "import", *changes, root, BASE)
-    options = ["--pull-never", "--network=host", "--layers=false", "--tag", IMAGE]
-    if certificates := os.environ.get("PIP_CERT"):
-        options.append(f"--volume={certificates}:{certificates}:ro")
-    options += ["--ignorefile", ROOT / "deploy/Dockerfile.dockerignore"]
-    podman(store, "build", *options, "--file", ROOT / "deploy/Dockerfile", ROOT)
 
 
 def run_the_first_example(store):
@@ -67,9 +45,7 @@ def serve_a_sandboxed_run(store, folder):
 
 
 if __name__ == "__main__":
-    if not shutil.which("mmdebstrap"):
-        raise SystemExit("The image's base is made by mmdebstrap: apt-get install mmdebstrap")
-    with own_podman("overlay") as variables, tempfile.TemporaryDirectory() as name:
-        build(variables, Path(name))
+    with kept_store() as variables, tempfile.TemporaryDirectory() as name:
+        build(variables)
         run_the_first_example(variables)
         serve_a_sandboxed_run(variables, Path(name))
