@@ -13,7 +13,7 @@ from fairsweep.cli.output import wrapped
 from fairsweep.narration import Narrator, progress_line
 from fairsweep.scheduler.launching.session import Observer
 from fairsweep_workers.processes.logs import configure_logs
-from fairsweep_workers.processes.terminal_loss import forgive_lost_output
+from fairsweep_workers.processes.terminal_loss import forgive_lost_output, open_for_reader
 
 # A line that fills the terminal wraps when Ctrl-C is echoed, and is then left behind.
 _BAR_WIDTH = 16
@@ -46,7 +46,7 @@ def reserve_stdout() -> TextIO:
     It is never undone, since an agent that has timed out can go on printing until the exit.
     """
     sys.stdout.flush()
-    reserved = os.fdopen(os.dup(1), "w", 1, sys.stdout.encoding, errors="backslashreplace")
+    reserved = open_for_reader(os.dup(1), sys.stdout.encoding)
     os.dup2(2, 1)
     forgive_lost_output()
     sys.stdout = sys.stderr

@@ -8,11 +8,12 @@ from typing import Any, NamedTuple
 from fairsweep.dashboard.runs import Status
 from fairsweep.formats import ABSENT, age, count, duration, moment, money, percent
 from fairsweep.reports.view.blocks import VERDICT_TONES, Cell
-from fairsweep.watching.advice import has_open_batches, is_stopping
+from fairsweep.watching.advice import has_open_batches, is_silent, is_stopping
 from fairsweep.watching.status import STARTING
 from fairsweep_workers.coordinator.stop_causes import StopCause
 
 STARTING_LABEL = Cell(STARTING, "plain")
+DAMAGED_LABEL = Cell("damaged", "bad")
 
 _CHOSEN_STOPS = ("paused", "cancelled", "interrupted")
 _WAITS = {
@@ -108,6 +109,16 @@ def lasting(status: Status) -> str:
     return f"for {age(time.time() - since)}" if status["status"] == "running" else ago(since)
 
 
+def staleness(status: Status) -> str:
+    """How old the figures are, if things may have moved on since."""
+    when = ago(status["updated_at"])
+    if is_silent(status):
+        return f"These figures are from {when}, when the scheduler last reported."
+    if status["status"] != "running" and has_open_batches(status):
+        return f"The batches are as they were {when}. Nothing looks at them until it is resumed."
+    return ""
+
+
 def _explanation(cause: str) -> str:
     """A later release may have published a cause that this one lacks."""
     return next((each.explanation for each in StopCause if each == cause.replace(" ", "_")), cause)
@@ -141,7 +152,7 @@ def batch_rows(status: Status) -> list[BatchRow]:
             batch["label"],
             batch["id"] or batch["label"],
             batch["model"],
-            _batch_state(batch),
+            _batch_state(batch, status),
             f"{count(batch['finished'])} of {count(batch['rows'])}",
             age((batch["ended_at"] or time.time()) - batch["submitted_at"]),
             money(batch["held_usd"] or None),
@@ -151,8 +162,10 @@ def batch_rows(status: Status) -> list[BatchRow]:
     ]
 
 
-def _batch_state(batch: Mapping[str, Any]) -> Cell:
+def _batch_state(batch: Mapping[str, Any], status: Status) -> Cell:
     words = batch["state"].lower().removeprefix("batch_state_").replace("_", " ")
+    if staleness(status) and not batch["ended_at"]:
+        return Cell(f"was {words}", "plain")
     if batch["note"]:
         return Cell(words, "warn")
     return Cell(words, "plain" if batch["ended_at"] else "good")
@@ -203,10 +216,12 @@ def rate(per_second: float | None) -> str:
 
 def figures(status: Status) -> list[Figure]:
     """The figures that apply: a run at rest has no throughput, and a finished one no forecast."""
-    shown = [_spend(status)]
+    shown = [_spend(status), *_saved(status)]
     if status["status"] != "finished":
         shown.append(_projected_bill(status))
-    if status["status"] == "running":
+    if is_silent(status):
+        shown.append(Figure("In flight", count(status["in_flight"]), ago(status["updated_at"])))
+    elif status["status"] == "running":
         shown += [
             _finish(status),
             Figure("Throughput", rate(status["tasks_per_s"]), "finished tasks"),
@@ -235,12 +250,24 @@ def _spend(status: Status) -> Figure:
     return Figure("Spent", money(cost["total_usd"]), ", ".join(notes))
 
 
+def _saved(status: Status) -> list[Figure]:
+    saved = status.get("saved_usd", {})  # an earlier release may have published the status
+    ways = {"stop_early": "stopping early", "batches": "batches"}
+    amounts = {words: saved[way] for way, words in ways.items() if saved.get(way)}
+    if len(amounts) > 1:
+        note = ", ".join(f"{money(usd)} by {words}" for words, usd in amounts.items())
+    else:
+        note = "".join(f"by {words}" for words in amounts)
+    return [Figure("Saved", money(sum(amounts.values())), note)] if amounts else []
+
+
 def _projected_bill(status: Status) -> Figure:
     projected, budget = status["projected_usd"], status["budget_usd"]
     if projected is None:
         note = "known once every arm has done a task"
     elif budget is not None and projected > budget:
         note = f"{money(projected - budget)} more than the budget"
+        note += ", if no more arms stop early" if status["stops_early"] else ""
     elif status["stops_early"]:
         note = "if no more arms stop early"
     else:

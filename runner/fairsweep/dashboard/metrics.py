@@ -1,5 +1,6 @@
 """The runs' figures in Prometheus's text format."""
 
+import time
 from collections.abc import Sequence
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, generate_latest
@@ -69,11 +70,14 @@ def _add_money(registry: CollectorRegistry, runs: Sequence[Run]) -> None:
 
 def _add_faults(registry: CollectorRegistry, runs: Sequence[Run]) -> None:
     errored = _gauge(registry, "errored_tasks", "Errored tasks by cause.", "run", "cause")
+    down = _gauge(registry, "outage_seconds", "How long a model has been down.", "run", "model")
     failed = Counter(
         "fairsweep_failed_sends", "Sends that failed.", ("run", "cause"), registry=registry
     )
     for run in runs:
         name = printable(run.id)
+        for outage in run.status["outages"]:
+            down.labels(name, printable(outage["model"])).set(time.time() - outage["since"])
         for cause, number in run.status["errors"].items():
             errored.labels(name, cause).set(number)
         for cause, number in run.status["retries"].items():

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from fairsweep.dashboard.runs import Run
 from fairsweep.formats import money
 from fairsweep.watching.advice import typed
-from fairsweep.watching.control import LOG_FILE, request_stop, resume_detached
+from fairsweep.watching.control import CANCEL_NOW, LOG_FILE, request_stop, resume_detached
 from fairsweep_definitions.errors import InputError, SetupError
 from fairsweep_workers.coordinator.broker import Broker, PasswordRefused
 from fairsweep_workers.coordinator.stop_causes import StopCause
@@ -43,6 +43,9 @@ class RunControls:
 
     def pause(self, run: Run) -> None:
         request_stop(run.folder or run.status["run"], StopCause.PAUSED, self._broker)
+
+    def cancel(self, run: Run) -> None:
+        request_stop(run.folder or run.status["run"], CANCEL_NOW, self._broker)
 
     def resume(self, run: Run, form: Mapping[str, str]) -> bool:
         """Start a scheduler, unless there is one. Returns False if that is refused."""

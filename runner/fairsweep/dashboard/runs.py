@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from fairsweep.ledger.database import RUNS_FOLDER, find_run, run_folders, run_id_in
+from fairsweep.ledger.database import RUNS_FOLDER, DamagedLedger, find_run, run_folders, run_id_in
 from fairsweep.watching.status import read_status, statuses_on
 from fairsweep_definitions.data.encoding import digest
 from fairsweep_definitions.errors import InputError, SetupError
@@ -28,11 +28,23 @@ class Run:
         return {self.id, self.status["run"], self.folder.resolve().name if self.folder else self.id}
 
     @property
+    def place(self) -> tuple[str, str]:
+        """Its host and its folder there."""
+        return self.status["launch"]["host"] or "another machine", self.status["launch"]["folder"]
+
+    @property
     def elsewhere(self) -> str:
         """Where it is, unless that is under `.fairsweep/runs`."""
         if self.folder is None:
-            return f"on {self.status['launch']['host'] or 'another machine'}"
+            return "on {}, in {}".format(*self.place)
         return "" if self.folder.parent == RUNS_FOLDER else str(self.folder)
+
+
+class Damaged(NamedTuple):
+    """A run whose ledger cannot be read."""
+
+    folder: str
+    problem: str
 
 
 class Listing(NamedTuple):
@@ -40,6 +52,7 @@ class Listing(NamedTuple):
 
     runs: list[Run]
     broker_problem: SetupError | None
+    damaged: list[Damaged]
 
 
 class Runs:
@@ -61,27 +74,38 @@ class Runs:
 
     def all(self) -> list[Run]:
         """Newest first. It is an error if the broker cannot be read."""
-        runs, broker_problem = self.listing()
+        runs, broker_problem, _ = self.listing()
         if broker_problem:
             raise broker_problem
         return runs
 
     def listing(self, patience_s: float | None = None) -> Listing:
-        """A folder whose run never started, or cannot be read, is left out."""
+        """A folder whose run never started is left out."""
         published, problem = [], None
         try:
             published = self._published(patience_s)
         except SetupError as error:
             problem = error
-        runs = []
-        for name, folder in self._folders().items():
+        runs, damaged = [], []
+        names = {folder: name for name, folder in self._folders().items()}
+        # A folder elsewhere is named by its run's id, which a damaged ledger does not give.
+        for folder in dict.fromkeys([*names, *(run_folders() if self.only is None else ())]):
             try:
-                runs.append(Run(name, read_status(folder), folder))
-            except (InputError, sqlite3.DatabaseError):
+                status = read_status(folder)
+            except (sqlite3.DatabaseError, DamagedLedger) as error:
+                cause = (
+                    error.problem
+                    if isinstance(error, InputError)
+                    else f"the ledger cannot be read: {error}"
+                )
+                damaged.append(Damaged(str(folder), f"{cause}. Restore the folder from a copy."))
+            except InputError:
                 continue
+            else:
+                runs.append(Run(names.get(folder, status["run"]), status, folder))
         here = {run.status["run"] for run in runs}
         runs += [Run(each["run"], each, None) for each in published if each["run"] not in here]
-        return Listing(sorted(runs, key=lambda run: -run.status["created_at"]), problem)
+        return Listing(sorted(runs, key=lambda run: -run.status["created_at"]), problem, damaged)
 
     def find(self, name: str) -> Run | None:
         """`name` comes from a URL, so it is looked up among the runs and never made a path."""

@@ -10,7 +10,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from fairsweep.dashboard import figures
-from fairsweep.dashboard.runs import Run, Status
+from fairsweep.dashboard.runs import Damaged, Run, Status
 from fairsweep.formats import count, money, percent
 from fairsweep.reports.view.blocks import Cell
 from fairsweep.reports.writers.terminal import STYLES
@@ -30,6 +30,8 @@ def status_screen(status: Status) -> RenderableType:
     parts: list[RenderableType] = [Text("  ").join(title)]
     if status["waiting_detail"]:
         parts.append(Text(printable(status["waiting_detail"]), STYLES[state_label.tone]))
+    if staleness := figures.staleness(status):
+        parts += ["", _text(staleness, STYLES["warn"])]
     parts += ["", _progress(status), "", _figures(status), "", _arms(status)]
     if batches := figures.batch_rows(status):
         parts += ["", _batches(batches), *(_text(row.note) for row in batches if row.note)]
@@ -45,7 +47,7 @@ def status_screen(status: Status) -> RenderableType:
     return Group(*parts)
 
 
-def runs_table(runs: Sequence[Run]) -> RenderableType:
+def runs_table(runs: Sequence[Run], damaged: Sequence[Damaged]) -> RenderableType:
     table = _table(["Run", "Benchmark", "Status"], ["Tasks", "Finished", "Spent"])
     # An id is for copying, so it is the last thing to be wrapped.
     table.columns[0].no_wrap = True
@@ -64,7 +66,11 @@ def runs_table(runs: Sequence[Run]) -> RenderableType:
             percent(figures.finished_share(status["tasks"])),
             money(status["cost"]["total_usd"]),
         )
-    return table
+    notes = [
+        Text("  ").join([_text(folder), _toned(figures.DAMAGED_LABEL), _text(problem)])
+        for folder, problem in damaged
+    ]
+    return Group(*([table] if runs else []), *notes)
 
 
 def watch(read: Callable[[], Status], console: Console) -> Status:

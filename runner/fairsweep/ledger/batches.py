@@ -14,6 +14,7 @@ from fairsweep_workers.coordinator.events import NANO, QueuedCall, Receipt
 # Batches spend no coordinator's allowance, so their receipts have an epoch of their own.
 BATCH_EPOCH = 0
 _ENDED_SHOWN = 5
+_SAVED_KEY = "saved_by_batches"
 _COLUMNS = "number, case_number, arm_number, rep, reserved, failures, sends, facts, request"
 _READY = "batch IS NULL AND awaited"
 
@@ -61,6 +62,20 @@ def add_batch_receipt(ledger: LedgerWriter, receipt: Receipt) -> None:
     epoch = {"number": BATCH_EPOCH, "server": "batches", "state": "settled"}
     ledger.insert("epochs", epoch, "DO NOTHING")
     ledger.add_receipt(receipt, late=False)
+
+
+def add_batch_saving(ledger: LedgerWriter, amount: int) -> None:
+    ledger.set_meta(_SAVED_KEY, (ledger.meta(_SAVED_KEY) or 0) + amount)
+
+
+def saved_by_batches(ledger: Ledger) -> int:
+    """The nano-dollars more that direct calls would have cost. It is kept for whole runs only."""
+    return (ledger.meta(_SAVED_KEY) or 0) if ledger.folder == ledger.run_folder else 0
+
+
+def mean_case_bytes(ledger: Ledger) -> int:
+    query = "SELECT avg(length(body)) FROM cases WHERE position >= 0"
+    return round(ledger.connection.execute(query).fetchone()[0] or 0)
 
 
 def open_batches(ledger: Ledger) -> list[Batch]:
@@ -150,6 +165,10 @@ class BatchRows:
         """A task's cost over all its rounds, which no one try sees."""
         query = f"SELECT total(cost) FROM receipts WHERE {TASK}"
         return int(self._execute(query, task).fetchone()[0])
+
+    def reserved(self) -> int:
+        """The worst case of every row, sent or not."""
+        return int(self._execute("SELECT total(reserved) FROM batch_rows").fetchone()[0])
 
     def has_ready(self) -> bool:
         return self._execute(f"SELECT 1 FROM batch_rows WHERE {_READY}").fetchone() is not None

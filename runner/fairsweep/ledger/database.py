@@ -6,7 +6,7 @@ from contextlib import closing, suppress
 from functools import cache
 from pathlib import Path
 
-from fairsweep_definitions.data.encoding import digest, loads
+from fairsweep_definitions.data.encoding import digest, dumps, loads
 from fairsweep_definitions.errors import InputError
 
 LEDGER_FILE = "ledger.sqlite"
@@ -14,9 +14,15 @@ RUNS_FOLDER = Path(".fairsweep/runs")
 # A file for each run that is kept elsewhere, holding its path. Links would let a careless
 # `rm -r` here reach the runs themselves.
 _POINTERS = Path(".fairsweep/elsewhere")
+# The host and folder of each run that a broker was last seen to list.
+_SIGHTINGS = _POINTERS / "on-brokers.json"
 BENCHMARKS_KEY = "benchmarks"
 RESULT_FILE = "result.json"
 MIGRATIONS = tuple(sorted((Path(__file__).parent / "migrations").glob("*.sql")))
+
+
+class DamagedLedger(InputError):
+    """A run's ledger is not a database that SQLite can read."""
 
 
 def run_folders() -> list[Path]:
@@ -43,6 +49,20 @@ def remember(folder: Path) -> None:
         draft = _POINTERS / f"{os.getpid()}.draft"
         draft.write_bytes(os.fsencode(path))
         draft.replace(_POINTERS / f"{digest(os.fsencode(path).hex())}.path")
+
+
+def remember_sightings(places: dict[str, tuple[str, str]]) -> None:
+    """Note the host and folder of these runs, so that a command with no broker can name them."""
+    with suppress(OSError):
+        _POINTERS.mkdir(parents=True, exist_ok=True)
+        _SIGHTINGS.write_bytes(dumps(_sightings() | places))
+
+
+def _sightings() -> dict[str, tuple[str, str]]:
+    try:
+        return {run: (host, path) for run, (host, path) in loads(_SIGHTINGS.read_bytes()).items()}
+    except (OSError, ValueError):
+        return {}
 
 
 def _pointers() -> dict[Path, Path]:
@@ -76,9 +96,11 @@ def find_run(run: str | Path) -> Path:
         raise InputError(problem, file=run, fix="Name one of them.")
     if found:
         return found[0]
-    raise InputError(
-        "there is no run here", file=run, fix="Name a run's folder, or an id from `fairsweep runs`."
-    )
+    if place := _sightings().get(str(run)):
+        problem = f"this run is not here, but on {place[0]}, in {place[1]}"
+        raise InputError(problem, file=run, fix="Name that folder, on that host.")
+    fix = "Name a run's folder, or an id from `fairsweep runs`. With --broker, that finds others'."
+    raise InputError("there is no run here", file=run, fix=fix)
 
 
 def find_benchmark(run: str | Path) -> tuple[Path, str]:
@@ -204,7 +226,7 @@ def _format_version(connection: sqlite3.Connection, file: Path) -> int:
         version: int = connection.execute("PRAGMA user_version").fetchone()[0]
     except sqlite3.DatabaseError as error:
         fix = "Restore the run's folder from a copy."
-        raise InputError(f"the ledger cannot be read: {error}", file=file, fix=fix) from None
+        raise DamagedLedger(f"the ledger cannot be read: {error}", file=file, fix=fix) from None
     if version > latest_format():
         problem = f"a newer fairsweep wrote this run (format {version})"
         raise InputError(problem, file=file, fix="Upgrade fairsweep.")

@@ -1,6 +1,7 @@
 """The scheduler's loop: hear events, offer tasks, commit, and stop cleanly when it must."""
 
 import asyncio
+import dataclasses
 import shutil
 import time
 from collections.abc import Callable
@@ -28,7 +29,7 @@ from fairsweep.scheduler.monitor import Monitor
 from fairsweep.scheduler.tasks.backlog import Phase
 from fairsweep.scheduler.tasks.offers import Offers
 from fairsweep.stopping.start import start_stopper
-from fairsweep.watching.control import take_stop_request
+from fairsweep.watching.control import CANCEL_NOW, stop_request
 from fairsweep_definitions.errors.limits import MEGABYTE
 from fairsweep_definitions.runtime.threads import in_thread
 from fairsweep_workers.coordinator.broker import NO_KEY, redis_error, unless_away
@@ -69,7 +70,7 @@ class Scheduler:
         self._committing, self._confirmed = asyncio.Lock(), (0, False)
         self._stopping: tuple[StopCause, str] | None = None
         self._patient_since = time.monotonic()
-        self._caught_up = self._only_collects = False
+        self._caught_up = self._only_collects = self._leaves_now = False
         self._reported_at = self._checked_at = 0.0
 
     async def run(self, phases: list[Phase]) -> None:
@@ -78,8 +79,10 @@ class Scheduler:
         With no phases it collects what an earlier scheduler left under way, and starts nothing.
         """
         settled, self._only_collects = False, not phases
+        beside: asyncio.Task[None] | None = None
         try:
             await self._take_over()
+            beside = asyncio.create_task(self._report_silence())
             await self._step()
             await self._until(lambda: self._caught_up)
             for phase in phases:
@@ -98,6 +101,8 @@ class Scheduler:
                 self._ledger.commit()
             raise
         finally:
+            if beside:
+                beside.cancel()
             if self._batcher:
                 await self._batcher.close()
             await self._dispatcher.close(settled=settled)
@@ -169,7 +174,7 @@ class Scheduler:
         if self._caught_up or not self._stopping:
             self._patient_since = time.monotonic()
         waited = time.monotonic() - self._patient_since
-        return self._interrupts.count > 1 or waited > _WAIT_FOR_BROKER_S
+        return self._interrupts.count > 1 or self._leaves_now or waited > _WAIT_FOR_BROKER_S
 
     async def _step(self) -> None:
         update = await self._dispatcher.listen()
@@ -257,6 +262,17 @@ class Scheduler:
         if self._interrupts.count:
             self._stop(StopCause.INTERRUPTED)
 
+    def _heed(self, request: str) -> None:
+        self._leaves_now |= request == CANCEL_NOW
+        cause = (
+            StopCause.CANCELLED
+            if request in (StopCause.CANCELLED, CANCEL_NOW)
+            else StopCause.PAUSED
+        )
+        if cause == StopCause.CANCELLED and self._stopping == (StopCause.PAUSED, ""):
+            self._stopping = None
+        self._stop(cause)
+
     def _check_stop_conditions(self, update: Update) -> None:
         self._heed_interrupts()
         if update.gauges.halt and not self._stopping and self._offers.halt_detail:
@@ -264,8 +280,8 @@ class Scheduler:
         if time.monotonic() - self._checked_at < _CHECK_S:
             return
         self._checked_at = time.monotonic()
-        if request := take_stop_request(self._ledger.folder) or update.gauges.request:
-            self._stop(StopCause.CANCELLED if request == StopCause.CANCELLED else StopCause.PAUSED)
+        if request := stop_request(self._ledger.folder) or update.gauges.request:
+            self._heed(request)
         if shutil.disk_usage(self._ledger.folder).free < LEAST_FREE_DISK:
             self._stop(StopCause.DISK, f"The disk of {self._ledger.folder} is nearly full.")
         refusals = [row["refusal"] or "" for row in update.gauges.workers or () if row["alive"]]
@@ -297,14 +313,30 @@ class Scheduler:
 
     async def _report(self) -> None:
         self._reported_at = time.monotonic()
-        under_way = {name: offer.arm for name, offer in self._offers.open.items()}
-        stall = self._offers.waiting.stall(self._gauges, is_busy=bool(under_way))
-        if graver := self._stopping or self._gauges.stall:
-            stall = Stall(*graver)
-        status = self._monitor.report(self._gauges, stall, under_way)
+        status = self._store_report()
         await self._commit()
         await self._dispatcher.publish(status)
         self._show(status)
+
+    async def _report_silence(self) -> None:
+        """The loop stands still while a call to the broker hangs, and would be taken for hung."""
+        while True:
+            await asyncio.sleep(_REPORT_S)
+            if self._dispatcher.silence:
+                async with self._committing:
+                    status = self._store_report()
+                    self._ledger.commit()
+                self._show(status)
+
+    def _store_report(self) -> dict[str, Any]:
+        under_way = {name: offer.arm for name, offer in self._offers.open.items()}
+        stall = self._offers.waiting.stall(self._gauges, is_busy=bool(under_way))
+        if graver := self._stopping or self._dispatcher.silence or self._gauges.stall:
+            stall = Stall(*graver)
+        # Only for show: a batch API that is down holds no task back from joining the next batch.
+        outages = self._gauges.outages | (self._batcher.outages if self._batcher else {})
+        gauges = dataclasses.replace(self._gauges, outages=outages)
+        return self._monitor.report(gauges, stall, under_way, is_stopping=bool(self._stopping))
 
     def _store_stop(self, cause: StopCause, detail: str) -> None:
         state = self._state

@@ -62,12 +62,19 @@ class Monitor:
                     arm.note_answer(event["outcome"].get("cost_usd"), failure=event["failure"])
 
     def report(
-        self, gauges: Gauges, known: Stall | None, under_way: dict[str, str]
+        self,
+        gauges: Gauges,
+        known: Stall | None,
+        under_way: dict[str, str],
+        *,
+        is_stopping: bool = False,
     ) -> dict[str, Any]:
         """Store the live figures, and return the status. `under_way` gives each offer's arm."""
         now, tasks = time.time(), self._ledger.tasks()
         finished = tasks["done"] + tasks["errored"]
         stall = self._stall(gauges, known, under_way, now)
+        if stall and is_stopping and (holding := self._holding_the_stop(gauges, under_way, now)):
+            stall = stall._replace(detail=f"{stall.detail} {holding}".strip())
         rate = self._rate(now, finished)
         self._remember(now, finished, gauges)
         live = {
@@ -79,6 +86,7 @@ class Monitor:
             "waiting_on": stall.cause.replace("_", " ") if stall else None,
             "waiting_detail": stall.detail if stall else "",
             "waiting_since": stall.since if stall else None,
+            "needed_usd": stall.needed_usd if stall else None,
             "workers": [
                 {name: row[name] for name in _WORKER_FIELDS} for row in gauges.workers or ()
             ],
@@ -102,11 +110,30 @@ class Monitor:
             workers = count(self._workers_to_come, "local worker")
             stall = Stall(STARTING, f"It is starting {workers}.", self._began_at)
         if under_way and not stall:
-            since, arm = min((at, under_way[offer]) for offer, at in self._offered_at.items())
-            stall = _find_stall(gauges, arm, since, max(self._heard_at, since), now)
+            stall = self._stall_of_tasks(gauges, under_way, now)
         if (cause := stall.cause if stall else "") != self._cause:
             self._cause, self._cause_since = cause, now
         return stall and stall._replace(since=stall.since or self._cause_since)
+
+    def _stall_of_tasks(
+        self, gauges: Gauges, under_way: dict[str, str], now: float
+    ) -> Stall | None:
+        since, arm = min((at, under_way[offer]) for offer, at in self._offered_at.items())
+        return _find_stall(gauges, arm, since, max(self._heard_at, since), now)
+
+    def _holding_the_stop(self, gauges: Gauges, under_way: dict[str, str], now: float) -> str:
+        """What a run that is stopping waits for, and for how long at most."""
+        if not (under_way and (stall := self._stall_of_tasks(gauges, under_way, now))):
+            return ""
+        plan, send = self._ledger.plan, gauges.oldest_send
+        model = plan.models.get(send.subject) if send and stall.cause == "provider" else None
+        if model and model.timeout_s:
+            return f"{stall.detail} It is given up after {age(model.timeout_s)} (its timeout_s)."
+        if stall.cause in ("provider", "agent"):
+            parts = map(plan.part_of, set(under_way.values()))
+            limit_s = max(part.definition.limits.timeout_s for part in parts)
+            return f"{stall.detail} It is given up after {age(limit_s)} (limits.timeout_s)."
+        return stall.detail
 
     def _seconds_left(
         self, gauges: Gauges, under_way: dict[str, str], rate: float | None

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 from fairsweep_workers.coordinator.broker import PASSWORD_VARIABLE
 from fairsweep_workers.coordinator.stop_causes import StopCause
 
-Action = Literal["resume", "raise_budget", "retry_errors", "settle"]
+Action = Literal["resume", "raise_budget", "retry_errors", "settle", "cancel"]
 
 # A budget must also hold the worst case of the last calls.
 _HEADROOM = 1.2
@@ -86,6 +86,11 @@ def is_stopping(status: Mapping[str, Any]) -> bool:
     return status["status"] == "running" and cause in stops
 
 
+def is_silent(status: Mapping[str, Any]) -> bool:
+    """Whether a running run's scheduler has stopped reporting."""
+    return status["status"] == "running" and status["waiting_on"] in ("scheduler gone", "blocked")
+
+
 def has_open_batches(status: Mapping[str, Any]) -> bool:
     return any(batch["ended_at"] is None for batch in status["batches"])
 
@@ -94,6 +99,18 @@ def _while_running(status: Mapping[str, Any]) -> Iterator[Advice]:
     cause = status["waiting_on"]
     if cause in _WAIT_OR_PAUSE:
         yield Advice(_WAIT_OR_PAUSE[cause], _command(status, "pause"))
+    elif is_stopping(status):
+        if status["in_flight"]:
+            text = (
+                "To stop at once, cancel it. That gives up any batches, and the calls in flight,"
+                " which may still be billed. All else is kept, and it can be resumed."
+            )
+            yield Advice(text, _command(status, "cancel", "--now"), "cancel")
+    elif cause == "batch" and (usd := status.get("needed_usd")):
+        resume = _command(status, "resume", "--budget", typed(usd))
+        text = "To send them all now, raise the budget. Only what the calls use is billed."
+        yield Advice(text, f"{_command(status, 'pause')} && {resume}")
+        yield _cancel_batches(status)
     elif cause == "batch":
         text = "Nothing is needed. If you pause it, the batches go on and a resume collects them."
         yield from (Advice(text, _command(status, "pause")), _cancel_batches(status))
@@ -119,6 +136,8 @@ def _while_running(status: Mapping[str, Any]) -> Iterator[Advice]:
 
 def _cancel_batches(status: Mapping[str, Any]) -> Advice:
     text = "Open batches run, and are billed, until they end or are cancelled. Finished rows stay."
+    if not any(batch["id"] and batch["ended_at"] is None for batch in status["batches"]):
+        text = "The provider has confirmed no batch yet. Cancelling ends any that it did take."
     return Advice(text, _command(status, "cancel"))
 
 

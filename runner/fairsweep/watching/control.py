@@ -10,18 +10,20 @@ from typing import Any
 
 from fairsweep.ledger.batches import open_batches
 from fairsweep.ledger.database import find_benchmark
-from fairsweep.ledger.lock import has_scheduler
+from fairsweep.ledger.lock import has_scheduler, lock_holder
 from fairsweep.ledger.reader import Ledger
+from fairsweep.watching.advice import is_silent, is_stopping
 from fairsweep.watching.status import read_status
 from fairsweep_definitions.errors import InputError, SetupError
 from fairsweep_workers.coordinator.broker import BROKER_VARIABLE, Broker, run_key
-from fairsweep_workers.coordinator.stop_causes import StopCause
 
 LOG_FILE = "scheduler.log"
 _REQUEST_FILE = "stop-request"
+# The request to cancel without waiting for the calls in flight.
+CANCEL_NOW = "cancelled now"
 
 
-def request_stop(run: str | Path, cause: StopCause, broker: str | None = None) -> bool:
+def request_stop(run: str | Path, cause: str, broker: str | None = None) -> bool:
     """Ask the run's scheduler to drain and stop. Returns False if none is running."""
     status = read_status(run, broker)
     if status["status"] != "running":
@@ -56,22 +58,36 @@ def has_unwatched_batches(run: str | Path) -> bool:
         return ledger.state().status != "running" and bool(open_batches(ledger))
 
 
-def take_stop_request(folder: Path) -> str | None:
-    file = folder / _REQUEST_FILE
+def stop_request(folder: Path) -> str | None:
+    """It stays until its scheduler has stopped, so that a resume can tell that it will."""
     try:
-        cause = file.read_text(encoding="utf-8")
+        return (folder / _REQUEST_FILE).read_text(encoding="utf-8") or None
     except FileNotFoundError:
         return None
-    if cause:
-        file.unlink()
-    return cause or None
+
+
+def clear_stop_request(folder: Path) -> None:
+    (folder / _REQUEST_FILE).unlink(missing_ok=True)
+
+
+def is_leaving(folder: Path) -> bool:
+    """Whether the run has a scheduler that is stopping, or is storing the result."""
+    if not (has_scheduler(folder) and (holder := lock_holder(folder))):
+        return False
+    try:
+        status = read_status(folder)
+    except InputError:
+        return False
+    if status["status"] != "running":
+        return bool(holder.since < status["updated_at"])
+    return not is_silent(status) and (is_stopping(status) or stop_request(folder) is not None)
 
 
 def resume_detached(
     folder: Path, options: Sequence[str] = (), broker: str | None = None
 ) -> "subprocess.Popen[bytes]":
     """Start `fairsweep resume` so that it outlives this process. It logs to the run's folder."""
-    if has_scheduler(folder):
+    if has_scheduler(folder) and not is_leaving(folder):
         raise InputError("this run is already running", file=folder)
     folder = folder.resolve()
     # -P keeps modules in the working folder from shadowing the ones that fairsweep imports.

@@ -7,7 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from fairsweep.ledger.batches import batch_statuses
+from fairsweep.ledger.batches import batch_statuses, saved_by_batches
 from fairsweep.ledger.database import RESULT_FILE
 from fairsweep.ledger.lock import Holder, lock_holder
 from fairsweep.ledger.projection import cost_to_finish
@@ -99,7 +99,11 @@ def status_of(ledger: Ledger) -> dict[str, Any]:
         "tasks": tasks,
         "cost": cost,
         "budget_usd": state.budget_usd,
-        "needed_usd": state.needed_usd if state.stop_cause == StopCause.BUDGET else None,
+        "needed_usd": _needed_usd(state, live),
+        "saved_usd": {
+            "stop_early": _saved_by_stops(ledger),
+            "batches": saved_by_batches(ledger) / NANO,
+        },
         "projected_usd": None if to_finish is None else cost["total_usd"] + to_finish,
         "projected_finish": None,
         "benchmarks": ledger.benchmarks,
@@ -122,12 +126,36 @@ def status_of(ledger: Ledger) -> dict[str, Any]:
         if is_in_process and ledger.plan.runs_users_code and _is_awake(holder):
             detail = f"An agent's or a check's code has held its process for {silence:,.0f} s."
             return status | _waiting("blocked", detail, status["updated_at"])
-        detail = f"It has been silent for {silence:,.0f} s: it is suspended or hung."
-        return status | _waiting("scheduler gone", detail, status["updated_at"])
+        return _as_silent(status)
     is_open_ended = status["outages"] or any(not row["ended_at"] for row in status["batches"])
     if live.get("seconds_left") is not None and not is_open_ended:
         status["projected_finish"] = time.time() + live["seconds_left"]
     return status
+
+
+def _needed_usd(state: RunState, live: dict[str, Any]) -> float | None:
+    if state.status == "running":
+        return live.get("needed_usd")
+    return state.needed_usd if state.stop_cause == StopCause.BUDGET else None
+
+
+def _saved_by_stops(ledger: Ledger) -> float | None:
+    """The spared tasks, at each arm's mean cost. None if one of those arms has unpriced calls."""
+    saved = 0.0
+    for name, counts in ledger.progress().items():
+        if counts.spared:
+            spend = ledger.spend(ledger.arm_numbers[name])
+            if any(row.unpriced for row in spend):
+                return None
+            cost = sum(row.cost for row in spend if row.purpose in ("agent", "judge"))
+            saved += counts.spared * cost / max(counts.done + counts.errored, 1)
+    return saved / NANO
+
+
+def _as_silent(status: dict[str, Any]) -> dict[str, Any]:
+    since = status["updated_at"]
+    detail = f"It has been silent for {time.time() - since:,.0f} s: it is suspended or hung."
+    return status | {"projected_finish": None} | _waiting("scheduler gone", detail, since)
 
 
 def _is_awake(holder: Holder | None) -> bool:
@@ -180,9 +208,20 @@ def statuses_on(broker: Broker) -> list[dict[str, Any]]:
             if body is None or "launch" not in (status := loads(body)):
                 continue
             if status["status"] == "running" and scheduler is None:
-                status = as_abandoned(status)
+                is_there = _is_connected(client, run_id)
+                status = _as_silent(status) if is_there else as_abandoned(status)
             statuses.append(status)
     return statuses
+
+
+def _is_connected(client: Any, run_id: str) -> bool:
+    """Whether the run's scheduler still holds its connection, as one that is suspended does."""
+    import redis
+
+    try:
+        return bool(client.pubsub_numsub(run_key(run_id, "present"))[0][1])
+    except redis.ResponseError:  # this user may not ask
+        return False
 
 
 def _stored_verdict(folder: Path, state: RunState) -> str | None:

@@ -3,8 +3,11 @@
 Ctrl-C on `fairsweep run | tee` ends `tee` at once, and the calls in flight must still be stored.
 """
 
+import errno
 import io
+import os
 import signal
+import stat
 import sys
 from typing import Any, TextIO
 
@@ -15,6 +18,25 @@ class _LossyFile(io.FileIO):
             return super().write(data)
         except OSError:
             return len(data)
+
+
+class _FileOfReader(io.FileIO):
+    def write(self, data: Any, /) -> int:
+        try:
+            return super().write(data)
+        except OSError as error:
+            if error.errno == errno.EPIPE or (error.errno == errno.EIO and self._is_device()):
+                return len(data)
+            raise
+
+    def _is_device(self) -> bool:
+        return stat.S_ISCHR(os.fstat(self.fileno()).st_mode)
+
+
+def open_for_reader(descriptor: int, encoding: str) -> TextIO:
+    """A stream that drops what nobody is left to read. A full or failing disk is still an error."""
+    buffer = io.BufferedWriter(_FileOfReader(descriptor, "w"))
+    return io.TextIOWrapper(buffer, encoding, "backslashreplace", line_buffering=True)
 
 
 def forgive_lost_output() -> None:

@@ -174,12 +174,18 @@ def pause(run: flags.RunName, broker: flags.BrokerUrl = None) -> None:
 
 
 @command
-def cancel(run: flags.RunName, broker: flags.BrokerUrl = None) -> None:
+def cancel(
+    run: flags.RunName,
+    now: Annotated[
+        bool, typer.Option("--now", help="Give up the calls in flight, which may still be billed.")
+    ] = False,
+    broker: flags.BrokerUrl = None,
+) -> None:
     """Stop a run with no further call, and cancel its batches. What it has bought is kept."""
     from fairsweep.watching.control import has_unwatched_batches
 
     if not has_unwatched_batches(run):
-        _stop(run, StopCause.CANCELLED, broker)
+        _stop(run, StopCause.CANCELLED, broker, now=now)
         return
 
     from fairsweep.api import run_to_end
@@ -190,11 +196,12 @@ def cancel(run: flags.RunName, broker: flags.BrokerUrl = None) -> None:
     run_to_end(cancel_batches(run, observer), observer.interrupts)
 
 
-def _stop(run: str, cause: StopCause, broker: str | None) -> None:
-    from fairsweep.watching.control import request_stop
+def _stop(run: str, cause: StopCause, broker: str | None, *, now: bool = False) -> None:
+    from fairsweep.watching.control import CANCEL_NOW, request_stop
 
-    if request_stop(run, cause, broker):
-        notice(f"{run} will be {cause} as soon as its calls in flight are stored.")
+    if request_stop(run, CANCEL_NOW if now else cause, broker):
+        when = "now" if now else "as soon as its calls in flight are stored"
+        notice(f"{run} will be {cause} {when}.")
     else:
         notice(f"{run} is not running.")
 

@@ -17,17 +17,21 @@ def runs(as_json: flags.AsJson = False, broker: flags.BrokerUrl = None) -> None:
     """List the runs started from this folder and those on the broker, newest first."""
     from fairsweep.dashboard.runs import Runs
     from fairsweep.dashboard.screen import runs_table
+    from fairsweep.ledger.database import remember_sightings
     from fairsweep.watching.advice import published
 
-    if as_json:
-        print_json({"runs": [published(run.status) for run in Runs(broker).all()]})
+    found, broker_problem, damaged = Runs(broker).listing()
+    if afar := {run.id: run.place for run in found if run.folder is None}:
+        remember_sightings(afar)
+    if as_json and not broker_problem:
+        statuses = [published(run.status) for run in found]
+        print_json({"runs": statuses, "damaged": [each._asdict() for each in damaged]})
         return
-    found, broker_problem = Runs(broker).listing()
-    if found:
-        console(highlight=False).print(runs_table(found))
+    if (found or damaged) and not as_json:
+        console(highlight=False).print(runs_table(found, damaged))
     if broker_problem:
         raise broker_problem
-    if not found:
+    if not (found or damaged):
         notice("There are no runs here. Start one with `fairsweep run DEFINITION`.")
 
 

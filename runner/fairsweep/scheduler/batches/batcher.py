@@ -5,6 +5,7 @@ import math
 import secrets
 import time
 from collections import Counter, defaultdict
+from functools import cached_property
 
 from fairsweep.formats import count, duration
 from fairsweep.ledger.batches import Batch, BatchRows, open_batches, store_batch
@@ -12,8 +13,9 @@ from fairsweep.ledger.writer import LedgerWriter
 from fairsweep.scheduler.batches.collector import call_of
 from fairsweep.scheduler.batches.pacing import Pace
 from fairsweep.scheduler.batches.tracker import Services, Stuck, Tracker
-from fairsweep.scheduler.dispatching.dispatcher import Gauges
+from fairsweep.scheduler.dispatching.dispatcher import Gauges, Outage, Stall
 from fairsweep.scheduler.money.budget import BudgetController
+from fairsweep.scheduler.money.forecast import OneRound
 from fairsweep_definitions.schema.plan import PlannedModel
 from fairsweep_workers.coordinator.events import Queued
 from fairsweep_workers.coordinator.stop_causes import StopCause
@@ -46,7 +48,7 @@ class Batcher:
         self._trackers: dict[asyncio.Task[None], Tracker] = {}
         self._own_labels: set[str] = set()
         self._gathering_since: float | None = None
-        self._has_held_money = self.is_short = False
+        self._has_held_money = self.is_short = self._has_unpaid_rows = False
         for batch in open_batches(ledger):
             self._track(batch, is_new=False)
 
@@ -110,7 +112,7 @@ class Batcher:
     def send(self, gauges: Gauges, *, is_idle: bool) -> None:
         """Make batches of the rows that are due. `is_idle` says that no task can add more."""
         if self.stop or self._budget is None or not self.queue.has_ready():
-            self._gathering_since = None
+            self._gathering_since, self._has_unpaid_rows = None, False
             return
         self._gathering_since = self._gathering_since or time.monotonic()
         trackers = self._trackers.values()
@@ -126,6 +128,7 @@ class Batcher:
         ]
         money = self._budget.free_for_batches(gauges, is_idle=is_idle)
         is_short = self._fill(due, money, self._budget.margins)
+        self._has_unpaid_rows = is_short or (self._has_unpaid_rows and bool(busy))
         if is_idle and not (self._trackers or self.is_short):
             troubles = (pace.trouble for pace in self._paces.values() if pace.trouble)
             self.stop = self._budget.exhausted if is_short else next(troubles, None)
@@ -135,8 +138,33 @@ class Batcher:
             tracker.cancel()
             store_batch(self._ledger, tracker.batch)
 
-    def describe_wait(self) -> str:
-        """What the run is waiting for, if it is for batches."""
+    @property
+    def outages(self) -> dict[str, Outage]:
+        paces = self._paces.items()
+        return {f"{alias}'s batch API": pace.outage for alias, pace in paces if pace.outage}
+
+    def stall(self, *, is_busy: bool) -> Stall | None:
+        """What the run is waiting for, if it is for batches or for their provider."""
+        if outage := Stall.of_outages("model_down", self.outages):
+            return outage
+        if is_busy or not (detail := self._describe_wait()):
+            return None
+        if not (
+            self._has_unpaid_rows or self.is_short or (self._budget and self._budget.holds_tasks)
+        ):
+            return Stall("batch", detail)
+        usd = self._one_round.budget_usd(at_least=self.queue.reserved())
+        detail += (
+            " The budget holds the other calls back, since a batch reserves its worst case until"
+            f" it ends. A budget of ${usd:,.2f} would send them all."
+        )
+        return Stall("batch", detail, needed_usd=usd)
+
+    @cached_property
+    def _one_round(self) -> OneRound:
+        return OneRound(self._ledger)
+
+    def _describe_wait(self) -> str:
         batches = [each.batch for each in self._trackers.values() if not each.batch.ended_at]
         complaints = [pace.complaint for pace in self._paces.values() if pace.complaint]
         if not batches:
@@ -213,7 +241,12 @@ def describe_left(batches: list[Batch], cause: StopCause) -> str:
     rows = sum(batch.rows for batch in batches if not batch.ended_at)
     if not rows or cause == StopCause.BATCH_LOST:
         return ""
+    goes = (
+        "goes"
+        if any(batch.id for batch in batches)
+        else "took no batch that we know of, but may go"
+    )
     return (
-        f"The provider goes on with {count(rows, 'call')} in batches:"
+        f"The provider {goes} on with {count(rows, 'call')} in batches:"
         " `fairsweep resume` collects them, and `fairsweep cancel` cancels them."
     )

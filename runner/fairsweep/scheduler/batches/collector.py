@@ -10,6 +10,7 @@ from fairsweep.ledger.batches import (
     BatchRows,
     QueuedRow,
     add_batch_receipt,
+    add_batch_saving,
     custom_id,
 )
 from fairsweep.ledger.journal import add_call, entries_to_serve
@@ -146,6 +147,8 @@ class Collector:
         self._add(receipt)
         if reply.status == "ok":
             self._on_bill(self._batch.model, receipt["cost"], row.reserved)
+            if (discount := self.model.batch_discount) < 1:
+                add_batch_saving(self._ledger, round(receipt["cost"] * discount / (1 - discount)))
         elif receipt["cost"]:
             self._ledger.mark_wasted([receipt["id"]])
         return receipt

@@ -2,6 +2,7 @@
 
 import time
 
+from fairsweep.scheduler.dispatching.dispatcher import Outage
 from fairsweep_definitions.schema.definition import Limits
 from fairsweep_definitions.schema.plan import PlannedModel
 from fairsweep_workers.coordinator.stop_causes import StopCause
@@ -34,6 +35,7 @@ class Pace:
         self.running = 0  # its batches that the provider has taken and not ended
         self.trouble: tuple[StopCause, str] | None = None
         self.complaint = ""
+        self._refusals: Outage | None = None
         self._failures = self._fruitless = 0
         self._failing_since = self._not_before = self._interval = 0.0
 
@@ -41,12 +43,18 @@ class Pace:
     def is_due(self) -> bool:
         return self.trouble is None and time.monotonic() >= self._not_before
 
+    @property
+    def outage(self) -> Outage | None:
+        """While one of its batches runs, a refusal only says that the provider's queue is full."""
+        return None if self.running else self._refusals
+
     def note_sending(self) -> None:
         """After a failure, batches go one by one until one comes back well."""
         self._not_before = time.monotonic() + self._interval
 
     def note_success(self) -> None:
         self.trouble, self.complaint, self._failures, self._fruitless = None, "", 0, 0
+        self._refusals = None
         self._not_before = self._interval = 0.0
         self.most_rows = min(self.most_rows * 2, self._largest)
 
@@ -66,6 +74,7 @@ class Pace:
         self.note_sending()
         if self.running:
             return
+        self._refusals = Outage(time.time() - (now - self._failing_since), reply.message)
         if reply.fault == "throttle" and self._failures > 1:
             self.split(rows)  # alone, it may be more than the provider's queue can ever hold
         waited_s = now - self._failing_since

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
+from fairsweep.formats import moment
 from fairsweep.ledger.writer import Epoch
 from fairsweep_workers.coordinator.events import Assignment, Event
 from fairsweep_workers.coordinator.health import Health
@@ -34,11 +35,12 @@ class Stall(NamedTuple):
     cause: str
     detail: str
     since: float | None = None  # if it began before it was noticed
+    needed_usd: float | None = None  # the budget that would end it
 
     @classmethod
     def of_outages(cls, cause: str, outages: Mapping[str, Outage]) -> "Stall | None":
         details = [
-            f"{name} has been down since {time.strftime('%H:%M:%S', time.localtime(since))}, for"
+            f"{name} has been down since {moment(since)}, for"
             f" {time.time() - since:,.0f} s, and calls to it are held. The latest: {error}"
             for name, (since, error) in outages.items()
         ]
@@ -85,6 +87,10 @@ class Update:
 
 
 class Dispatcher(Protocol):
+    @property
+    def silence(self) -> tuple[str, str] | None:
+        """The stall, if the coordinator has stopped answering. It is known while a call hangs."""
+
     async def take_over(self, epoch: Epoch | None) -> TakeOver: ...
 
     async def begin(self, epoch: Epoch) -> None:

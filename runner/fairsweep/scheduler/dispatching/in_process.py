@@ -55,6 +55,10 @@ class LocalDispatcher:
         if plan.runs_users_code and not plan.functions_of_script():
             self._descriptor = os.open(self._file, os.O_WRONLY | os.O_CREAT, 0o644)
 
+    @property
+    def silence(self) -> None:
+        return None
+
     async def take_over(self, epoch: Epoch | None) -> TakeOver:
         return TakeOver(LOCAL_SERVER)
 

@@ -6,8 +6,9 @@ import dataclasses
 import socket
 import time
 import uuid
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import redis
 import structlog
@@ -32,6 +33,9 @@ from fairsweep_workers.coordinator.stop_causes import StopCause
 
 log = structlog.get_logger()
 
+T = TypeVar("T")
+
+_SILENT_S = 3
 _LISTEN_MS = 40
 _SHORTEST_ROUND_S = 0.02
 _ENTRIES = 2000
@@ -81,6 +85,28 @@ class BrokerDispatcher:
         self._known_workers = set(known_workers)
         self._catching_up_since: float | None = None
         self._round_at = self._workers_read_at = 0.0
+        self._unanswered_since: float | None = None
+        self._no_answer = ("broker", f"The broker at {broker} does not answer.")
+        self._presence: Any = self._client.pubsub()
+
+    @property
+    def silence(self) -> tuple[str, str] | None:
+        since = self._unanswered_since
+        return self._no_answer if since and time.monotonic() - since > _SILENT_S else None
+
+    async def _ask(self, call: Callable[..., T], *arguments: Any) -> T:
+        self._unanswered_since = self._unanswered_since or time.monotonic()
+        answer = await in_thread(call, *arguments)
+        self._unanswered_since = None
+        return answer
+
+    def _stay_present(self) -> None:
+        """A suspended process keeps its connections and a dead one does not, which watchers see."""
+        # A user of Redis may be allowed no channels, and the run must not depend on one.
+        with contextlib.suppress(redis.ResponseError):
+            if not self._presence.subscribed:
+                self._presence.subscribe(self._key("present"))
+            self._presence.get_message()
 
     def _key(self, name: str) -> str:
         return run_key(self._run_id, name)
@@ -91,7 +117,7 @@ class BrokerDispatcher:
     async def take_over(self, epoch: Epoch | None) -> TakeOver:
         number = str(epoch.number) if epoch else "none"
         deadline = time.monotonic() + SCHEDULER_LEASE_S + 1
-        while (found := await in_thread(self._try_to_take_over, number)) is None:
+        while (found := await self._ask(self._try_to_take_over, number)) is None:
             if time.monotonic() > deadline:
                 raise self._taken()
             await asyncio.sleep(0.25)
@@ -117,16 +143,17 @@ class BrokerDispatcher:
         self._unstored, self._catching_up_since = [], time.monotonic()
         self._audit.reset()
         self._gauges.used = self._gauges.held = self._gauges.wanted = 0
-        await in_thread(self._run, "begin_epoch", self._holder, self._epoch, *self._announcement)
+        await self._ask(self._run, "begin_epoch", self._holder, self._epoch, *self._announcement)
 
     async def listen(self) -> Update:
         await asyncio.sleep(self._round_at + _SHORTEST_ROUND_S - time.monotonic())
         self._round_at = time.monotonic()
         with unless_away():
-            return await in_thread(self._listen)
+            return await self._ask(self._listen)
         if self._gauges.stall is None or self._gauges.stall[0] != "broker":
             log.warning("broker_unreachable", broker=str(self._broker))
-        self._gauges.stall = ("broker", f"The broker at {self._broker} does not answer.")
+        self._gauges.stall = self._no_answer
+        self._presence.reset()
         await asyncio.sleep(0.2)
         return Update(gauges=self._gauges, caught_up=False)
 
@@ -180,6 +207,7 @@ class BrokerDispatcher:
         gauges.throttled = (time.time() + float(until or 0) - float(now), model or "")
         gauges.stall = None
         if time.monotonic() - self._workers_read_at > _READ_WORKERS_S:
+            self._stay_present()
             gauges.workers = read_workers(self._client, self._run_id)
             gauges.oldest_send = oldest_send_of(gauges.workers)
             gauges.window = self._window(capacity_of(gauges.workers))
@@ -219,7 +247,7 @@ class BrokerDispatcher:
         self._unstored += assignments
         if assignments:
             with unless_away():
-                await in_thread(self._store_offers)
+                await self._ask(self._store_offers)
 
     def _store_offers(self) -> None:
         """A message goes only after its offer is stored, so storing one twice is harmless."""
@@ -238,25 +266,27 @@ class BrokerDispatcher:
         taken_back = {assignment["offer"] for assignment in self._unstored}
         self._unstored = []
         with unless_away():
-            taken_back.update(map(bytes.decode, await in_thread(self._run, "withdraw", *offers)))
+            taken_back.update(map(bytes.decode, await self._ask(self._run, "withdraw", *offers)))
         self._audit.forget(taken_back)
         return list(taken_back)
 
     async def publish(self, status: dict[str, Any]) -> None:
         keep_s = KEEP_S if status["status"] == "running" else _SETTLED_KEEP_S
         pipeline = self._client.pipeline(transaction=False)
+        status = status | {"launch": status["launch"] | {"host": socket.gethostname()}}
         pipeline.set(self._key("status"), dumps(status), keep_s)
         pipeline.sadd(RUNS_KEY, self._run_id)  # workers find it there, and the key can be lost
         # A scheduler that is killed, and never resumed, must not leave its keys for ever.
         for name in ("state", "events", *_WORKING_KEYS):
             pipeline.expire(self._key(name), KEEP_S)
         with unless_away():
-            await in_thread(pipeline.execute)
+            await self._ask(pipeline.execute)
 
     async def close(self, *, settled: bool) -> None:
         with contextlib.suppress(redis.RedisError, OSError):
-            await in_thread(self._leave, settled)
+            await self._ask(self._leave, settled)
         self._publisher.close()
+        self._presence.close()
         self._client.close()
 
     def _leave(self, settled: bool) -> None:

@@ -8,8 +8,9 @@ from fairsweep.ledger.counts import AnswerCounts
 from fairsweep.ledger.identity import check_identity
 from fairsweep.ledger.journal import begun_answers
 from fairsweep.ledger.reader import Ledger
+from fairsweep.scheduler.money.forecast import OneRound
 from fairsweep_definitions.schema.plan import Plan, PlannedArm, name_in_run
-from fairsweep_workers.gateway.providers import inherited_keys, models_in_use
+from fairsweep_workers.gateway.providers import inherited_keys, models_in_use, uses_batches
 
 
 def describe_models(plan: Plan) -> Iterator[str]:
@@ -52,6 +53,18 @@ def _unseen_spend(name: str, arm: PlannedArm) -> str:
         f"The cap is soft for arm {name}: the gateway cannot see {unseen}, and it sets no"
         " max_cost_usd. What it reports as cost_usd counts afterwards."
     )
+
+
+def describe_rounds(ledger: Ledger) -> Iterator[str]:
+    budget = ledger.plan.definition.limits.budget_usd
+    if budget is None or not uses_batches(ledger.plan) or not ledger.tasks()["pending"]:
+        return
+    if (enough := OneRound(ledger).budget_usd()) > budget:
+        yield (
+            f"Warning: a budget of {money(budget)} can hold calls back, so that batches go in turn"
+            " and each can take a day. A batch reserves its worst case until it ends."
+            f" A budget of ${enough:,.2f} would send them all."
+        )
 
 
 def describe_start(ledger: Ledger) -> Iterator[str]:

@@ -32,6 +32,7 @@ from fairsweep.scheduler.launching.session import Observer, Session, store_resul
 from fairsweep.scheduler.tasks.backlog import phases
 from fairsweep.stopping.start import start_stopper
 from fairsweep.watching import notifier
+from fairsweep.watching.control import is_leaving
 from fairsweep.watching.status import ARGUMENTS_KEY
 from fairsweep_definitions import __version__
 from fairsweep_definitions.checks.core.versions import outdated_checks
@@ -77,7 +78,7 @@ def on_change(redo_changed: bool, keep_answers: bool) -> OnChange:
 
 
 def new_state(benchmark: Benchmark) -> RunState:
-    run_id = f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(3)}"
+    run_id = f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{secrets.token_hex(3)}"
     name, now = benchmark.plan.definition.name, time.time()
     return RunState(run_id, name, now, now, app_dir=str(benchmark.folder.resolve()))
 
@@ -103,6 +104,7 @@ async def launch(
             raise InputError(problem, file=folder, fix="Name the run's folder with --out.")
         # Before the folder is made too, so that a refusal leaves nothing behind.
         await preflight.check_setup(plan, folder, benchmark.folder, broker, options.workers)
+    await _let_it_stop(folder, observer)
     with writing(folder, state.id) as ledger:
         earlier = ledger.plan if ledger.meta("state") else None
         if earlier:
@@ -135,6 +137,7 @@ async def resume(
     """Continue with the plan that the run has stored, the way it ran before unless told."""
     with Ledger.open(run) as reader:
         folder = reader.run_folder
+    await _let_it_stop(folder, observer)
     with writing(folder) as ledger:
         state, plan = ledger.state(), ledger.plan
         address = options.broker or state.broker
@@ -173,6 +176,13 @@ async def resume(
             clear_scores(ledger)  # or one column would hold the scores of two versions
         await _go(session, earlier, hold=options.hold)
     return folder
+
+
+async def _let_it_stop(folder: Path, observer: Observer) -> None:
+    if is_leaving(folder):
+        observer.tell("Waiting for the run to stop first.")
+        while is_leaving(folder):
+            await asyncio.sleep(_CHECK_S)
 
 
 def _settle(ledger: LedgerWriter, options: Options, observer: Observer) -> None:
@@ -234,6 +244,7 @@ async def _go(session: Session, earlier: Plan | None, *, hold: bool) -> None:
     state.status, state.stop_cause, state.stop_detail = "running", None, ""
     ledger.set_state(state)
     ledger.set_meta(_APP_DIR_FROM_RUN, os.path.relpath(state.app_dir, ledger.folder.resolve()))
+    lines += announcement.describe_rounds(ledger)
     begin_projection(ledger, stock.to_buy)
     ledger.commit()
     remember(ledger.folder)
@@ -251,6 +262,7 @@ async def cancel_batches(run: str | Path, observer: Observer) -> None:
     """Cancel them, and wait to store the rows that had finished."""
     with Ledger.open(run) as reader:
         folder = reader.run_folder
+    await _let_it_stop(folder, observer)
     with writing(folder) as ledger:
         calls = count(sum(batch.rows for batch in open_batches(ledger)), "call")
         observer.tell(f"Cancelling {calls} in batches, which can take some minutes.")

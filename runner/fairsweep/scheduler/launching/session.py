@@ -21,7 +21,7 @@ from fairsweep.scheduler.dispatching.local_fleet import REDIS_FOLDER, local_flee
 from fairsweep.scheduler.interrupts import Interrupts
 from fairsweep.scheduler.loop import Scheduler
 from fairsweep.scheduler.tasks.backlog import Phase
-from fairsweep.watching.control import take_stop_request
+from fairsweep.watching.control import clear_stop_request
 from fairsweep_definitions.errors import SetupError
 from fairsweep_definitions.runtime.threads import in_thread
 from fairsweep_workers.coordinator.broker import Broker, redis_error
@@ -76,7 +76,7 @@ class Session:
         """Run these phases. With none, collect what is under way."""
         ledger, state, observer = self.ledger, self.state, self.observer
         runner = runner or partial(IsolatingRunner, in_script=observer.in_script)
-        take_stop_request(ledger.folder)
+        clear_stop_request(ledger.folder)
         for task in take_suspects(ledger.folder):
             ledger.add_lost_try(task, died=False)
         # Collecting needs the broker, a private one too, and no worker.
@@ -88,6 +88,7 @@ class Session:
             with observer.interrupts.running(beside_users_code=is_shared):
                 scheduler = Scheduler(ledger, state, dispatcher, observer.interrupts, observer.show)
                 await scheduler.run(work)
+        clear_stop_request(ledger.folder)
         if ledger.open_epoch() is None:
             shutil.rmtree(ledger.folder / REDIS_FOLDER, ignore_errors=True)
 

@@ -47,6 +47,7 @@ class BudgetController:
         }
         self.notes: list[str] = []
         self._refused = 0
+        self.holds_tasks = False  # whether the next task to start is waiting for money
         self.begin(epoch)
 
     def begin(self, epoch: Epoch) -> None:

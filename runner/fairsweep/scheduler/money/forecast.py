@@ -1,12 +1,16 @@
 """What tasks are likely to cost, learned as the run goes, and which the money left can finish."""
 
+import math
 import time
 from collections import Counter, defaultdict, deque
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
+from fairsweep.ledger.batches import mean_case_bytes
+from fairsweep.ledger.reader import Ledger
 from fairsweep.ledger.writer import TaskKey
 from fairsweep_definitions.schema.plan import Plan
+from fairsweep_workers.coordinator.events import NANO
 from fairsweep_workers.gateway.billing import in_batch
 from fairsweep_workers.gateway.calls import output_cap
 from fairsweep_workers.gateway.prices import most_cost_of, to_nano
@@ -126,7 +130,37 @@ class Forecast:
         return self._guesses[arm] or (max(left, 1) if unseen else 0)
 
 
-def _guessed_reservations(plan: Plan, name: str) -> list[int]:
+class OneRound:
+    """A high guess at what the pending tasks reserve if all go at once, as batches need them to."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger, self._asks = ledger, dict[str, list[int]]()
+        plan, case_bytes = ledger.plan, mean_case_bytes(ledger)
+        for name, arm in plan.arms.items():
+            # A call reserves a token for each byte that it sends.
+            tokens = (
+                _GUESSED_INPUT_TOKENS
+                + case_bytes
+                + len(arm.settings.model_dump_json(exclude_defaults=True).encode())
+            )
+            self._asks[name] = _guessed_reservations(plan, name, tokens)
+
+    def budget_usd(self, at_least: int = 0) -> float:
+        """The total budget for it, up to a whole cent. `at_least` is known to be reserved."""
+        pending = {arm: row.pending for arm, row in self._ledger.progress().items() if row.pending}
+        reserved = max(
+            sum(sum(self._asks[arm]) * tasks for arm, tasks in pending.items()), at_least
+        )
+        reserved += max((max(self._asks[arm]) for arm in pending), default=0)
+        cost = self._ledger.cost()
+        return (
+            math.ceil((cost["total_usd"] + cost["unconfirmed_usd"] + reserved / NANO) * 100) / 100
+        )
+
+
+def _guessed_reservations(
+    plan: Plan, name: str, input_tokens: int = _GUESSED_INPUT_TOKENS
+) -> list[int]:
     """A high guess at what one of the arm's tasks reserves, call by call."""
     arm, plan = plan.arms[name], plan.part_of(name)
 
@@ -134,7 +168,7 @@ def _guessed_reservations(plan: Plan, name: str) -> list[int]:
         model = plan.models.get(alias or "")
         if model is None:
             return 0
-        most = most_cost_of(model.rates, _GUESSED_INPUT_TOKENS, output_cap(model))
+        most = most_cost_of(model.rates, input_tokens, output_cap(model))
         return in_batch(model, most) if model.batch else most
 
     most_calls = min(plan.definition.limits.max_calls, _GUESSED_AGENT_CALLS)

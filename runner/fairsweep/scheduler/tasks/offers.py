@@ -213,13 +213,15 @@ class Offers:
         """With nothing under way a task starts whatever is left: only a refusal stops the run."""
         left = self.budget.left
         if left == math.inf or not (self.open or self.waiting.ends_unaided(with_long=is_new_case)):
+            self.budget.holds_tasks = False
             return True
         wanted = dict(self._by_arm)
         self.waiting.add_counts(wanted, with_long=is_new_case)
         for task in tasks:
             arm = self._backlog.arm_names[task.arm]
             wanted[arm] = wanted.get(arm, 0) + 1
-        return not self.deferred and self._forecast.can_finish(wanted, left)
+        self.budget.holds_tasks = bool(self.deferred) or not self._forecast.can_finish(wanted, left)
+        return not self.budget.holds_tasks
 
     def _assign(self, task: TaskKey) -> Assignment | None:
         is_taken = str(task) in self._current

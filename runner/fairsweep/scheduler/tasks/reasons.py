@@ -156,8 +156,7 @@ class InBatch(Reason):
         return self._batcher.queue.take_replied()
 
     def stall(self, gauges: Gauges, *, is_busy: bool) -> Stall | None:
-        detail = "" if is_busy else self._batcher.describe_wait()
-        return Stall("batch", detail) if detail else None
+        return self._batcher.stall(is_busy=is_busy)
 
 
 class LacksRivalAnswer(Reason):
