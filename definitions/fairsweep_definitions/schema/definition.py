@@ -229,7 +229,7 @@ class Arm(Settings):
     shuffle: Text | None = about("A live arm, whose answers are given to the wrong cases.")
     matrix: dict[str, Any] | None = about(
         "Lists or named values for any of these keys, or `params.NAME`. Each combination is an"
-        " arm, and the matrix's name stands for them all."
+        " arm, such as `grid-small-terse`; `grid` names them all."
     )
     system: TextOrFile | None = about("The system prompt: text, or `{file: PATH}`.")
     prompt: TextOrFile | None = about(
@@ -305,7 +305,7 @@ class CheckSettings(BaseModel):
         " score is the median.",
         1,
     )
-    collapse: Collapse | None = about("In place of the definition's `collapse`.")
+    collapse: Collapse | None = about("Replaces the definition's.")
     version: Text | None = about("Change it to have the stored answers scored again.")
     sources: Names | None = about("Files or glob patterns for all that the check's code reads.")
 
@@ -430,7 +430,7 @@ class Definition(Settings):
     version: Text = about("The benchmark's version.", "1")
     description: Text = about("What it measures.", "")
     cases: Annotated[Cases, ReadPath] = Field(
-        description="Their files, a list of them, or `{harbor: FOLDER, where}` for Harbor's tasks."
+        description="The cases, their files, or `{harbor: FOLDER, where}` for Harbor's tasks."
     )
     # It is left out of a dump, which already holds all that it brought.
     recipe: Annotated[str | None, BeforeValidator(_known_recipe)] = Field(
@@ -450,7 +450,7 @@ class Definition(Settings):
     checks: dict[str, CheckSettings] = Field(description="The ways of scoring, by name.")
     workspace: WorkspaceSettings | None = about("Gives each task a folder, in a sandbox.")
     vet: bool | None = about(
-        "Leave out a case if its solution fails or doing nothing passes. Default: Harbor's tasks."
+        "Leave out a case if its solution fails or doing nothing passes. On for Harbor's tasks."
     )
     environment: EnvironmentKey = about("Gives each task tools that are run, and a state.")
     user: SimulatedUser | None = about("A model that carries on each conversation.")

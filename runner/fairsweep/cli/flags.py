@@ -21,7 +21,7 @@ BrokerUrl = Annotated[
     typer.Option(envvar=BROKER_VARIABLE, metavar="URL", help="The Redis that the workers serve."),
 ]
 Budget = Annotated[
-    float | None, typer.Option(min=0, metavar="USD", help="The most that the whole run may spend.")
+    float | None, typer.Option(min=0, metavar="USD", help="The most to spend in all.")
 ]
 SettleUnconfirmed = Annotated[
     float | None,

@@ -29,9 +29,9 @@ def flags_of(command):
 
 def described(flag):
     names = ", ".join(f"`{name}`" for name in flag.opts)
-    if flag.metavar:
-        names = f"{names[:-1]} {flag.metavar}`"
-    text = flag.help
+    if not flag.is_flag:
+        names = f"{names[:-1]} {flag.metavar or 'VALUE'}{'...' if flag.multiple else ''}`"
+    text = flag.help.removesuffix(" Can be repeated.")
     if get_origin(flag.type_descriptor.annotation) is Literal:
         text += f" Write {either(get_args(flag.type_descriptor.annotation))}."
     if flag.default:

@@ -56,8 +56,10 @@ def shared_options():
 
 
 def options(check):
-    """The options that are the check's own are described, and the others named."""
-    own = [option for option in check["options"] if _option(option) not in shared_options()]
-    shared = [f"`{option['name']}`" for option in check["options"] if option not in own]
-    also = f" Takes {', '.join(shared)}." if shared else ""
-    return also + "".join(f"\n  - {_option(option)}" for option in own)
+    """The check's own options, less the required ones that its summary explains."""
+    lines = [
+        _option(option)
+        for option in check["options"]
+        if not (option["required"] and option["name"] in check["summary"])
+    ]
+    return "".join(f"\n  - {line}" for line in lines if line not in shared_options())

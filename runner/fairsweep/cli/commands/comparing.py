@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from fairsweep.cli import flags
 from fairsweep.cli.output import console, notice, print_json
 
 if TYPE_CHECKING:
@@ -17,7 +18,6 @@ baseline = typer.Typer(no_args_is_help=True, help="Keep a run as a small file fo
 app.add_typer(baseline, name="baseline", rich_help_panel="Across runs")
 
 Format = Annotated[Literal["text", "md", "json"], typer.Option("--format", help="How to print it.")]
-AsJson = Annotated[bool, typer.Option("--json", help="The same as --format json.")]
 
 
 def _a_score(value: float | None) -> float | None:
@@ -30,14 +30,17 @@ def _a_score(value: float | None) -> float | None:
 def compare(
     before: Annotated[str, typer.Argument(help="The earlier run, or a baseline file.")],
     after: Annotated[str, typer.Argument(help="The later run, or a baseline file.")],
-    as_json: AsJson = False,
+    as_json: flags.AsJson = False,
     form: Format = "text",
     arms: Annotated[
         list[str] | None,
         typer.Option("--arm", metavar="A:B", help="Pair A of the first run with B of the second."),
     ] = None,
     fail_on_regression: Annotated[
-        bool, typer.Option("--fail-on-regression", help="Exit 9 when an arm got worse.")
+        bool,
+        typer.Option(
+            "--fail-on-regression", help="Exit 9 if an arm got worse; 11 if gaps could hide it."
+        ),
     ] = False,
     max_drop: Annotated[
         float | None,
@@ -95,7 +98,7 @@ def trend(
             help="One run, to find the others of its name; or runs and baselines in order."
         ),
     ],
-    as_json: AsJson = False,
+    as_json: flags.AsJson = False,
     form: Format = "text",
 ) -> None:
     """Show a benchmark's scores run by run, and where the runs stop being comparable."""

@@ -13,7 +13,6 @@ Text = str | None
 File = Path | None
 Names = list[str] | None
 Tier = Literal["trivial", "low", "medium", "high", "all"]
-Budget = Annotated[float | None, typer.Option(min=0, metavar="USD", help="The most to spend.")]
 BaseUrl = Annotated[Text, typer.Option(metavar="URL", help="The judge's endpoint.")]
 
 app = typer.Typer()
@@ -23,7 +22,7 @@ command = app.command(rich_help_panel="Checks and judges")
 @command
 def checks(
     key: Annotated[str | None, typer.Argument(help="A check or preset to explain.")] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    as_json: flags.AsJson = False,
 ) -> None:
     """List the checks and presets, or explain one."""
     from fairsweep.catalogue import check_tables, listing
@@ -66,9 +65,9 @@ def grade(
     ] = None,
     judge: Annotated[Text, typer.Option("--judge", "--model", help="The model to ask.")] = None,
     base_url: BaseUrl = None,
-    budget: Budget = None,
+    budget: flags.Budget = None,
     budget_tier: Annotated[Tier, typer.Option(help="Drop the parts above this tier.")] = "all",
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    as_json: flags.AsJson = False,
 ) -> None:
     """Grade one captured answer. Exits 0 on PASS, 9 on FAIL, 10 on WARN, 11 if not measured."""
     from fairsweep.catalogue import grading
@@ -130,8 +129,8 @@ def calibrate(
         ),
     ] = None,
     label: Annotated[Text, typer.Option(metavar="COLUMN", help="The column of labels.")] = None,
-    budget: Budget = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
+    budget: flags.Budget = None,
+    as_json: flags.AsJson = False,
 ) -> None:
     """Measure a judge against labelled answers. Exits 9 if it falls short."""
     from rich.progress import BarColumn, MofNCompleteColumn, Progress
@@ -184,7 +183,7 @@ def label(
     by: Annotated[
         Text, typer.Option(metavar="NAME", help="Who gave them. Default: your login.")
     ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
+    as_json: flags.AsJson = False,
 ) -> None:
     """Draw a blind sample to label, import its labels, or show the scores that they correct."""
     from fairsweep.labelling import drawing, messages

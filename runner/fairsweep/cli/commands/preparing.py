@@ -15,6 +15,7 @@ from fairsweep_definitions.errors import InputError, SetupError
 
 _EXAMPLE = (
     "help-centre needs no key or network; judged uses a model and a judge;"
+    " support has tools and a simulated user;"
     " coding runs a coding agent in a sandbox; terminal runs Harbor's tasks in containers."
 )
 
@@ -43,7 +44,7 @@ def init(
 @command
 def validate(
     definition: Annotated[Path, typer.Argument(help="A YAML, JSON or TOML definition.")],
-    as_json: Annotated[bool, typer.Option("--json", help="Print the outline as JSON.")] = False,
+    as_json: flags.AsJson = False,
 ) -> None:
     """Check a definition and its files. It needs no key and spends nothing."""
     from fairsweep_definitions.planning.prepare import prepare
@@ -187,7 +188,7 @@ def doctor(
     broker: flags.BrokerUrl = None,
     as_json: flags.AsJson = False,
 ) -> None:
-    """Check providers, the sandbox, the broker and a run's folder. It costs nothing."""
+    """Check providers, the sandbox, the broker and a run's folder, for free. Exits 3 on a fault."""
     import asyncio
 
     from fairsweep.doctor import examine

@@ -41,7 +41,7 @@ def show(
         list[str] | None, typer.Option(metavar="NAME", help="Only this arm. Can be repeated.")
     ] = None,
     rep: Annotated[int | None, typer.Option(min=1, metavar="N", help="Only this rep.")] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the case as JSON.")] = False,
+    as_json: flags.AsJson = False,
 ) -> None:
     """Show a case with every arm's answers, tool calls, results and model calls."""
     from fairsweep.ledger.reader import Ledger
