@@ -139,9 +139,9 @@ class Price(Settings):
     output: Dollars = Field(description="For output tokens, reasoning included.")
     cached_input: Dollars | None = about("For cached input tokens. Default: as `input`.")
     cache_write: Dollars | None = about(
-        "For tokens written to the cache. Default: as `input`, or 1.25 times that on Anthropic."
+        "For cache writes. Default: as `input`, or 1.25 times that on Anthropic."
     )
-    batch_discount: Rate = about("The share of the price that a batch takes off.", 0.5)
+    batch_discount: Rate = about("The share that a batch takes off.", 0.5)
 
 
 class Model(Settings):
@@ -156,14 +156,14 @@ class Model(Settings):
     base_url: str | None = about("Its address. With no `provider`, it is OpenAI-compatible.")
     api_key_env: str | None = about("The environment variable that holds the key.")
     allow_http: bool = about("Send the key over plain HTTP beyond loopback.", False)
-    price: Price | None = about("Its price, which beats the price table.")
-    max_output_tokens: Count | None = about("The cap on the tokens of each reply.")
-    context_window: Count | None = about("The most input tokens that one call can hold.")
+    price: Price | None = about("Replaces the price table's.")
+    max_output_tokens: Count | None = about("The most tokens in one reply.")
+    context_window: Count | None = about("The most input tokens in one call.")
     rpm: Count | None = about("Requests a minute, for all workers together.")
-    tpm: Count | None = about("Tokens a minute, for all workers together.")
+    tpm: Count | None = about("Tokens a minute, likewise.")
     timeout_s: Seconds | None = about("How long one send may take. Default: `limits.timeout_s`.")
     options: Record = about("Fields that go into every request.", dict)
-    batch: bool = about("Buy its calls in batches, which cost less and can take a day.", False)
+    batch: bool = about("Use batches, which cost less and can take a day.", False)
 
 
 class Control(Settings):
@@ -172,11 +172,11 @@ class Control(Settings):
     must: Literal["fail", "lose", "pass"] = Field(
         description="Whether the arm is built to `fail`, to `pass`, or to `lose` to the reference."
     )
-    why: Text = about("What it would mean if the claim did not hold.", "")
+    why: Text = about("What it would mean if it did otherwise.", "")
     checks: Names | None = about("The checks that it tests; needed when there are several.")
     rate: Rate | None = about("The highest pass rate for `fail`, or the lowest for `pass`.")
     sample: Count | None = about("How many cases it runs. Default: all; 100 if it needs an arm.")
-    gating: bool = about("Whether the run is VOID when the claim does not hold.", True)
+    gating: bool = about("Whether a surprise makes the run VOID.", True)
 
 
 class Rephrase(Settings):
@@ -209,7 +209,7 @@ class Arm(Settings):
     python: Function | None = about(
         "`module:name` of a function from a request to an answer, beside the definition."
     )
-    http: str | None = about("A URL that is POSTed the request as JSON and returns an answer.")
+    http: str | None = about("A URL that is POSTed the request as JSON.")
     api_key_env: str | None = about("For `http`: the variable that holds a bearer token.")
     allow_http: bool = about("Send that token over plain HTTP beyond loopback.", False)
     command: Command | None = about(
@@ -220,7 +220,7 @@ class Arm(Settings):
         "claude-code, codex, gemini-cli, mini-swe-agent, shell, or the file of your own agent."
     )
     replay: Annotated[str | list[PathText] | RowFile | None, ReadPath] = about(
-        "The file or files of recorded answers."
+        "Files of recorded answers."
     )
     constant: Constant | None = about("The text, or whole answer, given to every case.")
     oracle: Annotated[Literal[True] | str | None, ReadOracle] = about(
@@ -236,7 +236,7 @@ class Arm(Settings):
         "The user message, likewise. It is Jinja over `id`, `input`, `context`, `history`,"
         " `tools`, `images`, `rep`, `session`, `system`, `params`, `model` and exposed `metadata`."
     )
-    params: Record = about("JSON data that is passed to the agent.", dict)
+    params: Record = about("JSON data for the agent.", dict)
     version: Text | None = about("Change it when the agent's code changes.")
     sources: Names | None = about(
         "Files or glob patterns of the agent's code. Default for `python`: the local files that"
@@ -262,9 +262,9 @@ class Arm(Settings):
 class Gate(Settings):
     """Conditions that live arms must meet for the run to pass."""
 
-    arms: Names | None = about("The arms that it applies to. Default: every live arm.")
-    tags: Names | None = about("Limits it to the cases that carry one of these tags.")
-    category: Text | None = about("Limits it to the cases of this category.")
+    arms: Names | None = about("The arms it applies to. Default: all live ones.")
+    tags: Names | None = about("Limits it to cases with one of these tags.")
+    category: Text | None = about("Limits it to this category.")
     min_pass_rate: Rate | None = about("The lowest pass rate.")
     min_pass_at: dict[Count, Rate] | None = about(
         "By k, the lowest chance that one of k reps passes."
@@ -273,7 +273,7 @@ class Gate(Settings):
     above_floor: bool = about("The arm must be significantly above chance.", False)
     no_regression: bool = about("The arm must not be worse than the reference.", False)
     max_drop: Rate | None = about("The largest drop from the reference that must be ruled out.")
-    min_measured: Rate | None = about("The lowest share of the cases that must be measured.")
+    min_measured: Rate | None = about("The lowest share of cases measured.")
 
     def covers(self, case: Case) -> bool:
         """Whether the case is inside the gate's tags and category."""
@@ -285,29 +285,29 @@ class CheckSettings(BaseModel):
 
     model_config = ConfigDict(extra="allow")
 
-    type: str | None = about("A basic check, a catalogue entry, or one of your own.")
+    type: str | None = about("A catalogue entry, or one of your own.")
     preset: str | None = about("A preset, in place of `type`.")
     floor: Floor | None = about("What an arm that understood nothing would score.")
-    floors: dict[str, Floor] | None = about("The floors of a composite's leaves.")
+    floors: dict[str, Floor] | None = about("The floors of a composite's parts.")
     threshold: Rate | None = about(
         "The lowest score that passes. Default: the type's own, which is 1 for most basic checks"
         " and 0.7 for `rubric`."
     )
     gate: Literal["none"] | Gate | list[Gate] | None = about("Its gates; `none` only measures.")
-    tags: Names | None = about("Limits it to the cases that carry one of these tags.")
+    tags: Names | None = about("Limits it to cases with one of these tags.")
     sample: Count | None = about("Scores a seeded sample of this many cases.")
     needs: Names = about(
         "If one of these checks fails, this one fails unpaid. Controls are still scored.", list
     )
-    judge: Text | None = about("A key of `models`, in place of the definition's judge.")
+    judge: Text | None = about("Replaces the definition's.")
     votes: Count = about(
         "How many rulings decide an answer near the threshold. A strict majority must pass; the"
         " score is the median.",
         1,
     )
     collapse: Collapse | None = about("Replaces the definition's.")
-    version: Text | None = about("Change it to have the stored answers scored again.")
-    sources: Names | None = about("Files or glob patterns for all that the check's code reads.")
+    version: Text | None = about("Change it to score stored answers again.")
+    sources: Names | None = about("Files or glob patterns that its code reads.")
 
     @model_validator(mode="before")
     @classmethod
@@ -331,9 +331,9 @@ class Limits(Settings):
         "The most sends of one call, and tries of an agent that raises `Retry`.", 4
     )
     outage_s: Seconds = about("How long to wait for a model or service that is down.", 1800)
-    max_calls: Count = about("The most calls that the agent may make in one task.", 100)
+    max_calls: Count = about("The most model calls in one task.", 100)
     task_usd: Dollars | None = about("The most that the agent's calls may cost in one task.")
-    task_tokens: Count | None = about("The most tokens, in and out, that those calls may use.")
+    task_tokens: Count | None = about("The same in tokens, in and out.")
 
     @property
     def caps_money(self) -> bool:
@@ -352,7 +352,7 @@ class Notify(Settings):
     """Who gets the status document when a run finishes, stops, or has stalled for ten minutes."""
 
     command: Command | None = about("A program that reads the run's status on stdin.")
-    url_env: str | None = about("The variable that holds the address of a webhook to POST it to.")
+    url_env: str | None = about("The variable that holds a webhook's address.")
 
     @model_validator(mode="after")
     def _check_receiver(self) -> "Notify":
@@ -377,9 +377,7 @@ class WorkspaceSettings(Settings):
     files: dict[Text, TextOrFile] = about(
         "Templates, or `{file: PATH}`, for files to write there, by path.", dict
     )
-    setup: Command | None = about(
-        "A command that is run there first, in the sandbox, within `limits.timeout_s`."
-    )
+    setup: Command | None = about("A command to run first, sandboxed, within `limits.timeout_s`.")
     sandbox: SandboxKind = about("What confines the commands.", "bubblewrap")
     image: Text | None = about("For `container`: the image, as a template over the case.")
     network: bool = about(
@@ -399,7 +397,7 @@ class WorkspaceSettings(Settings):
         "Patterns whose changes are not stored. Default: `.git`, `.DS_Store` and Python's caches.",
         _CACHES.copy,
     )
-    memory_mb: Count = about("The most memory that one command may use.", 4096)
+    memory_mb: Count = about("The most memory for one command.", 4096)
     processes: Count = about("The most processes and threads of one command.", 512)
     disk_mb: Count = about("The most in one task's workspace, home and `/tmp` together.", 4096)
 
@@ -436,11 +434,11 @@ class Definition(Settings):
     recipe: Annotated[str | None, BeforeValidator(_known_recipe)] = Field(
         default=None, exclude=True, description="A published benchmark to take the other keys from."
     )
-    system: TextOrFile | None = about("The system prompt of arms that have none.")
-    prompt: TextOrFile | None = about("The template of the user message, for arms that have none.")
+    system: TextOrFile | None = about("For arms with no `system`.")
+    prompt: TextOrFile | None = about("For arms with no `prompt`.")
     reps: Reps = about("How many times each arm answers each case.", 1)
     seed: int = about("Decides the order of the cases, every sample and each perturbation.", 0)
-    models: dict[str, Model] = about("The models that arms and judges use, by name.", dict)
+    models: dict[str, Model] = about("The models, by name.", dict)
     judge: Text | None = about("A key of `models`. Default: from the environment.")
     reference: Text | None = about(
         "The arm that others are compared with. Default: the first live one with no `perturb`."
@@ -454,10 +452,10 @@ class Definition(Settings):
     )
     environment: EnvironmentKey = about("Gives each task tools that are run, and a state.")
     user: SimulatedUser | None = about("A model that carries on each conversation.")
-    rubrics: Record = about("Judged checks of your own, by type.", dict)
-    composites: Record = about("Composite checks of your own, by type.", dict)
-    budget_tier: BudgetTier = about("Drops the parts of composites above this cost tier.", "all")
-    expose: Names = about("The keys of a case's metadata that arms may see.", list)
+    rubrics: Record = about("Your own judged checks.", dict)
+    composites: Record = about("Your own combined checks.", dict)
+    budget_tier: BudgetTier = about("Drops composites' parts above this cost tier.", "all")
+    expose: Names = about("The metadata keys that arms may see.", list)
     invariants: list[Function] = about(
         "`module:name` functions that get the list of cases, and refuse it by raising or by"
         " returning `False` or texts.",
@@ -472,8 +470,8 @@ class Definition(Settings):
     )
     cluster: Text | None = about("`category` or `metadata.KEY`: groups of cases that are alike.")
     holdout: Margin | None = about("The share of the cases that run only with --holdout.")
-    stop_early: StopEarly | None = about("Stops each arm once more cases would tell nothing.")
-    store_calls: bool = about("Keep each call's request and reply, so none is bought twice.", True)
+    stop_early: StopEarly | None = about("Stops each arm once its standing is known.")
+    store_calls: bool = about("Keep each call, so that none is bought twice.", True)
     notify: Notify | None = about(
         "Who is told when the run finishes, stops or stalls for ten minutes."
     )
