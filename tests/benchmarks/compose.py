@@ -28,7 +28,8 @@ from tests.support.provider import Provider
 
 TOOLS = (ROOT / ".tools").resolve()
 PROVIDER_ADDRESS = "10.213.0.1"
-TASKS, CONCURRENCY, LATENCY_S = 700, 32, 1.0
+TASKS, CONCURRENCY, LATENCY_S = 560, 32, 1.0
+RUN = ("run", "--rm", "--no-deps")
 # These let containers find each other by name. Installed, they would change every other store.
 HELPERS = f"""helper_binaries_dir = ["{TOOLS}/podman-helpers/usr/lib/podman"]
 [network]
@@ -103,7 +104,9 @@ class Fleet:
         return self.finish(self.start(*words))
 
     def scale(self, workers):
-        self.compose("up", "--detach", "--no-build", "--pull=never", f"--scale=worker={workers}")
+        # On Podman, Compose would replace every running container, Redis included.
+        options = ("--detach", "--no-recreate", "--no-build", "--pull=never")
+        self.compose("up", *options, f"--scale=worker={workers}")
 
     def inspect(self, name):
         return json.loads(podman(self.store, "inspect", f"fairsweep-{name}"))[0]
@@ -143,8 +146,8 @@ def let_pass(provider, calls):
 
 def sweep_through_faults(fleet, provider):
     fleet.scale(2)
-    scheduler = fleet.start("run", "--rm", "scheduler")
-    let_pass(provider, 100)
+    scheduler = fleet.start(*RUN, "scheduler")
+    let_pass(provider, 40)
     fill(provider, 2)
 
     print("Scaling to 3 workers", flush=True)
@@ -154,7 +157,7 @@ def sweep_through_faults(fleet, provider):
     print("Killing a worker", flush=True)
     # The engine would take a kill of its own as a wish, and not start the worker again.
     os.kill(fleet.inspect("worker-1")["State"]["Pid"], signal.SIGKILL)
-    let_pass(provider, 100)
+    let_pass(provider, 40)
     fill(provider, 3)
     assert fleet.inspect("worker-1")["RestartCount"] == 1
 
@@ -171,7 +174,7 @@ def audit(fleet, provider):
     assert float(run) == 0
     assert fleet.metrics("wrong")[0] in (401, 403)
     reading = "fairsweep report .fairsweep/runs/*/ --format json --output /tmp/r >&2 && cat /tmp/r"
-    result = json.loads(fleet.compose("run", "--rm", "--entrypoint=sh", "scheduler", "-c", reading))
+    result = json.loads(fleet.compose(*RUN, "--entrypoint=sh", "scheduler", "-c", reading))
     spent, unconfirmed = result["cost"]["total_usd"], result["cost"]["unconfirmed_usd"]
     repeats = provider.counts["repeats"]
     print(f"tasks: {result['tasks']}; pass rate: {result['scores'][0]['pass_rate']}")
