@@ -1,7 +1,8 @@
 """The stopping rule: from the arms' scores on the start of the seeded order to who may stop.
 
 It is pure, and looks after fixed numbers of cases, so the same scores give the same decisions
-however and whenever they arrived.
+however and whenever they arrived. Only the unbroken start counts, because failures are often the
+slow answers.
 """
 
 import math

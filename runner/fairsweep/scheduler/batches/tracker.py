@@ -1,4 +1,8 @@
-"""One batch's life: submit it once, find it again, wait, collect it, and delete its files."""
+"""One batch's life: submit it once, find it again, wait, collect it, and delete its files.
+
+No provider notices a batch that is sent twice. So its label is committed before it is sent, and
+after a crash or a lost answer the batch is looked for in the list before it is sent again.
+"""
 
 import asyncio
 import itertools
