@@ -19,6 +19,7 @@ from fairsweep.reports.view.blocks import (
     Table,
 )
 
+_ARMS_IN_A_TABLE = 6  # more would lie off the page
 _METHOD = (
     "Each figure is an arm's mean score, and its change in points from the run before on the same "
     'cases. A change is called better or worse only where "fairsweep compare" would say so.'
@@ -62,6 +63,11 @@ def _check_blocks(trend: Trend, check: str) -> Iterator[Block]:
             },
             [index for index, run in enumerate(trend.runs) if check in run.broken],
         )
+    for first in range(0, len(arms), _ARMS_IN_A_TABLE):
+        yield _table(trend, check, by_run, arms[first : first + _ARMS_IN_A_TABLE])
+
+
+def _table(trend: Trend, check: str, by_run: list[dict[str, TrendScore]], arms: list[str]) -> Table:
     rows = [
         Row(
             Cell(f"{number}. {run.run}" + (f" ({run.aside})" if run.aside else ""), run=run.run),
@@ -72,7 +78,7 @@ def _check_blocks(trend: Trend, check: str) -> Iterator[Block]:
         )
         for number, (run, scores) in enumerate(zip(trend.runs, by_run, strict=True), start=1)
     ]
-    yield Table(["Run", "Verdict"], arms, rows)
+    return Table(["Run", "Verdict"], arms, rows)
 
 
 def _cell(score: TrendScore | None, run: TrendRun) -> Cell:

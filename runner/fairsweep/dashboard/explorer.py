@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from fairsweep.ledger.reader import Ledger
 from fairsweep.ledger.records import CaseRecord
+from fairsweep.ledger.vettings import vetting_of
 from fairsweep.reducer.cases.search import BLOCK, CaseQuery, CaseSearch, folded
 from fairsweep.reducer.counting.completion import Completer, Reps
 from fairsweep_definitions.data.cases import Case
@@ -42,6 +43,7 @@ class Match(NamedTuple):
     checks: dict[str, dict[str, RepCounts]]
     leaks: set[tuple[str, str]]
     excerpts: dict[str, str]
+    is_broken: bool
 
 
 class Window(NamedTuple):
@@ -124,7 +126,9 @@ def describe(ledger: Ledger, search: CaseSearch, positions: list[int]) -> list[M
         excerpts = _excerpts(ledger, search, record)
         for (arm, rep), ways in search.failing_so(position).items() if search.query.way else ():
             excerpts[f"{arm}, rep {rep}"] = ", ".join(ways)
-        matches.append(Match(record.case, checks, leaking.met_at(position), excerpts))
+        vetting = vetting_of(ledger, position)
+        is_broken = bool(vetting and vetting["problem"])
+        matches.append(Match(record.case, checks, leaking.met_at(position), excerpts, is_broken))
     return matches
 
 

@@ -47,6 +47,7 @@ def label_page(run: Run, query: Fields) -> web.Response:
         given=place.drawn and place.drawn.item.latest_by(by),
         texts=material.texts(place.drawn) if place.drawn else {},
         images=place.drawn.record.case.images if place.drawn else [],
+        user_opens=plan.definition.user and plan.definition.user.opens,
         rubrics=material.rubrics,
         most_items=MOST_ITEMS,
         longest_name=LONGEST_NAME,

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from fairsweep.formats import count
 from fairsweep.reducer.counting.column import FAILED, PENDING, SEVERITIES, WARNED
 from fairsweep.reducer.counting.tally import Tally
+from fairsweep.reducer.decisions.broken import is_mostly_broken
 from fairsweep.reducer.document import (
     AGENT_FAILURES,
     ControlRow,
@@ -38,7 +39,8 @@ _FEWEST_CASES_FOR_SAME_ANSWER = 3
 def findings(tally: Tally, document: ResultDocument) -> list[Finding]:
     if document.mock:
         return []
-    found = [_about_control(row) for row in document.controls if row.finished and not row.tripped]
+    found = list(_about_broken_cases(document))
+    found += [_about_control(row) for row in document.controls if _is_at_fault(document, row)]
     found.extend(_about_gates(document))
     # A broken instrument says nothing about the agent.
     if document.verdict != "VOID":
@@ -50,6 +52,28 @@ def findings(tally: Tally, document: ResultDocument) -> list[Finding]:
                 found.extend(_about_score(tally, row))
         found.extend(_about_crashes(document))
     return sorted(found, key=lambda finding: SEVERITIES.index(finding.severity))
+
+
+def _is_at_fault(document: ResultDocument, row: ControlRow) -> bool:
+    """Broken cases can leave a control nothing to test."""
+    is_starved = not row.valid and _is_mostly_broken(document)
+    return row.finished and not row.tripped and not is_starved
+
+
+def _is_mostly_broken(document: ResultDocument) -> bool:
+    return is_mostly_broken(document.broken_cases.count, document.provenance.cases)
+
+
+def _about_broken_cases(document: ResultDocument) -> Iterator[Finding]:
+    if broken := document.broken_cases.count:
+        yield Finding(
+            severity="critical" if _is_mostly_broken(document) else "medium",
+            arm=None,
+            check=None,
+            summary=f"Vetting found {count(broken, 'case')} broken, which no score holds.",
+            recommendation=_READ_THE_CASES,
+            cases=document.broken_cases,
+        )
 
 
 def _about_control(row: ControlRow) -> Finding:
