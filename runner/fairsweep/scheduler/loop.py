@@ -174,7 +174,9 @@ class Scheduler:
         if self._caught_up or not self._stopping:
             self._patient_since = time.monotonic()
         waited = time.monotonic() - self._patient_since
-        return self._interrupts.count > 1 or self._leaves_now or waited > _WAIT_FOR_BROKER_S
+        # A batch that was left before its provider heard of the cancel would go on being billed.
+        leaves_now = self._leaves_now and (self._batcher is None or self._batcher.can_leave)
+        return self._interrupts.count > 1 or leaves_now or waited > _WAIT_FOR_BROKER_S
 
     async def _step(self) -> None:
         update = await self._dispatcher.listen()
@@ -280,7 +282,7 @@ class Scheduler:
         if time.monotonic() - self._checked_at < _CHECK_S:
             return
         self._checked_at = time.monotonic()
-        if request := stop_request(self._ledger.folder) or update.gauges.request:
+        for request in filter(None, (stop_request(self._ledger.folder), update.gauges.request)):
             self._heed(request)
         if shutil.disk_usage(self._ledger.folder).free < LEAST_FREE_DISK:
             self._stop(StopCause.DISK, f"The disk of {self._ledger.folder} is nearly full.")

@@ -102,8 +102,8 @@ def _while_running(status: Mapping[str, Any]) -> Iterator[Advice]:
     elif is_stopping(status):
         if status["in_flight"]:
             text = (
-                "To stop at once, cancel it. That gives up any batches, and the calls in flight,"
-                " which may still be billed. All else is kept, and it can be resumed."
+                "To stop at once, cancel it. That gives up the calls in flight, which may still be"
+                " billed, and cancels any batches. All else is kept, and it can be resumed."
             )
             yield Advice(text, _command(status, "cancel", "--now"), "cancel")
     elif cause == "batch" and (usd := status.get("needed_usd")):

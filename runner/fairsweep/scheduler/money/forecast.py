@@ -153,9 +153,8 @@ class OneRound:
         )
         reserved += max((max(self._asks[arm]) for arm in pending), default=0)
         cost = self._ledger.cost()
-        return (
-            math.ceil((cost["total_usd"] + cost["unconfirmed_usd"] + reserved / NANO) * 100) / 100
-        )
+        used: float = cost["total_usd"] + cost["unconfirmed_usd"]
+        return math.ceil((used + reserved / NANO) * 100) / 100
 
 
 def _guessed_reservations(
