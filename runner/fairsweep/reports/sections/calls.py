@@ -30,7 +30,7 @@ def call_group(calls: Sequence[Data]) -> Group:
 
 def prompt_quotes(request: object) -> list[Quote]:
     """A request's messages, tools and settings."""
-    return [quote for _, quote in _parts(request)] if isinstance(request, dict) else []
+    return [quote for _, quote in _parts(request, {})] if isinstance(request, dict) else []
 
 
 def receipt_table(receipts: Sequence[Data], short: Callable[[object], str]) -> Table:
@@ -64,16 +64,23 @@ class _Shown:
     def __init__(self) -> None:
         self._first_in: dict[tuple[str, Quote], int] = {}
         self._latest: dict[str, tuple[int, str]] = {}
+        self._requests: dict[int, Data] = {}
 
-    def blocks(self, number: int, parts: Sequence[tuple[str, Quote]]) -> Iterator[Block]:
+    def blocks(self, call: Data) -> Iterator[Block]:
+        number, request = call["number"], call["request"]
+        self._requests[number] = request
+        # Of a conversation that goes on, the last message shown stands for those before it.
+        skipped = _continued(self._requests.get(call["base"], {}), request)
+        standing_for = {f"{name}[{count}]": count for name, count in skipped.items()}
+        parts = _parts(request, skipped)
         for is_new, run in groupby(parts, lambda part: part not in self._first_in):
             if is_new:
                 yield from (self._new(number, *part) for part in run)
                 continue
             repeated = list(run)
             source = max(self._first_in[part] for part in repeated)
-            labels = [quote.label for _, quote in repeated]
-            what = labels[0] if len(labels) == 1 else formats.count(len(labels), "part")
+            count = sum(1 + standing_for.get(place, 0) for place, _ in repeated)
+            what = repeated[0][1].label if count == 1 else formats.count(count, "part")
             yield Paragraph(f"As in call {source}: {what}.", aside=True)
 
     def _new(self, number: int, place: str, quote: Quote) -> Quote:
@@ -115,7 +122,7 @@ def _measures(call: Data) -> str:
 
 def _blocks(call: Data, shown: _Shown) -> Iterator[Block]:
     if isinstance(call["request"], dict):
-        yield from shown.blocks(call["number"], list(_parts(call["request"])))
+        yield from shown.blocks(call)
     else:
         yield Paragraph("The request was lost with a worker.", aside=True)
     if call["text"]:
@@ -126,15 +133,25 @@ def _blocks(call: Data, shown: _Shown) -> Iterator[Block]:
         yield Paragraph(call["error"], "warn")
 
 
-def _parts(request: Data) -> Iterator[tuple[str, Quote]]:
-    """Each part of a request, with its place there."""
+def _continued(base: Data, request: Data) -> dict[str, int]:
+    """For a conversation that starts with all of the base's, how many come before its last."""
+    pairs = {name: (base.get(name), request.get(name)) for name in _CONVERSATION}
+    return {
+        name: len(old) - 1
+        for name, (old, new) in pairs.items()
+        if old and isinstance(old, list) and isinstance(new, list) and new[: len(old)] == old
+    }
+
+
+def _parts(request: Data, skipped: dict[str, int]) -> Iterator[tuple[str, Quote]]:
+    """Each part of a request, with its place there, less the first messages that are skipped."""
     settings = dict(request)
     for name in _SYSTEM:
         if name in settings:
             yield name, Quote("system", _text(settings.pop(name)))
     for name in _CONVERSATION:
-        said = settings.pop(name, [])
-        for index, message in enumerate(said if isinstance(said, list) else [said]):
+        said, first = settings.pop(name, []), skipped.get(name, 0)
+        for index, message in enumerate(said[first:] if isinstance(said, list) else [said], first):
             fields = message if isinstance(message, dict) else {}
             label = str(fields.get("role") or fields.get("type") or name)
             yield f"{name}[{index}]", Quote(label, _text(message))
