@@ -60,8 +60,8 @@ bench: .venv/compiled-dev programs
 race: .venv/compiled-dev programs
 	$(BIN)/python -m tests.benchmarks.bill
 	$(BIN)/python -m tests.benchmarks.journal
-	$(BIN)/python -m tests.benchmarks.search
 	$(BIN)/python -m tests.benchmarks.speed
+	$(BIN)/python -m tests.benchmarks.search
 
 overall: .venv/compiled-dev
 	$(BIN)/python -m tests.benchmarks.overall

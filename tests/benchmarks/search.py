@@ -1,4 +1,4 @@
-"""How long the dashboard takes to search a run of 20,000 cases, over HTTP. It must be under 1 s.
+"""How long the dashboard takes to search a run of 20,000 cases, over HTTP.
 
 `--write FOLDER` only writes the definition, and `--run FOLDER` searches a run that another release
 made from it.
@@ -18,10 +18,13 @@ from tests.support.processes import Spawner
 from tests.support.watching import Site
 
 CASES, ARMS, TRIES = 20_000, ("old", "new", "cheap"), 5
+LONGEST_S = 0.5
 QUERIES = (
     "cases?q=case-19999",
     "cases?q=zebra",
     "cases?q=word1",
+    # A dozen words that nearly every answer has, that most cases have, and that few have.
+    *(f"cases?q={'+'.join(f'word{n}' for n in range(low, low + 12))}" for low in (10, 100, 1000)),
     "cases?q=answer+zebra&filter=failed&arm=new",
     "cases?q=%E6%97%A5%E6%9C%AC",
     "cases?filter=regressed",
@@ -32,7 +35,7 @@ QUERIES = (
 
 
 def write(folder):
-    """Inputs of 200 characters and answers of 400. A fifth of the answers are wrong."""
+    """Inputs of 200 characters and answers of 2,200. A fifth of the answers are wrong."""
     draw, vocabulary = random.Random(0), [f"word{number}" for number in range(5_000)]
 
     def prose(words):
@@ -46,7 +49,7 @@ def write(folder):
     for arm in ARMS:
         endings = [case["expected"] if draw.random() < 0.8 else "unknown" for case in cases]
         endings[-2] = "a zebra"
-        outputs = [f"{prose(44)}. The answer is {ending}" for ending in endings]
+        outputs = [f"{prose(250)}. The answer is {ending}" for ending in endings]
         save(f"{arm}.jsonl", ({"case": f"case-{n}", "output": o} for n, o in enumerate(outputs)))
     definition = {
         "name": "many",
@@ -91,8 +94,8 @@ def main():
         folder = Path(name)
         if options.run is None:
             fairsweep.run(write(folder), out=folder / "run")
-        if measure(options.run or folder / "run", folder) >= 1:
-            sys.exit("A search took a second or more.")
+        if measure(options.run or folder / "run", folder) >= LONGEST_S:
+            sys.exit(f"A search took {LONGEST_S} s or more.")
 
 
 if __name__ == "__main__":
