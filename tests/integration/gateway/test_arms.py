@@ -144,8 +144,13 @@ def test_turns_are_answered_in_order_in_one_session_and_join_the_history(trial, 
     arms = {"http": {"http": service.url}, "model": {"model": "adder"}}
     done = trial(cases=cases, arms=arms, checks={"correct": EXACT})
     bodies = [request["body"] for request in service.requests]
-    said = [message["content"] for message in bodies[-1]["history"]]
+    history = bodies[-1]["history"]
+    said = [each["content"] for each in history if each["content"] and each["role"] != "tool"]
     assert said == ["Hello.", "Hi.", "a", "A", "b", "B"]
+    calls = [call for each in history for call in each.get("tool_calls", ())]
+    assert [call["function"]["name"] for call in calls] == ["a", "b"]
+    results = [each["tool_call_id"] for each in history if each["role"] == "tool"]
+    assert results == [call["id"] for call in calls]
     assert len({body["session"] for body in bodies}) == 1
     assert [call["name"] for call in done.first["answer"]["tool_calls"]] == ["a", "b", "c"]
     assert [len(request["body"]["messages"]) for request in provider.requests] == [3, 5, 7]

@@ -35,13 +35,15 @@ GOOGLE = """
 """
 # The proxy's clients run in this process, since a process that imports an SDK is slow to start.
 THROUGH_THE_PROXY = """
+    from fairsweep_workers.arms.own_clients.hooks import metering
     from fairsweep_workers.gateway.loopback import LoopbackProxy
 
     async def answer(request):
         proxy = LoopbackProxy()
         async with proxy.environment(request._channel, "adder") as variables:
             try:
-                return await work(request, variables)
+                with metering(None):  # as in a command, which only the proxy meters
+                    return await work(request, variables)
             finally:
                 await proxy.close()
 

@@ -216,8 +216,19 @@ class Call:
         if route and request == self.request:
             body = route.content
         headers = route.headers if route else {}
-        capping = cap, protocol.replies_wanted(request), is_uncapped, protocol.markup(request)
-        return Payload(protocol, path, headers, body, *bounds, cap_name, has_temperature, *capping)
+        return Payload(
+            protocol,
+            path,
+            headers,
+            body,
+            *bounds,
+            cap_name,
+            has_temperature,
+            cap,
+            protocol.replies_wanted(request),
+            is_uncapped,
+            protocol.markup(request),
+        )
 
     def hosted_tool(self) -> str | None:
         """A tool that the provider runs and bills apart from tokens, if the request has one."""

@@ -87,7 +87,7 @@ class Fitting:
         is_full = reply.usage is not None and reply.usage.output >= self.payload.cap
         return reply.finish_reason == "length" or is_full or self._refused_our_cap(reply)
 
-    def after_cut(self, reply: Reply) -> Exception:
+    def after_cut(self, reply: Reply) -> BaseException:
         whole = self._worst_at(self._whole.cap)
         if isinstance(self._lowered_for, Allowance):
             reached = self._lowered_for.reached(whole)

@@ -62,7 +62,11 @@ def listed_price(model: PlannedModel) -> PlannedModel:
     if found is None:
         return model.model_copy(update={"rates": [], "priced_as": None})
     window = model.context_window or found.context_window
-    listed = {"rates": found.rates, "priced_as": found.entry, "context_window": window}
+    listed: dict[str, object] = {
+        "rates": found.rates,
+        "priced_as": found.entry,
+        "context_window": window,
+    }
     if model.batch and (batched := batch_rates(model)):
         listed["batch_discount"] = _least_discount(found.rates[0], batched[0])
     return model.model_copy(update=listed)
