@@ -15,7 +15,7 @@ from tests.support.stored_format import query
 from tests.support.sweeps import EXACT, NO_FLOOR, RUN, all_done, status, write_sweep
 
 CODE = """
-import asyncio, ctypes, time
+import asyncio, ctypes, signal, time
 
 async def never_yielding(case, answer):
     time.sleep(999)
@@ -27,6 +27,8 @@ async def fine(case, answer):
     return True
 
 def keeping_the_interpreter(request):
+    # A signal that reached this thread would end its sleep.
+    signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM})
     ctypes.PyDLL(None).sleep(999)
 
 def sleeping(request):
