@@ -25,7 +25,7 @@ from fairsweep.reducer.reduce import current_result, result_of
 from fairsweep.reports.writers.html import case_fragment
 from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.schema.plan import Plan
-from fairsweep_workers.coordinator.stop_causes import StopCause
+from fairsweep_workers.coordinator.stop_causes import VOIDING
 
 Fields = Mapping[str, str]
 
@@ -82,7 +82,7 @@ def _can_match(plan: Plan, name: str) -> bool:
 
 def _is_void(ledger: Ledger) -> bool:
     state = ledger.state()
-    has_ended = state.status == "finished" or state.stop_cause == StopCause.VOID
+    has_ended = state.status == "finished" or state.stop_cause in VOIDING
     result = result_of(ledger) if has_ended else current_result(ledger)
     return result is not None and result.verdict == "VOID"
 

@@ -19,7 +19,7 @@ from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.runtime.timing.thread_time import state_of
 from fairsweep_workers.coordinator.broker import RUNS_KEY, Broker, run_key
 from fairsweep_workers.coordinator.events import NANO, PROBE
-from fairsweep_workers.coordinator.stop_causes import StopCause
+from fairsweep_workers.coordinator.stop_causes import VOIDING, StopCause
 
 # A scheduler reports every second. One that is silent for this long is hung or suspended.
 _SILENT_SECONDS = 8
@@ -226,7 +226,7 @@ def _is_connected(client: Any, run_id: str) -> bool:
 
 def _stored_verdict(folder: Path, state: RunState) -> str | None:
     """Lists cannot wait for the reducer. None if the run has not ended, or its result is stale."""
-    if state.status != "finished" and state.stop_cause != StopCause.VOID:
+    if state.status != "finished" and state.stop_cause not in VOIDING:
         return None
     file = folder.resolve() / RESULT_FILE
     try:

@@ -11,6 +11,7 @@ from fairsweep.reducer.reduce import result_of
 from fairsweep.reports.sections.summary import summary
 from fairsweep.scheduler.tasks.vetting import Unvetted
 from fairsweep_definitions.data.cases import Case, shuffled
+from tests.support.sweeps import status
 from tests.support.workspaces import command_check, define
 
 
@@ -83,4 +84,5 @@ def test_with_over_half_broken_buying_stops_and_the_run_is_void(tmp_path, provid
     result = run(tmp_path, provider, golds | {last: "right"}, limits={"concurrency": 1})
     assert (result.verdict, result.stop_cause) == ("VOID", "broken_cases")
     assert (result.broken_cases.count, provider.billed) == (3, 0)
+    assert status(tmp_path / "out")["verdict"] == "VOID"
     assert "resume out --retry-errors" in str(list(summary(result, Path("out"))))

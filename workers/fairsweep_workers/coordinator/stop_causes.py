@@ -35,3 +35,7 @@ class StopCause(StrEnum):
     VOID = "void", "a gating control did not trip"
     BROKEN_CASES = "broken_cases", "over half of the cases are broken"
     SCHEDULER_GONE = "scheduler_gone", "its scheduler is gone"
+
+
+# A run that stops for one of these has its verdict, though tasks are pending.
+VOIDING = (StopCause.VOID, StopCause.BROKEN_CASES)
