@@ -7,9 +7,12 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
 
 import pytest
 
+from fairsweep_workers.coordinator.broker import WORKERS_KEY
+from fairsweep_workers.coordinator.scripts import LEASE_VARIABLE
 from tests.support.cli import (
     command,
     document,
@@ -172,6 +175,30 @@ def test_a_slow_call_is_awaited_after_redis_restarts_empty(tmp_path, provider, s
     wait_until(lambda: provider.in_flight, "the call is in flight")
     redis_server.kill()
     redis_server.start()
+    assert (scheduler.result()["tasks"], provider.billed) == (all_done(1), 1)
+
+
+def test_a_worker_that_takes_over_a_lease_to_find_a_restarted_redis_is_awaited(
+    tmp_path, provider, spawn, redis_server
+):
+    write_sweep(tmp_path, provider, 1)
+    provider.open.clear()
+    brief = {LEASE_VARIABLE: "4"}
+    start_workers(spawn, redis_server, 1, env=brief)
+    (name,) = redis_server.client.hkeys(WORKERS_KEY)
+    scheduler = spawn(*RUN, "--broker", redis_server.url, env=brief)
+    wait_until(lambda: provider.in_flight, "the call is in flight")
+    start_workers(spawn, redis_server, 1, env=brief)
+    os.kill(late := int(name.rpartition(b":")[2]), signal.SIGSTOP)
+    try:
+        redis_server.kill()
+        redis_server.start()
+        wait_until(lambda: "broker_restarted" in scheduler.stderr, "it notices")
+        overdue = time.time() + 6
+        wait_until(lambda: status(tmp_path / "out")["updated_at"] > overdue, "a lease has passed")
+    finally:
+        os.kill(late, signal.SIGCONT)
+    provider.open.set()
     assert (scheduler.result()["tasks"], provider.billed) == (all_done(1), 1)
 
 

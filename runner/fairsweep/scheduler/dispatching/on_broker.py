@@ -41,6 +41,9 @@ _SHORTEST_ROUND_S = 0.02
 _ENTRIES = 2000
 _READ_WORKERS_S = 0.25
 _LEAST_CATCH_UP_S = 120
+# Each worker finds a restarted Redis in its own time: a name lookup or a connection that it began
+# during the outage must fail first, and that alone can outlast a lease.
+_LEASES_TO_RECONNECT = 6
 _SETTLED_KEEP_S = 24 * 3600
 _WORKING_KEYS = (
     "plan", "offers", "leases", "expiry", "holds", "stand_ins", "cost_holds", "orphans", "queue",
@@ -75,7 +78,7 @@ class BrokerDispatcher:
         # After Redis restarts, workers get this long to hand in the answers that were on their way.
         sends = [model.timeout_s or 0 for model in plan.models.values()]
         timeouts = (part.definition.limits.timeout_s for part in plan.parts.values())
-        self._catch_up_s = max(_LEAST_CATCH_UP_S, *timeouts, *sends)
+        self._catch_up_s = max(_LEAST_CATCH_UP_S, lease_s(), *timeouts, *sends)
         self._epoch, self._granted, self._final = "", 0, False
         self._halt: tuple[str, float] = ("", 0)
         self._deferred = ""
@@ -84,6 +87,7 @@ class BrokerDispatcher:
         self._gauges = Gauges(workers=[])
         self._known_workers = set(known_workers)
         self._catching_up_since: float | None = None
+        self._is_restart = False
         self._round_at = self._workers_read_at = 0.0
         self._unanswered_since: float | None = None
         self._no_answer = ("broker", f"The broker at {broker} does not answer.")
@@ -138,6 +142,7 @@ class BrokerDispatcher:
         return InputError(problem, file=self._folder, fix="Stop it with `fairsweep pause` first.")
 
     async def begin(self, epoch: Epoch) -> None:
+        self._is_restart = bool(self._epoch)
         self._epoch, self._granted, self._final = str(epoch.number), 0, False
         self._heard = self._committed = "0-0"
         self._unstored, self._catching_up_since = [], time.monotonic()
@@ -225,15 +230,22 @@ class BrokerDispatcher:
         """Whether those who knew an earlier epoch have sent again what they did in it."""
         workers = {row["name"]: row for row in self._gauges.workers or ()}
         if self._catching_up_since is None:
-            self._known_workers = {name for name, row in workers.items() if row["alive"]}
+            since = time.time() - lease_s()
+            self._known_workers = {
+                name for name, row in workers.items() if row["alive"] or row["heartbeat_at"] > since
+            }
             return True
         waited = time.monotonic() - self._catching_up_since
+        patience = lease_s() * (_LEASES_TO_RECONNECT if self._is_restart else 1)
         for name in self._known_workers:
             row = workers.get(name)
-            patience = self._catch_up_s if row and row["alive"] else lease_s()
-            if waited < patience and not (row and row["caught_up"] in (True, self._epoch)):
+            silence = min(waited, time.time() - row["heartbeat_at"]) if row else waited
+            is_awaited = silence < patience and waited < self._catch_up_s
+            if is_awaited and not (row and row["caught_up"] in (True, self._epoch)):
                 self._gauges.stall = ("broker", "It restarted; workers are handing in their work.")
                 return False
+        if self._is_restart:
+            log.warning("workers_awaited", seconds=round(waited, 1))
         self._catching_up_since = None
         return True
 
