@@ -167,6 +167,9 @@ def sweep_through_faults(fleet, provider):
     assert provider.billed < TASKS, "the sweep ended before its faults"
     fleet.compose("start", "redis")
     print(fleet.finish(scheduler))
+    print(
+        *re.findall(r".*\b(?:broker|workers)_.*", (fleet.folder / "run.log").read_text()), sep="\n"
+    )
 
 
 def audit(fleet, provider):
