@@ -17,6 +17,7 @@ import sys
 import tarfile
 import tempfile
 import threading
+import time
 from contextlib import ExitStack
 from http.client import HTTPConnection
 from pathlib import Path
@@ -29,6 +30,8 @@ from tests.support.provider import Provider
 TOOLS = (ROOT / ".tools").resolve()
 PROVIDER_ADDRESS = "10.213.0.1"
 TASKS, CONCURRENCY, LATENCY_S = 560, 32, 1.0
+# Longer than a lease, and long enough that lookups of Redis's name hang.
+OUTAGE_S = 15
 RUN = ("run", "--rm", "--no-deps")
 # These let containers find each other by name. Installed, they would change every other store.
 HELPERS = f"""helper_binaries_dir = ["{TOOLS}/podman-helpers/usr/lib/podman"]
@@ -165,6 +168,7 @@ def sweep_through_faults(fleet, provider):
     fleet.compose("stop", "redis")
     provider.open.set()
     assert provider.billed < TASKS, "the sweep ended before its faults"
+    time.sleep(OUTAGE_S)
     fleet.compose("start", "redis")
     print(fleet.finish(scheduler))
     print(
