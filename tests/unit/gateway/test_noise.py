@@ -57,7 +57,7 @@ def is_noise(old, new):
         ("2027-01-02T23:59:07.123Z started", "2027-01-03T08:00:41.9Z started"),
         ("Sat Jan  2 09:23:10 UTC 2027", "Sun Jan  3 10:01:00 UTC 2027"),
         ("-rw-r--r-- 1 me me 32 Jan  2 09:23 a.py", "-rw-r--r-- 1 me me 32 Jan 12 11:40 a.py"),
-        (f"at {NOW - 900}.25", f"at {NOW}.5"),
+        pytest.param(f"at {NOW - 900}.25", f"at {NOW}.5", id="seconds since 1970"),
         ("/tmp/tmpab_d12xz/a.py", "/tmp/tmpqwertyui/a.py"),
         ("/tmp/tmp.Ab3dEf9hIj", "/tmp/tmp.zzzzzYYYYY"),
         ("/tmp/pytest-of-me/pytest-3/a", "/tmp/pytest-of-me/pytest-14/a"),
