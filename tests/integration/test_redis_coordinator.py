@@ -152,7 +152,7 @@ def test_all_that_a_killed_scheduler_would_leave_expires(on_redis):
     async def scene():
         await on_redis.decide(limiter="")
         await on_redis.record(released(assignment("other"), "paused"))
-        await on_redis.scheduler.publish({"status": "running"})
+        await on_redis.scheduler.publish({"status": "running", "launch": {}})
         client = on_redis.server.client
         keys = client.keys(run_key(on_redis.run, "*"))
         assert len(keys) > 8

@@ -39,7 +39,7 @@ def test_the_json_report_is_the_result_document_and_fits_its_schema(void_run):
 
 def test_a_document_that_breaks_its_schema_is_not_rendered(void_run):
     broken = result(void_run).model_copy(update={"verdict": "GREAT"})
-    with Ledger.open(void_run) as ledger, pytest.raises(jsonschema.ValidationError):
+    with Ledger.open(void_run) as ledger, pytest.raises(ValueError, match="verdict"):
         render(ledger, broken, "json")
 
 
