@@ -1,5 +1,6 @@
 """An `http` arm's service that is down, or that fails some cases by themselves."""
 
+import asyncio
 from collections import Counter
 
 import pytest
@@ -55,6 +56,31 @@ def test_an_outage_is_named_and_waited_out(tmp_path, provider, spawn, mode, http
     assert (result["tasks"], result["scores"][0]["pass_rate"]) == (all_done(60), 1)
     # The service can come back between a probe and its canary.
     assert answered.total() <= 61
+
+
+def test_an_outage_that_only_the_first_offer_meets_is_waited_out(tmp_path, provider):
+    down = [500]
+    answered = serve(tmp_path, provider, 8, lambda _, sofar: sofar >= 7 and down[0], concurrency=8)
+    reply = provider.script
+
+    async def first_arrives_last(body):
+        if len(provider.requests) == 1:
+            while answered.total() < 7:
+                await asyncio.sleep(0.01)
+        down[0] = len(provider.requests) < 14 and 500
+        return reply(body)
+
+    provider.script = first_arrives_last
+    assert run(tmp_path).result["scores"][0]["pass_rate"] == 1
+
+
+@pytest.mark.parametrize("failing", [(2, 5, 8), (2, 5, 8, 9)])
+def test_failures_in_the_last_window_get_a_canary_and_no_second_try(tmp_path, provider, failing):
+    def fault(case, _):
+        return len(provider.requests) in failing and 500
+
+    serve(tmp_path, provider, 8, fault, concurrency=8)
+    assert run(tmp_path).result["scores"][0]["pass_rate"] == 5 / 8
 
 
 def test_a_500_among_good_replies_is_the_agents_failure(tmp_path, provider, spawn, mode):

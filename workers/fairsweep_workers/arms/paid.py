@@ -58,26 +58,31 @@ class PaidAnswer:
         if not self._is_supervised:
             return await self._converse(case)
         if stands := self._caller.assignment.get("stands"):
-            return Outcome.model_validate(stands)
+            outcome = Outcome.model_validate(stands)
+            if "canary" in self._caller.assignment and not await self._canary_passes():
+                raise self._unserved(outcome)
+            return outcome
         outcome = await self._with_attempts(case)
         if self._caller.service_fault and self._caller.in_run:
-            return await self._after_service_failed(case, outcome)
+            if "canary" in self._caller.assignment and await self._canary_passes():
+                return await self._with_attempts(case)
+            raise self._unserved(outcome)
         return outcome
 
-    async def _after_service_failed(self, case: Case, outcome: Outcome) -> Outcome:
-        """The scheduler judges the failure, unless a canary shows here that the service is up."""
+    async def _canary_passes(self) -> bool:
+        await self._with_attempts(Case.model_validate(self._caller.assignment["canary"]))
+        self._gateway.write_off(self._caller, self._receipts.copy())
+        return not self._caller.service_fault
+
+    def _unserved(self, outcome: Outcome) -> Interrupted:
+        """Leave it to the scheduler to judge whose fault a service's failure was."""
         caller = self._caller
-        if canary := caller.assignment.get("canary"):
-            await self._with_attempts(Case.model_validate(canary))
-            self._gateway.write_off(caller, self._receipts.copy())
-            if not caller.service_fault:
-                return await self._with_attempts(case)
         stored = self._gateway.secrets.hide_in_data(outcome.model_dump(exclude_defaults=True))
         offer, fault = caller.assignment["offer"], caller.service_fault
         self._gateway.coordinator.record(
             Unserved(kind="unserved", offer=offer, fault=fault, outcome=stored)
         )
-        raise Interrupted(ReleaseCause.SERVICE_FAILED)
+        return Interrupted(ReleaseCause.SERVICE_FAILED)
 
     async def _with_attempts(self, case: Case) -> Outcome:
         outcome, attempts = await self._try_in_workspace(case), self._gateway.limits.attempts

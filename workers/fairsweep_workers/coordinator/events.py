@@ -85,7 +85,7 @@ class Assignment(TypedDict):
     can_start: NotRequired[bool]  # its arm's program has made a call, or given an answer
     accepted: NotRequired[list[str]]  # each `model_use` that has had a request accepted
     margins: NotRequired[dict[str, int]]  # what to add to each model's reservations
-    stands: NotRequired[dict[str, Any]]  # its service's failure, found to be this case's own
+    stands: NotRequired[dict[str, Any]]  # its service's failure: its own, if any canary passes
     canary: NotRequired[dict[str, Any]]  # a case that its service has answered
     alone: NotRequired[bool]  # it may have killed a process
     moved: NotRequired[bool]  # it blocks the event loop, or starved beside others

@@ -2,8 +2,9 @@
 
 A worker that gets no answer from an `http` arm's service releases its task, and the failure is
 judged here by the requests around it. It stands once a later request is answered, unless the
-service was down meanwhile. Where no other request can tell, a canary does: a case that the service
-has answered before.
+service was down meanwhile. A request is later only if it was offered after the failure was heard,
+since workers do not send in the order of their offers. Where none is, a canary tells: a case that
+the service has answered before.
 """
 
 import itertools
@@ -37,9 +38,8 @@ class _Service:
 
     answers: int = 0
     lone_failures: int = 0
-    in_a_row: set[int] = field(default_factory=set)  # the cases that have failed since an answer
-    answered: int = 0  # when the latest offer that was answered was made
-    failed: int = 0  # and the latest that failed
+    in_a_row: set[int] = field(default_factory=set)  # the cases and canaries since an answer
+    failed: int = 0  # when the latest offer that failed was made
     recovered: int = 0
     outage: Outage | None = None
     prober: TaskKey | None = None  # a canary can cost an answer, so only this task has one
@@ -63,8 +63,11 @@ class _Suspect:
     """A failure that may be the agent's."""
 
     outcome: dict[str, Any]
-    offered: int
     heard: int
+
+    @property
+    def blames_agent(self) -> bool:
+        return bool(self.outcome["failure"]["kind"] == "agent_error")
 
 
 class ServiceFailed(Reason):
@@ -95,12 +98,12 @@ class ServiceFailed(Reason):
         return is_service and "stored" not in assignment and task not in self._standing
 
     def holds(self, task: TaskKey, assignment: Assignment, gauges: Gauges) -> None:
-        """Gives the assignment the failure that stands, or a canary if it keeps failing."""
+        """Gives the assignment the failure that stands, or a canary, or both."""
         if task in self._standing:
             assignment["stands"] = self._standing[task]
-        elif self.must_ask(task, assignment):
+        service, stored = self._service(task), self._backlog.stored
+        if service.prober == task or self.must_ask(task, assignment):
             self._offered[task] = next(self._ticks)
-            service, stored = self._service(task), self._backlog.stored
             service.suspects.pop(task, None)  # its try was lost before it could be released
             if service.outage and self._failures.get(task, 0) > 1:
                 service.prober = service.prober or task
@@ -118,7 +121,6 @@ class ServiceFailed(Reason):
         if failure == "timeout" or (failure and not was_prober):
             return
         service.answers += 1
-        service.answered = max(service.answered, offered)
         if failure or not service.outage:
             service.lone_failures += len(service.in_a_row)
         if service.outage and offered > service.failed:
@@ -133,15 +135,17 @@ class ServiceFailed(Reason):
     def note_failure(self, task: TaskKey, arm: str, event: Unserved) -> None:
         service, offered = self._services[arm], self._offered.pop(task, 0)
         service.failed = max(service.failed, offered)
-        self._failures[task] = self._failures.get(task, 0) + 1
-        was_prober = service.end_probe(task)
+        only_canary = self._standing.pop(task, None) is not None
+        self._failures[task] = self._failures.get(task, 0) + (not only_canary)
+        # An agent that fails now and then fails canaries too, so one alone proves no outage.
+        is_proved = service.end_probe(task) and not only_canary
         if offered < service.recovered:
             return
-        service.suspects[task] = _Suspect(event["outcome"], offered, next(self._ticks))
+        service.suspects[task] = _Suspect(event["outcome"], next(self._ticks))
         # Those that are asked again go together, so their failing in a row says nothing.
         if self._failures[task] == 1:
-            service.in_a_row.add(task.case)
-        if service.outage or service.seems_down or was_prober:
+            service.in_a_row.add(-offered if only_canary else task.case)
+        if service.outage or service.seems_down or is_proved:
             since = service.outage.since if service.outage else time.time()
             service.outage = Outage(since, event["outcome"]["failure"]["message"])
             for each in list(service.suspects):
@@ -156,17 +160,21 @@ class ServiceFailed(Reason):
         return decided
 
     def worth_another_try(self, subjects: Collection[TaskKey]) -> Iterable[TaskKey]:
-        """No later request is coming. One canary at a time speaks for all that failed twice."""
+        """No later request is coming, so one canary at a time speaks for all.
+
+        A first failure is not asked again before it, as that would give the agent a second try.
+        """
         for task in subjects:
-            service = self._service(task)
-            if service.suspects[task].offered < service.answered and self._failures[task] == 1:
-                self._decide(service, task, stands=True)
-            elif self._failures[task] == 1:
+            service, stored = self._service(task), self._backlog.stored
+            can_stand = service.suspects[task].blames_agent and (
+                stored.an_answered_case(task.arm) is not None
+            )
+            if self._failures[task] == 1 and not can_stand:
                 self._decide(service, task, stands=False)
         if not self._decided:
             task = next(iter(subjects))
             self._service(task).prober = task
-            self._decide(self._service(task), task, stands=False)
+            self._decide(self._service(task), task, stands=self._failures[task] == 1)
         return self.over(subjects, Gauges())
 
     def _service(self, task: TaskKey) -> _Service:
@@ -174,9 +182,9 @@ class ServiceFailed(Reason):
 
     def _decide(self, service: _Service, task: TaskKey, *, stands: bool) -> None:
         """What is not the agent's fault anyway is worth asking again, now that others pass."""
-        outcome = service.suspects.pop(task).outcome
-        if stands and (outcome["failure"]["kind"] == "agent_error" or self._failures[task] > 1):
-            self._standing[task] = outcome
+        suspect = service.suspects.pop(task)
+        if stands and (suspect.blames_agent or self._failures[task] > 1):
+            self._standing[task] = suspect.outcome
         self._decided.append(task)
 
     def _too_long(
