@@ -8,7 +8,9 @@ from typing import Any
 import orjson
 
 _CANONICAL = json.JSONEncoder(sort_keys=True, separators=(",", ":"))
-_DIGITS_AS_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
+# Digits become zeros, and all else but a decimal point becomes a space.
+_SHAPES = bytes(48 if 48 <= byte <= 57 else 46 if byte == 46 else 32 for byte in range(256))
+_LONG_INTEGER = b" " + b"0" * 19
 _PAST_64_BITS = re.compile(rb"[0-9]{20}|-9[2-9][0-9]{17}")
 
 
@@ -23,7 +25,7 @@ def dumps(value: object) -> bytes:
 def loads(text: bytes | str) -> Any:
     data = text.encode(errors="surrogatepass") if isinstance(text, str) else text
     # orjson rounds an integer past 64 bits to a float. The first test is much the quicker.
-    if b"0" * 19 in data.translate(_DIGITS_AS_ZEROS) and _PAST_64_BITS.search(data):
+    if _LONG_INTEGER in b" " + data.translate(_SHAPES) and _PAST_64_BITS.search(data):
         return json.loads(text)
     try:
         return orjson.loads(data)

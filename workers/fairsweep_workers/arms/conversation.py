@@ -3,7 +3,6 @@
 That user is a model that writes each next message, until it has what it came for.
 """
 
-import copy
 import re
 import string
 from collections.abc import Awaitable, Callable
@@ -11,6 +10,7 @@ from typing import Any, NamedTuple
 
 from fairsweep_definitions.data.answers import Answer
 from fairsweep_definitions.data.cases import Case, visible
+from fairsweep_definitions.data.encoding import dumps, loads
 from fairsweep_definitions.data.thinking import split_thinking
 from fairsweep_definitions.schema.plan import Plan
 from fairsweep_definitions.templates import render
@@ -81,7 +81,7 @@ async def converse(
         values["images"] = case.images if len(answers) == len(turns) else []
         # Only a Python agent could change what the next task is given.
         request = Request(
-            **(copy.deepcopy(values) if plan.arms[arm].kind.function else values),
+            **(loads(dumps(values)) if plan.arms[arm].kind.function else values),
             rep=rep,
             session=session,
             system=str(settings.system) if settings.system is not None else None,

@@ -27,15 +27,13 @@ _REMEMBERED = 10_000
 class LocalCoordinator:
     """The coordinator in process. Its owner grants the money, and takes and commits the events."""
 
-    def __init__(self, *, writes_ahead: bool = False) -> None:
-        """If it `writes_ahead`, a send waits until its owner has committed what is `used`."""
-        self._writes_ahead = writes_ahead
+    def __init__(self) -> None:
+        self.recorded = math.inf  # a send that takes `used` past this waits for a commit
         self.health: defaultdict[str, Health] = defaultdict(HEALTHY.copy)
         self.deferred: Collection[str] = ()
         self.granted = 0
         self.final = False
         self.used = 0
-        self.wanted = 0
         self.halt_cause: StopCause | None = None
         self.throttled: tuple[float, str] = (0.0, "")
         self.changed = asyncio.Event()
@@ -51,7 +49,7 @@ class LocalCoordinator:
     async def admit(self, ask: SendRequest) -> Decision:
         health = self.health[ask.reservation["model"]]
         decision = self._decide(ask, health, time.monotonic())
-        if self._writes_ahead and decision.action == "go" and ask.reservation["unconfirmed"]:
+        if self.used > self.recorded and decision is _GO and ask.reservation["unconfirmed"]:
             await self.flush()
         action, cause, seconds, _, _, room = decision
         return Decision(action, cause, seconds, time.monotonic(), health.copy(), room)
@@ -94,7 +92,6 @@ class LocalCoordinator:
         can_settle = len(self._holds) - (len(self._cost_holds) if ask.has_cost_hold else 0)
         if self.final and not can_settle:
             return Decision("refuse", StopCause.BUDGET, room=max(self.granted - self.used, 0))
-        self.wanted = max(self.wanted, amount * (1 + ask.behind))
         if not self.final:
             self.changed.set()
         return Decision("wait", "budget", _MONEY_POLL_S)

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import NamedTuple
 
 from fairsweep_definitions.data.encoding import dumps
@@ -161,7 +160,7 @@ class Payload(NamedTuple):
     markup: float = 1  # of every rate
 
 
-@dataclass
+@dataclass(slots=True)
 class Call:
     """One request to a model. `alias` is the model's name in the definition.
 
@@ -180,20 +179,18 @@ class Call:
     most_text: int | None = field(init=False, default=None)  # by an earlier call's count
     allowance: Allowance | None = field(init=False, default=None)  # of its task's limits
     native: Json = field(init=False, repr=False)
+    unpriced: str | None = field(init=False)  # the model, or a hosted tool, with no known price
 
     def __post_init__(self) -> None:
         self.protocol = self.route.protocol if self.route else PROTOCOLS[self.model.protocol]
         written = self.request if self.route else self.protocol.write(self.request)
         self.native = self.protocol.with_options(written, self._options())
+        model = self.model
+        self.unpriced = self.protocol.hosted_tool(self.native) if model.rates else model.model
 
     @property
     def own(self) -> bool:
         return self.route is not None
-
-    @cached_property
-    def snapshot(self) -> bytes:
-        """The native request as bytes, since the caller may go on to change its messages."""
-        return dumps(self.native)
 
     def payload(
         self, quirks: ModelQuirks, lowered_cap: int | None = None, most_text: int | None = None
@@ -229,10 +226,6 @@ class Call:
             is_uncapped,
             protocol.markup(request),
         )
-
-    def hosted_tool(self) -> str | None:
-        """A tool that the provider runs and bills apart from tokens, if the request has one."""
-        return self.protocol.hosted_tool(self.native)
 
     def system_prompt(self) -> str | None:
         if self.route:

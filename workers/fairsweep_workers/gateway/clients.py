@@ -5,7 +5,9 @@ import contextlib
 import functools
 import importlib
 import ssl
+import time
 from collections.abc import Iterable
+from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 
 import httpx2
@@ -45,8 +47,7 @@ def new_client(family: Family, channel: AgentChannel, alias: str, *, sync: bool)
     transport = _Transport(channel, alias)
     if family == "gemini":
         return _gemini_client(transport)
-    kind = httpx2.Client if sync else httpx2.AsyncClient
-    http_client = kind(transport=transport, trust_env=False)
+    http_client = _Client(transport) if sync else _AsyncClient(transport)
     settings: dict[str, Any] = {"api_key": _KEY, "max_retries": 0, "http_client": http_client}
     if family == "anthropic":
         from anthropic import Anthropic, AsyncAnthropic
@@ -74,8 +75,8 @@ def _gemini_client(transport: "_Transport") -> "GeminiClient":
     unused = _empty_tls_context()
     options = types.HttpOptions(
         base_url=_ADDRESS,
-        httpx_client=httpx2.Client(transport=transport, trust_env=False),
-        httpx_async_client=httpx2.AsyncClient(transport=transport, trust_env=False),
+        httpx_client=_Client(transport),
+        httpx_async_client=_AsyncClient(transport),
         client_args={"verify": unused},
         async_client_args={"verify": unused, "ssl": unused},
     )
@@ -113,16 +114,43 @@ class _Transport(httpx2.BaseTransport, httpx2.AsyncBaseTransport):
         return asyncio.run_coroutine_threadsafe(relaying, self._channel.loop).result()
 
     async def _relay(self, request: httpx2.Request, content: bytes) -> httpx2.Response:
-        path, query = request.url.path, request.url.query.decode()
+        began, path, query = time.monotonic(), request.url.path, request.url.query.decode()
         read = read_request(request.method, path, query, request.headers, content)
         if isinstance(read, Incoming):
             relayed = await relay(self._channel, self._alias, read)
         else:
             relayed = turn_away(self._channel, request.method, read)
-        return httpx2.Response(relayed.status, headers=relayed.headers, content=relayed.body)
+        response = httpx2.Response(
+            relayed.status, headers=relayed.headers, content=relayed.body, request=request
+        )
+        response.elapsed = timedelta(seconds=time.monotonic() - began)
+        return response
 
     def _on_gateways_loop(self) -> bool:
         try:
             return asyncio.get_running_loop() is self._channel.loop
         except RuntimeError:
             return False
+
+
+class _Plain:
+    """A client with no cookies, redirects, time-outs or default headers: the gateway uses none."""
+
+    def __init__(self, transport: _Transport) -> None:
+        super().__init__(transport=transport, trust_env=False)  # type: ignore[call-arg]
+        self._gateway = transport
+
+    def build_request(
+        self, method: str, url: httpx2.URL | str, *, timeout: object = None, **parts: Any
+    ) -> httpx2.Request:
+        return httpx2.Request(method, url, **parts)
+
+
+class _Client(_Plain, httpx2.Client):
+    def send(self, request: httpx2.Request, **_: Any) -> httpx2.Response:
+        return self._gateway.handle_request(request)
+
+
+class _AsyncClient(_Plain, httpx2.AsyncClient):
+    async def send(self, request: httpx2.Request, **_: Any) -> httpx2.Response:
+        return await self._gateway.handle_async_request(request)

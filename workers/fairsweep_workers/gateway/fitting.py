@@ -24,17 +24,19 @@ class Fitting:
     def __init__(self, call: Call, quirks: ModelQuirks, margin: int) -> None:
         self._call, self._quirks, self.margin = call, quirks, margin
         self._most_text = call.most_text
-        self.payload = self._whole = call.payload(quirks, most_text=call.most_text)
+        self._write(None)
+        self._whole = self.payload
         self._lowered_for: Allowance | StopCause | None = None
 
-    @property
-    def worst(self) -> Use:
-        return self._worst_at(self.payload.cap)
+    def _write(self, lowered_cap: int | None) -> None:
+        self.payload = self._call.payload(self._quirks, lowered_cap, self._most_text)
+        self.worst = self._worst_at(self.payload.cap)
 
     @property
     def least(self) -> int:
         """The least money with which the budget lets it go."""
-        return int(self._worst_at(self._lowest(_LEAST_CAP)).money)
+        cap = self._lowest(_LEAST_CAP)
+        return int((self.worst if cap == self.payload.cap else self._worst_at(cap)).money)
 
     async def __aenter__(self) -> "Fitting":
         """Hold the send's worst case against its task's limits, or raise LimitReached."""
@@ -66,8 +68,7 @@ class Fitting:
         """
         if known := counts.most_text(self._call):
             self._most_text = min(known, self._most_text or known)
-            lowered = self.payload.cap if self._lowered_for else None
-            self.payload = self._call.payload(self._quirks, lowered, self._most_text)
+            self._write(self.payload.cap if self._lowered_for else None)
         if not self._lower(Use(room, math.inf), self._lowest(_LEAST_CAP), StopCause.BUDGET):
             raise Interrupted(StopCause.BUDGET, str(self.least))
         return int(self.worst.money)
@@ -116,7 +117,7 @@ class Fitting:
         caps = range(lowest, highest + 1)
         fitting = bisect_left(caps, True, key=lambda cap: not self._worst_at(cap).is_within(room))
         if fitting:
-            self.payload = self._call.payload(self._quirks, caps[fitting - 1], self._most_text)
+            self._write(caps[fitting - 1])
             self._lowered_for = cause
         return bool(fitting)
 

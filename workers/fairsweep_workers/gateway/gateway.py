@@ -13,7 +13,7 @@ from fairsweep_workers.gateway.admission import Admission, Caller
 from fairsweep_workers.gateway.calls import Call
 from fairsweep_workers.gateway.replies import Reply
 from fairsweep_workers.gateway.secrets import Secrets
-from fairsweep_workers.gateway.sending import Endpoint, Sender, unpriced_part
+from fairsweep_workers.gateway.sending import Endpoint, Sender
 from fairsweep_workers.gateway.transport import Transport, new_session
 
 
@@ -43,9 +43,8 @@ class Gateway:
 
     async def call(self, caller: Caller, call: Call) -> Reply:
         """The call's last reply, good or not. Raises Interrupted if the task must stay pending."""
-        unpriced = unpriced_part(call)
-        if unpriced and not call.protocol.is_free and self._must_be_priced(call):
-            detail = f"{unpriced} has no known price, so the budget could not hold."
+        if call.unpriced and not call.protocol.is_free and self._must_be_priced(call):
+            detail = f"{call.unpriced} has no known price, so the budget could not hold."
             raise self.admission.halt(caller, StopCause.UNPRICED, detail)
         reply = await self._sender(caller, call).run()
         if call.protocol.is_free or not caller.in_run:

@@ -189,6 +189,9 @@ def most_cost_of(
     rates: list[Rates], input_tokens: int, output_tokens: int, markup: float = 1
 ) -> int:
     """The most that a call within these bounds can cost. It is 0 for an unpriced model."""
-    reached = (_dearest(tier) for tier in rates if tier.above <= input_tokens)
-    costs = [input_tokens * for_input + output_tokens * output for for_input, output in reached]
-    return math.ceil(max(costs, default=0) * markup * _NANO_FOR_A_TOKEN_AT_ONE_DOLLAR)
+    most = 0.0
+    for tier in rates:
+        if tier.above <= input_tokens:
+            for_input, for_output = _dearest(tier)
+            most = max(most, input_tokens * for_input + output_tokens * for_output)
+    return math.ceil(most * markup * _NANO_FOR_A_TOKEN_AT_ONE_DOLLAR)

@@ -39,11 +39,6 @@ def back_off(failures: int) -> float:
     return min(0.25 * 2.0 ** min(failures - 1, 8), 8) + random.uniform(0, 0.25)
 
 
-def unpriced_part(call: Call) -> str | None:
-    """The model, or the hosted tool, whose price is not known."""
-    return call.hosted_tool() if call.model.rates else call.model.model
-
-
 @dataclass
 class Endpoint:
     """One model, as one process reaches it. `margin` is added to each of its reservations."""
@@ -247,7 +242,7 @@ class Sender:
 
     def _record(self, call: Call, sent: _Sent, sent_at: float) -> None:
         reply, is_canary = sent.reply, sent.ask.probe == "canary"
-        billed, unpriced = bill(call.model, reply, self._models), bool(unpriced_part(call))
+        billed, unpriced = bill(call.model, reply, self._models), bool(call.unpriced)
         receipt = receipt_for(sent.ask.reservation, call.model, reply, billed, sent_at, unpriced)
         if call.check:
             receipt["body"]["check"] = call.check

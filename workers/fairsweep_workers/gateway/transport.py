@@ -1,6 +1,7 @@
 """One HTTP exchange with a provider."""
 
 import contextlib
+import fcntl
 import functools
 import os
 import resource
@@ -8,6 +9,7 @@ import socket
 import time
 import urllib.request
 from dataclasses import dataclass
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import aiohttp
@@ -32,6 +34,7 @@ _DEAD_PEER = {
 }
 # The most that macOS allows.
 _OPEN_FILES = 10_240
+_USUAL_FILES = 1_000
 _ANTHROPIC_VERSION = "2023-06-01"
 
 # The request never left, so nothing can have been billed.
@@ -55,6 +58,9 @@ def _allow_many_sockets() -> None:
     if 0 <= soft < wanted:
         with contextlib.suppress(ValueError, OSError):
             resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+    # Linux stops a threaded process each time that its table of files doubles, so do that once.
+    with contextlib.suppress(OSError), Path(os.devnull).open("rb") as any_file:
+        os.close(fcntl.fcntl(any_file, fcntl.F_DUPFD_CLOEXEC, _USUAL_FILES))
 
 
 def _new_socket(address: aiohttp.AddrInfoType) -> socket.socket:

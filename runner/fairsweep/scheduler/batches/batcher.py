@@ -21,7 +21,6 @@ from fairsweep_workers.coordinator.events import Queued
 from fairsweep_workers.coordinator.stop_causes import StopCause
 from fairsweep_workers.gateway.billing import in_batch
 from fairsweep_workers.gateway.prices import most_cost_of
-from fairsweep_workers.gateway.sending import unpriced_part
 from fairsweep_workers.gateway.transport import new_session
 
 # While other tasks are still at work, rows gather for this long before they go.
@@ -78,9 +77,7 @@ class Batcher:
             if (model := self._plan.models.get(queued["model"])) is None:
                 continue
             call = call_of(queued, model)
-            if (
-                part := unpriced_part(call)
-            ) and self._plan.definition.limits.budget_usd is not None:
+            if (part := call.unpriced) and self._plan.definition.limits.budget_usd is not None:
                 detail = f"{part} has no known price, so the budget could not hold."
                 self.stop = self.stop or (StopCause.UNPRICED, detail)
             payload = call.payload(self._pace(call.alias, model).quirks)

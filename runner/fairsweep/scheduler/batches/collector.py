@@ -31,7 +31,7 @@ from fairsweep_workers.coordinator.stop_causes import StopCause
 from fairsweep_workers.gateway.billing import bill
 from fairsweep_workers.gateway.calls import Call, ModelQuirks, Payload, learn_from_refusal
 from fairsweep_workers.gateway.replies import Reply
-from fairsweep_workers.gateway.sending import receipt_for, unpriced_part
+from fairsweep_workers.gateway.sending import receipt_for
 from fairsweep_workers.journal.packing import Compressor, Packer, Unpacker, unpack
 from fairsweep_workers.journal.replay import sent_at
 
@@ -139,7 +139,7 @@ class Collector:
 
     def _book(self, row: QueuedRow, reply: Reply) -> Receipt:
         billed = bill(self.model, reply, self._ledger.plan.models, is_batched=True)
-        unpriced = bool(unpriced_part(call_of(row.call, self.model)))
+        unpriced = bool(call_of(row.call, self.model).unpriced)
         receipt = receipt_for(
             self._reservation(row), self.model, reply, billed, self._batch.sent_at, unpriced
         )

@@ -25,7 +25,7 @@ _CENT = NANO // 100
 class BudgetController:
     """The granter of an epoch's allowance: exposure elsewhere + its grant <= budget, always.
 
-    In process, each send waits for a commit, so the grant is just what is spent and reserved.
+    In process, a send past the grant only waits for a commit, so the grant can follow the need.
     Money is in nano-dollars, and `left` is what is neither spent nor unconfirmed.
     """
 
@@ -65,7 +65,10 @@ class BudgetController:
             # The gauges can be older than the events that have just ended some tasks.
             self.left = self._budget - earlier - max(spent, charged)
         granted, final = self.granted, self.final
-        self.granted = gauges.used if self._is_exact else self._grant_ahead(gauges, spent)
+        if self._is_exact:
+            self.granted = max(gauges.used, int(min(gauges.used + gauges.wanted, self._ceiling)))
+        else:
+            self.granted = self._grant_ahead(gauges, spent)
         self.final = self._is_exact or self.granted >= self._ceiling
         if self.granted != granted:
             self._ledger.update_epoch(self.epoch, self.granted)

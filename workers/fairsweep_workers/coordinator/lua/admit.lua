@@ -5,9 +5,9 @@ local reservation = ARGV[1]
 local offer, id, amount, model, limiter_name, sender, request_s, token_s, behind, margin,
   is_probe, peek, continuing, has_cost_hold, deferrable = unpack(cjson.decode(ARGV[2]))
 
-local health_text = read_health(model)
+local entry = entry_of(model)
 local function decide(action, cause, seconds, room)
-  return {action, cause or '', tostring(seconds or 0), tostring(now), health_text, room}
+  return {action, cause or '', seconds and tostring(seconds) or '0', keep('now', tostring, now), text_of(entry), room}
 end
 
 local function wait_for_scheduler(cause, seconds)
@@ -27,14 +27,14 @@ local halt, drain_until, used, granted, final, wanted, committed, deferred = unp
 if halt and not (continuing and now < tonumber(drain_until)) then return decide('refuse', halt) end
 
 -- A worker sends nothing until the ledger names it, so the ledger knows whom to hear from.
-local function is_committed(entry)
-  local time, number = string.match(entry, '(%d+)-(%d+)')
+local function is_committed(position)
+  local time, number = string.match(position, '(%d+)-(%d+)')
   local last_time, last_number = string.match(committed or '0-0', '(%d+)-(%d+)')
   if time == last_time then return tonumber(number) <= tonumber(last_number) end
   return tonumber(time) < tonumber(last_time)
 end
 
-redis.call('ZADD', key('expiry'), now + LEASE_S, sender)
+keep('renewed:' .. sender, redis.call, 'ZADD', key('expiry'), now + LEASE_S, sender)
 local joined = redis.call('HGET', key('senders'), sender)
 if joined ~= 'committed' then
   if not joined then
@@ -58,11 +58,11 @@ if limiter then
     redis.call('HSET', key('state'), 'throttled_until', now + wait, 'throttled_model', model)
     return decide('wait', 'throttled', wait)
   end
-  local health = cjson.decode(health_text)
+  local health = entry.health
   if not is_probe then
     local probe = take_probe(health, id)
     if probe then
-      health_text = write_health(model, health)
+      health_changed(entry)
       return decide('probe', probe)
     end
     local cause = hold_cause(health)

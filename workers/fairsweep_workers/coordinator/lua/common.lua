@@ -24,6 +24,13 @@ local function epoch()
   return found[2] == server() and found[1]
 end
 
+-- One call runs many steps. What they share is read by the first, and written after the last.
+local kept, writes = {}, {}
+local function keep(name, read, ...)
+  kept[name] = kept[name] or read(...)
+  return kept[name]
+end
+
 -- What has lost a key, as to eviction, is as void as what has lost them all.
 local function void_epoch() redis.call('HDEL', key('state'), 'epoch', 'server') end
 

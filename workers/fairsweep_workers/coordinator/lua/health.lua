@@ -1,12 +1,20 @@
 -- The fleet's view of each of a run's models. It mirrors health.py, which explains it.
 
-local function read_health(model) return redis.call('HGET', key('models'), model) or HEALTHY end
-
-local function write_health(model, health)
-  local text = cjson.encode(health)
-  redis.call('HSET', key('models'), model, text)
-  return text
+local function stored_health(model)
+  local text = redis.call('HGET', key('models'), model) or HEALTHY
+  return {model = model, health = cjson.decode(text), text = text}
 end
+
+local function entry_of(model) return keep('health:' .. model, stored_health, model) end
+
+local function text_of(entry)
+  entry.text = entry.text or cjson.encode(entry.health)
+  return entry.text
+end
+
+local function store_health(entry) redis.call('HSET', key('models'), entry.model, text_of(entry)) end
+
+local function health_changed(entry) entry.text, writes[entry] = nil, store_health end
 
 local function take_probe(health, send)
   if health.prober == send then return health.probe end

@@ -4,12 +4,14 @@ local LIMITER_FIELDS = {
   'blocked_until', 'next_request', 'next_token', 'pace', 'second', 'sends', 'earlier_sends',
 }
 
-local function read_limiter(name)
+local function stored_limiter(name)
   local limiter = {key = 'fairsweep:limiter:' .. name}
   local values = redis.call('HMGET', limiter.key, unpack(LIMITER_FIELDS))
   for index, field in ipairs(LIMITER_FIELDS) do limiter[field] = tonumber(values[index]) or 0 end
   return limiter
 end
+
+local function read_limiter(name) return keep('limiter:' .. name, stored_limiter, name) end
 
 local function write_limiter(limiter)
   local values = {}
@@ -39,7 +41,7 @@ local function limiter_take(limiter, request_s, token_s)
     limiter.second, limiter.sends = second, 0
   end
   limiter.sends = limiter.sends + 1
-  write_limiter(limiter)
+  writes[limiter] = write_limiter
 end
 
 local function limiter_apply(limiter, block_s, slow, refund_s)
@@ -49,5 +51,5 @@ local function limiter_apply(limiter, block_s, slow, refund_s)
     limiter.pace = math.max(LEAST_PACE, BACK_OFF * last_second)
   end
   if block_s > 0 then limiter.blocked_until = math.max(limiter.blocked_until, now + block_s) end
-  write_limiter(limiter)
+  writes[limiter] = write_limiter
 end

@@ -14,9 +14,9 @@ function effects.settle(id, charge, of_epoch, unreserved, model, report)
   if held then
     add('used', charge - held)
     if report then
-      local health = cjson.decode(read_health(model))
-      apply_report(health, report)
-      write_health(model, health)
+      local entry = entry_of(model)
+      apply_report(entry.health, report)
+      health_changed(entry)
     end
   elseif unreserved and first_time(id) then
     add('used', charge)

@@ -9,4 +9,5 @@ for at = 1, #ARGV, 3 do
   end
   table.insert(replies, reply or false)
 end
+for value, write in pairs(writes) do write(value) end
 return replies

@@ -37,6 +37,8 @@ class OpenAIProtocol(Protocol):
     def hosted_tool(self, request: Json) -> str | None:
         if request.get("web_search_options") is not None:
             return "web_search"
+        if "tools" not in request and "input" not in request:
+            return None
         # An item of the input, such as `additional_tools`, can offer tools too.
         offers = (request, *mappings_in(request.get("input")))
         tools = (tool for offer in offers for tool in mappings_in(offer.get("tools")))
