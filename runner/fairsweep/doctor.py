@@ -24,8 +24,9 @@ from fairsweep_workers.coordinator.broker import Broker
 from fairsweep_workers.coordinator.stop_causes import StopCause
 from fairsweep_workers.gateway import providers
 from fairsweep_workers.gateway.faults import Status, classify
+from fairsweep_workers.gateway.providers import proxy_for
 from fairsweep_workers.gateway.secrets import Secrets
-from fairsweep_workers.gateway.transport import key_headers, new_session, proxy_for
+from fairsweep_workers.gateway.transport import key_headers, new_session
 from fairsweep_workers.gateway.usage import as_mapping
 from fairsweep_workers.sandboxes.bubblewrap import Bubblewrap
 from fairsweep_workers.workspaces.readiness import check_workspaces, try_sandbox, uses_sandbox

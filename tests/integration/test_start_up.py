@@ -6,9 +6,9 @@ import sys
 
 import pytest
 
-from tests.support.cli import fairsweep, wait_until
+from tests.support.cli import fairsweep, sums, wait_until, write_definition
 from tests.support.fork_server import FRESH
-from tests.support.sweeps import RUN, write_sweep
+from tests.support.sweeps import EXACT, RUN, write_sweep
 
 TELLING_AGENT = """
 import os, pathlib, sys, time
@@ -32,6 +32,8 @@ def test_a_command_imports_no_heavy_library_that_it_does_not_use(tmp_path, provi
     unused = {"celery", "fpdf", "kombu", "openai", "openpyxl", "redis", "scipy.stats"}
     unused |= {"anthropic", "google.genai"}
     assert imported_by(*RUN, cwd=tmp_path) & (unused | {"aiohttp"}) == {"aiohttp"}
+    write_definition(tmp_path, cases=sums(1), arms={"it": {"oracle": True}}, checks={"is": EXACT})
+    assert not imported_by("run", "benchmark.yaml", cwd=tmp_path) & (unused | {"aiohttp"})
     unused |= {"aiohttp", "numpy", "pydantic"}
     assert imported_by("--help", cwd=tmp_path) & (unused | {"typer"}) == {"typer"}
 

@@ -5,7 +5,7 @@ import dataclasses
 import shutil
 import time
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import structlog
 
@@ -15,7 +15,7 @@ from fairsweep.ledger.records import RunState
 from fairsweep.ledger.unconfirmed import track_senders
 from fairsweep.ledger.writer import Epoch, LedgerWriter
 from fairsweep.reducer.reduce import reduce_controls
-from fairsweep.scheduler.batches.batcher import Batcher, describe_left
+from fairsweep.scheduler.batches.leaving import describe_left
 from fairsweep.scheduler.dispatching.dispatcher import (
     LOCAL_SERVER,
     Dispatcher,
@@ -36,6 +36,9 @@ from fairsweep_workers.coordinator.broker import NO_KEY, redis_error, unless_awa
 from fairsweep_workers.coordinator.protocol import DRAIN_SECONDS
 from fairsweep_workers.coordinator.stop_causes import StopCause
 from fairsweep_workers.gateway.providers import uses_batches
+
+if TYPE_CHECKING:
+    from fairsweep.scheduler.batches.batcher import Batcher
 
 log = structlog.get_logger()
 
@@ -117,6 +120,8 @@ class Scheduler:
         # An earlier plan may have sent batches, though this one sends none.
         has_batches = uses_batches(self._ledger.plan) or open_batches(self._ledger)
         if has_batches and not self._only_collects:
+            from fairsweep.scheduler.batches.batcher import Batcher
+
             self._batcher = Batcher(self._ledger, self._committing, budget)
         self._offers = Offers(self._ledger, budget, self._stopper, self._batcher)
         self._offers.adopt(found.running or [])
@@ -146,7 +151,7 @@ class Scheduler:
         if offers.stop:
             self._stop(*offers.stop)
 
-    async def _leave_batches(self, batcher: Batcher) -> None:
+    async def _leave_batches(self, batcher: "Batcher") -> None:
         """When the work is done, a batch that is still open is one that no task needs."""
         if not self._stopping:
             batcher.cancel()
@@ -200,7 +205,7 @@ class Scheduler:
         elif new_grant or update.urgent:
             await self._commit()
 
-    def _tend_batches(self, batcher: Batcher) -> None:
+    def _tend_batches(self, batcher: "Batcher") -> None:
         """Nothing is awaited here, so no direct call can take the money that a batch is given."""
         batcher.reap()
         if self._caught_up and not self._stopping:

@@ -35,7 +35,7 @@ GOOGLE = """
 """
 # The proxy's clients run in this process, since a process that imports an SDK is slow to start.
 THROUGH_THE_PROXY = """
-    from fairsweep_workers.arms.own_clients.hooks import metering
+    from fairsweep_workers.arms.own_clients.meter import metering
     from fairsweep_workers.gateway.loopback import LoopbackProxy
 
     async def answer(request):

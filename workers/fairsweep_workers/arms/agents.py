@@ -1,13 +1,14 @@
 """The ways in which this worker answers a request, of which each paid kind of arm picks one."""
 
+import importlib
 import inspect
 import os
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from fairsweep_definitions.data.answers import Answer, to_answer
 from fairsweep_definitions.environments.opening import Environments
@@ -28,26 +29,30 @@ from fairsweep_workers.arms.command import (
 from fairsweep_workers.arms.conversation import Agent
 from fairsweep_workers.arms.environment import Environment, TryEnvironment
 from fairsweep_workers.arms.model import ask_model, chat_request
-from fairsweep_workers.arms.own_clients.hooks import install_hooks, metering
-from fairsweep_workers.arms.own_clients.meter import Meter
+from fairsweep_workers.arms.own_clients.meter import Meter, metering
 from fairsweep_workers.arms.request import Request, connect
-from fairsweep_workers.arms.service import ask_service
 from fairsweep_workers.arms.tool_loop import ToolLoop
 from fairsweep_workers.coordinator.events import ReleaseCause, arm_in_run
 from fairsweep_workers.gateway.channel import AgentChannel, ChannelClosed
-from fairsweep_workers.gateway.loopback import BYPASS_VARIABLES, LoopbackProxy
 from fairsweep_workers.gateway.protocols.registry import PROTOCOLS
-from fairsweep_workers.gateway.secrets import BROKER_VARIABLES
+from fairsweep_workers.gateway.secrets import BROKER_VARIABLES, BYPASS_VARIABLES
 from fairsweep_workers.sandboxes.sandbox import Command
 from fairsweep_workers.workspaces.versions import installed_agent
 from fairsweep_workers.workspaces.workspace import OpenWorkspace, Workspace
 from fairsweep_workers.workspaces.workspaces import Workspaces
 
+if TYPE_CHECKING:
+    from fairsweep_workers.gateway.loopback import LoopbackProxy
+
 
 def load_agents(plan: Plan, folder: Path) -> dict[str, Callable[..., Any]]:
     """Import the Python agents, and all that is slow to import, before any agent's clock runs."""
     specs = {name: arm.kind.function for name, arm in plan.arms.items() if arm.kind.function}
+    if plan.models or any(arm.kind.url or arm.kind.is_metered for arm in plan.arms.values()):
+        importlib.import_module("fairsweep_workers.gateway.loopback")
     if specs:
+        from fairsweep_workers.arms.own_clients.hooks import install_hooks
+
         install_hooks()
     if specs and plan.models:
         from fairsweep_workers.gateway.clients import import_sdks
@@ -67,8 +72,13 @@ class Agents:
     ) -> None:
         self.environments = environments
         self.functions, self.folder, self.workspaces = functions, folder, workspaces
-        self.loopback = LoopbackProxy()
         self._conduct: dict[str, ArmConduct] = {}
+
+    @cached_property
+    def loopback(self) -> "LoopbackProxy":
+        from fairsweep_workers.gateway.loopback import LoopbackProxy
+
+        return LoopbackProxy()
 
     def folder_of(self, arm: str) -> Path:
         return Path(os.path.normpath(self.folder / self.workspaces.plan.arms[arm].folder))
@@ -93,7 +103,8 @@ class Agents:
         return lambda request: kind.answer(turn(request))
 
     async def close(self) -> None:
-        await self.loopback.close()
+        if "loopback" in vars(self):
+            await self.loopback.close()
 
     async def watched(self, channel: AgentChannel, start: Callable[[], Awaitable[Any]]) -> Any:
         caller = channel.caller
@@ -130,6 +141,8 @@ class _Turn:
         return await ask_model(self.channel, str(self.kind.arm.model), chat)
 
     async def post(self, url: str) -> Answer:
+        from fairsweep_workers.arms.service import ask_service
+
         return await ask_service(self.channel, url, self.kind.arm, self.request)
 
     async def call_function(self, reference: str) -> Answer:

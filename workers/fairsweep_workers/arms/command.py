@@ -14,8 +14,8 @@ from fairsweep_definitions.templates import is_template, render
 from fairsweep_workers.arms.conversation import BadTemplate
 from fairsweep_workers.arms.external import read_answer
 from fairsweep_workers.arms.request import Request, Retry, as_data
+from fairsweep_workers.gateway.replies import TooLarge
 from fairsweep_workers.gateway.secrets import Secrets
-from fairsweep_workers.gateway.transport import TooLarge
 from fairsweep_workers.processes.groups import ProcessGroup
 from fairsweep_workers.sandboxes.sandbox import Command
 from fairsweep_workers.workspaces.workspace import OpenWorkspace

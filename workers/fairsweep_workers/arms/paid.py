@@ -19,8 +19,7 @@ from fairsweep_workers.arms.agents import Agents
 from fairsweep_workers.arms.blame import blame, details_of, retry_behind
 from fairsweep_workers.arms.conversation import Agent, Conversation, ask_user, converse
 from fairsweep_workers.arms.environment import TryEnvironment
-from fairsweep_workers.arms.request import Request, Retry
-from fairsweep_workers.arms.service import RetryLater
+from fairsweep_workers.arms.request import Request, Retry, RetryLater
 from fairsweep_workers.arms.supervision import DETAILS_LENGTH, latency_ms, supervised
 from fairsweep_workers.coordinator.events import Receipt, ReleaseCause, Unserved
 from fairsweep_workers.coordinator.protocol import SendRequest

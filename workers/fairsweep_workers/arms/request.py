@@ -25,6 +25,12 @@ class Retry(Exception):
     """
 
 
+class RetryLater(Retry):
+    def __init__(self, message: str, seconds: float) -> None:
+        super().__init__(message)
+        self.seconds = seconds
+
+
 class NoModel(LookupError):
     """The definition does not give the agent the model that it asks for."""
 

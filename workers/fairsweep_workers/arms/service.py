@@ -6,22 +6,17 @@ from fairsweep_definitions.data.answers import Answer
 from fairsweep_definitions.data.encoding import dumps
 from fairsweep_definitions.schema.definition import Arm
 from fairsweep_workers.arms.external import read_answer
-from fairsweep_workers.arms.request import Request, Retry, as_data
+from fairsweep_workers.arms.request import Request, Retry, RetryLater, as_data
 from fairsweep_workers.gateway.channel import AgentChannel
 from fairsweep_workers.gateway.faults import excerpt, retry_after
-from fairsweep_workers.gateway.transport import CONNECT_SECONDS, proxy_for, read_bounded
+from fairsweep_workers.gateway.providers import proxy_for
+from fairsweep_workers.gateway.transport import CONNECT_SECONDS, read_bounded
 
 # A 500 is not here: it is how a service says that its agent raised.
 _PASSING_FAULTS = (408, 429, 502, 503, 504)
 _WRONG_ADDRESS = (401, 403, 404, 405, 407)
 # The agent's own clock bounds the rest.
 _TIMEOUT = aiohttp.ClientTimeout(total=None, connect=CONNECT_SECONDS)
-
-
-class RetryLater(Retry):
-    def __init__(self, message: str, seconds: float) -> None:
-        super().__init__(message)
-        self.seconds = seconds
 
 
 async def ask_service(channel: AgentChannel, url: str, arm: Arm, request: Request) -> Answer:

@@ -2,6 +2,8 @@
 
 import time
 from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from fairsweep_definitions.checks.core.judging import Interrupted
 from fairsweep_definitions.schema.definition import Limits
@@ -14,7 +16,10 @@ from fairsweep_workers.gateway.calls import Call
 from fairsweep_workers.gateway.replies import Reply
 from fairsweep_workers.gateway.secrets import Secrets
 from fairsweep_workers.gateway.sending import Endpoint, Sender
-from fairsweep_workers.gateway.transport import Transport, new_session
+from fairsweep_workers.processes.open_files import allow_many_files
+
+if TYPE_CHECKING:
+    from aiohttp import ClientSession
 
 
 class Gateway:
@@ -33,13 +38,21 @@ class Gateway:
         )
         self.write_off = self.admission.write_off
         self.secrets = Secrets(models.values())
-        self.session = new_session()
+        allow_many_files()
         self._endpoints: dict[tuple[str, str], Endpoint] = {}
         # For each use of a model, when the latest request that it accepted was sent.
         self._accepted_at: dict[str, float] = {}
 
+    @cached_property
+    def session(self) -> "ClientSession":
+        """A run that calls nothing is spared importing aiohttp."""
+        from fairsweep_workers.gateway.transport import new_session
+
+        return new_session()
+
     async def close(self) -> None:
-        await self.session.close()
+        if "session" in vars(self):
+            await self.session.close()
 
     async def call(self, caller: Caller, call: Call) -> Reply:
         """The call's last reply, good or not. Raises Interrupted if the task must stay pending."""
@@ -96,6 +109,8 @@ class Gateway:
     def _sender(self, caller: Caller, call: Call) -> Sender:
         model, key = call.model, (call.alias, call.model.sent_as)
         if key not in self._endpoints:
+            from fairsweep_workers.gateway.transport import Transport
+
             timeout_s = model.timeout_s or self.limits.timeout_s
             transport = Transport(self.session, model, timeout_s, self.secrets)
             self._endpoints[key] = Endpoint(model, transport)

@@ -18,22 +18,9 @@ from fairsweep_workers.gateway.relay import (
     relay,
     turn_away,
 )
-from fairsweep_workers.gateway.replies import EVENT_STREAM, is_stream
-from fairsweep_workers.gateway.transport import TooLarge, read_bounded
+from fairsweep_workers.gateway.replies import EVENT_STREAM, TooLarge, is_stream
+from fairsweep_workers.gateway.transport import read_bounded
 
-# With one of these set, an SDK goes to a cloud's own endpoint, and not to the proxy.
-BYPASS_VARIABLES = frozenset(
-    {
-        "GOOGLE_GENAI_USE_VERTEXAI",
-        "GOOGLE_GENAI_USE_ENTERPRISE",
-        "CLAUDE_CODE_USE_BEDROCK",
-        "CLAUDE_CODE_USE_VERTEX",
-        "CLAUDE_CODE_USE_FOUNDRY",
-        "CLAUDE_CODE_USE_MANTLE",
-        "CLAUDE_CODE_USE_ANTHROPIC_AWS",
-        "GOOGLE_GENAI_USE_GCA",
-    }
-)
 KEEP_ALIVE_S = 15.0
 
 _KEY_VARIABLES = ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "GEMINI_API_KEY", "GOOGLE_API_KEY")

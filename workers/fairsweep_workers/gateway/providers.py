@@ -1,8 +1,10 @@
 """Settling each model's provider, address and price at launch."""
 
+import functools
 import ipaddress
 import os
 import re
+import urllib.request
 from typing import Literal, NamedTuple
 from urllib.parse import urlsplit
 
@@ -363,3 +365,12 @@ def _refuse_plain_http(name: str, url: str, key_env: str) -> None:
             f"the key in {key_env} would go to {name} over plain HTTP",
             fix="Use https, or give it `allow_http: true` if you trust the network.",
         )
+
+
+@functools.cache
+def proxy_for(url: str) -> str | None:
+    parts = urlsplit(url)
+    host = parts.hostname or ""
+    if is_loopback(host) or urllib.request.proxy_bypass(host):
+        return None
+    return urllib.request.getproxies().get(parts.scheme)

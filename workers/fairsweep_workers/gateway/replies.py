@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from fairsweep_definitions.data.encoding import loads_or_none
+from fairsweep_definitions.errors.limits import MAX_REPLY_BYTES
 from fairsweep_workers.gateway.faults import FAULTS, Fault, Status
 from fairsweep_workers.gateway.usage import Usage, as_mapping
 
@@ -16,6 +17,11 @@ EVENT_STREAM = "text/event-stream"
 UNFINISHED = "unfinished"
 
 _EVENT_BREAK = re.compile(rb"\r?\n\r?\n")
+
+
+class TooLarge(Exception):
+    def __init__(self) -> None:
+        super().__init__(f"the reply is over the limit of {MAX_REPLY_BYTES // 2**20} MB")
 
 
 class ToolUse(NamedTuple):

@@ -12,6 +12,19 @@ from fairsweep_workers.gateway.providers import KEY_VARIABLES
 T = TypeVar("T")
 
 BROKER_VARIABLES = frozenset({BROKER_VARIABLE, PASSWORD_VARIABLE})
+# With one of these set, an SDK goes to a cloud's own endpoint, and not to the proxy.
+BYPASS_VARIABLES = frozenset(
+    {
+        "GOOGLE_GENAI_USE_VERTEXAI",
+        "GOOGLE_GENAI_USE_ENTERPRISE",
+        "CLAUDE_CODE_USE_BEDROCK",
+        "CLAUDE_CODE_USE_VERTEX",
+        "CLAUDE_CODE_USE_FOUNDRY",
+        "CLAUDE_CODE_USE_MANTLE",
+        "CLAUDE_CODE_USE_ANTHROPIC_AWS",
+        "GOOGLE_GENAI_USE_GCA",
+    }
+)
 
 # A shorter one is a placeholder such as "none" or "anything", and hiding it would garble answers.
 _SHORTEST_KEY = 8

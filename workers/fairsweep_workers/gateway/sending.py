@@ -6,7 +6,7 @@ import secrets
 import time
 from dataclasses import dataclass, field
 from functools import partial
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from fairsweep_definitions.checks.core.judging import Interrupted
 from fairsweep_definitions.data.encoding import digest
@@ -21,7 +21,9 @@ from fairsweep_workers.gateway.calls import Call, ModelQuirks, learn_from_refusa
 from fairsweep_workers.gateway.fitting import Fitting
 from fairsweep_workers.gateway.input_counts import InputCounts
 from fairsweep_workers.gateway.replies import Reply
-from fairsweep_workers.gateway.transport import Transport
+
+if TYPE_CHECKING:
+    from fairsweep_workers.gateway.transport import Transport
 
 # A request that is turned away this often, and for this long, while others pass, never will.
 _MOST_REFUSALS, _PATIENCE_S = 8, 120.0
@@ -44,7 +46,7 @@ class Endpoint:
     """One model, as one process reaches it. `margin` is added to each of its reservations."""
 
     model: PlannedModel
-    transport: Transport
+    transport: "Transport"
     margin: int = 0
     counts: InputCounts = field(default_factory=InputCounts)
     canary_turn: asyncio.Lock = field(default_factory=asyncio.Lock)

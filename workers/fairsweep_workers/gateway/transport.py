@@ -1,16 +1,10 @@
 """One HTTP exchange with a provider."""
 
 import contextlib
-import fcntl
-import functools
 import os
-import resource
 import socket
 import time
-import urllib.request
 from dataclasses import dataclass
-from pathlib import Path
-from urllib.parse import urlsplit
 
 import aiohttp
 
@@ -18,8 +12,8 @@ from fairsweep_definitions.errors.limits import MAX_REPLY_BYTES
 from fairsweep_definitions.runtime.timing.stopwatch import TimeLimit
 from fairsweep_definitions.schema.plan import PlannedModel
 from fairsweep_workers.gateway.calls import Payload
-from fairsweep_workers.gateway.providers import is_loopback
-from fairsweep_workers.gateway.replies import Reply
+from fairsweep_workers.gateway.providers import proxy_for
+from fairsweep_workers.gateway.replies import Reply, TooLarge
 from fairsweep_workers.gateway.secrets import Secrets
 
 CONNECT_SECONDS = 10
@@ -32,9 +26,6 @@ _DEAD_PEER = {
     "TCP_KEEPCNT": 3,
     "TCP_USER_TIMEOUT": 30_000,
 }
-# The most that macOS allows.
-_OPEN_FILES = 10_240
-_USUAL_FILES = 1_000
 _ANTHROPIC_VERSION = "2023-06-01"
 
 # The request never left, so nothing can have been billed.
@@ -44,23 +35,6 @@ _NEVER_SENT = (
     aiohttp.ConnectionTimeoutError,
     aiohttp.InvalidURL,
 )
-
-
-class TooLarge(Exception):
-    def __init__(self) -> None:
-        super().__init__(f"the reply is over the limit of {MAX_REPLY_BYTES // 2**20} MB")
-
-
-def _allow_many_sockets() -> None:
-    """Each call in flight needs one, and a shell's usual limit is 256 or 1,024 files."""
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, _OPEN_FILES)
-    if 0 <= soft < wanted:
-        with contextlib.suppress(ValueError, OSError):
-            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
-    # Linux stops a threaded process each time that its table of files doubles, so do that once.
-    with contextlib.suppress(OSError), Path(os.devnull).open("rb") as any_file:
-        os.close(fcntl.fcntl(any_file, fcntl.F_DUPFD_CLOEXEC, _USUAL_FILES))
 
 
 def _new_socket(address: aiohttp.AddrInfoType) -> socket.socket:
@@ -73,20 +47,10 @@ def _new_socket(address: aiohttp.AddrInfoType) -> socket.socket:
 
 
 def new_session() -> aiohttp.ClientSession:
-    _allow_many_sockets()
     # Common servers close an idle connection after 5 s, and a send on one that is closing would
     # have to count as unconfirmed spend.
     connector = aiohttp.TCPConnector(limit=0, keepalive_timeout=4, socket_factory=_new_socket)
     return aiohttp.ClientSession(connector=connector, cookie_jar=aiohttp.DummyCookieJar())
-
-
-@functools.cache
-def proxy_for(url: str) -> str | None:
-    parts = urlsplit(url)
-    host = parts.hostname or ""
-    if is_loopback(host) or urllib.request.proxy_bypass(host):
-        return None
-    return urllib.request.getproxies().get(parts.scheme)
 
 
 def key_headers(model: PlannedModel) -> dict[str, str]:

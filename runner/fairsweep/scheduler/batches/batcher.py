@@ -231,19 +231,3 @@ class Batcher:
         if alias not in self._paces:
             self._paces[alias] = Pace(alias, model, self._plan.definition.limits)
         return self._paces[alias]
-
-
-def describe_left(batches: list[Batch], cause: StopCause) -> str:
-    """What a run that stops leaves at its providers."""
-    rows = sum(batch.rows for batch in batches if not batch.ended_at)
-    if not rows or cause == StopCause.BATCH_LOST:
-        return ""
-    goes = (
-        "goes"
-        if any(batch.id for batch in batches)
-        else "took no batch that we know of, but may go"
-    )
-    return (
-        f"The provider {goes} on with {count(rows, 'call')} in batches:"
-        " `fairsweep resume` collects them, and `fairsweep cancel` cancels them."
-    )

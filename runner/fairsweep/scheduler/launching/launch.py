@@ -25,7 +25,6 @@ from fairsweep.ledger.projection import begin_projection
 from fairsweep.ledger.reader import Ledger
 from fairsweep.ledger.records import RunState
 from fairsweep.ledger.writer import LedgerWriter
-from fairsweep.scheduler.batches.batcher import Batcher
 from fairsweep.scheduler.launching import announcement, preflight
 from fairsweep.scheduler.launching.openings import note_opening
 from fairsweep.scheduler.launching.session import Observer, Session, store_result, writing
@@ -278,6 +277,8 @@ async def cancel_batches(run: str | Path, observer: Observer) -> None:
 
 
 async def _cancel(ledger: LedgerWriter) -> str:
+    from fairsweep.scheduler.batches.batcher import Batcher
+
     batcher = Batcher(ledger, asyncio.Lock())
     try:
         batcher.cancel()

@@ -20,8 +20,7 @@ from fairsweep_definitions.schema.plan import Plan, PlannedModel
 from fairsweep_workers.coordinator.broker import Broker
 from fairsweep_workers.coordinator.events import NANO
 from fairsweep_workers.gateway.prices import to_nano
-from fairsweep_workers.gateway.providers import missing_keys, models_in_use, unset_keys
-from fairsweep_workers.gateway.transport import proxy_for
+from fairsweep_workers.gateway.providers import missing_keys, models_in_use, proxy_for, unset_keys
 from fairsweep_workers.workspaces.readiness import check_workspaces
 
 _CONNECT_S = 4

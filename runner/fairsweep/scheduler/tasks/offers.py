@@ -13,7 +13,6 @@ from fairsweep.ledger.journal import add_call, add_divergence
 from fairsweep.ledger.perturbations import add_rephrasing
 from fairsweep.ledger.unconfirmed import note_sender
 from fairsweep.ledger.writer import LedgerWriter, TaskKey
-from fairsweep.scheduler.batches.batcher import Batcher
 from fairsweep.scheduler.money.budget import BudgetController
 from fairsweep.scheduler.money.forecast import Forecast, Offer
 from fairsweep.scheduler.tasks.backlog import Backlog, Phase
@@ -45,6 +44,7 @@ from fairsweep_workers.coordinator.events import (
 from fairsweep_workers.coordinator.stop_causes import StopCause
 
 if TYPE_CHECKING:
+    from fairsweep.scheduler.batches.batcher import Batcher
     from fairsweep.stopping.stopper import Stopper
 
 log = structlog.get_logger()
@@ -62,7 +62,7 @@ class Offers:
         ledger: LedgerWriter,
         budget: BudgetController,
         stopper: "Stopper | None" = None,
-        batcher: Batcher | None = None,
+        batcher: "Batcher | None" = None,
     ) -> None:
         self._batcher, self._has_more = batcher, False
         self._ledger, self._plan, self.budget = ledger, ledger.plan, budget

@@ -2,10 +2,10 @@
 
 from collections import deque
 from collections.abc import Callable, Collection, Container, Iterable, Mapping
+from typing import TYPE_CHECKING
 
 from fairsweep.ledger.backlog import StoredWork
 from fairsweep.ledger.writer import LedgerWriter, TaskKey
-from fairsweep.scheduler.batches.batcher import Batcher
 from fairsweep.scheduler.dispatching.dispatcher import Gauges, Stall
 from fairsweep.scheduler.tasks.backlog import Backlog
 from fairsweep.scheduler.tasks.waiting import Reason
@@ -22,6 +22,9 @@ from fairsweep_workers.coordinator.events import (
 )
 from fairsweep_workers.coordinator.stop_causes import StopCause
 from fairsweep_workers.tasks.perturbation import lacks_rephrasing
+
+if TYPE_CHECKING:
+    from fairsweep.scheduler.batches.batcher import Batcher
 
 _GIVEN_UP = failed("crashed", "its task killed its process").model_dump(exclude_defaults=True)
 
@@ -143,7 +146,7 @@ class InBatch(Reason):
 
     cause, ends_unaided, is_long = ReleaseCause.BATCHED, True, True
 
-    def __init__(self, batcher: Batcher) -> None:
+    def __init__(self, batcher: "Batcher") -> None:
         self._batcher = batcher
 
     def holds(self, task: TaskKey, assignment: Assignment, gauges: Gauges) -> TaskKey | None:

@@ -11,10 +11,8 @@ import os
 import secrets
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from contextvars import ContextVar
 from importlib.machinery import ModuleSpec
 from typing import Any
 from urllib.parse import urlsplit
@@ -23,22 +21,10 @@ import aiohttp
 from aiohttp import web
 
 from fairsweep_workers.arms.blocking import leave_the_loop
-from fairsweep_workers.arms.own_clients.meter import Meter, Sent, may_spend
+from fairsweep_workers.arms.own_clients.meter import Meter, Sent, current_meter, may_spend, metering
 from fairsweep_workers.gateway.relay import Relayed
 
 _HTTPX_MODULES = ("httpx", "httpx2")
-
-_meter: ContextVar[Meter | None] = ContextVar("meter", default=None)
-
-
-@contextmanager
-def metering(meter: Meter | None) -> Iterator[None]:
-    """Meter this code, and the tasks and threads that it starts."""
-    token = _meter.set(meter)
-    try:
-        yield
-    finally:
-        _meter.reset(token)
 
 
 @functools.cache
@@ -63,7 +49,7 @@ def _wrap(owner: type, name: str, wrapper: Callable[..., Any]) -> None:
 
 
 def _meter_for(method: str, url: object, headers: Any) -> Meter | None:
-    meter = _meter.get()
+    meter = current_meter.get()
     # A forked child has a copy of the meter, and no loop to serve it.
     if meter and meter.process == os.getpid() and may_spend(method, urlsplit(str(url)), headers):
         return meter
@@ -71,18 +57,18 @@ def _meter_for(method: str, url: object, headers: Any) -> Meter | None:
 
 
 def _with_this_meter(function: Callable[..., Any]) -> Callable[..., Any]:
-    return metering(_meter.get())(functools.partial(function))
+    return metering(current_meter.get())(functools.partial(function))
 
 
 def _start_thread(start: Callable[..., None], thread: Any) -> None:
-    if _meter.get():
+    if current_meter.get():
         thread.run = _with_this_meter(thread.run)
     start(thread)
 
 
 def _submit_job(submit: Any, pool: Any, function: Any, /, *args: Any, **kwargs: Any) -> Any:
     """A pool may serve many tasks, so the meter goes with each job and not with its threads."""
-    meter = _meter.get()
+    meter = current_meter.get()
     if meter is None:
         return submit(pool, function, *args, **kwargs)
     job = _with_this_meter(function)

@@ -3,8 +3,10 @@
 import asyncio
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from concurrent.futures import Future
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import NamedTuple, get_args
 from urllib.parse import SplitResult, parse_qs
@@ -151,3 +153,16 @@ def _provider(family: str, base_url: str, key_header: str | None) -> str:
         return "azure"
     openais = ("https://api.openai.com/v1", os.environ.get("OPENAI_BASE_URL", "").rstrip("/"))
     return "openai-compatible" if family == "openai" and base_url not in openais else family
+
+
+current_meter: ContextVar[Meter | None] = ContextVar("meter", default=None)
+
+
+@contextmanager
+def metering(meter: Meter | None) -> Iterator[None]:
+    """Meter this code, and the tasks and threads that it starts."""
+    token = current_meter.set(meter)
+    try:
+        yield
+    finally:
+        current_meter.reset(token)

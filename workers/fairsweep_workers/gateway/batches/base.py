@@ -17,9 +17,10 @@ from fairsweep_definitions.errors.limits import MEGABYTE
 from fairsweep_definitions.schema.plan import PlannedModel
 from fairsweep_workers.gateway.protocols.base import Json
 from fairsweep_workers.gateway.protocols.registry import PROTOCOLS
+from fairsweep_workers.gateway.providers import proxy_for
 from fairsweep_workers.gateway.replies import Reply
 from fairsweep_workers.gateway.secrets import Secrets
-from fairsweep_workers.gateway.transport import CONNECT_SECONDS, key_headers, proxy_for
+from fairsweep_workers.gateway.transport import CONNECT_SECONDS, key_headers
 from fairsweep_workers.gateway.usage import as_mapping, mappings_in
 
 LONGEST_REQUEST_S = 3600
