@@ -210,3 +210,11 @@ def test_without_bubblewrap_nothing_falls_back_and_the_doctor_says_why(tmp_path)
         assert done.returncode == 3
         assert "bubblewrap is not installed" in " ".join((done.stdout + done.stderr).split())
     wait_until(lambda: not list(tmp_path.glob("fairsweep-*/")), "its folders are gone")
+
+
+def test_of_the_machines_etc_bubblewrap_shows_what_programs_need_and_the_mounts(tmp_path):
+    script = "whoami; cat /etc/os-release /etc/shells; ls /etc/shadow /etc/fstab; touch /etc/new"
+    arms = {"looks": {"command": ["sh", "-c", f"{script} || echo read-only"]}}
+    found = run(tmp_path, arms, workspace={"mounts": ["/etc/shells"]})
+    shown = Path("/etc/os-release").read_text() + Path("/etc/shells").read_text()
+    assert said(found["looks"]) == f"agent\n{shown}read-only"

@@ -6,7 +6,6 @@ import secrets
 import shutil
 import sys
 from collections.abc import AsyncIterator, Iterator
-from functools import cache
 from pathlib import Path
 
 from fairsweep_definitions.checks.core.commands import WorkspaceError
@@ -16,22 +15,12 @@ from fairsweep_definitions.schema.definition import WorkspaceSettings
 from fairsweep_workers.processes.orphans import own_folder
 from fairsweep_workers.sandboxes import programs
 from fairsweep_workers.sandboxes.bridge import bridged
+from fairsweep_workers.sandboxes.etc import USER, etc_options
 from fairsweep_workers.sandboxes.sandbox import HOME, Command, Launch, Sandbox, TaskFolder
 
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64")
-# /etc holds secrets too, so only what programs need in order to start is shown.
-_FROM_ETC = (
-    "alternatives", "ld.so.cache", "localtime", "os-release", "protocols", "services", "fonts",
-    "ssl/certs", "ssl/openssl.cnf", "pki/ca-trust", "pki/tls/certs", "ca-certificates", "java*",
-)  # fmt: skip
-_USER = 1000
-_OWN_ETC = {
-    "passwd": f"agent:x:{_USER}:{_USER}::{HOME}:/bin/sh\n",
-    "group": f"agent:x:{_USER}:\n",
-    "hosts": "127.0.0.1 localhost sandbox\n::1 localhost\n",
-}
 _APART = (
-    "--unshare-all", "--unshare-user", "--uid", str(_USER), "--gid", str(_USER),
+    "--unshare-all", "--unshare-user", "--uid", str(USER), "--gid", str(USER),
     "--cap-drop", "ALL", "--hostname", "sandbox", "--die-with-parent", "--as-pid-1",
     "--info-fd", "3",
 )  # fmt: skip
@@ -71,7 +60,7 @@ class Bubblewrap(Sandbox):
         # The task's /tmp comes first, since a program may be installed under the machine's.
         installed = command.installation.paths if command.installation else []
         machine, search_path = self._machine_for(command.program, installed)
-        options = [*_APART, *self._own(folder), *machine]
+        options = [*_APART, *self._own(folder), *etc_options([*self.mounts, *installed]), *machine]
         if self.settings.network:
             options += ["--share-net", "--ro-bind-try", "/etc/resolv.conf", "/etc/resolv.conf"]
             command = dataclasses.replace(command, proxy_port=None)
@@ -112,7 +101,6 @@ class Bubblewrap(Sandbox):
         return sorted(view.items(), key=lambda item: len(item[0].parts))
 
     def _machine(self, words: list[str], installed: list[Path]) -> Iterator[str]:
-        yield from _shown_of_etc()
         view = self._view(words, installed)
         for path, is_shown in view:
             if not is_shown:
@@ -132,10 +120,6 @@ class Bubblewrap(Sandbox):
             yield from ("--bind", str(path), inside)
         for inside, path in readable.items():
             yield from ("--ro-bind", str(path), inside)
-        for name, text in _OWN_ETC.items():
-            if not (path := folder.root / name).exists():
-                path.write_text(text)
-            yield from ("--ro-bind", str(path), f"/etc/{name}")
 
     def _overuse(self, report: Path) -> str | None:
         """bubblewrap sets no limits, and making a cgroup takes rights that few users have."""
@@ -151,12 +135,6 @@ class Bubblewrap(Sandbox):
         ):
             return f"used more than {self.memory_limit}"
         return None
-
-
-@cache
-def _shown_of_etc() -> list[str]:
-    names = [str(path) for pattern in _FROM_ETC for path in Path("/etc").glob(pattern)]
-    return [word for name in names for word in ("--ro-bind-try", name, name)]
 
 
 def _processes(report: Path) -> list[Path]:
