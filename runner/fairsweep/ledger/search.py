@@ -1,13 +1,15 @@
 """Reading many cases by their positions, quickly enough to search a run with no index."""
 
 from collections.abc import Collection, Iterator
-from typing import Any
+from typing import Any, Literal
 
 from fairsweep.ledger import older
 from fairsweep.ledger.reader import Ledger
 from fairsweep_definitions.data.encoding import loads
 
-_MATCHES = "position IN (SELECT value FROM json_each(?)) AND CAST({} AS TEXT) LIKE ?"
+_AMONG = "position IN (SELECT value FROM json_each(?1))"
+# A search reads most of the file, and copying each page would double its time.
+_MAP_THE_FILE = f"PRAGMA mmap_size = {2**31}"
 
 
 def cases_between(ledger: Ledger, start: int, end: int) -> list[tuple[str, int]]:
@@ -29,32 +31,43 @@ def results_between(
 
 
 def cases_like(
-    ledger: Ledger, positions: Collection[int], pattern: str
-) -> Iterator[tuple[int, bytes]]:
-    """The position and JSON of each of these cases whose JSON matches a pattern for LIKE."""
-    query = f"SELECT position, body FROM cases WHERE {_MATCHES.format('cases.body')}"
-    return ledger.connection.execute(query, (str(list(positions)), pattern))
+    ledger: Ledger, arms: Collection[str], positions: Collection[int], patterns: Collection[str]
+) -> list[int]:
+    """Those of the cases whose JSON, or an outcome's or result's, matches a pattern for LIKE."""
 
+    def matches(column: str) -> str:
+        likes = (f"CAST({column} AS TEXT) LIKE ?{number + 2}" for number in range(len(patterns)))
+        return f"({' OR '.join(likes)})"
 
-def outcomes_like(
-    ledger: Ledger, arms: Collection[str], positions: Collection[int], pattern: str
-) -> Iterator[tuple[int, bytes]]:
-    """As `cases_like`, for the arms' outcomes."""
-    return ledger.connection.execute(
-        "SELECT position, answers.body FROM cases CROSS JOIN answers ON case_number = number"
-        f" AND {_of_arms(ledger, arms)} WHERE {_MATCHES.format('answers.body')}",
-        (str(list(positions)), pattern),
+    of_case = f"case_number = number AND {_of_arms(ledger, arms)}"
+    ledger.connection.execute(_MAP_THE_FILE)
+    rows = ledger.connection.execute(
+        f"SELECT position FROM cases WHERE {_AMONG} AND ({matches('cases.body')}"
+        f" OR EXISTS (SELECT 1 FROM answers WHERE {of_case} AND {matches('answers.body')})"
+        f" OR EXISTS (SELECT 1 FROM scenarios WHERE {of_case} AND {matches('results')}))"
+        " ORDER BY position",
+        (str(list(positions)), *patterns),
     )
+    return [position for (position,) in rows]
 
 
-def results_like(
-    ledger: Ledger, arms: Collection[str], positions: Collection[int], pattern: str
+def case_bodies(ledger: Ledger, positions: Collection[int]) -> Iterator[tuple[int, bytes]]:
+    query = f"SELECT position, body FROM cases WHERE {_AMONG}"
+    return ledger.connection.execute(query, (str(list(positions)),))
+
+
+def task_bodies(
+    ledger: Ledger,
+    part: Literal["outcomes", "results"],
+    arms: Collection[str],
+    positions: Collection[int],
 ) -> Iterator[tuple[int, bytes]]:
-    """As `cases_like`, for the results of the arms' tasks."""
+    """The position and JSON of that part of each of the arms' tasks on these cases."""
+    table, column = ("answers", "body") if part == "outcomes" else ("scenarios", "results")
     return ledger.connection.execute(
-        "SELECT position, results FROM cases CROSS JOIN scenarios ON case_number = number"
-        f" AND {_of_arms(ledger, arms)} WHERE {_MATCHES.format('results')}",
-        (str(list(positions)), pattern),
+        f"SELECT position, {table}.{column} FROM cases CROSS JOIN {table} ON case_number = number"
+        f" AND {_of_arms(ledger, arms)} WHERE {_AMONG}",
+        (str(list(positions)),),
     )
 
 

@@ -1,14 +1,17 @@
 """Finding a run's cases by their words and outcomes, by the rules that the reducer counts with."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import unicodedata
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
+from itertools import dropwhile
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fairsweep.ledger.reader import Ledger
-from fairsweep.ledger.search import cases_like, outcomes_like, results_like
+from fairsweep.ledger.search import case_bodies, cases_like, task_bodies
 from fairsweep.reducer.counting import column as marks
 from fairsweep.reducer.counting.column import Column
 from fairsweep.reducer.counting.comparisons import matchups
@@ -16,7 +19,7 @@ from fairsweep.reducer.counting.ranges import ArmResults, ResultReader
 from fairsweep.reducer.failures.signs import CaseSigns
 from fairsweep.reducer.measures.pairs import live_pairs
 from fairsweep.statistics.inference import TIE, Flags, Floats
-from fairsweep_definitions.data.encoding import loads
+from fairsweep_definitions.data.encoding import loads_roughly
 from fairsweep_definitions.errors import InputError
 
 # How many cases are examined at a time.
@@ -162,38 +165,39 @@ class CaseSearch:
                 yield ours, theirs
 
     def _holding_all(self, positions: Sequence[int]) -> list[int]:
-        """A text that is decoded for one term is searched for all, and so is decoded once."""
+        """SQLite rules cases out by the longest term, which saves decoding them."""
         terms = sorted(set(self.query.terms), key=len, reverse=True)
-        lacking = dict.fromkeys(positions, terms)
-        for term in terms:
-            missing = {position for position, rest in lacking.items() if term in rest}
-            for position, text in self._texts(missing, f"%{_NOT_LITERAL.sub('%', term)}%"):
-                lowered = folded(text)
-                lacking[position] = [each for each in lacking[position] if each not in lowered]
-                if term not in lacking[position]:
-                    missing.discard(position)
-            for position in missing:
-                del lacking[position]
-        return list(lacking)
+        if not terms:
+            return list(positions)
+        likely = cases_like(self._ledger, self.arms, positions, _patterns(terms[0]))
+        unsure = {position: ("", terms) for position in likely}
+        for position, said in self._texts(unsure):
+            if position in unsure:
+                text, lacking = unsure[position]
+                more = folded("\n".join(said))
+                text = f"{text}\n{more}"
+                if lacking[0] in more:
+                    lacking = list(dropwhile(text.__contains__, lacking[1:]))
+                if lacking:
+                    unsure[position] = text, lacking
+                else:
+                    del unsure[position]
+        return [position for position in likely if position not in unsure]
 
-    def _texts(self, positions: set[int], pattern: str) -> Iterator[tuple[int, str]]:
-        """Their words, tools and reasons, for as long as a position stays in the set.
-
-        LIKE saves decoding the rest.
-        """
-        for position, body in cases_like(self._ledger, positions, pattern):
-            case = loads(body)
+    def _texts(self, positions: Collection[int]) -> Iterator[tuple[int, list[str]]]:
+        """Their words, tools and reasons. A position that leaves `positions` is spared the rest."""
+        for position, body in case_bodies(self._ledger, positions):
+            case = loads_roughly(body)
             tools = _names(case.get("expected_tools"))
-            yield position, "\n".join([case["id"], case["input"], *case.get("turns", ()), *tools])
+            yield position, [case["id"], case["input"], *case.get("turns", ()), *tools]
         for arm in self.arms:
-            for position, body in outcomes_like(self._ledger, [arm], positions, pattern):
-                if position in positions:
-                    answer = loads(body).get("answer") or {}
-                    said = [answer.get("output", ""), *_names(answer.get("tool_calls"))]
-                    yield position, "\n".join(said)
-        for position, body in results_like(self._ledger, self.arms, positions, pattern):
-            if position in positions:
-                yield position, "\n".join(self.reasons(loads(body).items()))
+            for position, body in task_bodies(self._ledger, "outcomes", [arm], positions):
+                answer = loads_roughly(body).get("answer") or {}
+                yield position, [answer.get("output", ""), *_names(answer.get("tool_calls"))]
+        reasons = cache(lambda body: list(filter(None, self.reasons(loads_roughly(body).items()))))
+        for position, body in task_bodies(self._ledger, "results", self.arms, positions):
+            if said := reasons(body):
+                yield position, said
 
     def reasons(self, results: Iterable[tuple[str, dict[str, Any]]]) -> Iterator[str]:
         """What the query's checks and their parts said of one task."""
@@ -202,6 +206,17 @@ class CaseSearch:
                 yield result.get("reason", "")
                 assertions = result.get("details", {}).get("assertions", {})
                 yield from (assertion for assertion, held in assertions.items() if not held)
+
+
+def _patterns(term: str) -> list[str]:
+    """Patterns for LIKE, of which JSON that holds the term matches one."""
+
+    def unless_caseless(found: re.Match[str]) -> str:
+        return found[0] if unicodedata.category(found[0]) == "Lo" else "%"
+
+    pattern = f"%{_NOT_LITERAL.sub(unless_caseless, term)}%"
+    # A row that holds a lone surrogate is stored with all but ASCII escaped.
+    return [pattern] if pattern.isascii() else [pattern, "%\\u%"]
 
 
 def _names(calls: list[dict[str, Any]] | None) -> list[str]:
