@@ -83,6 +83,31 @@ def test_failures_in_the_last_window_get_a_canary_and_no_second_try(tmp_path, pr
     assert run(tmp_path).result["scores"][0]["pass_rate"] == 5 / 8
 
 
+def hang(provider, is_hung):
+    reply = provider.script
+
+    async def script(body):
+        if is_hung(body["id"]):
+            await asyncio.sleep(60)
+        return reply(body)
+
+    provider.script = script
+
+
+def test_a_service_that_hangs_for_a_while_is_waited_for(tmp_path, provider):
+    serve(tmp_path, provider, 30, lambda *_: None, concurrency=4, timeout_s=3)
+    hang(provider, lambda _: 10 < len(provider.requests) <= 20)
+    assert run(tmp_path).result["scores"][0]["pass_rate"] == 1
+
+
+def test_cases_that_a_service_is_too_slow_for_fail_and_are_asked_once(tmp_path, provider):
+    slow = [f"sum-{number}" for number in range(6)]
+    serve(tmp_path, provider, 12, lambda *_: None, timeout_s=3)
+    hang(provider, slow.__contains__)
+    assert run(tmp_path).result["scores"][0]["pass_rate"] == 0.5
+    assert sorted(filter(slow.__contains__, (r["body"]["id"] for r in provider.requests))) == slow
+
+
 def test_a_500_among_good_replies_is_the_agents_failure(tmp_path, provider, spawn, mode):
     serve(tmp_path, provider, 40, lambda case, _: case in ("sum-3", "sum-17") and 500)
     result = spawn(*RUN, *mode).result()

@@ -95,6 +95,8 @@ class PaidAnswer:
             asked = self._retry.seconds if isinstance(self._retry, RetryLater) else 0
             await asyncio.sleep(max(min(asked, _LONGEST_SERVICE_WAIT_S), back_off(failures)))
             outcome = await self._try_in_workspace(case)
+        if self._kind.url and outcome.failure and outcome.failure.kind == "timeout":
+            self._caller.service_fault = "timeout"
         return outcome
 
     async def _try_in_workspace(self, case: Case) -> Outcome:

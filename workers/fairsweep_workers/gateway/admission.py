@@ -50,7 +50,7 @@ class Caller:
     wasted: list[str] = field(default_factory=list)
     # For each use of a model, the latest call that got an error which nobody recognises, and when.
     rejected: dict[str, tuple[Call, float]] = field(default_factory=dict)
-    service_fault: str = ""  # "network" or "status", if its service may be down
+    service_fault: str = ""  # "network", "status" or "timeout", if its service may be down
     in_flight: int = 0
     deferred_at: float = 0.0
     _numbers: "itertools.count[int]" = field(default_factory=itertools.count)

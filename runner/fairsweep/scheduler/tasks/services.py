@@ -40,6 +40,7 @@ class _Service:
     lone_failures: int = 0
     in_a_row: set[int] = field(default_factory=set)  # the cases and canaries since an answer
     failed: int = 0  # when the latest offer that failed was made
+    answered: int = 0  # when the latest answer was heard
     recovered: int = 0
     outage: Outage | None = None
     prober: TaskKey | None = None  # a canary can cost an answer, so only this task has one
@@ -67,7 +68,7 @@ class _Suspect:
 
     @property
     def blames_agent(self) -> bool:
-        return bool(self.outcome["failure"]["kind"] == "agent_error")
+        return bool(self.outcome["failure"]["kind"] in ("agent_error", "timeout"))
 
 
 class ServiceFailed(Reason):
@@ -118,9 +119,9 @@ class ServiceFailed(Reason):
             return
         service = self._services[arm]
         was_prober = service.end_probe(task)
-        if failure == "timeout" or (failure and not was_prober):
+        if failure and not was_prober:
             return
-        service.answers += 1
+        service.answers, service.answered = service.answers + 1, next(self._ticks)
         if failure or not service.outage:
             service.lone_failures += len(service.in_a_row)
         if service.outage and offered > service.failed:
@@ -142,8 +143,13 @@ class ServiceFailed(Reason):
         if offered < service.recovered:
             return
         service.suspects[task] = _Suspect(event["outcome"], next(self._ticks))
-        # Those that are asked again go together, so their failing in a row says nothing.
-        if self._failures[task] == 1:
+        is_slow = event["fault"] == "timeout" and not service.outage
+        if is_slow and self._backlog.stored.an_answered_case(task.arm) is None:
+            self._decide(service, task, stands=True)
+            return
+        # Those that are asked again go together, and slow cases end together, so a row of either
+        # says nothing.
+        if self._failures[task] == 1 and not (is_slow and offered < service.answered):
             service.in_a_row.add(-offered if only_canary else task.case)
         if service.outage or service.seems_down or is_proved:
             since = service.outage.since if service.outage else time.time()
