@@ -46,6 +46,10 @@ _AS_LATEX = (
 )
 _SPACE = re.compile(r"(?<!\\)\\[,;: ]|\\q?quad|~")
 _SCALE = re.compile(rf"(?i)(?<=[\d}}])[ -]*({SCALE_WORDS})s?\b")
+_REPEATING = re.compile(
+    r"(?<![\d.])(\d{0,40})\.(\d{0,40}) *\\(?:overline|bar|dot) *(?:\{ *(\d{1,40}) *\}|(\d))"
+    r"(?:(\d{0,40})\\dot *(?:\{(\d)\}|(\d)))?"
+)
 _E_NOTATION = re.compile(r"(?<![\w.])(\d+\.?\d*|\.\d+)[eE]([-+]?\d+)(?![\d.])")
 _MAYBE_EULER = re.compile(r"(?<![\w.])\d+e[-+][1-9](?!\d)")
 _CLOCK = re.compile(r"(?i)([01]?\d|2[0-4])((?::[0-5]\d){0,2}) *(?:([ap])\.? ?m\.?)?")
@@ -136,6 +140,7 @@ def _as_latex(text: str) -> str:
     text = re.sub(valued, r" \1 \\text{", text).replace(r" \text{}", "")
     text = re.sub("[¼-¾⅐-⅞]", _as_fraction, with_plain_powers(in_symbols(" ".join(text.split()))))
     text = re.sub(r"\\(?:mathrm|text) *\{([ei])\}", r" \1 ", text)
+    text = _REPEATING.sub(_as_ratio, text)
     for pattern, latex in _AS_LATEX:
         text = re.sub(pattern, latex, text)
     return " ".join(text.split())
@@ -144,6 +149,13 @@ def _as_latex(text: str) -> str:
 def _as_fraction(sign: re.Match[str]) -> str:
     above, below = unicodedata.normalize("NFKC", sign[0]).split("\u2044")
     return rf"\frac{{{above}}}{{{below}}}"
+
+
+def _as_ratio(decimal: re.Match[str]) -> str:
+    whole, fixed, *repeating = decimal.groups("")
+    period = "".join(repeating)
+    above = int(whole + fixed + period) - int(f"0{whole}{fixed}")
+    return rf"\frac{{{above}}}{{{'9' * len(period)}{'0' * len(fixed)}}}"
 
 
 def _multiplied(scale: re.Match[str]) -> str:
