@@ -18,6 +18,7 @@ from fairsweep.scheduler.dispatching.dispatcher import Gauges, TakeOver, Update,
 from fairsweep.scheduler.dispatching.publisher import OfferAudit, Publisher
 from fairsweep.scheduler.dispatching.workers import (
     capacity_of,
+    has_ended,
     oldest_send_of,
     read_workers,
     window_for,
@@ -55,8 +56,17 @@ class BrokerDispatcher:
     """The dispatcher to Celery workers. Its Redis calls block, so each runs on a thread."""
 
     def __init__(
-        self, broker: Broker, run_id: str, plan: Plan, folder: Path, known_workers: list[str]
+        self,
+        broker: Broker,
+        run_id: str,
+        plan: Plan,
+        folder: Path,
+        known_workers: list[str],
+        *,
+        is_private: bool = False,
     ) -> None:
+        """The workers of a broker that `is_private` are all processes of this machine."""
+        self._is_private = is_private
         self._broker, self._run_id, self._folder = broker, run_id, folder
         self._concurrency = plan.definition.limits.concurrency
         # Such an arm's next task must wait until the scheduler has heard what its last one cost.
@@ -240,7 +250,8 @@ class BrokerDispatcher:
         for name in self._known_workers:
             row = workers.get(name)
             silence = min(waited, time.time() - row["heartbeat_at"]) if row else waited
-            is_awaited = silence < patience and waited < self._catch_up_s
+            is_dead = self._is_private and has_ended(name)
+            is_awaited = silence < patience and waited < self._catch_up_s and not is_dead
             if is_awaited and not (row and row["caught_up"] in (True, self._epoch)):
                 self._gauges.stall = ("broker", "It restarted; workers are handing in their work.")
                 return False

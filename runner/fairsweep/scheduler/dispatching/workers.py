@@ -1,5 +1,6 @@
 """The workers on a broker, and how many of one run's tasks they should be offered."""
 
+import os
 import time
 from typing import TYPE_CHECKING, Any
 
@@ -38,6 +39,15 @@ def read_workers(client: "redis.Redis", run_id: str = "") -> list[dict[str, Any]
             | {"oldest_send": record.get("oldest_sends", {}).get(run_id)}
         )
     return workers
+
+
+def has_ended(worker: str) -> bool:
+    """For a worker on this machine, whose name ends in its process id."""
+    try:
+        os.kill(int(worker.rpartition(":")[2]), 0)
+    except OSError:
+        return True
+    return False
 
 
 def capacity_of(workers: list[dict[str, Any]]) -> int:

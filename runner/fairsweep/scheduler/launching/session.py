@@ -141,7 +141,9 @@ class Session:
                 fleet = local_fleet(folder, broker, workers, settings)
                 broker = await stack.enter_async_context(fleet)
             assert broker
-            yield BrokerDispatcher(broker, self.state.id, plan, folder, known)
+            yield BrokerDispatcher(
+                broker, self.state.id, plan, folder, known, is_private=not self.broker
+            )
 
 
 async def store_result(folder: Path) -> None:
