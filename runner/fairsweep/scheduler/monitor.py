@@ -27,7 +27,7 @@ _RATE_OVER_S = 15
 _BRISK_RATE = 50
 _HISTORY_POINTS = 240
 _WORKER_FIELDS = ("name", "heartbeat_at", "alive", "concurrency", "running", "refusal")
-_RECENT_TASKS = 200
+_RECENT_TASKS, _RECENT_REPORTS = 200, 10
 
 
 class Monitor:
@@ -39,6 +39,7 @@ class Monitor:
         self._arms = {number: name for name, number in ledger.arm_numbers.items()}
         # A count of finished tasks is no guide to the time left: quick ones end first.
         self._durations = {name: deque[float](maxlen=_RECENT_TASKS) for name in ledger.arm_numbers}
+        self._places = deque[int](maxlen=_RECENT_REPORTS)
         self._heard_at = time.time()
         self._offered_at: dict[str, float] = {}
         self._cause, self._cause_since = "", 0.0
@@ -139,9 +140,11 @@ class Monitor:
         self, gauges: Gauges, under_way: dict[str, str], rate: float | None
     ) -> float | None:
         pending = {arm: counts.pending for arm, counts in self._ledger.progress().items()}
-        places = len(under_way) if gauges.workers is None or not gauges.queued else gauges.in_flight
+        is_queue = gauges.workers is not None and gauges.queued
+        # Between two rounds of quick tasks, next to none is under way.
+        self._places.append(gauges.in_flight if is_queue else len(under_way))
         means = {arm: fmean(recent) for arm, recent in self._durations.items() if recent}
-        seconds = _work_left(means, pending, set(under_way.values()), places)
+        seconds = _work_left(means, pending, set(under_way.values()), max(self._places))
         if seconds is not None and rate and rate > _BRISK_RATE:
             return max(seconds, sum(pending.values()) / rate)
         return seconds
