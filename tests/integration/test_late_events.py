@@ -6,6 +6,7 @@ from fairsweep.ledger.plan_update import clear_errors
 from fairsweep.ledger.writer import LedgerWriter
 from fairsweep.scheduler.money.budget import BudgetController
 from fairsweep.scheduler.tasks.backlog import phases
+from fairsweep.scheduler.tasks.hearing import Hearing
 from fairsweep.scheduler.tasks.offers import Offers
 from fairsweep_definitions.data.outcomes import failed
 from fairsweep_workers.coordinator.events import Answered, Ruled, released
@@ -22,8 +23,9 @@ class Scene:
     def __init__(self, ledger):
         self.ledger = ledger
         self.offers = Offers(ledger, BudgetController(ledger, ledger.begin_epoch("test")))
+        self.hearing = Hearing(ledger, self.offers)
         self.lost = self.offer_again()
-        self.offers.apply([released(self.lost, "lost")])
+        self.hearing.apply([released(self.lost, "lost")])
         self.current = self.offer_again()
 
     def offer_again(self):
@@ -62,14 +64,14 @@ def scene(tmp_path, provider):
 
 
 def test_an_outage_in_the_next_try_neither_replaces_a_late_answer_nor_errors_its_task(scene):
-    scene.offers.apply([scene.answer(scene.lost, GOOD), *scene.outage()])
+    scene.hearing.apply([scene.answer(scene.lost, GOOD), *scene.outage()])
     assert scene.ledger.tasks()["errored"] == 0
     assert scene.offer_again()["stored"] == GOOD
 
 
 def test_an_answer_that_comes_after_its_task_errored_is_there_for_the_retry(scene):
-    scene.offers.apply(scene.outage())
-    scene.offers.apply([scene.answer(scene.lost, GOOD)])
+    scene.hearing.apply(scene.outage())
+    scene.hearing.apply([scene.answer(scene.lost, GOOD)])
     clear_errors(scene.ledger)
     assert scene.offer_again()["stored"] == GOOD
 
@@ -78,13 +80,13 @@ def test_an_answer_that_comes_after_its_task_errored_is_there_for_the_retry(scen
 def test_of_two_answers_the_current_offers_stands(scene, order):
     other = {"answer": {"output": "late"}}
     answers = [scene.answer(scene.lost, other), scene.answer(scene.current, GOOD)]
-    scene.offers.apply([*answers[::order], released(scene.current, "paused")])
+    scene.hearing.apply([*answers[::order], released(scene.current, "paused")])
     assert scene.offer_again()["stored"] == GOOD
 
 
 def test_a_ruling_bought_twice_is_wasted_once_however_often_it_is_handed_in(scene):
     events = scene.ruling(scene.lost, 100) + scene.ruling(scene.current, 7)
-    scene.offers.apply(events * 2)
+    scene.hearing.apply(events * 2)
     assert scene.wasted == 7
 
 
@@ -92,5 +94,5 @@ def test_a_ruling_bought_twice_is_wasted_once_however_often_it_is_handed_in(scen
 def test_a_ruling_outranks_an_outage(scene, order):
     tries = [scene.ruling(scene.lost, 100), scene.ruling(scene.current, 0, "judge_provider")]
     first, second = tries[::order]
-    scene.offers.apply([*first, *second, released(scene.current, "paused")])
+    scene.hearing.apply([*first, *second, released(scene.current, "paused")])
     assert (scene.offer_again()["rulings"]["question"]["score"], scene.wasted) == (1, 0)

@@ -27,6 +27,7 @@ from fairsweep.scheduler.interrupts import Interrupts
 from fairsweep.scheduler.money.budget import BudgetController
 from fairsweep.scheduler.monitor import Monitor
 from fairsweep.scheduler.tasks.backlog import Phase
+from fairsweep.scheduler.tasks.hearing import Hearing
 from fairsweep.scheduler.tasks.offers import Offers
 from fairsweep.stopping.start import start_stopper
 from fairsweep.watching.control import CANCEL_NOW, stop_request
@@ -124,6 +125,7 @@ class Scheduler:
 
             self._batcher = Batcher(self._ledger, self._committing, budget)
         self._offers = Offers(self._ledger, budget, self._stopper, self._batcher)
+        self._hearing = Hearing(self._ledger, self._offers)
         self._offers.adopt(found.running or [])
 
     async def _commit_new_epoch(self, server: str) -> Epoch:
@@ -186,7 +188,7 @@ class Scheduler:
     async def _step(self) -> None:
         update = await self._dispatcher.listen()
         self._gauges, self._caught_up = update.gauges, update.caught_up
-        self._offers.apply(update.events)
+        self._hearing.apply(update.events)
         self._monitor.hear(update.events)
         for event in update.events:
             if event["kind"] == "blocked" and event["arm"] not in self._offers.moved:
@@ -282,8 +284,8 @@ class Scheduler:
 
     def _check_stop_conditions(self, update: Update) -> None:
         self._heed_interrupts()
-        if update.gauges.halt and not self._stopping and self._offers.halt_detail:
-            self._stop(update.gauges.halt, self._offers.halt_detail)
+        if update.gauges.halt and not self._stopping and self._hearing.halt_detail:
+            self._stop(update.gauges.halt, self._hearing.halt_detail)
         if time.monotonic() - self._checked_at < _CHECK_S:
             return
         self._checked_at = time.monotonic()

@@ -1,4 +1,4 @@
-"""The tasks that are under way, and what each event means for them and for the ledger."""
+"""Drawing the next tasks to offer, and keeping count of those that are under way."""
 
 import itertools
 import math
@@ -9,15 +9,11 @@ from typing import TYPE_CHECKING
 
 import structlog
 
-from fairsweep.ledger.journal import add_call, add_divergence
-from fairsweep.ledger.perturbations import add_rephrasing
-from fairsweep.ledger.unconfirmed import note_sender
 from fairsweep.ledger.writer import LedgerWriter, TaskKey
 from fairsweep.scheduler.money.budget import BudgetController
 from fairsweep.scheduler.money.forecast import Forecast, Offer
 from fairsweep.scheduler.tasks.backlog import Backlog, Phase
 from fairsweep.scheduler.tasks.crowding import Crowding
-from fairsweep.scheduler.tasks.error_rate import ErrorRate
 from fairsweep.scheduler.tasks.reasons import (
     InBatch,
     LacksRivalAnswer,
@@ -29,17 +25,8 @@ from fairsweep.scheduler.tasks.reasons import (
 from fairsweep.scheduler.tasks.services import ServiceDown, ServiceFailed
 from fairsweep.scheduler.tasks.vetting import Unvetted
 from fairsweep.scheduler.tasks.waiting import Reason, Waiting
-from fairsweep_definitions.data.outcomes import INSTRUMENT_FAILURES
 from fairsweep_workers.coordinator.events import (
-    Answered,
     Assignment,
-    Called,
-    Event,
-    Finished,
-    Receipt,
-    ReleaseCause,
-    Released,
-    Unserved,
 )
 from fairsweep_workers.coordinator.stop_causes import StopCause
 
@@ -64,55 +51,51 @@ class Offers:
         stopper: "Stopper | None" = None,
         batcher: "Batcher | None" = None,
     ) -> None:
-        self._batcher, self._has_more = batcher, False
-        self._ledger, self._plan, self.budget = ledger, ledger.plan, budget
-        self._backlog = Backlog(ledger)
+        self.batcher, self._has_more = batcher, False
+        self._plan, self.budget = ledger.plan, budget
+        self.backlog = Backlog(ledger)
         self._stopper, self._is_paced = stopper, False
         self._stopped = set(stopper.stopped if stopper else ())
         self.abandoned: tuple[StopCause, str] | None = None  # why some benchmarks were given up
         self.open: dict[str, Offer] = {}
         self.stop: tuple[StopCause, str] | None = None
-        self.halt_detail = ""
         self.deferred: list[str] = []
         self.moved: set[str] = set()  # the arms and the tasks that run apart
-        self._forecast, self._spent_on_open = Forecast(self._plan), 0
-        self._answer_costs: dict[TaskKey, int] = {}  # of the tasks that wait for a rival's
+        self.forecast, self._spent_on_open = Forecast(self._plan), 0
         self._current: dict[str, str] = {}
         self._by_arm: Counter[str] = Counter()
         self._again: deque[TaskKey] = deque()
         self._cases: Iterator[list[TaskKey]] = iter(())
         self._next_case: list[TaskKey] | None = None
-        self._gating: list[str] = []
-        self._is_mock: bool = ledger.meta("state")["mock"]
-        self._suspects = self._backlog.suspects()
-        self._error_rate = ErrorRate()
-        self._crowding = Crowding(self.open, self._again, self._plan.definition.limits.attempts)
+        self.gating: list[str] = []
+        self.suspects = self.backlog.suspects()
+        self.crowding = Crowding(self.open, self._again, self._plan.definition.limits.attempts)
         prefix = secrets.token_hex(5)
         self._names = (f"{prefix}-{number}" for number in itertools.count())
-        self._rejections = UseRejected(self._backlog.stored)
-        self._rivals = LacksRivalAnswer(ledger, self._backlog, self._again, self._is_answering)
+        self.rejections = UseRejected(self.backlog.stored)
+        self.rivals = LacksRivalAnswer(ledger, self.backlog, self._again, self._is_answering)
         self._rephrasing = RephrasingBeingBought(self.open)
         reasons: list[Reason] = [InBatch(batcher)] if batcher else []
         self.vetting = Unvetted(ledger, self.open)
-        if self.vetting.is_needed and not self._is_mock:
+        if self.vetting.is_needed and not ledger.meta("state")["mock"]:
             reasons.append(self.vetting)
-        reasons += [ModelDown(self._plan), self._rejections]
-        self._no_start = NoStart(self._backlog.stored, self._backlog.arm_names)
+        reasons += [ModelDown(self._plan), self.rejections]
+        self.no_start = NoStart(self.backlog.stored, self.backlog.arm_names)
         if any(arm.kind.command and arm.kind.is_metered for arm in self._plan.arms.values()):
-            reasons.append(self._no_start)
+            reasons.append(self.no_start)
         if any(arm.rivals for arm in self._plan.arms.values()):
-            reasons.append(self._rivals)
+            reasons.append(self.rivals)
         if any(arm.settings.rephraser for arm in self._plan.arms.values()):
             reasons.append(self._rephrasing)
-        self.services = ServiceFailed(ledger, self._backlog)
+        self.services = ServiceFailed(ledger, self.backlog)
         if any(arm.kind.url for arm in self._plan.arms.values()):
             reasons += [ServiceDown(self.services), self.services]
-        self.waiting = Waiting(reasons, self._again, self._backlog.arm_names)
+        self.waiting = Waiting(reasons, self._again, self.backlog.arm_names)
 
     def start(self, phase: Phase) -> None:
-        self._cases, self._gating = self._backlog.pending(phase, self._stopped), phase.gating
+        self._cases, self.gating = self.backlog.pending(phase, self._stopped), phase.gating
         self._is_paced = phase.paced
-        self._rivals.arms_in_phase = {part.arm for part in phase.parts}
+        self.rivals.arms_in_phase = {part.arm for part in phase.parts}
         self._next_case = next(self._cases, None)
 
     @property
@@ -127,7 +110,7 @@ class Offers:
     @property
     def _is_short(self) -> bool:
         """Whether batches hold the money that any further task would need."""
-        return self._batcher is not None and self._batcher.is_short
+        return self.batcher is not None and self.batcher.is_short
 
     def stop_arms(self) -> list[str]:
         """Let `stop_early` see the new results. Returns the open offers of the arms that stop."""
@@ -149,15 +132,15 @@ class Offers:
     def _drop(self, arms: Collection[str]) -> None:
         self._stopped.update(arms)
         self.waiting.forget(arms)
-        if self._batcher:
+        if self.batcher:
             for arm in arms:
-                self._batcher.queue.stop_awaiting(arm)
+                self.batcher.queue.stop_awaiting(arm)
         if self._next_case:
-            going = [task for task in self._next_case if not self._has_stopped(task)]
+            going = [task for task in self._next_case if not self.has_stopped(task)]
             self._next_case = going or next(self._cases, None)
 
-    def _has_stopped(self, task: TaskKey) -> bool:
-        return self._backlog.arm_names[task.arm] in self._stopped
+    def has_stopped(self, task: TaskKey) -> bool:
+        return self.backlog.arm_names[task.arm] in self._stopped
 
     def adopt(self, assignments: list[Assignment]) -> None:
         """Track the tasks that an earlier scheduler left running."""
@@ -168,7 +151,7 @@ class Offers:
     def take_back(self, offers: list[str]) -> None:
         for name in offers:
             if name in self.open:
-                self._again.append(self._close(name).task)
+                self._again.append(self.close(name).task)
 
     def defer(self) -> None:
         """Choose the answers that must wait, so that the money left finishes the others."""
@@ -176,13 +159,13 @@ class Offers:
         self.deferred = []
         if left == math.inf or is_spent:
             return
-        if not self._forecast.is_ample(+self._by_arm, self._spent_on_open, left):
-            self.deferred = self._forecast.to_hold(self.open.values(), left)
+        if not self.forecast.is_ample(+self._by_arm, self._spent_on_open, left):
+            self.deferred = self.forecast.to_hold(self.open.values(), left)
 
     def draw(self, window: int) -> list[Assignment]:
         """The next tasks to offer. Those of a case that has started come before any new case."""
-        if self._batcher and not self.open:
-            self._batcher.review_shortage()
+        if self.batcher and not self.open:
+            self.batcher.review_shortage()
         self.waiting.wake_what_is_over()
         assignments: list[Assignment] = []
         drawn, self._has_more = itertools.count(1), False
@@ -199,7 +182,7 @@ class Offers:
         return assignments
 
     def _next_task(self) -> TaskKey | None:
-        if self._is_short or not self._crowding.has_room():
+        if self._is_short or not self.crowding.has_room():
             return None
         if probe := self.waiting.take_probe():
             return probe
@@ -218,39 +201,39 @@ class Offers:
         wanted = dict(self._by_arm)
         self.waiting.add_counts(wanted, with_long=is_new_case)
         for task in tasks:
-            arm = self._backlog.arm_names[task.arm]
+            arm = self.backlog.arm_names[task.arm]
             wanted[arm] = wanted.get(arm, 0) + 1
-        self.budget.holds_tasks = bool(self.deferred) or not self._forecast.can_finish(wanted, left)
+        self.budget.holds_tasks = bool(self.deferred) or not self.forecast.can_finish(wanted, left)
         return not self.budget.holds_tasks
 
     def _assign(self, task: TaskKey) -> Assignment | None:
         is_taken = str(task) in self._current
-        if is_taken or self._has_stopped(task) or self._backlog.stored.is_finished(task):
+        if is_taken or self.has_stopped(task) or self.backlog.stored.is_finished(task):
             return None
-        assignment = self._backlog.assignment(task, next(self._names), self.budget.epoch)
+        assignment = self.backlog.assignment(task, next(self._names), self.budget.epoch)
         if problem := self.vetting.problems.get(task.case):
-            self._backlog.leave_out(assignment, problem)
-            self.waiting.wake(self._rivals, [task])
+            self.backlog.leave_out(assignment, problem)
+            self.waiting.wake(self.rivals, [task])
             return None
         if self.waiting.hold(task, assignment):
             return None
-        if self._suspects.get(task, 0) >= _DEATHS_BEFORE_GIVING_UP:
+        if self.suspects.get(task, 0) >= _DEATHS_BEFORE_GIVING_UP:
             log.warning("task_given_up", arm=assignment["arm"], case=assignment["case"]["id"])
-            self._backlog.give_up(assignment)
-            self.waiting.wake(self._rivals, [task])
+            self.backlog.give_up(assignment)
+            self.waiting.wake(self.rivals, [task])
             return None
         buys_answer = "stored" not in assignment
         if buys_answer and self.budget.has_nothing_for(assignment["arm"]):
             self._again.appendleft(task)
-            self._out_of_budget()
+            self.out_of_budget()
             return None
-        if task in self._suspects:
+        if task in self.suspects:
             assignment["alone"] = True
-        if self._crowding.is_last_try(task):
+        if self.crowding.is_last_try(task):
             assignment["last_try"] = True
         if buys_answer and not self.moved.isdisjoint((assignment["arm"], assignment["task"])):
             assignment["moved"] = True
-        assignment["accepted"] = self._rejections.accepted_for(assignment["arm"])
+        assignment["accepted"] = self.rejections.accepted_for(assignment["arm"])
         if self.budget.margins:
             assignment["margins"] = self.budget.margins
         self._track(assignment, buys_answer)
@@ -283,155 +266,20 @@ class Offers:
         self._by_arm[arm] += 1
         return self.open[offer].task
 
-    def _close(self, name: str) -> Offer:
+    def close(self, name: str) -> Offer:
         offer = self.open.pop(name)
         del self._current[offer.name]
         self._by_arm[offer.arm] -= 1
         self._spent_on_open -= offer.cost
         return offer
 
-    def apply(self, events: list[Event]) -> None:
-        """Whatever was paid for is stored. Only a task's current offer can finish it."""
-        finished_tasks = []
-        for event in events:
-            if event["kind"] == "queued":
-                if self._batcher and event["offer"] in self.open:
-                    self._batcher.add(event)
-            elif event["kind"] != "finished":
-                self._on_event(event)
-            elif event["offer"] in self.open:
-                if self._was_answered_late(event):
-                    self.take_back([event["offer"]])
-                else:
-                    self._on_finish(event)
-                    finished_tasks.append(event)
-        self._ledger.add_finished_tasks(finished_tasks)
+    def charge(self, offer: Offer, cost: int) -> None:
+        offer.cost += cost
+        self._spent_on_open += cost
 
-    def _on_event(self, event: Event) -> None:
-        if event["kind"] == "receipt":
-            self._on_receipt(event)
-        elif event["kind"] == "called":
-            self._on_call(event)
-        elif event["kind"] == "answered":
-            self._on_answer(event)
-        elif event["kind"] == "unserved":
-            self._on_unserved(event)
-        elif event["kind"] == "halted":
-            self.halt_detail = event["detail"]
-        elif event["kind"] == "released":
-            self._on_release(event)
-        elif event["kind"] == "vetted":
-            self.vetting.note(event)
-        else:
-            self._store(event)
+    def current_offer(self, task: str) -> str:
+        return self._current.get(task, "")
 
-    def _store(self, event: Event) -> None:
-        """These change nothing but the ledger."""
-        if event["kind"] == "ruled":
-            self._ledger.add_ruling(event)
-        elif event["kind"] == "diverged":
-            add_divergence(self._ledger, event)
-        elif event["kind"] == "rephrased":
-            add_rephrasing(self._ledger, event)
-        elif event["kind"] == "wasted":
-            self._ledger.mark_wasted(event["receipts"])
-        elif event["kind"] == "joined" or event["kind"] == "accounted":
-            note_sender(self._ledger, event)
-
-    def _was_answered_late(self, event: Finished) -> bool:
-        """Whether this try got no answer, while one from a lost lease has come in to be scored."""
-        offer = self.open[event["offer"]]
-        has_failed = event["failure"] in INSTRUMENT_FAILURES and self._plan.arms[offer.arm].paid
-        return has_failed and self._ledger.has_usable_answer(offer.task)
-
-    def _on_receipt(self, receipt: Receipt) -> None:
-        offer = self.open.get(receipt["offer"])
-        self._ledger.add_receipt(receipt, late=offer is None)
-        self.budget.note_receipt(offer.arm if offer else None, receipt)
-        if offer is None:
-            self._review_waste(receipt["task"])
-            return
-        offer.cost += receipt["cost"] + receipt["unconfirmed"]
-        offer.has_sent = True
-        if receipt["purpose"] == "agent":
-            self._no_start.started.add(offer.arm)
-        self._spent_on_open += receipt["cost"] + receipt["unconfirmed"]
-        if report := receipt.get("report"):
-            self._forecast.note_reservation(offer.arm, report.get("least", report["reserved"]))
-        if use := self._rejections.note_receipt(offer.arm, receipt):
-            offer.accepted.add(use)
-
-    def _on_call(self, event: Called) -> None:
-        is_late = event["offer"] not in self.open
-        add_call(self._ledger, event, late=is_late)
-        if is_late:
-            self._review_waste(event["task"])
-
-    def _on_answer(self, event: Answered) -> None:
-        offer = self.open.get(event["offer"])
-        self._ledger.add_answer(event, current=offer is not None)
-        if offer is None:
-            self._ledger.redeem(event)
-        else:
-            offer.is_answering = False
-            if event["failure"] is None:
-                self._no_start.started.add(offer.arm)
-            self.services.note_answer(offer.task, offer.arm, event["failure"])
-            self.waiting.wake(self._rivals, [offer.task])
-        if event.get("served") and event["failure"] not in INSTRUMENT_FAILURES:
-            self._ledger.mark_used(event["served"])
-        if offer is None or self._plan.arms[offer.arm].paid:
-            self._review_waste(event["task"])
-
-    def _on_unserved(self, event: Unserved) -> None:
-        if offer := self.open.get(event["offer"]):
-            self.services.note_failure(offer.task, offer.arm, event)
-            self.stop = self.stop or self.services.stop
-
-    def _review_waste(self, task: str) -> None:
-        self._ledger.review_waste(task, under_way=self._current.get(task, ""))
-
-    def _on_release(self, event: Released) -> None:
-        if event["offer"] not in self.open:
-            return
-        offer, cause = self._close(event["offer"]), event["cause"]
-        self._review_waste(offer.name)
-        if not self._has_stopped(offer.task):
-            self.waiting.take_released(offer.task, cause, event.get("subject", ""))
-        if cause in (ReleaseCause.LOST, ReleaseCause.DIED):
-            log.info("task_lost", arm=offer.arm, task=offer.name, cause=cause)
-            self._ledger.add_lost_try(offer.task, died=cause == ReleaseCause.DIED)
-            self._suspects = self._backlog.suspects()
-        elif cause in (ReleaseCause.BLOCKING, ReleaseCause.STARVED):
-            self.moved.add(offer.name)
-        elif cause == ReleaseCause.MACHINE_SHORT:
-            self._crowding.note_shortage(event["offer"], offer.task)
-        elif cause == ReleaseCause.SIGNALLED:
-            self._crowding.note_signal(offer.task)
-        elif cause == ReleaseCause.REPHRASED:
-            self._rejections.got_through |= offer.accepted
-        elif cause == ReleaseCause.LACKS_RIVAL_ANSWER and offer.buys_answer:
-            self._answer_costs[offer.task] = offer.cost
-        elif cause == StopCause.BUDGET:
-            self.budget.note_refusal(int(event.get("subject") or 0))
-            self._out_of_budget()
-
-    def _on_finish(self, event: Finished) -> None:
-        offer = self._close(event["offer"])
-        self._crowding.note_finish(offer.task)
-        self._rejections.got_through |= offer.accepted
-        self.waiting.wake(self._rivals, [offer.task])
-        before_waiting = self._answer_costs.pop(offer.task, None)
-        if self._batcher:
-            self._forecast.note_task(offer.arm, self._batcher.queue.cost_of(offer.task))
-        elif offer.buys_answer or before_waiting is not None:
-            self._forecast.note_task(offer.arm, offer.cost + (before_waiting or 0))
-        # A gating control has its own guard: too many errors make it invalid, and the run VOID.
-        if offer.arm in self._gating or not (self._plan.models or self._plan.arms[offer.arm].paid):
-            return
-        if not self._is_mock:
-            self.stop = self.stop or self._error_rate.note(offer.arm, event)
-
-    def _out_of_budget(self) -> None:
-        if not (self._batcher and self._batcher.wait_for_money()):
+    def out_of_budget(self) -> None:
+        if not (self.batcher and self.batcher.wait_for_money()):
             self.stop = self.stop or self.budget.exhausted
