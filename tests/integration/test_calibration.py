@@ -9,7 +9,7 @@ import fairsweep
 from fairsweep.calibration.calibrate import Choices, calibrate, keep
 from fairsweep.calibration.unfinished import FOLDER as UNFINISHED
 from fairsweep.ledger.calibrations import FOLDER, calibration_of
-from fairsweep_definitions.checks.catalogue.lookup import Catalogue
+from fairsweep_definitions.checks.catalogue.lookup import RUBRICS
 from fairsweep_definitions.errors import InputError
 from tests.support import cli
 from tests.support.provider import error, last_user_text
@@ -56,7 +56,9 @@ def test_every_shipped_example_reaches_the_judge_and_a_lenient_judge_fails(tmp_p
     calibration = cli.document(done)
     [judge] = calibration["judges"]
     assert (done.returncode, calibration["labelled_by"]) == (9, "model")
-    assert {check["check"] for check in judge["checks"]} == set(Catalogue().rubric_keys())
+    assert {check["check"] for check in judge["checks"]} == {
+        path.stem for path in RUBRICS.glob("*.yaml")
+    }
     # A code step that decided an example would show as a call too few and an approval too few.
     assert provider.billed == judge["examples"]
     assert judge["false_approvals"] == calibration["labels"]["fail"]

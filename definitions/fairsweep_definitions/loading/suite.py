@@ -84,6 +84,8 @@ def with_suite(name: str, own: Definition, shared: Definition, warn: Warn) -> De
         raise InputError(problem, place=f"arms.{twice}", fix="Rename one of them.")
     if own.stop_early:
         warn(f"Its stop_early is not used: {_STOPS}.")
+    if own.notify and not shared.notify:
+        warn("Its notify is not used: a suite is one run, so give the suite a `notify`.")
     if own.limits.budget_usd is not None and shared.limits.budget_usd is None:
         warn("Its budget_usd is not used: a suite has one budget, in its own `limits` or --budget.")
     for alias in sorted(own.models.keys() & shared.models.keys()):

@@ -1,6 +1,7 @@
 """Putting the parts of the result document together."""
 
 from itertools import chain
+from typing import Any
 
 from fairsweep.ledger.reader import Ledger
 from fairsweep.ledger.vettings import broken_cases
@@ -59,22 +60,13 @@ def assemble(ledger: Ledger, tally: Tally) -> ResultDocument:
         warnings += [*metering_cautions(tally, spend), *cautions(tally, scores)]
         warnings += restart_cautions(ledger)
     document = ResultDocument(
-        method_version=METHOD_VERSION,
-        run=state.id,
-        name=state.name,
-        description=plan.definition.description,
-        status=state.status,
-        stop_cause=state.stop_cause,
-        stop_detail=state.stop_detail,
-        mock=state.mock,
+        **facts_of(ledger),
         verdict=verdict,
         reasons=reasons,
         conclusions=[],
         warnings=list(dict.fromkeys(warnings)),
         reference=plan.reference,
         tasks=tasks,
-        cost=Cost(**ledger.cost()),
-        budget_usd=state.budget_usd,
         scores=scores,
         pairs=[
             pairing.row(tally)
@@ -117,6 +109,23 @@ def assemble(ledger: Ledger, tally: Tally) -> ResultDocument:
     ):
         row.benchmark = state.name
     return document
+
+
+def facts_of(ledger: Ledger) -> dict[str, Any]:
+    """The fields of a result that come from the run's state, and not from its scores."""
+    state = ledger.state()
+    return {
+        "method_version": METHOD_VERSION,
+        "run": state.id,
+        "name": state.name,
+        "description": ledger.plan.definition.description,
+        "status": state.status,
+        "stop_cause": state.stop_cause,
+        "stop_detail": state.stop_detail,
+        "mock": state.mock,
+        "cost": Cost(**ledger.cost()),
+        "budget_usd": state.budget_usd,
+    }
 
 
 def _ranking_check(plan: Plan) -> str | None:

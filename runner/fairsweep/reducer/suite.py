@@ -3,12 +3,11 @@
 from collections.abc import Mapping
 
 from fairsweep.ledger.reader import Ledger
-from fairsweep.reducer.assembly import assemble
+from fairsweep.reducer.assembly import assemble, facts_of
 from fairsweep.reducer.counting.tally import Tally
 from fairsweep.reducer.decisions.verdict import decide
 from fairsweep.reducer.document import (
     BenchmarkRow,
-    Cost,
     Provenance,
     ResultDocument,
     Tasks,
@@ -16,7 +15,6 @@ from fairsweep.reducer.document import (
 )
 from fairsweep.reducer.measures.overall import Part, add_overall, overall_pairs
 from fairsweep.reducer.wording import overall_conclusions
-from fairsweep.statistics.terms import METHOD_VERSION
 from fairsweep_definitions.data.encoding import digest
 
 _WORST_FIRST: tuple[Verdict, ...] = ("VOID", "FAIL", "INDETERMINATE", "WARN", "PASS", "MEASURED")
@@ -33,14 +31,7 @@ def assemble_suite(ledger: Ledger) -> ResultDocument:
     tasks = Tasks(**ledger.tasks())
     verdict, reasons = _verdict(results, decide(state, tasks, [], [], [], {}))
     document = ResultDocument(
-        method_version=METHOD_VERSION,
-        run=state.id,
-        name=state.name,
-        description=plan.definition.description,
-        status=state.status,
-        stop_cause=state.stop_cause,
-        stop_detail=state.stop_detail,
-        mock=state.mock,
+        **facts_of(ledger),
         verdict=verdict,
         reasons=reasons,
         conclusions=[],
@@ -50,8 +41,6 @@ def assemble_suite(ledger: Ledger) -> ResultDocument:
         ],
         reference=parts[next(iter(parts))].document.reference,
         tasks=tasks,
-        cost=Cost(**ledger.cost()),
-        budget_usd=state.budget_usd,
         scores=[row for each in results.values() for row in each.scores],
         pairs=[row for each in results.values() for row in each.pairs],
         controls=[row for each in results.values() for row in each.controls],

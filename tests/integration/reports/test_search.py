@@ -22,7 +22,7 @@ def found(folder, *query, **named):
 
 
 def test_words_match_in_any_script_and_only_where_they_are_said(tmp_path):
-    inputs = {"a": "Где ЖЮЛЬ?", "b": 'Say "100%" \\ twice', "c": "1000 a_b", "d": "lone"}
+    inputs = {"a": "Где ЖЮЛЬ? 東京", "b": 'Say "100%" \\ twice', "c": "1000 a_b", "d": "lone"}
     answers = {"a": "Éclair", "b": "axb", "c": "two\nlines", "d": "\ud800 日本語"}
     rows = [{"case": id, "output": text, "reasoning": "unsaid"} for id, text in answers.items()]
     folder = run(
@@ -33,6 +33,7 @@ def test_words_match_in_any_script_and_only_where_they_are_said(tmp_path):
         checks={"ok": {"type": "recorded", "field": "score", "floor": NO_FLOOR}},
     )
     searches = {"жюль": "a", "éCLAIR где": "a", "100%": "b", "a_b": "c", "日本": "d"}
+    searches |= {"東京": "a", "京都": ""}
     searches |= {'"\\ twice"': "b", "same éclair где": "a", "éclair axb": ""}
     searches |= {"lines two": "c", '"twice say"': "", "output": "", "unsaid": "", "same": "abcd"}
     assert {words: "".join(found(folder, q=words)) for words in searches} == searches

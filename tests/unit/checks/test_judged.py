@@ -1,5 +1,6 @@
 import pytest
 
+from fairsweep_definitions.checks.catalogue import lookup
 from fairsweep_definitions.checks.catalogue.lookup import Catalogue
 from fairsweep_definitions.checks.judge.prompt import MAX_TOOL_RESULT
 from fairsweep_definitions.data.answers import to_answer
@@ -73,7 +74,7 @@ ANSWER = {
     "reasoning": "the-reasoning",
 }
 TRACE = {"calls": [{"model": "the-trace", "system": 0}], "systems": ["the-system_prompt"]}
-RUBRICS = [Catalogue().card(key) for key in Catalogue().rubric_keys()]
+RUBRICS = [Catalogue().card(path.stem) for path in sorted(lookup.RUBRICS.glob("*.yaml"))]
 every_rubric = pytest.mark.parametrize("card", RUBRICS, ids=lambda card: card.key)
 
 

@@ -157,7 +157,3 @@ class Catalogue:
 
     def shipped(self) -> list[Card]:
         return [card for key in _shipped_keys() if (card := _shipped(key))]
-
-    def rubric_keys(self) -> list[str]:
-        """The shipped rubrics, those of composite evaluators' parts too."""
-        return list(_files_in(RUBRICS))

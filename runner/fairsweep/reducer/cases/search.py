@@ -170,7 +170,7 @@ class CaseSearch:
         if not terms:
             return list(positions)
         likely = cases_like(self._ledger, self.arms, positions, _patterns(terms[0]))
-        unsure = {position: ("", terms) for position in likely}
+        unsure = dict.fromkeys(likely, ("", terms))
         for position, said in self._texts(unsure):
             if position in unsure:
                 text, lacking = unsure[position]
