@@ -98,6 +98,11 @@ def test_a_suites_export_replays_by_benchmark_though_the_ids_are_shared(tmp_path
     assert [row["mean"] for row in again.result["scores"]] == [0.5, 1]
 
 
+def test_a_members_own_notify_is_said_to_be_unused(tmp_path):
+    suite = write_suite(tmp_path, {"a": member(notify={"command": ["true"]})})
+    assert any("a: Its notify is not used" in each for each in prepare(suite).plan.warnings)
+
+
 def test_a_suites_holdout_is_set_aside_in_each_benchmark_and_its_openings_counted(tmp_path):
     suite = write_suite(tmp_path, {"a": member(), "b": member()}, holdout=0.5)
     rest = api.run(suite, out=tmp_path / "rest", quiet=True).result

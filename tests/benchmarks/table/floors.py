@@ -53,4 +53,4 @@ def scanning(run, table="scenarios", column="results", each=json.loads):
         for (stored,) in database.execute(f"SELECT {column} FROM {table}"):
             each(stored)
 
-    return Peer(f"reading the {table}", work)
+    return Peer("decoding its rows", work)

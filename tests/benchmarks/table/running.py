@@ -5,6 +5,7 @@ import json
 import random
 import re
 import sys
+import time
 from pathlib import Path
 
 import fairsweep
@@ -21,6 +22,7 @@ from tests.benchmarks.table.measure import (
     then_measured,
     write_lines,
 )
+from tests.support import real_agents
 from tests.support.cli import sums, write_definition
 from tests.support.provider import Said
 from tests.support.sweeps import EXACT, NO_FLOOR, RUBRIC, write_sweep
@@ -147,6 +149,16 @@ def shell(bench, size):
     return Trial(work, floors.sandboxes(2 * size))
 
 
+@row("arm: agent: claude-code", 1, "case")
+def published_agent(bench, size):
+    folder, provider = bench.folder(), bench.provider
+    provider.script = real_agents.mender("claude-code")
+    real_agents.define(folder, "claude-code", size)
+    work = command(folder, *RUN, variables=real_agents.environment(provider))
+    claude = real_agents.TOOLS / "claude-code/node_modules/.bin/claude"
+    return Trial(then_measured(work, folder), floors.sandboxes(size, claude, "--version"))
+
+
 @row("arm: tools in an environment", 40, "cases")
 def tool_loop(bench, size):
     cases = [case | {"expected_tools": [{"name": "ring", "arguments": {}}]} for case in sums(size)]
@@ -164,10 +176,10 @@ def simulated_user(bench, size):
     return Trial(work, floors.posting(bench.provider.url, 5 * size))
 
 
-def code_check(name, size, check, floor, case_of):
+def code_check(name, size, check, floor, case_of, **options):
     """`case_of(draw, n)` gives a case's fields. Those in its `metadata` are the answer's."""
 
-    @row(f"check: {name}", size, "cases")
+    @row(f"check: {name}", size, "cases", **options)
     def trial(bench, size):
         draw = random.Random(size)
         cases = [case | case_of(draw, n) for n, case in enumerate(sums(size))]
@@ -211,6 +223,7 @@ code_check(
     {},
     ("math-verify", _math_floor),
     after_prose(lambda n: rf"$\boxed{{\frac{{{2 * n + 2000}}}{{2}}}}$"),
+    clock=time.monotonic,  # its process is not waited for, so its CPU time would go uncounted
 )
 code_check(
     "json_schema",
@@ -257,6 +270,15 @@ judged_check("a preset", 10, 10, {"preset": "user-experience"})
 def tests_in_a_sandbox(bench, size):
     work = run_of(bench, sums(size), {"it": REPLAY}, {"it": command_check("true")})[1]
     return Trial(work, floors.sandboxes(size, "sh", "-c", "true"))
+
+
+@row("suite: four benchmarks", 100, "cases")
+def suite(bench, size):
+    folder, work = run_of(bench, sums(4 * size), {})
+    each = {"cases": write_lines(folder / "each.jsonl", sums(size)), "checks": {"correct": EXACT}}
+    arms = {"same": {"constant": "1000"}, "gold": ORACLE}
+    write_definition(folder, benchmarks=dict.fromkeys("abcd", each), arms=arms)
+    return Trial(work, floors.storing(folder))
 
 
 @row("api: run and rows", 400, "cases")

@@ -99,8 +99,15 @@ class Provider:
 
     def stop(self):
         self.open.set()
-        asyncio.run_coroutine_threadsafe(self._runner.cleanup(), self._loop).result()
+        asyncio.run_coroutine_threadsafe(self._close(), self._loop).result()
         self._loop.call_soon_threadsafe(self._loop.stop)
+
+    async def _close(self):
+        await self._runner.cleanup()
+        if hung := asyncio.all_tasks() - {asyncio.current_task()}:
+            for task in hung:
+                task.cancel()
+            await asyncio.wait(hung, timeout=1)
 
     async def _listen(self, host, port):
         server = web.Server(self._handle, access_log=None)

@@ -37,6 +37,8 @@ _NUMBER = regex.compile(
     regex.VERBOSE,
 )
 _LAST_DIGIT = regex.compile(rf"(?r)\d|{_VULGAR}")
+# No number spans this, so those before it need not be read.
+_BETWEEN_WORDS = regex.compile(r"(?r)[a-z] [a-z]")
 # LaTeX's ways to write what plain text has a character for, and units whose power is no number.
 _RESPELLED = (
     (regex.compile(r"\{([,.])\}"), r"\1"),
@@ -103,7 +105,9 @@ def last_number(text: str) -> Numeral | None:
     near = with_plain_powers(text[start : last.end() + _AFTER], base=r"[\u00d7x*·] ?10")
     for pattern, plain in _RESPELLED:
         near = pattern.sub(plain, near)
-    if not (matches := list(_NUMBER.finditer(near))):
+    digit = _LAST_DIGIT.search(near)
+    words = _BETWEEN_WORDS.search(near, 0, digit.start() if digit else 0)
+    if not (matches := list(_NUMBER.finditer(near, words.start() if words else 0))):
         return None
     match = matches[-1]
     before, after = near[max(match.start() - _AFTER, 0) : match.start()], near[match.end() :]
