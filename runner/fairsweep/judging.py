@@ -17,7 +17,8 @@ from fairsweep_definitions.data.cases import Case
 from fairsweep_definitions.data.outcomes import Outcome
 from fairsweep_definitions.errors import FairsweepError, InputError, SetupError
 from fairsweep_definitions.planning.single_check import ARM
-from fairsweep_definitions.schema.definition import Definition, Model
+from fairsweep_definitions.schema.definition import Definition
+from fairsweep_definitions.schema.models import Model
 from fairsweep_definitions.schema.plan import Plan, PlannedModel
 from fairsweep_workers.coordinator.events import NANO, Assignment, Event, Finished, Released
 from fairsweep_workers.coordinator.local import LocalCoordinator

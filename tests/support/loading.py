@@ -10,7 +10,7 @@ from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.loading.replays import Replay
 from fairsweep_definitions.planning.benchmark import Subset
 from fairsweep_definitions.planning.prepare import prepare
-from fairsweep_definitions.schema.definition import RowFile
+from fairsweep_definitions.schema.row_files import RowFile
 from tests.support.cli import sums
 
 # One red pixel.

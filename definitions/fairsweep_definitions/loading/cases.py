@@ -36,8 +36,9 @@ from fairsweep_definitions.loading.joins import Joined
 from fairsweep_definitions.loading.paths import paths_in
 from fairsweep_definitions.loading.row_files import reading_of, rewritten, with_value
 from fairsweep_definitions.loading.where import Mixture, Where
-from fairsweep_definitions.schema.definition import CaseFile, Definition, HarborTasks
+from fairsweep_definitions.schema.definition import Definition
 from fairsweep_definitions.schema.harbor_task import PlannedTask
+from fairsweep_definitions.schema.row_files import CaseFile, HarborTasks
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from fairsweep_definitions.errors.mistakes import quoted, unknown
 from fairsweep_definitions.files.tables import loose
 from fairsweep_definitions.loading.paths import DottedPaths
 from fairsweep_definitions.loading.row_files import rewritten
-from fairsweep_definitions.schema.definition import CaseFile
+from fairsweep_definitions.schema.row_files import CaseFile
 
 # It holds `expected` or `expected_tools`, by the shape of its value.
 GROUND_TRUTH = "ground_truth"

@@ -12,7 +12,7 @@ from fairsweep_definitions.files.tables import key_in, loose
 from fairsweep_definitions.loading.case_fields import is_span_record, is_tool_list, read_gold
 from fairsweep_definitions.loading.columns import SURE_GOLD, Columns
 from fairsweep_definitions.loading.row_files import rewritten
-from fairsweep_definitions.schema.definition import CaseFile
+from fairsweep_definitions.schema.row_files import CaseFile
 
 # The fields of a case that the definition's checks are known to read.
 FieldsRead = Callable[[], Collection[str]]

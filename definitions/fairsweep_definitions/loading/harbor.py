@@ -13,8 +13,9 @@ from fairsweep_definitions.errors.origin import Origin
 from fairsweep_definitions.files.decoding import Warn, read_text
 from fairsweep_definitions.loading.definition import parse_file
 from fairsweep_definitions.loading.where import Where
-from fairsweep_definitions.schema.definition import Definition, HarborTasks
+from fairsweep_definitions.schema.definition import Definition
 from fairsweep_definitions.schema.harbor_task import PlannedTask, TaskFile
+from fairsweep_definitions.schema.row_files import HarborTasks
 
 TASK_FILE = "task.toml"
 

@@ -24,7 +24,7 @@ from fairsweep_definitions.loading.paths import DottedPaths, paths_in
 from fairsweep_definitions.loading.row_files import reading_of, rewritten, with_value
 from fairsweep_definitions.loading.where import Mixture, Where
 from fairsweep_definitions.runtime.user_code import digest_file
-from fairsweep_definitions.schema.definition import RowFile
+from fairsweep_definitions.schema.row_files import RowFile
 
 Source = str | list[str] | RowFile
 # A case's id, a rep, and the answer as JSON; and many of these, as a list of each.

@@ -7,7 +7,7 @@ from typing import Any
 
 from fairsweep_definitions.files.decoding import Warn
 from fairsweep_definitions.files.reading import Reading, RowKind
-from fairsweep_definitions.schema.definition import CaseFile, RowFile
+from fairsweep_definitions.schema.row_files import CaseFile, RowFile
 
 
 def reading_of(source: RowFile, known: Collection[str], kind: RowKind, warn: Warn) -> Reading:

@@ -11,9 +11,10 @@ from fairsweep_definitions.errors.mistakes import describe, quoted, validated
 from fairsweep_definitions.errors.origin import Origin, at
 from fairsweep_definitions.files.decoding import Warn
 from fairsweep_definitions.loading.definition import from_mapping, read_mapping
-from fairsweep_definitions.schema.definition import Arm, Definition, RowFile
+from fairsweep_definitions.schema.definition import Arm, Definition
 from fairsweep_definitions.schema.kinds import kind_of
 from fairsweep_definitions.schema.prompts import inlined
+from fairsweep_definitions.schema.row_files import RowFile
 from fairsweep_definitions.schema.suite import OWN_KEYS, TASK_LIMITS, MemberEntry, SuiteDefinition
 
 KEY = "benchmarks"

@@ -12,8 +12,9 @@ from fairsweep_definitions.errors.origin import Origin, at
 from fairsweep_definitions.loading.suite import KEY, own_definition, with_suite
 from fairsweep_definitions.planning.benchmark import Benchmark, Subset
 from fairsweep_definitions.planning.matrix import expand
-from fairsweep_definitions.schema.definition import Definition, Model
+from fairsweep_definitions.schema.definition import Definition
 from fairsweep_definitions.schema.kinds import kind_of
+from fairsweep_definitions.schema.models import Model
 from fairsweep_definitions.schema.plan import Member, Plan
 from fairsweep_definitions.schema.suite import SuiteDefinition
 

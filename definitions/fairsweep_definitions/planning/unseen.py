@@ -11,8 +11,8 @@ from fairsweep_definitions.files.cells import structure_in
 from fairsweep_definitions.files.tables import loose
 from fairsweep_definitions.loading.images import looks_like_images
 from fairsweep_definitions.loading.row_files import rewritten
-from fairsweep_definitions.schema.definition import CaseFile
 from fairsweep_definitions.schema.plan import Plan, PlannedArm
+from fairsweep_definitions.schema.row_files import CaseFile
 
 _PART_OF_A_QUESTION = re.compile(
     r"(answer)?(choices|options)|endings|candidates|alternatives|mc\d?targets"

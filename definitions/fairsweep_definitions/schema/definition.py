@@ -7,10 +7,8 @@ from pydantic import (
     BaseModel,
     BeforeValidator,
     ConfigDict,
-    Discriminator,
     Field,
     PrivateAttr,
-    Tag,
     model_validator,
 )
 
@@ -37,28 +35,22 @@ from fairsweep_definitions.schema.fields import (
     ReadText,
     Reps,
     Seconds,
-    Values,
+    Settings,
     Variables,
     about,
 )
 from fairsweep_definitions.schema.floors import Floor
+from fairsweep_definitions.schema.models import Model
 from fairsweep_definitions.schema.recipes import recipe_names, with_recipe
+from fairsweep_definitions.schema.row_files import Cases, RowFile
 from fairsweep_definitions.templates import render
 
-Provider = Literal[
-    "azure", "bitdeer", "openai", "foundry", "openai-compatible", "anthropic", "gemini",
-]  # fmt: skip
 Collapse = Literal["mean", "median", "all", "majority", "any"]
 BudgetTier = Literal["trivial", "low", "medium", "high", "all"]
 PerturbRule = Literal["typos", "casing", "spacing"]
 SandboxKind = Literal["bubblewrap", "container", "none"]
 
 _CACHES = [".git", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".DS_Store"]
-
-
-class Settings(BaseModel):
-    # A refused value can be a key that was put in the wrong place.
-    model_config = ConfigDict(extra="forbid", hide_input_in_errors=True)
 
 
 class FileText(Settings):
@@ -68,102 +60,6 @@ class FileText(Settings):
 
 
 TextOrFile = Annotated[str | FileText, ReadText]
-
-
-class RowFile(Settings):
-    """A file of rows, or several, whose columns have names of their own."""
-
-    path: Annotated[str | list[PathText], ReadPath] = Field(
-        description="A file, a glob pattern or a list of them. Files are read by name, 2 before 10."
-    )
-    fields: dict[str, Text] = about("For a field, its column or a dotted path into one.", dict)
-    sheet: Text | None = about("The sheet of an xlsx file. Default: the one with such rows.")
-    where: dict[Text, Values] = about(
-        "Keeps rows whose column has, or lists, one of these values. `null` matches a missing one.",
-        dict,
-    )
-    columns: Names = about("The names of the columns, for a table that has no header.", list)
-    rows: Text | None = about(
-        "A dotted path to nested rows, which also get the keys of the records around them."
-    )
-    quoted: bool | None = about("Whether quotes enclose a table's cells. Default: from the file.")
-
-
-class Join(Settings):
-    """A second file, with more columns for each case."""
-
-    path: Annotated[str | list[PathText], ReadPath] = Field(description="As the cases' `path`.")
-    key: Text = about("The column, or dotted path, that has the same value in both files.", "id")
-
-
-class CaseFile(RowFile):
-    """The file or files that hold the cases."""
-
-    distractors: Names = about(
-        "Columns of wrong answers. They are mixed with the right one into `metadata.options`, and"
-        " `expected` becomes its letter.",
-        list,
-    )
-    join: Join | None = about(
-        "`{path, key}` adds the columns of the one row in that file with the same `key` (default"
-        " `id`)."
-    )
-    expected_lists: Literal["any", "whole"] | None = about(
-        "Whether `any` item of a list under `expected` is right, or only the `whole` list."
-    )
-
-
-class HarborTasks(Settings):
-    """Tasks in Harbor's format, each of which is a case."""
-
-    harbor: PathText = Field(description="A folder of task folders, or one task's folder.")
-    where: dict[Text, Values] = about("Keeps tasks with one of these values under each key.", dict)
-
-
-def _form_of_cases(value: Any) -> str:
-    has_tasks = isinstance(value, HarborTasks) or (isinstance(value, Mapping) and "harbor" in value)
-    return "of tasks" if has_tasks else "of rows"
-
-
-# Told apart first, so that a mistake in one form is not explained as a mistake in the other.
-Cases = Annotated[
-    Annotated[str | CaseFile | list[Any], Tag("of rows")] | Annotated[HarborTasks, Tag("of tasks")],
-    Discriminator(_form_of_cases),
-]
-
-
-class Price(Settings):
-    """US dollars for a million tokens."""
-
-    input: Dollars = Field(description="US dollars for a million input tokens.")
-    output: Dollars = Field(description="For output tokens, reasoning included.")
-    cached_input: Dollars | None = about("For cached input tokens. Default: as `input`.")
-    cache_write: Dollars | None = about(
-        "For cache writes. Default: as `input`, or 1.25 times that on Anthropic."
-    )
-    batch_discount: Rate = about("The share that a batch takes off.", 0.5)
-
-
-class Model(Settings):
-    """A model and the way to reach it."""
-
-    model: Text | None = about("Its name at the provider. Default: from the environment.")
-    provider: Provider | None = about("Who serves it. Default: from the environment.")
-    api: Literal["chat", "responses"] | None = about(
-        "Which API of OpenAI's: `chat` (the default) or `responses`."
-    )
-    deployment: Text | None = about("The Azure deployment to call; it is priced as `model`.")
-    base_url: str | None = about("Its address. With no `provider`, it is OpenAI-compatible.")
-    api_key_env: str | None = about("The environment variable that holds the key.")
-    allow_http: bool = about("Send the key over plain HTTP beyond loopback.", False)
-    price: Price | None = about("Replaces the price table's.")
-    max_output_tokens: Count | None = about("The most tokens in one reply.")
-    context_window: Count | None = about("The most input tokens in one call.")
-    rpm: Count | None = about("Requests a minute, for all workers together.")
-    tpm: Count | None = about("Tokens a minute, likewise.")
-    timeout_s: Seconds | None = about("How long one send may take. Default: `limits.timeout_s`.")
-    options: Record = about("Fields that go into every request.", dict)
-    batch: bool = about("Use batches, which cost less and can take a day.", False)
 
 
 class Control(Settings):

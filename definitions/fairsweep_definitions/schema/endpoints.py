@@ -8,7 +8,8 @@ from urllib.parse import parse_qsl, urlsplit
 from fairsweep_definitions.errors import InputError
 from fairsweep_definitions.errors.mistakes import quoted, suggest
 from fairsweep_definitions.errors.origin import at
-from fairsweep_definitions.schema.definition import Definition, Model
+from fairsweep_definitions.schema.definition import Definition
+from fairsweep_definitions.schema.models import Model
 
 _SECRET_NAME = re.compile(
     r"(.*[-_])?(api[-_]?key|password|passwd|secret|authorization)|(access|auth|api)[-_]?token",

@@ -5,11 +5,16 @@ from collections.abc import Callable, Mapping
 from os import PathLike, fspath
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from fairsweep_definitions.data.values import Spelled, Text, as_data, as_text
 from fairsweep_definitions.errors.limits import MAX_REPS
 from fairsweep_definitions.runtime.user_code import reference_to
+
+
+class Settings(BaseModel):
+    # A refused value can be a key that was put in the wrong place.
+    model_config = ConfigDict(extra="forbid", hide_input_in_errors=True)
 
 
 def about(description: str, default: Any = None) -> Any:

@@ -6,8 +6,8 @@ from typing import Annotated
 from pydantic import ConfigDict, Field
 
 from fairsweep_definitions.data.values import Text
-from fairsweep_definitions.schema.definition import Definition, Settings
-from fairsweep_definitions.schema.fields import PathText, about
+from fairsweep_definitions.schema.definition import Definition
+from fairsweep_definitions.schema.fields import PathText, Settings, about
 
 # These say what one benchmark is. Any other key of a suite is a default for its benchmarks.
 OWN_KEYS = (

@@ -5,7 +5,7 @@ import json
 import pytest
 from genai_prices import Usage, calc_price
 
-from fairsweep_definitions.schema.definition import Model
+from fairsweep_definitions.schema.models import Model
 from fairsweep_workers.coordinator.events import NANO
 from fairsweep_workers.gateway.billing import Bill, bill, in_batch
 from fairsweep_workers.gateway.model_names import is_same_model

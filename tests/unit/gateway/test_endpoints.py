@@ -4,7 +4,7 @@ import pytest
 
 from fairsweep_definitions.errors import SetupError
 from fairsweep_definitions.planning.prepare import prepare
-from fairsweep_definitions.schema.definition import Model
+from fairsweep_definitions.schema.models import Model
 from fairsweep_workers.gateway.providers import settle_model, settle_models
 from tests.support.cli import sums
 from tests.support.sweeps import EXACT

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fairsweep_definitions.schema.definition import Model
+from fairsweep_definitions.schema.models import Model
 from fairsweep_workers.gateway.calls import Call, ModelQuirks, Route
 from fairsweep_workers.gateway.protocols.registry import PROTOCOLS
 from fairsweep_workers.gateway.providers import settle_model

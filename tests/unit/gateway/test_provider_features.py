@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from fairsweep_definitions.schema.definition import Model
+from fairsweep_definitions.schema.models import Model
 from fairsweep_workers.gateway.calls import Call, ModelQuirks, Route
 from fairsweep_workers.gateway.protocols.registry import PROTOCOLS, protocol_at
 from fairsweep_workers.gateway.providers import settle_model

@@ -11,7 +11,7 @@ import pytest
 import yaml
 
 from fairsweep_definitions.loading.replays import replay_digest
-from fairsweep_definitions.schema.definition import RowFile
+from fairsweep_definitions.schema.row_files import RowFile
 from tests.support.loading import EXACT, cases_in, lines, prepared, refusal, replayed_from, write
 
 TOOLS = {"type": "tools", "floor": {"not_derivable": "Any call."}}

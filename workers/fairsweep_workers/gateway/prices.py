@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 
-from fairsweep_definitions.schema.definition import Price
+from fairsweep_definitions.schema.models import Price
 from fairsweep_definitions.schema.plan import PlannedModel, Rates
 from fairsweep_workers.coordinator.events import NANO
 from fairsweep_workers.gateway.usage import STANDARD, tier_named

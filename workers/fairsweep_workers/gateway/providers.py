@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 from fairsweep_definitions.data.encoding import digest
 from fairsweep_definitions.errors import SetupError
-from fairsweep_definitions.schema.definition import Model
+from fairsweep_definitions.schema.models import Model
 from fairsweep_definitions.schema.plan import KeyHeader, Plan, PlannedArm, PlannedModel
 from fairsweep_workers.gateway.prices import declared_rates, listed_price
 

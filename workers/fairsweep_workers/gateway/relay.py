@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 from fairsweep_definitions.data.encoding import dumps, loads, loads_or_none
 from fairsweep_definitions.errors import SetupError
 from fairsweep_definitions.runtime.threads import in_thread
-from fairsweep_definitions.schema.definition import Model
+from fairsweep_definitions.schema.models import Model
 from fairsweep_definitions.schema.plan import PlannedModel
 from fairsweep_workers.gateway.calls import Call, Route
 from fairsweep_workers.gateway.channel import AgentChannel, ChannelClosed

@@ -7,7 +7,8 @@ from fairsweep_definitions.data.answers import Answer
 from fairsweep_definitions.data.cases import Case
 from fairsweep_definitions.data.outcomes import Outcome
 from fairsweep_definitions.schema.agent_file import AgentFile
-from fairsweep_definitions.schema.definition import Arm, Definition, RowFile
+from fairsweep_definitions.schema.definition import Arm, Definition
+from fairsweep_definitions.schema.row_files import RowFile
 
 
 class Draft(NamedTuple):

@@ -3,8 +3,8 @@
 from fairsweep_definitions.data.cases import Case
 from fairsweep_definitions.data.outcomes import Outcome, failed
 from fairsweep_definitions.files.shards import find_shards
-from fairsweep_definitions.schema.definition import RowFile
 from fairsweep_definitions.schema.kinds.kind import Draft, Kind
+from fairsweep_definitions.schema.row_files import RowFile
 
 
 class ReplayArm(Kind):

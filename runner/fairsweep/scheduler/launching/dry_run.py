@@ -16,7 +16,7 @@ from fairsweep.scheduler.launching.session import Observer, Session, writing
 from fairsweep.scheduler.tasks.backlog import phases
 from fairsweep_definitions.errors import SetupError
 from fairsweep_definitions.planning.benchmark import Benchmark
-from fairsweep_definitions.schema.definition import Model
+from fairsweep_definitions.schema.models import Model
 from fairsweep_definitions.schema.plan import Plan, PlannedModel
 from fairsweep_workers.gateway import providers
 from fairsweep_workers.tasks.rehearsal import Rehearsal, RehearsalRunner

@@ -14,7 +14,7 @@ from urllib.parse import SplitResult, parse_qs
 from fairsweep_definitions.data.encoding import loads_or_none
 from fairsweep_definitions.errors import SetupError
 from fairsweep_definitions.runtime.threads import in_thread
-from fairsweep_definitions.schema.definition import Model
+from fairsweep_definitions.schema.models import Model
 from fairsweep_definitions.schema.plan import KeyHeader, PlannedModel
 from fairsweep_workers.coordinator.stop_causes import StopCause
 from fairsweep_workers.gateway.channel import AgentChannel
