@@ -31,9 +31,10 @@ _STORAGE = (
 
 
 def podman(environment, *words):
-    done = subprocess.run(
-        ["podman", *map(str, words)], env=os.environ | environment, capture_output=True, text=True
-    )
+    # It leaves a file where it runs, when a container runs out of memory.
+    with tempfile.TemporaryDirectory() as aside:
+        command, variables = ["podman", *map(str, words)], os.environ | environment
+        done = subprocess.run(command, env=variables, cwd=aside, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return done.stdout
 

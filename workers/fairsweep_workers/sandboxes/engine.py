@@ -10,6 +10,7 @@ from pathlib import Path
 from fairsweep_definitions.checks.core.commands import CommandResult, WorkspaceError
 from fairsweep_definitions.runtime.timing.stopwatch import TimeLimit
 from fairsweep_workers.processes.groups import ProcessGroup
+from fairsweep_workers.processes.orphans import own_folder
 
 ENGINE_VARIABLE = "FAIRSWEEP_CONTAINER_ENGINE"
 ENGINE_TIMEOUT_S = 120
@@ -28,10 +29,16 @@ def find_engine() -> str:
     raise WorkspaceError(f"the sandbox did not start: {' or '.join(names)} is not installed")
 
 
+def _aside() -> Path:
+    """The folder to run it in. Podman leaves a file there when a container runs out of memory."""
+    own_folder().mkdir(mode=0o700, exist_ok=True)
+    return own_folder()
+
+
 async def ask(*words: str, timeout_s: float = ENGINE_TIMEOUT_S) -> CommandResult:
     """The client ends with this process, so that it makes nothing after the watchdog has swept."""
     try:
-        client = await ProcessGroup.start([find_engine(), *words], dict(os.environ), Path("/"), b"")
+        client = await ProcessGroup.start([find_engine(), *words], dict(os.environ), _aside(), b"")
     except OSError as error:
         raise WorkspaceError(f"the container engine did not start: {error}") from None
     with contextlib.closing(client):
@@ -64,6 +71,7 @@ def ask_now(*words: str, stdin: bytes = b"") -> subprocess.CompletedProcess[byte
             [find_engine(), *words],
             input=stdin,
             capture_output=True,
+            cwd=_aside(),
             timeout=ENGINE_TIMEOUT_S,
             start_new_session=True,
         )
