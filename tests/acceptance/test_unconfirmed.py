@@ -1,9 +1,13 @@
 """What a crash leaves unconfirmed, and how that is released."""
 
+from contextlib import closing
+
 import pytest
 from aiohttp import web
 
 import fairsweep as api
+from fairsweep.ledger.database import LEDGER_FILE, open_for_reading
+from fairsweep_workers.coordinator.events import NANO
 from tests.support.cli import document, fairsweep, wait_until
 from tests.support.sweeps import RUN, all_done, done, start_workers, status, write_sweep
 from tests.support.trials import in_turn
@@ -46,6 +50,21 @@ def test_a_kill_leaves_only_the_calls_in_flight_and_a_user_can_settle_them(
     assert result["cost"]["total_usd"] == pytest.approx(provider.bill_usd)
     assert result["cost"]["unconfirmed_usd"] == 0
     assert fairsweep(*settling, cwd=tmp_path).returncode == 2
+
+
+def test_whenever_a_call_arrives_the_ledger_already_covers_it(tmp_path, provider, spawn):
+    write_sweep(tmp_path, provider, 150, judged=True, concurrency=8)
+    shortfalls = []
+
+    def audit(_):
+        with closing(open_for_reading(tmp_path / "out" / LEDGER_FILE)) as ledger:
+            (granted,) = ledger.execute("SELECT granted FROM epochs").fetchone()
+        shortfalls.append(provider.bill_usd - granted / NANO)
+
+    provider.script = audit
+    assert spawn(*RUN).result()["tasks"] == all_done(150)
+    assert len(shortfalls) == 300
+    assert max(shortfalls) < 0
 
 
 def test_what_is_settled_counts_against_the_budget(tmp_path, provider):

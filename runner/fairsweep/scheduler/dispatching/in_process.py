@@ -24,13 +24,11 @@ from fairsweep_workers.tasks.run_runner import RunRunner
 
 DEFAULT_CONCURRENCY = 32
 _LISTEN_S = 0.1
-_LAP_S = 0.1
+_LAP_S = 0.25
 # The first tasks start a few at a time. A crowd stays one, and at every stage each waits for all.
 _STARTS_IN_A_ROUND = 16
 # A round ends when the loop has had this many turns with nothing new, or after this long.
-_QUIET_TURNS, _GATHER_S = 6, 0.005
-# Once the processor is what holds the run up, tasks that take each step together take less of it.
-_BUSY_GATHER_S, _BUSY_SHARE, _LOAD_S = 0.05, 0.85, 0.75
+_QUIET_TURNS, _GATHER_S = 3, 0.005
 _IN_FLIGHT_FILE = "in-flight"
 
 
@@ -45,33 +43,31 @@ def take_suspects(folder: Path) -> list[TaskKey]:
         file.unlink(missing_ok=True)
 
 
-class _Cushion:
-    """The money to record beyond what is spent, so that sends seldom wait for a commit.
+class _Peak:
+    """The most money that sends held at once in the last moment.
 
-    A crash leaves all of it unconfirmed, so it is only what the last lap spent and held at once.
+    With that much on record, few sends wait for a commit. A crash leaves it all unconfirmed.
     """
 
     def __init__(self) -> None:
-        self._amount = self._most_held = self._spent = 0
+        self._last_lap = self._this_lap = 0
         self._lap_at = time.monotonic()
 
-    def over(self, spent: int, held: int) -> int:
-        self._most_held = max(self._most_held, held)
+    def after(self, held: int) -> int:
         if time.monotonic() - self._lap_at > _LAP_S:
-            self._amount = self._most_held + spent - self._spent
-            self._most_held, self._spent, self._lap_at = held, spent, time.monotonic()
-        return max(self._amount, self._most_held)
+            self._last_lap, self._this_lap, self._lap_at = self._this_lap, 0, time.monotonic()
+        self._this_lap = max(self._this_lap, held)
+        return max(self._last_lap, self._this_lap)
 
 
 class LocalDispatcher:
     def __init__(self, make_runner: Callable[[Coordinator], RunRunner], folder: Path) -> None:
-        self.coordinator, self._cushion = LocalCoordinator(), _Cushion()
+        self.coordinator, self._peak = LocalCoordinator(), _Peak()
         self.coordinator.recorded = self._to_record = self._most_tasks = 0
         self._runner = make_runner(self.coordinator)
         plan = self._runner.plan
         self._window = plan.definition.limits.concurrency or DEFAULT_CONCURRENCY
         self._tasks: dict[asyncio.Task[None], Assignment] = {}
-        self._load, self._gather_s = (time.monotonic(), time.thread_time()), _GATHER_S
         self._file = folder / _IN_FLIGHT_FILE
         self._descriptor, self._has_more_to_start = None, False
         # The file names the tasks to run alone, in a child that must be able to import them.
@@ -98,7 +94,7 @@ class LocalDispatcher:
         await self._gather()
         self._has_more_to_start = False
         used, held = coordinator.used, coordinator.held
-        self._to_record = used - held + self._cushion.over(used - held, held)
+        self._to_record = used - held + self._peak.after(held)
         coordinator.recorded = min(coordinator.recorded, self._to_record)
         gauges = Gauges(
             used=used,
@@ -117,12 +113,7 @@ class LocalDispatcher:
 
     async def _gather(self) -> None:
         """Let the tasks that can go on do so, that one commit may serve them all."""
-        now, (then, computed) = time.monotonic(), self._load
-        if now - then > _LOAD_S:
-            self._load = (now, time.thread_time())
-            is_busy = self._load[1] - computed > _BUSY_SHARE * (now - then)
-            self._gather_s = _BUSY_GATHER_S if is_busy else _GATHER_S
-        until, quiet_turns = now + self._gather_s, 0
+        until, quiet_turns = time.monotonic() + _GATHER_S, 0
         while quiet_turns < _QUIET_TURNS and time.monotonic() < until:
             before = self.coordinator.unheard
             await asyncio.sleep(0)
