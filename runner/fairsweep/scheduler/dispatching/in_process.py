@@ -25,7 +25,7 @@ from fairsweep_workers.tasks.run_runner import RunRunner
 DEFAULT_CONCURRENCY = 32
 _LISTEN_S = 0.1
 _LAP_S = 0.25
-# The first tasks start a few at a time. A crowd stays one, and at every stage each waits for all.
+# Tasks that start in one crowd stay in it, and at every stage each waits for all the others.
 _STARTS_IN_A_ROUND = 16
 # A round ends when the loop has had this many turns with nothing new, or after this long.
 _QUIET_TURNS, _GATHER_S = 3, 0.005
@@ -63,7 +63,7 @@ class _Peak:
 class LocalDispatcher:
     def __init__(self, make_runner: Callable[[Coordinator], RunRunner], folder: Path) -> None:
         self.coordinator, self._peak = LocalCoordinator(), _Peak()
-        self.coordinator.recorded = self._to_record = self._most_tasks = 0
+        self.coordinator.recorded = self._to_record = 0
         self._runner = make_runner(self.coordinator)
         plan = self._runner.plan
         self._window = plan.definition.limits.concurrency or DEFAULT_CONCURRENCY
@@ -100,7 +100,7 @@ class LocalDispatcher:
             used=used,
             held=held,
             wanted=self._to_record - used,
-            window=min(self._window, self._most_tasks + _STARTS_IN_A_ROUND),
+            window=min(self._window, len(self._tasks) + _STARTS_IN_A_ROUND),
             in_flight=len(self._tasks),
             halt=coordinator.halt_cause,
             throttled=coordinator.throttled,
@@ -132,7 +132,6 @@ class LocalDispatcher:
             task = asyncio.create_task(self._runner.run(assignment))
             self._tasks[task] = assignment
             task.add_done_callback(self._forget)
-        self._most_tasks = max(self._most_tasks, len(self._tasks))
         self._has_more_to_start |= bool(assignments) and len(self._tasks) < self._window
         if assignments and self._descriptor is not None:
             # The page cache outlives the process, which is the only death that matters here.
