@@ -17,6 +17,12 @@ from tests.support.sweeps import RUN, all_done, start_workers, status, write_swe
 from tests.support.workspaces import command_check, define, processes_with, reps, results, shell
 
 both_ways = pytest.mark.parametrize("way", [(), ("--workers", 1)], ids=["in-process", "celery"])
+ASKS_ONCE = """
+async def answer(request):
+    messages = [{"role": "user", "content": request.input}]
+    reply = await request.openai.chat.completions.create(model=request.model, messages=messages)
+    return reply.choices[0].message.content
+"""
 INTERRUPTED = 130
 
 
@@ -112,6 +118,22 @@ def test_sigterm_to_a_run_and_its_children_leaves_tasks_pending(
     assert status(tmp_path / "out")["tasks"]["errored"] == 0
     result = spawn("resume", "out", "--json").result()
     assert (result["tasks"], set(rates(result).values())) == (all_done(4), {1})
+
+
+def test_sigterm_to_a_task_that_runs_alone_loses_no_call_in_flight(tmp_path, provider, spawn):
+    write_sweep(tmp_path, provider, 1, agent=ASKS_ONCE)
+    provider.open.clear()
+    # Two kills make it a suspect, which runs in a process of its own.
+    for calls, words in enumerate([RUN, *[("resume", "out", "--json")] * 2], 1):
+        running = spawn(*words)
+        wait_until(lambda calls=calls: provider.billed == calls, "its call is in flight")
+        if calls < 3:
+            running.kill()
+    stop_service(running)
+    provider.open.set()
+    running.wait()
+    assert spawn("resume", "out", "--json").result()["tasks"] == all_done(1)
+    assert provider.billed == 3
 
 
 def test_sigterm_to_a_worker_and_its_sandboxes_leaves_tasks_to_another(

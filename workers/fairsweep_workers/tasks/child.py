@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import os
+import signal
 import socket
 import sys
 from pathlib import Path
@@ -102,7 +103,17 @@ async def _serve(connection: socket.socket) -> None:
         os._exit(0)
 
 
+def _leave_stopping_to_the_parent() -> None:
+    """A whole service is stopped at once, and a call in flight must still be stored.
+
+    Ignoring the signal instead would pass on to the processes that an agent starts.
+    """
+    signal.signal(signal.SIGTERM, lambda *_: None)
+    os.register_at_fork(after_in_child=lambda: signal.signal(signal.SIGTERM, signal.SIG_DFL))
+
+
 if __name__ == "__main__":
+    _leave_stopping_to_the_parent()
     parent = socket.socket(fileno=os.dup(0))
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     # An agent must not fail for printing a character that the terminal lacks.
