@@ -179,6 +179,7 @@ class Call:
     most_text: int | None = field(init=False, default=None)  # by an earlier call's count
     allowance: Allowance | None = field(init=False, default=None)  # of its task's limits
     native: Json = field(init=False, repr=False)
+    _snapshot: bytes = field(init=False, repr=False, default=b"")
     unpriced: str | None = field(init=False)  # the model, or a hosted tool, with no known price
 
     def __post_init__(self) -> None:
@@ -191,6 +192,12 @@ class Call:
     @property
     def own(self) -> bool:
         return self.route is not None
+
+    @property
+    def snapshot(self) -> bytes:
+        """The native request as bytes, since the caller may go on to change its messages."""
+        self._snapshot = self._snapshot or dumps(self.native)
+        return self._snapshot
 
     def payload(
         self, quirks: ModelQuirks, lowered_cap: int | None = None, most_text: int | None = None

@@ -28,7 +28,7 @@ class InputCounts:
 
     def note(self, call: Call, reply: Reply) -> None:
         if reply.status == "ok" and reply.usage and reply.usage.input:
-            self._counted.append((_counter(call), dumps(call.native), reply.usage.input))
+            self._counted.append((_counter(call), call.snapshot, reply.usage.input))
 
     def most_text(self, call: Call) -> int | None:
         """The most tokens that the call's text can be, or None if no count bears on it."""
