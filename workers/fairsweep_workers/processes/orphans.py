@@ -106,6 +106,8 @@ def own_folder() -> Path:
         if watchdog.folder is None:
             watchdog.folder = Path(tempfile.mkdtemp(prefix="fairsweep-")).resolve()
             _tell(f"folder {watchdog.folder}")
+        # A cleaner of old temporary files may have taken it, under a worker that was long idle.
+        watchdog.folder.mkdir(mode=0o700, exist_ok=True)
         return watchdog.folder
 
 

@@ -1,11 +1,13 @@
-"""The container engine, Podman or Docker: finding it, and asking it for one thing."""
+"""The container engine, Podman or Docker: finding it, and asking it for one thing.
+
+It runs in our own folder, since Podman leaves a file there when a container runs out of memory.
+"""
 
 import contextlib
 import os
 import shutil
 import subprocess
 from functools import cache
-from pathlib import Path
 
 from fairsweep_definitions.checks.core.commands import CommandResult, WorkspaceError
 from fairsweep_definitions.runtime.timing.stopwatch import TimeLimit
@@ -29,16 +31,12 @@ def find_engine() -> str:
     raise WorkspaceError(f"the sandbox did not start: {' or '.join(names)} is not installed")
 
 
-def _aside() -> Path:
-    """The folder to run it in. Podman leaves a file there when a container runs out of memory."""
-    own_folder().mkdir(mode=0o700, exist_ok=True)
-    return own_folder()
-
-
 async def ask(*words: str, timeout_s: float = ENGINE_TIMEOUT_S) -> CommandResult:
     """The client ends with this process, so that it makes nothing after the watchdog has swept."""
     try:
-        client = await ProcessGroup.start([find_engine(), *words], dict(os.environ), _aside(), b"")
+        client = await ProcessGroup.start(
+            [find_engine(), *words], dict(os.environ), own_folder(), b""
+        )
     except OSError as error:
         raise WorkspaceError(f"the container engine did not start: {error}") from None
     with contextlib.closing(client):
@@ -71,7 +69,7 @@ def ask_now(*words: str, stdin: bytes = b"") -> subprocess.CompletedProcess[byte
             [find_engine(), *words],
             input=stdin,
             capture_output=True,
-            cwd=_aside(),
+            cwd=own_folder(),
             timeout=ENGINE_TIMEOUT_S,
             start_new_session=True,
         )

@@ -52,8 +52,6 @@ class TaskFolder:
     """All that one task has on disk. A sandbox can write only to the first four."""
 
     def __init__(self) -> None:
-        # A cleaner of old temporary files may have taken it, under a worker that was long idle.
-        own_folder().mkdir(mode=0o700, exist_ok=True)
         self.root = Path(tempfile.mkdtemp(prefix="", dir=own_folder()))
         self.workspace, self.home = self.root / "workspace", self.root / "home"
         self.tmp, self.shared_memory = self.root / "tmp", self.root / "shm"

@@ -93,7 +93,6 @@ class _Kept:
     """A folder that goes when nothing refers to this any more."""
 
     def __init__(self) -> None:
-        own_folder().mkdir(mode=0o700, exist_ok=True)
         self.root = Path(tempfile.mkdtemp(prefix="", dir=own_folder()))
         removing = threading.Thread(target=remove_folder, args=(self.root,), daemon=True)
         # At exit it is the watchdog's to remove.
