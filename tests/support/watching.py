@@ -1,5 +1,6 @@
 """Watching runs in tests: the dashboard over HTTP, and runs with something to see."""
 
+import contextlib
 import http.client
 from typing import NamedTuple
 from urllib.parse import urlsplit
@@ -10,6 +11,7 @@ import fairsweep
 from fairsweep.watching.status import read_status
 from fairsweep_definitions.errors import InputError
 from tests.support.cli import sums, wait_until, write_definition
+from tests.support.processes import Spawner
 from tests.support.reported_runs import HOSTILE_ANSWER, HOSTILE_NAME, NO_FLOOR, replay
 
 CORRECT = {"correct": {"type": "exact", "floor": NO_FLOOR}}
@@ -111,3 +113,13 @@ def _with_full_paths(folder, definition):
         if "replay" in arm:
             arm["replay"] = str(folder / arm["replay"])
     return definition
+
+
+@contextlib.contextmanager
+def dashboard_of(project, *pages):
+    """Asking for these runs' pages early has their results worked out while other tests run."""
+    with contextlib.closing(Spawner(project)) as spawn:
+        site = Site(spawn("dashboard", "--port", 0))
+        for page in pages:
+            site.request(f"/runs/{page}")
+        yield site

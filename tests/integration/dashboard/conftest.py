@@ -1,7 +1,6 @@
 import pytest
 
-from tests.support.processes import Spawner
-from tests.support.watching import Site, hostile_run, mixed_run
+from tests.support.watching import dashboard_of, hostile_run, mixed_run
 
 
 @pytest.fixture(scope="session")
@@ -15,8 +14,5 @@ def project(tmp_path_factory):
 
 @pytest.fixture(scope="package")
 def site(project):
-    spawn = Spawner(project)
-    try:
-        yield Site(spawn("dashboard", "--port", 0))
-    finally:
-        spawn.close()
+    with dashboard_of(project) as site:
+        yield site

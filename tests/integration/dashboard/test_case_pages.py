@@ -10,12 +10,11 @@ from fairsweep.dashboard.reading import case_page, cases_page
 from fairsweep.dashboard.runs import Runs
 from tests.support.cli import write_definition
 from tests.support.preferences import BETTER, by_worth, judging
-from tests.support.processes import Spawner
 from tests.support.provider import Provider
 from tests.support.reading_runs import run
 from tests.support.reported_runs import NO_FLOOR, replay
 from tests.support.scored_runs import scored_definition
-from tests.support.watching import Site
+from tests.support.watching import dashboard_of
 
 AGENT = """
 def answer(request):
@@ -59,14 +58,8 @@ def project(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def site(project):
-    spawn = Spawner(project)
-    try:
-        site = Site(spawn("dashboard", "--port", 0))
-        for path in ("priced", "wide-1/trend"):
-            site.request(f"/runs/{path}")
+    with dashboard_of(project, "priced", "wide-1/trend") as site:
         yield site
-    finally:
-        spawn.close()
 
 
 @pytest.fixture(params=[1280, 390])

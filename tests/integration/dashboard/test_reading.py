@@ -8,10 +8,9 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support import reading_runs
-from tests.support.processes import Spawner
 from tests.support.provider import Provider
 from tests.support.reported_runs import rendered, result
-from tests.support.watching import Site, mixed_run
+from tests.support.watching import Site, dashboard_of, mixed_run
 
 OPEN_EVERYTHING = "document.querySelectorAll('details').forEach(fold => fold.open = true)"
 LABELS_AND_POINTS = """marks => marks.map(mark => ({
@@ -43,15 +42,10 @@ def project(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def site(project):
-    spawn = Spawner(project)
-    try:
-        site = Site(spawn("dashboard", "--port", 0))
-        # Asking early has the results worked out while other tests run.
-        for path in ("matrix", "void", "void-on", "pairs", "warned", "night-1/trend"):
-            site.request(f"/runs/{path}")
+    with dashboard_of(
+        project, "matrix", "void", "void-on", "pairs", "warned", "night-1/trend"
+    ) as site:
         yield site
-    finally:
-        spawn.close()
 
 
 @pytest.fixture(params=[1280, 390])
